@@ -1,0 +1,1 @@
+"""Bytes to tables, with no opinion on what the columns mean."""

@@ -1,0 +1,1 @@
+"""Tables to runs, battles and calls."""

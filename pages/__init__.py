@@ -1,0 +1,1 @@
+"""One script a page: widgets and layout only."""

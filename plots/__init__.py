@@ -1,0 +1,1 @@
+"""Results in, figures out: Plotly for pages, Matplotlib for PNG files."""

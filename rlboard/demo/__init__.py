@@ -1,0 +1,1 @@
+"""A seeded simulation that fills every page."""

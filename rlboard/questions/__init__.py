@@ -1,0 +1,1 @@
+"""What a page can ask a source, one module an area."""
