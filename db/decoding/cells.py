@@ -1,0 +1,69 @@
+"""A column of cells as text, codes or flags."""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+#: What people and programs write for "no value". Never applied to names.
+BLANKS = frozenset({"", "none", "null", "na", "n/a", "#n/a", "<na>", "nat", "-", "--", "–", "—"})
+
+_TRUE = "true t yes y 1 1.0 1,0 ok success succeeded pass passed wahr vrai verdadero"
+_FALSE = "false f no n 0 0.0 0,0 error failure failed fail falsch faux falso"
+_FLAGS = dict.fromkeys(_TRUE.split(), 1.0) | dict.fromkeys(_FALSE.split(), 0.0)
+
+
+class Read(NamedTuple):
+    values: NDArray[np.float64]
+    present: NDArray[np.bool_]
+    unreadable: NDArray[np.bool_]
+
+
+def as_text(column: pa.ChunkedArray) -> pa.Array:
+    text = column.cast(pa.large_string()).combine_chunks()
+    return pc.utf8_trim_whitespace(text).fill_null("")
+
+
+def as_codes(column: pa.ChunkedArray) -> tuple[NDArray[np.int32], list[str]]:
+    # Trimming the few distinct values is much cheaper than trimming every cell.
+    if pa.types.is_dictionary(column.type) or pa.types.is_null(column.type):
+        column = column.cast(pa.large_string())
+    written = column.dictionary_encode(null_encoding="encode").combine_chunks()
+    trimmed = as_text(pa.chunked_array([written.dictionary])).dictionary_encode()
+    codes: NDArray[np.int32] = trimmed.indices.to_numpy()[written.indices.to_numpy()]
+    return codes, trimmed.dictionary.to_pylist()
+
+
+def as_flags(column: pa.ChunkedArray) -> Read:
+    return read_distinct(column, lambda cells: [_FLAGS.get(cell.casefold()) for cell in cells])
+
+
+def read_distinct(
+    column: pa.ChunkedArray, parse: Callable[[list[str]], Sequence[float | None]]
+) -> Read:
+    """Parse each distinct filled cell once. `parse` gives None for one it cannot read."""
+    codes, distinct = as_codes(column)
+    filled = np.array([cell.casefold() not in BLANKS for cell in distinct], np.bool_)
+    parsed = parse([cell for cell, keep in zip(distinct, filled, strict=True) if keep])
+    values = np.full(len(distinct), np.nan)
+    values[filled] = np.array(parsed, np.float64)
+    present = filled.copy()
+    present[filled] = [value is not None for value in parsed]
+    return Read(values[codes], present[codes], (filled & ~present)[codes])
+
+
+def from_series(series: "pd.Series") -> pa.Array:
+    """A frame's column in its own type where Arrow has a flat one for it, else as text."""
+    try:
+        array = pa.array(series, from_pandas=True)
+        if not pa.types.is_nested(array.type):
+            return array
+    except (pa.ArrowException, OverflowError):
+        pass  # Mixed objects: text keeps all of them.
+    return pa.array(series.map(str, na_action="ignore"), pa.string(), from_pandas=True)

@@ -1,0 +1,224 @@
+"""CSV and its relatives."""
+
+import csv
+import io
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from functools import reduce
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from db.decoding.dialect import SAMPLE_BYTES, Dialect, header_names, sniff
+from db.decoding.piece import Cursor, Piece
+from db.decoding.table import Problem, Table, concatenate, unique_names
+
+SYNTAX = "delimited"
+
+csv.field_size_limit(2**31 - 1)  # Cells hold whole answers and configurations.
+
+
+def start(path: Path, data: bytes) -> Piece:
+    dialect = sniff(path, data[:SAMPLE_BYTES].decode("utf-8", "replace"))
+    head = data[:SAMPLE_BYTES].splitlines(keepends=True)[: dialect.header_end]
+    offset = sum(map(len, head))
+    cursor = Cursor(SYNTAX, offset, dialect.header_end + 1, asdict(dialect))
+    return resume(path, data[offset:], cursor)
+
+
+def resume(path: Path, data: bytes, cursor: Cursor) -> Piece:
+    """Decode the bytes that follow `cursor`."""
+    dialect = Dialect(**cursor.layout)
+    # A last CR may be half of a CRLF, so it waits with the tail.
+    end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, len(data) - 1)) + 1
+    table = _regular(path, data[:end], dialect, cursor.line)
+    if table is not None:
+        line = cursor.line + len(table)
+    else:
+        lines = _lines(data[:end])
+        records = _Records(path, dialect)
+        taken = records.read(lines, cursor.line, final=False)
+        end -= len("".join(lines[taken:]).encode())
+        table, dialect, line = records.table(), records.dialect, cursor.line + taken
+    after = Cursor(SYNTAX, cursor.offset + end, line, asdict(dialect))
+    return Piece(table, after, _tail(path, data[end:], dialect, line))
+
+
+def from_rows(path: Path, header: list[str], rows: list[list[str]], lines: list[int]) -> Table:
+    """Rows as wide as their header, as a table."""
+    columns = zip(*rows, strict=True) if rows else [()] * len(header)
+    return _table(path, header, [pa.array(cells, pa.string()) for cells in columns], lines)
+
+
+def _tail(path: Path, data: bytes, dialect: Dialect, line: int) -> Table | None:
+    if not data.strip():
+        return None
+    lines = _lines(data)
+    records = _Records(path, dialect)
+    records.read(lines, line, final=True)
+    table = records.table()
+    return replace(table, unfinished=len(table) > 0 and not data.endswith((b"\n", b"\r")))
+
+
+def _regular(path: Path, data: bytes, dialect: Dialect, line: int) -> Table | None:
+    """The fast path, for one full record a line. None if the careful path is needed."""
+    if not data or dialect.delimiter == " " or b"\0" in data:
+        return None
+    if b'"' in data and not _quotes_are_plain(data):
+        return None
+    names = [str(i) for i in range(len(dialect.header))]
+    try:
+        cells = arrow_csv.read_csv(
+            pa.py_buffer(data),
+            arrow_csv.ReadOptions(column_names=names, block_size=1 << 22),
+            arrow_csv.ParseOptions(delimiter=dialect.delimiter, ignore_empty_lines=False),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        return None
+    line_ends = data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
+    if len(cells) != line_ends or _has_odd_rows(cells, dialect):
+        return None
+    lines = np.arange(line, line + len(cells))
+    return _described(_table(path, dialect.header, cells.columns, lines), dialect)
+
+
+def _quotes_are_plain(data: bytes) -> bool:
+    """Every line closes the quotes it opens, and none opens one after a space."""
+    array = np.frombuffer(data, np.uint8)
+    quotes = np.flatnonzero(array == ord('"'))
+    before_line_ends = np.searchsorted(quotes, np.flatnonzero(array == ord("\n")))
+    opening = quotes[::2]
+    spaced = (array[opening - 1] == ord(" ")) & (array[opening + 1] != ord('"'))
+    return len(quotes) % 2 == 0 and not (before_line_ends % 2).any() and not spaced.any()
+
+
+def _has_odd_rows(cells: pa.Table, dialect: Dialect) -> bool:
+    """Whether a row may be blank, or a header again."""
+    names = pa.array([name for name in dialect.header if name], pa.string())
+    first = next(i for i, name in enumerate(dialect.header) if name)
+    column = pc.utf8_trim(cells.column(first), " \t\ufeff#")
+    if (
+        pc.any(pc.is_in(column, names)).as_py()
+        or pc.any(pc.is_in(cells.columns[-1], names)).as_py()
+    ):
+        return True
+    maybe_blank = cells.filter(pc.equal(column, ""))
+    blanks = (pc.equal(pc.utf8_trim_whitespace(cells), "") for cells in maybe_blank.columns)
+    return bool(pc.any(reduce(pc.and_, blanks)).as_py())
+
+
+class _Records:
+    """The careful path: it keeps line numbers, and a damaged record costs only its own line."""
+
+    def __init__(self, path: Path, dialect: Dialect) -> None:
+        self.path, self.dialect = path, dialect
+        self._names = set(dialect.header) - {""}
+        self._done: list[Table] = []
+        self._rows: list[list[str]] = []
+        self._lines: list[int] = []
+        self._skipped: list[Problem] = []
+
+    def read(self, lines: list[str], first_line: int, final: bool) -> int:
+        """Returns how many lines were used: unless `final`, it stops at a quote still open."""
+        at = 0
+        while at < len(lines):
+            for cells, end in self._parse(lines, at):
+                if cells is None and end > len(lines) and not final:
+                    return at
+                # A quote that a killed job left open would swallow the good rows after it.
+                if cells is None or (end > at + 1 and len(cells) != len(self.dialect.header)):
+                    self._salvage(lines[at], first_line + at)
+                    at += 1
+                    break
+                self._add(cells, first_line + at, ended=lines[end - 1].endswith(("\n", "\r")))
+                at = end
+        return at
+
+    def table(self) -> Table:
+        self._flush()
+        return replace(concatenate(self._done), skipped=tuple(self._skipped))
+
+    def _parse(self, lines: list[str], at: int) -> Iterator[tuple[list[str] | None, int]]:
+        """Each record and where it ends; None for bad quoting, past the end if a quote is open."""
+        source = (lines[i] for i in range(at, len(lines)))
+        delimiter = self.dialect.delimiter
+        reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=True)
+        try:
+            for cells in reader:
+                yield cells, at + reader.line_num
+        except csv.Error as error:
+            yield None, len(lines) + 1 if "end of data" in str(error) else at + reader.line_num
+
+    def _salvage(self, text: str, line: int) -> None:
+        """Keep a line whose quotes are balanced but out of place, as in `"Hi" she said`."""
+        if text.count('"') % 2:
+            self._skip(line, "a quote is opened and never closed")
+        else:
+            row = [text.rstrip("\r\n")]
+            reader = csv.reader(row, delimiter=self.dialect.delimiter, skipinitialspace=True)
+            self._add(next(reader), line, ended=text.endswith(("\n", "\r")))
+
+    def _add(self, cells: list[str], line: int, ended: bool) -> None:
+        width = len(self.dialect.header)
+        if not "".join(cells).strip(" \t\x1a\ufeff"):
+            return
+        if self._is_header(cells):
+            self._change_header(header_names(cells))
+        elif len(cells) < self.dialect.fewest:
+            cut = "" if ended else ", and no line end: it was cut off or is still being written"
+            self._skip(line, f"it has {len(cells)} of the header's {width} fields{cut}")
+        elif "".join(cells[width:]).strip():
+            self._skip(line, f"it has {len(cells)} fields, but the header names {width}")
+        else:
+            self._rows.append(cells[:width] + [""] * (width - len(cells)))
+            self._lines.append(line)
+
+    def _is_header(self, cells: list[str]) -> bool:
+        if cells[0].strip(" \ufeff#") not in self._names and cells[-1].strip() not in self._names:
+            return False
+        return 2 * len(self._names.intersection(header_names(cells))) > len(self._names)
+
+    def _change_header(self, header: list[str]) -> None:
+        if header != self.dialect.header and not set(header) < set(self.dialect.header):
+            self._flush()
+            self.dialect = replace(self.dialect, header=header, fewest=len(header))
+            self._names = set(header) - {""}
+
+    def _skip(self, line: int, reason: str) -> None:
+        self._skipped.append(Problem(str(self.path), line, reason))
+
+    def _flush(self) -> None:
+        table = from_rows(self.path, self.dialect.header, self._rows, self._lines)
+        self._done.append(_described(table, self.dialect))
+        self._rows, self._lines = [], []
+
+
+def _table(
+    path: Path, header: list[str], columns: list[pa.Array], lines: "list[int] | np.ndarray"
+) -> Table:
+    """A column with no name is kept as `Unnamed: 0`, as pandas calls it, unless it is empty."""
+    names = unique_names([name or f"Unnamed: {i}" for i, name in enumerate(header)])
+    kept = {
+        name: column
+        for name, given, column in zip(names, header, columns, strict=True)
+        if given or pc.any(pc.not_equal(pc.utf8_trim_whitespace(column), "")).as_py()
+    }
+    return Table(path, pa.table(kept), np.asarray(lines, np.int64))
+
+
+def _described(table: Table, dialect: Dialect) -> Table:
+    meta = {"syntax": SYNTAX, "delimiter": dialect.delimiter, "preamble": dialect.preamble}
+    notes = []
+    if titles := [line for line in dialect.preamble if not line.startswith(("#", "sep="))]:
+        notes.append(f"the text above the header ({titles[0][:60]!r}) was taken as a title.")
+    if any(dialect.header[dialect.fewest :]):
+        notes.append("many rows are shorter than the header; their last cells were taken as empty.")
+    return replace(table, meta=meta, notes=tuple(notes))
+
+
+def _lines(data: bytes) -> list[str]:
+    return io.StringIO(data.decode("utf-8", "replace"), newline="").readlines()

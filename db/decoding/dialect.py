@@ -1,0 +1,126 @@
+"""Find the delimiter and the header of a table that may have titles above it."""
+
+import csv
+import io
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from db.decoding.numerals import looks_numeric
+from db.errors import InputError
+
+#: A file's dialect depends on this many bytes at its start, and no others.
+SAMPLE_BYTES = 256 * 1024
+_SAMPLE_ROWS = 300
+_DELIMITERS = "\t;|, "  # A tie goes to the earlier one: commas and spaces occur inside cells.
+_NO_DELIMITER = "\x1f"
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    header: list[str]
+    #: How many lines the titles and the header take.
+    header_end: int
+    preamble: list[str]
+    #: Rows with fewer fields were cut off. Below the header's width only if short rows are usual.
+    fewest: int
+
+
+class Row(NamedTuple):
+    cells: list[str]
+    start: int
+    end: int
+
+
+def sniff(path: Path, sample: str) -> Dialect:
+    lines = io.StringIO(sample, newline="").readlines()
+    declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)
+    best: tuple[int, str, list[Row]] | None = None
+    for delimiter in declared[1] if declared else _DELIMITERS:
+        rows = _from_header(_rows(lines, delimiter)[1 if declared else 0 :])
+        if not rows or len(rows[0].cells) < 2:
+            continue
+        if delimiter == " " and (best or not all(map(looks_numeric, rows[-1].cells))):
+            continue  # Prose is not a table.
+        width = len(rows[0].cells)
+        score = sum(1 if len(row.cells) > 1 and _width(row) <= width else -2 for row in rows)
+        if best is None or score > best[0]:
+            best = (score, delimiter, rows)
+    _, delimiter, rows = best or (0, _NO_DELIMITER, _from_header(_rows(lines, _NO_DELIMITER)))
+    if not rows:
+        raise InputError(f"{path}: it has no header row. Add a first line that names the columns.")
+    header = rows[0]
+    titles = [line.strip() for line in lines[: header.start] if line.strip(delimiter + " \r\n")]
+    return Dialect(delimiter, header_names(header.cells), header.end, titles, _fewest(rows))
+
+
+def header_names(cells: list[str]) -> list[str]:
+    names = [" ".join(cell.replace("\ufeff", "").split()) for cell in cells]
+    return [names[0].removeprefix("# "), *names[1:]]
+
+
+def find_header(rows: list[list[str]]) -> int | None:
+    """The first row that names the columns which the rows below it fill."""
+    later = rows[len(rows) // 2 :]
+    filled = Counter(i for row in later for i, cell in enumerate(row) if cell.strip())
+    used = {i for i, count in filled.items() if 2 * count > len(later)}
+    for share in (1.0, 0.6):
+        for index, row in enumerate(rows[:50]):
+            named = {i: cell.strip() for i, cell in enumerate(row) if cell.strip()}
+            if 2 * sum(map(looks_numeric, named.values())) >= len(named):
+                if len(named) > 2 and len(named) >= len(used):
+                    break  # The data has begun.
+                continue
+            if _is_remark(next(iter(named.values())), rows[index + 1 : index + 2]):
+                continue
+            # An index column, as pandas writes it, has no name.
+            wanted = used - {0} if len(used) > 1 else used
+            if len(wanted & named.keys()) >= share * len(wanted):
+                return index
+    return None
+
+
+def _is_remark(first: str, following: list[list[str]]) -> bool:
+    """A label such as `Date:`, or a comment. NumPy's commented header is followed by numbers."""
+    if first.startswith("#") and first != "#":
+        return not any(looks_numeric(cell.strip()) for row in following for cell in row)
+    return first.endswith(":")
+
+
+def _rows(lines: list[str], delimiter: str) -> list[Row]:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    rows: list[Row] = []
+    start = 0
+    for cells in reader:
+        if any(cell.strip() for cell in cells):
+            rows.append(Row(cells, start, reader.line_num))
+        start = reader.line_num
+        if len(rows) == _SAMPLE_ROWS:
+            break
+    return rows
+
+
+def _from_header(rows: list[Row]) -> list[Row]:
+    index = find_header([row.cells for row in rows])
+    if index is None:
+        return []
+    # A title with a comma in it, above rows that have none, is no header.
+    body = rows[index + 1 :]
+    if len(rows[index].cells) > 1 and 2 * sum(len(row.cells) == 1 for row in body) > len(body) > 1:
+        return []
+    return rows[index:]
+
+
+def _width(row: Row) -> int:
+    return max(i for i, cell in enumerate(row.cells) if cell.strip()) + 1
+
+
+def _fewest(rows: list[Row]) -> int:
+    named = _width(rows[0])
+    short = [len(row.cells) for row in rows[1:-1] if 1 < len(row.cells) < named]
+    # A writer that leaves off empty cells does so every time, and never writes one last.
+    trims = not any(len(row.cells) == named > _width(row) for row in rows[1:])
+    return min(short) if trims and len(short) >= max(3, len(rows) // 10) else named

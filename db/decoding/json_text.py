@@ -1,0 +1,180 @@
+"""JSON Lines, and files that are one JSON value."""
+
+import json
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from db.decoding.piece import Cursor, Piece
+from db.decoding.table import Problem, Table
+from db.errors import InputError
+
+SYNTAX = "json lines"
+
+_OPENING = re.compile(rb'\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[{\[\]]|$))')
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class _Number(str):
+    """A number as it was written, so that a model called 1.10 keeps its name."""
+
+
+_decoder = json.JSONDecoder(
+    parse_float=_Number, parse_int=_Number, parse_constant=_Number, strict=False
+)
+
+
+def looks_like_json(data: bytes) -> bool:
+    """A banner or a torn record may come before the first whole one."""
+    lines = [line.strip() for line in data[:65_536].splitlines()[:20] if line.strip()]
+    objects = sum(line.startswith(b'{"') and line.endswith(b"}") for line in lines)
+    return bool(_OPENING.match(data)) or 2 * objects > len(lines)
+
+
+def start(path: Path, data: bytes) -> Piece:
+    lines = data[:1_000_000].lstrip().splitlines()[:3]
+    first = lines[0].strip()
+    one_a_line = not first.startswith(b"[") and any(
+        line.startswith(b"{") and line.rstrip().endswith(b"}") for line in lines
+    )
+    several = b"\n" in data.strip() or b"\r" in data.strip()
+    named_lines = path.name.removesuffix(".gz").endswith((".jsonl", ".ndjson"))
+    if (one_a_line and several) or (named_lines and not several and not first.startswith(b"[")):
+        return resume(path, data, Cursor(SYNTAX))
+    return Piece(_document(path, data.decode("utf-8", "replace")))
+
+
+def resume(path: Path, data: bytes, cursor: Cursor) -> Piece:
+    end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, len(data) - 1)) + 1
+    lines = data[:end].splitlines()
+    after = Cursor(SYNTAX, cursor.offset + end, cursor.line + len(lines))
+    tail = _from_lines(path, [data[end:]], after.line) if data[end:].strip() else None
+    return Piece(_from_lines(path, lines, cursor.line), after, tail)
+
+
+def _from_lines(path: Path, lines: list[bytes], first_line: int) -> Table:
+    columns = _Columns(path)
+    for number, line in enumerate(lines, first_line):
+        if text := line.decode("utf-8", "replace").strip(" \t\r\0\x1a\ufeff,"):
+            try:
+                columns.add(_decoder.decode(text), number)
+            except json.JSONDecodeError as error:
+                columns.skip(number, f"it is not whole JSON ({error.msg}, column {error.colno})")
+            except RecursionError:
+                columns.skip(number, "it is nested too deeply")
+    return columns.table({"syntax": SYNTAX})
+
+
+def _document(path: Path, text: str) -> Table:
+    try:
+        values = list(_values(text))
+        meta: dict[str, Any] = {"syntax": "json"}
+        records: Iterable[Any] = values
+        if len(values) == 1 and isinstance(values[0], list):
+            records = values[0]
+        elif len(values) == 1 and isinstance(values[0], dict):
+            records, used = _records_in(values[0])
+            rest = {key: value for key, value in values[0].items() if key not in used}
+            meta |= {"document": json.loads(_as_json(rest)), "records_key": next(iter(used), None)}
+        return from_records(path, records, meta)
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{path}, line {error.lineno}: it is not whole JSON ({error.msg}, column {error.colno})."
+        ) from None
+    except (RecursionError, ValueError):
+        raise InputError(f"{path}: its JSON is nested too deeply or has a huge number.") from None
+
+
+def from_records(path: Path, records: Iterable[Any], meta: dict[str, Any]) -> Table:
+    """Objects as a table, numbered from 1."""
+    columns = _Columns(path)
+    for number, record in enumerate(records, 1):
+        columns.add(record, number)
+    return columns.table(meta)
+
+
+def _values(text: str) -> Iterable[Any]:
+    """One value, or several printed one after another."""
+    visible = re.compile(r"[^\s\x1a]")
+    at = 0
+    while found := visible.search(text, at):
+        value, at = _decoder.raw_decode(text, found.start())
+        yield value
+
+
+def _records_in(document: dict[str, Any]) -> tuple[Iterable[Any], list[str]]:
+    """The records an object wraps, and the keys that hold them."""
+    lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
+    if wrapped := [key for key, value in lists.items() if isinstance(value[0], dict)]:
+        longest = max(wrapped, key=lambda key: len(lists[key]))
+        return lists[longest], [longest]
+    if len(lists) == len(document) and len({len(value) for value in lists.values()}) == 1:
+        rows = zip(*lists.values(), strict=True)
+        return (dict(zip(lists, row, strict=True)) for row in rows), list(lists)
+    return (), []
+
+
+class _Columns:
+    """Gathers records into columns, joining nested keys with a slash."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._cells: dict[str, list[str | None]] = {}
+        self._lines: list[int] = []
+        self._skipped: list[Problem] = []
+
+    def add(self, record: Any, line: int) -> None:
+        if not isinstance(record, dict):
+            self.skip(line, "it is not a JSON object")
+            return
+        row = len(self._lines)
+        for name, cell in _flatten(record, "", {}).items():
+            column = self._cells.setdefault(name, [])
+            if len(column) < row:
+                column.extend([None] * (row - len(column)))
+            column.append(cell)
+        self._lines.append(line)
+
+    def skip(self, line: int, reason: str) -> None:
+        self._skipped.append(Problem(str(self._path), line, reason))
+
+    def table(self, meta: dict[str, Any]) -> Table:
+        rows = len(self._lines)
+        cells = {
+            _SURROGATE.sub("\ufffd", name): _array(column + [None] * (rows - len(column)))
+            for name, column in self._cells.items()
+        }
+        lines = np.array(self._lines if cells else [], np.int64)
+        return Table(self._path, pa.table(cells), lines, tuple(self._skipped), meta=meta)
+
+
+def _flatten(record: dict[str, Any], prefix: str, into: dict[str, Any]) -> dict[str, Any]:
+    for key, value in record.items():
+        if value is None or isinstance(value, str):
+            into[prefix + key] = value
+        elif isinstance(value, dict):
+            _flatten(value, f"{prefix}{key}/", into)
+        else:
+            into[prefix + key] = _as_json(value)
+    return into
+
+
+def _as_json(value: Any) -> str:
+    if isinstance(value, _Number):
+        return value
+    if isinstance(value, list):
+        return f"[{', '.join(map(_as_json, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{_as_json(k)}: {_as_json(v)}' for k, v in value.items())}}}"
+    return json.dumps(value, ensure_ascii=False)
+
+
+def _array(cells: list[str | None]) -> pa.Array:
+    try:
+        return pa.array(cells, pa.string())
+    except UnicodeEncodeError:  # Half of an escaped emoji, from text that was cut.
+        return pa.array([cell and _SURROGATE.sub("\ufffd", cell) for cell in cells], pa.string())

@@ -1,0 +1,86 @@
+"""Dates and times as people and programs write them."""
+
+import re
+from datetime import UTC, datetime
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from dateutil import parser
+
+from db.decoding.cells import Read, as_text, read_distinct
+from db.decoding.numerals import as_numbers, mostly_numbers
+
+_DAY_OR_MONTH_FIRST = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(?:\d{4}|\d{2})(?!\d)")
+_SPREADSHEET_DAYS_AT_1970 = 25_569
+_LAST_SECOND = 253_402_300_799  # The end of year 9999.
+
+
+class AmbiguousDate(ValueError):
+    """Every date in a column reads both day first and month first."""
+
+
+def as_times(column: pa.ChunkedArray, decimal_mark: str) -> Read:
+    if mostly_numbers(column):
+        return _from_numbers(column, as_numbers(column, decimal_mark))
+    text = as_text(column)
+    for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
+        try:
+            stamps = pc.if_else(pc.equal(text, ""), None, text).cast(kind)
+        except pa.ArrowException:
+            continue  # Not all ISO 8601 of this kind.
+        micros = as_numbers(pa.chunked_array([stamps.cast(pa.int64())]), ".")
+        return micros._replace(values=micros.values / 1e6)
+    return read_distinct(column, _parse_all)
+
+
+def _from_numbers(column: pa.ChunkedArray, read: Read) -> Read:
+    """Counts since 1970 in any unit, yyyymmdd, or a spreadsheet's days: their ranges differ."""
+    finite = read.values[np.isfinite(read.values)]
+    low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
+    if low >= 19_000_101 and high <= 21_001_231:
+        return read_distinct(column, _parse_all)
+    if low >= 36_526 and high <= 55_000:
+        seconds = (read.values - _SPREADSHEET_DAYS_AT_1970) * 86_400
+    else:
+        unit = next((unit for unit in (1e9, 1e6, 1e3) if low >= 1e8 * unit), 1.0)
+        seconds = read.values / unit
+    valid = (seconds >= 0) & (seconds <= _LAST_SECOND)
+    absurd = ~valid & ~np.isnan(seconds)
+    return Read(np.where(valid, seconds, np.nan), valid, read.unreadable | absurd)
+
+
+def _parse_all(cells: list[str]) -> list[float | None]:
+    day_first = _day_comes_first(cells)
+    return [_parse(cell, day_first and bool(_DAY_OR_MONTH_FIRST.match(cell))) for cell in cells]
+
+
+def _day_comes_first(cells: list[str]) -> bool:
+    dates = [found for cell in cells if (found := _DAY_OR_MONTH_FIRST.match(cell))]
+    if any(int(date[1]) > 12 or date[2] == "." for date in dates):
+        return True
+    if any(int(date[3]) > 12 for date in dates):
+        return False
+    for date in dates:
+        if int(date[1]) != int(date[3]):
+            raise AmbiguousDate(
+                f"{date[0]} could be day first or month first, so no date was read. "
+                "Write dates as 2024-01-31."
+            )
+    return False
+
+
+def _parse(cell: str, day_first: bool) -> float | None:
+    try:
+        moment = datetime.fromisoformat(cell)
+    except ValueError:
+        try:
+            moment = parser.parse(cell, dayfirst=day_first, default=datetime(1, 1, 1))
+        except (ValueError, OverflowError):
+            return None
+    if moment.year == 1:  # The cell named no year.
+        return None
+    try:
+        return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except ValueError:  # An offset of a day or more.
+        return None

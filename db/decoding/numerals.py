@@ -1,0 +1,114 @@
+"""Numbers as people and programs write them."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from db.decoding.cells import BLANKS, Read, as_text, read_distinct
+
+_SAMPLE = 500
+_WRAPPED = re.compile(
+    r"(?:tensor|(?:np\.|numpy\.|jnp\.)?(?:array|float\d*|u?int\d*)|(?:Device)?Array|tf\.Tensor)"
+    r"\(\[*\s*([^\s,\])]+)\s*\]*(?:,\s*\w+=.*)?\)|\[\s*([^\s,\]]+)\s*\]"
+)
+_SPACED_GROUPS = re.compile(r"(?<=\d)[\s'’](?=\d{3}(?!\d))")
+_GROUPED = {
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d*)?"),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?"),
+}
+_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+def parse_number(cell: str, mark: str = ".") -> float | None:
+    """The number in a trimmed cell whose decimal mark is `mark`, or None."""
+    cell = _bare(cell)
+    scale = 1.0
+    if cell.endswith("%"):
+        cell, scale = cell[:-1].rstrip(), 100.0
+    if _GROUPED[mark].fullmatch(cell):
+        cell = cell.replace("," if mark == "." else ".", "")
+    if "_" in cell:  # float() would read the id 2024_01 as a number.
+        return None
+    try:
+        return float(cell.replace(mark, ".")) / scale
+    except ValueError:
+        return None
+
+
+def looks_numeric(cell: str) -> bool:
+    return parse_number(cell, ".") is not None or parse_number(cell, ",") is not None
+
+
+def mostly_numbers(column: pa.ChunkedArray) -> bool:
+    if _is_number_type(column.type):
+        return bool(column.null_count < len(column))
+    sample = _sample(column)
+    return 2 * sum(map(looks_numeric, sample)) > len(sample)
+
+
+def decimal_mark(table: pa.Table, delimiter: str | None) -> str:
+    """The mark that settles a cell such as 1,234: the one the file's other numbers use."""
+    if delimiter is not None:
+        cells = (cell for column in table.columns for cell in _sample(column.slice(0, _SAMPLE)))
+        if mark := _proven_mark(cells):
+            return mark
+    return "," if delimiter == ";" else "."
+
+
+def as_numbers(column: pa.ChunkedArray, file_mark: str) -> Read:
+    if file_mark == "." or _is_number_type(column.type):
+        try:
+            return _cast(column)
+        except pa.ArrowException:
+            pass  # Some cell is not a plain number.
+
+    def parse(cells: list[str]) -> list[float | None]:
+        mark = _proven_mark(cells) or file_mark
+        return [parse_number(cell, mark) for cell in cells]
+
+    return read_distinct(column, parse)
+
+
+def _cast(column: pa.ChunkedArray) -> Read:
+    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        column = pc.if_else(pc.equal(column, ""), None, column)
+    floats = column.cast(pa.float64(), safe=False)
+    values = np.array(floats.to_numpy(), np.float64)
+    return Read(values, floats.is_valid().to_numpy(), np.zeros(len(values), np.bool_))
+
+
+def _bare(cell: str) -> str:
+    if wrapped := _WRAPPED.fullmatch(cell):
+        cell = wrapped[1] or wrapped[2]
+    return _SPACED_GROUPS.sub("", cell.replace("−", "-").removeprefix("'"))
+
+
+def _proven_mark(cells: Iterable[str]) -> str | None:
+    """The mark most used by cells that can be read only one way."""
+    votes: Counter[str] = Counter()
+    for cell in cells:
+        bare = _bare(cell).rstrip("% ")
+        if _EITHER.fullmatch(bare) or not ("." in bare or "," in bare):
+            continue
+        if parse_number(bare, ".") is not None:
+            votes["."] += 1
+        elif parse_number(bare, ",") is not None:
+            votes[","] += 1
+        if votes.total() >= _SAMPLE:
+            break
+    return votes.most_common(1)[0][0] if votes else None
+
+
+def _sample(column: pa.ChunkedArray) -> list[str]:
+    text = as_text(column.drop_null())
+    filled = text.filter(pc.not_equal(text, ""))
+    spread = filled[:: max(1, len(filled) // _SAMPLE)].to_pylist()
+    return [cell for cell in spread if cell.casefold() not in BLANKS]
+
+
+def _is_number_type(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind))

@@ -1,0 +1,181 @@
+"""The one shape every file is decoded into, whatever its encoding or syntax."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from db.decoding import cells, moments, numerals
+from db.errors import InputError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Problem:
+    """A record that was skipped, or a cell that could not be read."""
+
+    file: str
+    line: int
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.file}, line {self.line}: {self.reason}"
+
+
+@dataclass(frozen=True, eq=False)
+class Values:
+    """A column as floats. An empty or unreadable cell is NaN and not `present`.
+
+    A cell that says NaN is NaN and `present`, so a gap can be told from a divergence.
+    """
+
+    values: NDArray[np.float64]
+    present: NDArray[np.bool_]
+    problems: tuple[Problem, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The records of one file. Cells are text as written, or null where a record lacks the key.
+
+    Binary formats and frames keep their own Arrow types; the accessors hide the difference.
+    """
+
+    path: Path
+    cells: pa.Table = field(default_factory=lambda: pa.table({}))
+    #: The line each record starts on; its position, where the format has no lines.
+    lines: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
+    skipped: tuple[Problem, ...] = ()
+    #: What was assumed, in sentences that do not name the file.
+    notes: tuple[str, ...] = ()
+    #: `syntax` always; `delimiter` and `preamble` (lines above the header) for delimited text;
+    #: `document` (all but the records) for a file that is one JSON object.
+    meta: Mapping[str, Any] = field(default_factory=dict)
+    #: The last record has no line end, so its last cell may be cut short.
+    unfinished: bool = False
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.cells.column_names)
+
+    def find(self, *names: str) -> str | None:
+        """The column for the first of `names` there is one for, whatever its case and spacing."""
+        for name in names:
+            if name in self.cells.column_names:
+                return name
+            if column := self._by_key.get(column_key(name)):
+                return column
+        return None
+
+    def require(self, name: str) -> str:
+        """As `find`, for a column the user asked for."""
+        if column := self.find(name):
+            return column
+        known = ", ".join(self.columns[:40]) + (", ..." if len(self.columns) > 40 else "")
+        raise InputError(f"{self.path}: there is no column {name!r}. Its columns are: {known}.")
+
+    def problem(self, row: int, reason: str) -> Problem:
+        return Problem(str(self.path), int(self.lines[row]), reason)
+
+    def text(self, column: str) -> pa.Array:
+        """Trimmed text, with "" for an empty cell."""
+        return cells.as_text(self.cells[column])
+
+    def codes(self, column: str) -> tuple[NDArray[np.int32], list[str]]:
+        """`text` as an index into its distinct values, which are in order of first appearance."""
+        return cells.as_codes(self.cells[column])
+
+    def is_numeric(self, column: str) -> bool:
+        """Whether most filled cells, in a sample spread over the file, are numbers."""
+        return numerals.mostly_numbers(self.cells[column])
+
+    def numbers(self, column: str) -> Values:
+        """Reads decimal commas, digit groups, `12%` (as 0.12) and `tensor(0.5)` too."""
+        read = numerals.as_numbers(self.cells[column], self._decimal_mark)
+        return self._values(column, read, "a number")
+
+    def flags(self, column: str) -> Values:
+        """True and false, however they are spelled, as 1 and 0."""
+        return self._values(column, cells.as_flags(self.cells[column]), "true or false")
+
+    def times(self, column: str) -> Values:
+        """Seconds since 1970. A time with no zone is UTC."""
+        try:
+            read = moments.as_times(self.cells[column], self._decimal_mark)
+        except moments.AmbiguousDate as doubt:
+            reason = f"{column}: {doubt}"
+            nothing = np.full(len(self), np.nan)
+            return Values(nothing, np.zeros(len(self), np.bool_), (self.problem(0, reason),))
+        return self._values(column, read, "a date or time")
+
+    def _values(self, column: str, read: cells.Read, expected: str) -> Values:
+        rows = np.flatnonzero(read.unreadable)
+        written = cells.as_text(self.cells[column].take(rows)).to_pylist() if len(rows) else []
+        problems = tuple(
+            self.problem(int(row), f"{column} is {cell[:60]!r}, which is not {expected}")
+            for row, cell in zip(rows, written, strict=True)
+        )
+        return Values(read.values, read.present, problems)
+
+    @cached_property
+    def _by_key(self) -> dict[str, str]:
+        return {column_key(name): name for name in reversed(self.columns)}
+
+    @cached_property
+    def _decimal_mark(self) -> str:
+        return numerals.decimal_mark(self.cells, self.meta.get("delimiter"))
+
+
+def column_key(name: str) -> str:
+    """`Total Reward`, `total-reward` and ` total_reward ` are all `total_reward`."""
+    return re.sub(r"[\s_\-]+", "_", name.casefold()).strip("_")
+
+
+def unique_names(names: Sequence[str]) -> list[str]:
+    """Column names, with a repeated one numbered so that neither column is lost."""
+    taken: dict[str, None] = {}
+    for name in names:
+        candidate, copy = name, 1
+        while candidate in taken:
+            copy += 1
+            candidate = f"{name} ({copy})"
+        taken[candidate] = None
+    return list(taken)
+
+
+def concatenate(tables: Sequence[Table]) -> Table:
+    """Pieces of one file as one table. A column that a piece lacks is null there."""
+    if len(tables) == 1:
+        return tables[0]
+    return replace(
+        tables[0],
+        cells=pa.concat_tables([table.cells for table in tables], promote_options="default"),
+        lines=np.concatenate([table.lines for table in tables]),
+        skipped=tuple(problem for table in tables for problem in table.skipped),
+        notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),
+        unfinished=tables[-1].unfinished,
+    )
+
+
+def from_frame(frame: "pd.DataFrame", name: str = "frame") -> Table:
+    """A data frame as a table. A named index counts as columns, and rows are numbered from 1."""
+    if any(level is not None and level not in frame.columns for level in frame.index.names):
+        frame = frame.reset_index()
+    columns = [cells.from_series(frame.iloc[:, i]) for i in range(frame.shape[1])]
+    return Table(
+        Path(name),
+        pa.table(columns, names=unique_names([str(label) for label in frame.columns])),
+        np.arange(1, len(frame) + 1, dtype=np.int64),
+        meta={"syntax": "frame"},
+    )

@@ -1,0 +1,81 @@
+"""What a reader is given, and how it introduces itself."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from db.decoding.table import Problem, Table
+
+Kind = Literal["runs", "battles", "agent"]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Files that are read together: one log, or a folder such as a genarena tree."""
+
+    format: "Format"
+    #: The file or folder that identifies it.
+    home: Path
+    #: Short, and unique among the datasets of its kind that were opened with it.
+    name: str
+    #: In order of path.
+    tables: tuple[Table, ...]
+
+    @property
+    def skipped(self) -> tuple[Problem, ...]:
+        """Records that could not be decoded. A reader adds those it cannot use."""
+        return tuple(problem for table in self.tables for problem in table.skipped)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        return tuple(f"{table.path}: {note}" for table in self.tables for note in table.notes)
+
+    def read(self, *options: Any) -> Any:
+        return self.format.read(self, *options)
+
+
+def file_label(home: Path) -> str:
+    """A file's name without its ending, or a folder's whole name."""
+    return home.name if home.is_dir() else Path(home.name.removesuffix(".gz")).stem
+
+
+@dataclass(frozen=True)
+class Format:
+    """One kind of file. List it in `db.readers.registry`."""
+
+    #: Shown to users, and kept in the store: do not rename.
+    name: str
+    kind: Kind
+    #: Judges by the path, the columns and the first records.
+    matches: Callable[[Table], bool]
+    #: Takes the `Dataset`, then options that are the same for all formats of a kind, with
+    #: defaults. Raises `InputError`. The result has `skipped` and `notes`, as a dataset has.
+    read: Callable[..., Any]
+    #: Files of one format with the same home form one dataset.
+    home: Callable[[Path], Path] = lambda path: path
+    label: Callable[[Path], str] = file_label
+
+
+def distinct_names(labels: Mapping[Path, str]) -> dict[Path, str]:
+    """Each label, behind as many of its folders as it takes to tell it from the others."""
+    names = dict(labels)
+    twins = Counter((home.parent, label) for home, label in labels.items())
+    for home, label in labels.items():
+        if twins[home.parent, label] > 1:
+            names[home] = home.name
+    above = {home: _folders_above(home, labels[home]) for home in labels}
+    while True:
+        uses = Counter(names.values())
+        clashing = [home for home in names if uses[names[home]] > 1 and above[home]]
+        if not clashing:
+            return names
+        for home in clashing:
+            names[home] = f"{above[home].pop()}/{names[home]}"
+
+
+def _folders_above(home: Path, label: str) -> list[str]:
+    folders = [part.strip("/\\") for part in home.parent.parts]
+    # A format may already have named the dataset after its folder.
+    return folders[:-1] if folders[-1:] == [label] and file_label(home) != label else folders

@@ -1,0 +1,103 @@
+"""From the paths a user names to datasets, with no store in between."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from db.decoding.decode import read_table
+from db.decoding.table import Table
+from db.errors import InputError
+from db.readers.dataset import Dataset, Format, Kind, distinct_names
+from db.readers.registry import recognise, unrecognised
+
+_ENDINGS = frozenset(
+    ".csv .tsv .txt .jsonl .ndjson .json .sqlite .sqlite3 .db".split()  # noqa: SIM905
+)
+_NOT_DATA = frozenset({"__pycache__", "node_modules", "site-packages", "__MACOSX"})
+
+
+@dataclass(frozen=True)
+class Found:
+    datasets: tuple[Dataset, ...]
+    #: Why each file that was not used was not, naming it.
+    failures: tuple[str, ...]
+
+
+def find_files(path: Path) -> Iterator[Path]:
+    """The path itself, or the files below it that may hold data. Hidden ones are passed over."""
+    if not path.is_dir():
+        yield path
+        return
+    seen = set()
+    for folder, subfolders, names in os.walk(path, followlinks=True):
+        if (real := os.path.realpath(folder)) in seen:
+            subfolders.clear()
+            continue
+        seen.add(real)
+        subfolders[:] = sorted(
+            name for name in subfolders if not name.startswith(".") and name not in _NOT_DATA
+        )
+        yield from (Path(folder, name) for name in sorted(names) if _may_hold_data(name))
+
+
+def absolute(path: str | Path) -> Path:
+    """The name a file is known by. Links are kept, so a `latest` link can be repointed."""
+    return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
+
+
+def no_files(folder: Path) -> InputError:
+    return InputError(f"{folder}: the folder holds no logs, tables or databases.")
+
+
+def read_paths(paths: Iterable[str | Path], kind: Kind, force: Format | None = None) -> Found:
+    """The datasets of one kind in some files and folders.
+
+    A file named outright is tried as that kind, whatever else it could be; in a folder, files of
+    other kinds are left alone. With `force`, for when the user has named the columns, a file
+    that no format of the kind matches is given to that format.
+    """
+    matched: dict[Path, tuple[Format, Table]] = {}
+    failures: list[str] = []
+    for root in map(absolute, paths):
+        files = list(find_files(root))
+        if not files:
+            failures.append(str(no_files(root)))
+        for file in files:
+            try:
+                table = read_table(file)
+                format = recognise(table, kind if file == root or force else None) or force
+                if format is None:
+                    raise unrecognised(table, kind)
+                if format.kind == kind:
+                    matched[file] = (format, table)
+                else:
+                    failures.append(f"{file}: left out, as its format is {format.name}.")
+            except InputError as error:
+                failures.append(str(error))
+    return Found(_grouped(matched.values()), tuple(failures))
+
+
+def single(table: Table, kind: Kind, force: Format | None = None) -> Dataset:
+    """One table, such as a data frame, as a dataset."""
+    format = recognise(table, kind) or force
+    if format is None:
+        raise unrecognised(table, kind)
+    return Dataset(format, table.path, table.path.stem, (table,))
+
+
+def _grouped(files: Iterable[tuple[Format, Table]]) -> tuple[Dataset, ...]:
+    groups: dict[tuple[Format, Path], list[Table]] = defaultdict(list)
+    for format, table in files:
+        groups[format, format.home(table.path)].append(table)
+    names = distinct_names({home: format.label(home) for format, home in groups})
+    return tuple(
+        Dataset(format, home, names[home], tuple(sorted(tables, key=lambda table: table.path)))
+        for (format, home), tables in groups.items()
+    )
+
+
+def _may_hold_data(name: str) -> bool:
+    ending = Path(name.lower().removesuffix(".gz")).suffix
+    return not name.startswith((".", "~$")) and ending in _ENDINGS

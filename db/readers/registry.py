@@ -1,0 +1,39 @@
+"""Every format rlboard reads. The first that matches a file reads it."""
+
+from db.decoding.table import Table
+from db.errors import InputError
+from db.readers.dataset import Format, Kind
+
+FORMATS: tuple[Format, ...] = (
+    # Battles.
+    # Agents.
+    # Runs come last, and the most general of them last of all: any table with numbers is one.
+)
+
+
+def recognise(table: Table, kind: Kind | None = None) -> Format | None:
+    """The format of a table, among those of one kind if the user has said what it holds."""
+    candidates = (format for format in FORMATS if kind in (None, format.kind))
+    return next((format for format in candidates if format.matches(table)), None)
+
+
+def format_named(name: str) -> Format:
+    return {format.name: format for format in FORMATS}[name]
+
+
+def unrecognised(table: Table, kind: Kind | None = None) -> InputError:
+    """Why no format matched, and what one would need."""
+    needs: dict[Kind, str] = {
+        "runs": "a training log needs a column of numbers",
+        "battles": "battles need two sides and a verdict, such as model_a, model_b and winner",
+        "agent": "tool calls need session_id, tool_name and success",
+    }
+    if len(table):
+        columns = ", ".join(table.columns[:12]) + (", ..." if len(table.columns) > 12 else "")
+        found = f"its columns ({columns[:300]}) are not ones that rlboard knows"
+    elif table.skipped:
+        found = f"no record could be read (line {table.skipped[0].line}: {table.skipped[0].reason})"
+    else:
+        found = "it holds no records"
+    wanted = needs[kind] if kind else "; ".join(needs.values())
+    return InputError(f"{table.path}: {found}. {wanted[0].upper()}{wanted[1:]}.")

@@ -1,0 +1,57 @@
+"""One look for every chart, readable on light and dark pages.
+
+Figures leave backgrounds, text and grid colours unset: the page fills them in from its theme.
+"""
+
+import html
+import zlib
+from typing import Any
+
+import plotly.graph_objects as go
+
+# Okabe and Ito's colour-blind safe hues, with three of Paul Tol's.
+BLUE, ORANGE, GREEN, PINK = "#1f83c9", "#e69f00", "#009e73", "#cc79a7"
+SKY, RED, PURPLE, OLIVE, TEAL = "#56b4e9", "#d55e00", "#9467d6", "#999933", "#44aa99"
+GREY = "#8a8f98"
+PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, PURPLE, OLIVE, TEAL)
+
+#: For amounts that are neither good nor bad, and for differences either side of a midpoint.
+SEQUENTIAL = "Viridis"
+DIVERGING = ((0.0, RED), (0.5, "#e8e8e8"), (1.0, BLUE))
+
+
+def figure(height: int = 380, x: str = "", y: str = "", **layout: Any) -> go.Figure:
+    """An empty figure with the axis titles `x` and `y`. Pass users' text through `literal`."""
+    axis = {"automargin": True, "zeroline": False}
+    return go.Figure(
+        layout={
+            "template": "none",
+            "height": height,
+            "colorway": PALETTE,
+            "margin": {"l": 8, "r": 8, "t": 36, "b": 8},
+            "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+            "hoverlabel": {"namelength": -1},
+            "xaxis": {**axis, "title": {"text": x, "standoff": 8}},
+            "yaxis": {**axis, "title": {"text": y, "standoff": 8}},
+        }
+    ).update_layout(**layout)
+
+
+def literal(text: object) -> str:
+    """Users' text for a Plotly label, legend or hover, which read HTML, TeX and %{fields}."""
+    return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
+
+
+def literal_for_png(text: object) -> str:
+    """Users' text for Matplotlib, which reads what is between dollar signs as TeX."""
+    return str(text).replace("$", r"\$")
+
+
+def colour_of(name: str) -> str:
+    """The same colour for the same name, on every page and in every process."""
+    return PALETTE[zlib.crc32(name.encode()) % len(PALETTE)]
+
+
+def faded(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour.removeprefix("#"))
+    return f"rgba({red},{green},{blue},{opacity})"

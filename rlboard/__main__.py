@@ -1,0 +1,3 @@
+from rlboard.cli.main import main
+
+main()

@@ -1,0 +1,41 @@
+"""The `rlboard` command. Each command imports what is heavy only when it runs."""
+
+import io
+import sys
+
+import typer
+
+from db.errors import StoreError
+from rlboard import __version__
+from rlboard.cli.output import warn
+
+app = typer.Typer(
+    help="Learn whether a model or agent is really getting better. With no command, it serves.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.callback()(lambda: None)
+
+COMMANDS = ()
+for command in COMMANDS:
+    app.command()(command)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Exits 0 on success, 1 when a gate trips, and 2 on unusable input."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments == ["--version"]:
+        print(f"rlboard {__version__}")
+        return
+    known = {"-h", "--help", *(command.__name__ for command in COMMANDS)}
+    if not arguments or arguments[0] not in known:
+        arguments = ["serve", *arguments]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        app(arguments, prog_name="rlboard")
+    except (ValueError, OSError, StoreError) as error:
+        warn(error)
+        sys.exit(2)

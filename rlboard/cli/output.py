@@ -1,0 +1,75 @@
+"""What commands print. Results go to stdout and everything else to stderr."""
+
+import json
+import math
+import re
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Annotated, Any
+
+import typer
+
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def print_json(document: Any) -> None:
+    print(json.dumps(_strict(document), indent=2, allow_nan=False))
+
+
+def print_table(
+    headers: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1
+) -> None:
+    """The first `text_columns` are aligned left and the rest, which are figures, right."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, header in enumerate(headers):
+        justify: Any = "left" if index < text_columns else "right"
+        table.add_column(Text(_printable(header)), justify=justify, overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(_printable(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 1000).print(table)
+
+
+def say(text: str = "") -> None:
+    print(_printable(text))
+
+
+def warn(*messages: object, most: int = 20) -> None:
+    for message in messages[:most]:
+        print(_printable(str(message)), file=sys.stderr, flush=True)
+    if len(messages) > most:
+        print(f"... and {len(messages) - most:,} more.", file=sys.stderr, flush=True)
+
+
+@contextmanager
+def progress(doing: str) -> Iterator[None]:
+    """A spinner while long work runs, on a terminal only."""
+    if not sys.stderr.isatty():
+        yield
+        return
+    from rich.console import Console
+
+    with Console(stderr=True).status(doing):
+        yield
+
+
+def _printable(text: str) -> str:
+    """Escape codes in a log must not drive the reader's terminal."""
+    return _CONTROLS.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
+
+
+def _strict(value: Any) -> Any:
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, dict):
+        return {key: _strict(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(item) for item in value]
+    return value
