@@ -63,7 +63,7 @@ def _from_lines(path: Path, lines: list[bytes], first_line: int) -> Table:
             try:
                 columns.add(_decoder.decode(text), number)
             except json.JSONDecodeError as error:
-                columns.skip(number, f"it is not whole JSON ({error.msg}, column {error.colno})")
+                columns.skip(number, _not_json(error))
             except RecursionError:
                 columns.skip(number, "it is nested too deeply")
     return columns.table({"syntax": SYNTAX})
@@ -82,11 +82,13 @@ def _document(path: Path, text: str) -> Table:
             meta |= {"document": json.loads(_as_json(rest)), "records_key": next(iter(used), None)}
         return from_records(path, records, meta)
     except json.JSONDecodeError as error:
-        raise InputError(
-            f"{path}, line {error.lineno}: it is not whole JSON ({error.msg}, column {error.colno})."
-        ) from None
+        raise InputError(f"{path}, line {error.lineno}: {_not_json(error)}.") from None
     except (RecursionError, ValueError):
         raise InputError(f"{path}: its JSON is nested too deeply or has a huge number.") from None
+
+
+def _not_json(error: json.JSONDecodeError) -> str:
+    return f"it is not whole JSON ({error.msg}: column {error.colno})"
 
 
 def from_records(path: Path, records: Iterable[Any], meta: dict[str, Any]) -> Table:

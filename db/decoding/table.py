@@ -12,6 +12,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from db.decoding import cells, moments, numerals
+from db.decoding.cells import Read
 from db.errors import InputError
 
 if TYPE_CHECKING:
@@ -119,7 +120,7 @@ class Table:
             return Values(nothing, np.zeros(len(self), np.bool_), (self.problem(0, reason),))
         return self._values(column, read, "a date or time")
 
-    def _values(self, column: str, read: cells.Read, expected: str) -> Values:
+    def _values(self, column: str, read: Read, expected: str) -> Values:
         rows = np.flatnonzero(read.unreadable)
         written = cells.as_text(self.cells[column].take(rows)).to_pylist() if len(rows) else []
         problems = tuple(
