@@ -1,0 +1,142 @@
+"""Battles as parallel arrays, one entry per row of a log."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from arena.errors import RankingError
+from arena.typing import BoolArray, FloatArray, IntArray
+
+WIN, TIE, LOSS = 1.0, 0.5, 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Battles:
+    """Who met whom, and how it ended.
+
+    `a` and `b` index `models`, which is sorted and holds only models that fought. `outcome` is
+    WIN, TIE or LOSS for side a, and `weight` is the number of battles a row stands for.
+    `columns` keeps the log's columns as text. `roles` says which of them holds the "prompt",
+    "judge", "category", "time" or "experiment".
+    """
+
+    models: tuple[str, ...]
+    a: IntArray
+    b: IntArray
+    outcome: FloatArray
+    weight: FloatArray
+    columns: pd.DataFrame
+    roles: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def from_names(
+        cls,
+        a: Iterable[str],
+        b: Iterable[str],
+        outcome: ArrayLike,
+        weight: ArrayLike | None = None,
+        columns: pd.DataFrame | None = None,
+        roles: Mapping[str, str] | None = None,
+    ) -> "Battles":
+        sides = pd.concat([pd.Series(a, dtype="str"), pd.Series(b, dtype="str")])
+        codes, models = pd.factorize(sides, sort=True)
+        rows = len(codes) // 2
+        return cls(
+            tuple(models),
+            codes[:rows],
+            codes[rows:],
+            np.asarray(outcome, dtype=float),
+            np.ones(rows) if weight is None else np.asarray(weight, dtype=float),
+            pd.DataFrame(index=range(rows)) if columns is None else columns.reset_index(drop=True),
+            dict(roles or {}),
+        )
+
+    def __len__(self) -> int:
+        return len(self.a)
+
+    def column_name(self, name: str) -> str:
+        """The column that a user means by a column's name, in any case, or by a role."""
+        names = [str(column) for column in self.columns]
+        if name in names:
+            return name
+        for column in names:
+            if column.strip().casefold() == name.strip().casefold():
+                return column
+        if name in self.roles:
+            return self.roles[name]
+        raise RankingError(f"there is no column {name!r}. The columns are {', '.join(names)}.")
+
+    def column(self, name: str) -> "pd.Series[Any]":
+        """A column as trimmed text, in which an empty cell is missing."""
+        text = self.columns[self.column_name(name)].astype("str").str.strip()
+        return text.mask(text == "")
+
+    def select(self, keep: BoolArray) -> "Battles":
+        """The marked rows, without the models that leaves idle."""
+        a, b = self.a[keep], self.b[keep]
+        fought = np.zeros(len(self.models), dtype=bool)
+        fought[a] = fought[b] = True
+        code = np.cumsum(fought) - 1
+        return Battles(
+            tuple(self.models[i] for i in np.flatnonzero(fought)),
+            code[a],
+            code[b],
+            self.outcome[keep],
+            self.weight[keep],
+            self.columns[keep].reset_index(drop=True),
+            self.roles,
+        )
+
+    def where(self, conditions: Iterable[tuple[str, str]]) -> "Battles":
+        """The rows that match: any of the values given for a column, in every column named."""
+        wanted: dict[str, list[str]] = {}
+        for name, value in conditions:
+            wanted.setdefault(self.column_name(name), []).append(value.strip())
+        keep = np.ones(len(self), dtype=bool)
+        for name, values in wanted.items():
+            keep &= _matches(self.column(name).fillna(""), name, values)
+        if not keep.any():
+            raise RankingError(f"no battle matches the filters on {' and '.join(wanted)} at once.")
+        return self.select(keep)
+
+
+def _matches(text: "pd.Series[Any]", name: str, values: list[str]) -> BoolArray:
+    present = sorted(text.unique())
+    spellings: list[str] = []
+    for value in values:
+        alike = [found for found in present if found.casefold() == value.casefold()]
+        if not alike:
+            some = ", ".join(repr(found[:40]) for found in present[:8])
+            raise RankingError(f"no battle has {name} = {value!r}. Its values include {some}.")
+        spellings += [value] if value in alike else alike
+    return text.isin(spellings).to_numpy()
+
+
+def concat(parts: Sequence[Battles]) -> Battles:
+    """One log from several. A role whose column they name differently gets the role's name."""
+    if len(parts) == 1:
+        return parts[0]
+    models = sorted({model for part in parts for model in part.models})
+    code = {model: i for i, model in enumerate(models)}
+    recode = [np.array([code[model] for model in part.models], dtype=np.intp) for part in parts]
+    roles: dict[str, str] = {}
+    for part in parts:
+        for role, column in part.roles.items():
+            roles[role] = column if roles.get(role, column) == column else role
+    frames = [
+        part.columns.assign(**{roles[role]: part.columns[own] for role, own in part.roles.items()})
+        for part in parts
+    ]
+    return Battles(
+        tuple(models),
+        np.concatenate([new[part.a] for new, part in zip(recode, parts, strict=True)]),
+        np.concatenate([new[part.b] for new, part in zip(recode, parts, strict=True)]),
+        np.concatenate([part.outcome for part in parts]),
+        np.concatenate([part.weight for part in parts]),
+        pd.concat(frames, ignore_index=True),
+        roles,
+    )

@@ -1,0 +1,53 @@
+"""The Bayesian bootstrap (Rubin, 1981): refit with a random positive weight on each unit.
+
+Drawing with replacement drops a rare model's only loss in a third of the rounds, and its rating
+is then infinite. A weight is never zero, so every round has a finite fit.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from arena.bradley_terry import fit_many
+from arena.pairs import Pairs
+from arena.typing import BoolArray, FloatArray
+from arena.units import Units
+
+Progress = Callable[[int, int], None]
+
+NUMBERS_PER_BATCH = 500_000
+SMALLEST_WEIGHT = 1e-4
+# Newton's method squares its error at each step, so this leaves about a hundredth of a point.
+LAST_STEP = 1e-2
+
+
+def bootstrap(
+    pairs: Pairs,
+    units: Units,
+    strength: FloatArray,
+    fixed: BoolArray,
+    rounds: int,
+    rng: np.random.Generator,
+    progress: Progress | None = None,
+) -> FloatArray:
+    """Rounds by models. `progress` is told the rounds done and the rounds in all."""
+    repeats = units.repeats
+    batch = max(1, NUMBERS_PER_BATCH // max(pairs.size**2, len(repeats)))
+    draws = []
+    for done in range(0, rounds, batch):
+        count = min(batch, rounds - done)
+        weight = rng.standard_gamma(repeats, size=(count, len(repeats)))
+        weight = np.maximum(weight, SMALLEST_WEIGHT * repeats)
+        wins, losses = weight @ units.wins, weight @ units.losses
+        draws.append(fit_many(pairs, wins, losses, strength, fixed, LAST_STEP))
+        if progress:
+            progress(done + count, rounds)
+    return np.concatenate(draws)
+
+
+def normal_draws(covariance: FloatArray, count: int, rng: np.random.Generator) -> FloatArray:
+    """Draws around zero from a covariance that may be singular."""
+    values, vectors = np.linalg.eigh(covariance)
+    # The symmetric root is unique, so a seed gives the same draws with any linear algebra library.
+    root = (vectors * np.sqrt(values.clip(0))) @ vectors.T
+    return np.asarray(rng.standard_normal((count, len(values))) @ root)

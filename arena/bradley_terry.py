@@ -1,0 +1,79 @@
+"""Maximum-likelihood Bradley-Terry strengths by Newton's method (Bradley and Terry, 1952)."""
+
+import numpy as np
+from scipy.special import expit
+
+from arena.errors import RankingError
+from arena.pairs import Pairs
+from arena.typing import BoolArray, FloatArray
+
+MAX_STEPS = 200
+
+
+def fit(pairs: Pairs, start: FloatArray, fixed: BoolArray) -> FloatArray:
+    """Strengths for strongly connected pairs. The `fixed` models, at least one, keep `start`."""
+    strength: FloatArray = fit_many(pairs, pairs.wins[None], pairs.losses[None], start, fixed)[0]
+    return strength
+
+
+def fit_many(
+    pairs: Pairs,
+    wins: FloatArray,
+    losses: FloatArray,
+    start: FloatArray,
+    fixed: BoolArray,
+    tolerance: float = 1e-7,
+) -> FloatArray:
+    """One fit for each row of `wins` and `losses`, all stepping together."""
+    strength = np.tile(start, (len(wins), 1))
+    moving = np.arange(len(wins))
+    for _ in range(MAX_STEPS):
+        step = _newton_step(pairs, wins[moving], losses[moving], strength[moving], ~fixed)
+        # Shortening a step of reach r by log(1 + r) / r always raises a logistic likelihood
+        # (Bach, 2010), so no line search is needed.
+        reach = np.maximum(np.ptp(step, axis=1), 1e-300)
+        strength[moving] += step * np.where(reach < 1, 1, np.log1p(reach) / reach)[:, None]
+        moving = moving[~(reach < tolerance)]
+        if not len(moving):
+            return strength
+    raise RankingError(f"the ratings did not converge in {MAX_STEPS} steps.")
+
+
+def _newton_step(
+    pairs: Pairs, wins: FloatArray, losses: FloatArray, strength: FloatArray, free: BoolArray
+) -> FloatArray:
+    chance = expit(strength[:, pairs.low] - strength[:, pairs.high])
+    expected = (wins + losses) * chance
+    gradient = ((wins - expected) @ pairs.design) * free
+    curvature = pairs.laplacian(expected * (1 - chance))
+    held = np.flatnonzero(~free)
+    curvature[:, held, :] = curvature[:, :, held] = 0
+    curvature[:, held, held] = 1
+    try:
+        return np.linalg.solve(curvature, gradient[..., None])[..., 0].astype(float)
+    except np.linalg.LinAlgError:
+        raise RankingError("the battle counts are too lopsided for the ratings to fit.") from None
+
+
+def win_chance(pairs: Pairs, strength: FloatArray) -> FloatArray:
+    """Each pair's chance that low wins, with a tie counted as half."""
+    return np.asarray(expit(strength[pairs.low] - strength[pairs.high]))
+
+
+def information(pairs: Pairs, strength: FloatArray) -> FloatArray:
+    chance = win_chance(pairs, strength)
+    return pairs.laplacian(pairs.total * chance * (1 - chance))
+
+
+def inverse_information(pairs: Pairs, strength: FloatArray, fixed: BoolArray) -> FloatArray:
+    """The covariance that the model implies, which is zero for the fixed models."""
+    free = np.ix_(~fixed, ~fixed)
+    inverse = np.zeros((pairs.size, pairs.size))
+    inverse[free] = np.linalg.inv(information(pairs, strength)[free])
+    return inverse
+
+
+def gap_variance(covariance: FloatArray) -> FloatArray:
+    """The variance of the difference between every two models."""
+    own = np.diag(covariance)
+    return np.asarray(np.maximum(own + own[:, None] - 2 * covariance, 0))

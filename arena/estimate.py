@@ -1,0 +1,134 @@
+"""Every model's strength and uncertainty: the core exactly, then the others around it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from arena.anchors import Anchors
+from arena.battles import Battles
+from arena.bootstrap import Progress
+from arena.bradley_terry import fit, information, inverse_information
+from arena.connectivity import Connectivity, connect
+from arena.intervals import IntervalMethod, Spread, cluster_codes, estimate_spread, normal_spread
+from arena.pairs import Pairs, count_pairs
+from arena.provisional import with_weak_prior
+from arena.scale import Centring, centre, centre_covariance
+from arena.typing import BoolArray, FloatArray
+from arena.units import count_units
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """Arrays over all models. A bound that the battles leave open is infinite."""
+
+    strength: FloatArray
+    links: Connectivity
+    spread: Spread | None
+
+
+def estimate(
+    battles: Battles,
+    anchors: Anchors,
+    centring: Centring,
+    how: IntervalMethod,
+    progress: Progress | None = None,
+) -> Estimate:
+    pairs = count_pairs(battles)
+    links = connect(pairs, anchors.fixed)
+    strength = _strengths(pairs, links, anchors, centring)
+    if how.method == "none":
+        return Estimate(strength, links, None)
+    spread = _anchor_spread(anchors)
+    if (links.core & ~anchors.fixed).any():
+        _add_fitted(spread, battles, strength, links.core, anchors, centring, how, progress)
+    if (links.main & ~links.core).any():
+        _add_provisional(spread, pairs, strength, links)
+    return Estimate(strength, links, spread)
+
+
+def _first(size: int) -> BoolArray:
+    return np.equal(np.arange(size), 0)
+
+
+def _free_fit(pairs: Pairs, centring: Centring) -> FloatArray:
+    return centre(fit(pairs, np.zeros(pairs.size), _first(pairs.size)), centring)
+
+
+def _strengths(
+    pairs: Pairs, links: Connectivity, anchors: Anchors, centring: Centring
+) -> FloatArray:
+    strength, core = anchors.strength.copy(), links.core
+    if anchors.fixed.any():
+        strength[~anchors.fixed] = strength[anchors.fixed].mean()
+        strength[core] = fit(pairs.among(core), strength[core], anchors.fixed[core])
+    elif core.any():
+        strength[core] = _free_fit(pairs.among(core), centring)
+    softened = with_weak_prior(pairs, links.circle)
+    for island in np.unique(links.island[~core]):
+        on = links.island == island
+        if core[on].any():
+            strength[on] = fit(softened.among(on), strength[on], core[on])
+        else:
+            strength[on] = _free_fit(softened.among(on), "mean")
+    return strength
+
+
+def _anchor_spread(anchors: Anchors) -> Spread:
+    return Spread(anchors.lower.copy(), anchors.upper.copy(), np.diag(anchors.error**2))
+
+
+def _add_fitted(
+    spread: Spread,
+    battles: Battles,
+    strength: FloatArray,
+    core: BoolArray,
+    anchors: Anchors,
+    centring: Centring,
+    how: IntervalMethod,
+    progress: Progress | None,
+) -> None:
+    # Battles between two anchors cannot move anything.
+    settled = anchors.fixed[battles.a] & anchors.fixed[battles.b]
+    rows = core[battles.a] & core[battles.b] & ~settled
+    used = battles if rows.all() else battles.select(rows)
+    at = np.union1d(battles.a[rows], battles.b[rows])
+    pairs, anchored = count_pairs(used), anchors.fixed[at]
+    units = count_units(used, cluster_codes(used, how.cluster))
+    fixed, scale = (anchored, None) if anchored.any() else (_first(len(at)), centring)
+    own = estimate_spread(pairs, units, strength[at], fixed, scale, how, progress)
+    spread.lower[at[~anchored]] = own.lower[~anchored]
+    spread.upper[at[~anchored]] = own.upper[~anchored]
+    block = np.ix_(at, at)
+    if anchored.any():
+        spread.covariance[block] = _inherited(pairs, strength[at], fixed, spread.covariance[block])
+    spread.covariance[block] += own.covariance
+
+
+def _add_provisional(
+    spread: Spread, pairs: Pairs, strength: FloatArray, links: Connectivity
+) -> None:
+    main, core = links.main, links.core[links.main]
+    softened, placed = with_weak_prior(pairs, links.circle).among(main), strength[main]
+    block = np.ix_(main, main)
+    beats = links.beats[block]
+    if core.any():
+        covariance = inverse_information(softened, placed, core)
+        covariance += _inherited(softened, placed, core, spread.covariance[block])
+        floored, capped = beats[:, core].any(axis=1), beats[core].any(axis=0)
+    else:
+        covariance = inverse_information(softened, placed, _first(len(placed)))
+        covariance = centre_covariance(covariance, placed, "mean")
+        floored, capped = beats.all(axis=1), beats.all(axis=0)
+    normal = normal_spread(placed, covariance)
+    spread.covariance[block] = covariance
+    spread.lower[main & ~links.core] = np.where(floored, normal.lower, -np.inf)[~core]
+    spread.upper[main & ~links.core] = np.where(capped, normal.upper, np.inf)[~core]
+
+
+def _inherited(
+    pairs: Pairs, strength: FloatArray, fixed: BoolArray, covariance: FloatArray
+) -> FloatArray:
+    """The fixed models' covariance, and what of it passes to those fitted against them."""
+    response = -inverse_information(pairs, strength, fixed) @ information(pairs, strength)
+    follow = (np.eye(pairs.size) + response)[:, fixed]
+    return np.asarray(follow @ covariance[np.ix_(fixed, fixed)] @ follow.T)

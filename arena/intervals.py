@@ -1,0 +1,145 @@
+"""95% intervals for exactly fitted strengths, and the choice of how to get them."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri, stdtrit
+
+from arena.battles import Battles
+from arena.bootstrap import Progress, bootstrap, normal_draws
+from arena.bradley_terry import inverse_information
+from arena.errors import RankingError
+from arena.pairs import Pairs
+from arena.sandwich import absorbed, sandwich
+from arena.scale import Centring, centre, centre_covariance
+from arena.typing import BoolArray, FloatArray, IntArray
+from arena.units import Units
+
+ALPHA = 0.05
+Z = float(ndtri(1 - ALPHA / 2))
+MIN_PROMPTS = 30
+MIN_ROUNDS = 20
+BOOTSTRAP_BATTLES = 200_000
+BOOTSTRAP_MODELS = 200
+
+Method = Literal["auto", "bootstrap", "sandwich", "none"]
+
+
+@dataclass(frozen=True)
+class IntervalOptions:
+    """`cluster` is a column, "none", or None for the prompt when there are enough prompts."""
+
+    method: Method = "auto"
+    cluster: str | None = None
+    rounds: int = 1000
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class IntervalMethod:
+    """What was used. `cluster` is the column resampled, and `clusters` its distinct values."""
+
+    method: Method
+    cluster: str | None = None
+    clusters: int | None = None
+    rounds: int | None = None
+    seed: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """How far strengths may be off: bounds for each, and the covariance for comparing them."""
+
+    lower: FloatArray
+    upper: FloatArray
+    covariance: FloatArray
+
+
+def choose_method(battles: Battles, options: IntervalOptions) -> IntervalMethod:
+    _check(options)
+    method = options.method
+    if method == "none":
+        return IntervalMethod(method)
+    if method == "auto":
+        small = battles.weight.sum() <= BOOTSTRAP_BATTLES
+        method = "bootstrap" if small and len(battles.models) <= BOOTSTRAP_MODELS else "sandwich"
+    cluster, clusters = _choose_cluster(battles, options.cluster)
+    if method == "sandwich":
+        return IntervalMethod(method, cluster, clusters)
+    return IntervalMethod(method, cluster, clusters, options.rounds, options.seed)
+
+
+def _check(options: IntervalOptions) -> None:
+    if options.method not in get_args(Method):
+        known = ", ".join(get_args(Method))
+        raise RankingError(f"{options.method!r} is not an interval method. Use one of {known}.")
+    if options.rounds < MIN_ROUNDS:
+        raise RankingError(f"a 95% interval needs {MIN_ROUNDS} or more bootstrap rounds.")
+    if options.seed < 0:
+        raise RankingError("the seed cannot be negative.")
+
+
+def _choose_cluster(battles: Battles, asked: str | None) -> tuple[str | None, int | None]:
+    if asked is None:
+        prompts = count_prompts(battles)
+        return (battles.roles["prompt"], prompts) if prompts >= MIN_PROMPTS else (None, None)
+    if asked.casefold() == "none":
+        return None, None
+    column = battles.column_name(asked)
+    clusters = battles.column(column).nunique()
+    if clusters < 2:
+        raise RankingError(f"{column} has fewer than two values, so it cannot be resampled.")
+    return column, clusters
+
+
+def count_prompts(battles: Battles) -> int:
+    return battles.column(battles.roles["prompt"]).nunique() if "prompt" in battles.roles else 0
+
+
+def cluster_codes(battles: Battles, column: str | None) -> IntArray:
+    if column is None:
+        return np.full(len(battles), -1)
+    return pd.factorize(battles.column(column), sort=True)[0]
+
+
+def estimate_spread(
+    pairs: Pairs,
+    units: Units,
+    strength: FloatArray,
+    fixed: BoolArray,
+    centring: Centring | None,
+    how: IntervalMethod,
+    progress: Progress | None = None,
+) -> Spread:
+    """`centring` is None where the fixed models are anchors, which set the scale themselves."""
+    bread = inverse_information(pairs, strength, fixed)
+    unseen = absorbed(pairs, units, strength, bread)
+    widen = _few_clusters_factor(units)
+    if how.rounds is None:
+        covariance = widen**2 * sandwich(pairs, units, strength, bread) + unseen
+        if centring:
+            covariance = centre_covariance(covariance, strength, centring)
+        return normal_spread(strength, covariance)
+    rng = np.random.default_rng(how.seed)
+    refits = bootstrap(pairs, units, strength, fixed, how.rounds, rng, progress)
+    draws = strength + widen * (refits - strength) + normal_draws(unseen, how.rounds, rng)
+    if centring:
+        draws = centre(draws, centring)
+    lower, upper = np.quantile(draws, [ALPHA / 2, 1 - ALPHA / 2], axis=0)
+    covariance = np.cov(draws, rowvar=False)
+    return Spread(np.minimum(lower, strength), np.maximum(upper, strength), covariance)
+
+
+def normal_spread(strength: FloatArray, covariance: FloatArray) -> Spread:
+    margin = Z * np.sqrt(np.diag(covariance).clip(0))
+    return Spread(strength - margin, strength + margin, covariance)
+
+
+def _few_clusters_factor(units: Units) -> float:
+    """Student's t in place of the normal, since the variance itself comes from few clusters."""
+    count = units.independent
+    if not units.clusters or count < 2:
+        return 1.0
+    return float(stdtrit(count - 1, 1 - ALPHA / 2) / Z * np.sqrt(count / (count - 1)))

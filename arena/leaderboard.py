@@ -1,0 +1,69 @@
+"""The result of ranking: plain values that every view shows as they are."""
+
+from dataclasses import asdict, dataclass, fields
+from typing import Literal
+
+import pandas as pd
+
+from arena.intervals import IntervalMethod
+
+Status = Literal["ok", "provisional", "disconnected"]
+
+
+@dataclass(frozen=True)
+class Standing:
+    """One model's row. An open bound, or a rank that does not exist, is None.
+
+    `fixed` marks an anchor. `group` numbers the sets of disconnected models, whose ratings
+    compare only within a set. Counts are fractions only where the log's weights are.
+    """
+
+    name: str
+    rating: float
+    ci_lower: float | None
+    ci_upper: float | None
+    rank: int | None
+    rank_best: int | None
+    rank_worst: int | None
+    tier: int | None
+    wins: int | float
+    losses: int | float
+    ties: int | float
+    status: Status
+    fixed: bool = False
+    group: int | None = None
+
+
+@dataclass(frozen=True)
+class SkippedRow:
+    """A record that is not counted as a battle."""
+
+    source: str
+    line: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Leaderboard:
+    """Models best first, then the disconnected. `skipped_rows` may list only the first ones."""
+
+    headline: str
+    battles: int | float
+    ci: IntervalMethod
+    notes: tuple[str, ...]
+    models: tuple[Standing, ...]
+    skipped: int = 0
+    skipped_rows: tuple[SkippedRow, ...] = ()
+
+    def __getitem__(self, name: str) -> Standing:
+        for model in self.models:
+            if model.name == name:
+                return model
+        raise KeyError(name)
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row a model, with the fields of `Standing` as columns."""
+        columns = [field.name for field in fields(Standing)]
+        frame = pd.DataFrame([asdict(model) for model in self.models], columns=columns)
+        whole = dict.fromkeys(["rank", "rank_best", "rank_worst", "tier", "group"], "Int64")
+        return frame.astype({**whole, "ci_lower": "float64", "ci_upper": "float64"})

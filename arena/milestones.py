@@ -1,0 +1,83 @@
+"""genarena's rules: its own centring, and the newest milestone's ratings as anchors."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from arena.anchors import Anchor
+from arena.battles import Battles
+from arena.bootstrap import Progress
+from arena.intervals import IntervalOptions
+from arena.leaderboard import Leaderboard, Standing
+from arena.ranking import rank_battles
+from arena.wording import counted
+
+MILESTONE_PREFIX = "GenArena_"
+CENTRING_NOTE = (
+    "Ratings are centred as genarena centres them: the strengths average 1, "
+    "so the ratings average less than 1000."
+)
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """`date` is yyyymmdd. `snapshot` is empty where none could be read."""
+
+    name: str
+    date: str
+    snapshot: Mapping[str, Anchor]
+
+    @property
+    def is_milestone(self) -> bool:
+        return self.name.startswith(MILESTONE_PREFIX)
+
+
+def rank_experiments(
+    battles: Battles,
+    experiments: tuple[Experiment, ...],
+    options: IntervalOptions | None = None,
+    progress: Progress | None = None,
+) -> Leaderboard:
+    """Rank a genarena tree, whose battles each name their experiment."""
+    ordered = sorted(experiments, key=lambda experiment: (experiment.date, experiment.name))
+    while ordered and not ordered[-1].is_milestone:
+        ordered.pop()
+    anchors, notes = _anchors(battles, ordered, options) if ordered else ({}, [])
+    # Every model seen up to the milestone is fixed, so only later battles move a rating.
+    board = rank_battles(battles, options, centring="genarena", anchors=anchors, progress=progress)
+    return replace(board, notes=(*(notes or [CENTRING_NOTE]), *board.notes))
+
+
+def _anchors(
+    battles: Battles, history: list[Experiment], options: IntervalOptions | None
+) -> tuple[dict[str, Anchor], list[str]]:
+    milestone = history[-1]
+    experiment = battles.column(battles.roles["experiment"])
+    earlier = battles.select(experiment.isin([past.name for past in history]).to_numpy())
+    anchors = {name: a for name, a in milestone.snapshot.items() if name in battles.models}
+    complete = anchors.keys() >= set(earlier.models)
+    notes = []
+    if len(earlier) and not (complete and all(a.has_interval for a in anchors.values())):
+        refit = rank_battles(earlier, options, centring="genarena")
+        rated = [model for model in refit.models if model.status == "ok"]
+        if complete:
+            anchors |= {model.name: _with_interval(anchors[model.name], model) for model in rated}
+        else:
+            anchors = {m.name: Anchor(m.rating, m.ci_lower, m.ci_upper) for m in rated}
+            notes.append(
+                f"{milestone.name} has no snapshot with all its models, "
+                "so its ratings were fitted from its battles and earlier ones."
+            )
+    if not anchors:
+        return {}, []
+    fixed = (
+        f"Milestone {milestone.name} fixes {counted(len(anchors), 'rating')}, each shown with "
+        "the interval it had then. Newer models are fitted against them on later battles."
+    )
+    return anchors, [fixed, *notes]
+
+
+def _with_interval(anchor: Anchor, refit: Standing) -> Anchor:
+    if anchor.has_interval or refit.ci_lower is None or refit.ci_upper is None:
+        return anchor
+    shift = anchor.rating - refit.rating
+    return Anchor(anchor.rating, refit.ci_lower + shift, refit.ci_upper + shift)

@@ -1,0 +1,57 @@
+"""Rank ranges and tiers from simultaneous intervals on all differences (Mogstad et al., 2024)."""
+
+import numpy as np
+from scipy.special import ndtri
+
+from arena.bootstrap import normal_draws
+from arena.bradley_terry import gap_variance
+from arena.intervals import ALPHA, Z
+from arena.typing import BoolArray, FloatArray, IntArray
+
+DRAWS = 4000
+# Beyond this, simulating every pair is slow and gains little on Bonferroni's bound.
+SIMULATED_MODELS = 150
+SAME = 1e-7
+
+
+def clearly_better(strength: FloatArray, covariance: FloatArray) -> BoolArray:
+    """[i, j]: i is better than j. All such claims hold together with 95% confidence."""
+    error = np.sqrt(gap_variance(covariance))
+    return np.asarray(strength[:, None] - strength > _critical(covariance, error) * error + SAME)
+
+
+def _critical(covariance: FloatArray, error: FloatArray) -> float:
+    size = len(covariance)
+    if size < 3:
+        return Z
+    bonferroni = float(ndtri(1 - ALPHA / (size * (size - 1))))
+    if size > SIMULATED_MODELS:
+        return bonferroni
+    draws = normal_draws(covariance, DRAWS, np.random.default_rng(0)).T.astype(np.float32)
+    scale = np.divide(1, error, out=np.zeros_like(error), where=error > SAME).astype(np.float32)
+    largest = np.zeros(DRAWS, dtype=np.float32)
+    for i in range(1, size):
+        largest = np.maximum(largest, (abs(draws[:i] - draws[i]) * scale[:i, [i]]).max(axis=0))
+    return float(np.clip(np.quantile(largest, 1 - ALPHA), Z, bonferroni))
+
+
+def ranks(strength: FloatArray) -> IntArray:
+    """1 for the strongest. Equal strengths share the better rank."""
+    return 1 + len(strength) - np.searchsorted(np.sort(strength), strength + SAME, side="right")
+
+
+def rank_ranges(better: BoolArray, rank: IntArray) -> tuple[IntArray, IntArray]:
+    best, worst = 1 + better.sum(axis=0), len(rank) - better.sum(axis=1)
+    return np.minimum(best, rank), np.maximum(worst, rank)
+
+
+def tiers(better: BoolArray, rank: IntArray) -> IntArray:
+    """Going down the table, a new tier starts at a model clearly below one in the current tier."""
+    order = np.argsort(rank, kind="stable")
+    tier = np.zeros(len(rank), dtype=np.intp)
+    current, start = 1, 0
+    for place, model in enumerate(order):
+        if better[order[start:place], model].any():
+            current, start = current + 1, place
+        tier[model] = current
+    return tier

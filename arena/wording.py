@@ -1,0 +1,101 @@
+"""A leaderboard's headline and notes, in plain words."""
+
+from collections.abc import Sequence
+
+from arena.intervals import MIN_PROMPTS, IntervalMethod
+from arena.leaderboard import Standing
+
+NAMED = 3
+FEW_BATTLES = 10
+
+
+def counted(count: float, noun: str) -> str:
+    number = f"{count:,.0f}" if count == round(count) else f"{count:,.1f}"
+    return f"{number} {noun}" + ("" if count == 1 else "s")
+
+
+def listed(names: Sequence[str]) -> str:
+    if len(names) > NAMED + 1:
+        return f"{', '.join(names[:NAMED])} and {len(names) - NAMED} others"
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def headline(models: Sequence[Standing], rivals: Sequence[str] | None, battles: float) -> str:
+    """`rivals` are the `ok` models not clearly below the first of them; None without intervals."""
+    after = f"after {counted(battles, 'battle')}"
+    rated = [model for model in models if model.status == "ok"]
+    if not rated:
+        return f"{models[0].name} is ahead {after}, but every rating is still provisional."
+    leader = rated[0]
+    level = [model.name for model in rated if model.rank == leader.rank]
+    above = [model.name for model in models[: models.index(leader)]]
+    if len(level) > 1:
+        claim = f"{listed(level)} are level at {leader.rating:.0f} {after}"
+    else:
+        among = " the firmly rated models" if above else ""
+        claim = f"{leader.name} leads{among} at {leader.rating:.0f} {after}"
+        claim += _margin(rated, rivals)
+    if above:
+        claim += f"; {listed(above)} may be better, on a provisional rating"
+    return claim + "."
+
+
+def _margin(rated: Sequence[Standing], rivals: Sequence[str] | None) -> str:
+    if rivals:
+        return f", but cannot yet be told apart from {listed(rivals)}"
+    if rivals is None or len(rated) == 1:
+        return ""
+    return f", clearly ahead of {rated[1].name}" + (" and the rest" if len(rated) > 2 else "")
+
+
+def status_notes(models: Sequence[Standing]) -> list[str]:
+    provisional = [model for model in models if model.status == "provisional"]
+    unbeaten = [model.name for model in provisional if not model.losses + model.ties]
+    winless = [model.name for model in provisional if not model.wins + model.ties]
+    others = [model.name for model in provisional if model.name not in {*unbeaten, *winless}]
+    apart = [model.name for model in models if model.status == "disconnected"]
+    thin = [m.name for m in models if m.status == "ok" and m.wins + m.losses + m.ties < FEW_BATTLES]
+    kinds = [
+        (unbeaten, "Provisional: {} never lost, so the battles set no upper limit on the rating."),
+        (
+            winless,
+            "Provisional: {} never won, so the battles set no lower limit on the rating. "
+            "Such a model is placed last.",
+        ),
+        (
+            others,
+            "Provisional: for {}, no chain of wins leads both to and from the rest, "
+            "so the rating is a weak guess.",
+        ),
+        (
+            apart,
+            "Disconnected: {} never met the ranked models, even through others. "
+            "Their ratings compare only within their own group.",
+        ),
+        (thin, f"Fewer than {FEW_BATTLES} battles: {{}}. Expect such a rating to move a lot."),
+    ]
+    return [note.format(listed(names)) for names, note in kinds if names]
+
+
+def interval_notes(how: IntervalMethod, prompts: int) -> list[str]:
+    if how.method == "none":
+        return []
+    if how.clusters is not None:
+        if how.clusters >= MIN_PROMPTS:
+            return []
+        return [f"{how.cluster} has only {how.clusters} values, so the intervals are rough."]
+    caveat = "the intervals treat every battle as independent and ignore prompt effects"
+    if not prompts:
+        return [f"The log names no prompts, so {caveat}."]
+    if prompts < MIN_PROMPTS:
+        few = f"With only {counted(prompts, 'prompt')} ({MIN_PROMPTS} are needed to resample them)"
+        return [f"{few}, {caveat}."]
+    return [f"As asked, {caveat}. They may be too narrow."]
+
+
+def describe_intervals(how: IntervalMethod) -> str:
+    if how.method == "none":
+        return "No intervals were computed."
+    source = f"{how.rounds:,} bootstrap rounds" if how.rounds else "the sandwich estimator"
+    unit = f"clustered by {how.cluster} ({how.clusters:,} values)" if how.cluster else "per battle"
+    return f"95% intervals from {source}, {unit}."
