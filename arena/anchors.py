@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arena.intervals import Z
-from arena.scale import to_strength
+from arena.scale import Z, to_strength
 from arena.typing import BoolArray, FloatArray
 
 

@@ -4,16 +4,12 @@ Drawing with replacement drops a rare model's only loss in a third of the rounds
 is then infinite. A weight is never zero, so every round has a finite fit.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from arena.bradley_terry import fit_many
 from arena.pairs import Pairs
 from arena.typing import BoolArray, FloatArray
 from arena.units import Units
-
-Progress = Callable[[int, int], None]
 
 NUMBERS_PER_BATCH = 500_000
 SMALLEST_WEIGHT = 1e-4
@@ -28,9 +24,8 @@ def bootstrap(
     fixed: BoolArray,
     rounds: int,
     rng: np.random.Generator,
-    progress: Progress | None = None,
 ) -> FloatArray:
-    """Rounds by models. `progress` is told the rounds done and the rounds in all."""
+    """Rounds by models."""
     repeats = units.repeats
     batch = max(1, NUMBERS_PER_BATCH // max(pairs.size**2, len(repeats)))
     draws = []
@@ -40,8 +35,6 @@ def bootstrap(
         weight = np.maximum(weight, SMALLEST_WEIGHT * repeats)
         wins, losses = weight @ units.wins, weight @ units.losses
         draws.append(fit_many(pairs, wins, losses, strength, fixed, LAST_STEP))
-        if progress:
-            progress(done + count, rounds)
     return np.concatenate(draws)
 
 

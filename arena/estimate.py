@@ -6,7 +6,6 @@ import numpy as np
 
 from arena.anchors import Anchors
 from arena.battles import Battles
-from arena.bootstrap import Progress
 from arena.bradley_terry import fit, information, inverse_information
 from arena.connectivity import Connectivity, connect
 from arena.intervals import IntervalMethod, Spread, cluster_codes, estimate_spread, normal_spread
@@ -31,7 +30,6 @@ def estimate(
     anchors: Anchors,
     centring: Centring,
     how: IntervalMethod,
-    progress: Progress | None = None,
 ) -> Estimate:
     pairs = count_pairs(battles)
     links = connect(pairs, anchors.fixed)
@@ -40,7 +38,7 @@ def estimate(
         return Estimate(strength, links, None)
     spread = _anchor_spread(anchors)
     if (links.core & ~anchors.fixed).any():
-        _add_fitted(spread, battles, strength, links.core, anchors, centring, how, progress)
+        _add_fitted(spread, battles, strength, links.core, anchors, centring, how)
     if (links.main & ~links.core).any():
         _add_provisional(spread, pairs, strength, links)
     return Estimate(strength, links, spread)
@@ -85,7 +83,6 @@ def _add_fitted(
     anchors: Anchors,
     centring: Centring,
     how: IntervalMethod,
-    progress: Progress | None,
 ) -> None:
     # Battles between two anchors cannot move anything.
     settled = anchors.fixed[battles.a] & anchors.fixed[battles.b]
@@ -95,7 +92,7 @@ def _add_fitted(
     pairs, anchored = count_pairs(used), anchors.fixed[at]
     units = count_units(used, cluster_codes(used, how.cluster))
     fixed, scale = (anchored, None) if anchored.any() else (_first(len(at)), centring)
-    own = estimate_spread(pairs, units, strength[at], fixed, scale, how, progress)
+    own = estimate_spread(pairs, units, strength[at], fixed, scale, how)
     spread.lower[at[~anchored]] = own.lower[~anchored]
     spread.upper[at[~anchored]] = own.upper[~anchored]
     block = np.ix_(at, at)

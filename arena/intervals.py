@@ -5,20 +5,18 @@ from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
 from arena.battles import Battles
-from arena.bootstrap import Progress, bootstrap, normal_draws
+from arena.bootstrap import bootstrap, normal_draws
 from arena.bradley_terry import inverse_information
 from arena.errors import RankingError
 from arena.pairs import Pairs
 from arena.sandwich import absorbed, sandwich
-from arena.scale import Centring, centre, centre_covariance
+from arena.scale import ALPHA, Centring, Z, centre, centre_covariance
 from arena.typing import BoolArray, FloatArray, IntArray
 from arena.units import Units
 
-ALPHA = 0.05
-Z = float(ndtri(1 - ALPHA / 2))
 MIN_PROMPTS = 30
 MIN_ROUNDS = 20
 BOOTSTRAP_BATTLES = 200_000
@@ -111,7 +109,6 @@ def estimate_spread(
     fixed: BoolArray,
     centring: Centring | None,
     how: IntervalMethod,
-    progress: Progress | None = None,
 ) -> Spread:
     """`centring` is None where the fixed models are anchors, which set the scale themselves."""
     bread = inverse_information(pairs, strength, fixed)
@@ -123,7 +120,7 @@ def estimate_spread(
             covariance = centre_covariance(covariance, strength, centring)
         return normal_spread(strength, covariance)
     rng = np.random.default_rng(how.seed)
-    refits = bootstrap(pairs, units, strength, fixed, how.rounds, rng, progress)
+    refits = bootstrap(pairs, units, strength, fixed, how.rounds, rng)
     draws = strength + widen * (refits - strength) + normal_draws(unseen, how.rounds, rng)
     if centring:
         draws = centre(draws, centring)

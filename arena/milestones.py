@@ -1,41 +1,25 @@
 """genarena's rules: its own centring, and the newest milestone's ratings as anchors."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from arena.anchors import Anchor
 from arena.battles import Battles
-from arena.bootstrap import Progress
+from arena.experiments import Experiment
 from arena.intervals import IntervalOptions
 from arena.leaderboard import Leaderboard, Standing
 from arena.ranking import rank_battles
 from arena.wording import counted
 
-MILESTONE_PREFIX = "GenArena_"
 CENTRING_NOTE = (
     "Ratings are centred as genarena centres them: the strengths average 1, "
     "so the ratings average less than 1000."
 )
 
 
-@dataclass(frozen=True)
-class Experiment:
-    """`date` is yyyymmdd. `snapshot` is empty where none could be read."""
-
-    name: str
-    date: str
-    snapshot: Mapping[str, Anchor]
-
-    @property
-    def is_milestone(self) -> bool:
-        return self.name.startswith(MILESTONE_PREFIX)
-
-
 def rank_experiments(
     battles: Battles,
     experiments: tuple[Experiment, ...],
     options: IntervalOptions | None = None,
-    progress: Progress | None = None,
 ) -> Leaderboard:
     """Rank a genarena tree, whose battles each name their experiment."""
     ordered = sorted(experiments, key=lambda experiment: (experiment.date, experiment.name))
@@ -43,7 +27,7 @@ def rank_experiments(
         ordered.pop()
     anchors, notes = _anchors(battles, ordered, options) if ordered else ({}, [])
     # Every model seen up to the milestone is fixed, so only later battles move a rating.
-    board = rank_battles(battles, options, centring="genarena", anchors=anchors, progress=progress)
+    board = rank_battles(battles, options, centring="genarena", anchors=anchors)
     return replace(board, notes=(*(notes or [CENTRING_NOTE]), *board.notes))
 
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 
 from arena.anchors import Anchor, Anchors
 from arena.battles import Battles
-from arena.bootstrap import Progress
 from arena.errors import RankingError
 from arena.estimate import estimate
 from arena.intervals import IntervalOptions, choose_method, count_prompts
@@ -22,14 +21,13 @@ def rank_battles(
     *,
     centring: Centring = "mean",
     anchors: Mapping[str, Anchor] | None = None,
-    progress: Progress | None = None,
 ) -> Leaderboard:
     """Rate and rank every model. Anchors, where there are any, replace the centring."""
     if not len(battles):
         raise RankingError("there are no battles to rank.")
     how = choose_method(battles, options or IntervalOptions())
     given = Anchors.of(battles.models, anchors or {})
-    fitted = estimate(battles, given, centring, how, progress)
+    fitted = estimate(battles, given, centring, how)
     better = separations(fitted)
     models = standings(battles, fitted, better, given.fixed)
     total = tally(math.fsum(battles.weight))

@@ -5,7 +5,7 @@ from scipy.special import ndtri
 
 from arena.bootstrap import normal_draws
 from arena.bradley_terry import gap_variance
-from arena.intervals import ALPHA, Z
+from arena.scale import ALPHA, Z
 from arena.typing import BoolArray, FloatArray, IntArray
 
 DRAWS = 4000

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from arena.display import count_text
 from arena.intervals import MIN_PROMPTS, IntervalMethod
 from arena.leaderboard import Standing
 
@@ -10,8 +11,7 @@ FEW_BATTLES = 10
 
 
 def counted(count: float, noun: str) -> str:
-    number = f"{count:,.0f}" if count == round(count) else f"{count:,.1f}"
-    return f"{number} {noun}" + ("" if count == 1 else "s")
+    return f"{count_text(count)} {noun}" + ("" if count == 1 else "s")
 
 
 def listed(names: Sequence[str]) -> str:
@@ -32,11 +32,9 @@ def headline(models: Sequence[Standing], rivals: Sequence[str] | None, battles: 
     if len(level) > 1:
         claim = f"{listed(level)} are level at {leader.rating:.0f} {after}"
     else:
-        among = " the firmly rated models" if above else ""
-        claim = f"{leader.name} leads{among} at {leader.rating:.0f} {after}"
-        claim += _margin(rated, rivals)
+        claim = f"{leader.name} leads at {leader.rating:.0f} {after}{_margin(rated, rivals)}"
     if above:
-        claim += f"; {listed(above)} may be better, on a provisional rating"
+        claim = f"Leaving aside {listed(above)} (provisional), {claim}"
     return claim + "."
 
 

@@ -2,10 +2,14 @@
 
 from db.decoding.table import Table
 from db.errors import InputError
+from db.readers.battles.genarena import GENARENA
+from db.readers.battles.tables import BATTLE_TABLE
 from db.readers.dataset import Format, Kind
 
 FORMATS: tuple[Format, ...] = (
     # Battles.
+    GENARENA,
+    BATTLE_TABLE,
     # Agents.
     # Runs come last, and the most general of them last of all: any table with numbers is one.
 )

@@ -5,7 +5,8 @@ import pytest
 
 from arena.anchors import Anchor
 from arena.battles import Battles
-from arena.milestones import Experiment, rank_experiments
+from arena.experiments import Experiment
+from arena.milestones import rank_experiments
 
 MILESTONE, LATER = "GenArena_20250101", "a_20250201"
 ROWS = [

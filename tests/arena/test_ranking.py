@@ -82,7 +82,7 @@ def test_unbeaten_and_winless_models_are_provisional_and_move_nobody(record):
     assert oak.ci_lower < oak.rating
     assert pine.rating < pine.ci_upper
     assert "oak never lost" in " ".join(board.notes)
-    assert "oak may be better" in board.headline
+    assert board.headline.startswith("Leaving aside oak (provisional), a leads")
 
 
 def test_a_model_tied_to_the_rest_by_no_chain_of_wins_is_open_both_ways(record):

@@ -1,0 +1,130 @@
+"""Which columns of a table hold the sides and the verdict."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from db.decoding.table import Table, column_key
+from db.errors import InputError
+
+_NOUNS = ("model", "system", "player", "agent", "team", "candidate", "policy")
+_MODEL_SIDES = (("model_a", "model_b"), ("modela", "modelb"))
+SIDES = (
+    *_MODEL_SIDES,
+    ("left", "right"),
+    *(
+        (form.format(noun, a), form.format(noun, b))
+        for noun in _NOUNS
+        for form in ("{}_{}", "{}{}", "{1}_{0}")
+        for a, b in (("a", "b"), ("1", "2"), ("left", "right"))
+    ),
+    ("a", "b"),
+)
+_VERDICTS = ("final_winner", "winner", "verdict", "preference", "vote", "outcome", "result")
+_ROLES = {
+    "prompt": ("question_id", "sample_index", "prompt_id", "prompt", "question"),
+    "judge": ("judge", "judge_model", "worker", "voter", "annotator"),
+    "category": ("category",),
+    "time": ("timestamp", "tstamp", "time", "date", "created_at"),
+    "experiment": ("experiment", "exp_name"),
+}
+
+Style = Literal["winner", "twice", "one_hot", "scores", "implied"]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """What the user said about a table. `a_wins`, `b_wins` and `tie` are values of the winner."""
+
+    a: str | None = None
+    b: str | None = None
+    winner: str | None = None
+    scores: tuple[str, str] | None = None
+    a_wins: str | None = None
+    b_wins: str | None = None
+    tie: str | None = None
+
+    def __post_init__(self) -> None:
+        if (self.a is None) != (self.b is None):
+            raise InputError("Name both sides: --a and --b go together.")
+        if self.winner and self.scores:
+            raise InputError("Give --winner or --scores, not both.")
+        if self.a_wins is None and self.b_wins is not None:
+            raise InputError("--b-wins needs --a-wins as well.")
+        values = [v.strip().casefold() for v in (self.a_wins, self.b_wins, self.tie) if v]
+        if len(set(values)) < len(values):
+            raise InputError("--a-wins, --b-wins and --tie must be different values.")
+
+
+@dataclass(frozen=True)
+class Layout:
+    a: str
+    b: str
+    style: Style
+    verdict: tuple[str, ...]
+
+
+def holds_battles(table: Table) -> bool:
+    """Columns named for two models are enough, so that a missing verdict gets its own error."""
+    if _first_pair(table, (*_MODEL_SIDES, ("winner", "loser"))):
+        return True
+    return bool(_first_pair(table, SIDES) and _find_verdict(table))
+
+
+def find_layout(table: Table, chosen: Columns) -> Layout:
+    sides = _first_pair(table, SIDES)
+    if chosen.a is not None and chosen.b is not None:
+        sides = _two_columns(table, chosen.a, chosen.b)
+    implied = _first_pair(table, (("winner", "loser"),))
+    if implied and sides in (None, implied) and not (chosen.winner or chosen.scores):
+        tie = table.find("tie", "draw", "is_tie", "is_draw")
+        return Layout(*implied, "implied", (tie,) if tie else ())
+    if sides is None:
+        raise _missing(table, "the two sides", "--a and --b")
+    if chosen.scores:
+        return Layout(*sides, "scores", _two_columns(table, *chosen.scores))
+    if chosen.winner:
+        return Layout(*sides, "winner", (table.require(chosen.winner),))
+    if verdict := _find_verdict(table):
+        return Layout(*sides, *verdict)
+    raise _missing(table, "who won", "--winner COLUMN or --scores COLUMN_A:COLUMN_B")
+
+
+def find_roles(table: Table) -> dict[str, str]:
+    return {role: column for role, names in _ROLES.items() if (column := table.find(*names))}
+
+
+def in_usual_order(a: str, b: str) -> bool:
+    """False for `--a model_b --b model_a`, where the verdict "A" still means model_a."""
+    return (column_key(b), column_key(a)) not in SIDES
+
+
+def _find_verdict(table: Table) -> tuple[Style, tuple[str, ...]] | None:
+    if twice := _first_pair(table, (("g1_winner", "g2_winner"),)):
+        return "twice", twice
+    if one_hot := _first_pair(table, (("winner_model_a", "winner_model_b"),)):
+        tie = table.find("winner_tie")
+        return "one_hot", (*one_hot, tie) if tie else one_hot
+    winner = table.find(*_VERDICTS)
+    return ("winner", (winner,)) if winner else None
+
+
+def _first_pair(table: Table, pairs: tuple[tuple[str, str], ...]) -> tuple[str, str] | None:
+    for first, second in pairs:
+        if (a := table.find(first)) and (b := table.find(second)):
+            return a, b
+    return None
+
+
+def _two_columns(table: Table, first: str, second: str) -> tuple[str, str]:
+    a, b = table.require(first), table.require(second)
+    if a == b:
+        raise InputError(f"{table.path}: the two sides need different columns, but both are {a}.")
+    return a, b
+
+
+def _missing(table: Table, what: str, flags: str) -> InputError:
+    columns = ", ".join(table.columns[:40])
+    return InputError(
+        f"{table.path}: no column is known to give {what}. "
+        f"Use {flags} with rlboard rank. Its columns are: {columns}."
+    )

@@ -1,0 +1,95 @@
+"""A table with one battle a row."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from arena.battles import Battles
+from arena.typing import FloatArray
+from db.decoding.table import Table
+from db.readers.battles.layout import Columns, Layout, find_layout, find_roles, holds_battles
+from db.readers.battles.log import BattleLog, no_battles
+from db.readers.battles.verdicts import Sides, read_verdicts, unusable
+from db.readers.dataset import Dataset, Format
+
+LARGEST_COUNT = 1e12
+
+
+def read_battle_table(dataset: Dataset, chosen: Columns | None = None) -> BattleLog:
+    (table,) = dataset.tables
+    if not len(table):
+        raise no_battles(table.path, table.skipped)
+    log = battles_in(table, chosen or Columns())
+    if not len(log.battles):
+        raise no_battles(table.path, log.skipped)
+    return replace(log, notes=(*dataset.notes, *log.notes))
+
+
+def battles_in(table: Table, chosen: Columns) -> BattleLog:
+    layout = find_layout(table, chosen)
+    sides = _read_sides(table, layout)
+    verdicts = read_verdicts(table, layout, sides, chosen)
+    weight, why_no_weight = _read_weights(table)
+    nameless = np.array([not name for name in sides.names], dtype=bool)
+    faults: list[tuple[np.ndarray, Callable[[int], str]]] = [
+        (nameless[sides.a], lambda _: f"{layout.a} is empty"),
+        (nameless[sides.b], lambda _: f"{layout.b} is empty"),
+        (sides.a == sides.b, lambda row: f"{sides.names[sides.a[row]][:60]} is on both sides"),
+        (np.isnan(verdicts.outcome), verdicts.why),
+        (np.isnan(weight), why_no_weight),
+    ]
+    usable, skipped = np.ones(len(table), dtype=bool), list(table.skipped)
+    for faulty, why in faults:
+        skipped += [
+            table.problem(row, why(row)) for row in np.flatnonzero(faulty & usable).tolist()
+        ]
+        usable &= ~faulty
+    rows = Battles(
+        tuple(sides.names),
+        sides.a,
+        sides.b,
+        verdicts.outcome,
+        weight,
+        _as_frame(table),
+        find_roles(table),
+    )
+    return BattleLog(
+        rows.select(usable & (weight > 0)),
+        tuple(sorted(skipped, key=lambda problem: problem.line)),
+        tuple(f"{table.path}: {note}" for note in verdicts.notes),
+    )
+
+
+def _read_sides(table: Table, layout: Layout) -> Sides:
+    (a, names_a), (b, names_b) = table.codes(layout.a), table.codes(layout.b)
+    names = sorted({*names_a, *names_b})
+    code = {name: i for i, name in enumerate(names)}
+    return Sides(
+        names,
+        np.array([code[name] for name in names_a], dtype=np.intp)[a],
+        np.array([code[name] for name in names_b], dtype=np.intp)[b],
+    )
+
+
+def _read_weights(table: Table) -> tuple[FloatArray, Callable[[int], str]]:
+    column = table.find("count", "weight")
+    if column is None:
+        return np.ones(len(table)), str
+    count, written = table.numbers(column).values, table.text(column)
+    weight = np.where((count >= 0) & (count <= LARGEST_COUNT), count, np.nan)
+    return weight, lambda row: unusable(column, written[row].as_py(), "is not a number of battles")
+
+
+def _as_frame(table: Table) -> pd.DataFrame:
+    text = {
+        name: column if pa.types.is_string(column.type) else table.text(name)
+        for name, column in zip(table.columns, table.cells.columns, strict=True)
+    }
+    frame: pd.DataFrame = pa.table(text).to_pandas()
+    return frame
+
+
+BATTLE_TABLE = Format("battle table", "battles", holds_battles, read_battle_table)

@@ -1,0 +1,155 @@
+"""Each row's outcome for side a, in each of the ways that logs write it."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from arena.battles import LOSS, TIE, WIN
+from arena.typing import FloatArray, IntArray
+from db.decoding.table import Table
+from db.errors import InputError
+from db.readers.battles.keywords import is_code, keyword, meanings, some
+from db.readers.battles.layout import Columns, Layout
+
+
+@dataclass(frozen=True, eq=False)
+class Sides:
+    names: list[str]
+    a: IntArray
+    b: IntArray
+
+
+@dataclass(frozen=True, eq=False)
+class Verdicts:
+    """`outcome` is NaN where the row has no usable verdict, and `why` says why for such a row."""
+
+    outcome: FloatArray
+    why: Callable[[int], str]
+    notes: tuple[str, ...] = ()
+
+
+def read_verdicts(table: Table, layout: Layout, sides: Sides, chosen: Columns) -> Verdicts:
+    if layout.style == "scores":
+        return _scores(table, *layout.verdict)
+    if layout.style == "one_hot":
+        return _one_hot(table, layout)
+    if layout.style == "implied":
+        return _implied(table, layout)
+    calls = [_winner(table, column, layout, sides, chosen) for column in layout.verdict]
+    return calls[0] if len(calls) == 1 else _agreed(*calls)
+
+
+def _scores(table: Table, column_a: str, column_b: str) -> Verdicts:
+    a, b = table.numbers(column_a).values, table.numbers(column_b).values
+    outcome = np.select([a > b, a < b, a == b], [WIN, LOSS, TIE], np.nan)
+    written_a, written_b = table.text(column_a), table.text(column_b)
+
+    def why(row: int) -> str:
+        column, cells = (column_a, written_a) if np.isnan(a[row]) else (column_b, written_b)
+        return unusable(column, cells[row].as_py(), "is not a number")
+
+    return Verdicts(outcome, why)
+
+
+def _one_hot(table: Table, layout: Layout) -> Verdicts:
+    flags = [table.flags(column) for column in layout.verdict]
+    marked = np.array([flag.values == 1 for flag in flags])
+    usable = marked.sum(axis=0) == 1
+    usable &= ~np.isin(table.lines, [problem.line for f in flags for problem in f.problems])
+    # These columns are named for model_a and model_b, whichever way round the user put those.
+    first = LOSS if keyword(layout.a) == "model_b" else WIN
+    outcome = np.array([first, 1 - first, TIE])[marked.argmax(axis=0)]
+    reason = f"{', '.join(layout.verdict)} do not hold exactly one 1"
+    return Verdicts(np.where(usable, outcome, np.nan), lambda _: reason)
+
+
+def _implied(table: Table, layout: Layout) -> Verdicts:
+    outcome = np.full(len(table), WIN)
+    for column in layout.verdict:
+        tied = table.flags(column)
+        outcome[tied.values == 1] = TIE
+        outcome[np.isin(table.lines, [problem.line for problem in tied.problems])] = np.nan
+    return Verdicts(outcome, lambda _: f"{layout.verdict[0]} is neither true nor false")
+
+
+def _agreed(first: Verdicts, second: Verdicts) -> Verdicts:
+    """Two calls with the sides swapped: a judge that changes its mind has called a tie."""
+    outcome = np.where(first.outcome == second.outcome, first.outcome, TIE)
+    outcome[np.isnan(first.outcome + second.outcome)] = np.nan
+    return Verdicts(
+        outcome,
+        lambda row: (first if np.isnan(first.outcome[row]) else second).why(row),
+        tuple(dict.fromkeys(first.notes + second.notes)),
+    )
+
+
+def _winner(table: Table, column: str, layout: Layout, sides: Sides, chosen: Columns) -> Verdicts:
+    codes, cells = table.codes(column)
+    said = codes.astype(np.intp)
+    keys = [keyword(cell) for cell in cells]
+    named = _by_name(cells, said, sides, str)
+    loosely = _by_name(cells, said, sides, str.casefold)
+    # A model called Tie does not win the ties.
+    is_tie = np.array([key == "tie" for key in keys], dtype=bool)[said]
+    named = np.where(np.isnan(named) & ~is_tie, loosely, named)
+    if chosen.a_wins is not None and chosen.b_wins is not None:
+        named[:] = np.nan
+
+    unnamed: Counter[str] = Counter()
+    for key, count in zip(
+        keys, np.bincount(said[np.isnan(named)], minlength=len(keys)), strict=True
+    ):
+        if count:
+            unnamed[key] += int(count)
+    try:
+        meaning = meanings(layout, chosen, unnamed)
+    except InputError as error:
+        raise InputError(f"{table.path}: {error}") from None
+    if chosen.a_wins is not None and keyword(chosen.a_wins) not in keys:
+        raise InputError(f"{table.path}: {column} is never {chosen.a_wins}. It holds {some(keys)}.")
+    if chosen.a_wins is None:
+        _refuse_bare_codes(table, column, layout, unnamed, meaning)
+    worded = np.array([meaning.get(key, np.nan) for key in keys])[said]
+
+    def why(row: int) -> str:
+        return unusable(column, cells[said[row]], "names neither side nor a tie")
+
+    as_side = np.unique(said[np.isnan(named) & ~np.isnan(worded) & (worded != TIE)])
+    both = sorted({cells[code] for code in as_side} & set(sides.names))
+    notes = tuple(
+        f"{name!r} is both a model and a word for a side. It was read as the model "
+        "where that model fought, and as the side elsewhere."
+        for name in (both if chosen.b_wins is None else ())
+    )
+    return Verdicts(np.where(np.isnan(named), worded, named), why, notes)
+
+
+def _by_name(
+    cells: list[str], said: IntArray, sides: Sides, fold: Callable[[str], str]
+) -> FloatArray:
+    """WIN or LOSS where the verdict is the name of exactly one side."""
+    code = {fold(name): i for i, name in enumerate(sides.names)}
+    model = np.array([code[fold(name)] for name in sides.names], dtype=np.intp)
+    winner = np.array([code.get(fold(cell), -1) for cell in cells], dtype=np.intp)[said]
+    is_a, is_b = winner == model[sides.a], winner == model[sides.b]
+    return np.select([is_a & ~is_b, is_b & ~is_a], [WIN, LOSS], np.nan)
+
+
+def _refuse_bare_codes(
+    table: Table, column: str, layout: Layout, unnamed: Counter[str], meaning: dict[str, float]
+) -> None:
+    """A guess could turn the leaderboard upside down. A stray number costs only its own row."""
+    codes = [key for key in unnamed if is_code(key) and key not in meaning]
+    undecided = sum(count for key, count in unnamed.items() if not key or meaning.get(key) == TIE)
+    if 2 * sum(unnamed[key] for key in codes) > len(table) - undecided:
+        example = "1" if "1" in codes else max(codes)
+        raise InputError(
+            f"{table.path}: the {column} column holds {some(codes)}, which could mean either "
+            f"side. Say which value means that {layout.a} won, for example --a-wins {example}."
+        )
+
+
+def unusable(column: str, cell: str, fault: str) -> str:
+    return f"{column} is {cell[:60]!r}, which {fault}" if cell else f"{column} is empty"
