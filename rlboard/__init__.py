@@ -8,7 +8,9 @@ from typing import Any
 
 __version__ = "0.1.0"
 
-_HOMES: dict[str, str] = {}
+_HOMES: dict[str, str] = {
+    "rank": ".ranking",
+}
 
 __all__ = sorted(_HOMES)
 

@@ -8,6 +8,8 @@ import typer
 from db.errors import StoreError
 from rlboard import __version__
 from rlboard.cli.output import warn
+from rlboard.cli.rank import rank
+from rlboard.cli.serve import serve
 
 app = typer.Typer(
     help="Learn whether a model or agent is really getting better. With no command, it serves.",
@@ -18,7 +20,10 @@ app = typer.Typer(
 )
 app.callback()(lambda: None)
 
-COMMANDS = ()
+COMMANDS = (
+    rank,
+    serve,
+)
 for command in COMMANDS:
     app.command()(command)
 

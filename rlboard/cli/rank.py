@@ -1,0 +1,114 @@
+"""`rlboard rank`: a leaderboard from battle logs."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from db.errors import InputError
+from rlboard.cli.output import JsonFlag, print_json, print_table, progress, say, warn
+
+if TYPE_CHECKING:
+    from arena.leaderboard import Leaderboard
+
+
+def _option(flag: str, value: str, meaning: str) -> Any:
+    return typer.Option(flag, metavar=value, help=meaning)
+
+
+def rank(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="PATH...", help="Battle logs, folders of them, or a genarena tree."),
+    ],
+    a: Annotated[str | None, _option("--a", "COL", "The column that names one side.")] = None,
+    b: Annotated[str | None, _option("--b", "COL", "The column that names the other.")] = None,
+    winner: Annotated[str | None, _option("--winner", "COL", "The column of verdicts.")] = None,
+    scores: Annotated[
+        str | None, _option("--scores", "COL_A:COL_B", "Each side's score; the higher wins.")
+    ] = None,
+    a_wins: Annotated[
+        str | None, _option("--a-wins", "VALUE", "The verdict that means side A won.")
+    ] = None,
+    b_wins: Annotated[
+        str | None, _option("--b-wins", "VALUE", "The verdict that means side B won.")
+    ] = None,
+    tie: Annotated[str | None, _option("--tie", "VALUE", "The verdict that means a tie.")] = None,
+    cluster: Annotated[
+        str | None,
+        _option("--cluster", "COL|none", "What to resample. By default the prompt, from 30 up."),
+    ] = None,
+    ci: Annotated[
+        Literal["auto", "bootstrap", "sandwich", "none"],
+        typer.Option(help="How to get the 95% intervals."),
+    ] = "auto",
+    rounds: Annotated[int, _option("--rounds", "N", "Bootstrap rounds.")] = 1000,
+    seed: Annotated[int, _option("--seed", "N", "Seed of the bootstrap.")] = 0,
+    where: Annotated[
+        list[str] | None,
+        _option("--where", "COL=VALUE", "Count only matching battles. May be repeated."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Rate and rank models from their battles, with intervals."""
+    from rlboard import ranking
+
+    conditions: dict[str, list[str]] = {}
+    for condition in where or ():
+        column, value = _split(condition, "=", "--where takes COLUMN=VALUE")
+        conditions.setdefault(column, []).append(value)
+    with progress("Ranking"):
+        board = ranking.rank(
+            paths,
+            a=a,
+            b=b,
+            winner=winner,
+            scores=None if scores is None else _split(scores, ":", "--scores takes COL_A:COL_B"),
+            a_wins=a_wins,
+            b_wins=b_wins,
+            tie=tie,
+            cluster=cluster,
+            ci=ci,
+            rounds=rounds,
+            seed=seed,
+            where=conditions,
+        )
+    if as_json:
+        print_json(asdict(board))
+    else:
+        _print(board)
+    warn(*board.notes, most=len(board.notes))
+    rows = board.skipped_rows[:20]
+    warn(*(f"{row.source}, line {row.line}: {row.reason}" for row in rows))
+    if board.skipped > len(rows):
+        warn(f"... and {board.skipped - len(rows):,} more skipped.")
+
+
+def _split(text: str, separator: str, usage: str) -> tuple[str, str]:
+    left, found, right = text.partition(separator)
+    if not (left and found):
+        raise InputError(f"{usage}, not {text!r}.")
+    return left, right
+
+
+def _print(board: "Leaderboard") -> None:
+    from arena.display import count_text, interval_text, rank_range_text, status_text
+    from arena.wording import describe_intervals
+
+    models = board.models
+    columns = {
+        "Rank": [str(model.rank or "") for model in models],
+        "Model": [model.name for model in models],
+        "Rating": [f"{model.rating:.1f}" for model in models],
+        "95% interval": [interval_text(model) for model in models],
+        "Could rank": [rank_range_text(model) for model in models],
+        "Wins": [count_text(model.wins) for model in models],
+        "Losses": [count_text(model.losses) for model in models],
+        "Ties": [count_text(model.ties) for model in models],
+        "Status": [status_text(model) for model in models],
+    }
+    filled = {header: cells for header, cells in columns.items() if any(cells)}
+    say(board.headline + "\n")
+    print_table(list(filled), zip(*filled.values(), strict=True), text_columns=2)
+    say("\n" + describe_intervals(board.ci))

@@ -1,0 +1,104 @@
+import json
+from dataclasses import asdict
+from math import log10
+
+import pandas as pd
+import pytest
+
+from rlboard import rank
+
+LOG = "model_a,model_b,winner,judge\n" + "x,y,A,ann\n" * 3 + "x,y,B,ann\nx,y,tie,bo\nx,y,oops,bo\n"
+
+
+@pytest.fixture
+def votes(tmp_path):
+    (tmp_path / "votes.csv").write_text(LOG)
+    return tmp_path / "votes.csv"
+
+
+def test_the_table_shows_the_answer_and_stderr_the_skipped_line(cli, votes):
+    result = cli("rank", votes)
+    row = next(line for line in result.out.splitlines() if line.startswith("1 ")).split()
+    assert result.out.startswith("x leads at 1074 after 5 battles")
+    assert (row[1:3], row[-3:]) == (["x", "1073.6"], ["3", "1", "1"])
+    assert "votes.csv, line 7: winner is 'oops'" in result.err
+
+
+def test_command_path_and_frame_agree(cli, votes):
+    printed = cli("rank", votes, "--json", "--rounds", 50, "--seed", 4).json
+    assert printed == json.loads(json.dumps(asdict(rank(votes, rounds=50, seed=4))))
+    assert rank(pd.read_csv(votes)).models == rank(str(votes)).models
+    assert (printed["ci"]["method"], printed["ci"]["cluster"]) == ("bootstrap", None)
+
+
+def test_where_filters_and_a_repeated_column_means_either(cli, votes):
+    board = cli("rank", votes, "--where", "judge=ann", "--json").json
+    assert board["models"][0]["rating"] == pytest.approx(1000 + 200 * log10(3))
+    both = cli("rank", votes, "--where", "judge=ann", "--where", "judge=bo", "--json")
+    assert both.json["battles"] == 5
+
+
+def test_cluster_can_name_the_voters(cli, votes):
+    board = cli("rank", votes, "--cluster", "judge", "--ci", "sandwich", "--json").json
+    assert (board["ci"]["method"], board["ci"]["cluster"]) == ("sandwich", "judge")
+    assert "judge has only 2 values" in " ".join(board["notes"])
+
+
+def test_a_folder_is_ranked_together_and_its_bad_files_are_named(cli, votes):
+    (votes.parent / "more.jsonl").write_text('{"winner": "Y", "loser": "x"}\n')
+    (votes.parent / "empty.csv").touch()
+    result = cli("rank", votes.parent, "--json")
+    assert result.json["battles"] == 6
+    for said in ("empty.csv: the file is empty", "more and votes are ranked together", "Y / y"):
+        assert said in result.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["--a", "model_a"], "--a and --b go together"),
+        (["--scores", "judge"], "COL_A:COL_B"),
+        (["--where", "judge"], "COLUMN=VALUE"),
+        (["--where", "judge=cy"], "votes: no battle has judge = 'cy'"),
+        (["--cluster", "voter"], "no column 'voter'"),
+    ],
+)
+def test_unusable_options_exit_2_with_the_cause(cli, votes, arguments, cause):
+    result = cli("rank", votes, *arguments, "--json")
+    assert (result.code, result.out) == (2, "")
+    assert cause in result.err
+
+
+def test_a_table_with_other_columns_is_told_which_flags_to_use(cli, tmp_path):
+    (tmp_path / "games.csv").write_text("host,guest,goals\nx,y,1\n")
+    assert "--a and --b" in cli("rank", tmp_path / "games.csv").err
+
+
+@pytest.mark.parametrize("folder", ["data", "cases"])
+def test_every_expected_result_holds(cli, shared, folder, subtests):
+    home = shared / folder / "arena"
+    for key, expected in json.loads((home / "expected.json").read_text()).items():
+        if "--control" not in expected["args"]:
+            with subtests.test(key):
+                path = home / key.partition("#")[0]
+                check(cli("rank", path, *expected["args"], "--json"), expected)
+
+
+def check(result, expected):
+    if "error" in expected:
+        assert result.code == 2
+        assert all(word in result.err for word in expected["error"])
+        return
+    board = result.json
+    models = {model["name"]: model for model in board["models"]}
+    ok = {name: model["rating"] for name, model in models.items() if model["status"] == "ok"}
+    others = {name: model["status"] for name, model in models.items() if name not in ok}
+    assert ok == pytest.approx(expected["ratings"], abs=0.1)
+    assert others == expected.get("status", {})
+    assert (board["battles"], board["skipped"]) == (expected["battles"], expected.get("skipped", 0))
+    assert all(models[name]["ci_lower"] < ok[name] < models[name]["ci_upper"] for name in ok)
+    assert all(word in result.err for word in expected.get("mentions", []))
+    for name, record in expected.get("record", {}).items():
+        assert [models[name][key] for key in ("wins", "losses", "ties")] == record
+    for name, width in expected.get("ci_width", {}).items():
+        assert models[name]["ci_upper"] - models[name]["ci_lower"] == pytest.approx(width, rel=0.2)
