@@ -9,6 +9,10 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES: dict[str, str] = {
+    "curve": ".curves",
+    "log_episode_reward": ".reward_plotter",
+    "plot_component_breakdown": ".reward_plotter",
+    "plot_reward_curves": ".reward_plotter",
     "rank": ".ranking",
 }
 

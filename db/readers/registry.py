@@ -5,6 +5,8 @@ from db.errors import InputError
 from db.readers.battles.genarena import GENARENA
 from db.readers.battles.tables import BATTLE_TABLE
 from db.readers.dataset import Format, Kind
+from db.readers.runs.any_log import ANY_LOG
+from db.readers.runs.reward_csv import REWARD_CSV
 
 FORMATS: tuple[Format, ...] = (
     # Battles.
@@ -12,6 +14,8 @@ FORMATS: tuple[Format, ...] = (
     BATTLE_TABLE,
     # Agents.
     # Runs come last, and the most general of them last of all: any table with numbers is one.
+    REWARD_CSV,
+    ANY_LOG,
 )
 
 

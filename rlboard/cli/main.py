@@ -7,6 +7,7 @@ import typer
 
 from db.errors import StoreError
 from rlboard import __version__
+from rlboard.cli.curve import curve
 from rlboard.cli.output import warn
 from rlboard.cli.rank import rank
 from rlboard.cli.serve import serve
@@ -21,6 +22,7 @@ app = typer.Typer(
 app.callback()(lambda: None)
 
 COMMANDS = (
+    curve,
     rank,
     serve,
 )

@@ -1,0 +1,196 @@
+"""From a table's columns to runs: the steps that every tabular log shares."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from db.decoding.table import Problem, Table, Values
+from db.errors import InputError
+from db.readers.dataset import Dataset
+from db.readers.runs.columns import Columns
+from db.readers.runs.splitting import Part, identifying_columns, part_names, split
+from rl_core.curves import names
+from rl_core.curves.axis import choose_x
+from rl_core.curves.history import History, Pattern, history
+from rl_core.curves.names import RECORD_NUMBER
+from rl_core.curves.run import BoolArray, FloatArray, IntArray, Run, Series
+
+MOST_PROBLEMS_LISTED = 100
+
+_PATTERN_NOTES: dict[Pattern, str] = {
+    "out_of_order": "some records are out of order, and were sorted by {x}.",
+    "several_runs": "{x} covers the same range more than once, which looks like several runs and "
+    "not a resume, so every record is kept. A run or seed column would tell them apart.",
+    "several_workers": "{x} keeps stepping back, which looks like several workers and not a "
+    "resume, so every record is kept.",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class RunLog:
+    """The runs in a dataset. `skipped` are whole records; `notes` include unreadable cells."""
+
+    runs: tuple[Run, ...]
+    skipped: tuple[Problem, ...]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class _Layout:
+    columns: Columns
+    metrics: dict[str, Values]
+    reward: str
+    x_name: str
+    #: None where records are simply numbered.
+    x: FloatArray | None
+
+
+def assemble(dataset: Dataset, columns: Columns, x: str | None, by: str | None) -> RunLog:
+    """`x` and `by` are the user's choice of the x column and of one that splits runs."""
+    table = columns.table
+    identifying, split_notes = identifying_columns(table, by)
+    layout = _layout(columns, x, identifying)
+    unplaced = _unplaced(table, layout)
+    bad_cells = [problem for values in layout.metrics.values() for problem in values.problems]
+    bad_cells += columns.bad_cells
+    shared = (*dataset.notes, *(f"{table.path}: {note}" for note in split_notes + columns.notes))
+    parts = split(table, identifying)
+    runs: list[Run] = []
+    for name, part in zip(part_names(dataset.name, parts), parts, strict=True):
+        if run := _run(name, layout, part):
+            # A record that could not be decoded names no run, so the first answers for it.
+            skipped = [*(() if runs else dataset.skipped), *_among(unplaced, table, part.rows)]
+            problems = _listed(skipped, _among(bad_cells, table, part.rows))
+            notes = shared + run.notes
+            runs.append(replace(run, skipped=len(skipped), problems=problems, notes=notes))
+        else:
+            shared += (f"{table.path}: {name} is left out, as none of its records has figures.",)
+            runs = [replace(run, notes=(*run.notes, shared[-1])) for run in runs]
+    if not runs:
+        raise InputError(f"{table.path}: no record has both {layout.x_name} and a figure to draw.")
+    all_notes = dict.fromkeys(note for run in runs for note in run.notes)
+    return RunLog(tuple(runs), (*dataset.skipped, *unplaced), (*all_notes, *_listed([], bad_cells)))
+
+
+def _layout(columns: Columns, x: str | None, identifying: list[str]) -> _Layout:
+    table = columns.table
+    numbers = {name: v for name, v in columns.numbers.items() if name not in identifying}
+    reward = columns.reward or names.default_metric(numbers)
+    leading = numbers[reward].present if reward in numbers else np.ones(len(table), np.bool_)
+    if x is None:
+        x_name = columns.x or choose_x({name: v.values for name, v in numbers.items()}, leading)
+    else:
+        x_name = None if x == RECORD_NUMBER and not table.find(x) else table.require(x)
+    metrics = {name: values for name, values in numbers.items() if name != x_name}
+    if not metrics:
+        raise InputError(
+            f"{table.path}: there is nothing to draw. A training log needs a column of numbers"
+            + (f" besides {x_name}." if x_name else ".")
+        )
+    if reward is None or reward not in metrics:
+        reward = _any_metric(metrics)
+    steps = None if x_name is None else _x_values(table, x_name, numbers)
+    return _Layout(columns, metrics, reward, x_name or RECORD_NUMBER, steps)
+
+
+def _any_metric(metrics: dict[str, Values]) -> str:
+    """The first column that moves, and is neither a counter nor a clock nor a row index."""
+    clocks = {*names.x_candidates(metrics), *names.time_columns(metrics)}
+
+    def dullness(name: str) -> tuple[bool, bool]:
+        steps = np.diff(metrics[name].values[np.isfinite(metrics[name].values)])
+        return name in clocks, bool((steps == steps[:1]).all())
+
+    return names.default_metric(metrics) or min(metrics, key=dullness)
+
+
+def _x_values(table: Table, name: str, numbers: dict[str, Values]) -> FloatArray:
+    values = numbers.get(name) or (table.numbers if table.is_numeric(name) else table.times)(name)
+    if not np.isfinite(values.values).any():
+        raise InputError(f"{table.path}: {name} holds no numbers or times, so it cannot be x.")
+    return values.values
+
+
+def _unplaced(table: Table, layout: _Layout) -> list[Problem]:
+    if layout.x is None or not len(rows := np.flatnonzero(~np.isfinite(layout.x))):
+        return []
+    cells = table.text(layout.x_name).take(rows).to_pylist()
+    return [
+        table.problem(
+            int(row),
+            f"{layout.x_name} is {cell[:60]!r}, which is not a finite number"
+            if cell
+            else f"{layout.x_name} is empty",
+        )
+        for row, cell in zip(rows, cells, strict=True)
+    ]
+
+
+def _among(problems: list[Problem], table: Table, rows: IntArray) -> list[Problem]:
+    if not problems or len(rows) == len(table):
+        return problems
+    lines = set(table.lines[rows].tolist())
+    return [problem for problem in problems if problem.line in lines]
+
+
+def _listed(skipped: Sequence[Problem], cells: Sequence[Problem]) -> tuple[str, ...]:
+    fates = [(p, "The record is skipped.") for p in skipped]
+    fates += [(p, "The rest of the record is kept.") for p in cells]
+    fates.sort(key=lambda pair: pair[0].line)
+    listed = [f"{str(p).rstrip('.')}. {fate}" for p, fate in fates[:MOST_PROBLEMS_LISTED]]
+    if more := len(fates) - len(listed):
+        listed.append(f"{fates[0][0].file}: {more:,} more records or cells could not be read.")
+    return tuple(listed)
+
+
+def _run(name: str, layout: _Layout, part: Part) -> Run | None:
+    columns = layout.columns
+    rows = part.rows if layout.x is None else part.rows[np.isfinite(layout.x[part.rows])]
+    # A slice spares a copy of every column in the usual case, one whole run a file.
+    take = slice(None) if len(rows) == len(columns.table) else rows
+    x = np.arange(1.0, len(rows) + 1) if layout.x is None else layout.x[take]
+    past = history(x, _leading(layout, rows))
+
+    def series(values: Values) -> Series:
+        return past.series(values.values[take], values.present[take])
+
+    metrics = {key: found for key, v in layout.metrics.items() if len(found := series(v))}
+    if not metrics:
+        return None
+    reward = layout.reward if layout.reward in metrics else names.default_metric(metrics)
+    components = {names.component_name(key) or "": key for key in metrics} | columns.components
+    return Run(
+        name=name,
+        x_name=layout.x_name,
+        metrics=metrics,
+        reward=reward or next(iter(metrics)),
+        evaluation=names.evaluation_metric(metrics),
+        components={label: key for label, key in components.items() if label and key in metrics},
+        unused=frozenset(
+            key for key in columns.zero_by_default if key in metrics and not metrics[key].y.any()
+        ),
+        labels={
+            key: past.labels(found.codes[take], found.names)
+            for key, found in columns.categories.items()
+        },
+        wall_time=columns.time and series(columns.time),
+        config=part.identity,
+        restarts=past.restarts,
+        replaced=sum(map(len, past.replaced)),
+        notes=_pattern_note(name, past, layout.x_name),
+    )
+
+
+def _leading(layout: _Layout, rows: IntArray) -> BoolArray:
+    table = layout.columns.table
+    leading = layout.metrics[layout.reward].present[rows]
+    if table.unfinished and table.columns[-1] == layout.x_name:
+        # Step 1200 cut short to 12 would otherwise replace nearly the whole run.
+        leading &= rows != len(table) - 1
+    return leading
+
+
+def _pattern_note(name: str, past: History, x_name: str) -> tuple[str, ...]:
+    note = _PATTERN_NOTES.get(past.pattern)
+    return (f"{name}: {note.format(x=x_name)}",) if note else ()

@@ -1,0 +1,1 @@
+"""Figures of a training run: `interactive` for the page, `png` for files."""

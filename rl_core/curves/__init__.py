@@ -1,0 +1,1 @@
+"""Training curves: what a run is, its figures, and whether it is learning."""

@@ -1,0 +1,138 @@
+"""What a column is, judged by the words in its name."""
+
+import re
+from collections.abc import Iterable
+
+RECORD_NUMBER = "record"
+"""The name of x in a log with no step column."""
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
+
+
+def _set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+# Best first. Totals come last because in many logs they are the planned length, a constant.
+_X_NAMES = (
+    *("global step", "step", "episode", "timestep", "iteration", "iter", "update"),
+    *("batch", "env step", "frame", "ep", "it", "epoch", "generation", "round"),
+    *("total timestep", "timestep total", "total step", "total episode"),
+)
+_X_FILLER = _set("train trainer training time num number no n id index idx current")
+_REWARD_RANK = {"reward": 0, "rew": 0, "return": 0, "ret": 0, "score": 1, "r": 2}
+_PLAIN = _set(
+    "mean avg average total sum episode episodic ep per train training rollout chart env runner "
+    "critic objective metric batch step"
+)
+_NOT_A_LEVEL = _set(
+    "std stdev stddev sd var variance min max best worst count frac fraction zero weight loss "
+    "len length clip schedule scale coef threshold time runtime second num"
+)
+_EVALUATION = _set("eval evaluation val valid validation test heldout")
+_QUALITY = _set("acc accuracy success pass win solved correct em f")
+_LOWER_IS_BETTER = _set("loss error err cost regret perplexity ppl mse mae rmse fp fn")
+_RUN_NAMES = ("run", "run id", "run name", "seed", "random seed")
+_TIME_NAMES = ("timestamp", "wall time", "walltime", "time", "datetime", "date")
+_PHASE_NAMES = ("phase", "stage", "curriculum phase", "curriculum stage")
+_COMPONENT = re.compile(
+    r"(?:^|/)(?:rewards|breakdown|reward_components|components)/([^/]+)(?:/mean)?$"
+)
+
+
+def words(name: str) -> tuple[str, ...]:
+    """``rollout/EpRewards`` gives ``rollout, ep, reward``: lower case, and singular."""
+    found = (word.lower() for word in _WORD.findall(name))
+    return tuple(re.sub(r"(?<=\w\w[^su])s$", "", word) for word in found)
+
+
+def x_candidates(names: Iterable[str]) -> list[str]:
+    """The columns named like a step counter, best first."""
+    ranked = []
+    for name in names:
+        parts = words(name)
+        spellings = (" ".join(parts), " ".join(w for w in parts if w not in _X_FILLER))
+        if ranks := [_X_NAMES.index(text) for text in spellings if text in _X_NAMES]:
+            # Beside an episode column, "steps" is how long the episode was.
+            a_length = min(ranks) == _X_NAMES.index("step") and name.lower().endswith("steps")
+            ranked.append(((min(ranks) + 1.5 * a_length, len(parts)), name))
+    return [name for _, name in sorted(ranked, key=lambda pair: pair[0])]
+
+
+def training_reward(names: Iterable[str]) -> str | None:
+    """The plainest reward name: ``reward_avg`` before ``format_reward_avg``."""
+    return _plainest(n for n in names if is_reward(n) and not _is_evaluation(n))
+
+
+def evaluation_metric(names: Iterable[str]) -> str | None:
+    """A held-out reward, or else a held-out accuracy or success rate."""
+    held_out = [name for name in names if _is_evaluation(name)]
+    return _plainest(filter(is_reward, held_out)) or _plainest(filter(_is_quality, held_out))
+
+
+def stand_in_for_reward(names: Iterable[str]) -> str | None:
+    """What to judge in a log with no reward: an accuracy or success rate, or else a loss."""
+    names = list(names)
+    return _plainest(filter(_is_quality, names)) or _plainest(
+        name for name in names if "loss" in words(name)
+    )
+
+
+def default_metric(names: Iterable[str]) -> str | None:
+    """The training reward, or the next best thing that the log holds."""
+    names = list(names)
+    return training_reward(names) or evaluation_metric(names) or stand_in_for_reward(names)
+
+
+def lower_is_better(name: str) -> bool:
+    parts = set(words(name))
+    named_false = "false" in parts and bool(parts & {"positive", "negative"})
+    return (named_false or bool(parts & _LOWER_IS_BETTER)) and not parts & _REWARD_RANK.keys()
+
+
+def component_name(name: str) -> str | None:
+    """``rewards/format/mean`` is the reward component ``format``."""
+    match = _COMPONENT.search(name)
+    return match[1] if match and match[1] not in _PLAIN | _NOT_A_LEVEL else None
+
+
+def run_columns(names: Iterable[str]) -> list[str]:
+    return _named(names, _RUN_NAMES)
+
+
+def time_columns(names: Iterable[str]) -> list[str]:
+    return _named(names, _TIME_NAMES)
+
+
+def phase_columns(names: Iterable[str]) -> list[str]:
+    return [name for name in names if _named([name.rpartition("/")[2]], _PHASE_NAMES)]
+
+
+def _named(names: Iterable[str], spellings: tuple[str, ...]) -> list[str]:
+    return [name for name in names if " ".join(words(name)) in spellings]
+
+
+def _is_evaluation(name: str) -> bool:
+    return bool(_EVALUATION.intersection(words(name)))
+
+
+def is_reward(name: str) -> bool:
+    parts = set(words(name))
+    # A lone "r" is a reward; the one in "r_squared" is not.
+    named = parts == {"r"} or bool((parts - {"r"}) & _REWARD_RANK.keys())
+    return named and not parts & _NOT_A_LEVEL
+
+
+def _is_quality(name: str) -> bool:
+    parts = set(words(name))
+    return bool(parts & _QUALITY) and not parts & _NOT_A_LEVEL
+
+
+def _plainest(names: Iterable[str]) -> str | None:
+    def ornament(name: str) -> tuple[int, int, int]:
+        parts = words(name)
+        unknown = set(parts) - _PLAIN - _EVALUATION - _QUALITY - _REWARD_RANK.keys()
+        rank = min((_REWARD_RANK.get(word, 3) for word in parts), default=3)
+        return len(unknown), rank, len(parts)
+
+    return min(names, key=ornament, default=None)

@@ -1,0 +1,66 @@
+"""Whether a series rises or falls by more than its noise explains.
+
+The least-squares slope is tested with an effective sample size for autocorrelation (Santer et
+al., 2000). That alone misses smooth S-curves, whose residuals are all shape and no noise, so a
+drift in the first differences at the 1% level is accepted too.
+"""
+
+from dataclasses import dataclass
+from math import inf, isfinite, sqrt
+from typing import Literal
+
+import numpy as np
+from scipy.special import stdtrit
+
+from rl_core.curves.noise import dot, independent_share, standardise
+from rl_core.curves.run import FloatArray
+
+Direction = Literal["up", "down", "none"]
+
+FEWEST_POINTS = 5
+DRIFT_LEVEL = 0.01
+
+
+@dataclass(frozen=True)
+class Trend:
+    """``slope`` is per unit of x, give or take ``margin``, which is infinite if unknown."""
+
+    direction: Direction
+    slope: float | None
+    margin: float = inf
+
+
+def trend(x: FloatArray, y: FloatArray, level: float = 0.05) -> Trend:
+    """The trend of finite values ``y`` at ascending ``x``."""
+    if len(x) < 2 or x[0] == x[-1]:
+        return Trend("none", None)
+    if y.min() == y.max():
+        return Trend("none", 0.0, 0.0)
+    (u, x_scale), (v, y_scale) = standardise(x), standardise(y)
+    u, v = u - u.mean(), v - v.mean()
+    slope = dot(u, v) / dot(u, u)
+    units = y_scale / x_scale
+    if not isfinite(slope * units):
+        return Trend("none", None)
+    if len(x) < FEWEST_POINTS:
+        return Trend("none", slope * units)
+    margin = _margin(u, v - slope * u, level)
+    moves = abs(slope) > margin or _drift(v) * slope > 0
+    direction: Direction = "none" if not moves else "up" if slope > 0 else "down"
+    return Trend(direction, slope * units, margin * units)
+
+
+def _margin(u: FloatArray, residuals: FloatArray, level: float) -> float:
+    freedom = len(u) * independent_share(residuals, fitted=2) - 2
+    if freedom < 0.5:
+        return inf
+    error = sqrt(dot(residuals, residuals) / freedom / dot(u, u))
+    return float(stdtrit(freedom, 1 - level / 2)) * error
+
+
+def _drift(v: FloatArray) -> float:
+    """The mean step from one value to the next, or 0 if it could be chance."""
+    steps = np.diff(v)
+    error = steps.std(ddof=1) / sqrt(len(steps))
+    drift = float(steps.mean())
+    return drift if abs(drift) > stdtrit(len(steps) - 1, 1 - DRIFT_LEVEL / 2) * error else 0.0

@@ -1,0 +1,110 @@
+"""`rlboard curve`: is each run learning?"""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from db.errors import InputError
+from rlboard.cli.output import JsonFlag, print_json, print_table, progress, say, warn
+
+if TYPE_CHECKING:
+    from rlboard.curves import Curves, Judged
+
+
+def curve(
+    paths: Annotated[list[Path], typer.Argument(help="Training logs, or folders of them.")],
+    metric: Annotated[
+        str | None, typer.Option(help="The metric to judge. Default: the training reward.")
+    ] = None,
+    x: Annotated[
+        str | None,
+        typer.Option("--x", metavar="COLUMN", help="The x axis. Default: the step or episode."),
+    ] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Split each file into runs by a column.")
+    ] = None,
+    png: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the curves.")] = None,
+    fail_on: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KIND,...", help="Exit 1 on any of these findings or verdicts."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Say whether each training run is learning."""
+    from rlboard.curves import judge
+
+    gates = _gates(fail_on or [])
+    with progress("Reading the logs"):
+        judged = judge(paths, metric, x, by)
+        if png:
+            _draw(judged, png)
+    result = judged.result
+    warn(*result.messages)
+    if as_json:
+        print_json(asdict(result))
+    else:
+        _print(result)
+    if tripped := _tripped(result, gates):
+        warn(*tripped)
+        raise typer.Exit(1)
+    # A job script must not take a log that it named, and that was never read, for a healthy one.
+    if _unread(paths, result):
+        raise typer.Exit(2)
+
+
+def _gates(options: list[str]) -> set[str]:
+    from rl_core.curves.checks import CHECKS
+    from rl_core.curves.verdict import VERDICTS
+
+    gates = {word.strip().lower() for option in options for word in option.split(",")} - {""}
+    if unknown := sorted(gates - {*CHECKS, *VERDICTS}):
+        raise InputError(
+            f"--fail-on cannot check for {', '.join(unknown)}. It takes the findings "
+            f"{', '.join(CHECKS)} and the verdicts {', '.join(VERDICTS)}."
+        )
+    return gates
+
+
+def _tripped(result: "Curves", gates: set[str]) -> list[str]:
+    return [
+        f"{run.name} fails on {', '.join(sorted(hit))}."
+        for run in result
+        if (hit := gates & {run.verdict, *(finding.kind for finding in run.findings)})
+    ]
+
+
+def _unread(paths: list[Path], result: "Curves") -> bool:
+    from db.readers.files import absolute
+
+    named = tuple(f"{absolute(path)}{mark}" for path in paths for mark in (":", ", line"))
+    return any(failure.startswith(named) for failure in result.failures)
+
+
+def _draw(judged: "Judged", path: Path) -> None:
+    from plots.training.png import curves_figure
+    from rl_core.curves.lens import Lens
+    from rlboard.pictures import save
+
+    views = judged.views(Lens())
+    save(curves_figure(views, views[0].summary.name if len(views) == 1 else "Training runs"), path)
+
+
+def _print(result: "Curves") -> None:
+    from rl_core.curves.wording import number
+
+    headers = ("Run", "Verdict", "Trend", "Metric", "Points", "Mean", "Last 10", "Best", "Slope")
+    rows = [
+        (
+            *(run.name, run.verdict, run.trend, run.metric, f"{run.points:,}"),
+            *("-" if v is None else number(v) for v in (run.mean, run.last10, run.best, run.slope)),
+        )
+        for run in result
+    ]
+    print_table(headers, rows, text_columns=4)
+    for run in result:
+        say(f"\n{run.headline}")
+        for finding in run.findings:
+            evidence = "" if finding.message == run.reason else f"{finding.message} "
+            say(f"  {finding.kind}: {evidence}{finding.advice}")

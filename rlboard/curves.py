@@ -1,0 +1,125 @@
+"""Is this run learning? The answer for files or a data frame, with no store or server."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeAlias
+
+from db.decoding.table import from_frame
+from db.errors import InputError
+from db.readers.dataset import Dataset
+from db.readers.files import read_paths, single
+from rl_core.curves.lens import Lens
+from rl_core.curves.run import Run
+from rl_core.curves.summary import RunSummary, summarise
+from rl_core.curves.view import RunView
+from rl_core.curves.viewing import view_run
+from rl_core.curves.wording import finding_name, title
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_WORDED = ("verdict", "trend", "metric")
+
+Logs: TypeAlias = "pd.DataFrame | str | os.PathLike[str] | Iterable[str | os.PathLike[str]]"
+
+
+@dataclass(frozen=True)
+class Curves:
+    """A summary of each run, and in `failures` why any file or run has none."""
+
+    runs: tuple[RunSummary, ...]
+    failures: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.runs)
+
+    def __iter__(self) -> Iterator[RunSummary]:
+        return iter(self.runs)
+
+    def __getitem__(self, which: int | str) -> RunSummary:
+        """A run by position or by name."""
+        if isinstance(which, str):
+            return {run.name: run for run in self.runs}[which]
+        return self.runs[which]
+
+    @property
+    def messages(self) -> tuple[str, ...]:
+        """Everything that was left out or assumed, each said once."""
+        said = (message for run in self.runs for message in (*run.notes, *run.problems))
+        return tuple(dict.fromkeys((*self.failures, *said)))
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        plain = ("name", "verdict", "trend", "metric", "points", "mean", "last10", "best", "slope")
+        return pd.DataFrame(
+            {name: [getattr(run, name) for run in self.runs] for name in plain}
+            | {"findings": [", ".join(f.kind for f in run.findings) for run in self.runs]}
+        )
+
+    def for_people(self) -> "pd.DataFrame":
+        """`to_frame` in plain words."""
+        found = [", ".join(finding_name(f.kind) for f in run.findings) for run in self.runs]
+        frame = self.to_frame().drop(columns="slope").assign(findings=found)
+        frame = frame.assign(**{name: frame[name].map(title) for name in _WORDED})
+        return frame.rename(columns={"name": "run", "last10": "last 10"}).rename(columns=title)
+
+
+@dataclass(frozen=True, eq=False)
+class Judged:
+    """The result, and the runs behind it in the same order."""
+
+    result: Curves
+    runs: tuple[Run, ...]
+
+    def views(self, lens: Lens) -> list[RunView]:
+        return [
+            view_run(run, summary, lens)
+            for run, summary in zip(self.runs, self.result.runs, strict=True)
+        ]
+
+
+def curve(
+    frame_or_path: Logs, metric: str | None = None, x: str | None = None, by: str | None = None
+) -> Curves:
+    """The figures, verdict and findings of each run in a data frame, file, folder or list of paths.
+
+    `metric` defaults to the training reward and `x` to the step or episode column. `by` names a
+    column that tells runs apart. Raises `ValueError` if no run can be read.
+    """
+    return judge(frame_or_path, metric, x, by).result
+
+
+def judge(
+    logs: Logs, metric: str | None = None, x: str | None = None, by: str | None = None
+) -> Judged:
+    datasets, failures = _datasets(logs)
+    runs, summaries = [], []
+    for dataset in datasets:
+        try:
+            found = dataset.read(x, by).runs
+        except InputError as error:
+            failures.append(str(error))
+            continue
+        for run in found:
+            try:
+                summaries.append(summarise(run, metric))
+                runs.append(run)
+            except ValueError as error:
+                failures.append(f"{dataset.home}: {str(error).removeprefix(f'{dataset.name}: ')}")
+    if not runs:
+        raise InputError("\n".join(failures) or "No file was given.")
+    return Judged(Curves(tuple(summaries), tuple(failures)), tuple(runs))
+
+
+def _datasets(logs: Logs) -> tuple[Sequence[Dataset], list[str]]:
+    if isinstance(logs, str | os.PathLike):
+        logs = [logs]
+    if not isinstance(logs, list | tuple):
+        import pandas as pd
+
+        if isinstance(logs, pd.DataFrame):
+            return [single(from_frame(logs), "runs")], []
+    found = read_paths(map(os.fspath, logs), "runs")
+    return found.datasets, list(found.failures)
