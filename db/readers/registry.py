@@ -2,6 +2,7 @@
 
 from db.decoding.table import Table
 from db.errors import InputError
+from db.readers.agent_database import AGENT_DATABASE
 from db.readers.battles.genarena import GENARENA
 from db.readers.battles.tables import BATTLE_TABLE
 from db.readers.dataset import Format, Kind
@@ -13,6 +14,7 @@ FORMATS: tuple[Format, ...] = (
     GENARENA,
     BATTLE_TABLE,
     # Agents.
+    AGENT_DATABASE,
     # Runs come last, and the most general of them last of all: any table with numbers is one.
     REWARD_CSV,
     ANY_LOG,

@@ -7,6 +7,7 @@ import typer
 
 from db.errors import StoreError
 from rlboard import __version__
+from rlboard.cli.agent import agent
 from rlboard.cli.curve import curve
 from rlboard.cli.output import warn
 from rlboard.cli.rank import rank
@@ -25,6 +26,7 @@ COMMANDS = (
     curve,
     rank,
     serve,
+    agent,
 )
 for command in COMMANDS:
     app.command()(command)

@@ -1,0 +1,7 @@
+"""The dashboard, for `streamlit run app.py`."""
+
+import streamlit as st
+
+from rlboard.server import lifespan, main, routes
+
+app = st.App(main, routes=routes, lifespan=lifespan)

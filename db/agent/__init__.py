@@ -1,0 +1,1 @@
+"""An agent's tables, in the layout of the FCCS agent."""

@@ -1,0 +1,74 @@
+"""Open someone else's agent database without changing a byte of it."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, func, inspect, select
+from sqlalchemy.exc import DBAPIError
+
+from db.agent.tables import episodes, executions, metrics, policy
+from db.decoding.decode import SQLITE_MAGIC, read_bytes
+from db.errors import InputError
+from db.urls import database_url, shown, sqlite_path
+
+
+@contextmanager
+def read_only(address: str) -> Iterator[tuple[Connection, set[str]]]:
+    """A connection that sees one moment, and the names of the tables."""
+    url = database_url(address)
+    try:
+        with _engine(url).connect() as connection:
+            if url.drivername == "sqlite":
+                connection.exec_driver_sql("BEGIN")
+            names = set(inspect(connection).get_table_names())
+            if executions.name not in names:
+                raise InputError(
+                    f"{shown(url)}: it is not an agent's database: it has no table "
+                    f"{executions.name}. If the agent has never run, start it once."
+                )
+            yield connection, names
+    except DBAPIError as error:
+        cause = " ".join(str(error.orig).split())
+        raise InputError(f"{shown(url)}: the database cannot be read ({cause}).") from None
+
+
+def fingerprint(address: str) -> str:
+    """Differs once a call, rating, episode, metric or Q-value has been written."""
+    figures = {
+        executions: (func.max(executions.c.id), func.sum(executions.c.user_rating)),
+        episodes: (func.max(episodes.c.id),),
+        metrics: (func.max(metrics.c.id),),
+        policy: (func.sum(policy.c.action_value),),
+    }
+    with read_only(address) as (connection, names):
+        queries = [select(*figures[table]) for table in figures if table.name in names]
+        return str([tuple(connection.execute(query).one()) for query in queries])
+
+
+def _engine(url: URL) -> Engine:
+    if url.drivername != "sqlite":
+        return create_engine(
+            url,
+            poolclass=NullPool,
+            isolation_level="REPEATABLE READ",
+            execution_options={"postgresql_readonly": True},
+            connect_args={"connect_timeout": 4},
+        )
+    path = sqlite_path(url)
+    if path is None:
+        raise InputError(f"{shown(url)}: an in-memory database cannot be opened from outside.")
+    uri = _read_only_uri(path)
+    return create_engine(
+        "sqlite://", creator=lambda: sqlite3.connect(uri, uri=True, timeout=4), poolclass=NullPool
+    )
+
+
+def _read_only_uri(path: Path) -> str:
+    header = read_bytes(path, 0, 20)
+    if not header.startswith(SQLITE_MAGIC):
+        raise InputError(f"{path}: it is {'not a SQLite database' if header else 'empty'}.")
+    # Even to read, SQLite creates two files beside a write-ahead database that nobody has open.
+    idle = header[18:19] == b"\2" and not Path(f"{path.resolve()}-wal").exists()
+    return f"{path.as_uri()}?mode=ro{'&immutable=1' if idle else ''}"

@@ -1,0 +1,90 @@
+"""Engines for the databases that rlboard writes to."""
+
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, text
+from sqlalchemy.exc import DBAPIError
+
+from db.errors import StoreError
+from db.urls import shown, sqlite_path
+
+_WAIT_SECONDS = 30
+_NETWORK_FILE_SYSTEMS = (
+    "nfs", "cifs", "smb", "lustre", "gpfs", "beegfs", "ceph", "afs", "9p", "panfs", "wekafs",
+    "fuse.sshfs", "fuse.glusterfs", "fuse.ceph", "fuse.gcsfuse", "fuse.s3fs", "fuse.juicefs",
+)  # fmt: skip
+
+
+def writable_engine(url: URL) -> Engine:
+    if url.drivername != "sqlite":
+        return create_engine(
+            url, pool_pre_ping=True, hide_parameters=True, connect_args={"connect_timeout": 5}
+        )
+    arguments = {"timeout": _WAIT_SECONDS, "check_same_thread": False, "isolation_level": None}
+    path = sqlite_path(url)
+    if path is None:  # In memory: one connection, which threads take turns with.
+        return create_engine(
+            url, poolclass=QueuePool, pool_size=1, max_overflow=0, connect_args=arguments
+        )
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise StoreError(f"{path}: its folder cannot be created ({error.strerror}).") from None
+    engine = create_engine(url.set(database=str(path)), connect_args=arguments, max_overflow=-1)
+    wal = not on_network_file_system(path)
+    event.listen(engine, "connect", lambda connection, _: _set_journal(connection, wal))
+    return engine
+
+
+@contextmanager
+def reading(engine: Engine) -> Iterator[Connection]:
+    """A connection, with the database's complaints turned into `StoreError`."""
+    try:
+        with engine.connect() as connection:
+            yield connection
+    except DBAPIError as error:
+        cause = " ".join(str(error.orig).split())
+        raise StoreError(f"{shown(engine.url)}: {cause}") from error
+
+
+@contextmanager
+def writing(engine: Engine, lock: int | None = None) -> Iterator[Connection]:
+    """A transaction. Those with the same `lock`, and all on SQLite, run one at a time."""
+    with reading(engine) as connection, connection.begin():
+        if engine.dialect.name == "sqlite":
+            # Taking the write lock late would fail at once instead of waiting for it.
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+        elif lock is not None:
+            connection.execute(text("SELECT pg_advisory_xact_lock(:lock)"), {"lock": lock})
+        yield connection
+
+
+def on_network_file_system(path: Path, mounts: Path = Path("/proc/mounts")) -> bool:
+    """There, SQLite's write-ahead log is unsafe: it relies on shared memory."""
+    try:
+        rows = [line.split() for line in mounts.read_text(errors="replace").splitlines()]
+    except OSError:
+        return str(path).startswith("\\\\")
+    kinds = {Path(row[1].replace("\\040", " ")): row[2] for row in rows}
+    nearest = next((folder for folder in path.resolve().parents if folder in kinds), None)
+    return nearest is not None and kinds[nearest].startswith(_NETWORK_FILE_SYSTEMS)
+
+
+def _set_journal(connection: Any, wal: bool) -> None:
+    # Changing the journal ignores the busy timeout, so processes that start together must retry.
+    deadline = time.monotonic() + _WAIT_SECONDS
+    while True:
+        try:
+            connection.execute(f"PRAGMA journal_mode={'WAL' if wal else 'DELETE'}")
+            break
+        except sqlite3.OperationalError as error:
+            if "locked" not in str(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+    connection.execute(f"PRAGMA synchronous={'NORMAL' if wal else 'FULL'}")
+    connection.execute("PRAGMA foreign_keys=ON")

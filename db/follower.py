@@ -1,0 +1,104 @@
+"""Keep one project in the store up to date with its files.
+
+It polls, because change events do not arrive on network file systems.
+"""
+
+import logging
+import stat
+import time
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from pathlib import Path
+
+from sqlalchemy import Engine
+
+from db.decoding.decode import unreadable
+from db.errors import InputError
+from db.ingest import Progress, read_change, stamp_of
+from db.readers.files import find_files, no_files
+from db.store.files import Change, FileRecord, list_files, save
+from db.store.projects import Project, followed
+
+log = logging.getLogger("rlboard")
+
+_CHECK_ALL_SECONDS = 30
+
+
+class Follower:
+    def __init__(
+        self, store: Engine, project: Project, settle_seconds: float, report: Callable[[str], None]
+    ) -> None:
+        self._store, self._project = store, project
+        self._settle_seconds, self._report = settle_seconds, report
+        self._stamps: dict[str, tuple[list[int], float]] = {}
+        self._checked: dict[str, float] = {}
+        self._reported: dict[str, str | None] = {}
+
+    def poll(self) -> None:
+        """Read whatever is new. A file that cannot be read is reported, and the rest still load."""
+        known = {record.path: record for record in list_files(self._store, self._project.id)}
+        found: dict[str, None] = {}
+        for root in followed(self._store, self._project):
+            found |= dict.fromkeys(map(str, list(find_files(root)) or [root]))
+        for path in found | known:
+            record = known.get(path) or FileRecord(self._project.id, path)
+            change = self._look(record, wanted=path in found)
+            if change is not None and (change.table is not None or change.record != record):
+                record = save(self._store, change) or record
+            if record.error and record.error != self._reported.get(path):
+                self._report(record.error)
+            self._reported[path] = record.error
+
+    def _look(self, record: FileRecord, wanted: bool) -> Change | None:
+        path = Path(record.path)
+        try:
+            status = path.stat()
+        except OSError as error:
+            return _missing(record, error, wanted)
+        if stat.S_ISDIR(status.st_mode):  # Its files have records of their own.
+            message = str(no_files(path)) if wanted else None
+            return Change(replace(record, error=message, gone=not wanted))
+        if not stat.S_ISREG(status.st_mode):
+            return Change(replace(record, error=f"{path}: a pipe or device cannot be followed."))
+        stamp, before = stamp_of(path, status), Progress(**record.progress)
+        still = self._is_still(record.path, stamp, status.st_mtime)
+        now = time.monotonic()
+        overdue = now - self._checked.setdefault(record.path, now) > _CHECK_ALL_SECONDS
+        check_all = before.unchecked and overdue
+        if stamp == before.stamp and not (record.gone or check_all or (before.waiting and still)):
+            return None
+        if check_all:
+            self._checked[record.path] = now
+        return self._read(record, stamp, still, check_all)
+
+    def _read(
+        self, record: FileRecord, stamp: list[int], still: bool, check_all: bool
+    ) -> Change | None:
+        try:
+            change = read_change(record, stamp, still, check_all)
+        except InputError as error:
+            message = str(error)
+        except Exception as error:  # One odd file must not stop the others.
+            log.exception("Reading %s failed.", record.path)
+            message = f"{record.path}: rlboard failed to read it ({type(error).__name__}: {error})."
+        else:
+            # Half of a file that is being written often looks like no format at all.
+            return change if still or not change.record.error else None
+        progress = replace(Progress(**record.progress), stamp=stamp, waiting=False, unchecked=False)
+        failed = replace(record, error=message, progress=asdict(progress), gone=False)
+        return Change(failed) if still else None
+
+    def _is_still(self, path: str, stamp: list[int], modified: float) -> bool:
+        now = time.monotonic()
+        if self._stamps.get(path, (None,))[0] != stamp:
+            self._stamps[path] = (stamp, now)
+        # Another machine's clock may be off, so a file's own time counts only when long past.
+        return now - self._stamps[path][1] >= self._settle_seconds or time.time() - modified > 60
+
+
+def _missing(record: FileRecord, error: OSError, wanted: bool) -> Change:
+    path = Path(record.path)
+    message: str | None = str(unreadable(path, error)) if wanted else None
+    if record.format and record.home == record.path:
+        message = f"{path}: it is no longer there. What was read from it is still shown."
+    return Change(replace(record, error=message, gone=True))

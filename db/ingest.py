@@ -1,0 +1,121 @@
+"""Work out what has changed in one file since the store last read it."""
+
+import os
+import zlib
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from db.decoding.decode import decode, decode_more, is_database, read_bytes, read_table
+from db.decoding.piece import Cursor, Piece, StartAgain
+from db.decoding.table import Table
+from db.readers.registry import recognise, unrecognised
+from db.store.files import Change, FileRecord
+
+_WINDOW = 4096
+#: An append to a larger file checks only its last bytes at once, and the rest when it is still.
+_CHECKED_WHOLE = 4 << 20
+
+
+@dataclass(frozen=True)
+class Progress:
+    #: Size, modification time and inode when the file was last read.
+    stamp: list[int] | None = None
+    #: How many bytes were read for good, their CRC-32, and that of the last few of them.
+    size: int = 0
+    checksum: int = 0
+    end_checksum: int = 0
+    cursor: dict[str, Any] | None = None
+    #: A last line with no line end was held back until the file is still.
+    waiting: bool = False
+    #: The file grew, and the bytes before that have not been compared since.
+    unchecked: bool = False
+
+
+def stamp_of(path: Path, status: os.stat_result) -> list[int]:
+    stamp = [status.st_size, status.st_mtime_ns, status.st_ino]
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt", ".json", ".jsonl"):
+        try:  # SQLite commits to a file beside the database.
+            log = path.with_name(f"{path.name}-wal").stat()
+        except OSError:
+            return stamp
+        stamp += [log.st_size, log.st_mtime_ns] if log.st_size else []
+    return stamp
+
+
+def read_change(record: FileRecord, stamp: list[int], still: bool, check_all: bool) -> Change:
+    """Raises `InputError` if the file cannot be read. `still`: nobody seems to be writing it."""
+    path, before = Path(record.path), Progress(**record.progress)
+    record = replace(record, modified=max(stamp[1::3]) / 1e9, gone=False)
+    if is_database(path):
+        table = read_table(path)
+        record = replace(_recognised(record, table), progress=asdict(Progress(stamp)))
+        return Change(record, table, from_top=True)
+    if before.cursor and record.format:
+        try:
+            return _appended(record, before, stamp, still, check_all)
+        except StartAgain:
+            pass
+    return _from_top(record, before, stamp, still)
+
+
+def _appended(
+    record: FileRecord, before: Progress, stamp: list[int], still: bool, check_all: bool
+) -> Change:
+    path, cursor = Path(record.path), Cursor(**before.cursor or {})
+    grew = before.stamp is not None and stamp[0] > before.stamp[0] and stamp[2] == before.stamp[2]
+    check_all = check_all or before.size <= _CHECKED_WHOLE or not (grew or stamp == before.stamp)
+    start = max(0, before.size - _WINDOW)
+    data = read_bytes(path, start)
+    seen, new = data[: before.size - start], data[before.size - start :]
+    if start + len(seen) < before.size or zlib.crc32(seen) != before.end_checksum:
+        raise StartAgain
+    if check_all and _checksum(path, before.size) != before.checksum:
+        raise StartAgain
+    piece = decode_more(path, new, cursor)
+    size = piece.cursor.offset if piece.cursor else before.size
+    progress = Progress(
+        stamp,
+        size,
+        zlib.crc32(new[: size - before.size], before.checksum),
+        zlib.crc32(data[: size - start][-_WINDOW:]),
+        unchecked=not check_all,
+    )
+    return _change(replace(record, error=None), progress, piece, still, from_top=False)
+
+
+def _from_top(record: FileRecord, before: Progress, stamp: list[int], still: bool) -> Change:
+    path = Path(record.path)
+    data = read_bytes(path)
+    piece = decode(path, data)
+    if len(data) < before.size or zlib.crc32(memoryview(data)[: before.size]) != before.checksum:
+        generation = record.generation + 1
+        record = replace(record, generation=generation, first_generation=generation)
+    size = piece.cursor.offset if piece.cursor else len(data)
+    read = memoryview(data)[:size]
+    progress = Progress(stamp, size, zlib.crc32(read), zlib.crc32(read[-_WINDOW:]))
+    return _change(_recognised(record, piece.whole()), progress, piece, still, from_top=True)
+
+
+def _change(
+    record: FileRecord, progress: Progress, piece: Piece, still: bool, from_top: bool
+) -> Change:
+    waiting = piece.tail is not None and not still
+    cursor = asdict(piece.cursor) if piece.cursor else None
+    record = replace(record, progress=asdict(replace(progress, cursor=cursor, waiting=waiting)))
+    return Change(record, piece.table, None if waiting else piece.tail, from_top)
+
+
+def _recognised(record: FileRecord, table: Table) -> FileRecord:
+    format = recognise(table)
+    if format is None:
+        return replace(record, format=None, home=None, label=None, error=str(unrecognised(table)))
+    home = format.home(table.path)
+    return replace(record, format=format.name, home=str(home), label=format.label(home), error=None)
+
+
+def _checksum(path: Path, size: int) -> int:
+    checksum, block = 0, 8 << 20
+    for offset in range(0, size, block):
+        checksum = zlib.crc32(read_bytes(path, offset, min(block, size - offset)), checksum)
+    return checksum

@@ -1,0 +1,24 @@
+"""An agent's own database."""
+
+from db.decoding.table import Table
+from db.readers.dataset import Dataset, Format
+from rl_core.agent.log import AgentLog
+
+
+def _matches(table: Table) -> bool:
+    """Raises `InputError` for a database that is not an agent's, since no other format reads one."""
+    if table.meta.get("syntax") != "sqlite":
+        return False
+    from db.agent.foreign import read_only  # SQLAlchemy is slow to import.
+
+    with read_only(str(table.path)):
+        return True
+
+
+def _read(dataset: Dataset) -> AgentLog:
+    from db.agent.frames import read_agent
+
+    return read_agent(dataset.tables[0].meta.get("address", str(dataset.home)))
+
+
+AGENT_DATABASE = Format("agent database", "agent", _matches, _read)

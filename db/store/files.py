@@ -1,0 +1,89 @@
+"""What the store knows of each file, and the one transaction that changes it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, Engine, insert, select, update
+
+from db.connect import reading, writing
+from db.decoding.table import Table
+from db.store import chunks
+from db.store.projects import touch
+from db.store.schema import files
+
+
+@dataclass(frozen=True)
+class FileRecord:
+    project_id: int
+    path: str
+    #: Both are 0 until the record is first saved.
+    id: int = 0
+    revision: int = 0
+    #: The format's name, and the dataset the file belongs to; None if no format matched.
+    format: str | None = None
+    home: str | None = None
+    label: str | None = None
+    #: A change that is not an append starts a generation. Those before the first are superseded.
+    generation: int = 0
+    first_generation: int = 0
+    modified: float = 0.0
+    #: How far the file has been read; see `db.ingest`.
+    progress: Mapping[str, Any] = field(default_factory=dict)
+    #: Why the file cannot be read now. What was read before stays.
+    error: str | None = None
+    gone: bool = False
+
+
+@dataclass(frozen=True)
+class Change:
+    record: FileRecord
+    #: Records to add to the record's generation, and the unsettled ones that follow them.
+    table: Table | None = None
+    tail: Table | None = None
+    #: `table` starts at the top of the file, so it stands in for the generation's chunks.
+    from_top: bool = False
+
+
+def list_files(store: Engine, project_id: int) -> list[FileRecord]:
+    query = select(files).where(files.c.project_id == project_id).order_by(files.c.path)
+    with reading(store) as connection:
+        return [FileRecord(**row) for row in connection.execute(query).mappings()]
+
+
+def load_tables(store: Engine, records: Sequence[FileRecord]) -> tuple[Table, ...]:
+    with reading(store) as connection:
+        return tuple(
+            chunks.load(connection, record.id, record.first_generation, Path(record.path))
+            for record in records
+        )
+
+
+def save(store: Engine, change: Change) -> FileRecord | None:
+    """Commit chunks and offset together. None if another process saved this file first."""
+    with writing(store, lock=change.record.project_id) as connection:
+        record = _claim(connection, change.record)
+        if record is None:
+            return None
+        if change.table is not None:
+            place = (connection, record.id, record.generation)
+            chunks.drop(*place, only_tail=not change.from_top)
+            if change.from_top or len(change.table) or change.table.skipped:
+                chunks.add(*place, change.table, tail=False)
+                chunks.compact(*place, Path(record.path))
+            if change.tail is not None:
+                chunks.add(*place, change.tail, tail=True)
+        touch(connection, record.project_id)
+        return record
+
+
+def _claim(connection: Connection, record: FileRecord) -> FileRecord | None:
+    same = (files.c.project_id == record.project_id) & (files.c.path == record.path)
+    if (connection.scalar(select(files.c.revision).where(same)) or 0) != record.revision:
+        return None
+    values = asdict(record) | {"revision": record.revision + 1}
+    del values["id"]
+    statement = update(files).where(same) if record.revision else insert(files)
+    file_id = connection.execute(statement.values(values).returning(files.c.id)).scalar_one()
+    return replace(record, id=file_id, revision=record.revision + 1)

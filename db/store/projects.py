@@ -1,0 +1,81 @@
+"""Projects, and the paths each one follows."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from sqlalchemy import Connection, Engine, delete, insert, select, update
+
+from db.connect import reading, writing
+from db.store.schema import paths, projects
+
+#: Named by a user; made for the paths on one command line; or simulated.
+Origin = Literal["named", "paths", "demo"]
+
+_PROJECTS_LOCK = 0x726C_0002
+
+
+@dataclass(frozen=True)
+class Project:
+    id: int
+    name: str
+    origin: Origin
+    #: Rises with every change to the project's files.
+    revision: int
+
+
+def list_projects(store: Engine) -> list[Project]:
+    with reading(store) as connection:
+        rows = connection.execute(select(projects).order_by(projects.c.name))
+        return [Project(**row) for row in rows.mappings()]
+
+
+def find_project(store: Engine, name: str) -> Project | None:
+    with reading(store) as connection:
+        return _find(connection, name)
+
+
+def ensure_project(store: Engine, name: str, origin: Origin = "named") -> Project:
+    if project := find_project(store, name):
+        return project
+    with writing(store, lock=_PROJECTS_LOCK) as connection:
+        if project := _find(connection, name):
+            return project
+        new = insert(projects).values(name=name, origin=origin, revision=0).returning(projects)
+        return Project(**connection.execute(new).mappings().one())
+
+
+def delete_project(store: Engine, project: Project) -> None:
+    with writing(store) as connection:
+        connection.execute(delete(projects).where(projects.c.id == project.id))
+
+
+def follow(store: Engine, project: Project, new: Iterable[Path]) -> None:
+    with writing(store, lock=_PROJECTS_LOCK) as connection:
+        known = _paths(connection, project)
+        for path in dict.fromkeys(new):
+            if path not in known:
+                connection.execute(insert(paths).values(project_id=project.id, path=str(path)))
+                touch(connection, project.id)
+
+
+def followed(store: Engine, project: Project) -> list[Path]:
+    with reading(store) as connection:
+        return _paths(connection, project)
+
+
+def touch(connection: Connection, project_id: int) -> None:
+    """Tell every viewer, in any process, that the project has changed."""
+    this = projects.c.id == project_id
+    connection.execute(update(projects).where(this).values(revision=projects.c.revision + 1))
+
+
+def _find(connection: Connection, name: str) -> Project | None:
+    row = connection.execute(select(projects).where(projects.c.name == name)).mappings().first()
+    return Project(**row) if row else None
+
+
+def _paths(connection: Connection, project: Project) -> list[Path]:
+    query = select(paths.c.path).where(paths.c.project_id == project.id).order_by(paths.c.id)
+    return [Path(path) for path in connection.scalars(query)]

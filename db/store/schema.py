@@ -1,0 +1,69 @@
+"""The store's tables. A change here needs a migration; a test compares the two."""
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    Column,
+    Double,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    UniqueConstraint,
+)
+
+metadata = MetaData()
+
+projects = Table(
+    "rlboard_projects",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("name", Text, nullable=False, unique=True),
+    Column("origin", Text, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+paths = Table(
+    "rlboard_paths",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("project_id", ForeignKey(projects.c.id, ondelete="CASCADE"), nullable=False),
+    Column("path", Text, nullable=False),
+    UniqueConstraint("project_id", "path"),
+)
+
+files = Table(
+    "rlboard_files",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("project_id", ForeignKey(projects.c.id, ondelete="CASCADE"), nullable=False),
+    Column("path", Text, nullable=False),
+    Column("revision", BigInteger, nullable=False),
+    Column("format", Text),
+    Column("home", Text),
+    Column("label", Text),
+    Column("generation", Integer, nullable=False),
+    Column("first_generation", Integer, nullable=False),
+    Column("modified", Double, nullable=False),
+    Column("progress", JSON, nullable=False),
+    Column("error", Text),
+    Column("gone", Boolean, nullable=False),
+    UniqueConstraint("project_id", "path"),
+    sqlite_autoincrement=True,
+)
+
+chunks = Table(
+    "rlboard_chunks",
+    metadata,
+    Column("id", BigInteger().with_variant(Integer, "sqlite"), primary_key=True),
+    Column("file_id", ForeignKey(files.c.id, ondelete="CASCADE"), nullable=False, index=True),
+    Column("generation", Integer, nullable=False),
+    Column("is_tail", Boolean, nullable=False),
+    Column("records", Integer, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+    sqlite_autoincrement=True,
+)

@@ -1,0 +1,26 @@
+"""What was read, what was skipped and why?"""
+
+import streamlit as st
+from streamlit.column_config import DatetimeColumn, NumberColumn
+
+from rlboard import shell
+from rlboard.questions.files import TakeInventory
+from rlboard.shell.adding import add_data
+
+inventory = shell.ask(TakeInventory())
+
+if inventory.datasets:
+    shell.answer(inventory.headline)
+    count = NumberColumn(format="localized")
+    changed = DatetimeColumn(format="YYYY-MM-DD HH:mm:ss")
+    columns = {"Records": count, "Skipped": count, "Changed (UTC)": changed}
+    shell.table(inventory.to_frame(), "data", columns)
+    for dataset in inventory.datasets:
+        shell.notes(f"{dataset.name}: what was skipped or assumed", dataset.remarks)
+else:
+    shell.answer("Nothing has been read into this project yet.")
+
+st.header("Add data")
+add_data()
+if not inventory.datasets:
+    shell.offer_demo()

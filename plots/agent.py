@@ -1,0 +1,91 @@
+"""Charts of an agent's tools, learning and policy."""
+
+from collections.abc import Sequence
+
+import plotly.graph_objects as go
+
+from plots.theme import BLUE, GREY, PURPLE, faded, figure, literal
+from rl_core.agent.learning import MetricTrend
+from rl_core.agent.policy import Choice, Policy
+from rl_core.agent.tools import ToolMetrics
+
+MOST_TOOLS = 15
+
+
+def success_rates(tools: Sequence[ToolMetrics]) -> go.Figure:
+    """Ranked by the bottom of the interval, so that 1 of 1 does not beat 98 of 100."""
+    shown = sorted(tools, key=lambda tool: -tool.success_lower)[:MOST_TOOLS]
+    chart = _bars(
+        [tool.tool_name for tool in shown],
+        [tool.success_rate for tool in shown],
+        "Success rate, with its 95% interval",
+        customdata=[tool.total_calls for tool in shown],
+        hovertemplate="%{y}: %{x:.1%} of %{customdata:,} calls<extra></extra>",
+        error_x={
+            "array": [tool.success_upper - tool.success_rate for tool in shown],
+            "arrayminus": [tool.success_rate - tool.success_lower for tool in shown],
+            "color": GREY,
+        },
+    )
+    return chart.update_xaxes(range=[0, 1.02], tickformat=".0%")
+
+
+def execution_times(tools: Sequence[ToolMetrics]) -> go.Figure:
+    times = {
+        t.tool_name: t.avg_execution_time_ms for t in tools if t.avg_execution_time_ms is not None
+    }
+    slowest = sorted(times, key=lambda name: -times[name])[:MOST_TOOLS]
+    return _bars(
+        slowest,
+        [times[name] for name in slowest],
+        "Mean time per call (ms)",
+        PURPLE,
+        hovertemplate="%{y}: %{x:,.0f} ms<extra></extra>",
+    )
+
+
+def metric_trend(trend: MetricTrend) -> go.Figure:
+    unit = "Episode" if trend.name.startswith("episode") else "Update"
+    unit = "Replayed batch" if trend.name.startswith("batch") else unit
+    chart = figure(240, x=unit, showlegend=False, hovermode="x unified")
+    chart.update_layout(title={"text": literal(trend.title), "x": 0, "font": {"size": 14}})
+    edge = {"x": trend.x, "mode": "lines", "line": {"width": 0}}
+    chart.add_scatter(y=trend.high, name="Highest", **edge)
+    chart.add_scatter(
+        y=trend.low, name="Lowest", fill="tonexty", fillcolor=faded(BLUE, 0.15), **edge
+    )
+    mode = "lines" if len(trend.x) > 1 else "markers"
+    chart.add_scatter(x=trend.x, y=trend.mean, name="Mean", mode=mode, line={"color": BLUE})
+    return chart.update_yaxes(hoverformat=".3~r")
+
+
+def value_histogram(policy: Policy) -> go.Figure:
+    bins = list(zip(policy.edges, policy.edges[1:], strict=False))
+    chart = figure(280, x="Q-value", y="Tool and context pairs", bargap=0.05, margin={"t": 10})
+    return chart.add_bar(
+        x=[(low + high) / 2 for low, high in bins],
+        y=policy.counts,
+        customdata=bins,
+        marker_color=faded(BLUE, 0.8),
+        hovertemplate="%{y} from %{customdata[0]:.1f} to %{customdata[1]:.1f}<extra></extra>",
+    )
+
+
+def context_values(choice: Choice) -> go.Figure:
+    options = choice.options[:MOST_TOOLS]
+    return _bars(
+        [option.tool_name for option in options],
+        [option.action_value for option in options],
+        "Q-value",
+        customdata=[option.visit_count for option in options],
+        hovertemplate="%{y}: %{x:.2f} after %{customdata:,} visits<extra></extra>",
+    )
+
+
+def _bars(
+    names: Sequence[str], values: Sequence[float], title: str, colour: str = BLUE, **trace: object
+) -> go.Figure:
+    chart = figure(80 + 27 * len(names), x=title, margin={"t": 10})
+    labels = [literal(name) for name in names]
+    chart.add_bar(x=values, y=labels, orientation="h", marker_color=faded(colour, 0.75), **trace)
+    return chart.update_yaxes(type="category", autorange="reversed", dtick=1, ticklabelstandoff=6)

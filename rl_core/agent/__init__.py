@@ -1,0 +1,1 @@
+"""A tool-using agent: how it learns, and what its log says."""

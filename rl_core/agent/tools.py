@@ -1,0 +1,53 @@
+"""How each tool performs. Computed from the calls, since a stored roll-up can drift."""
+
+from dataclasses import dataclass
+from math import isfinite, sqrt
+from typing import Any
+
+import pandas as pd
+
+_Z = 1.959964
+
+
+@dataclass(frozen=True)
+class ToolMetrics:
+    tool_name: str
+    total_calls: int
+    success_rate: float
+    #: A 95% Wilson interval.
+    success_lower: float
+    success_upper: float
+    avg_execution_time_ms: float | None
+    avg_user_rating: float | None
+
+
+def tool_metrics(calls: pd.DataFrame) -> tuple[ToolMetrics, ...]:
+    """In order of name."""
+    totals = calls.groupby("tool_name").agg(
+        calls=("success", "size"),
+        successes=("success", "sum"),
+        time=("execution_time_ms", "mean"),
+        rating=("user_rating", "mean"),
+    )
+    return tuple(
+        ToolMetrics(
+            str(name),
+            int(count),
+            successes / count,
+            *wilson_interval(successes, count),
+            known(time),
+            known(rating),
+        )
+        for name, count, successes, time, rating in totals.itertuples()
+    )
+
+
+def wilson_interval(successes: int, calls: int) -> tuple[float, float]:
+    centre = (successes + _Z**2 / 2) / (calls + _Z**2)
+    spread = _Z * sqrt(successes * (calls - successes) / calls + _Z**2 / 4) / (calls + _Z**2)
+    rate = successes / calls
+    return min(rate, max(0.0, centre - spread)), max(rate, min(1.0, centre + spread))
+
+
+def known(value: Any) -> float | None:
+    return float(value) if pd.notna(value) and isfinite(value) else None

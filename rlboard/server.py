@@ -1,0 +1,85 @@
+"""The web application: pages, the chart library, and the work that starts with them."""
+
+import asyncio
+import sys
+import time
+import tomllib
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager
+from importlib.resources import files
+from typing import Any
+
+import streamlit as st
+import typer
+from starlette.requests import Request
+from starlette.responses import FileResponse
+from starlette.routing import Route
+
+from db.errors import StoreError
+from rlboard.address import announce
+from rlboard.cli.output import warn
+from rlboard.cli.serve import serve
+from rlboard.layout import ROOT
+from rlboard.runtime import Launch, Runtime, install, installed
+from rlboard.settings import load_settings
+from rlboard.shell.frame import main
+
+__all__ = ["lifespan", "main", "routes", "run"]
+
+_FIRST_READ_SECONDS = 10
+
+
+def _plotly(_: Request) -> FileResponse:
+    script = files("plotly") / "package_data" / "plotly.min.js"
+    headers = {"Cache-Control": "private, max-age=3600"}
+    return FileResponse(str(script), media_type="text/javascript", headers=headers)
+
+
+# Pages ask for it by a relative address, which works under any sub-path or forwarded port.
+routes = [Route("/{below:path}rlboard-assets/plotly.min.js", _plotly)]
+
+
+@asynccontextmanager
+async def lifespan(_: object) -> AsyncIterator[None]:
+    runtime = installed() or _started_by_streamlit()
+    runtime.start()
+    # A deep link can only select what has been read, so give small files time to load.
+    deadline = time.monotonic() + _FIRST_READ_SECONDS
+    while runtime.workspace.is_loading(runtime.first_project) and time.monotonic() < deadline:
+        await asyncio.sleep(0.05)
+    announce(*map(st.get_option, ("server.address", "server.port", "server.baseUrlPath")))
+    try:
+        yield
+    finally:
+        runtime.stop()
+
+
+def run(host: str, port: int) -> None:
+    """Serve the installed runtime until interrupted."""
+    written = tomllib.loads((ROOT / ".streamlit" / "config.toml").read_text(encoding="utf-8"))
+    config = dict(_dotted(written)) | {"server.address": host, "server.port": port}
+    st.App(main, routes=routes, lifespan=lifespan).run(config=config)
+
+
+def _started_by_streamlit() -> Runtime:
+    """`streamlit run app.py -- PATH...` takes the same arguments as the rlboard command."""
+    parser = typer.Typer(add_completion=False)
+    parser.command()(serve)
+    arguments = sys.argv[1:] if sys.argv[0].endswith("app.py") else []
+    given = typer.main.get_command(parser).make_context("app.py", arguments).params
+    launch = Launch(given["paths"] or (), given["project"], given["demo"])
+    try:
+        runtime = Runtime(load_settings(), launch)
+    except (ValueError, StoreError) as error:
+        warn(error)
+        raise SystemExit(2) from None
+    install(runtime)
+    return runtime
+
+
+def _dotted(options: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in options.items():
+        if isinstance(value, dict):
+            yield from _dotted(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value

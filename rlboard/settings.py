@@ -1,0 +1,52 @@
+"""Settings, from the environment or a `.env` file in the working folder."""
+
+import io
+import os
+from pathlib import Path
+
+from dotenv import dotenv_values
+from platformdirs import user_data_path
+from pydantic import BaseModel, Field, ValidationError
+
+from db.decoding.decode import read_bytes
+from db.decoding.encoding import to_utf8
+from db.errors import InputError
+
+
+def data_folder() -> Path:
+    return user_data_path("rlboard", appauthor=False)
+
+
+class Settings(BaseModel, frozen=True):
+    store: str = Field(
+        alias="RLBOARD_STORE", default_factory=lambda: str(data_folder() / "store.db"), repr=False
+    )
+    paths: str = Field(alias="RLBOARD_PATHS", default="")
+    database_url: str | None = Field(alias="DATABASE_URL", default=None, repr=False)
+    rl_enabled: bool = Field(alias="RL_ENABLED", default=True)
+
+    @property
+    def followed(self) -> list[str]:
+        """Separated as in PATH, or by commas where that names no file."""
+        parts = [part.strip() for part in self.paths.split(os.pathsep)]
+        split = ([part] if Path(part).exists() else part.split(",") for part in parts)
+        return [path.strip() for paths in split for path in paths if path.strip()]
+
+
+def load_settings(env_file: Path = Path(".env")) -> Settings:
+    """The environment wins over the file. An empty value is the same as none."""
+    values = {name.upper(): value for name, value in _read(env_file).items()} | dict(os.environ)
+    given = {name: value.strip() for name, value in values.items() if value and value.strip()}
+    try:
+        return Settings.model_validate(given)
+    except ValidationError as error:
+        name, cause = str(error.errors()[0]["loc"][0]), error.errors()[0]["msg"]
+        where = "the environment" if name in os.environ else env_file
+        raise InputError(f"{name} in {where} cannot be used. {cause}.") from None
+
+
+def _read(env_file: Path) -> dict[str, str | None]:
+    if not env_file.is_file():
+        return {}
+    text = to_utf8(env_file, read_bytes(env_file))[0].decode("utf-8-sig", "replace")
+    return dotenv_values(stream=io.StringIO(text, newline=None))

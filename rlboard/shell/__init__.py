@@ -1,0 +1,42 @@
+"""What pages are written with: `from rlboard import shell`."""
+
+from rlboard.shell.blocks import (
+    Figure,
+    answer,
+    caption,
+    figures,
+    findings,
+    notes,
+    offer,
+    pick,
+    pick_many,
+    table,
+    tabs,
+)
+from rlboard.shell.charts import chart, zoom
+from rlboard.shell.empty import empty, end, offer_demo
+from rlboard.shell.navigation import link
+from rlboard.shell.viewer import ask
+from rlboard.text import plain
+
+__all__ = [
+    "Figure",
+    "answer",
+    "ask",
+    "caption",
+    "chart",
+    "empty",
+    "end",
+    "figures",
+    "findings",
+    "link",
+    "notes",
+    "offer",
+    "offer_demo",
+    "pick",
+    "pick_many",
+    "plain",
+    "table",
+    "tabs",
+    "zoom",
+]

@@ -1,0 +1,115 @@
+"""The pieces pages are made of. Each shows the text it is given literally."""
+
+import html
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import pandas as pd
+import streamlit as st
+
+from rl_core.finding import Finding
+from rlboard.text import inert_csv, plain
+
+_ROW_PIXELS = 33
+_MOST_NOTES = 200
+
+
+class Figure(NamedTuple):
+    label: str
+    #: None is shown as a dash.
+    value: str | None
+    help: str | None = None
+
+
+def answer(sentence: str) -> None:
+    """What the page has to say, before any chart."""
+    st.html(f'<p class="rlboard-answer">{html.escape(sentence)}</p>')
+
+
+def caption(text: str) -> None:
+    st.caption(plain(text))
+
+
+def figures(*items: Figure) -> None:
+    """A row of headline numbers, which wraps on a narrow screen."""
+    with st.container(horizontal=True, gap="small"):
+        for item in items:
+            shown = "—" if item.value is None else plain(item.value)
+            st.metric(plain(item.label), shown, help=item.help, border=True)
+
+
+def table(
+    frame: pd.DataFrame,
+    download: str | None = None,
+    columns: Mapping[str, Any] | None = None,
+    rows: int = 15,
+) -> None:
+    """`columns` is Streamlit's `column_config`. `download` names the CSV file, once a page."""
+    st.dataframe(
+        frame,
+        hide_index=True,
+        column_config=columns,
+        height="content" if len(frame) <= rows else (rows + 1) * _ROW_PIXELS + 3,
+        placeholder="—",
+    )
+    if download:
+        offer("Download CSV", lambda: inert_csv(frame), f"{download}.csv", "text/csv")
+
+
+def offer(label: str, content: Any, file_name: str, mime: str) -> None:
+    """A download. `content` may be a function, which runs only on a click."""
+    st.download_button(
+        label,
+        content,
+        re.sub(r"[^\w.-]+", "_", file_name),
+        mime,
+        key=f"download-{file_name}",
+        on_click="ignore",
+        type="tertiary",
+        icon=":material/download:",
+    )
+
+
+def findings(found: Iterable[Finding]) -> None:
+    for finding in found:
+        box = {"critical": st.error, "warning": st.warning, "info": st.info}[finding.severity]
+        advice = f"  \n**Try:** {plain(finding.advice)}" if finding.advice else ""
+        box(plain(finding.message) + advice)
+
+
+def notes(title: str, lines: Sequence[object], expanded: bool = False) -> None:
+    """What was skipped or assumed, folded away. Nothing is drawn if there is nothing."""
+    if lines:
+        with st.expander(plain(title), expanded=expanded):
+            more = len(lines) - _MOST_NOTES
+            shown = [*map(str, lines[:_MOST_NOTES]), *([f"... and {more:,} more."] * (more > 0))]
+            st.text("\n".join(shown))
+
+
+def pick(
+    label: str, options: Sequence[str], key: str, default: str | None = None, **more: Any
+) -> str:
+    """One of `options`, kept in the URL under `key`. `more` goes to `st.selectbox`."""
+    index = options.index(default) if default in options else 0
+    return str(st.selectbox(label, options, index, key=key, bind="query-params", **more))
+
+
+def pick_many(
+    label: str, options: Sequence[str], key: str, default: Sequence[str] = (), **more: Any
+) -> tuple[str, ...]:
+    return tuple(st.multiselect(label, options, default, key=key, bind="query-params", **more))
+
+
+def tabs(names: Sequence[str], key: str = "tab") -> str:
+    """The chosen tab, kept in the URL. Unlike with `st.tabs`, the others are not computed."""
+    chosen = st.segmented_control(
+        "View",
+        names,
+        default=names[0],
+        required=True,
+        key=key,
+        bind="query-params",
+        label_visibility="collapsed",
+    )
+    return str(chosen or names[0])

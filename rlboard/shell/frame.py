@@ -1,0 +1,92 @@
+"""What surrounds every page: navigation, the sidebar, the title and errors."""
+
+import streamlit as st
+
+from db.errors import StoreError
+from rlboard.questions.files import Failures
+from rlboard.runtime import Runtime, current
+from rlboard.shell.blocks import notes, pick
+from rlboard.shell.empty import PageEnded
+from rlboard.shell.navigation import PAGES, page
+from rlboard.shell.viewer import Viewer, ask, viewer
+from rlboard.text import plain
+from rlboard.workspace import DEMO_PROJECT
+
+#: Seconds between looks for new data.
+_REFRESH = {"Live": 0.5, "Every 5 s": 5.0, "Every 30 s": 30.0, "Every 5 min": 300.0, "Paused": None}
+
+_STYLE = """<style>
+[data-testid="stMainBlockContainer"] { padding: 2.6rem 2.5rem 4rem; max-width: 1500px; }
+[data-testid="stMetricValue"] { font-size: 1.5rem; }
+[data-testid="stStatusWidget"] { display: none; }
+[data-stale="true"] { opacity: 1 !important; }
+.rlboard-answer { font-size: 1.2rem; line-height: 1.45; margin: 0; overflow-wrap: anywhere; }
+</style>"""
+
+
+def main() -> None:
+    st.set_page_config(page_icon=":material/monitoring:", layout="wide")
+    st.html(_STYLE)
+    chosen = st.navigation([page(name) for name in PAGES])
+    st.set_page_config(page_title=f"{chosen.title} · rlboard")
+    st.title(chosen.title, anchor=False)
+    runtime = current()
+    st.session_state.pop("viewer", None)
+    interval = _REFRESH["Every 5 s"]
+    try:
+        interval = _sidebar(runtime)
+        with st.container():  # Always there, so that a new warning moves no chart.
+            _warnings(runtime)
+        chosen.run()
+    except PageEnded:
+        pass
+    except (ValueError, StoreError) as error:
+        st.error(plain(error))
+    st.session_state["drawn"] = _state(runtime)
+    with st.sidebar:
+        st.fragment(_refresh, run_every=interval)(runtime, [True])
+
+
+def _sidebar(runtime: Runtime) -> float | None:
+    with st.sidebar:
+        names = [project.name for project in runtime.workspace.projects()]
+        project = pick("Project", names, "project", runtime.first_project)
+        refresh = pick("Refresh", list(_REFRESH), "refresh")
+    if project == DEMO_PROJECT:
+        runtime.start_demo()
+    st.session_state["viewer"] = Viewer(project, runtime.workspace.source(project))
+    return _REFRESH[refresh]
+
+
+def _warnings(runtime: Runtime) -> None:
+    if viewer().project == DEMO_PROJECT:
+        st.badge("Simulated data: nothing here is real", icon=":material/science:", color="violet")
+    if runtime.workspace.trouble:
+        st.error(plain(runtime.workspace.trouble))
+    if runtime.workspace.is_loading(viewer().project):
+        st.info("Reading your files. They appear here one by one.")
+    failures = ask(Failures())
+    if len(failures) > 2:
+        notes(f"⚠ {len(failures):,} files could not be read", failures)
+    else:
+        for failure in failures:
+            st.warning(plain(failure))
+
+
+def _state(runtime: Runtime) -> tuple[object, ...]:
+    """What the frame shows that no question covers."""
+    loading = "viewer" in st.session_state and runtime.workspace.is_loading(viewer().project)
+    return runtime.workspace.trouble, loading
+
+
+def _refresh(runtime: Runtime, just_drawn: list[bool]) -> None:
+    if "viewer" in st.session_state and (age := viewer().age()) is not None:
+        st.caption(f"Updating. These figures are {age:.0f} s old.")
+    if just_drawn:
+        just_drawn.clear()
+    elif (
+        "viewer" not in st.session_state
+        or st.session_state["drawn"] != _state(runtime)
+        or viewer().is_behind()
+    ):
+        st.rerun()

@@ -1,0 +1,50 @@
+"""One viewer's source, and the refresh that reruns their page only when its data has changed."""
+
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import streamlit as st
+
+from db.errors import StoreError
+from rlboard.questions.base import Question
+from rlboard.sources.base import Source
+
+R = TypeVar("R")
+
+
+@dataclass
+class Viewer:
+    project: str
+    source: Source
+    #: The questions on the page, and the version of the data each was answered from.
+    asked: dict[Question[Any], str] = field(default_factory=dict)
+
+    def is_behind(self) -> bool:
+        return any(self._version(question) != shown for question, shown in self.asked.items())
+
+    def ask(self, question: Question[R]) -> R:
+        self.asked[question] = self._version(question)
+        return self.source.ask(question)
+
+    def age(self) -> float | None:
+        try:
+            ages = [self.source.age(question) for question in self.asked]
+        except (ValueError, StoreError):
+            return None  # The page says what is wrong.
+        return max((age for age in ages if age is not None), default=None)
+
+    def _version(self, question: Question[Any]) -> str:
+        try:
+            return self.source.version(question)
+        except (ValueError, StoreError) as error:
+            return str(error)  # So the page is drawn again when the trouble ends.
+
+
+def viewer() -> Viewer:
+    current: Viewer = st.session_state["viewer"]
+    return current
+
+
+def ask(question: Question[R]) -> R:
+    """The answer, kept live. If there is none, the page ends here with the reason."""
+    return viewer().ask(question)
