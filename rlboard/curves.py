@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from db.decoding.table import from_frame
@@ -121,5 +122,5 @@ def _datasets(logs: Logs) -> tuple[Sequence[Dataset], list[str]]:
 
         if isinstance(logs, pd.DataFrame):
             return [single(from_frame(logs), "runs")], []
-    found = read_paths(map(os.fspath, logs), "runs")
+    found = read_paths([Path(path) for path in logs], "runs")
     return found.datasets, list(found.failures)

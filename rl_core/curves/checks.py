@@ -15,8 +15,6 @@ Check = Callable[[Evidence], Iterator[Finding]]
 CHECKS: dict[str, Check] = {}
 """By the kind of finding each reports, causes before their consequences."""
 
-MOST_RESTARTS_LISTED = 3
-
 
 def check(function: Check) -> Check:
     CHECKS[function.__name__] = function
@@ -32,17 +30,14 @@ def restart(evidence: Evidence) -> Iterator[Finding]:
     run = evidence.run
     if not run.restarts:
         return
-    moves = "; ".join(
-        f"from {evidence.place(each.reached)} to {position(each.at)}"
-        for each in run.restarts[-MOST_RESTARTS_LISTED:]
-    )
+    last = run.restarts[-1]
     times = "once" if len(run.restarts) == 1 else f"{len(run.restarts):,} times"
-    latest = "most recently " if len(run.restarts) > MOST_RESTARTS_LISTED else ""
+    latest = "most recently " if len(run.restarts) > 1 else ""
     yield Finding(
         "restart",
-        f"The run restarted {times}, {latest}going back {moves}. "
-        f"The figures leave out {count(run.replaced, 'replaced record')}.",
-        at=run.restarts[-1].at,
+        f"The run restarted {times}, {latest}going back from {evidence.place(last.reached)} to "
+        f"{position(last.at)}. The figures leave out {count(run.replaced, 'replaced record')}.",
+        at=last.at,
         advice="If these are separate runs, give each its own file or add a run column.",
         severity="info",
     )

@@ -85,7 +85,7 @@ def _stays_below(after: FloatArray, line: float) -> bool:
 
 def _smallest_real_drop(v: FloatArray, start: int, end: int) -> float:
     """Noise is what a smooth curve on each side of the fall leaves over."""
-    sides = [_residuals(v[:end], 3), _residuals(v[end:], 2)]
+    sides = [_noise_before(v[:end], start), _residuals(v[end:], 2)]
     # The larger spread counts: a streak of failures has none, yet may be ordinary luck.
     spread = max(sqrt(dot(side, side) / max(1, len(side) - 4)) for side in sides)
     share = independent_share(np.concatenate(sides), fitted=8)
@@ -96,6 +96,15 @@ def _smallest_real_drop(v: FloatArray, start: int, end: int) -> float:
     # no further than a random walk with the same steps.
     walk = max(float(np.diff(side).std()) for side in sides) * sqrt((len(v) - start) / 2)
     return max(STANDARD_ERRORS * min(error, walk), spread / 2)
+
+
+def _noise_before(v: FloatArray, start: int) -> FloatArray:
+    """A sudden rise is no noise either, but a break is allowed only where it plainly fits."""
+    whole = _residuals(v, 3)
+    if start < 2:
+        return whole
+    broken = np.r_[_residuals(v[:start], min(2, start // 5)), _residuals(v[start:], 2)]
+    return broken if 3 * dot(broken, broken) < dot(whole, whole) else whole
 
 
 def _residuals(v: FloatArray, degree: int) -> FloatArray:

@@ -29,6 +29,7 @@ _NOT_A_LEVEL = _set(
     "std stdev stddev sd var variance min max best worst count frac fraction zero weight loss "
     "len length clip schedule scale coef threshold time runtime second num"
 )
+_STATISTICS = _set("mean avg average total sum std var min max")
 _EVALUATION = _set("eval evaluation val valid validation test heldout")
 _QUALITY = _set("acc accuracy success pass win solved correct em f")
 _LOWER_IS_BETTER = _set("loss error err cost regret perplexity ppl mse mae rmse fp fn")
@@ -93,7 +94,7 @@ def lower_is_better(name: str) -> bool:
 def component_name(name: str) -> str | None:
     """``rewards/format/mean`` is the reward component ``format``."""
     match = _COMPONENT.search(name)
-    return match[1] if match and match[1] not in _PLAIN | _NOT_A_LEVEL else None
+    return match[1] if match and match[1] not in _STATISTICS else None
 
 
 def run_columns(names: Iterable[str]) -> list[str]:

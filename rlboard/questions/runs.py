@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from db.errors import InputError
+from db.readers.runs.assembly import RunLog
 from rl_core.curves.lens import Lens
 from rl_core.curves.run import Run
 from rl_core.curves.summary import RunSummary, summarise
@@ -62,7 +63,10 @@ class RunChart(Question[RunView]):
 
 
 def _runs(data: ProjectData, entry: Entry, x: str | None = None) -> tuple[Run, ...]:
-    return data.remember(("runs", entry.name, x), [entry], lambda: data.dataset(entry).read(x).runs)
+    log: RunLog = data.remember(
+        ("runs", entry.name, x), [entry], lambda: data.dataset(entry).read(x)
+    )
+    return log.runs
 
 
 def _summaries(data: ProjectData, entry: Entry) -> tuple[RunSummary, ...]:

@@ -174,7 +174,7 @@ def _run(name: str, layout: _Layout, part: Part) -> Run | None:
             key: past.labels(found.codes[take], found.names)
             for key, found in columns.categories.items()
         },
-        wall_time=columns.time and series(columns.time),
+        wall_time=series(columns.time) if columns.time else None,
         config=part.identity,
         restarts=past.restarts,
         replaced=sum(map(len, past.replaced)),
