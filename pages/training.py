@@ -14,7 +14,7 @@ HELP = {
     "Points": "Finite values, leaving out any that a restart replaced.",
     "Last 10": "The mean of the latest ten values.",
     "Verdict": "Where the run is now: its last third, in the light of the whole.",
-    "Trend": "Over the whole run. There is none unless the change is more than noise explains.",
+    "Overall trend": "Over the whole run. There is none unless the change is more than noise explains.",
 }
 
 runs = shell.ask(RunSummaries())
@@ -54,7 +54,10 @@ with opening:
     shell.answer(summary.headline)
 
 with charts:
-    verdicts = (("Verdict", summary.verdict.capitalize()), ("Trend", summary.trend.capitalize()))
+    verdicts = (
+        ("Verdict", summary.verdict.capitalize()),
+        ("Overall trend", summary.trend.capitalize()),
+    )
     shell.figures(*(shell.Figure(*pair, HELP.get(pair[0])) for pair in verdicts + view.statistics))
     shell.chart(reward_curve(view), "reward", showing, report_zoom=True)
     with st.container():

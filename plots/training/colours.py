@@ -4,6 +4,8 @@ from plots.theme import BLUE, GREEN, GREY, ORANGE, PINK, PURPLE, RED
 from rl_core.curves.view import Panel
 
 TREND, PHASE, MILESTONE, FINDING, REPLACED = GREY, ORANGE, PINK, RED, GREY
+# Outside the palette, so that it shows on a run of any colour.
+STAR = "#f0e442"
 
 _BY_LABEL = {"True positives": GREEN, "False positives": RED, "False negatives": ORANGE}
 

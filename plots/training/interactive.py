@@ -19,7 +19,9 @@ def reward_curve(view: RunView) -> go.Figure:
     for index, old in enumerate(view.replaced):
         line = {"color": theme.faded(colours.REPLACED, 0.45), "width": 1}
         name = "Replaced by a restart"
-        figure.add_trace(_trace(old, name, line=line, legendgroup=name, showlegend=not index))
+        figure.add_trace(
+            _trace(old, name, mode="lines", line=line, legendgroup=name, showlegend=not index)
+        )
     smooth_name = f"Rolling average ({view.reward.window:,})"
     _add_line(figure, view.reward, theme.colour_of(view.summary.name), smooth_name)
     if view.trend:
@@ -53,7 +55,10 @@ def panel_chart(view: RunView, panel: Panel) -> go.Figure:
             yaxis2={**second, "title": title, "rangemode": "tozero", "tickmode": "auto"}
         )
     _add_rules(figure, view.phases, colours.PHASE, top=None)
-    return figure.update_layout(showlegend=bool(panel.y_label))
+    _add_rules(figure, view.findings, colours.FINDING, top=None)
+    if not panel.y_label:
+        figure.update_layout(showlegend=False, margin={"t": 8})
+    return figure
 
 
 def component_heatmap(view: RunView, heatmap: Heatmap) -> go.Figure:
@@ -115,7 +120,7 @@ def _milestones(marks: tuple[Mark, ...]) -> go.Scatter:
         text=[literal(mark.label) for mark in marks],
         name="New milestone",
         mode="markers",
-        marker={"symbol": "star", "size": 12, "color": colours.MILESTONE},
+        marker={"symbol": "star", "size": 13, "color": colours.STAR, "line": {"width": 1}},
         hovertemplate="%{text}<extra></extra>",
     )
 

@@ -118,7 +118,7 @@ def _milestones(axes: Axes, marks: tuple[Mark, ...]) -> None:
     placed = [(mark.x, mark.y, mark.label) for mark in marks if mark.y is not None]
     for index, (x, y, label) in enumerate(placed):
         name = None if index else "New milestone"
-        axes.plot(x, y, "*", color=colours.MILESTONE, markersize=12, label=name)
+        axes.plot(x, y, "*", color=colours.STAR, markeredgecolor=INK, markersize=12, label=name)
         number = label.rpartition(" ")[2]
         axes.annotate(number, (x, y), (0, 8), textcoords="offset points", ha="center", color=INK)
 

@@ -9,7 +9,7 @@ from math import sqrt
 
 import numpy as np
 
-from rl_core.curves.noise import dot, independent_share, mean, standardise
+from rl_core.curves.noise import dot, independent_share, mean, off_curve, standardise
 from rl_core.curves.run import FloatArray
 from rl_core.curves.smoothing import rolling_mean
 
@@ -85,7 +85,7 @@ def _stays_below(after: FloatArray, line: float) -> bool:
 
 def _smallest_real_drop(v: FloatArray, start: int, end: int) -> float:
     """Noise is what a smooth curve on each side of the fall leaves over."""
-    sides = [_noise_before(v[:end], start), _residuals(v[end:], 2)]
+    sides = [_noise_before(v[:end], start), off_curve(v[end:], 2)]
     # The larger spread counts: a streak of failures has none, yet may be ordinary luck.
     spread = max(sqrt(dot(side, side) / max(1, len(side) - 4)) for side in sides)
     share = independent_share(np.concatenate(sides), fitted=8)
@@ -100,19 +100,13 @@ def _smallest_real_drop(v: FloatArray, start: int, end: int) -> float:
 
 def _noise_before(v: FloatArray, start: int) -> FloatArray:
     """A sudden rise is no noise either, but a break is allowed only where it plainly fits."""
-    whole = _residuals(v, 3)
+    whole = off_curve(v, 3)
     if start < 2:
         return whole
-    broken = np.r_[_residuals(v[:start], min(2, start // 5)), _residuals(v[start:], 2)]
+    broken = np.r_[off_curve(v[:start], min(2, start // 5)), off_curve(v[start:], 2)]
     return broken if 3 * dot(broken, broken) < dot(whole, whole) else whole
 
 
-def _residuals(v: FloatArray, degree: int) -> FloatArray:
-    t = np.linspace(-1.0, 1.0, len(v))
-    every = max(1, len(v) // 20_000)
-    return v - np.polyval(np.polyfit(t[::every], v[::every], degree), t)
-
-
 def _step_beats_curve(held: FloatArray, after: FloatArray) -> bool:
-    off_curve = _residuals(np.r_[held, after], 3)
-    return bool(held.var() * len(held) + after.var() * len(after) < dot(off_curve, off_curve))
+    misfit = off_curve(np.r_[held, after], 3)
+    return bool(held.var() * len(held) + after.var() * len(after) < dot(misfit, misfit))

@@ -36,3 +36,10 @@ def independent_share(residuals: FloatArray, fitted: int) -> float:
     r = dot(residuals[1:], residuals[:-1]) / energy
     r = min(max(r + fitted * (1 + 2 * r) / len(residuals), 0.0), 1.0)
     return (1 - r) / (1 + r)
+
+
+def off_curve(v: FloatArray, degree: int) -> FloatArray:
+    """What is left of ``v`` after a polynomial in its position is taken away."""
+    t = np.linspace(-1.0, 1.0, len(v))
+    every = max(1, len(v) // 20_000)
+    return v - np.polyval(np.polyfit(t[::every], v[::every], degree), t)

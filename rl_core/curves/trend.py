@@ -2,7 +2,8 @@
 
 The least-squares slope is tested with an effective sample size for autocorrelation (Santer et
 al., 2000). That alone misses smooth S-curves, whose residuals are all shape and no noise, so a
-drift in the first differences at the 1% level is accepted too.
+drift in the first differences at the 1% level is accepted too. Between the two lies a clean rise with
+a little noise, which fails both; it is accepted when it dwarfs all that a smooth curve leaves over.
 """
 
 from dataclasses import dataclass
@@ -12,13 +13,16 @@ from typing import Literal
 import numpy as np
 from scipy.special import stdtrit
 
-from rl_core.curves.noise import dot, independent_share, standardise
+from rl_core.curves.noise import dot, independent_share, off_curve, standardise
 from rl_core.curves.run import FloatArray
 
 Direction = Literal["up", "down", "none"]
 
 FEWEST_POINTS = 5
 DRIFT_LEVEL = 0.01
+FEWEST_FOR_CURVE = 30
+# Noise with a lag-1 correlation of 0.9 almost never lines up this well.
+CURVE_TO_NOISE = 6.0
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ def trend(x: FloatArray, y: FloatArray, level: float = 0.05) -> Trend:
     if len(x) < FEWEST_POINTS:
         return Trend("none", slope * units)
     margin = _margin(u, v - slope * u, level)
-    moves = abs(slope) > margin or _drift(v) * slope > 0
+    moves = abs(slope) > margin or _drift(v) * slope > 0 or _dwarfs_noise(slope * u, v)
     direction: Direction = "none" if not moves else "up" if slope > 0 else "down"
     return Trend(direction, slope * units, margin * units)
 
@@ -56,6 +60,14 @@ def _margin(u: FloatArray, residuals: FloatArray, level: float) -> float:
         return inf
     error = sqrt(dot(residuals, residuals) / freedom / dot(u, u))
     return float(stdtrit(freedom, 1 - level / 2)) * error
+
+
+def _dwarfs_noise(line: FloatArray, v: FloatArray) -> bool:
+    if len(v) < FEWEST_FOR_CURVE:
+        return False
+    # A short stretch of slow noise looks smooth, so it must show more.
+    needed = CURVE_TO_NOISE * max(1.0, sqrt(100 / len(v)))
+    return bool(line[-1] - line[0] > needed * off_curve(v, 5).std())
 
 
 def _drift(v: FloatArray) -> float:

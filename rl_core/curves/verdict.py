@@ -84,8 +84,8 @@ def _plateau(evidence: Evidence, recent: Series) -> tuple[Verdict, str]:
         return "plateau", f"{name} has been {level} throughout."
     past = {"up": "rose earlier, and ", "down": "fell earlier, and ", "none": ""}
     return "plateau", (
-        f"{name} {past[evidence.trend.direction]}has stayed near {level} since "
-        f"{evidence.place(recent.x[0])}, with no clear change."
+        f"{name} {past[evidence.trend.direction]}is now level at about {level}, "
+        f"with no clear change over its latest {count(len(recent), 'value')}."
     )
 
 

@@ -33,6 +33,14 @@ def test_a_smooth_s_curve_has_a_trend(n):
     assert (trend(x, y).direction, trend(x, -y).direction) == ("up", "down")
 
 
+@pytest.mark.parametrize("n", [60, 300, 1000])
+@pytest.mark.parametrize("spread", [0.003, 0.01, 0.02, 0.05])
+def test_a_clean_rise_has_a_trend_however_little_noise_is_on_it(n, spread):
+    t, wobble = np.linspace(0, 1, n), np.random.default_rng(6).normal(0, spread, n)
+    shapes = (1 / (1 + np.exp(8 - 20 * t)), t > 0.5, 1 - np.exp(-12 * t))
+    assert [trend(t, shape + wobble).direction for shape in shapes] == ["up"] * 3
+
+
 def test_the_slope_is_least_squares_per_unit_of_x():
     rng = np.random.default_rng(3)
     x, y = np.sort(rng.uniform(1e6, 2e6, 50)), rng.normal(size=50)
