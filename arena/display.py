@@ -1,6 +1,31 @@
 """A leaderboard's cells as people read them, the same in a terminal and on a page."""
 
-from arena.leaderboard import Standing
+import pandas as pd
+
+from arena.leaderboard import Leaderboard, Standing
+
+_HEADERS = {
+    "rank": "Rank",
+    "name": "Model",
+    "rating": "Rating",
+    "ci_lower": "95% low",
+    "ci_upper": "95% high",
+    "rank_best": "Best rank",
+    "rank_worst": "Worst rank",
+    "tier": "Tier",
+    "wins": "Wins",
+    "losses": "Losses",
+    "ties": "Ties",
+}
+
+
+def readable_frame(board: Leaderboard) -> pd.DataFrame:
+    """Figures stay numbers, so that they sort. Status appears only if some model has one."""
+    frame = board.to_frame()[list(_HEADERS)].rename(columns=_HEADERS)
+    status = [status_text(model) for model in board.models]
+    if any(status):
+        frame.insert(2, "Status", status)
+    return frame
 
 
 def interval_text(model: Standing) -> str:

@@ -44,6 +44,7 @@ class IntervalMethod:
     clusters: int | None = None
     rounds: int | None = None
     seed: int | None = None
+    by_prompt: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +65,9 @@ def choose_method(battles: Battles, options: IntervalOptions) -> IntervalMethod:
         small = battles.weight.sum() <= BOOTSTRAP_BATTLES
         method = "bootstrap" if small and len(battles.models) <= BOOTSTRAP_MODELS else "sandwich"
     cluster, clusters = _choose_cluster(battles, options.cluster)
-    if method == "sandwich":
-        return IntervalMethod(method, cluster, clusters)
-    return IntervalMethod(method, cluster, clusters, options.rounds, options.seed)
+    rounds, seed = (options.rounds, options.seed) if method == "bootstrap" else (None, None)
+    by_prompt = cluster is not None and cluster == battles.roles.get("prompt")
+    return IntervalMethod(method, cluster, clusters, rounds, seed, by_prompt)
 
 
 def _check(options: IntervalOptions) -> None:

@@ -42,6 +42,9 @@ class SkippedRow:
     line: int
     reason: str
 
+    def __str__(self) -> str:
+        return f"{self.source}, line {self.line}: {self.reason}"
+
 
 @dataclass(frozen=True)
 class Leaderboard:

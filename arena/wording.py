@@ -43,7 +43,8 @@ def _margin(rated: Sequence[Standing], rivals: Sequence[str] | None) -> str:
         return f", but cannot yet be told apart from {listed(rivals)}"
     if rivals is None or len(rated) == 1:
         return ""
-    return f", clearly ahead of {rated[1].name}" + (" and the rest" if len(rated) > 2 else "")
+    others = f" and {counted(len(rated) - 2, 'other')}" if len(rated) > 2 else ""
+    return f", clearly ahead of {rated[1].name}{others}"
 
 
 def status_notes(models: Sequence[Standing]) -> list[str]:
@@ -95,5 +96,9 @@ def describe_intervals(how: IntervalMethod) -> str:
     if how.method == "none":
         return "No intervals were computed."
     source = f"{how.rounds:,} bootstrap rounds" if how.rounds else "the sandwich estimator"
-    unit = f"clustered by {how.cluster} ({how.clusters:,} values)" if how.cluster else "per battle"
-    return f"95% intervals from {source}, {unit}."
+    if how.clusters is None:
+        return f"95% intervals from {source}."
+    unit = "prompt" if how.by_prompt else how.cluster
+    return (
+        f"95% intervals from {source}, with battles grouped by {unit} ({how.clusters:,} of them)."
+    )

@@ -1,5 +1,7 @@
 """From battle logs to a leaderboard: the one path that the page, the command and Python share."""
 
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
@@ -130,7 +132,7 @@ def _datasets(
 def _skipped_note(skipped: Sequence[Problem]) -> list[str]:
     if not skipped:
         return []
-    reasons = list(dict.fromkeys(problem.reason for problem in skipped))
+    reasons = [reason for reason, _ in Counter(sorted(p.reason for p in skipped)).most_common()]
     shown = "; ".join(reasons[:4]) + ("; and more" if len(reasons) > 4 else "")
     return [f"Skipped {counted(len(skipped), 'row')}: {shown}."]
 
@@ -138,9 +140,11 @@ def _skipped_note(skipped: Sequence[Problem]) -> list[str]:
 def _alike_names_note(names: Sequence[str]) -> list[str]:
     spellings: dict[str, list[str]] = {}
     for name in sorted(names):
-        spellings.setdefault(" ".join(name.casefold().split()), []).append(name)
+        letters = unicodedata.normalize("NFKC", name).casefold()
+        visible = "".join(c for c in letters if c.isprintable() and not c.isspace())
+        spellings.setdefault(visible, []).append(name)
     alike = [" / ".join(group) for group in spellings.values() if len(group) > 1]
-    note = "Names that differ only in case or spacing count as different models: {}."
+    note = "Names that differ only in case, spacing or encoding count as different models: {}."
     return [note.format(listed(alike))] if alike else []
 
 

@@ -80,7 +80,7 @@ def rank(
         _print(board)
     warn(*board.notes, most=len(board.notes))
     rows = board.skipped_rows[:20]
-    warn(*(f"{row.source}, line {row.line}: {row.reason}" for row in rows))
+    warn(*rows)
     if board.skipped > len(rows):
         warn(f"... and {board.skipped - len(rows):,} more skipped.")
 

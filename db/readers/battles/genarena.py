@@ -39,7 +39,7 @@ def in_tree(table: Table) -> bool:
         return False
     if "_vs_" in path.name and in_logs:
         return "winner" not in table.columns or "final_winner" in table.columns
-    return "final_winner" in table.columns
+    return "final_winner" in table.columns and (in_logs or "_vs_" in path.name)
 
 
 def subset_folder(path: Path) -> Path:

@@ -68,3 +68,10 @@ def test_a_filter_refits_instead_of_showing_anchors_it_cannot_move(tree):
     board = rank(tree, where={"experiment": "GenArena_20250101"})
     assert board["ash"].rating == pytest.approx(1000 + 400 * log10(1.5))
     assert "fitted afresh" in board.notes[0]
+
+
+def test_a_log_that_merely_sits_in_a_dated_folder_is_centred_as_usual(tmp_path):
+    folder = tmp_path / "votes_20250101"
+    write(folder, "ash", "elm", "ash", "ash", "ash", "elm")
+    log = (folder / "ash_vs_elm.jsonl").rename(folder / "all.jsonl")
+    assert rank(log)["ash"].rating == pytest.approx(1000 + 200 * log10(3))
