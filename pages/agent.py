@@ -16,7 +16,6 @@ from rlboard.questions.agents import (
 from rlboard.shell import Figure
 
 ALL_TOOLS = "All tools"
-RATE = NumberColumn(format="percent", step=0.001)
 
 names = shell.ask(AgentNames()) or shell.empty("agent")
 agent = shell.pick("Agent", names, "agent") if len(names) > 1 else names[0]
@@ -51,8 +50,8 @@ if summary.total_tools > MOST_TOOLS:
 shell.table(
     summary.to_frame(),
     download="tools",
+    shares=["Success rate"],
     columns={
-        "Success rate": RATE,
         "Mean time (ms)": NumberColumn(format="%,.0f"),
         "Mean rating": NumberColumn(format="%.2f"),
     },
@@ -97,8 +96,7 @@ if summary.episodes:
         shell.end()
     reward = NumberColumn(format="%.1f")
     st.subheader("Chains that succeed most often")
-    columns = {"Success rate": RATE, "Mean reward": reward}
-    shell.table(sequences.chains_frame(), download="chains", columns=columns, rows=10)
+    shell.table(sequences.chains_frame(), "chains", {"Mean reward": reward}, 10, ["Success rate"])
     st.subheader("Episodes with the highest reward")
     columns = {"Reward": reward, "Ended (UTC)": DatetimeColumn(format="YYYY-MM-DD HH:mm")}
     shell.table(sequences.best_frame(), download="episodes", columns=columns, rows=10)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
-from plots.theme import BLUE, GREY, PURPLE, faded, figure, literal
+from plots.theme import BLUE, PURPLE, faded, figure, literal
 from rl_core.agent.learning import MetricTrend
 from rl_core.agent.policy import Choice, Policy
 from rl_core.agent.tools import ToolMetrics
@@ -24,7 +24,7 @@ def success_rates(tools: Sequence[ToolMetrics]) -> go.Figure:
         error_x={
             "array": [tool.success_upper - tool.success_rate for tool in shown],
             "arrayminus": [tool.success_rate - tool.success_lower for tool in shown],
-            "color": GREY,
+            "color": BLUE,
         },
     )
     return chart.update_xaxes(range=[0, 1.02], tickformat=".0%")
@@ -87,5 +87,5 @@ def _bars(
 ) -> go.Figure:
     chart = figure(80 + 27 * len(names), x=title, margin={"t": 10})
     labels = [literal(name) for name in names]
-    chart.add_bar(x=values, y=labels, orientation="h", marker_color=faded(colour, 0.75), **trace)
+    chart.add_bar(x=values, y=labels, orientation="h", marker_color=faded(colour, 0.4), **trace)
     return chart.update_yaxes(type="category", autorange="reversed", dtick=1, ticklabelstandoff=6)

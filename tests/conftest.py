@@ -69,9 +69,8 @@ def cli(capsys):
 def ask(tmp_path_factory):
     """ask(question, *paths) answers from a fresh store, and checks the JSON round trip of both."""
     from db.store.engine import open_store
-    from rlboard.workspace import Workspace
-
     from rlboard.questions.wire import from_json, result_type, to_json
+    from rlboard.workspace import Workspace
 
     def answer(question, *paths):
         store = open_store(f"sqlite:///{tmp_path_factory.mktemp('store')}/store.db")
@@ -86,3 +85,21 @@ def ask(tmp_path_factory):
         return result
 
     return answer
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    from tests.postgres import programs, running
+
+    if programs() is None:
+        unavailable("PostgreSQL is not installed")
+    with running() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request, tmp_path):
+    """The URL of an empty database, once of each kind."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/test.db"
+    return request.getfixturevalue("postgres").new_database()

@@ -43,9 +43,7 @@ def read_agent(address: str) -> AgentLog:
                 for key, words, previous, length in connection.execute(select(contexts))
             }
         if counters.name in names:
-            frames["counters"] = {
-                name: value for name, value in connection.execute(select(counters))
-            }
+            frames["counters"] = dict(connection.execute(select(counters)).all())
     return AgentLog(**frames, skipped=tuple(skipped))
 
 

@@ -67,7 +67,7 @@ def find_header(rows: list[list[str]]) -> int | None:
     later = rows[len(rows) // 2 :]
     filled = Counter(i for row in later for i, cell in enumerate(row) if cell.strip())
     used = {i for i, count in filled.items() if 2 * count > len(later)}
-    for share in (1.0, 0.6):
+    for share in (0.75, 0.6):
         for index, row in enumerate(rows[:50]):
             named = {i: cell.strip() for i, cell in enumerate(row) if cell.strip()}
             if 2 * sum(map(looks_numeric, named.values())) >= len(named):
@@ -79,8 +79,15 @@ def find_header(rows: list[list[str]]) -> int | None:
             # An index column, as pandas writes it, has no name.
             wanted = used - {0} if len(used) > 1 else used
             if len(wanted & named.keys()) >= share * len(wanted):
-                return index
+                return _earliest_form(rows, index)
     return None
+
+
+def _earliest_form(rows: list[list[str]], header: int) -> int:
+    """A job that gains columns writes its header again; the rows before that are no title."""
+    names = set(rows[header]) - {""}
+    earlier = (i for i in range(header) if len(names & set(rows[i])) > max(1, len(rows[i]) / 2))
+    return next(earlier, header)
 
 
 def _is_remark(first: str, following: list[list[str]]) -> bool:

@@ -6,7 +6,7 @@ from rl_core.agent.log import AgentLog
 
 
 def _matches(table: Table) -> bool:
-    """Raises `InputError` for a database that is not an agent's, since no other format reads one."""
+    """Raises `InputError` for any other database, since no other format reads one."""
     if table.meta.get("syntax") != "sqlite":
         return False
     from db.agent.foreign import read_only  # SQLAlchemy is slow to import.

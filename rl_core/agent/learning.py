@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from rl_core.agent.log import AgentLog
 
 WINDOW = 100
-_BUCKETS = 150
+_BUCKETS = 80
 TITLES = {
     "reward": "Reward per call",
     "td_error": "TD error",

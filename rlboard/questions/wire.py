@@ -19,7 +19,8 @@ def result_type(question: type[Question[Any]]) -> Any:
 
 
 def to_json(value: Any, kind: Any = None) -> bytes:
-    return _adapter(kind or type(value)).dump_json(value)
+    declared: Any = kind or type(value)
+    return _adapter(declared).dump_json(value)
 
 
 def from_json(kind: Any, text: bytes | str) -> Any:

@@ -44,12 +44,18 @@ def table(
     download: str | None = None,
     columns: Mapping[str, Any] | None = None,
     rows: int = 15,
+    shares: Sequence[str] = (),
 ) -> None:
-    """`columns` is Streamlit's `column_config`. `download` names the CSV file, once a page."""
+    """`columns` is Streamlit's `column_config`. `download` names the CSV file, once a page.
+
+    The columns in `shares` are shown as percentages, and downloaded as fractions.
+    """
+    shares = [name for name in shares if name in frame]
+    percent = st.column_config.NumberColumn(format="%.1f%%")
     st.dataframe(
-        frame,
+        frame.assign(**{name: 100 * frame[name].astype(float) for name in shares}),
         hide_index=True,
-        column_config=columns,
+        column_config={**dict.fromkeys(shares, percent), **(columns or {})},
         height="content" if len(frame) <= rows else (rows + 1) * _ROW_PIXELS + 3,
         placeholder="—",
     )

@@ -20,6 +20,7 @@ _STYLE = """<style>
 [data-testid="stMetricValue"] { font-size: 1.5rem; }
 [data-testid="stStatusWidget"] { display: none; }
 [data-stale="true"] { opacity: 1 !important; }
+[data-testid="stPageLink-NavLink"] { padding-left: 0; }
 .rlboard-answer { font-size: 1.2rem; line-height: 1.45; margin: 0; overflow-wrap: anywhere; }
 </style>"""
 

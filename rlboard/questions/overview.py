@@ -1,0 +1,70 @@
+"""What needs attention, across runs, arenas and agents."""
+
+from dataclasses import dataclass
+
+from rl_core.finding import SEVERITIES, Finding
+from rlboard.questions.agents import AgentNames, SummariseAgent
+from rlboard.questions.arenas import ArenaSummaries
+from rlboard.questions.base import ProjectData, Question
+from rlboard.questions.runs import RunSummaries
+
+_WORST_FIRST = ("collapsed", "declining", "improving", "plateau", "unclear")
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A run, an arena or an agent. `page` shows it when its URL has `key` set to `name`."""
+
+    page: str
+    key: str
+    name: str
+    headline: str
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
+class Overview:
+    runs: tuple[Subject, ...]
+    arenas: tuple[Subject, ...]
+    agents: tuple[Subject, ...]
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.runs or self.arenas or self.agents)
+
+    @property
+    def attention(self) -> list[tuple[Subject, Finding]]:
+        """Every finding that is more than a remark, worst first."""
+        subjects = (*self.runs, *self.arenas, *self.agents)
+        found = [(s, f) for s in subjects for f in s.findings if f.severity != "info"]
+        return sorted(found, key=lambda pair: SEVERITIES.index(pair[1].severity))
+
+    @property
+    def headline(self) -> str:
+        troubled = list(dict.fromkeys(subject.name for subject, _ in self.attention))
+        if not troubled:
+            return "No check has found a problem."
+        named = troubled[:3] + [f"{len(troubled) - 3} more"] * (len(troubled) > 3)
+        listed = " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
+        return f"{listed} {'needs' if len(troubled) == 1 else 'need'} attention."
+
+
+@dataclass(frozen=True)
+class Survey(Question[Overview]):
+    def answer(self, data: ProjectData) -> Overview:
+        runs = sorted(data.ask(RunSummaries()), key=lambda run: _WORST_FIRST.index(run.verdict))
+        return Overview(
+            tuple(Subject("training", "run", r.name, r.headline, r.findings) for r in runs),
+            tuple(
+                Subject("arena", "arena", a.name, a.headline) for a in data.ask(ArenaSummaries())
+            ),
+            tuple(_agent(data, name) for name in data.ask(AgentNames())),
+        )
+
+
+def _agent(data: ProjectData, name: str) -> Subject:
+    try:
+        headline = data.ask(SummariseAgent(name)).headline
+    except ValueError as error:
+        headline = str(error)
+    return Subject("agent", "agent", name, headline)

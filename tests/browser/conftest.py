@@ -1,0 +1,95 @@
+import shutil
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.conftest import unavailable
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = ("chromium", "chromium-browser", "google-chrome")
+    path = next(filter(None, map(shutil.which, names)), None)
+    if path is None:
+        unavailable("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        yield playwright.chromium.launch(executable_path=path, args=quiet)
+
+
+class Tab:
+    """A browser tab that is read as a user would read it."""
+
+    def __init__(self, page):
+        self.page = page
+        self.main = page.get_by_test_id("stMain")
+
+    def open(self, url):
+        self.page.goto(url)
+        self.settle()
+        return self
+
+    def settle(self):
+        expect(self.page.locator("h1")).to_be_visible()
+        expect(self.page.locator("[data-test-script-state=notRunning]")).to_be_attached()
+        expect(self.page.get_by_test_id("stException")).to_have_count(0)
+
+    def says(self, text):
+        expect(self.main).to_contain_text(text)
+
+    def figure(self, label):
+        """The value of the first headline number with this label."""
+        named = self.page.get_by_test_id("stMetricLabel").get_by_text(label, exact=True)
+        metric = self.page.get_by_test_id("stMetric").filter(has=named)
+        return metric.first.get_by_test_id("stMetricValue")
+
+    def chart(self, name):
+        chart = self.page.locator(f'[data-chart="{name}"]')
+        expect(chart.locator(".main-svg").first).to_be_visible()
+        return chart
+
+    def traces(self, name):
+        """What Plotly drew, with arrays decoded."""
+        return self.chart(name).evaluate(
+            """node => node._fullData.map(trace => ({
+                name: trace.name, type: trace.type,
+                x: Array.from(trace.x ?? []), y: Array.from(trace.y ?? []),
+            }))"""
+        )
+
+    def choose(self, label, option):
+        self.page.get_by_role("combobox", name=label).first.click()
+        self.page.get_by_role("option", name=option, exact=True).click()
+
+    def download(self, label="Download CSV", index=0):
+        with self.page.expect_download() as started:
+            self.page.get_by_role("button", name=label).nth(index).click()
+        return started.value.path().read_text(encoding="utf-8-sig")
+
+
+@pytest.fixture
+def tab(browser):
+    """Fails its test on a script error, or on any request that would leave this machine."""
+    context = browser.new_context(viewport={"width": 1440, "height": 1000})
+    context.set_default_timeout(60_000)
+    faults = []
+
+    def is_foreign(url):
+        return urlsplit(url).hostname not in (None, "127.0.0.1", "localhost")
+
+    def refuse(route):
+        faults.append(route.request.url)
+        route.abort()
+
+    context.route(is_foreign, refuse)
+    page = context.new_page()
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("websocket", lambda socket: is_foreign(socket.url) and faults.append(socket.url))
+    yield Tab(page)
+    exceptions = page.get_by_test_id("stException").count()
+    context.close()
+    assert not faults
+    assert not exceptions

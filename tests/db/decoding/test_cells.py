@@ -1,0 +1,61 @@
+from datetime import UTC, datetime
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from db.decoding.decode import decode
+from db.decoding.table import from_frame
+
+
+def column(*cells, delimiter=","):
+    rows = "".join(f'{i}{delimiter}"{cell}"\n' for i, cell in enumerate(cells))
+    return decode(Path("log.csv"), f"i{delimiter}v\n{rows}".encode()).whole()
+
+
+@pytest.mark.parametrize(
+    ("cells", "delimiter", "values"),
+    [
+        (["1,234", "2.5"], ",", [1234, 2.5]),
+        (["1,234", "2,5"], ",", [1.234, 2.5]),
+        (["1.234", "2,5"], ";", [1234, 2.5]),
+        (["1.234", "2.5"], ";", [1.234, 2.5]),
+        (["1,234", "7"], ";", [1.234, 7]),
+        (["1.234,5", "1 234,5"], ";", [1234.5, 1234.5]),
+        (["12%", "12.5 %", "−3"], ",", [0.12, 0.125, -3]),
+        (["tensor(0.5, device='cuda:0')", "np.float64(1e-3)", "[2.]"], ",", [0.5, 0.001, 2]),
+    ],
+)
+def test_numbers_are_read_as_people_write_them(cells, delimiter, values):
+    assert column(*cells, delimiter=delimiter).numbers("v").values.tolist() == values
+
+
+def test_a_gap_a_nan_and_a_word_are_three_things():
+    read = column("1", "", "nan", "oops", "None").numbers("v")
+    assert read.present.tolist() == [True, False, True, False, False]
+    assert list(map(str, read.problems)) == ["log.csv, line 5: v is 'oops', which is not a number"]
+
+
+@pytest.mark.parametrize(
+    "written",
+    ["2024-03-25", "2024-03-25T01:00:00+01:00", "25/03/2024", "3/25/2024", "25.03.24", "20240325",
+     "March 25, 2024", "1711324800", "1711324800000", "45376"],
+)  # fmt: skip
+def test_dates_are_read_as_people_write_them(written):
+    assert column(written).times("v").values[0] == datetime(2024, 3, 25, tzinfo=UTC).timestamp()
+
+
+def test_dates_that_read_both_ways_are_not_guessed():
+    read = column("01/02/2024", "03/02/2024").times("v")
+    assert not read.present.any()
+    assert "01/02/2024 could be day first or month first" in read.problems[0].reason
+
+
+def test_a_frame_reads_like_a_file():
+    frame = pd.DataFrame({"m": ["a ", 7, None], "r": [1.5, np.nan, 2], "ok": [True, False, True]})
+    read = from_frame(frame.rename_axis("step"))
+    assert read.columns == ["step", "m", "r", "ok"]
+    assert read.codes("m")[1] == ["a", "7", ""]
+    assert read.numbers("r").present.tolist() == [True, False, True]
+    assert read.flags("ok").values.tolist() == [1, 0, 1]
