@@ -99,16 +99,15 @@ def _quotes_are_plain(data: bytes) -> bool:
 def _has_odd_rows(cells: pa.Table, dialect: Dialect) -> bool:
     """Whether a row may be blank, or a header again."""
     names = pa.array([name for name in dialect.header if name], pa.string())
-    first = next(i for i, name in enumerate(dialect.header) if name)
-    column = pc.utf8_trim(cells.column(first), " \t\ufeff#")
-    if (
-        pc.any(pc.is_in(column, names)).as_py()
-        or pc.any(pc.is_in(cells.columns[-1], names)).as_py()
-    ):
-        return True
-    maybe_blank = cells.filter(pc.equal(column, ""))
-    blanks = (pc.equal(pc.utf8_trim_whitespace(cells), "") for cells in maybe_blank.columns)
-    return bool(pc.any(reduce(pc.and_, blanks)).as_py())
+    # A header repeats over half of the names, so one of them is in the first half of its cells.
+    half = [
+        pc.utf8_trim(column, " \t\ufeff#") for column in cells.columns[: -(len(names) // 2) or None]
+    ]
+    suspects = cells.filter(reduce(pc.or_, (pc.is_in(column, names) for column in half)))
+    named = sum(pc.is_in(pc.utf8_trim(c, " \t\ufeff#"), names).to_numpy() for c in suspects.columns)
+    unnamed = cells.filter(pc.equal(half[0], ""))
+    blank = reduce(pc.and_, (pc.equal(pc.utf8_trim_whitespace(c), "") for c in unnamed.columns))
+    return bool(np.any(2 * named > len(names)) or pc.any(blank).as_py())
 
 
 class _Records:
@@ -178,7 +177,7 @@ class _Records:
             self._lines.append(line)
 
     def _is_header(self, cells: list[str]) -> bool:
-        if cells[0].strip(" \ufeff#") not in self._names and cells[-1].strip() not in self._names:
+        if self._names.isdisjoint(map(str.strip, cells)):
             return False
         return 2 * len(self._names.intersection(header_names(cells))) > len(self._names)
 

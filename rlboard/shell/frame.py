@@ -26,7 +26,7 @@ _STYLE = """<style>
 
 
 def main() -> None:
-    st.set_page_config(page_icon=":material/monitoring:", layout="wide")
+    st.set_page_config(page_icon="📈", layout="wide")
     st.html(_STYLE)
     chosen = st.navigation([page(name) for name in PAGES])
     st.set_page_config(page_title=f"{chosen.title} · rlboard")

@@ -6,7 +6,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import unavailable
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +74,7 @@ class Tab:
 def tab(browser):
     """Fails its test on a script error, or on any request that would leave this machine."""
     context = browser.new_context(viewport={"width": 1440, "height": 1000})
-    context.set_default_timeout(60_000)
+    context.set_default_timeout(30_000)
     faults = []
 
     def is_foreign(url):

@@ -50,7 +50,7 @@ def test_arena_draws_and_exports_the_expected_ratings(tab, server, shared, arena
     drawn = [x for trace in tab.traces("ratings") for x in trace["x"] if x is not None]
     for rating in sorted(expected.values())[-8:]:
         assert pytest.approx(rating, abs=0.1) in drawn
-    rows = csv.DictReader(io.StringIO(tab.download("CSV")))
+    rows = csv.DictReader(io.StringIO(tab.download()))
     assert {row["Model"]: float(row["Rating"]) for row in rows} == pytest.approx(expected, abs=0.1)
 
 
