@@ -14,7 +14,7 @@ HELP = {
     "Points": "Finite values, leaving out any that a restart replaced.",
     "Last 10": "The mean of the latest ten values.",
     "Verdict": "Where the run is now: its last third, in the light of the whole.",
-    "Overall trend": "Over the whole run. There is none unless the change is more than noise explains.",
+    "Overall trend": "There is none unless the change is more than noise explains.",
 }
 
 runs = shell.ask(RunSummaries())

@@ -2,8 +2,8 @@
 
 The least-squares slope is tested with an effective sample size for autocorrelation (Santer et
 al., 2000). That alone misses smooth S-curves, whose residuals are all shape and no noise, so a
-drift in the first differences at the 1% level is accepted too. Between the two lies a clean rise with
-a little noise, which fails both; it is accepted when it dwarfs all that a smooth curve leaves over.
+drift in the first differences at the 1% level is accepted too. A clean rise with a little noise
+fails both, and is accepted when it dwarfs all that a smooth curve leaves over.
 """
 
 from dataclasses import dataclass
