@@ -21,7 +21,7 @@ class Battles:
     `a` and `b` index `models`, which is sorted and holds only models that fought. `outcome` is
     WIN, TIE or LOSS for side a, and `weight` is the number of battles a row stands for.
     `columns` keeps the log's columns as text. `roles` says which of them holds the "prompt",
-    "judge", "category", "time" or "experiment".
+    "judge", "category", "time" or "experiment". `time` is in seconds since 1970, NaN if unknown.
     """
 
     models: tuple[str, ...]
@@ -31,6 +31,11 @@ class Battles:
     weight: FloatArray
     columns: pd.DataFrame
     roles: Mapping[str, str] = field(default_factory=dict)
+    time: FloatArray = field(default_factory=lambda: np.empty(0))
+
+    def __post_init__(self) -> None:
+        if not len(self.time):
+            object.__setattr__(self, "time", np.full(len(self.a), np.nan))
 
     @classmethod
     def from_names(
@@ -41,6 +46,7 @@ class Battles:
         weight: ArrayLike | None = None,
         columns: pd.DataFrame | None = None,
         roles: Mapping[str, str] | None = None,
+        time: ArrayLike = (),
     ) -> "Battles":
         sides = pd.concat([pd.Series(a, dtype="str"), pd.Series(b, dtype="str")])
         codes, models = pd.factorize(sides, sort=True)
@@ -53,6 +59,7 @@ class Battles:
             np.ones(rows) if weight is None else np.asarray(weight, dtype=float),
             pd.DataFrame(index=range(rows)) if columns is None else columns.reset_index(drop=True),
             dict(roles or {}),
+            np.asarray(time, dtype=float),
         )
 
     def __len__(self) -> int:
@@ -89,6 +96,7 @@ class Battles:
             self.weight[keep],
             self.columns[keep].reset_index(drop=True),
             self.roles,
+            self.time[keep],
         )
 
     def where(self, conditions: Iterable[tuple[str, str]]) -> "Battles":
@@ -139,4 +147,5 @@ def concat(parts: Sequence[Battles]) -> Battles:
         np.concatenate([part.weight for part in parts]),
         pd.concat(frames, ignore_index=True),
         roles,
+        np.concatenate([part.time for part in parts]),
     )

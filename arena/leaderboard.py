@@ -16,6 +16,7 @@ class Standing:
 
     `fixed` marks an anchor. `group` numbers the sets of disconnected models, whose ratings
     compare only within a set. Counts are fractions only where the log's weights are.
+    The `uncontrolled` fields are set only under style control, to show what it moved.
     """
 
     name: str
@@ -32,6 +33,20 @@ class Standing:
     status: Status
     fixed: bool = False
     group: int | None = None
+    organisation: str | None = None
+    uncontrolled_rank: int | None = None
+    uncontrolled_rating: float | None = None
+
+
+@dataclass(frozen=True)
+class Coefficient:
+    """What (a - b) / (a + b) of two columns adds to side a's log odds, with its 95% interval."""
+
+    column_a: str
+    column_b: str
+    value: float
+    ci_lower: float | None
+    ci_upper: float | None
 
 
 @dataclass(frozen=True)
@@ -57,6 +72,7 @@ class Leaderboard:
     models: tuple[Standing, ...]
     skipped: int = 0
     skipped_rows: tuple[SkippedRow, ...] = ()
+    controls: tuple[Coefficient, ...] = ()
 
     def __getitem__(self, name: str) -> Standing:
         for model in self.models:
@@ -68,5 +84,6 @@ class Leaderboard:
         """One row a model, with the fields of `Standing` as columns."""
         columns = [field.name for field in fields(Standing)]
         frame = pd.DataFrame([asdict(model) for model in self.models], columns=columns)
-        whole = dict.fromkeys(["rank", "rank_best", "rank_worst", "tier", "group"], "Int64")
-        return frame.astype({**whole, "ci_lower": "float64", "ci_upper": "float64"})
+        whole = ["rank", "rank_best", "rank_worst", "tier", "group", "uncontrolled_rank"]
+        real = ["ci_lower", "ci_upper", "uncontrolled_rating"]
+        return frame.astype(dict.fromkeys(whole, "Int64") | dict.fromkeys(real, "float64"))

@@ -22,13 +22,22 @@ def rank_experiments(
     options: IntervalOptions | None = None,
 ) -> Leaderboard:
     """Rank a genarena tree, whose battles each name their experiment."""
+    anchors, notes = milestone_anchors(battles, experiments, options)
+    board = rank_battles(battles, options, centring="genarena", anchors=anchors)
+    return replace(board, notes=(*(notes or [CENTRING_NOTE]), *board.notes))
+
+
+def milestone_anchors(
+    battles: Battles, experiments: tuple[Experiment, ...], options: IntervalOptions | None
+) -> tuple[dict[str, Anchor], list[str]]:
+    """The ratings that the newest milestone fixes, and notes that say so.
+
+    Every model seen up to the milestone is fixed, so only later battles move a rating.
+    """
     ordered = sorted(experiments, key=lambda experiment: (experiment.date, experiment.name))
     while ordered and not ordered[-1].is_milestone:
         ordered.pop()
-    anchors, notes = _anchors(battles, ordered, options) if ordered else ({}, [])
-    # Every model seen up to the milestone is fixed, so only later battles move a rating.
-    board = rank_battles(battles, options, centring="genarena", anchors=anchors)
-    return replace(board, notes=(*(notes or [CENTRING_NOTE]), *board.notes))
+    return _anchors(battles, ordered, options) if ordered else ({}, [])
 
 
 def _anchors(

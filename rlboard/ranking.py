@@ -9,12 +9,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from arena.battles import concat
+from arena.battles import Battles, concat
 from arena.errors import RankingError
 from arena.intervals import IntervalOptions, Method
 from arena.leaderboard import Leaderboard, SkippedRow
-from arena.milestones import rank_experiments
-from arena.ranking import rank_battles
+from arena.milestones import CENTRING_NOTE, milestone_anchors
+from arena.options import RankOptions
+from arena.period import within
+from arena.ranking import Ranking, fit_battles
 from arena.wording import counted, listed
 from db.decoding.table import Problem, from_frame
 from db.errors import InputError
@@ -25,7 +27,6 @@ from db.readers.dataset import Dataset
 from db.readers.files import read_paths, single
 
 Location = str | PathLike[str]
-Conditions = Sequence[tuple[str, str]]
 
 LISTED_ROWS = 1000
 LISTED_NOTES = 10
@@ -59,20 +60,35 @@ def rank(
         for column, wanted in (where or {}).items()
         for value in (wanted if isinstance(wanted, list | tuple | set) else [wanted])
     ]
-    board = rank_logs(logs, IntervalOptions(ci, cluster, rounds, seed), conditions)
+    board = rank_logs(
+        logs, RankOptions(IntervalOptions(ci, cluster, rounds, seed), tuple(conditions))
+    )
     return replace(board, notes=(*_capped([f"Not read: {f}" for f in failures]), *board.notes))
 
 
-def rank_logs(
-    logs: Mapping[str, BattleLog], options: IntervalOptions, where: Conditions = ()
-) -> Leaderboard:
-    """One leaderboard from the battles of all the logs, which are given by name."""
+def chosen_battles(logs: Mapping[str, BattleLog], options: RankOptions) -> Battles:
+    """The battles that count: those of all the logs, aliased and filtered."""
+    try:
+        battles = concat([logs[name].battles for name in sorted(logs)])
+        battles = battles.where(options.where) if options.where else battles
+        return within(battles, options.since, options.until)
+    except RankingError as error:
+        raise InputError(f"{listed(sorted(logs))}: {error}") from None
+
+
+def rank_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Leaderboard:
+    return fit_logs(logs, options).board
+
+
+def fit_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Ranking:
+    """One ranking from the battles of all the logs, which are given by name."""
     names = sorted(logs)
     ordered = [logs[name] for name in names]
     try:
-        board = _rank(ordered, options, where)
+        ranking = _rank(ordered, chosen_battles(logs, options), options)
     except RankingError as error:
         raise InputError(f"{listed(names)}: {error}") from None
+    board = ranking.board
     skipped = [problem for log in ordered for problem in log.skipped]
     notes = [
         *_skipped_note(skipped),
@@ -82,23 +98,27 @@ def rank_logs(
         *_capped([note for log in ordered for note in log.notes]),
     ]
     rows = tuple(SkippedRow(row.file, row.line, row.reason) for row in skipped[:LISTED_ROWS])
-    return replace(board, notes=tuple(notes), skipped=len(skipped), skipped_rows=rows)
+    board = replace(board, notes=tuple(notes), skipped=len(skipped), skipped_rows=rows)
+    return replace(ranking, board=board)
 
 
-def _rank(logs: list[BattleLog], options: IntervalOptions, where: Conditions) -> Leaderboard:
-    battles = concat([log.battles for log in logs])
-    if where:
-        battles = battles.where(where)
+def _rank(logs: list[BattleLog], battles: Battles, options: RankOptions) -> Ranking:
     trees = [log.experiments for log in logs if log.experiments]
-    if trees and len(logs) == 1 and not where:
-        return rank_experiments(battles, trees[0], options)
-    board = rank_battles(
-        battles, options, centring="genarena" if len(trees) == len(logs) else "mean"
+    anchors, notes = {}, []
+    if trees and len(logs) == 1 and not options.where:
+        anchors, notes = milestone_anchors(battles, trees[0], options.intervals)
+        notes = notes or [CENTRING_NOTE]
+    elif any(experiment.is_milestone for tree in trees for experiment in tree):
+        notes = [
+            "A milestone fixes ratings only for its own whole tree, so all were fitted afresh."
+        ]
+    ranking = fit_battles(
+        battles,
+        options.intervals,
+        centring="genarena" if len(trees) == len(logs) else "mean",
+        anchors=anchors,
     )
-    if any(experiment.is_milestone for tree in trees for experiment in tree):
-        note = "A milestone fixes ratings only for its own whole tree, so all were fitted afresh."
-        return replace(board, notes=(note, *board.notes))
-    return board
+    return replace(ranking, board=replace(ranking.board, notes=(*notes, *ranking.board.notes)))
 
 
 def _read(

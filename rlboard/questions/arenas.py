@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from arena.intervals import IntervalOptions
 from arena.leaderboard import Leaderboard
+from arena.options import RankOptions
 from db.errors import InputError
 from db.readers.battles.log import BattleLog
 from rlboard.questions.base import Entry, ProjectData, Question
@@ -37,7 +38,7 @@ class ArenaLeaderboard(Question[Leaderboard]):
         if not self.arenas:
             raise InputError("Pick at least one arena.")
         logs = {name: battle_log(data, name) for name in self.arenas}
-        return rank_logs(logs, self.intervals, self.where)
+        return rank_logs(logs, RankOptions(self.intervals, self.where))
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,11 @@
 
 import re
 from dataclasses import replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from arena.anchors import Anchor
 from arena.battles import Battles, concat
@@ -77,7 +80,8 @@ def _battles(table: Table) -> BattleLog:
     log = battles_in(table, Columns(*_FIELDS))
     columns = log.battles.columns.assign(experiment=table.path.parent.name)
     roles = {**log.battles.roles, "experiment": "experiment"}
-    return replace(log, battles=replace(log.battles, columns=columns, roles=roles))
+    time = np.full(len(log.battles), experiment_time(table.path.parent.name))
+    return replace(log, battles=replace(log.battles, columns=columns, roles=roles, time=time))
 
 
 def _snapshot(table: Table) -> dict[str, Anchor]:
@@ -97,9 +101,17 @@ def _numbers(mapping: Any) -> dict[str, float]:
     }
 
 
+def experiment_time(name: str) -> float:
+    """The start of the day that an experiment's name ends in, or NaN if it ends in none."""
+    dated = _DATED.fullmatch(name)
+    try:
+        return datetime.fromisoformat(dated[1] if dated else "").replace(tzinfo=UTC).timestamp()
+    except ValueError:
+        return np.nan
+
+
 def _date(experiment: str) -> str:
-    dated = _DATED.fullmatch(experiment)
-    return dated[1] if dated else UNDATED
+    return UNDATED if np.isnan(experiment_time(experiment)) else experiment[-8:]
 
 
 def _is_state(path: Path) -> bool:

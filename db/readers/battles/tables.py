@@ -47,6 +47,7 @@ def battles_in(table: Table, chosen: Columns) -> BattleLog:
             table.problem(row, why(row)) for row in np.flatnonzero(faulty & usable).tolist()
         ]
         usable &= ~faulty
+    roles = find_roles(table)
     rows = Battles(
         tuple(sides.names),
         sides.a,
@@ -54,7 +55,8 @@ def battles_in(table: Table, chosen: Columns) -> BattleLog:
         verdicts.outcome,
         weight,
         _as_frame(table),
-        find_roles(table),
+        roles,
+        table.times(roles["time"]).values if "time" in roles else np.empty(0),
     )
     return BattleLog(
         rows.select(usable & (weight > 0)),
