@@ -6,7 +6,7 @@ from arena.display import readable_frame
 from arena.wording import describe_intervals
 from plots.leaderboard import rating_intervals
 from rlboard import shell
-from rlboard.questions.arenas import ArenaLeaderboard, ArenaNames
+from rlboard.questions.arenas import ArenaLeaderboard, ArenaNames, Selection
 
 NumberColumn = st.column_config.NumberColumn
 
@@ -37,7 +37,7 @@ with right:
         else ()
     )
 arenas = tuple(sorted({arena, *more}))
-board = shell.ask(ArenaLeaderboard(arenas))
+board = shell.ask(ArenaLeaderboard(Selection(arenas)))
 
 shell.answer(board.headline)
 everyone = len(board.models) <= DRAWN_MODELS or st.toggle(

@@ -1,14 +1,48 @@
 """Questions about battles. Each battle file, and each genarena tree, is an arena."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
-from arena.intervals import IntervalOptions
 from arena.leaderboard import Leaderboard
 from arena.options import RankOptions
+from arena.ranking import Ranking
 from db.errors import InputError
 from db.readers.battles.log import BattleLog
 from rlboard.questions.base import Entry, ProjectData, Question
-from rlboard.ranking import rank_logs
+from rlboard.ranking import fit_logs
+
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The battles of the arenas named, and of no others, and how to rank them."""
+
+    arenas: tuple[str, ...]
+    options: RankOptions = RankOptions()  # noqa: RUF009
+
+    def but(self, **options: object) -> "Selection":
+        return replace(self, options=replace(self.options, **options))  # type: ignore[arg-type]
+
+
+@dataclass(frozen=True)
+class AboutArena(Question[R]):
+    kind = "battles"
+
+    selection: Selection
+
+    def reads(self, entry: Entry) -> bool:
+        return entry.kind == "battles" and entry.name in self.selection.arenas
+
+    def logs(self, data: ProjectData) -> dict[str, BattleLog]:
+        if not self.selection.arenas:
+            raise InputError("Pick at least one arena.")
+        return {name: battle_log(data, name) for name in self.selection.arenas}
+
+    def ranking(self, data: ProjectData) -> Ranking:
+        entries = [data.entry("battles", name) for name in self.selection.arenas]
+        options = self.selection.options
+        return data.remember(options, entries, lambda: fit_logs(self.logs(data), options))
 
 
 @dataclass(frozen=True)
@@ -22,23 +56,9 @@ class ArenaNames(Question[tuple[str, ...]]):
 
 
 @dataclass(frozen=True)
-class ArenaLeaderboard(Question[Leaderboard]):
-    """One leaderboard from the battles of the arenas named, and of no others."""
-
-    kind = "battles"
-
-    arenas: tuple[str, ...]
-    intervals: IntervalOptions = IntervalOptions()  # noqa: RUF009
-    where: tuple[tuple[str, str], ...] = ()
-
-    def reads(self, entry: Entry) -> bool:
-        return entry.kind == "battles" and entry.name in self.arenas
-
+class ArenaLeaderboard(AboutArena[Leaderboard]):
     def answer(self, data: ProjectData) -> Leaderboard:
-        if not self.arenas:
-            raise InputError("Pick at least one arena.")
-        logs = {name: battle_log(data, name) for name in self.arenas}
-        return rank_logs(logs, RankOptions(self.intervals, self.where))
+        return self.ranking(data).board
 
 
 @dataclass(frozen=True)
@@ -71,7 +91,7 @@ def battle_log(data: ProjectData, name: str) -> BattleLog:
 
 def _summary(data: ProjectData, name: str) -> ArenaSummary:
     try:
-        board = data.ask(ArenaLeaderboard((name,)))
+        board = data.ask(ArenaLeaderboard(Selection((name,))))
     except ValueError as error:
         return ArenaSummary(name, str(error), failed=True)
     return ArenaSummary(name, board.headline, board.battles, len(board.models), board.skipped)
