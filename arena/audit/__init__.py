@@ -1,0 +1,1 @@
+"""Checks on whether a leaderboard deserves trust. `report.audit` runs them all."""

@@ -1,0 +1,79 @@
+"""What every check reports: a verdict in a sentence, and the figures behind it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal
+
+Status = Literal["concern", "fine", "unchecked"]
+Unit = Literal["share", "points", "whole"]
+
+MOST_FIGURES = 200
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One judge, pair or model. `low` and `high` bound its own 95% interval.
+
+    `flagged` allows for how many were tested, so an interval can miss the line without it.
+    """
+
+    name: str
+    value: float
+    low: float | None = None
+    high: float | None = None
+    reference: float | None = None
+    count: float | None = None
+    flagged: bool = False
+
+
+@dataclass(frozen=True)
+class Legend:
+    """Headings for the fields of a check's figures. `line` is the value they are held against."""
+
+    name: str
+    value: str
+    unit: Unit
+    reference: str | None = None
+    count: str | None = None
+    line: float | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    """`needs` names the column without which the check could not be made."""
+
+    key: str
+    title: str
+    status: Status
+    sentence: str
+    legend: Legend
+    figures: tuple[Figure, ...] = ()
+    needs: str | None = None
+
+
+@dataclass(frozen=True)
+class Topic:
+    key: str
+    title: str
+    legend: Legend
+
+    def found(self, concern: bool, sentence: str, figures: Iterable[Figure] = ()) -> Check:
+        shown = sorted(figures, key=lambda figure: not figure.flagged)[:MOST_FIGURES]
+        status: Status = "concern" if concern else "fine"
+        return Check(self.key, self.title, status, sentence, self.legend, tuple(shown))
+
+    def unchecked(self, sentence: str, needs: str | None = None) -> Check:
+        return Check(self.key, self.title, "unchecked", sentence, self.legend, needs=needs)
+
+    def lacks(self, role: Literal["judge", "prompt"]) -> Check:
+        names = {"judge": "judge, judge_model or worker", "prompt": "question_id or prompt_id"}
+        return self.unchecked(f"This needs a {role} column, such as {names[role]}.", role)
+
+
+def tidy(value: float) -> float:
+    """Rounded, so that the order in which rows were summed does not show."""
+    return round(float(value), 6) + 0.0
+
+
+def share_text(value: float, low: float, high: float) -> str:
+    return f"{value:.1%} (95% interval {low:.1%} to {high:.1%})"

@@ -1,0 +1,202 @@
+"""What the checks share: who judged each battle, on which prompt, and the plain fit."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+from scipy.sparse.csgraph import connected_components
+
+from arena.audit.inference import ratio, sums
+from arena.battles import Battles
+from arena.bradley_terry import fit, gap_variance, inverse_information, win_chance
+from arena.connectivity import connect
+from arena.pairs import Pairs, count_pairs
+from arena.typing import BoolArray, FloatArray, IntArray
+
+# With fewer, a variance between prompts is a guess, and findings are about these prompts only.
+MIN_PROMPTS = 8
+MOST_JUDGES_TESTED = 2000
+TOO_FEW_MODELS = "This needs two or more models that have each won and lost."
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Exact strengths of the `members` of some pairs. `pairs` holds only those among them."""
+
+    members: BoolArray
+    pairs: Pairs
+    strength: FloatArray
+
+    @classmethod
+    def of(cls, pairs: Pairs, start: FloatArray) -> "Fit | None":
+        met = pairs.total > 0
+        pairs = Pairs(
+            pairs.size, *(x[met] for x in (pairs.low, pairs.high, pairs.wins, pairs.losses))
+        )
+        if not met.any():
+            return None
+        members = connect(pairs, np.zeros(pairs.size, dtype=bool)).core
+        if not members.any():
+            return None
+        among = pairs.among(members)
+        return cls(members, among, fit(among, start[members], first_of(among.size)))
+
+    @cached_property
+    def bread(self) -> FloatArray:
+        """The covariance, were all battles independent, of strengths that average zero."""
+        inverse = inverse_information(self.pairs, self.strength, first_of(self.pairs.size))
+        mean = inverse.mean(axis=0)
+        return np.asarray(inverse - mean - mean[:, None] + mean.mean())
+
+
+@dataclass(frozen=True, eq=False)
+class Rated:
+    """The `rows` of the log among models with exact ratings. `outcome` is for the pair's low."""
+
+    fit: Fit
+    names: tuple[str, ...]
+    rows: BoolArray
+    pair: IntArray
+    outcome: FloatArray
+    weight: FloatArray
+    cluster: IntArray
+
+    @cached_property
+    def residual(self) -> FloatArray:
+        return self.outcome - win_chance(self.fit.pairs, self.fit.strength)[self.pair]
+
+    def recount(self, keep: BoolArray) -> Pairs:
+        pairs, weight = self.fit.pairs, self.weight * keep
+        wins, losses = (
+            sums(self.pair, weight * won, len(pairs.low))
+            for won in (self.outcome, 1 - self.outcome)
+        )
+        return Pairs(pairs.size, pairs.low, pairs.high, wins, losses)
+
+    def by_model(self, group: IntArray, size: int, value: FloatArray) -> csr_array:
+        """Groups by models: `value` added for the low model of a row and taken from the high."""
+        keep, pairs = group >= 0, self.fit.pairs
+        cells = csr_array(
+            (value[keep], (group[keep], self.pair[keep])), shape=(size, len(pairs.low))
+        )
+        return csr_array(cells @ pairs.design)
+
+    @cached_property
+    def gap_error(self) -> FloatArray:
+        """Standard errors of all differences: clustered by prompt, where that is the wider."""
+        bread, prompts = self.fit.bread, int(self.cluster.max()) + 1
+        variance = gap_variance(bread)
+        if prompts > 1:
+            score = self.by_model(self.cluster, prompts, self.weight * self.residual)
+            lone = self.weight * self.residual**2 * (self.cluster < 0)
+            meat = (score.T @ score).toarray() * prompts / (prompts - 1)
+            meat += self.fit.pairs.laplacian(sums(self.pair, lone, len(self.fit.pairs.low)))
+            variance = np.maximum(variance, gap_variance(bread @ meat @ bread))
+        return np.sqrt(variance)
+
+
+class Evidence:
+    """Codes are -1 where a row names no judge or prompt."""
+
+    def __init__(self, battles: Battles) -> None:
+        self.battles = battles
+        self.judge, self.judges = self._codes("judge")
+        self.prompt, prompts = self._codes("prompt")
+        self.prompts = len(prompts)
+        self.clustered = self.prompts >= MIN_PROMPTS
+        self.cluster = self.prompt if self.clustered else np.full(len(battles), -1)
+
+    def _codes(self, role: str) -> tuple[IntArray, tuple[str, ...]]:
+        if role not in self.battles.roles:
+            return np.full(len(self.battles), -1), ()
+        codes, names = pd.factorize(self.battles.column(self.battles.roles[role]), sort=True)
+        return codes, tuple(names.tolist())
+
+    def text(self, name: str) -> "pd.Series[Any] | None":
+        """A column in lower case, however its heading is spelt."""
+        for column in map(str, self.battles.columns):
+            if "_".join(column.casefold().replace("-", " ").split()) == name:
+                return self.battles.column(column).str.lower()
+        return None
+
+    @cached_property
+    def low_outcome(self) -> FloatArray:
+        battles = self.battles
+        return np.where(battles.a < battles.b, battles.outcome, 1 - battles.outcome)
+
+    @cached_property
+    def pair_key(self) -> IntArray:
+        a, b = self.battles.a, self.battles.b
+        return np.asarray(np.minimum(a, b) * len(self.battles.models) + np.maximum(a, b))
+
+    @cached_property
+    def matchup(self) -> IntArray:
+        """Rows share a number where the same two models answered the same turn of a prompt."""
+        key = joint_codes(self.prompt, self.pair_key)
+        if (turn := self.text("turn")) is not None:
+            key = joint_codes(key, pd.factorize(turn)[0])
+        return np.where(self.prompt >= 0, key, -1)
+
+    @cached_property
+    def rated(self) -> Rated | None:
+        battles = self.battles
+        pairs = count_pairs(battles)
+        fitted = Fit.of(pairs, np.zeros(pairs.size))
+        if fitted is None:
+            return None
+        at = np.flatnonzero(fitted.members)
+        rows = fitted.members[battles.a] & fitted.members[battles.b] & (battles.weight > 0)
+        keys = at[fitted.pairs.low] * pairs.size + at[fitted.pairs.high]
+        return Rated(
+            fitted,
+            tuple(battles.models[i] for i in at),
+            rows,
+            pd.Index(keys).get_indexer(pd.Index(self.pair_key[rows])),
+            self.low_outcome[rows],
+            battles.weight[rows],
+            self.cluster[rows],
+        )
+
+
+def joint_codes(first: IntArray, second: IntArray) -> IntArray:
+    """One number for each combination of two codes."""
+    return pd.factorize((first + 1) * (second.max(initial=0) + 2) + second + 1)[0]
+
+
+def one_each(index: IntArray, value: IntArray) -> IntArray:
+    """By index, the value that all its rows share."""
+    shared = np.zeros(index.max(initial=-1) + 1, dtype=np.intp)
+    shared[index] = value
+    return shared
+
+
+def means(index: IntArray, value: FloatArray | BoolArray, weight: FloatArray) -> FloatArray:
+    return ratio(sums(index, weight * value), sums(index, weight))
+
+
+def busiest(count: FloatArray, least: float) -> IntArray:
+    """The judges worth testing, most votes first."""
+    order = np.argsort(-count.round(6), kind="stable")[:MOST_JUDGES_TESTED]
+    return order[count[order] >= least]
+
+
+def renumber(code: IntArray, chosen: IntArray) -> IntArray:
+    """Each code's place among `chosen`, or -1."""
+    return pd.Index(chosen).get_indexer(pd.Index(code))
+
+
+def circles(start: IntArray, end: IntArray, size: int) -> IntArray:
+    """Labels of the strongly connected sets of a directed graph."""
+    graph = csr_array((np.ones(len(start)), (start, end)), shape=(size, size))
+    return connected_components(graph, connection="strong")[1].astype(np.intp)
+
+
+def first_of(size: int) -> BoolArray:
+    return np.equal(np.arange(size), 0)
+
+
+def best_first(strength: FloatArray) -> IntArray:
+    return np.argsort(-strength.round(7), kind="stable")

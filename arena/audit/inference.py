@@ -1,0 +1,107 @@
+"""Tests and intervals for many groups at once, where battles on one prompt are not independent."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtr, stdtrit
+
+from arena.audit.check import Figure, tidy
+from arena.scale import ALPHA
+from arena.typing import BoolArray, FloatArray, IntArray
+
+
+def sums(index: IntArray, value: FloatArray, size: int = 0) -> FloatArray:
+    return np.bincount(index, value, minlength=size).astype(float)
+
+
+def ratio(top: FloatArray, bottom: FloatArray) -> FloatArray:
+    """Zero where there is nothing to divide by."""
+    return np.asarray(np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom > 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """Rows in `size` groups. A row whose `cluster` is -1 is `weight` independent battles."""
+
+    weight: FloatArray
+    cluster: IntArray
+    group: IntArray
+    size: int
+
+    @classmethod
+    def whole(cls, weight: FloatArray, cluster: IntArray) -> "Sample":
+        return cls(weight, cluster, np.zeros(len(weight), dtype=np.intp), 1)
+
+    def total(self, value: FloatArray | float = 1.0) -> FloatArray:
+        return sums(self.group, self.weight * value, self.size)
+
+    def scatter(self, value: FloatArray) -> tuple[FloatArray, FloatArray]:
+        """The cluster-robust variance of each group's total, and its degrees of freedom."""
+        centred = value - ratio(self.total(value), self.total())[self.group]
+        alone = self.cluster < 0
+        keys = self.cluster[~alone] * self.size + self.group[~alone]
+        cell, cells = pd.factorize(keys)
+        owner = cells % self.size
+        squares = sums(cell, (self.weight * centred)[~alone], len(cells)) ** 2
+        variance = sums(owner, squares, self.size) + self.total(alone * centred**2)
+        units = np.bincount(owner, minlength=self.size) + self.total(alone * 1.0)
+        freedom = np.maximum(units - 1, 0)
+        return variance * ratio(units, freedom), freedom
+
+
+def tail(z: FloatArray, freedom: FloatArray) -> FloatArray:
+    """The chance of `z` or more. A single cluster is no evidence."""
+    return np.where(freedom >= 1, stdtr(np.maximum(freedom, 1), -z), 1.0)
+
+
+def reach(freedom: FloatArray) -> FloatArray:
+    """Standard errors from an estimate to the end of its 95% interval."""
+    return np.asarray(stdtrit(np.maximum(freedom, 1), 1 - ALPHA / 2))
+
+
+def holm(p: FloatArray) -> BoolArray:
+    """The tests that stand, with a 5% chance that any of them is false (Holm, 1979)."""
+    order = np.argsort(p)
+    stands = np.zeros(len(p), dtype=bool)
+    stands[order] = np.logical_and.accumulate(p[order] * np.arange(len(p), 0, -1) <= ALPHA)
+    return stands
+
+
+@dataclass(frozen=True, eq=False)
+class Rates:
+    """Shares with Wilson intervals. `effective` is the independent battles that they are worth."""
+
+    value: FloatArray
+    low: FloatArray
+    high: FloatArray
+    count: FloatArray
+    effective: FloatArray
+    freedom: FloatArray
+
+    @classmethod
+    def of(cls, sample: Sample, value: FloatArray) -> "Rates":
+        count = sample.total()
+        rate = ratio(sample.total(value), count)
+        variance, freedom = sample.scatter(value)
+        binomial = count * rate * (1 - rate)
+        # A rate of 0 or 1 shows nothing of how alike a prompt's battles are: assume the worst.
+        effective = np.where(
+            binomial > 1e-9, count * ratio(binomial, np.maximum(variance, binomial)), freedom + 1
+        )
+        pull = ratio(reach(freedom) ** 2, effective)
+        middle = (rate + pull / 2) / (1 + pull)
+        half = np.sqrt((pull * rate * (1 - rate) + pull**2 / 4).clip(0)) / (1 + pull)
+        low, high = (middle - half).clip(0, 1), (middle + half).clip(0, 1)
+        return cls(rate, low, high, count, effective, freedom)
+
+    def below(self, limit: float) -> FloatArray:
+        """p-values for the claim that a rate is under `limit`."""
+        z = (limit - self.value) * np.sqrt(self.effective / (limit * (1 - limit)))
+        return tail(z, self.freedom)
+
+    def interval(self, at: int = 0) -> tuple[float, float, float]:
+        return tidy(self.value[at]), tidy(self.low[at]), tidy(self.high[at])
+
+    def figure(self, at: int, name: str, flagged: bool) -> Figure:
+        return Figure(name, *self.interval(at), None, tidy(self.count[at]), bool(flagged))
