@@ -25,11 +25,19 @@ def readable_frame(board: Leaderboard) -> pd.DataFrame:
     status = [status_text(model) for model in board.models]
     if any(status):
         frame.insert(2, "Status", status)
+    if any(model.organisation for model in board.models):
+        frame.insert(2, "Organisation", [model.organisation or "" for model in board.models])
+    if board.controls:
+        frame["Rank without control"] = board.to_frame()["uncontrolled_rank"]
+        frame["Rating without control"] = board.to_frame()["uncontrolled_rating"]
     return frame
 
 
 def interval_text(model: Standing) -> str:
-    lower, upper = model.ci_lower, model.ci_upper
+    return bounds_text(model.ci_lower, model.ci_upper)
+
+
+def bounds_text(lower: float | None, upper: float | None) -> str:
     if lower is not None:
         return f"{lower:.0f} or more" if upper is None else f"{lower:.0f} to {upper:.0f}"
     return "" if upper is None else f"{upper:.0f} or less"
@@ -39,6 +47,14 @@ def rank_range_text(model: Standing) -> str:
     if model.rank_best == model.rank_worst:
         return str(model.rank_best or "")
     return f"{model.rank_best} to {model.rank_worst}"
+
+
+def move_text(model: Standing) -> str:
+    """What style control did to the model's rank."""
+    if model.rank is None or model.uncontrolled_rank in (None, model.rank):
+        return ""
+    places = (model.uncontrolled_rank or 0) - model.rank
+    return f"up {places}" if places > 0 else f"down {-places}"
 
 
 def status_text(model: Standing) -> str:

@@ -36,11 +36,11 @@ def estimate(
     strength = _strengths(pairs, links, anchors, centring)
     if how.method == "none":
         return Estimate(strength, links, None)
-    spread = _anchor_spread(anchors)
+    spread = anchor_spread(anchors)
     if (links.core & ~anchors.fixed).any():
         _add_fitted(spread, battles, strength, links.core, anchors, centring, how)
     if (links.main & ~links.core).any():
-        _add_provisional(spread, pairs, strength, links)
+        add_provisional(spread, pairs, strength, links)
     return Estimate(strength, links, spread)
 
 
@@ -71,7 +71,7 @@ def _strengths(
     return strength
 
 
-def _anchor_spread(anchors: Anchors) -> Spread:
+def anchor_spread(anchors: Anchors) -> Spread:
     return Spread(anchors.lower.copy(), anchors.upper.copy(), np.diag(anchors.error**2))
 
 
@@ -101,7 +101,7 @@ def _add_fitted(
     spread.covariance[block] += own.covariance
 
 
-def _add_provisional(
+def add_provisional(
     spread: Spread, pairs: Pairs, strength: FloatArray, links: Connectivity
 ) -> None:
     main, core = links.main, links.core[links.main]

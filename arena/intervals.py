@@ -114,7 +114,7 @@ def estimate_spread(
     """`centring` is None where the fixed models are anchors, which set the scale themselves."""
     bread = inverse_information(pairs, strength, fixed)
     unseen = absorbed(pairs, units, strength, bread)
-    widen = _few_clusters_factor(units)
+    widen = few_clusters_factor(units.independent) if units.clusters else 1.0
     if how.rounds is None:
         covariance = widen**2 * sandwich(pairs, units, strength, bread) + unseen
         if centring:
@@ -125,6 +125,10 @@ def estimate_spread(
     draws = strength + widen * (refits - strength) + normal_draws(unseen, how.rounds, rng)
     if centring:
         draws = centre(draws, centring)
+    return percentile_spread(strength, draws)
+
+
+def percentile_spread(strength: FloatArray, draws: FloatArray) -> Spread:
     lower, upper = np.quantile(draws, [ALPHA / 2, 1 - ALPHA / 2], axis=0)
     covariance = np.cov(draws, rowvar=False)
     return Spread(np.minimum(lower, strength), np.maximum(upper, strength), covariance)
@@ -135,9 +139,8 @@ def normal_spread(strength: FloatArray, covariance: FloatArray) -> Spread:
     return Spread(strength - margin, strength + margin, covariance)
 
 
-def _few_clusters_factor(units: Units) -> float:
+def few_clusters_factor(count: float) -> float:
     """Student's t in place of the normal, since the variance itself comes from few clusters."""
-    count = units.independent
-    if not units.clusters or count < 2:
+    if count < 2:
         return 1.0
     return float(stdtrit(count - 1, 1 - ALPHA / 2) / Z * np.sqrt(count / (count - 1)))

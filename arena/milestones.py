@@ -48,12 +48,15 @@ def _anchors(
     earlier = battles.select(experiment.isin([past.name for past in history]).to_numpy())
     anchors = {name: a for name, a in milestone.snapshot.items() if name in battles.models}
     complete = anchors.keys() >= set(earlier.models)
+    anchors = {name: a for name, a in anchors.items() if name not in milestone.status}
     notes = []
     if len(earlier) and not (complete and all(a.has_interval for a in anchors.values())):
         refit = rank_battles(earlier, options, centring="genarena")
         rated = [model for model in refit.models if model.status == "ok"]
         if complete:
-            anchors |= {model.name: _with_interval(anchors[model.name], model) for model in rated}
+            anchors |= {
+                m.name: _with_interval(anchors[m.name], m) for m in rated if m.name in anchors
+            }
         else:
             anchors = {m.name: Anchor(m.rating, m.ci_lower, m.ci_upper) for m in rated}
             notes.append(

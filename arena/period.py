@@ -17,8 +17,8 @@ def within(battles: Battles, since: str | None, until: str | None) -> Battles:
     """Both ends count: until a day or a month means to the end of it. Undated battles do not."""
     if since is None and until is None:
         return battles
-    start = -math.inf if since is None else _span(since)[0]
-    end = math.inf if until is None else _span(until)[1]
+    start = -math.inf if since is None else span(since)[0]
+    end = math.inf if until is None else span(until)[1]
     if np.isnan(battles.time).all():
         raise RankingError(
             "no battle has a date to filter by. Dates are read from a column called "
@@ -36,7 +36,7 @@ def describe_period(since: str | None, until: str | None) -> str:
     return " ".join(f"{word} {day}" for word, day in (("from", since), ("up to", until)) if day)
 
 
-def _span(text: str) -> tuple[float, float]:
+def span(text: str) -> tuple[float, float]:
     """The first instant of a year, month, day or time, and the first after it."""
     text = text.strip()
     try:

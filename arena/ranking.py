@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from arena.anchors import Anchor, Anchors
 from arena.battles import Battles
@@ -12,6 +14,8 @@ from arena.intervals import IntervalOptions, choose_method, count_prompts
 from arena.leaderboard import Leaderboard, Standing
 from arena.scale import POINTS_PER_LOGIT, Centring
 from arena.standings import separations, standings, tally
+from arena.style import Style
+from arena.style_estimate import estimate_with_style
 from arena.typing import BoolArray, FloatArray
 from arena.wording import headline, interval_notes, status_notes
 
@@ -45,15 +49,35 @@ def fit_battles(
     *,
     centring: Centring = "mean",
     anchors: Mapping[str, Anchor] | None = None,
+    style: Style | None = None,
+    listed: BoolArray | None = None,
 ) -> Ranking:
-    """Rate and rank every model. Anchors, where there are any, replace the centring."""
+    """Rate every model, and rank those `listed`. Anchors, if any, replace the centring."""
     if not len(battles):
         raise RankingError("there are no battles to rank.")
-    how = choose_method(battles, options or IntervalOptions())
-    given = Anchors.of(battles.models, anchors or {})
-    fitted = estimate(battles, given, centring, how)
-    better = separations(fitted)
-    models = standings(battles, fitted, better, given.fixed)
+    options, anchors = options or IntervalOptions(), anchors or {}
+    if style and options.method == "auto":
+        # With covariates each bootstrap round is a pass over all battles, not over pair counts.
+        options = replace(options, method="sandwich")
+    how, given = choose_method(battles, options), Anchors.of(battles.models, anchors)
+    shown = np.ones(len(battles.models), dtype=bool) if listed is None else listed
+    if style:
+        fitted, controls = estimate_with_style(battles, style, given, centring, how)
+    else:
+        fitted, controls = estimate(battles, given, centring, how), ()
+    if not (shown & fitted.links.main).any():
+        raise RankingError("none of the models left to list ever met the ranked ones.")
+    better = separations(fitted, shown)
+    models = standings(battles, fitted, better, given.fixed, shown)
+    # The trip through log odds would change an anchor's last digits.
+    models = tuple(
+        replace(m, rating=float(anchors[m.name].rating)) if m.fixed else m for m in models
+    )
+    if style:
+        plain = fit_battles(
+            battles, IntervalOptions("none"), centring=centring, anchors=anchors, listed=shown
+        )
+        models = _beside(models, plain.board.models)
     total = tally(math.fsum(battles.weight))
     board = Leaderboard(
         headline=headline(models, _rivals(battles.models, models, better), total),
@@ -61,9 +85,18 @@ def fit_battles(
         ci=how,
         notes=(*status_notes(models), *interval_notes(how, count_prompts(battles))),
         models=models,
+        controls=controls,
     )
     covariance = None if fitted.spread is None else fitted.spread.covariance * POINTS_PER_LOGIT**2
     return Ranking(board, battles, covariance)
+
+
+def _beside(models: Sequence[Standing], uncontrolled: Sequence[Standing]) -> tuple[Standing, ...]:
+    plain = {model.name: model for model in uncontrolled}
+    return tuple(
+        replace(m, uncontrolled_rank=plain[m.name].rank, uncontrolled_rating=plain[m.name].rating)
+        for m in models
+    )
 
 
 def _rivals(

@@ -10,6 +10,7 @@ from arena.typing import FloatArray
 
 POINTS_PER_LOGIT = 400 / math.log(10)
 CENTRE = 1000.0
+LARGEST_RATING = 100_000
 # Every interval is a 95% one.
 ALPHA = 0.05
 Z = NormalDist().inv_cdf(1 - ALPHA / 2)

@@ -14,11 +14,11 @@ from arena.scale import to_rating
 from arena.typing import BoolArray, FloatArray, IntArray
 
 
-def separations(fitted: Estimate) -> BoolArray | None:
+def separations(fitted: Estimate, listed: BoolArray | None = None) -> BoolArray | None:
     """[i, j]: i is clearly better than j. None without intervals."""
     if fitted.spread is None:
         return None
-    main = fitted.links.main
+    main = fitted.links.main if listed is None else fitted.links.main & listed
     block = np.ix_(main, main)
     better = np.zeros_like(fitted.links.beats)
     better[block] = clearly_better(fitted.strength[main], fitted.spread.covariance[block])
@@ -27,7 +27,11 @@ def separations(fitted: Estimate) -> BoolArray | None:
 
 
 def standings(
-    battles: Battles, fitted: Estimate, better: BoolArray | None, fixed: BoolArray
+    battles: Battles,
+    fitted: Estimate,
+    better: BoolArray | None,
+    fixed: BoolArray,
+    listed: BoolArray,
 ) -> tuple[Standing, ...]:
     links, record = fitted.links, count_records(battles)
     winless = (record[:, 0] + record[:, 2] == 0) & ~links.core
@@ -35,7 +39,7 @@ def standings(
     strength[links.main] = winless_last(strength[links.main], winless[links.main])
     rating, group = to_rating(strength), _groups(fitted)
     lower, upper = _bounds(fitted)
-    rank, best, worst, tier = _places(fitted, strength, better)
+    rank, best, worst, tier = _places(fitted, strength, better, listed)
     rows = [
         Standing(
             name=name,
@@ -54,6 +58,7 @@ def standings(
             group=int(group[i]) or None,
         )
         for i, name in enumerate(battles.models)
+        if listed[i]
     ]
     return tuple(sorted(rows, key=lambda row: (row.group or 0, -row.rating, row.name)))
 
@@ -76,9 +81,11 @@ def _bounds(fitted: Estimate) -> tuple[FloatArray, FloatArray]:
     return to_rating(fitted.spread.lower), to_rating(fitted.spread.upper)
 
 
-def _places(fitted: Estimate, strength: FloatArray, better: BoolArray | None) -> IntArray:
+def _places(
+    fitted: Estimate, strength: FloatArray, better: BoolArray | None, listed: BoolArray
+) -> IntArray:
     """Rank, best rank, worst rank and tier by models, with 0 where there is none."""
-    main, core = fitted.links.main, fitted.links.core
+    main, core = fitted.links.main & listed, fitted.links.core & listed
     places = np.zeros((4, len(strength)), dtype=np.intp)
     rank = places[0]
     rank[main] = ranks(strength[main])

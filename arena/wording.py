@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from arena.display import count_text
 from arena.intervals import MIN_PROMPTS, IntervalMethod
-from arena.leaderboard import Standing
+from arena.leaderboard import Coefficient, Standing
+from arena.scale import POINTS_PER_LOGIT
 
 NAMED = 3
 FEW_BATTLES = 10
@@ -90,6 +91,18 @@ def interval_notes(how: IntervalMethod, prompts: int) -> list[str]:
         few = f"With only {counted(prompts, 'prompt')} ({MIN_PROMPTS} are needed to resample them)"
         return [f"{few}, {caveat}."]
     return [f"As asked, {caveat}. They may be too narrow."]
+
+
+def describe_control(control: Coefficient) -> str:
+    """Twice as much on one side is a contrast of (2 - 1) / (2 + 1)."""
+    pair, points = f"{control.column_a} against {control.column_b}", POINTS_PER_LOGIT / 3
+    worth = f"{pair}: twice as much as the other side is worth {control.value * points:+.0f} points"
+    lower, upper = control.ci_lower, control.ci_upper
+    if lower is None or upper is None:
+        return f"{worth} (coefficient {control.value:.2f})."
+    doubt = ", which could be chance" if lower <= 0 <= upper else ""
+    interval = f"95% interval {lower * points:+.0f} to {upper * points:+.0f}"
+    return f"{worth} ({interval}; coefficient {control.value:.2f}){doubt}."
 
 
 def describe_intervals(how: IntervalMethod) -> str:

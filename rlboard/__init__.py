@@ -14,6 +14,12 @@ _HOMES: dict[str, str] = {
     "plot_component_breakdown": ".reward_plotter",
     "plot_reward_curves": ".reward_plotter",
     "rank": ".ranking",
+    "ArenaState": ".arena_state",
+    "ModelStats": ".arena_state",
+    "load_state": ".arena_state",
+    "rebuild_state_from_logs": ".arena_state",
+    "save_state": ".arena_state",
+    "update_stats": ".arena_state",
 }
 
 __all__ = sorted(_HOMES)

@@ -2,29 +2,34 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from datetime import date
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
-from arena.battles import Battles, concat
+from arena.battles import Battles
 from arena.errors import RankingError
 from arena.intervals import IntervalOptions, Method
 from arena.leaderboard import Leaderboard, SkippedRow
-from arena.milestones import CENTRING_NOTE, milestone_anchors
 from arena.options import RankOptions
-from arena.period import within
-from arena.ranking import Ranking, fit_battles
+from arena.ranking import Ranking
 from arena.wording import counted, listed
-from db.decoding.table import Problem, from_frame
+from db.decoding.decode import read_table
+from db.decoding.table import Problem, Table, from_frame
 from db.errors import InputError
 from db.readers.battles.layout import Columns
 from db.readers.battles.log import BattleLog
+from db.readers.battles.models import model_infos
 from db.readers.battles.tables import BATTLE_TABLE
 from db.readers.dataset import Dataset
-from db.readers.files import read_paths, single
+from db.readers.files import absolute, read_paths, single
+from rlboard.rating_scale import fit_selection
+from rlboard.selection import select
 
 Location = str | PathLike[str]
 
@@ -47,33 +52,38 @@ def rank(
     rounds: int = 1000,
     seed: int = 0,
     where: Mapping[str, object] | None = None,
+    control: tuple[str, str] | Sequence[tuple[str, str]] = (),
+    anchor: Mapping[str, float] | None = None,
+    min_battles: int = 0,
+    since: str | date | None = None,
+    until: str | date | None = None,
+    models: pd.DataFrame | Location | None = None,
 ) -> Leaderboard:
     """Rate the models in a data frame, a file, a folder, or several files and folders.
 
     The options are those of `rlboard rank`. `where` maps a column to a value or a list of values.
-    Unusable input raises `ValueError`.
+    `control` is a pair of columns or a list of pairs. Unusable input raises `ValueError`.
     """
+    options = RankOptions(
+        IntervalOptions(ci, cluster, rounds, seed),
+        where=_conditions(where or {}),
+        controls=_controls(control),
+        anchors=tuple((name, float(rating)) for name, rating in (anchor or {}).items()),
+        min_battles=min_battles,
+        since=None if since is None else str(since),
+        until=None if until is None else str(until),
+        models=() if models is None else model_infos(_table(models)),
+    )
     values = (None if value is None else str(value) for value in (a_wins, b_wins, tie))
     logs, failures = _read(frame_or_path, Columns(a, b, winner, scores, *values))
-    conditions = [
-        (column, str(value))
-        for column, wanted in (where or {}).items()
-        for value in (wanted if isinstance(wanted, list | tuple | set) else [wanted])
-    ]
-    board = rank_logs(
-        logs, RankOptions(IntervalOptions(ci, cluster, rounds, seed), tuple(conditions))
-    )
+    board = rank_logs(logs, options)
     return replace(board, notes=(*_capped([f"Not read: {f}" for f in failures]), *board.notes))
 
 
 def chosen_battles(logs: Mapping[str, BattleLog], options: RankOptions) -> Battles:
     """The battles that count: those of all the logs, aliased and filtered."""
-    try:
-        battles = concat([logs[name].battles for name in sorted(logs)])
-        battles = battles.where(options.where) if options.where else battles
-        return within(battles, options.since, options.until)
-    except RankingError as error:
-        raise InputError(f"{listed(sorted(logs))}: {error}") from None
+    with _naming(logs):
+        return select([logs[name] for name in sorted(logs)], options).battles
 
 
 def rank_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Leaderboard:
@@ -84,12 +94,9 @@ def fit_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Ranking:
     """One ranking from the battles of all the logs, which are given by name."""
     names = sorted(logs)
     ordered = [logs[name] for name in names]
-    try:
-        ranking = _rank(ordered, chosen_battles(logs, options), options)
-    except RankingError as error:
-        raise InputError(f"{listed(names)}: {error}") from None
-    board = ranking.board
-    skipped = [problem for log in ordered for problem in log.skipped]
+    with _naming(logs):
+        ranking = fit_selection(ordered, select(ordered, options), options)
+    board, skipped = ranking.board, [problem for log in ordered for problem in log.skipped]
     notes = [
         *_skipped_note(skipped),
         *([f"The battles of {listed(names)} are ranked together."] if len(names) > 1 else []),
@@ -102,23 +109,39 @@ def fit_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Ranking:
     return replace(ranking, board=board)
 
 
-def _rank(logs: list[BattleLog], battles: Battles, options: RankOptions) -> Ranking:
-    trees = [log.experiments for log in logs if log.experiments]
-    anchors, notes = {}, []
-    if trees and len(logs) == 1 and not options.where:
-        anchors, notes = milestone_anchors(battles, trees[0], options.intervals)
-        notes = notes or [CENTRING_NOTE]
-    elif any(experiment.is_milestone for tree in trees for experiment in tree):
-        notes = [
-            "A milestone fixes ratings only for its own whole tree, so all were fitted afresh."
-        ]
-    ranking = fit_battles(
-        battles,
-        options.intervals,
-        centring="genarena" if len(trees) == len(logs) else "mean",
-        anchors=anchors,
+@contextmanager
+def _naming(logs: Mapping[str, BattleLog]) -> Iterator[None]:
+    try:
+        yield
+    except RankingError as error:
+        raise InputError(f"{listed(sorted(logs))}: {error}") from None
+
+
+def _conditions(where: Mapping[str, object]) -> tuple[tuple[str, str], ...]:
+    return tuple(
+        (column, str(value))
+        for column, wanted in where.items()
+        for value in (wanted if isinstance(wanted, list | tuple | set) else [wanted])
     )
-    return replace(ranking, board=replace(ranking.board, notes=(*notes, *ranking.board.notes)))
+
+
+def _controls(control: Sequence[Any]) -> tuple[tuple[str, str], ...]:
+    """Takes `"a:b"` too, as the command does."""
+    one = isinstance(control, str) or (
+        len(control) == 2 and all(isinstance(name, str) and ":" not in name for name in control)
+    )
+    pairs = [p.split(":", 1) if isinstance(p, str) else p for p in ([control] if one else control)]
+    if any(len(pair) != 2 for pair in pairs):
+        raise InputError(f"A control is two columns, such as length_a:length_b, not {control!r}.")
+    return tuple((a, b) for a, b in pairs)
+
+
+def _table(source: pd.DataFrame | Location) -> Table:
+    return (
+        from_frame(source, "models")
+        if isinstance(source, pd.DataFrame)
+        else read_table(absolute(Path(source)))
+    )
 
 
 def _read(

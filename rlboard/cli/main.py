@@ -11,6 +11,7 @@ from rlboard.cli.agent import agent
 from rlboard.cli.curve import curve
 from rlboard.cli.output import warn
 from rlboard.cli.rank import rank
+from rlboard.cli.rebuild import rebuild
 from rlboard.cli.serve import serve
 
 app = typer.Typer(
@@ -25,6 +26,7 @@ app.callback()(lambda: None)
 COMMANDS = (
     curve,
     rank,
+    rebuild,
     serve,
     agent,
 )

@@ -10,7 +10,7 @@ from db.errors import InputError
 from rlboard.cli.output import JsonFlag, print_json, print_table, progress, say, warn
 
 if TYPE_CHECKING:
-    from arena.leaderboard import Leaderboard
+    from arena.leaderboard import Leaderboard, Standing
 
 
 def _option(flag: str, value: str, meaning: str) -> Any:
@@ -49,6 +49,28 @@ def rank(
         list[str] | None,
         _option("--where", "COL=VALUE", "Count only matching battles. May be repeated."),
     ] = None,
+    control: Annotated[
+        list[str] | None,
+        _option(
+            "--control", "COL_A:COL_B", "Rate as at equal length or the like. May be repeated."
+        ),
+    ] = None,
+    anchor: Annotated[
+        list[str] | None,
+        _option("--anchor", "NAME=RATING", "Hold a model at this rating. May be repeated."),
+    ] = None,
+    min_battles: Annotated[
+        int, _option("--min-battles", "N", "List only models with this many battles.")
+    ] = 0,
+    since: Annotated[
+        str | None, _option("--since", "DATE", "Count battles from this day on.")
+    ] = None,
+    until: Annotated[
+        str | None, _option("--until", "DATE", "Count battles up to the end of this day.")
+    ] = None,
+    models: Annotated[
+        Path | None, _option("--models", "FILE", "A table of model, alias, organisation, hidden.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Rate and rank models from their battles, with intervals."""
@@ -73,11 +95,17 @@ def rank(
             rounds=rounds,
             seed=seed,
             where=conditions,
+            control=[_split(pair, ":", "--control takes COL_A:COL_B") for pair in control or ()],
+            anchor=_anchors(anchor or []),
+            min_battles=min_battles,
+            since=since,
+            until=until,
+            models=models,
         )
     if as_json:
         print_json(asdict(board))
     else:
-        _print(board)
+        print_board(board)
     warn(*board.notes, most=len(board.notes))
     rows = board.skipped_rows[:20]
     warn(*rows)
@@ -92,17 +120,35 @@ def _split(text: str, separator: str, usage: str) -> tuple[str, str]:
     return left, right
 
 
-def _print(board: "Leaderboard") -> None:
-    from arena.display import count_text, interval_text, rank_range_text, status_text
-    from arena.wording import describe_intervals
+def _anchors(written: list[str]) -> dict[str, float]:
+    anchors: dict[str, float] = {}
+    for text in written:
+        # A model's name may hold an equals sign, as in lr=0.1; a rating cannot.
+        name, _, number = text.rpartition("=")
+        try:
+            rating = float(number if name else "")
+        except ValueError:
+            raise InputError(f"--anchor takes NAME=RATING, not {text!r}.") from None
+        if name in anchors and anchors[name] != rating:
+            raise InputError(f"--anchor gives {name} two different ratings.")
+        anchors[name] = rating
+    return anchors
+
+
+def print_board(board: "Leaderboard") -> None:
+    from arena.display import count_text, interval_text, move_text, rank_range_text, status_text
+    from arena.wording import describe_control, describe_intervals
 
     models = board.models
     columns = {
         "Rank": [str(model.rank or "") for model in models],
         "Model": [model.name for model in models],
+        "Organisation": [model.organisation or "" for model in models],
         "Rating": [f"{model.rating:.1f}" for model in models],
         "95% interval": [interval_text(model) for model in models],
         "Could rank": [rank_range_text(model) for model in models],
+        "Without control": [_uncontrolled(model) for model in models],
+        "Moved": [move_text(model) for model in models],
         "Wins": [count_text(model.wins) for model in models],
         "Losses": [count_text(model.losses) for model in models],
         "Ties": [count_text(model.ties) for model in models],
@@ -110,5 +156,18 @@ def _print(board: "Leaderboard") -> None:
     }
     filled = {header: cells for header, cells in columns.items() if any(cells)}
     say(board.headline + "\n")
-    print_table(list(filled), zip(*filled.values(), strict=True), text_columns=2)
+    print_table(
+        list(filled),
+        zip(*filled.values(), strict=True),
+        text_columns=2 + ("Organisation" in filled),
+    )
     say("\n" + describe_intervals(board.ci))
+    for control in board.controls:
+        say(describe_control(control))
+
+
+def _uncontrolled(model: "Standing") -> str:
+    if model.uncontrolled_rating is None:
+        return ""
+    rank = f" (rank {model.uncontrolled_rank})" if model.uncontrolled_rank else ""
+    return f"{model.uncontrolled_rating:.1f}{rank}"

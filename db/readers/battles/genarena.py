@@ -1,17 +1,20 @@
 """A genarena tree: `<subset>/pk_logs/<name>_yyyymmdd/<a>_vs_<b>.jsonl`, with its snapshots."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from arena.anchors import Anchor
 from arena.battles import Battles, concat
 from arena.experiments import Experiment
-from db.decoding.table import Table
+from arena.scale import LARGEST_RATING
+from db.decoding.table import Problem, Table
 from db.readers.battles.layout import Columns
 from db.readers.battles.log import BattleLog, no_battles
 from db.readers.battles.tables import battles_in
@@ -22,7 +25,6 @@ REMOVED = ".pk_logs_rm"
 REPEATED = "raw_outputs"
 SNAPSHOT = "elo_snapshot.json"
 UNDATED = "99999999"
-LARGEST_RATING = 100_000
 _FIELDS = ("model_a", "model_b", "final_winner")
 _DATED = re.compile(r".*_(\d{8})")
 
@@ -55,14 +57,14 @@ def subset_folder(path: Path) -> Path:
 def read_tree(dataset: Dataset, chosen: Columns | None = None) -> BattleLog:
     """The layout is genarena's, so `chosen` does not apply."""
     counted = [table for table in dataset.tables if _counts(table.path)]
-    logs = [_battles(table) for table in counted if table.path.name != SNAPSHOT]
-    skipped = tuple(problem for log in logs for problem in log.skipped)
-    parts = [log.battles for log in logs if len(log.battles)]
-    if not parts:
-        raise no_battles(dataset.home, skipped)
-    snapshots = {t.path.parent.name: _snapshot(t) for t in counted if t.path.name == SNAPSHOT}
+    log = read_logs([table for table in counted if table.path.name != SNAPSHOT])
+    if not len(log.battles):
+        raise no_battles(dataset.home, log.skipped)
+    snapshots = {
+        t.path.parent.name: t.meta.get("document", {}) for t in counted if t.path.name == SNAPSHOT
+    }
     experiments = tuple(
-        Experiment(name, _date(name), snapshots.get(name, {}))
+        read_experiment(name, snapshots.get(name, {}))
         for name in sorted({table.path.parent.name for table in counted})
     )
     undated = [
@@ -70,26 +72,47 @@ def read_tree(dataset: Dataset, chosen: Columns | None = None) -> BattleLog:
         for experiment in experiments
         if experiment.date == UNDATED
     ]
-    return BattleLog(concat(parts), skipped, (*dataset.notes, *undated), experiments)
+    return replace(log, notes=(*dataset.notes, *undated), experiments=experiments)
 
 
-def _battles(table: Table) -> BattleLog:
-    if lacking := [field for field in _FIELDS if field not in table.columns]:
-        rows = (table.problem(row, f"it has no {lacking[0]}") for row in range(len(table)))
-        return BattleLog(Battles.from_names([], [], []), (*table.skipped, *rows))
-    log = battles_in(table, Columns(*_FIELDS))
-    columns = log.battles.columns.assign(experiment=table.path.parent.name)
-    roles = {**log.battles.roles, "experiment": "experiment"}
-    time = np.full(len(log.battles), experiment_time(table.path.parent.name))
-    return replace(log, battles=replace(log.battles, columns=columns, roles=roles, time=time))
+def read_logs(tables: Sequence[Table]) -> BattleLog:
+    """A tree has a file for each pair in each experiment, so files alike are read as one."""
+    alike: dict[pa.Schema, list[Table]] = {}
+    for table in tables:
+        alike.setdefault(table.cells.schema, []).append(table)
+    logs = [_battles(group) for group in alike.values()]
+    skipped = [*(p for t in tables for p in t.skipped), *(p for log in logs for p in log.skipped)]
+    parts = [log.battles for log in logs if len(log.battles)] or [Battles.from_names([], [], [])]
+    return BattleLog(concat(parts), tuple(sorted(skipped, key=lambda p: (p.file, p.line))))
 
 
-def _snapshot(table: Table) -> dict[str, Anchor]:
-    """Either {"elo": {...}, "ci_lower": {...}, ...} or a bare mapping of model to rating."""
-    document = table.meta.get("document", {})
+def _battles(tables: Sequence[Table]) -> BattleLog:
+    if lacking := [field for field in _FIELDS if field not in tables[0].columns]:
+        rows = (t.problem(row, f"it has no {lacking[0]}") for t in tables for row in range(len(t)))
+        return BattleLog(Battles.from_names([], [], []), tuple(rows))
+    file = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
+    lines = np.concatenate([table.lines for table in tables])
+    names = [table.path.parent.name for table in tables]
+    cells = pa.concat_tables([table.cells for table in tables]).combine_chunks()
+    cells = cells.select([name for name in cells.column_names if name != "experiment"])
+    cells = cells.append_column("experiment", pa.array(names).take(file))
+    # Numbering the rows in place of the lines leads each skipped row back to its own file.
+    joined = Table(tables[0].path, cells, np.arange(len(file)))
+    log = battles_in(joined, Columns(*_FIELDS), np.array([*map(experiment_time, names)])[file])
+    skipped = (
+        Problem(str(tables[file[p.line]].path), int(lines[p.line]), p.reason) for p in log.skipped
+    )
+    return BattleLog(log.battles, tuple(skipped))
+
+
+def read_experiment(name: str, document: Mapping[str, Any]) -> Experiment:
+    """A snapshot is {"elo": {...}, "ci_lower": {...}, ...} or a bare mapping of model to rating."""
     ratings = _numbers(document["elo"] if isinstance(document.get("elo"), dict) else document)
     lower, upper = _numbers(document.get("ci_lower")), _numbers(document.get("ci_upper"))
-    return {name: Anchor(elo, lower.get(name), upper.get(name)) for name, elo in ratings.items()}
+    snapshot = {m: Anchor(elo, lower.get(m), upper.get(m)) for m, elo in ratings.items()}
+    marks = document["status"] if isinstance(document.get("status"), dict) else {}
+    status = {m: mark for m, mark in marks.items() if mark in ("provisional", "disconnected")}
+    return Experiment(name, _date(name), snapshot, status)
 
 
 def _numbers(mapping: Any) -> dict[str, float]:

@@ -28,7 +28,8 @@ def read_battle_table(dataset: Dataset, chosen: Columns | None = None) -> Battle
     return replace(log, notes=(*dataset.notes, *log.notes))
 
 
-def battles_in(table: Table, chosen: Columns) -> BattleLog:
+def battles_in(table: Table, chosen: Columns, time: FloatArray | None = None) -> BattleLog:
+    """`time` dates the rows in place of the table's own column."""
     layout = find_layout(table, chosen)
     sides = _read_sides(table, layout)
     verdicts = read_verdicts(table, layout, sides, chosen)
@@ -48,6 +49,8 @@ def battles_in(table: Table, chosen: Columns) -> BattleLog:
         ]
         usable &= ~faulty
     roles = find_roles(table)
+    if time is None:
+        time = table.times(roles["time"]).values if "time" in roles else np.empty(0)
     rows = Battles(
         tuple(sides.names),
         sides.a,
@@ -56,7 +59,7 @@ def battles_in(table: Table, chosen: Columns) -> BattleLog:
         weight,
         _as_frame(table),
         roles,
-        table.times(roles["time"]).values if "time" in roles else np.empty(0),
+        time,
     )
     return BattleLog(
         rows.select(usable & (weight > 0)),

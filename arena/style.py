@@ -1,0 +1,157 @@
+"""Bradley-Terry with covariates, such as answer length: a logistic regression on single battles.
+
+The parameters are the strengths followed by one coefficient a covariate. The design matrix is
+never dense: each step costs a few passes over the battles, however many models there are.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_array
+from scipy.special import expit
+
+from arena.battles import Battles
+from arena.bradley_terry import MAX_STEPS
+from arena.errors import RankingError
+from arena.pairs import Pairs, count_pairs, locate
+from arena.typing import BoolArray, FloatArray, IntArray
+
+# A covariate that leaves less than this share of its variation unexplained is not identified.
+LEAST_OWN_VARIATION = 1e-9
+DECISIVE = (
+    "the control columns decide the battles outright, so no rating is left to fit. "
+    "Control for a property of the answers, such as length, and not for the score."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Style:
+    """`contrast` is battles by pairs of `columns`, and is positive where side a has more."""
+
+    columns: tuple[tuple[str, str], ...]
+    contrast: FloatArray
+
+
+def contrast(a: FloatArray, b: FloatArray) -> FloatArray:
+    """(a - b) / (a + b), not centred, so that ratings are those at equal amounts."""
+    total = a / 2 + b / 2
+    return np.asarray(np.divide(a / 2 - b / 2, total, out=np.zeros(len(a)), where=total != 0))
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Battles seen from the lower-numbered model. `x` is covariates by rows."""
+
+    pairs: Pairs
+    pair: IntArray
+    outcome: FloatArray
+    weight: FloatArray
+    x: FloatArray
+    cluster: IntArray
+
+    @classmethod
+    def of(cls, battles: Battles, contrasts: FloatArray, cluster: IntArray) -> "Rows":
+        _, pair, outcome = locate(battles)
+        x = np.where(battles.a < battles.b, contrasts.T, -contrasts.T) + 0.0
+        # Rows in an order that depends only on their content give the same sums to the last bit.
+        content = pd.DataFrame(dict(enumerate([pair, outcome, battles.weight, cluster, *x])))
+        order = np.argsort(pd.util.hash_pandas_object(content, index=False).to_numpy())
+        return cls(count_pairs(battles), pair, outcome, battles.weight, x, cluster).take(order)
+
+    def take(self, rows: IntArray) -> "Rows":
+        x = self.x.take(rows, axis=1)
+        return Rows(
+            self.pairs,
+            self.pair[rows],
+            self.outcome[rows],
+            self.weight[rows],
+            x,
+            self.cluster[rows],
+        )
+
+    def with_ties(self, ties: FloatArray) -> "Rows":
+        """With this many imagined ties for each pair, between answers of equal style."""
+        pair = np.flatnonzero(ties)
+        return replace(
+            self,
+            pair=np.concatenate([self.pair, pair]),
+            outcome=np.concatenate([self.outcome, np.full(len(pair), 0.5)]),
+            weight=np.concatenate([self.weight, ties[pair]]),
+            x=np.hstack([self.x, np.zeros((len(self.x), len(pair)))]),
+            cluster=np.concatenate([self.cluster, np.full(len(pair), -1)]),
+        )
+
+    @cached_property
+    def design(self) -> csr_array:
+        """Rows by parameters."""
+        count, size, extra = len(self.pair), self.pairs.size, len(self.x)
+        values = np.empty((count, 2 + extra))
+        values[:, :2], values[:, 2:] = (1, -1), self.x.T
+        at = np.empty(values.shape, dtype=np.int32)
+        at[:, 0], at[:, 1] = self.pairs.low[self.pair], self.pairs.high[self.pair]
+        at[:, 2:] = size + np.arange(extra)
+        starts = (2 + extra) * np.arange(count + 1)
+        return csr_array((values.ravel(), at.ravel(), starts), shape=(count, size + extra))
+
+    def log_odds(self, parameters: FloatArray) -> FloatArray:
+        gap = parameters[self.pairs.low] - parameters[self.pairs.high]
+        return np.asarray(gap[self.pair] + parameters[self.pairs.size :] @ self.x)
+
+    def by_pair(self, values: FloatArray) -> FloatArray:
+        return np.bincount(self.pair, values, len(self.pairs.low)).astype(float, copy=False)
+
+    def project(self, values: FloatArray) -> FloatArray:
+        """design.T @ values."""
+        return np.concatenate([self.pairs.design.T @ self.by_pair(values), self.x @ values])
+
+    def gram(self, weight: FloatArray) -> FloatArray:
+        """design.T @ diag(weight) @ design."""
+        size = self.pairs.size
+        matrix = np.empty((size + len(self.x),) * 2)
+        matrix[:size, :size] = self.pairs.laplacian(self.by_pair(weight))
+        for i, covariate in enumerate(self.x, size):
+            matrix[i] = matrix[:, i] = self.project(weight * covariate)
+        return matrix
+
+
+def fit_rows(
+    rows: Rows, weight: FloatArray, start: FloatArray, free: BoolArray, tolerance: float = 1e-7
+) -> FloatArray:
+    """The maximum-likelihood parameters. Those that are not `free` keep `start`."""
+    parameters, block = start.copy(), np.ix_(free, free)
+    for _ in range(MAX_STEPS // 2):
+        log_odds = rows.log_odds(parameters)
+        chance, against = expit(log_odds), expit(-log_odds)
+        # Written without 1 - chance, which rounds to 0 and would pass a runaway fit as converged.
+        gradient = rows.project(weight * (rows.outcome * against - (1 - rows.outcome) * chance))
+        step = np.zeros(len(start))
+        try:
+            step[free] = np.linalg.solve(
+                rows.gram(weight * chance * against)[block], gradient[free]
+            )
+        except np.linalg.LinAlgError:
+            break
+        reach = abs(rows.log_odds(step)).max()
+        if not np.isfinite(reach):
+            break
+        parameters += step if reach < 1 else step * np.log1p(reach) / reach
+        if reach < tolerance:
+            return parameters
+    raise RankingError(DECISIVE)
+
+
+def check_identified(rows: Rows, free: BoolArray, columns: tuple[tuple[str, str], ...]) -> None:
+    gram, known = rows.gram(rows.weight), free.copy()
+    known[rows.pairs.size :] = False
+    for i, (a, b) in enumerate(columns, rows.pairs.size):
+        if not gram[i, i]:
+            raise RankingError(f"{a} equals {b} in every rated battle, so it controls for nothing.")
+        explained = gram[i, known] @ np.linalg.solve(gram[np.ix_(known, known)], gram[known, i])
+        if 1 - explained / gram[i, i] < LEAST_OWN_VARIATION:
+            raise RankingError(
+                f"{a}:{b} follows from which models met, or from the other controls, "
+                "so its effect cannot be told from theirs."
+            )
+        known[i] = True

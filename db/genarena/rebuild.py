@@ -1,0 +1,135 @@
+"""An arena's state from its battle logs, refreshing each experiment's snapshot on the way."""
+
+import itertools
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from arena.battles import Battles
+from arena.experiments import Experiment
+from arena.leaderboard import Leaderboard
+from arena.milestones import rank_experiments
+from arena.ranking import fit_battles
+from arena.state import ArenaState, ModelStats, timestamp
+from db.decoding.decode import read_table
+from db.decoding.table import Problem, Table
+from db.errors import InputError
+from db.genarena.atomic import write_json, write_text
+from db.genarena.snapshot import readme, snapshot_document
+from db.readers.battles.genarena import LOGS, SNAPSHOT, experiment_time, read_experiment, read_logs
+
+README = "README.md"
+
+
+@dataclass(frozen=True)
+class Rebuild:
+    """`board` is None where there is no battle. `notes` name unread and replaced files."""
+
+    state: ArenaState
+    board: Leaderboard | None = None
+    written: tuple[Path, ...] = ()
+    skipped: tuple[Problem, ...] = ()
+    notes: tuple[str, ...] = ()
+
+
+def logs_folder(path: Path) -> Path:
+    """Either the subset's folder or its `pk_logs` may be named."""
+    return path / LOGS if (path / LOGS).is_dir() else path
+
+
+def rebuild(logs: Path, models: Sequence[str] = ()) -> Rebuild:
+    """With `models`, only battles among them count, and nothing is written."""
+    folders, notes = _experiment_folders(logs), list[str]()
+    files = [file for folder in folders for file in sorted(folder.glob("[!.]*.jsonl"))]
+    log = read_logs(list(_tables(files, notes)))
+    snapshots = [folder / SNAPSHOT for folder in folders]
+    documents = {t.path.parent: t.meta.get("document", {}) for t in _tables(snapshots, notes)}
+    experiments = [read_experiment(folder.name, documents.get(folder, {})) for folder in folders]
+    battles, written = log.battles, list[Path]()
+    if models:
+        wanted = np.array([name in models for name in battles.models], dtype=bool)
+        battles = battles.select(wanted[battles.a] & wanted[battles.b])
+    elif len(battles):
+        names = pd.Index([folder.name for folder in folders])
+        turn = names.get_indexer(pd.Index(battles.columns["experiment"]))
+        for i, folder in enumerate(folders):
+            if len(so_far := battles.select(turn <= i)):
+                known = documents.get(folder, {})
+                experiments[i] = _refresh(folder, known, so_far, written, notes)
+    board = rank_experiments(battles, tuple(experiments)) if len(battles) else None
+    state = _state(board, models, experiments)
+    return Rebuild(state, board, tuple(written), log.skipped, (*notes, *log.notes))
+
+
+def _experiment_folders(logs: Path) -> list[Path]:
+    folders = [path for path in logs.iterdir() if path.is_dir() and not path.name.startswith(".")]
+    for folder in sorted(folders):
+        if np.isnan(experiment_time(folder.name)):
+            raise InputError(
+                f"{folder}: an experiment's name must end in a date, as _yyyymmdd. "
+                "Rename this folder, or move it out of the logs."
+            )
+    return sorted(folders, key=lambda folder: (experiment_time(folder.name), folder.name))
+
+
+def _tables(files: Sequence[Path], notes: list[str]) -> Iterator[Table]:
+    for file in files:
+        if file.is_file() and file.stat().st_size:
+            try:
+                yield read_table(file)
+            except InputError as error:
+                notes.append(f"Not read: {error}")
+
+
+def _refresh(
+    folder: Path, document: dict[str, Any], battles: Battles, written: list[Path], notes: list[str]
+) -> Experiment:
+    experiment, path = read_experiment(folder.name, document), folder / SNAPSHOT
+    count, rated = float(battles.weight.sum()), experiment.snapshot.keys()
+    if experiment.is_milestone:
+        current = rated >= set(battles.models)
+    else:
+        current = rated == set(battles.models) and document.get("battle_count") == round(count, 6)
+    if not current:
+        document = snapshot_document(folder.name, fit_battles(battles, centring="genarena"))
+        if experiment.is_milestone and path.exists():
+            notes.append(
+                f"{path} lacked some of its models. The old one is now {_keep(path).name}."
+            )
+        write_json(path, document)
+        written.append(path)
+        experiment = read_experiment(folder.name, document)
+    if not (current and (folder / README).exists()):
+        then = document.get("battle_count")
+        write_text(folder / README, readme(experiment, then if isinstance(then, int) else count))
+        written.append(folder / README)
+    return experiment
+
+
+def _keep(path: Path) -> Path:
+    """A milestone's ratings may have been published, so no version of them is lost."""
+    copies = (path.with_name(f"{path.name}.old{number}") for number in itertools.count(1))
+    return Path(shutil.copy2(path, next(copy for copy in copies if not copy.exists())))
+
+
+def _state(
+    board: Leaderboard | None, asked: Sequence[str], experiments: Sequence[Experiment]
+) -> ArenaState:
+    state = ArenaState(total_battles=round(board.battles) if board else 0, last_updated=timestamp())
+    for model in board.models if board else ():
+        record = round(model.wins), round(model.losses), round(model.ties)
+        state.models[model.name] = ModelStats(model.rating, *record, model.ci_lower, model.ci_upper)
+    newest = next((e.snapshot for e in reversed(experiments) if e.is_milestone), {})
+    for name in asked:
+        idle = ModelStats()
+        if anchor := newest.get(name):
+            idle = replace(
+                idle, elo=anchor.rating, ci_lower=anchor.ci_lower, ci_upper=anchor.ci_upper
+            )
+        state.models.setdefault(name, idle)
+    return state

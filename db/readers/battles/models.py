@@ -1,0 +1,50 @@
+"""A table that describes models: other names, organisation, and whether to hide them."""
+
+import json
+import re
+
+from arena.options import ModelInfo
+from db.decoding.table import Table
+from db.errors import InputError
+
+_NAME = ("model", "name", "model_name", "model_id", "key", "id")
+_ALIAS = ("alias", "display_name", "display", "shown_as", "rename", "label")
+_OTHER_NAMES = ("aliases", "also_known_as", "aka")
+_ORGANISATION = ("organisation", "organization", "org", "provider", "company", "developer")
+_HIDDEN = ("hidden", "hide", "is_hidden")
+
+
+def model_infos(table: Table) -> tuple[ModelInfo, ...]:
+    """Any fault is an error: a row passed over could publish a model that was to be hidden."""
+    name = table.find(*_NAME)
+    details = [table.find(*names) for names in (_ALIAS, _OTHER_NAMES, _ORGANISATION)]
+    hide = table.find(*_HIDDEN)
+    if name is None or not (hide or any(details)):
+        raise InputError(
+            f"{table.path}: a table of models needs a column called model, and one or more of "
+            f"alias, aliases, organisation and hidden. It has: {', '.join(table.columns[:40])}."
+        )
+    flags = table.flags(hide) if hide else None
+    if problems := (*table.skipped, *(flags.problems if flags else ())):
+        raise InputError(f"{problems[0]}.")
+    cells = [table.text(c).to_pylist() if c else [""] * len(table) for c in (name, *details)]
+    found: dict[str, ModelInfo] = {}
+    for row, (model, alias, others, organisation) in enumerate(zip(*cells, strict=True)):
+        if not model:
+            raise InputError(f"{table.problem(row, f'{name} is empty')}.")
+        hidden = bool(flags and flags.values[row] == 1)
+        own = ModelInfo(model, alias or None, organisation or None, hidden)
+        for info in (own, *(ModelInfo(other, model) for other in _names(others) if other != model)):
+            if found.setdefault(info.name, info) != info:
+                reason = f"{info.name} is described differently on an earlier line"
+                raise InputError(f"{table.problem(row, reason)}.")
+    return tuple(found.values())
+
+
+def _names(cell: str) -> list[str]:
+    """`a; b`, `a | b`, `a, b` or a JSON list."""
+    if cell.startswith("[") and cell.endswith("]"):
+        cell = ";".join(
+            json.loads(f'"{text}"') for text in re.findall(r'"((?:[^"\\]|\\.)*)"', cell)
+        )
+    return [name.strip() for name in re.split("[;|,]", cell) if name.strip()]

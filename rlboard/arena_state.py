@@ -1,0 +1,50 @@
+"""genarena's functions for an arena's files, with its signatures."""
+
+import warnings
+from os import PathLike
+from pathlib import Path
+
+from arena.state import ArenaState, ModelStats, update_stats
+from arena.wording import counted
+from db.genarena.rebuild import logs_folder, rebuild
+from db.genarena.state_file import read_state, write_state
+
+__all__ = [
+    "ArenaState",
+    "ModelStats",
+    "load_state",
+    "rebuild_state_from_logs",
+    "save_state",
+    "update_stats",
+]
+
+LISTED_ROWS = 20
+
+
+def load_state(path: str | PathLike[str]) -> ArenaState:
+    """The state in a `state.json`: empty if there is no file, a `ValueError` if it is damaged."""
+    return read_state(Path(path))
+
+
+def save_state(state: ArenaState, path: str | PathLike[str]) -> None:
+    """Stamp the state with the time and write it atomically, but never over a damaged file."""
+    write_state(state, Path(path))
+
+
+def rebuild_state_from_logs(
+    pk_logs_dir: str | PathLike[str], models: list[str] | None = None
+) -> ArenaState:
+    """Records, ratings and intervals from the battle logs. The state is returned, not saved.
+
+    Missing and stale snapshots and READMEs are written, unless `models` narrows the battles.
+    Lines and files that cannot be used raise a warning that names them.
+    """
+    if not Path(pk_logs_dir).is_dir():
+        return ArenaState()
+    done = rebuild(logs_folder(Path(pk_logs_dir)), models or ())
+    for note in done.notes:
+        warnings.warn(note, stacklevel=2)
+    if done.skipped:
+        rows = "\n".join(map(str, done.skipped[:LISTED_ROWS]))
+        warnings.warn(f"Skipped {counted(len(done.skipped), 'line')}:\n{rows}", stacklevel=2)
+    return done.state

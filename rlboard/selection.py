@@ -1,0 +1,75 @@
+"""Which battles count, and a note for each kind that does not."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from arena.battles import Battles, concat
+from arena.errors import RankingError
+from arena.options import RankOptions
+from arena.period import describe_period, within
+from arena.roster import renamed, shown_names
+from arena.style import Style
+from arena.wording import counted, listed
+from db.readers.battles.log import BattleLog
+from db.readers.battles.paired import read_style
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """`merged` is set where aliases made one model of several."""
+
+    battles: Battles
+    style: Style | None
+    merged: bool
+    notes: tuple[str, ...]
+
+
+def select(logs: Sequence[BattleLog], options: RankOptions) -> Selection:
+    battles = concat([log.battles for log in logs])
+    shown, notes = shown_names(options.models), _unmatched_note(battles, options)
+    merged = len({shown.get(name, name) for name in battles.models}) < len(battles.models)
+    if options.where:
+        battles = battles.where(options.where)
+    if period := describe_period(options.since, options.until):
+        notes.append(f"Only battles {period} count.")
+        notes += _left_out(battles.weight[np.isnan(battles.time)].sum(), "with no readable date")
+        battles = within(battles, options.since, options.until)
+    named = renamed(battles, shown)
+    if not len(named):
+        raise RankingError("the aliases leave no battle between two different models.")
+    if len(named) < len(battles):
+        notes += _left_out(
+            battles.weight.sum() - named.weight.sum(), "between aliases of one model"
+        )
+    if not options.controls:
+        return Selection(named, None, merged, tuple(notes))
+    style = read_style(named, options.controls)
+    gaps = np.isnan(style.contrast)
+    if gaps.any():
+        lacking = " or ".join(
+            " or ".join(style.columns[i]) for i in np.flatnonzero(gaps.any(axis=0))
+        )
+        keep = ~gaps.any(axis=1)
+        if not keep.any():
+            raise RankingError(f"every battle lacks a number in {lacking}.")
+        notes += _left_out(named.weight[~keep].sum(), f"with no number in {lacking}")
+        named, style = named.select(keep), replace(style, contrast=style.contrast[keep])
+    return Selection(named, style, merged, tuple(notes))
+
+
+def _left_out(count: float, why: str) -> list[str]:
+    return [f"Left out {counted(round(float(count), 6), 'battle')} {why}."] if count else []
+
+
+def _unmatched_note(battles: Battles, options: RankOptions) -> list[str]:
+    """A misspelt name would leave a model unmerged, or published."""
+    shown = shown_names(options.models)
+    known = {*battles.models, *(shown[name] for name in battles.models if name in shown)}
+    known |= {model.alias for model in options.models if model.alias and model.name in known}
+    absent = [model for model in options.models if model.name not in known]
+    names = [model.name for model in absent if not model.hidden]
+    if hidden := len(absent) - len(names):
+        names.insert(0, counted(hidden, "hidden model"))
+    return [f"In the table of models but in no battle: {listed(names)}."] if names else []
