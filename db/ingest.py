@@ -49,7 +49,7 @@ def read_change(record: FileRecord, stamp: list[int], still: bool, check_all: bo
     record = replace(record, modified=max(stamp[1::3]) / 1e9, gone=False)
     if is_database(path):
         table = read_table(path)
-        record = replace(_recognised(record, table), progress=asdict(Progress(stamp)))
+        record = replace(recognised(record, table), progress=asdict(Progress(stamp)))
         return Change(record, table, from_top=True)
     if before.cursor and record.format:
         try:
@@ -94,7 +94,7 @@ def _from_top(record: FileRecord, before: Progress, stamp: list[int], still: boo
     size = piece.cursor.offset if piece.cursor else len(data)
     read = memoryview(data)[:size]
     progress = Progress(stamp, size, zlib.crc32(read), zlib.crc32(read[-_WINDOW:]))
-    return _change(_recognised(record, piece.whole()), progress, piece, still, from_top=True)
+    return _change(recognised(record, piece.whole()), progress, piece, still, from_top=True)
 
 
 def _change(
@@ -106,7 +106,9 @@ def _change(
     return Change(record, piece.table, None if waiting else piece.tail, from_top)
 
 
-def _recognised(record: FileRecord, table: Table) -> FileRecord:
+def recognised(record: FileRecord, table: Table) -> FileRecord:
+    if record.mapping is not None:
+        return replace(record, error=None)
     format = recognise(table)
     if format is None:
         return replace(record, format=None, home=None, label=None, error=str(unrecognised(table)))

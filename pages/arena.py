@@ -1,54 +1,50 @@
-"""Which model is best, and how sure are we?"""
+"""Which model is best, how sure are we, and can the judge be trusted?"""
 
 import streamlit as st
 
-from arena.display import readable_frame
-from arena.wording import describe_intervals
-from plots.leaderboard import rating_intervals
+from pages.arena_tabs import (
+    audit,
+    battles,
+    by_group,
+    head_to_head,
+    history,
+    leaderboard,
+    next_battles,
+    win_rates,
+)
+from pages.arena_tabs.controls import choose_options
 from rlboard import shell
-from rlboard.questions.arenas import ArenaLeaderboard, ArenaNames, Selection
+from rlboard.questions.arenas import ArenaNames, Selection
+from rlboard.shell.mapping import map_columns, open_mapped
 
-NumberColumn = st.column_config.NumberColumn
-
-DRAWN_MODELS = 30
-RANGE = "The ranks that the battles allow, with 95% confidence for all models at once."
-OPEN = "A dash means that the battles set no limit on this side."
-COLUMNS = {
-    "Rating": NumberColumn(format="%.0f", help="A lead of 100 points is a 64% chance to win."),
-    "95% low": NumberColumn(format="%.0f", help=OPEN),
-    "95% high": NumberColumn(format="%.0f", help=OPEN),
-    "Best rank": NumberColumn(help=RANGE),
-    "Worst rank": NumberColumn(help=RANGE),
-    "Tier": NumberColumn(help="Models in one tier cannot be told apart."),
-    **{count: NumberColumn(format="localized") for count in ("Wins", "Losses", "Ties")},
+TABS = {
+    "Leaderboard": leaderboard,
+    "Win rates": win_rates,
+    "Head to head": head_to_head,
+    "By group": by_group,
+    "History": history,
+    "Battles": battles,
+    "Audit": audit,
+    "Next battles": next_battles,
 }
 
-names = shell.ask(ArenaNames())
+homes = shell.ask(ArenaNames())
+names = list(homes)
 if not names:
+    map_columns()
     shell.empty("battles")
-left, right = st.columns(2)
-with left:
+
+open_mapped(homes)
+with st.container(horizontal=True, vertical_alignment="bottom"):
     arena = shell.pick("Arena", names, "arena")
-with right:
     others = [name for name in names if name != arena]
-    more = (
-        shell.pick_many("Rank together with", others, "with", placeholder="No other arena")
-        if others
-        else ()
-    )
-arenas = tuple(sorted({arena, *more}))
-board = shell.ask(ArenaLeaderboard(Selection(arenas)))
+    more = others and shell.pick_many("Rank together with", others, "with", placeholder="No other")
+    buttons = st.container(horizontal=True, width="content")
 
-shell.answer(board.headline)
-everyone = len(board.models) <= DRAWN_MODELS or st.toggle(
-    f"Draw all models, not only the top {DRAWN_MODELS}", key="all", bind="query-params"
-)
-chart = rating_intervals(board, None if everyone else DRAWN_MODELS)
-shell.chart(chart, "ratings", view=f"{arenas} {everyone}")
-shell.caption(f"{describe_intervals(board.ci)} Models in one tier cannot be told apart.")
-for note in board.notes:
-    shell.caption(note)
-
-shell.table(readable_frame(board), download="leaderboard", columns=COLUMNS)
-listed = "" if board.skipped == len(board.skipped_rows) else ", the first ones"
-shell.notes(f"Skipped rows ({board.skipped:,}){listed}", board.skipped_rows)
+try:
+    with buttons:
+        selection = choose_options(Selection(tuple(sorted({arena, *more}))))
+    TABS[shell.tabs(list(TABS))].show(selection)
+except ValueError as error:  # The column picker below may be just what mends it.
+    st.error(shell.plain(error))
+map_columns()

@@ -6,9 +6,8 @@ import plotly.graph_objects as go
 
 from arena.display import count_text, interval_text, rank_range_text
 from arena.leaderboard import Leaderboard, Standing
-from plots.theme import BLUE, GREY, ORANGE, PURPLE, faded, figure, literal
+from plots.theme import BLUE, GREY, ORANGE, PURPLE, faded, figure, literal, short_label
 
-LONGEST_LABEL = 44
 _STYLES = {
     "Rating": (BLUE, "circle"),
     "Fixed at a milestone": (PURPLE, "diamond"),
@@ -30,7 +29,7 @@ def rating_intervals(board: Leaderboard, top: int | None = None) -> go.Figure:
             chart.add_trace(_ratings(rows, kind, colour, symbol))
     chart.update_yaxes(
         tickvals=list(range(size)),
-        ticktext=[_label(model.name) for model in models],
+        ticktext=[short_label(model.name) for model in models],
         range=[size - 0.5, -0.5],
         showgrid=False,
         fixedrange=True,
@@ -44,16 +43,33 @@ def rating_intervals(board: Leaderboard, top: int | None = None) -> go.Figure:
     )
 
 
+def rank_moves(board: Leaderboard, top: int | None = None) -> go.Figure:
+    """A line for each model, from its rank without style control to its rank with it."""
+    models = [model for model in board.models if model.rank and model.uncontrolled_rank][:top]
+    chart = figure(90 + 26 * len(models), showlegend=False)
+    for model in models:
+        rise = (model.uncontrolled_rank or 0) - (model.rank or 0)
+        chart.add_scatter(
+            x=[0, 1],
+            y=[model.uncontrolled_rank, model.rank],
+            mode="lines+markers+text",
+            line={"color": BLUE if rise > 0 else ORANGE if rise < 0 else GREY},
+            text=[
+                f"{short_label(model.name, 30)}  {model.uncontrolled_rating:.0f} ",
+                f" {model.rating:.0f}  {short_label(model.name, 30)}",
+            ],
+            textposition=["middle left", "middle right"],
+            hovertemplate=f"{literal(model.name)}: rank %{{y}}<extra></extra>",
+        )
+    sides = {"tickvals": [0, 1], "ticktext": ["As judged", "At equal style"], "side": "top"}
+    chart.update_xaxes(range=[-1, 2], showgrid=False, **sides)
+    return chart.update_yaxes(autorange="reversed", visible=False)
+
+
 def _kind(model: Standing) -> str:
     if model.status == "provisional":
         return "Provisional"
     return "Fixed at a milestone" if model.fixed else "Rating"
-
-
-def _label(name: str) -> str:
-    """Long names tend to differ at their ends, so the middle goes."""
-    half = LONGEST_LABEL // 2
-    return literal(name if len(name) <= LONGEST_LABEL else f"{name[: half - 1]}…{name[-half:]}")
 
 
 def _edges(models: Sequence[Standing]) -> tuple[float, float]:

@@ -42,6 +42,12 @@ def literal(text: object) -> str:
     return html.escape(str(text), quote=False).replace("$", "&#36;").replace("%{", "&#37;{")
 
 
+def short_label(name: str, longest: int = 44) -> str:
+    """As `literal`. Long names tend to differ at their ends, so the middle goes."""
+    half = longest // 2
+    return literal(name if len(name) <= longest else f"{name[:half]}…{name[1 - half :]}")
+
+
 def literal_for_png(text: object) -> str:
     """Users' text for Matplotlib, which reads what is between dollar signs as TeX."""
     return str(text).replace("$", r"\$")

@@ -61,6 +61,12 @@ class Workspace:
     def projects(self) -> list[Project]:
         return list_projects(self.store)
 
+    def project(self, name: str) -> Project:
+        project = find_project(self.store, name)
+        if project is None:
+            raise InputError(f"There is no project called {name!r}.")
+        return project
+
     def source(self, name: str) -> DirectSource:
         self._opened.add(name)
         return DirectSource(lambda: self._snapshot(name), self._memo)
@@ -95,9 +101,7 @@ class Workspace:
             stop.wait(_POLL_SECONDS)
 
     def _snapshot(self, name: str) -> Snapshot:
-        project = find_project(self.store, name)
-        if project is None:
-            raise InputError(f"There is no project called {name!r}.")
+        project = self.project(name)
         databases = [seen for watched in self._databases.get(name, ()) if (seen := watched.seen)]
         version = str([project.revision, *(entry.version for entry, _ in databases)])
         return self._memo.get(

@@ -104,9 +104,9 @@ def _proven_mark(cells: Iterable[str]) -> str | None:
 
 
 def _sample(column: pa.ChunkedArray) -> list[str]:
-    text = as_text(column.drop_null())
-    filled = text.filter(pc.not_equal(text, ""))
-    spread = filled[:: max(1, len(filled) // _SAMPLE)].to_pylist()
+    filled = pc.not_equal(column, "") if pa.types.is_string(column.type) else column.is_valid()
+    rows = pc.indices_nonzero(filled.combine_chunks())
+    spread = as_text(column.take(rows[:: max(1, len(rows) // _SAMPLE)])).to_pylist()
     return [cell for cell in spread if cell.casefold() not in BLANKS]
 
 

@@ -25,6 +25,8 @@ class FileRecord:
     format: str | None = None
     home: str | None = None
     label: str | None = None
+    #: The user's word on which columns mean what. It also keeps `format` as the user set it.
+    mapping: Mapping[str, Any] | None = None
     #: A change that is not an append starts a generation. Those before the first are superseded.
     generation: int = 0
     first_generation: int = 0

@@ -46,6 +46,7 @@ files = Table(
     Column("format", Text),
     Column("home", Text),
     Column("label", Text),
+    Column("mapping", JSON(none_as_null=True)),
     Column("generation", Integer, nullable=False),
     Column("first_generation", Integer, nullable=False),
     Column("modified", Double, nullable=False),

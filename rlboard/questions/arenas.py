@@ -7,6 +7,7 @@ from arena.leaderboard import Leaderboard
 from arena.options import RankOptions
 from arena.ranking import Ranking
 from db.errors import InputError
+from db.mapping import stored_columns
 from db.readers.battles.log import BattleLog
 from rlboard.questions.base import Entry, ProjectData, Question
 from rlboard.ranking import fit_logs
@@ -46,13 +47,13 @@ class AboutArena(Question[R]):
 
 
 @dataclass(frozen=True)
-class ArenaNames(Question[tuple[str, ...]]):
-    """The project's arenas, without reading them."""
+class ArenaNames(Question[dict[str, str]]):
+    """The project's arenas and the path of each, without reading them."""
 
     kind = "battles"
 
-    def answer(self, data: ProjectData) -> tuple[str, ...]:
-        return tuple(entry.name for entry in data.entries("battles"))
+    def answer(self, data: ProjectData) -> dict[str, str]:
+        return {entry.name: entry.home for entry in data.entries("battles")}
 
 
 @dataclass(frozen=True)
@@ -85,8 +86,13 @@ class ArenaSummaries(Question[tuple[ArenaSummary, ...]]):
 
 def battle_log(data: ProjectData, name: str) -> BattleLog:
     entry = data.entry("battles", name)
-    log: BattleLog = data.remember(("battles", name), [entry], lambda: data.dataset(entry).read())
-    return log
+
+    def read() -> BattleLog:
+        mapping = next((file.mapping for file in data.files() if file.path == entry.home), None)
+        log: BattleLog = data.dataset(entry).read(stored_columns(mapping))
+        return log
+
+    return data.remember(("battles", name), [entry], read)
 
 
 def _summary(data: ProjectData, name: str) -> ArenaSummary:

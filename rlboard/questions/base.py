@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, Generic, Protocol, TypeVar
 
+from db.decoding.table import Table
 from db.readers.dataset import Dataset, Kind
 
 if TYPE_CHECKING:
@@ -46,6 +47,9 @@ class ProjectData(Protocol):
 
     def ask(self, question: "Question[T]") -> T:
         """The answer to another question, from the same cache as the pages use."""
+
+    def table(self, record: "FileRecord") -> Table:
+        """One file's decoded records, whether or not a format matched it."""
 
     def files(self) -> Sequence["FileRecord"]:
         """Every file of the project, those that could not be read included."""

@@ -1,9 +1,10 @@
 """What was read, what was skipped, and why."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
+from db.errors import InputError
 from db.readers.dataset import Kind
 from rlboard.questions.base import Entry, ProjectData, Question
 
@@ -90,3 +91,52 @@ def _report(data: ProjectData, entry: Entry) -> DatasetReport:
         )
 
     return data.remember("report", [entry], read)
+
+
+@dataclass(frozen=True)
+class LoneTables(Question[tuple[str, ...]]):
+    """The files that are a table by themselves, and so can have their columns mapped."""
+
+    def reads(self, entry: Entry) -> bool:
+        return False
+
+    def answer(self, data: ProjectData) -> tuple[str, ...]:
+        agents = {entry.home for entry in data.entries("agent")}
+        read = (file for file in data.files() if file.progress.get("size"))
+        lone = [file for file in read if file.home in (None, file.path) and file.path not in agents]
+        return tuple(file.path for file in sorted(lone, key=lambda file: file.format is not None))
+
+
+@dataclass(frozen=True)
+class Preview:
+    columns: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    #: The values of each column that has few.
+    values: dict[str, tuple[str, ...]]
+    mapped: bool
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(list(self.rows), columns=list(self.columns))
+
+
+@dataclass(frozen=True)
+class PreviewFile(Question[Preview]):
+    path: str
+
+    def reads(self, entry: Entry) -> bool:
+        return entry.home == self.path
+
+    def answer(self, data: ProjectData) -> Preview:
+        record = next((file for file in data.files() if file.path == self.path), None)
+        if record is None:
+            raise InputError(f"{self.path} is not in this project.")
+        table = data.table(record)
+        head = replace(table, cells=table.cells.slice(0, 5000))
+        cells = {column: head.text(column).to_pylist() for column in table.columns}
+        distinct = {column: tuple(sorted(set(text) - {""})) for column, text in cells.items()}
+        return Preview(
+            tuple(cells),
+            tuple(zip(*(text[:5] for text in cells.values()), strict=True)),
+            {column: values for column, values in distinct.items() if len(values) <= 10},
+            record.mapping is not None,
+        )

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from sqlalchemy import Engine
 
+from db.decoding.table import Table
 from db.errors import InputError
 from db.readers.dataset import Dataset, Kind, distinct_names
 from db.readers.registry import format_named
@@ -32,7 +33,7 @@ class Snapshot:
         self._store, self._project, self._memo = store, project, memo
         self._files = list_files(store, project.id)
         self._records = _by_dataset(self._files)
-        self._errors = _digest(record.error for record in self._files if record.error)
+        self._listing = _digest(f"{r.path} {r.format} {r.error}" for r in self._files)
         self._databases = dict(databases)
         every = sorted([*self._records, *self._databases], key=lambda entry: entry.name)
         self._entries = {(entry.kind, entry.name): entry for entry in every}
@@ -58,6 +59,9 @@ class Snapshot:
     def ask(self, question: Question[T]) -> T:
         return self._memo.get(*self.recipe(question))
 
+    def table(self, record: FileRecord) -> Table:
+        return load_tables(self._store, [record])[0]
+
     def files(self) -> Sequence[FileRecord]:
         return self._files
 
@@ -67,7 +71,7 @@ class Snapshot:
 
     def _version(self, question: Question[Any]) -> str:
         version = _version(filter(question.reads, self._entries.values()))
-        return version if question.kind else f"{version}.{self._errors}"
+        return version if question.kind else f"{version}.{self._listing}"
 
 
 def _by_dataset(files: Sequence[FileRecord]) -> dict[Entry, list[FileRecord]]:

@@ -1,7 +1,7 @@
 import pytest
 
 from rlboard import rank
-from rlboard.questions.arenas import ArenaLeaderboard, ArenaNames, ArenaSummaries
+from rlboard.questions.arenas import ArenaLeaderboard, ArenaNames, ArenaSummaries, Selection
 
 
 @pytest.fixture
@@ -13,7 +13,7 @@ def folder(tmp_path):
 
 
 def test_files_stay_separate_arenas_and_a_bad_one_says_why(ask, folder):
-    assert ask(ArenaNames(), folder) == ("chat", "code", "coded")
+    assert tuple(ask(ArenaNames(), folder)) == ("chat", "code", "coded")
     chat, code, coded = ask(ArenaSummaries(), folder)
     assert (chat.battles, chat.models, chat.skipped, code.battles) == (3, 2, 1, 2.5)
     assert chat.headline.startswith("x leads at 1060")
@@ -22,6 +22,6 @@ def test_files_stay_separate_arenas_and_a_bad_one_says_why(ask, folder):
 
 
 def test_picked_arenas_give_the_leaderboard_that_python_gives(ask, folder):
-    board = ask(ArenaLeaderboard(("code", "chat")), folder)
+    board = ask(ArenaLeaderboard(Selection(("code", "chat"))), folder)
     assert board == rank([folder / "chat.csv", folder / "code.csv"])
     assert len(board.models) == 3

@@ -32,6 +32,7 @@ def upgrade() -> None:
         sa.Column("format", sa.Text),
         sa.Column("home", sa.Text),
         sa.Column("label", sa.Text),
+        sa.Column("mapping", sa.JSON),
         sa.Column("generation", sa.Integer, nullable=False),
         sa.Column("first_generation", sa.Integer, nullable=False),
         sa.Column("modified", sa.Double, nullable=False),

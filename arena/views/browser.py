@@ -1,0 +1,126 @@
+"""Single battles, with whatever text the log holds of them."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+
+from arena.battles import LOSS, TIE, WIN, Battles
+from arena.typing import BoolArray
+from arena.wording import counted
+
+PAGE = 10
+_ANSWER = "(?:answer|response|output|completion|reply|text|conversation)"
+_PARTS = {
+    "prompt": "question|prompt|instruction|query|input|question_text|prompt_text",
+    "answer_a": f"{_ANSWER}_?(?:a|1|left)|(?:model_)?(?:a|1|left)_{_ANSWER}",
+    "answer_b": f"{_ANSWER}_?(?:b|2|right)|(?:model_)?(?:b|2|right)_{_ANSWER}",
+    "reasons": "(?:.*_)?(?:reasons?|reasoning|rationale|explanation|judge?ment|review|comment)",
+}
+
+Result = Literal["any", "won", "lost", "tied"]
+
+
+@dataclass(frozen=True)
+class Search:
+    """`result` is for `model`; without a model only "tied" means anything."""
+
+    model: str | None = None
+    opponent: str | None = None
+    result: Result = "any"
+    words: str = ""
+    page: int = 1
+
+
+@dataclass(frozen=True)
+class Battle:
+    a: str
+    b: str
+    #: None for a tie.
+    winner: str | None
+    prompt: str
+    answer_a: str
+    answer_b: str
+    reasons: tuple[str, ...]
+    #: The row's other cells, by column.
+    details: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class BattlePage:
+    matches: int
+    page: int
+    pages: int
+    battles: tuple[Battle, ...]
+
+    @property
+    def headline(self) -> str:
+        if not self.matches:
+            return "No battle matches."
+        first = (self.page - 1) * PAGE + 1
+        return f"{counted(self.matches, 'row')} of battles. These are {first:,} to {first + len(self.battles) - 1:,}."
+
+
+def browse(battles: Battles, listed: Sequence[str], search: Search) -> BattlePage:
+    """Only battles between `listed` models, so that a hidden one stays hidden."""
+    rows = np.flatnonzero(_matching(battles, listed, search))
+    pages = max(1, -(-len(rows) // PAGE))
+    page = min(max(search.page, 1), pages)
+    shown = rows[(page - 1) * PAGE : page * PAGE]
+    return BattlePage(len(rows), page, pages, tuple(_battle(battles, int(row)) for row in shown))
+
+
+def _matching(battles: Battles, listed: Sequence[str], search: Search) -> BoolArray:
+    names = np.array(battles.models, dtype=object)
+    visible = np.isin(names, listed)
+    keep: BoolArray = visible[battles.a] & visible[battles.b]
+    for name in filter(None, (search.model, search.opponent)):
+        keep &= (names == name)[battles.a] | (names == name)[battles.b]
+    if search.result == "tied":
+        keep &= battles.outcome == TIE
+    elif search.result != "any" and search.model:
+        own = np.where((names == search.model)[battles.a], battles.outcome, 1 - battles.outcome)
+        keep &= own == (WIN if search.result == "won" else LOSS)
+    if words := search.words.strip():
+        cells = (battles.columns[column].astype("str") for column in battles.columns)
+        found = [text.str.contains(words, case=False, regex=False, na=False) for text in cells]
+        keep &= np.any(found, axis=0)
+    return keep
+
+
+def _battle(battles: Battles, row: int) -> Battle:
+    a, b = battles.models[battles.a[row]], battles.models[battles.b[row]]
+    cells = {
+        str(column): str(cell).strip()
+        for column, cell in battles.columns.iloc[row].items()
+        if pd.notna(cell) and str(cell).strip()
+    }
+    parts: dict[str, list[str]] = {}
+    for part, pattern in _PARTS.items():
+        columns = [c for c in cells if re.fullmatch(pattern, re.sub(r"[\s/-]+", "_", c.casefold()))]
+        # A prompt column of numbers holds ids, not text.
+        columns = [c for c in columns if part != "prompt" or not cells[c].isdigit()]
+        parts[part] = [_readable(cells.pop(column)) for column in columns]
+    prompt, answer_a, answer_b = ("\n\n".join(parts[p]) for p in ("prompt", "answer_a", "answer_b"))
+    winner = {WIN: a, LOSS: b}.get(battles.outcome[row])
+    details = {column: cell for column, cell in cells.items() if cell not in (a, b)}
+    return Battle(a, b, winner, prompt, answer_a, answer_b, tuple(parts["reasons"]), details)
+
+
+def _readable(cell: str) -> str:
+    """Exports keep a conversation as a JSON list of turns or of messages."""
+    try:
+        turns = json.loads(cell) if cell.startswith(('["', "[{")) else None
+    except (ValueError, RecursionError):
+        turns = None
+    return "\n\n".join(map(_turn, turns)) if turns else cell
+
+
+def _turn(turn: Any) -> str:
+    if isinstance(turn, dict) and "content" in turn:
+        return f"{turn.get('role', 'message')}: {turn['content']}"
+    return turn if isinstance(turn, str) else json.dumps(turn, ensure_ascii=False)

@@ -1,0 +1,1 @@
+"""The tabs of the Arena page. Each has a `show(selection)`."""

@@ -1,0 +1,124 @@
+"""Questions behind the tabs of the Arena page."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from arena.battles import concat
+from arena.leaderboard import Leaderboard
+from arena.options import RankOptions
+from arena.views.browser import Battle, BattlePage, Search, browse
+from arena.views.duel import Duel, duel
+from arena.views.facets import Facet, date_range, facets, groups
+from arena.views.history import History, history, steps
+from arena.views.matrix import WinMatrix, win_matrix
+from arena.views.side_by_side import SideBySide, side_by_side
+from db.errors import InputError
+from db.readers.battles.judge_text import judge_texts
+from db.readers.battles.log import BattleLog
+from db.readers.battles.paired import paired_columns
+from rlboard.questions.arenas import AboutArena
+from rlboard.questions.base import ProjectData
+from rlboard.ranking import rank_logs
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the battles can be filtered by, clustered by and controlled for."""
+
+    facets: tuple[Facet, ...]
+    dates: tuple[str, str] | None
+    clusters: tuple[str, ...]
+    controls: tuple[tuple[str, str], ...]
+    models: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ArenaChoices(AboutArena[Choices]):
+    def answer(self, data: ProjectData) -> Choices:
+        battles = concat([log.battles for log in self.logs(data).values()])
+        clusters = tuple(battles.roles[r] for r in ("prompt", "judge") if r in battles.roles)
+        controls = paired_columns(battles)
+        return Choices(facets(battles), date_range(battles), clusters, controls, battles.models)
+
+
+@dataclass(frozen=True)
+class WinRates(AboutArena[WinMatrix]):
+    models: tuple[str, ...] = ()
+
+    def answer(self, data: ProjectData) -> WinMatrix:
+        return win_matrix(self.ranking(data), self.models)
+
+
+@dataclass(frozen=True)
+class HeadToHead(AboutArena[Duel]):
+    a: str
+    b: str
+
+    def answer(self, data: ProjectData) -> Duel:
+        return duel(self.ranking(data), self.a, self.b)
+
+
+@dataclass(frozen=True)
+class RanksByGroup(AboutArena[SideBySide]):
+    by: str
+    top: int = 20
+
+    def answer(self, data: ProjectData) -> SideBySide:
+        ranking = self.ranking(data)
+        parts = groups(ranking.battles, self.by, self.selection.options)
+        return side_by_side(ranking.board, _boards(self.logs(data), parts), self.top)
+
+
+@dataclass(frozen=True)
+class RatingHistory(AboutArena[History]):
+    models: tuple[str, ...]
+
+    def answer(self, data: ProjectData) -> History:
+        ranking, options = self.ranking(data), self.selection.options
+        entries = [data.entry("battles", name) for name in self.selection.arenas]
+        past = data.remember(
+            ("history", options),
+            entries,
+            lambda: _boards(self.logs(data), steps(ranking.battles, options)),
+        )
+        return history(ranking.board, past, self.models)
+
+
+@dataclass(frozen=True)
+class BrowseBattles(AboutArena[BattlePage]):
+    search: Search
+
+    def answer(self, data: ProjectData) -> BattlePage:
+        ranking = self.ranking(data)
+        page = browse(ranking.battles, [model.name for model in ranking.board.models], self.search)
+        return replace(page, battles=tuple(self._explained(data, each) for each in page.battles))
+
+    def _explained(self, data: ProjectData, battle: Battle) -> Battle:
+        if battle.reasons or "sample_index" not in battle.details:
+            return battle
+        details = battle.details
+        key = (details.get("experiment", ""), battle.a, battle.b, details["sample_index"])
+        said = (_judge_texts(data, name).get(key) for name in self.selection.arenas)
+        return replace(battle, reasons=next(filter(None, said), ()))
+
+
+def _judge_texts(data: ProjectData, name: str) -> dict[tuple[str, ...], tuple[str, ...]]:
+    entry = data.entry("battles", name)
+    return data.remember("judge texts", [entry], lambda: judge_texts(data.dataset(entry)))
+
+
+def _boards(
+    logs: Mapping[str, BattleLog], parts: Mapping[str, RankOptions]
+) -> dict[str, Leaderboard]:
+    """A dozen bootstraps would be slow, so these use the sandwich, which agrees with it."""
+    boards = {}
+    for name, options in parts.items():
+        quick = replace(options.intervals, method="sandwich")
+        part = replace(options, intervals=quick, anchors=(), min_battles=0)
+        # A part may be too small for the clustering or the controls that suit the whole.
+        for attempt in (part, replace(part, intervals=replace(quick, cluster=None))):
+            with suppress(InputError):
+                boards[name] = rank_logs(logs, attempt)
+                break
+    return boards

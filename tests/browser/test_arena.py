@@ -1,0 +1,75 @@
+import csv
+import io
+import json
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect
+
+from rlboard.demo.battles import DemoBattles
+from tests.serving import serving
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("arena")
+    DemoBattles(folder / "logs", seed=1)
+    (folder / "logs/league.csv").write_text("home,away,won\n" + "=x,y,=x\n" * 3 + "=x,y,y\n")
+    rng = np.random.default_rng(0)
+    a, b = rng.integers(1000, size=(2, 40_000))
+    rows = zip(a, b, rng.logistic(size=len(a)) < (b - a) / 400, strict=True)
+    lines = (f"m{i},m{j},m{i if won else j}\n" for i, j, won in rows if i != j)
+    (folder / "logs/crowd.csv").write_text("model_a,model_b,winner\n" + "".join(lines))
+    with serving(folder, folder / "logs") as server:
+        yield server
+        assert "Traceback" not in server.output
+
+
+TABS = {"Win rates": "matrix", "Head to head": "gap", "By group": "groups", "History": "history"}
+
+
+def test_every_tab_draws_its_answer(tab, server):
+    tab.open(f"{server.url}/arena?arena=chat_battles")
+    for name, chart in TABS.items():
+        tab.main.get_by_text(name, exact=True).click()
+        assert tab.traces(chart)
+    for name, text in {
+        "Battles": "2,400 rows",
+        "Audit": "judge-west",
+        "Next battles": "Heron",
+    }.items():
+        tab.main.get_by_text(name, exact=True).first.click()
+        tab.says(text)
+
+
+def test_filters_and_style_control_come_from_the_url_and_reach_the_exports(tab, server):
+    tab.open(
+        f"{server.url}/arena?arena=chat_battles&only-category=coding&control=length_a:length_b"
+    )
+    assert len(tab.traces("moves")) == 8
+    board = json.loads(tab.download("JSON"))
+    assert 500 < board["battles"] < 700
+    assert board["controls"][0]["column_a"] == "length_a"
+    assert board["models"][0]["name"] in tab.download("Markdown").replace("\\", "")
+
+
+def test_a_thousand_models_open_on_the_top_ones_and_export_whole(tab, server):
+    tab.open(f"{server.url}/arena?arena=crowd")
+    expect(tab.chart("ratings").locator(".ytick")).to_have_count(30)
+    assert len(tab.download().splitlines()) == 1001
+    tab.main.get_by_text("Win rates").click()
+    expect(tab.chart("matrix").locator(".ytick")).to_have_count(15)
+
+
+def test_the_column_picker_ranks_a_table_that_was_not_recognised(tab, server):
+    tab.open(f"{server.url}/arena")
+    tab.main.get_by_text("Rank any table").click()
+    tab.page.get_by_role("combobox", name="File").click()
+    tab.page.get_by_role("option").first.click()
+    for label, column in {"First side": "home", "Second side": "away", "Winner": "won"}.items():
+        tab.choose(label, column)
+        tab.settle()
+    tab.page.get_by_role("button", name="Rank these battles").click()
+    tab.says("=x leads")
+    best = next(csv.DictReader(io.StringIO(tab.download())))
+    assert (best["Model"], float(best["Rating"])) == ("'=x", pytest.approx(1095.4, abs=0.1))
