@@ -1,5 +1,6 @@
 """An arena's ratings and records, with the names and the layout of genarena's `state.json`."""
 
+import sys
 from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from numbers import Real
@@ -133,7 +134,8 @@ def _require_object(value: object, what: str) -> None:
 
 def _number(data: dict[str, Any], key: str, default: float = 0) -> Any:
     value = data.get(key, default)
-    if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) < 1e300:
+    is_number = isinstance(value, Real) and not isinstance(value, bool)
+    if not (is_number and abs(value) <= sys.float_info.max):
         raise ValueError(f"{key} is {value!r:.60}, which is not a finite number")
     return value
 

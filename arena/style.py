@@ -21,7 +21,7 @@ from arena.typing import BoolArray, FloatArray, IntArray
 # A covariate that leaves less than this share of its variation unexplained is not identified.
 LEAST_OWN_VARIATION = 1e-9
 DECISIVE = (
-    "the control columns decide the battles outright, so no rating is left to fit. "
+    "where the control columns differ they decide the battles outright, so the fit has no end. "
     "Control for a property of the answers, such as length, and not for the score."
 )
 

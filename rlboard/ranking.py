@@ -58,11 +58,14 @@ def rank(
     since: str | date | None = None,
     until: str | date | None = None,
     models: pd.DataFrame | Location | None = None,
+    audit: bool = False,
+    plan: bool = False,
 ) -> Leaderboard:
     """Rate the models in a data frame, a file, a folder, or several files and folders.
 
     The options are those of `rlboard rank`. `where` maps a column to a value or a list of values.
-    `control` is a pair of columns or a list of pairs. Unusable input raises `ValueError`.
+    `control` is a pair of columns or a list of pairs. `audit` and `plan` (which is `--next`)
+    give the result attributes of those names. Unusable input raises `ValueError`.
     """
     options = RankOptions(
         IntervalOptions(ci, cluster, rounds, seed),
@@ -76,7 +79,13 @@ def rank(
     )
     values = (None if value is None else str(value) for value in (a_wins, b_wins, tie))
     logs, failures = _read(frame_or_path, Columns(a, b, winner, scores, *values))
-    board = rank_logs(logs, options)
+    ranking = fit_logs(logs, options)
+    board = ranking.board
+    if audit or plan:
+        from rlboard.review import review
+
+        with _naming(logs):
+            board = review(ranking, audit, plan)
     return replace(board, notes=(*_capped([f"Not read: {f}" for f in failures]), *board.notes))
 
 

@@ -17,7 +17,7 @@ from db.readers.battles.genarena import experiment_time
 from db.readers.battles.log import BattleLog
 from rlboard.selection import Selection
 
-AFRESH = "A milestone fixes ratings only for its own whole tree, so all were fitted afresh."
+AFRESH = "A milestone fixes ratings only for its own tree as it is, so all were fitted afresh."
 
 
 def fit_selection(logs: Sequence[BattleLog], chosen: Selection, options: RankOptions) -> Ranking:
@@ -36,7 +36,7 @@ def fit_selection(logs: Sequence[BattleLog], chosen: Selection, options: RankOpt
     if options.anchors:
         held = [f"{model.name} at {model.rating:g}" for model in models if model.fixed]
         held += ["a model not listed"] * (len(anchors) - len(held))
-        scale_notes = [f"Anchored: {listed(held)}. Intervals are of the distance from there."]
+        scale_notes += [f"Anchored: {listed(held)}. Intervals are of the distance from there."]
     notes = (*chosen.notes, *scale_notes, *listing_notes, *board.notes)
     return replace(ranking, board=replace(board, models=models, notes=notes))
 
@@ -44,15 +44,17 @@ def fit_selection(logs: Sequence[BattleLog], chosen: Selection, options: RankOpt
 def _anchors(
     logs: Sequence[BattleLog], chosen: Selection, options: RankOptions
 ) -> tuple[dict[str, Anchor], list[str]]:
-    if options.anchors:
-        return given_anchors(chosen.battles, options.anchors, shown_names(options.models)), []
     experiments = [experiment for log in logs for experiment in log.experiments]
+    has_milestone = any(experiment.is_milestone for experiment in experiments)
+    if options.anchors:
+        given = given_anchors(chosen.battles, options.anchors, shown_names(options.models))
+        return given, ["The anchors given replace the milestone's."] if has_milestone else []
     altered = options.where or options.since or options.controls or chosen.merged
     if experiments and len(logs) == 1 and not altered:
         history = _history(experiments, options)
         anchors, notes = milestone_anchors(chosen.battles, history, options.intervals)
         return anchors, notes or [CENTRING_NOTE]
-    return {}, [AFRESH] if any(experiment.is_milestone for experiment in experiments) else []
+    return {}, [AFRESH] if has_milestone else []
 
 
 def _history(experiments: Sequence[Experiment], options: RankOptions) -> tuple[Experiment, ...]:

@@ -51,7 +51,7 @@ def select(logs: Sequence[BattleLog], options: RankOptions) -> Selection:
         lacking = " or ".join(
             " or ".join(style.columns[i]) for i in np.flatnonzero(gaps.any(axis=0))
         )
-        keep = ~gaps.any(axis=1)
+        keep = np.asarray(~gaps.any(axis=1))
         if not keep.any():
             raise RankingError(f"every battle lacks a number in {lacking}.")
         notes += _left_out(named.weight[~keep].sum(), f"with no number in {lacking}")

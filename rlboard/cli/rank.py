@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from db.errors import InputError
+from rlboard.cli.audit import print_audit, print_plan
 from rlboard.cli.output import JsonFlag, print_json, print_table, progress, say, warn
 
 if TYPE_CHECKING:
@@ -71,6 +72,10 @@ def rank(
     models: Annotated[
         Path | None, _option("--models", "FILE", "A table of model, alias, organisation, hidden.")
     ] = None,
+    audit: Annotated[
+        bool, typer.Option("--audit", help="Check the judges, and how firm the order is.")
+    ] = False,
+    plan: Annotated[bool, typer.Option("--next", help="Say which battles to run next.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
     """Rate and rank models from their battles, with intervals."""
@@ -101,11 +106,14 @@ def rank(
             since=since,
             until=until,
             models=models,
+            audit=audit,
+            plan=plan,
         )
     if as_json:
-        print_json(asdict(board))
+        print_json({key: part for key, part in asdict(board).items() if part is not None})
     else:
         print_board(board)
+        _print_review(board)
     warn(*board.notes, most=len(board.notes))
     rows = board.skipped_rows[:20]
     warn(*rows)
@@ -164,6 +172,13 @@ def print_board(board: "Leaderboard") -> None:
     say("\n" + describe_intervals(board.ci))
     for control in board.controls:
         say(describe_control(control))
+
+
+def _print_review(board: "Leaderboard") -> None:
+    for name, show in (("audit", print_audit), ("plan", print_plan)):
+        if part := getattr(board, name, None):
+            say()
+            show(part)
 
 
 def _uncontrolled(model: "Standing") -> str:

@@ -34,6 +34,7 @@ def test_with_prompt_effects_only_clustered_intervals_cover(simulate, method, cl
         battles = simulate(RATINGS, 2000, seed, prompts=50, effect=150)
         board = rank_battles(battles, IntervalOptions(method, cluster, rounds=400, seed=seed))
         covered += [m.ci_lower <= truth[m.name].rating <= m.ci_upper for m in board.models]
+    print(f"{method}, grouped by {cluster or 'prompt'}: {np.mean(covered):.1%}")
     assert least <= np.mean(covered) <= most
 
 
@@ -43,6 +44,14 @@ def test_rare_models_get_wide_intervals_but_not_thousands_of_points(record, meth
     board = rank_battles(record(*rows, ("once", "a", 1, 0.5)), IntervalOptions(method))
     assert 500 < width(board["rare"]) < 1500
     assert 500 < width(board["once"]) < 1500
+
+
+def test_voters_named_as_the_cluster_are_resampled_as_prompts_would_be(simulate):
+    by_prompt = simulate(RATINGS, 2000, prompts=50, effect=150)
+    voters = replace(by_prompt, columns=by_prompt.columns.set_axis(["worker"], axis=1), roles={})
+    board = rank_battles(voters, IntervalOptions(cluster="worker"))
+    assert board.models == rank_battles(by_prompt).models
+    assert width(board["m0"]) > 1.3 * width(rank_battles(voters)["m0"])
 
 
 def test_prompts_are_resampled_from_thirty(simulate):

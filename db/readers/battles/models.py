@@ -3,8 +3,10 @@
 import json
 import re
 
+import pandas as pd
+
 from arena.options import ModelInfo
-from db.decoding.table import Table
+from db.decoding.table import Table, from_frame
 from db.errors import InputError
 
 _NAME = ("model", "name", "model_name", "model_id", "key", "id")
@@ -16,6 +18,7 @@ _HIDDEN = ("hidden", "hide", "is_hidden")
 
 def model_infos(table: Table) -> tuple[ModelInfo, ...]:
     """Any fault is an error: a row passed over could publish a model that was to be hidden."""
+    table = _as_rows(table)
     name = table.find(*_NAME)
     details = [table.find(*names) for names in (_ALIAS, _OTHER_NAMES, _ORGANISATION)]
     hide = table.find(*_HIDDEN)
@@ -28,6 +31,9 @@ def model_infos(table: Table) -> tuple[ModelInfo, ...]:
     if problems := (*table.skipped, *(flags.problems if flags else ())):
         raise InputError(f"{problems[0]}.")
     cells = [table.text(c).to_pylist() if c else [""] * len(table) for c in (name, *details)]
+    if len(set(zip(*cells[:2], strict=True))) > len(set(cells[0])) and not details[1]:
+        # A model cannot be shown under two names, so these are the names that it is known by.
+        cells[1], cells[2] = cells[2], cells[1]
     found: dict[str, ModelInfo] = {}
     for row, (model, alias, others, organisation) in enumerate(zip(*cells, strict=True)):
         if not model:
@@ -39,6 +45,23 @@ def model_infos(table: Table) -> tuple[ModelInfo, ...]:
                 reason = f"{info.name} is described differently on an earlier line"
                 raise InputError(f"{table.problem(row, reason)}.")
     return tuple(found.values())
+
+
+def _as_rows(table: Table) -> Table:
+    """A JSON object of model to details, as a row for each model."""
+    document = table.meta.get("document")
+    if (
+        table.find(*_NAME)
+        or not document
+        or not all(isinstance(v, dict) for v in document.values())
+    ):
+        return table
+    rows = [
+        {key: json.dumps(v) if isinstance(v, list) else v for key, v in details.items()}
+        | {"model": name}
+        for name, details in document.items()
+    ]
+    return from_frame(pd.DataFrame(rows), str(table.path))
 
 
 def _names(cell: str) -> list[str]:

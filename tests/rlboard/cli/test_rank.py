@@ -78,10 +78,36 @@ def test_a_table_with_other_columns_is_told_which_flags_to_use(cli, tmp_path):
 def test_every_expected_result_holds(cli, shared, folder, subtests):
     home = shared / folder / "arena"
     for key, expected in json.loads((home / "expected.json").read_text()).items():
-        if "--control" not in expected["args"]:
-            with subtests.test(key):
-                path = home / key.partition("#")[0]
-                check(cli("rank", path, *expected["args"], "--json"), expected)
+        with subtests.test(key):
+            audited = {"first_position_win_rate", "votes_to_swap_top_at_most"} & expected.keys()
+            flags = [*expected["args"], "--json", *["--audit"] * bool(audited)]
+            result = cli("rank", home / key.partition("#")[0], *flags)
+            check(result, expected)
+            if audited:
+                check_audit(result.json["audit"], expected)
+
+
+def test_length_has_the_coefficient_that_the_real_judges_are_known_for(shared):
+    board = rank(shared / "data/arena/prd_five_judges.tsv", control=("length_a", "length_b"))
+    assert board.controls[0].value == pytest.approx(3.272, abs=0.001)
+
+
+def test_the_audit_and_the_plan_come_only_when_asked_for(cli, votes):
+    assert not {"audit", "plan"} & cli("rank", votes, "--json").json.keys()
+    assert "plan" not in cli("rank", votes, "--audit", "--json").json
+    board, both = rank(votes, audit=True, plan=True), ("--audit", "--next")
+    assert board.audit.votes_to_swap_top in (2, 3)
+    assert cli("rank", votes, *both, "--json").json == json.loads(json.dumps(asdict(board)))
+    out = cli("rank", votes, *both).out
+    assert all(part.headline in out for part in (board, board.audit, board.plan))
+
+
+def check_audit(audit, expected):
+    if rates := expected.get("first_position_win_rate"):
+        found = {judge["name"]: judge["first_position_win_rate"] for judge in audit["judges"]}
+        assert found == pytest.approx(rates, abs=1e-4)
+    if most := expected.get("votes_to_swap_top_at_most"):
+        assert 1 <= audit["votes_to_swap_top"] <= most
 
 
 def check(result, expected):
