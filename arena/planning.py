@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import expit, ndtri
+from scipy.special import chdtri, expit, ndtri
 
 from arena.battles import TIE
 from arena.bradley_terry import gap_variance, information, win_chance
 from arena.connectivity import connect
+from arena.intervals import count_prompts
 from arena.leaderboard import Standing
 from arena.pairs import count_pairs
 from arena.ranking import Ranking
@@ -18,15 +19,15 @@ from arena.scale import ALPHA, POINTS_PER_LOGIT
 from arena.typing import BoolArray, FloatArray
 from arena.wording import counted
 
-LOTS = 20
-OUT_OF_REACH = 10**7
+FEWEST_LOTS, MOST_LOTS = 20, 60
+OUT_OF_REACH = 10**6
 # As a precision: it keeps the information invertible, and is far below that of one battle.
 RIDGE = 1e-4
 
 Outlook = Literal["apart", "more battles", "new prompts", "new voters", "too close", "fixed"]
 OUTLOOKS: dict[Outlook, str] = {
     "apart": "Already apart",
-    "more battles": "More battles can do it",
+    "more battles": "Needs more battles",
     "new prompts": "Needs new prompts: the same ones cannot do it",
     "new voters": "Needs new voters: the same ones cannot do it",
     "too close": "Too close to separate",
@@ -96,7 +97,7 @@ def plan(ranking: Ranking, budget: int | None = None) -> Plan:
     field, notes = _field(ranking), _notes(ranking)
     if not field.movable.any():
         return Plan("No battle among the ranked models can move a rating.", 0, (), (), notes)
-    budget = budget or max(LOTS, _rounded_up(ranking.board.battles / 10, digits=1))
+    budget = budget or max(FEWEST_LOTS, _rounded_up(ranking.board.battles / 10, digits=1))
     pairs = _suggest(field, budget)
     neighbours = _neighbours(field, ranking)
     return Plan(_headline(pairs[0], neighbours), budget, pairs, neighbours, notes)
@@ -137,7 +138,8 @@ def _suggest(field: _Field, budget: int) -> tuple[Suggestion, ...]:
     worth = chance * (1 - chance) / field.noise
     pull = covariance @ _doubt(gap, gap_variance(covariance), field.movable) @ covariance
     chosen: dict[tuple[int, int], int] = {}
-    for lot in [size for i in range(LOTS) if (size := (budget + i) // LOTS)]:
+    lots = min(max(len(gap), FEWEST_LOTS), MOST_LOTS)
+    for lot in [size for i in range(lots) if (size := (budget + i) // lots)]:
         rate = lot * worth / (1 + lot * worth * gap_variance(covariance))
         gain = np.where(field.movable, rate * gap_variance(pull), -1)
         # The first of near equals, so that rounding errors do not choose.
@@ -181,12 +183,22 @@ def _neighbours(field: _Field, ranking: Ranking) -> tuple[Neighbours, ...]:
             battles, outlook = None, "fixed"
         elif (battles := _needed(gap, variance[at], plain[at], field.noise, target)) is None:
             outlook = "too close"
-        elif how.cluster and variance[at] - field.noise * plain[at] >= target:
+        elif _floor(variance[at], field.noise * plain[at], how.clusters) >= target:
             outlook = "new prompts" if how.by_prompt else "new voters"
         found.append(
             Neighbours(upper.name, lower.name, upper.rating - lower.rating, battles, outlook)
         )
     return tuple(found)
+
+
+def _floor(variance: float, independent: float, clusters: int | None) -> float:
+    """The variance that is down to the choice of prompts, which more battles on them leave.
+
+    It is a lower 95% bound, since a variance taken from the prompts is itself noisy.
+    """
+    if not clusters or clusters < 2:
+        return 0.0
+    return variance * (clusters - 1) / float(chdtri(clusters - 1, ALPHA)) - independent
 
 
 def _needed(gap: float, variance: float, plain: float, noise: float, target: float) -> int | None:
@@ -212,7 +224,7 @@ def _rounded_up(count: float, digits: int) -> int:
 def _headline(best: Suggestion, neighbours: tuple[Neighbours, ...]) -> str:
     if all(pair.outlook == "apart" for pair in neighbours):
         return f"The order is settled. More battles of {best.a} against {best.b} would add most."
-    top, opening = neighbours[0], f"Run {best.a} against {best.b} next."
+    top, opening = neighbours[0], f"For the ranking as a whole, run {best.a} against {best.b} next."
     two = f"{top.upper} and {top.lower}"
     if top.outlook == "apart":
         return f"{opening} The top two, {two}, are already apart."
@@ -229,6 +241,11 @@ def _notes(ranking: Ranking) -> tuple[str, ...]:
         "Counts are for battles between the two, each on a new prompt, if today's gap holds. "
         "The true gap may be smaller."
     ]
+    if ranking.board.ci.cluster is None and (prompts := count_prompts(ranking.battles)):
+        notes.append(
+            f"The intervals take the battles on {counted(prompts, 'prompt')} as independent, so "
+            "these counts may be too low, and cannot show whether new prompts are needed."
+        )
     if strays := [model.name for model in ranking.board.models if model.rank is None]:
         notes.append(
             f"{counted(len(strays), 'disconnected model')} cannot be placed before meeting a "

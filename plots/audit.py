@@ -48,7 +48,7 @@ def _dots(check: Check, rows: dict[int, Figure], flagged: bool) -> go.Scatter:
     return go.Scatter(
         x=[row.value for row in rows.values()],
         y=list(rows),
-        name="Concern" if flagged else check.legend.value,
+        name="Concern" if flagged else "No concern",
         mode="markers",
         marker={"color": colour, "size": 10, "symbol": "square" if flagged else "circle"},
         error_x={
@@ -70,14 +70,16 @@ def _hover(check: Check, row: Figure) -> str:
 
 
 def next_battles(plan: Plan) -> go.Figure:
-    names = [f"{pair.a} against {pair.b}" for pair in plan.pairs]
+    """The most useful pairs."""
+    pairs = plan.pairs[:DRAWN_ROWS]
+    names = [f"{pair.a} against {pair.b}" for pair in pairs]
     chart = _rows(names, f"Battles to run, of the next {plan.budget:,}")
     return chart.add_bar(
-        x=[pair.battles for pair in plan.pairs],
+        x=[pair.battles for pair in pairs],
         y=list(range(len(names))),
         orientation="h",
         marker={"color": BLUE},
-        text=[f"{pair.battles:,}" for pair in plan.pairs],
+        text=[f"{pair.battles:,}" for pair in pairs],
         textangle=0,
         hovertext=[literal(name) for name in names],
         hoverinfo="text",

@@ -51,7 +51,7 @@ def two_verdicts(evidence: Evidence) -> FloatArray:
 def positioned(evidence: Evidence) -> tuple[Calls, str]:
     """The calls whose order is known, and why there are none if so."""
     logged, verdicts = as_logged(evidence), two_verdicts(evidence)
-    twice = ~np.isnan(verdicts).any(axis=0)
+    twice = ~np.isnan(verdicts[0] + verdicts[1])
     merged = _filled(evidence, "final_winner") & _filled(evidence, "is_consistent")
     implied = _filled(evidence, "loser") & ~twice
     if (logged.outcome[implied] == LOSS).any():

@@ -163,7 +163,7 @@ class Evidence:
 
 def joint_codes(first: IntArray, second: IntArray) -> IntArray:
     """One number for each combination of two codes."""
-    return pd.factorize((first + 1) * (second.max(initial=0) + 2) + second + 1)[0]
+    return np.asarray(pd.factorize((first + 1) * (second.max(initial=0) + 2) + second + 1)[0])
 
 
 def one_each(index: IntArray, value: IntArray) -> IntArray:

@@ -41,13 +41,21 @@ class Sample:
         centred = value - ratio(self.total(value), self.total())[self.group]
         alone = self.cluster < 0
         keys = self.cluster[~alone] * self.size + self.group[~alone]
-        cell, cells = pd.factorize(keys)
-        owner = cells % self.size
-        squares = sums(cell, (self.weight * centred)[~alone], len(cells)) ** 2
-        variance = sums(owner, squares, self.size) + self.total(alone * centred**2)
-        units = np.bincount(owner, minlength=self.size) + self.total(alone * 1.0)
+        cells, totals = _sum_by(keys, (self.weight * centred)[~alone])
+        owner, squares = cells % self.size, totals**2
+        variance = sums(owner, squares, self.size) + self.total(np.where(alone, centred**2, 0.0))
+        units = np.bincount(owner, minlength=self.size) + self.total(alone.astype(float))
         freedom = np.maximum(units - 1, 0)
         return variance * ratio(units, freedom), freedom
+
+
+def _sum_by(keys: IntArray, value: FloatArray) -> tuple[IntArray, FloatArray]:
+    """The keys that occur and their sums. Counting beats hashing where keys are dense."""
+    if keys.max(initial=0) < 4 * len(keys):
+        present = np.flatnonzero(np.bincount(keys))
+        return present, sums(keys, value)[present]
+    cell, cells = pd.factorize(keys)
+    return cells, sums(cell, value, len(cells))
 
 
 def tail(z: FloatArray, freedom: FloatArray) -> FloatArray:

@@ -12,7 +12,8 @@ from arena.scale import ALPHA, POINTS_PER_LOGIT, Z
 from arena.typing import BoolArray, FloatArray, IntArray
 from arena.wording import counted
 
-REFITS, REFITS_WHEN_LARGE, LARGE = 8, 3, 300
+REFITS, REFITS_WHEN_LARGE = 8, 3
+MANY_MODELS, MANY_ROWS = 300, 300_000
 TOPIC = Topic(
     "influence",
     "One voter's influence",
@@ -85,7 +86,8 @@ def _suspects(rated: Rated, voter: IntArray, voters: int, critical: float) -> In
     fought = _fought(rated, voter + 1, voters + 1)
     share = (fought[1:] / fought.sum(axis=0)).clip(0, 0.99)
     limit = np.sqrt(np.diag(bread) * (1 - share)) * np.maximum(Z, critical * np.sqrt(share))
-    most = REFITS if len(rated.names) <= LARGE else REFITS_WHEN_LARGE
+    large = len(rated.names) > MANY_MODELS or len(voter) > MANY_ROWS
+    most = REFITS_WHEN_LARGE if large else REFITS
     return best_first((abs(shift) / limit).max(axis=1))[:most]
 
 

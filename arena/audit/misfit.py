@@ -1,5 +1,7 @@
 """Are there pairs whose record one rating a model cannot explain, or circles of wins?"""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import shortest_path
@@ -40,6 +42,7 @@ def misfit(evidence: Evidence) -> tuple[Check, tuple[Cycle, ...]]:
             f"This needs pairs that met {MIN_BATTLES} times or more and also met other models."
         ), ()
     rates = Rates.of(Sample(rated.weight, rated.cluster, rated.pair, len(chance)), rated.outcome)
+    rates = _pooled(rates)
     z = _distance(rates, at, chance[at]) / np.sqrt(1 - leverage[at])
     p = 2 * tail(z, rates.freedom[at])
     flagged = holm(p) & (abs(rates.value - chance)[at] >= SMALLEST_MISS)
@@ -53,11 +56,22 @@ def misfit(evidence: Evidence) -> tuple[Check, tuple[Cycle, ...]]:
     return TOPIC.found(bool(flagged.any() or cycles), sentence, figures), cycles
 
 
+def _pooled(rates: Rates) -> Rates:
+    """A lopsided pair shows too little of how alike a prompt's battles are, so borrow from all."""
+    crowd = rates.count / (rates.freedom + 1) - 1
+    spread = rates.count * rates.value * (1 - rates.value)
+    if spread @ crowd < 1e-6:
+        return rates
+    alike = np.clip(spread @ (rates.count / rates.effective - 1) / (spread @ crowd), 0, 1)
+    worth = rates.count / (1 + alike * crowd.clip(0))
+    return replace(rates, effective=np.minimum(rates.effective, worth))
+
+
 def _distance(rates: Rates, at: IntArray, chance: FloatArray) -> FloatArray:
     """The root deviance, which stays close to normal for lopsided pairs."""
     rate = rates.value[at].clip(0, 1)
     divergence = rel_entr(rate, chance) + rel_entr(1 - rate, 1 - chance)
-    return np.sqrt(2 * rates.effective[at] * divergence.clip(0, 1e3))
+    return np.asarray(np.sqrt(2 * rates.effective[at] * divergence.clip(0, 1e3)))
 
 
 def _figure(rated: Rated, rates: Rates, pair: int, chance: float, flagged: bool) -> Figure:

@@ -27,7 +27,7 @@ def tie_rule(evidence: Evidence) -> Check:
     names, strength = [rated.names[i] for i in at], rated.fit.strength[at]
     before, after = ranks(strength), ranks(refit.strength)
     upset = _upsets(strength, refit.strength, rated.gap_error[np.ix_(at, at)])
-    flagged = upset.any(axis=0) | upset.any(axis=1)
+    flagged = np.asarray((upset | upset.T).any(axis=0))
     share = rated.weight[tied].sum() / rated.weight.sum()
     sentence = f"Dropping the ties ({share:.1%} of battles) {_moves(abs(before - after).tolist())}"
     old, new = best_first(strength)[0], best_first(refit.strength)[0]

@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from arena.planning import OUTLOOKS, Plan
-from plots.audit import next_battles
+from plots.audit import DRAWN_ROWS, next_battles
 from rlboard import shell
 from rlboard.questions.arenas import Selection
 from rlboard.questions.audits import ArenaPlan
@@ -36,6 +36,8 @@ def show(selection: Selection) -> None:
         shell.answer(plan.headline)
     if plan.pairs:
         shell.chart(next_battles(plan), "next-battles", view=f"{selection} {budget}")
+        if len(plan.pairs) > DRAWN_ROWS:
+            shell.caption(f"The {DRAWN_ROWS} most useful of {len(plan.pairs)} pairs are drawn.")
         shell.table(_pairs(plan), "next-battles", COLUMNS, shares=["Chance to win"])
         st.subheader("To separate neighbours", anchor=False)
         shell.table(_neighbours(plan), "neighbours", COLUMNS)
