@@ -180,6 +180,11 @@ def test_unusable_lines_are_reported_in_their_own_file_and_are_not_ties(cli, log
     assert "y_vs_z.jsonl, line 5" in cli("rebuild", logs).err
 
 
+def test_every_line_of_a_log_with_no_json_is_counted(cli, logs):
+    (logs / MILESTONE / "p_vs_q.jsonl").write_text("out of memory\nkilled\n")
+    assert cli("rebuild", logs, "--json").json["skipped"] == 2
+
+
 def test_a_model_that_never_won_is_last_and_no_milestone_fixes_it(logs):
     write(logs / MILESTONE, "w", "x", "x")
     state = rebuild_state_from_logs(logs)

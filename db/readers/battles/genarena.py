@@ -1,5 +1,6 @@
 """A genarena tree: `<subset>/pk_logs/<name>_yyyymmdd/<a>_vs_<b>.jsonl`, with its snapshots."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -89,15 +90,18 @@ def read_logs(tables: Sequence[Table]) -> BattleLog:
 def _battles(tables: Sequence[Table]) -> BattleLog:
     if lacking := [field for field in _FIELDS if field not in tables[0].columns]:
         rows = (t.problem(row, f"it has no {lacking[0]}") for t in tables for row in range(len(t)))
-        return BattleLog(Battles.from_names([], [], []), tuple(rows))
+        # A log with no JSON in it is decoded as a sheet, whose first line passes for a header.
+        first = (Problem(str(t.path), 1, "it is not JSON") for t in tables if "delimiter" in t.meta)
+        return BattleLog(Battles.from_names([], [], []), (*first, *rows))
     file = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
     lines = np.concatenate([table.lines for table in tables])
     names = [table.path.parent.name for table in tables]
     cells = pa.concat_tables([table.cells for table in tables]).combine_chunks()
     cells = cells.select([name for name in cells.column_names if name != "experiment"])
     cells = cells.append_column("experiment", pa.array(names).take(file))
+    home = Path(os.path.commonpath([table.path for table in tables]))
     # Numbering the rows in place of the lines leads each skipped row back to its own file.
-    joined = Table(tables[0].path, cells, np.arange(len(file)))
+    joined = Table(home, cells, np.arange(len(file)))
     log = battles_in(joined, Columns(*_FIELDS), np.array([*map(experiment_time, names)])[file])
     skipped = (
         Problem(str(tables[file[p.line]].path), int(lines[p.line]), p.reason) for p in log.skipped
