@@ -11,7 +11,7 @@ from rlboard.cli.audit import print_audit, print_plan
 from rlboard.cli.output import JsonFlag, print_json, print_table, progress, say, warn
 
 if TYPE_CHECKING:
-    from arena.leaderboard import Leaderboard, Standing
+    from arena.leaderboard import Leaderboard
 
 
 def _option(flag: str, value: str, meaning: str) -> Any:
@@ -144,25 +144,10 @@ def _anchors(written: list[str]) -> dict[str, float]:
 
 
 def print_board(board: "Leaderboard") -> None:
-    from arena.display import count_text, interval_text, move_text, rank_range_text, status_text
     from arena.wording import describe_control, describe_intervals
+    from rlboard.exports import text_columns
 
-    models = board.models
-    columns = {
-        "Rank": [str(model.rank or "") for model in models],
-        "Model": [model.name for model in models],
-        "Organisation": [model.organisation or "" for model in models],
-        "Rating": [f"{model.rating:.1f}" for model in models],
-        "95% interval": [interval_text(model) for model in models],
-        "Could rank": [rank_range_text(model) for model in models],
-        "Without control": [_uncontrolled(model) for model in models],
-        "Moved": [move_text(model) for model in models],
-        "Wins": [count_text(model.wins) for model in models],
-        "Losses": [count_text(model.losses) for model in models],
-        "Ties": [count_text(model.ties) for model in models],
-        "Status": [status_text(model) for model in models],
-    }
-    filled = {header: cells for header, cells in columns.items() if any(cells)}
+    filled = text_columns(board)
     say(board.headline + "\n")
     print_table(
         list(filled),
@@ -179,10 +164,3 @@ def _print_review(board: "Leaderboard") -> None:
         if part := getattr(board, name, None):
             say()
             show(part)
-
-
-def _uncontrolled(model: "Standing") -> str:
-    if model.uncontrolled_rating is None:
-        return ""
-    rank = f" (rank {model.uncontrolled_rank})" if model.uncontrolled_rank else ""
-    return f"{model.uncontrolled_rating:.1f}{rank}"
