@@ -15,7 +15,7 @@ from sqlalchemy import Engine
 from db.decoding.decode import unreadable
 from db.errors import InputError
 from db.ingest import Progress, read_change, stamp_of
-from db.readers.files import find_files, no_files
+from db.readers.files import find_files, is_incidental, no_files
 from db.store.files import Change, FileRecord, list_files, save
 from db.store.projects import Project, followed
 
@@ -38,14 +38,17 @@ class Follower:
         """Read whatever is new. A file that cannot be read is reported, and the rest still load."""
         known = {record.path: record for record in list_files(self._store, self._project.id)}
         found: dict[str, None] = {}
-        for root in followed(self._store, self._project):
+        roots = followed(self._store, self._project)
+        for root in roots:
             found |= dict.fromkeys(map(str, list(find_files(root)) or [root]))
         for path in found | known:
             record = known.get(path) or FileRecord(self._project.id, path)
             change = self._look(record, wanted=path in found)
+            if change is not None and change.table is not None:
+                change = _excused(change, named=Path(path) in roots)
             if change is not None and (change.table is not None or change.record != record):
                 record = save(self._store, change) or record
-            if record.error and record.error != self._reported.get(path):
+            if record.error and not record.passed_over and record.error != self._reported.get(path):
                 self._report(record.error)
             self._reported[path] = record.error
 
@@ -86,7 +89,7 @@ class Follower:
             return change if still or not change.record.error else None
         progress = replace(Progress(**record.progress), stamp=stamp, waiting=False, unchecked=False)
         failed = replace(record, error=message, progress=asdict(progress), gone=False)
-        return Change(failed) if still else None
+        return Change(replace(failed, passed_over=False)) if still else None
 
     def _is_still(self, path: str, stamp: list[int], modified: float) -> bool:
         now = time.monotonic()
@@ -94,6 +97,12 @@ class Follower:
             self._stamps[path] = (stamp, now)
         # Another machine's clock may be off, so a file's own time counts only when long past.
         return now - self._stamps[path][1] >= self._settle_seconds or time.time() - modified > 60
+
+
+def _excused(change: Change, named: bool) -> Change:
+    record = change.record
+    passed_over = record.format is None and not named and is_incidental(Path(record.path))
+    return replace(change, record=replace(record, passed_over=passed_over))
 
 
 def _missing(record: FileRecord, error: OSError, wanted: bool) -> Change:

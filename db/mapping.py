@@ -35,4 +35,6 @@ def map_battles(store: Engine, project: Project, path: str, columns: Columns | N
 
 def stored_columns(mapping: Mapping[str, Any] | None) -> Columns:
     given = dict(mapping or {})
-    return Columns(**given | {"scores": given.get("scores") and tuple(given["scores"])})
+    if given.get("scores"):
+        given["scores"] = tuple(given["scores"])
+    return Columns(**given)

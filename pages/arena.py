@@ -12,7 +12,7 @@ from pages.arena_tabs import (
     next_battles,
     win_rates,
 )
-from pages.arena_tabs.controls import choose_options
+from pages.arena_tabs.controls import choose_options, describe_options
 from rlboard import shell
 from rlboard.questions.arenas import ArenaNames, Selection
 from rlboard.shell.mapping import map_columns, open_mapped
@@ -44,7 +44,9 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
 try:
     with buttons:
         selection = choose_options(Selection(tuple(sorted({arena, *more}))))
-    TABS[shell.tabs(list(TABS))].show(selection)
+    tab = TABS[shell.tabs(list(TABS))]
+    shell.caption(describe_options(selection.options))
+    tab.show(selection)
 except ValueError as error:  # The column picker below may be just what mends it.
     st.error(shell.plain(error))
 map_columns()

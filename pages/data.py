@@ -20,6 +20,10 @@ if inventory.datasets:
 else:
     shell.answer("Nothing has been read into this project yet.")
 
+shell.notes(
+    f"Passed over, as holding no data ({len(inventory.passed_over):,})", inventory.passed_over
+)
+
 st.header("Add data")
 add_data()
 if not inventory.datasets:

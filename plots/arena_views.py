@@ -11,7 +11,7 @@ from arena.views.duel import Duel
 from arena.views.history import History
 from arena.views.matrix import WinMatrix
 from arena.views.side_by_side import SideBySide
-from plots.theme import BLUE, DIVERGING, GREY, PALETTE, faded, figure, literal, short_label
+from plots.theme import BLUE, DIVERGING, GREY, PALETTE, SKY, faded, figure, literal, short_label
 
 Shown = Literal["observed", "predicted", "battles"]
 _MOST_LABELLED = 20
@@ -41,7 +41,8 @@ def rank_grid(ranks: SideBySide) -> go.Figure:
         [[model and model.rank for model in row] for row in rows],
         [[_rank_text(model) for model in row] for row in rows],
         [[_standing_text(model) for model in row] for row in rows],
-        colorscale=((0, BLUE), (1, "#eef3f8")),
+        colorscale=((0, SKY), (1, "#eef3f8")),
+        textfont={"size": 13, "color": "#1a1a1a"},
         showscale=False,
     )
 

@@ -17,7 +17,7 @@ from db.readers.battles.paired import read_style
 
 
 @dataclass(frozen=True, eq=False)
-class Selection:
+class Counted:
     """`merged` is set where aliases made one model of several."""
 
     battles: Battles
@@ -26,7 +26,7 @@ class Selection:
     notes: tuple[str, ...]
 
 
-def select(logs: Sequence[BattleLog], options: RankOptions) -> Selection:
+def select(logs: Sequence[BattleLog], options: RankOptions) -> Counted:
     battles = concat([log.battles for log in logs])
     shown, notes = shown_names(options.models), _unmatched_note(battles, options)
     merged = len({shown.get(name, name) for name in battles.models}) < len(battles.models)
@@ -44,7 +44,7 @@ def select(logs: Sequence[BattleLog], options: RankOptions) -> Selection:
             battles.weight.sum() - named.weight.sum(), "between aliases of one model"
         )
     if not options.controls:
-        return Selection(named, None, merged, tuple(notes))
+        return Counted(named, None, merged, tuple(notes))
     style = read_style(named, options.controls)
     gaps = np.isnan(style.contrast)
     if gaps.any():
@@ -56,7 +56,7 @@ def select(logs: Sequence[BattleLog], options: RankOptions) -> Selection:
             raise RankingError(f"every battle lacks a number in {lacking}.")
         notes += _left_out(named.weight[~keep].sum(), f"with no number in {lacking}")
         named, style = named.select(keep), replace(style, contrast=style.contrast[keep])
-    return Selection(named, style, merged, tuple(notes))
+    return Counted(named, style, merged, tuple(notes))
 
 
 def _left_out(count: float, why: str) -> list[str]:

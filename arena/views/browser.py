@@ -62,7 +62,8 @@ class BattlePage:
         if not self.matches:
             return "No battle matches."
         first = (self.page - 1) * PAGE + 1
-        return f"{counted(self.matches, 'row')} of battles. These are {first:,} to {first + len(self.battles) - 1:,}."
+        last = first + len(self.battles) - 1
+        return f"Showing {first:,} to {last:,} of {counted(self.matches, 'row')}."
 
 
 def browse(battles: Battles, listed: Sequence[str], search: Search) -> BattlePage:

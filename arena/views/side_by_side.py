@@ -27,6 +27,8 @@ class SideBySide:
     models: tuple[str, ...]
     #: All battles first.
     groups: tuple[Group, ...]
+    #: Groups whose battles give no ranking with the chosen options.
+    unranked: tuple[str, ...] = ()
 
     @property
     def headline(self) -> str:

@@ -61,12 +61,20 @@ def _from_lines(path: Path, lines: list[bytes], first_line: int) -> Table:
     for number, line in enumerate(lines, first_line):
         if text := line.decode("utf-8", "replace").strip(" \t\r\0\x1a\ufeff,"):
             try:
-                columns.add(_decoder.decode(text), number)
+                columns.add(_record(text), number)
             except json.JSONDecodeError as error:
                 columns.skip(number, _not_json(error))
             except RecursionError:
                 columns.skip(number, "it is nested too deeply")
     return columns.table({"syntax": SYNTAX})
+
+
+def _record(text: str) -> Any:
+    try:
+        return _decoder.decode(text)
+    except json.JSONDecodeError:
+        # A comma before the closing brace, as a hand-written logger leaves.
+        return _decoder.decode(re.sub(r",\s*}$", "}", text))
 
 
 def _document(path: Path, text: str) -> Table:

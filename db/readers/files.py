@@ -1,6 +1,7 @@
 """From the paths a user names to datasets, with no store in between."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -15,6 +16,9 @@ from db.readers.registry import recognise, unrecognised
 _ENDINGS = frozenset(
     ".csv .tsv .txt .jsonl .ndjson .json .sqlite .sqlite3 .db".split()  # noqa: SIM905
 )
+_BESIDE_MODELS = re.compile(
+    r"(tokenizer|vocab|merges|.*\.index)\.(json|txt)"
+)  # Large, and no logs.
 _NOT_DATA = frozenset({"__pycache__", "node_modules", "site-packages", "__MACOSX"})
 
 
@@ -42,6 +46,11 @@ def find_files(path: Path) -> Iterator[Path]:
         yield from (Path(folder, name) for name in sorted(names) if _may_hold_data(name))
 
 
+def is_incidental(path: Path) -> bool:
+    """Folders of results also hold licences and settings, which are no failed logs."""
+    return path.suffix.lower() in (".json", ".txt")
+
+
 def absolute(path: str | Path) -> Path:
     """The name a file is known by. Links are kept, so a `latest` link can be repointed."""
     return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
@@ -60,6 +69,7 @@ def read_paths(paths: Iterable[str | Path], kind: Kind, force: Format | None = N
     """
     matched: dict[Path, tuple[Format, Table]] = {}
     failures: list[str] = []
+    passed_over: list[Path] = []
     for root in map(absolute, paths):
         files = list(find_files(root))
         if not files:
@@ -68,6 +78,9 @@ def read_paths(paths: Iterable[str | Path], kind: Kind, force: Format | None = N
             try:
                 table = read_table(file)
                 format = recognise(table, kind if file == root or force else None) or force
+                if format is None and file != root and is_incidental(file):
+                    passed_over.append(file)
+                    continue
                 if format is None:
                     raise unrecognised(table, kind)
                 if format.kind == kind:
@@ -76,6 +89,9 @@ def read_paths(paths: Iterable[str | Path], kind: Kind, force: Format | None = N
                     failures.append(f"{file}: left out, as its format is {format.name}.")
             except InputError as error:
                 failures.append(str(error))
+    if passed_over:
+        more = f" and {len(passed_over) - 1:,} more" if len(passed_over) > 1 else ""
+        failures.append(f"{passed_over[0]}{more}: passed over, as holding no known kind of data.")
     return Found(_grouped(matched.values()), tuple(failures))
 
 
@@ -99,5 +115,7 @@ def _grouped(files: Iterable[tuple[Format, Table]]) -> tuple[Dataset, ...]:
 
 
 def _may_hold_data(name: str) -> bool:
+    if _BESIDE_MODELS.fullmatch(name):
+        return False
     ending = Path(name.lower().removesuffix(".gz")).suffix
     return not name.startswith((".", "~$")) and ending in _ENDINGS

@@ -35,6 +35,8 @@ class FileRecord:
     progress: Mapping[str, Any] = field(default_factory=dict)
     #: Why the file cannot be read now. What was read before stays.
     error: str | None = None
+    #: It was only found in a folder and holds no data, so `error` is no cause for a warning.
+    passed_over: bool = False
     gone: bool = False
 
 

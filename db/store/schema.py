@@ -52,6 +52,7 @@ files = Table(
     Column("modified", Double, nullable=False),
     Column("progress", JSON, nullable=False),
     Column("error", Text),
+    Column("passed_over", Boolean, nullable=False),
     Column("gone", Boolean, nullable=False),
     UniqueConstraint("project_id", "path"),
     sqlite_autoincrement=True,

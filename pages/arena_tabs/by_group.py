@@ -29,4 +29,6 @@ def show(selection: Selection) -> None:
         f"{len(ranks.models)} models are shown, in at most {MOST_GROUPS} groups: the largest, each "
         "with its number of battles."
     )
+    if ranks.unranked:
+        shell.caption(f"These could not be ranked on their own: {', '.join(ranks.unranked)}.")
     shell.table(ranks.to_frame(), "groups", {"Rating": NumberColumn(format="%.0f")}, rows=10)

@@ -6,7 +6,8 @@ from pathlib import Path
 import streamlit as st
 
 from arena.intervals import IntervalOptions, Method
-from arena.options import ModelInfo
+from arena.options import ModelInfo, RankOptions
+from arena.period import describe_period
 from db.decoding.decode import decode
 from db.readers.battles.models import model_infos
 from rlboard import shell
@@ -25,6 +26,16 @@ def choose_options(selection: Selection) -> Selection:
         selection = _method(selection, choices)
     with st.popover("Publishing", icon=":material/publish:"):
         return _publishing(selection, choices)
+
+
+def describe_options(options: RankOptions) -> str:
+    """The menus are closed most of the time, so what they change is said in the open."""
+    parts = [
+        *(f"{column} is {value}" for column, value in options.where),
+        describe_period(options.since, options.until),
+        *(f"controlled for {a} and {b}" for a, b in options.controls),
+    ]
+    return f"Showing: {'; '.join(filter(None, parts))}." if any(parts) else ""
 
 
 def _filters(selection: Selection, choices: Choices) -> Selection:
@@ -46,7 +57,7 @@ def _filters(selection: Selection, choices: Choices) -> Selection:
 def _day(label: str, key: str, dates: tuple[str, str]) -> str | None:
     first, last = map(date.fromisoformat, dates)
     day = st.date_input(label, None, first, last, key=key, format="YYYY-MM-DD", bind="query-params")
-    return day and day.isoformat()
+    return day.isoformat() if day else None
 
 
 def _method(selection: Selection, choices: Choices) -> Selection:

@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from arena.display import count_text
 from arena.views.duel import chance_text
 from plots.arena_views import gap_interval
 from rlboard import shell
@@ -23,7 +24,7 @@ def show(selection: Selection) -> None:
     duel = shell.ask(HeadToHead(selection, a, b))
     with opening:
         shell.answer(duel.headline)
-    record = duel.records[0]
+    results = duel.records[0].wins, duel.records[0].losses, duel.records[0].ties
     shell.figures(
         Figure(
             "Chance it is better",
@@ -35,7 +36,9 @@ def show(selection: Selection) -> None:
         Figure(
             "Chance to win a battle", formatted(duel.win_chance, ".0%"), "A tie counts as half."
         ),
-        Figure("Won, lost, tied", f"{record.wins:,}, {record.losses:,}, {record.ties:,}"),
+        Figure(
+            "Won, lost, tied", " / ".join(map(count_text, results)) if any(results) else "Never met"
+        ),
     )
     if duel.gap is not None:
         shell.chart(gap_interval(duel), "gap", f"{a} {b}")

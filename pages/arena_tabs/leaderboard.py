@@ -4,7 +4,7 @@ import streamlit as st
 from streamlit.column_config import NumberColumn
 
 from arena.display import readable_frame
-from arena.wording import describe_intervals
+from arena.wording import describe_control, describe_intervals
 from plots.leaderboard import rank_moves, rating_intervals
 from rlboard import shell
 from rlboard.exports import leaderboard_json, leaderboard_markdown
@@ -16,6 +16,7 @@ RANGE = "The ranks that the battles allow, with 95% confidence for all models at
 OPEN = "A dash means that the battles set no limit on this side."
 COLUMNS = {
     "Rating": NumberColumn(format="%.0f", help="A lead of 100 points is a 64% chance to win."),
+    "Rating without control": NumberColumn(format="%.0f"),
     "95% low": NumberColumn(format="%.0f", help=OPEN),
     "95% high": NumberColumn(format="%.0f", help=OPEN),
     "Best rank": NumberColumn(help=RANGE),
@@ -40,6 +41,7 @@ def show(selection: Selection) -> None:
     if board.controls:
         st.subheader("How style control moves the ranks", anchor=False)
         shell.chart(rank_moves(board, top), "moves", view)
+        shell.caption(" ".join(map(describe_control, board.controls)))
 
     frame = readable_frame(board)
     shell.table(frame, columns=COLUMNS)

@@ -67,7 +67,9 @@ class RanksByGroup(AboutArena[SideBySide]):
     def answer(self, data: ProjectData) -> SideBySide:
         ranking = self.ranking(data)
         parts = groups(ranking.battles, self.by, self.selection.options)
-        return side_by_side(ranking.board, _boards(self.logs(data), parts), self.top)
+        boards = _boards(self.logs(data), parts)
+        unranked = tuple(name for name in parts if name not in boards)
+        return replace(side_by_side(ranking.board, boards, self.top), unranked=unranked)
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,7 @@ class DatasetReport:
 class Inventory:
     datasets: tuple[DatasetReport, ...]
     failures: tuple[str, ...]
+    passed_over: tuple[str, ...]
 
     @property
     def headline(self) -> str:
@@ -57,7 +58,9 @@ class Failures(Question[tuple[str, ...]]):
     """Why each file that cannot be read cannot."""
 
     def answer(self, data: ProjectData) -> tuple[str, ...]:
-        return tuple(record.error for record in data.files() if record.error)
+        return tuple(
+            record.error for record in data.files() if record.error and not record.passed_over
+        )
 
     def reads(self, entry: Entry) -> bool:
         return False
@@ -67,7 +70,11 @@ class Failures(Question[tuple[str, ...]]):
 class TakeInventory(Question[Inventory]):
     def answer(self, data: ProjectData) -> Inventory:
         entries = [entry for kind in _AREAS for entry in data.entries(kind)]
-        return Inventory(tuple(_report(data, entry) for entry in entries), data.ask(Failures()))
+        return Inventory(
+            tuple(_report(data, entry) for entry in entries),
+            data.ask(Failures()),
+            tuple(file.error for file in data.files() if file.error and file.passed_over),
+        )
 
 
 def _report(data: ProjectData, entry: Entry) -> DatasetReport:

@@ -28,7 +28,8 @@ def answer(sentence: str) -> None:
 
 
 def caption(text: str) -> None:
-    st.caption(plain(text))
+    if text:
+        st.caption(plain(text))
 
 
 def figures(*items: Figure) -> None:

@@ -58,10 +58,12 @@ def test_the_version_changes_with_the_data_and_only_then(workspace, tmp_path):
 def test_the_inventory_gives_each_skipped_line_and_each_failed_file(ask, tmp_path):
     (tmp_path / "votes.csv").write_text("model_a,model_b,winner\nx,y,x\nx,y,perhaps\ny,x,y\n")
     (tmp_path / "empty.csv").touch()
+    (tmp_path / "LICENSE.txt").write_text("Do as you like.\n")
     inventory = ask(TakeInventory(), tmp_path)
     (votes,) = inventory.datasets
     assert (votes.area, votes.records, votes.skipped) == ("Arena", 3, 1)
     assert "votes.csv, line 3" in votes.remarks[-1]
+    assert "LICENSE.txt" in inventory.passed_over[0]
     assert inventory.failures == (f"{tmp_path / 'empty.csv'}: the file is empty.",)
 
 

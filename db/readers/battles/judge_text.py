@@ -8,7 +8,7 @@ _CALLS = {"original_call/raw_response": "", "swapped_call/raw_response": "With s
 
 def judge_texts(dataset: Dataset) -> dict[tuple[str, ...], tuple[str, ...]]:
     """By experiment, the two models and the sample."""
-    texts = {}
+    texts: dict[tuple[str, ...], tuple[str, ...]] = {}
     for table in dataset.tables:
         calls = [column for column in _CALLS if column in table.columns]
         if calls and all(column in table.columns for column in _KEY):

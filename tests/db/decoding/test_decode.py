@@ -34,6 +34,7 @@ FORMS = {
     "repeated header": CLEAN.replace("2,NA", "step,model,reward\n2,NA").encode(),
     "gzip": gzip.compress(CLEAN.encode()),
     "json lines": JSON_LINES.encode(),
+    "json lines with trailing commas": JSON_LINES.replace("}", ",}").encode(),
     "json array": ("[" + JSON_LINES.strip().replace("\n", ",\n") + "]").encode(),
     "wrapped array": ('{"rows": [' + JSON_LINES.strip().replace("\n", ",") + "]}").encode(),
     "json columns": '{"step": [1,2,3], "model": ["é","NA",1.10], "reward": [0.5,1.25,-2]}'.encode(),

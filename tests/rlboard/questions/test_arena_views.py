@@ -170,7 +170,7 @@ def test_picked_columns_make_an_arena_that_keeps_growing_until_they_are_forgotte
     workspace.ingest(project)
     assert source.ask(LoneTables()) == (str(path),)
     assert source.ask(PreviewFile(str(path))).values["goals"] == ("0", "2")
-    with pytest.raises(InputError, match="votes.csv"):
+    with pytest.raises(InputError, match=r"votes\.csv"):
         map_battles(workspace.store, project, str(path), Columns("home", "away", "goals"))
     assert not source.ask(ArenaNames())
 

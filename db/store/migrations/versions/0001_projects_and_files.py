@@ -38,6 +38,7 @@ def upgrade() -> None:
         sa.Column("modified", sa.Double, nullable=False),
         sa.Column("progress", sa.JSON, nullable=False),
         sa.Column("error", sa.Text),
+        sa.Column("passed_over", sa.Boolean, nullable=False),
         sa.Column("gone", sa.Boolean, nullable=False),
         sa.UniqueConstraint("project_id", "path"),
         sqlite_autoincrement=True,
