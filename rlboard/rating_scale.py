@@ -15,12 +15,12 @@ from arena.roster import given_anchors, listing, organisations, shown_names
 from arena.wording import listed
 from db.readers.battles.genarena import experiment_time
 from db.readers.battles.log import BattleLog
-from rlboard.selection import Selection
+from rlboard.selection import Counted
 
 AFRESH = "A milestone fixes ratings only for its own tree as it is, so all were fitted afresh."
 
 
-def fit_selection(logs: Sequence[BattleLog], chosen: Selection, options: RankOptions) -> Ranking:
+def fit_selection(logs: Sequence[BattleLog], chosen: Counted, options: RankOptions) -> Ranking:
     anchors, scale_notes = _anchors(logs, chosen, options)
     shown, listing_notes = listing(chosen.battles, options.models, options.min_battles)
     ranking = fit_battles(
@@ -42,7 +42,7 @@ def fit_selection(logs: Sequence[BattleLog], chosen: Selection, options: RankOpt
 
 
 def _anchors(
-    logs: Sequence[BattleLog], chosen: Selection, options: RankOptions
+    logs: Sequence[BattleLog], chosen: Counted, options: RankOptions
 ) -> tuple[dict[str, Anchor], list[str]]:
     experiments = [experiment for log in logs for experiment in log.experiments]
     has_milestone = any(experiment.is_milestone for experiment in experiments)
