@@ -28,8 +28,8 @@ Outlook = Literal["apart", "more battles", "new prompts", "new voters", "too clo
 OUTLOOKS: dict[Outlook, str] = {
     "apart": "Already apart",
     "more battles": "Needs more battles",
-    "new prompts": "Needs new prompts: the same ones cannot do it",
-    "new voters": "Needs new voters: the same ones cannot do it",
+    "new prompts": "Only new prompts can do it",
+    "new voters": "Only new voters can do it",
     "too close": "Too close to separate",
     "fixed": "Both ratings are fixed",
 }

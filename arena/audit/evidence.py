@@ -34,7 +34,7 @@ class Fit:
     def of(cls, pairs: Pairs, start: FloatArray) -> "Fit | None":
         met = pairs.total > 0
         pairs = Pairs(
-            pairs.size, *(x[met] for x in (pairs.low, pairs.high, pairs.wins, pairs.losses))
+            pairs.size, pairs.low[met], pairs.high[met], pairs.wins[met], pairs.losses[met]
         )
         if not met.any():
             return None

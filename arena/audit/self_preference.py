@@ -53,7 +53,7 @@ def self_preference(evidence: Evidence) -> Check:
     ]
     favour, error, freedom = np.array(results).T
     points, margin = POINTS_PER_LOGIT * favour, POINTS_PER_LOGIT * error * reach(freedom)
-    flagged = holm(tail(favour / error, freedom)) & (points >= SMALLEST_POINTS)
+    flagged = holm(2 * tail(favour / error, freedom)) & (points >= SMALLEST_POINTS)
     figures = [
         Figure(evidence.judges[j], tidy(x), tidy(x - m), tidy(x + m), None, tidy(itself[j]), flag)
         for j, x, m, flag in zip(tested, points, margin, flagged.tolist(), strict=True)

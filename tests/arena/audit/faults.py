@@ -19,9 +19,9 @@ FAULTS = {
     "position": {"first": 120},
     "consistency": {"waver": 400},
     "agreement": {"careless": True},
-    "self_preference": {"vanity": 200},
+    "self_preference": {"vanity": 300},
     "influence": {"rigged": 250},
-    "misfit": {"nemesis": 300},
+    "misfit": {"nemesis": 400},
     "fragility": {"catch_up": 180},
 }
 
