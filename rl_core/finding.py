@@ -11,10 +11,14 @@ SEVERITIES: tuple[Severity, ...] = ("critical", "warning", "info")
 
 @dataclass(frozen=True)
 class Finding:
-    """What was seen (``message``), where on the x axis (``at``), and what to try (``advice``)."""
+    """What was seen (``message``), where on the x axis (``at``), and what to try (``advice``).
+
+    ``metric`` is the metric that shows it, if one does.
+    """
 
     kind: str
     message: str
     at: float | None = None
     advice: str = ""
     severity: Severity = "warning"
+    metric: str | None = None

@@ -24,7 +24,8 @@ _STATES: dict[Verdict, str] = {
 class RunSummary:
     """The figures cover the finite values of the current history, and are None without any.
 
-    ``best`` is the highest value, or the lowest for a metric such as a loss.
+    ``best`` is the highest value, or the lowest for a metric such as a loss. ``unchecked`` has
+    a sentence for each check that the log lacks columns for.
     """
 
     name: str
@@ -43,6 +44,7 @@ class RunSummary:
     skipped: int
     problems: tuple[str, ...]
     notes: tuple[str, ...]
+    unchecked: tuple[str, ...] = ()
 
     @property
     def headline(self) -> str:
