@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from db.decoding.table import Problem, Table
 
-Kind = Literal["runs", "battles", "agent"]
+Kind = Literal["runs", "battles", "agent", "scores"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from db.readers.battles.tables import BATTLE_TABLE
 from db.readers.dataset import Format, Kind
 from db.readers.runs.any_log import ANY_LOG
 from db.readers.runs.reward_csv import REWARD_CSV
+from db.readers.scores import SCORE_TABLE
 
 FORMATS: tuple[Format, ...] = (
     # Battles.
@@ -15,6 +16,8 @@ FORMATS: tuple[Format, ...] = (
     BATTLE_TABLE,
     # Agents.
     AGENT_DATABASE,
+    # Scores.
+    SCORE_TABLE,
     # Runs come last, and the most general of them last of all: any table with numbers is one.
     REWARD_CSV,
     ANY_LOG,
@@ -37,6 +40,7 @@ def unrecognised(table: Table, kind: Kind | None = None) -> InputError:
         "runs": "a training log needs a column of numbers",
         "battles": "battles need two sides and a verdict, such as model_a, model_b and winner",
         "agent": "tool calls need session_id, tool_name and success",
+        "scores": "a score table needs algorithm, task, seed and score",
     }
     if len(table):
         columns = ", ".join(table.columns[:12]) + (", ..." if len(table.columns) > 12 else "")

@@ -8,7 +8,12 @@ from db.errors import InputError
 from db.readers.dataset import Kind
 from rlboard.questions.base import Entry, ProjectData, Question
 
-_AREAS: dict[Kind, str] = {"runs": "Training", "battles": "Arena", "agent": "Agent"}
+_AREAS: dict[Kind, str] = {
+    "runs": "Training",
+    "battles": "Arena",
+    "agent": "Agent",
+    "scores": "Compare",
+}
 _MOST_LISTED = 500
 
 

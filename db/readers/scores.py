@@ -1,0 +1,87 @@
+"""Final scores of algorithms across tasks and seeds: input to a comparison, and not a run."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from db.decoding.table import Problem, Table
+from db.errors import InputError
+from db.readers.dataset import Dataset, Format
+from rl_core.curves.names import x_candidates
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SPELLINGS = {
+    "algorithm": ("algorithm", "algo", "method", "agent"),
+    "task": ("task", "game", "env", "environment", "env_id", "env_name"),
+    "seed": ("seed", "run", "run_id", "trial"),
+    "score": ("score", "normalized_score", "normalised_score", "final_score"),
+}
+_KEY = ["algorithm", "task", "seed"]
+
+
+@dataclass(frozen=True, eq=False)
+class ScoreTable:
+    #: `algorithm`, `task` and `seed` as text, and `score` as finite floats.
+    frame: "pd.DataFrame"
+    skipped: tuple[Problem, ...]
+    notes: tuple[str, ...]
+
+
+def matches(table: Table) -> bool:
+    found = _columns(table)
+    if len(found) < len(_SPELLINGS) or not table.is_numeric(found["score"]):
+        return False
+    # Scores that come again at each of several steps are learning curves.
+    return not any(
+        table.is_numeric(name) and len(table.codes(name)[1]) > 1 and _repeats(table, found)
+        for name in x_candidates(table.columns)
+    )
+
+
+def read(dataset: Dataset) -> ScoreTable:
+    table = dataset.tables[0]
+    found = _columns(table)
+    frame = _keys(table, found).assign(score=table.numbers(found["score"]).values)
+    unnamed = (frame[["algorithm", "task"]] == "").any(axis=1).to_numpy()
+    usable = ~unnamed & np.isfinite(frame["score"].to_numpy())
+    rows = np.flatnonzero(~usable)
+    written = table.text(found["score"]).take(rows).to_pylist()
+    skipped = [
+        table.problem(int(row), "it names no algorithm or no task" if unnamed[row] else _why(cell))
+        for row, cell in zip(rows, written, strict=True)
+    ]
+    if not usable.any():
+        raise InputError(f"{table.path}: no record has an algorithm, a task and a finite score.")
+    notes = dataset.notes
+    if len(again := table.lines[usable][frame[usable].duplicated(_KEY).to_numpy()]):
+        notes += (
+            f"{table.path}: records that repeat an algorithm, task and seed: {len(again):,}, "
+            f"the first on line {again[0]}. Each counts as a run of its own.",
+        )
+    return ScoreTable(frame[usable].reset_index(drop=True), (*dataset.skipped, *skipped), notes)
+
+
+def _why(cell: str) -> str:
+    return (
+        f"the score is {cell[:60]!r}, which is not a finite number" if cell else "it has no score"
+    )
+
+
+def _columns(table: Table) -> dict[str, str]:
+    return {role: name for role, names in _SPELLINGS.items() if (name := table.find(*names))}
+
+
+def _keys(table: Table, found: dict[str, str]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame({role: table.text(found[role]).to_pandas() for role in _KEY})
+
+
+def _repeats(table: Table, found: dict[str, str]) -> bool:
+    return bool(_keys(table, found).duplicated().any())
+
+
+SCORE_TABLE = Format("score table", "scores", matches, read)
