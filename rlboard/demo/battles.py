@@ -27,6 +27,7 @@ CATEGORIES = ("coding", "maths", "writing", "reasoning")
 JUDGES = {"judge-north": 0, "judge-east": 15, "judge-west": 90}
 PROMPTS = 120
 PROMPT_EFFECT = 70
+JUDGE_NOISE = 60
 TIE_MARGIN = 45
 FIRST_BATTLES = 2400
 BATTLES_PER_STEP = 3
@@ -41,6 +42,9 @@ class DemoBattles:
         effects = self._rng.normal(0, PROMPT_EFFECT, (PROMPTS, len(MODELS)))
         # Centred, so that no seed's prompts happen to settle the race.
         self._form = effects - effects.mean(axis=0) + [rating for rating, _ in MODELS.values()]
+        # Most of a verdict's luck lies in the two answers, so judges tend to agree on it.
+        luck = self._rng.logistic(scale=400 / np.log(10), size=(PROMPTS, len(MODELS), len(MODELS)))
+        self._luck = np.triu(luck, 1) - np.triu(luck, 1).transpose(0, 2, 1)
         now = datetime.now(UTC)
         times = [now - timedelta(minutes=5 * ago) for ago in range(FIRST_BATTLES, 0, -1)]
         folder.mkdir(parents=True, exist_ok=True)
@@ -55,7 +59,7 @@ class DemoBattles:
         judge = list(JUDGES)[rng.integers(len(JUDGES))]
         a, b = rng.choice(len(names), 2, replace=False)
         lead = self._form[prompt, a] - self._form[prompt, b] + JUDGES[judge]
-        lead += rng.logistic(scale=400 / np.log(10))
+        lead += self._luck[prompt, a, b] + rng.normal(0, JUDGE_NOISE)
         winner = "model_a" if lead > 0 else "model_b"
         return (
             time.strftime("%Y-%m-%dT%H:%M:%SZ"),

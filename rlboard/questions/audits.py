@@ -2,16 +2,17 @@
 
 from dataclasses import dataclass
 
-from arena.audit.report import Audit, audit
+from arena.audit.report import Audit
 from arena.planning import Plan, plan
 from rlboard.questions.arenas import AboutArena
 from rlboard.questions.base import ProjectData
+from rlboard.review import audit_listed
 
 
 @dataclass(frozen=True)
 class ArenaAudit(AboutArena[Audit]):
     def answer(self, data: ProjectData) -> Audit:
-        return audit(self.ranking(data).battles)
+        return audit_listed(self.ranking(data))
 
 
 @dataclass(frozen=True)
