@@ -10,6 +10,13 @@ from rl_core.curves.run import Run, Series
 from rl_core.curves.trend import Trend, trend
 
 
+@dataclass(frozen=True)
+class Lacks:
+    """A check's answer when the log has no column for it. ``needs`` completes "it needs ..."."""
+
+    needs: str
+
+
 @dataclass(frozen=True, eq=False)
 class Evidence:
     run: Run
@@ -33,6 +40,17 @@ class Evidence:
     def collapse(self) -> Collapse | None:
         found = find_collapse(self.sign * self.series.y)
         return found and Collapse(found.index, self.sign * found.before, self.sign * found.after)
+
+    @property
+    def reward_collapsed(self) -> bool:
+        """Whichever metric is being judged."""
+        own = self.metric == self.run.reward
+        return (self if own else Evidence(self.run, self.run.reward)).collapse is not None
+
+    def upward(self, name: str) -> Series:
+        """The finite values of any metric, turned so that higher is better."""
+        series = self.run.metrics[name].finite
+        return Series(series.x, -series.y) if lower_is_better(name) else series
 
     def place(self, x: float) -> str:
         return wording.place(self.run.x_name, x)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from rl_core.curves.checks import findings
+from rl_core.curves.checks import diagnose
 from rl_core.curves.evidence import Evidence
 from rl_core.curves.names import RECORD_NUMBER, is_reward, time_columns, x_candidates
 from rl_core.curves.noise import mean
@@ -61,6 +61,7 @@ def summarise(run: Run, metric: str | None = None) -> RunSummary:
     evidence = Evidence(run, find_metric(run, metric))
     y = evidence.series.y
     state, reason = verdict(evidence)
+    findings, unchecked = diagnose(evidence)
     return RunSummary(
         name=run.name,
         x=run.x_name,
@@ -74,10 +75,11 @@ def summarise(run: Run, metric: str | None = None) -> RunSummary:
         verdict=state,
         reason=reason,
         metrics=tuple(run.metrics),
-        findings=findings(evidence),
+        findings=findings,
         skipped=run.skipped,
         problems=run.problems,
         notes=run.notes + (() if metric else _stand_in_note(run)),
+        unchecked=unchecked,
     )
 
 

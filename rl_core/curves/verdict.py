@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from rl_core.curves.checks import describe_collapse
+from rl_core.curves.checks.collapse import describe_collapse
 from rl_core.curves.evidence import Evidence
 from rl_core.curves.noise import mean
 from rl_core.curves.run import Series

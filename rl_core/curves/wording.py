@@ -1,6 +1,7 @@
 """Numbers and column names as they are shown to people."""
 
 import re
+from collections.abc import Sequence
 
 from rl_core.curves.names import words
 
@@ -29,6 +30,12 @@ def position(x: float) -> str:
 
 def count(n: int, noun: str) -> str:
     return f"{n:,} {noun}{'' if n == 1 else 's'}"
+
+
+def listing(items: Sequence[str], most: int = 4) -> str:
+    """``a, b and c``, with any beyond ``most`` only counted."""
+    *first, last = items if len(items) <= most else (*items[:most], f"{len(items) - most:,} more")
+    return f"{', '.join(first)} and {last}" if first else last
 
 
 def plain(name: str) -> str:
