@@ -6,7 +6,7 @@ import zlib
 from dataclasses import replace
 from pathlib import Path
 
-from db.decoding import delimited, json_text
+from db.decoding import delimited, events, json_text, settings, wandb_file
 from db.decoding.dialect import SAMPLE_BYTES
 from db.decoding.encoding import is_utf8, to_utf8
 from db.decoding.piece import Cursor, Piece, StartAgain
@@ -15,6 +15,7 @@ from db.errors import InputError
 
 SQLITE_MAGIC = b"SQLite format 3\0"
 _LARGEST_UNPACKED = 1 << 30
+_BINARY = {module.SYNTAX: module for module in (events, wandb_file)}
 
 
 def read_table(path: Path) -> Table:
@@ -48,8 +49,13 @@ def unreadable(path: Path, error: OSError) -> InputError:
 
 def decode(path: Path, data: bytes) -> Piece:
     """Decode a file from its first byte."""
+    if settings.is_settings(path.name):
+        return Piece(settings.read(path, data))
     if data.startswith(b"\x1f\x8b"):
         return replace(decode(path, _gunzip(path, data)), cursor=None)
+    for name, binary in _BINARY.items():
+        if binary.recognises(path, data):
+            return decode_more(path, data, Cursor(name))
     text, notes = to_utf8(path, data)
     mark = len(codecs.BOM_UTF8) if text.startswith(codecs.BOM_UTF8) else 0
     body = text[mark:]
@@ -68,6 +74,9 @@ def decode(path: Path, data: bytes) -> Piece:
 
 def decode_more(path: Path, data: bytes, cursor: Cursor) -> Piece:
     """Decode the bytes after `cursor`. Raises `StartAgain` if they cannot be read alone."""
+    if cursor.syntax in _BINARY:
+        piece: Piece = _BINARY[cursor.syntax].resume(path, data, cursor)
+        return piece
     if not is_utf8(data):
         raise StartAgain
     resume = {delimited.SYNTAX: delimited.resume, json_text.SYNTAX: json_text.resume}

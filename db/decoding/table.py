@@ -86,6 +86,13 @@ class Table:
         known = ", ".join(self.columns[:40]) + (", ..." if len(self.columns) > 40 else "")
         raise InputError(f"{self.path}: there is no column {name!r}. Its columns are: {known}.")
 
+    def select(self, names: Mapping[str, str], rows: NDArray[np.intp] | None = None) -> "Table":
+        """Some columns under new names, and all the rows or some."""
+        kept = self.cells.select(list(names)).rename_columns(list(names.values()))
+        if rows is None:
+            return replace(self, cells=kept)
+        return replace(self, cells=kept.take(rows), lines=self.lines[rows], unfinished=False)
+
     def problem(self, row: int, reason: str) -> Problem:
         return Problem(str(self.path), int(self.lines[row]), reason)
 

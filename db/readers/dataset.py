@@ -1,14 +1,14 @@
 """What a reader is given, and how it introduces itself."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
 from db.decoding.table import Problem, Table
 
-Kind = Literal["runs", "battles", "agent", "scores"]
+Kind = Literal["runs", "battles", "agent", "scores", "settings"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +22,14 @@ class Dataset:
     name: str
     #: In order of path.
     tables: tuple[Table, ...]
+    #: The files of hyperparameters beside it, the most general first.
+    settings: tuple[Table, ...] = ()
+    #: Whether its folder holds the same log again, in `format.copy`.
+    has_copy: bool = False
+
+    @property
+    def config(self) -> dict[str, str]:
+        return {k: v for table in self.settings for k, v in table.meta.get("settings", {}).items()}
 
     @property
     def skipped(self) -> tuple[Problem, ...]:
@@ -30,7 +38,14 @@ class Dataset:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        return tuple(f"{table.path}: {note}" for table in self.tables for note in table.notes)
+        tables = self.tables + self.settings
+        notes = tuple(f"{table.path}: {note}" for table in tables for note in table.notes)
+        if self.has_copy and self.format.copy:
+            notes += (
+                f"{self.home.parent}: its {self.format.copy.name} are taken for a copy of the "
+                f"{self.format.name} log. To read them instead, name those files alone.",
+            )
+        return notes
 
     def read(self, *options: Any) -> Any:
         return self.format.read(self, *options)
@@ -56,16 +71,24 @@ class Format:
     #: Files of one format with the same home form one dataset.
     home: Callable[[Path], Path] = lambda path: path
     label: Callable[[Path], str] = file_label
+    #: The format in which the same tool logs the run again, with the folder as its home.
+    copy: "Format | None" = None
+
+
+def copies(datasets: Collection[tuple[Format, Path]]) -> dict[tuple[Format, Path], Path]:
+    """The format and home of each dataset that would count a run twice, and the other's home."""
+    wanted = {(format.copy, home.parent): home for format, home in datasets if format.copy}
+    return {copy: home for copy, home in wanted.items() if copy in datasets}
 
 
 def distinct_names(labels: Mapping[Path, str]) -> dict[Path, str]:
     """Each label, behind as many of its folders as it takes to tell it from the others."""
     names = dict(labels)
-    twins = Counter((home.parent, label) for home, label in labels.items())
-    for home, label in labels.items():
-        if twins[home.parent, label] > 1:
-            names[home] = home.name
     above = {home: _folders_above(home, labels[home]) for home in labels}
+    twins = Counter((*above[home], label) for home, label in labels.items())
+    for home, label in labels.items():
+        if twins[*above[home], label] > 1:
+            names[home] = "/".join(home.parts[len(above[home]) :])
     while True:
         uses = Counter(names.values())
         clashing = [home for home in names if uses[names[home]] > 1 and above[home]]

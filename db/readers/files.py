@@ -8,17 +8,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from db.decoding.decode import read_table
+from db.decoding.events import has_event_name
+from db.decoding.settings import is_settings
 from db.decoding.table import Table
 from db.errors import InputError
-from db.readers.dataset import Dataset, Format, Kind, distinct_names
+from db.readers.dataset import Dataset, Format, Kind, copies, distinct_names
 from db.readers.registry import recognise, unrecognised
+from db.readers.settings import HYDRA, SETTINGS, places_around, places_beside, settings_of
 
 _ENDINGS = frozenset(
-    ".csv .tsv .txt .jsonl .ndjson .json .sqlite .sqlite3 .db".split()  # noqa: SIM905
+    ".csv .tsv .txt .jsonl .ndjson .json .sqlite .sqlite3 .db .wandb".split()  # noqa: SIM905
 )
 _BESIDE_MODELS = re.compile(
-    r"(tokenizer|vocab|merges|.*\.index)\.(json|txt)"
-)  # Large, and no logs.
+    r"(tokenizer(_config)?|vocab|merges|.*\.index|special_tokens_map|added_tokens|requirements"
+    r"|(adapter|generation)_config|wandb-(metadata|summary))\.(json|txt)"
+)  # No logs, and some are large.
 _NOT_DATA = frozenset({"__pycache__", "node_modules", "site-packages", "__MACOSX"})
 
 
@@ -30,16 +34,27 @@ class Found:
 
 
 def find_files(path: Path) -> Iterator[Path]:
-    """The path itself, or the files below it that may hold data. Hidden ones are passed over."""
-    if not path.is_dir():
-        yield path
-        return
+    """The path itself, or the files below it that may hold data. Hidden ones are passed over.
+
+    Files of hyperparameters that belong to them come last.
+    """
+    files = list(_below(path)) if path.is_dir() else [path]
+    places = places_around(path) if path.is_dir() else places_beside(path)
+    beside = filter(os.path.isfile, places) if files else ()
+    return iter(dict.fromkeys([*files, *beside]))
+
+
+def _below(path: Path) -> Iterator[Path]:
     seen = set()
     for folder, subfolders, names in os.walk(path, followlinks=True):
         if (real := os.path.realpath(folder)) in seen:
             subfolders.clear()
             continue
         seen.add(real)
+        if HYDRA.parts[0] in subfolders and os.path.isfile(Path(folder, HYDRA)):  # noqa: PTH113
+            yield Path(folder, HYDRA)
+        if "latest-run" in subfolders and Path(folder).name == "wandb":
+            subfolders.remove("latest-run")  # A link to a sibling, which moves with every run.
         subfolders[:] = sorted(
             name for name in subfolders if not name.startswith(".") and name not in _NOT_DATA
         )
@@ -70,13 +85,21 @@ def read_paths(paths: Iterable[str | Path], kind: Kind, force: Format | None = N
     matched: dict[Path, tuple[Format, Table]] = {}
     failures: list[str] = []
     passed_over: list[Path] = []
-    for root in map(absolute, paths):
+    settings: dict[Path, Table] = {}
+    roots = list(map(absolute, paths))
+    for root in roots:
         files = list(find_files(root))
-        if not files:
+        if is_settings(root.name) and root.is_file():
+            if len(roots) == 1:
+                failures.append(f"{root}: it holds settings. Name the log beside it.")
+        elif all(is_settings(file.name) for file in files):
             failures.append(str(no_files(root)))
         for file in files:
             try:
                 table = read_table(file)
+                if SETTINGS.matches(table):
+                    settings[file] = table
+                    continue
                 format = recognise(table, kind if file == root or force else None) or force
                 if format is None and file != root and is_incidental(file):
                     passed_over.append(file)
@@ -92,7 +115,7 @@ def read_paths(paths: Iterable[str | Path], kind: Kind, force: Format | None = N
     if passed_over:
         more = f" and {len(passed_over) - 1:,} more" if len(passed_over) > 1 else ""
         failures.append(f"{passed_over[0]}{more}: passed over, as holding no known kind of data.")
-    return Found(_grouped(matched.values()), tuple(failures))
+    return Found(_grouped(matched.values(), settings), tuple(failures))
 
 
 def single(table: Table, kind: Kind, force: Format | None = None) -> Dataset:
@@ -103,13 +126,24 @@ def single(table: Table, kind: Kind, force: Format | None = None) -> Dataset:
     return Dataset(format, table.path, table.path.stem, (table,))
 
 
-def _grouped(files: Iterable[tuple[Format, Table]]) -> tuple[Dataset, ...]:
+def _grouped(
+    files: Iterable[tuple[Format, Table]], settings: dict[Path, Table]
+) -> tuple[Dataset, ...]:
     groups: dict[tuple[Format, Path], list[Table]] = defaultdict(list)
     for format, table in files:
         groups[format, format.home(table.path)].append(table)
+    twice = copies(groups)
+    groups = {key: sorted(groups[key], key=lambda t: t.path) for key in groups if key not in twice}
     names = distinct_names({home: format.label(home) for format, home in groups})
     return tuple(
-        Dataset(format, home, names[home], tuple(sorted(tables, key=lambda table: table.path)))
+        Dataset(
+            format,
+            home,
+            names[home],
+            tuple(tables),
+            tuple(settings_of((t.path for t in tables if format.kind == "runs"), settings)),
+            has_copy=home in twice.values(),
+        )
         for (format, home), tables in groups.items()
     )
 
@@ -118,4 +152,5 @@ def _may_hold_data(name: str) -> bool:
     if _BESIDE_MODELS.fullmatch(name):
         return False
     ending = Path(name.lower().removesuffix(".gz")).suffix
-    return not name.startswith((".", "~$")) and ending in _ENDINGS
+    known = ending in _ENDINGS or has_event_name(name) or is_settings(name)
+    return known and not name.startswith((".", "~$"))

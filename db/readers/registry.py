@@ -8,9 +8,24 @@ from db.readers.battles.tables import BATTLE_TABLE
 from db.readers.dataset import Format, Kind
 from db.readers.runs.any_log import ANY_LOG
 from db.readers.runs.reward_csv import REWARD_CSV
+from db.readers.runs.rllib import RLLIB
+from db.readers.runs.sb3_monitor import SB3_MONITOR
+from db.readers.runs.sb3_progress import SB3_PROGRESS
+from db.readers.runs.spinning_up import SPINNING_UP
+from db.readers.runs.tensorboard import TENSORBOARD
+from db.readers.runs.tensorboard_export import TENSORBOARD_EXPORT
+from db.readers.runs.trainer_state import TRAINER_STATE
+from db.readers.runs.verl import VERL
+from db.readers.runs.wandb_export import WANDB_EXPORT
+from db.readers.runs.wandb_run import WANDB_RUN
 from db.readers.scores import SCORE_TABLE
+from db.readers.settings import SETTINGS
 
 FORMATS: tuple[Format, ...] = (
+    # Known by their syntax alone.
+    SETTINGS,
+    TENSORBOARD,
+    WANDB_RUN,
     # Battles.
     GENARENA,
     BATTLE_TABLE,
@@ -19,6 +34,14 @@ FORMATS: tuple[Format, ...] = (
     # Scores.
     SCORE_TABLE,
     # Runs come last, and the most general of them last of all: any table with numbers is one.
+    TRAINER_STATE,
+    SB3_MONITOR,
+    SB3_PROGRESS,
+    RLLIB,
+    SPINNING_UP,
+    VERL,
+    TENSORBOARD_EXPORT,
+    WANDB_EXPORT,
     REWARD_CSV,
     ANY_LOG,
 )

@@ -18,7 +18,7 @@ def choose_x(columns: Mapping[str, FloatArray], leading: BoolArray) -> str | Non
     for name in x_candidates(columns):
         x = columns[name][leading]
         x = x[np.isfinite(x)]
-        if 2 * len(x) > leading.sum() and _counts(x):
+        if 2 * len(x) > leading.sum() and counts(x):
             counters[name] = x
     fewest = min(map(_falls, counters.values()), default=0)
     for name, x in counters.items():
@@ -32,7 +32,9 @@ def _falls(x: FloatArray) -> int:
     return int((x[1:] < x[:-1]).sum())
 
 
-def _counts(x: FloatArray) -> bool:
+def counts(x: FloatArray) -> bool:
+    """Whether a column climbs, as a counter of steps does."""
+    x = x[np.isfinite(x)]
     if len(x) < 2:
         return True
     if x.min() == x.max():

@@ -39,18 +39,24 @@ class History:
         return Labels(self.x[rows], codes[rows], names)
 
 
-def history(x: FloatArray, leading: BoolArray | None = None) -> History:
+def history(
+    x: FloatArray, leading: BoolArray | None = None, launches: IntArray | None = None
+) -> History:
     """Apply the resume rule to the x of each record, in the order logged.
 
     Only ``leading`` records, those that hold the reward, can show a resume: an evaluation that
-    finishes late is logged under an old step, and replaces nothing.
+    finishes late is logged under an old step, and replaces nothing. ``launches`` are the positions
+    among them where the job is known to have started again, so that a step back there is a resume.
     """
     if not (x[1:] < x[:-1]).any():
         return History(x, np.arange(len(x)), "in_order")
     rows = np.arange(len(x)) if leading is None else np.flatnonzero(leading)
     steps = x[rows]
     backs = _steps_back_to_logged(steps)
+    known = backs[:0] if launches is None else launches[steps[launches] < steps[launches - 1]]
     pattern = _pattern(steps, backs)
+    if len(known):
+        backs, pattern = np.union1d(backs, known) if pattern == "resumed" else known, "resumed"
     if pattern != "resumed":
         return History(x, np.argsort(x, kind="stable"), pattern)
     cuts = np.array([_first_of_resume(x, rows[back - 1], rows[back]) for back in backs])

@@ -36,6 +36,15 @@ _LOWER_IS_BETTER = _set("loss error err cost regret perplexity ppl mse mae rmse 
 _RUN_NAMES = ("run", "run id", "run name", "seed", "random seed")
 _TIME_NAMES = ("timestamp", "wall time", "walltime", "time", "datetime", "date")
 _PHASE_NAMES = ("phase", "stage", "curriculum phase", "curriculum stage")
+# What tools call their own reward, best first. verl's "critic/returns" are the critic's targets.
+_TOOL_REWARDS = (
+    *("rollout/ep_rew_mean", "env_runners/episode_return_mean", "episode_reward_mean"),
+    *("env_runners/episode_reward_mean", "critic/rewards/mean", "critic/score/mean"),
+)
+_TOOL_EVALUATION = re.compile(
+    r"eval/mean_reward|val-core/.*/mean@\d+"
+    r"|(ray/tune/)?evaluation/(env_runners/)?episode_(return|reward)_mean"
+)
 _COMPONENT = re.compile(
     r"(?:^|/)(?:rewards|breakdown|reward_components|components)/([^/]+)(?:/mean)?$"
 )
@@ -62,13 +71,17 @@ def x_candidates(names: Iterable[str]) -> list[str]:
 
 def training_reward(names: Iterable[str]) -> str | None:
     """The plainest reward name: ``reward_avg`` before ``format_reward_avg``."""
-    return _plainest(n for n in names if is_reward(n) and not _is_evaluation(n))
+    names = list(names)
+    bare = {name.removeprefix("ray/tune/"): name for name in names}
+    own = next((bare[name] for name in _TOOL_REWARDS if name in bare), None)
+    return own or _plainest(n for n in names if is_reward(n) and not _is_evaluation(n))
 
 
 def evaluation_metric(names: Iterable[str]) -> str | None:
     """A held-out reward, or else a held-out accuracy or success rate."""
     held_out = [name for name in names if _is_evaluation(name)]
-    return _plainest(filter(is_reward, held_out)) or _plainest(filter(_is_quality, held_out))
+    own = next(filter(_TOOL_EVALUATION.fullmatch, held_out), None)
+    return own or _plainest(filter(is_reward, held_out)) or _plainest(filter(_is_quality, held_out))
 
 
 def stand_in_for_reward(names: Iterable[str]) -> str | None:
@@ -94,7 +107,9 @@ def lower_is_better(name: str) -> bool:
 def component_name(name: str) -> str | None:
     """``rewards/format/mean`` is the reward component ``format``."""
     match = _COMPONENT.search(name)
-    return match[1] if match and match[1] not in _STATISTICS else None
+    if not match or match[1] in _STATISTICS or _is_evaluation(name[: match.start()]):
+        return None
+    return match[1]
 
 
 def run_columns(names: Iterable[str]) -> list[str]:

@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,14 +11,24 @@ from sqlalchemy import Engine
 
 from db.decoding.table import Table
 from db.errors import InputError
-from db.readers.dataset import Dataset, Kind, distinct_names
+from db.readers.dataset import Dataset, Format, Kind, copies, distinct_names
 from db.readers.registry import format_named
+from db.readers.settings import SETTINGS, settings_of
 from db.store.files import FileRecord, list_files, load_tables
 from db.store.projects import Project
 from rlboard.memo import Memo
 from rlboard.questions.base import Entry, Question
 
 T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class _Stored:
+    """The files behind a `Dataset`."""
+
+    tables: list[FileRecord]
+    settings: list[FileRecord]
+    has_copy: bool
 
 
 class Snapshot:
@@ -49,8 +60,15 @@ class Snapshot:
     def dataset(self, entry: Entry) -> Dataset:
         if entry in self._databases:
             return self._databases[entry]
-        tables = load_tables(self._store, self._records[entry])
-        return Dataset(format_named(entry.format), Path(entry.home), entry.name, tables)
+        stored = self._records[entry]
+        return Dataset(
+            format_named(entry.format),
+            Path(entry.home),
+            entry.name,
+            load_tables(self._store, stored.tables),
+            load_tables(self._store, stored.settings),
+            stored.has_copy,
+        )
 
     def remember(self, key: Hashable, entries: Sequence[Entry], compute: Callable[[], T]) -> T:
         homes = tuple(entry.home for entry in entries)
@@ -74,21 +92,28 @@ class Snapshot:
         return version if question.kind else f"{version}.{self._listing}"
 
 
-def _by_dataset(files: Sequence[FileRecord]) -> dict[Entry, list[FileRecord]]:
-    groups: dict[Kind, dict[Path, list[FileRecord]]] = defaultdict(lambda: defaultdict(list))
+def _by_dataset(files: Sequence[FileRecord]) -> dict[Entry, _Stored]:
+    settings = {Path(r.path): r for r in files if r.format == SETTINGS.name and not r.gone}
+    groups: dict[tuple[Format, Path], list[FileRecord]] = defaultdict(list)
     for record in files:
-        if record.format and record.home:
-            groups[format_named(record.format).kind][Path(record.home)].append(record)
+        if record.format and record.home and record.format != SETTINGS.name:
+            groups[format_named(record.format), Path(record.home)].append(record)
+    twice = copies(groups)
+    groups = {key: records for key, records in groups.items() if key not in twice}
+    labels: dict[Kind, dict[Path, str]] = defaultdict(dict)
+    for (format, home), records in groups.items():
+        labels[format.kind][home] = str(records[0].label)
+    names = {kind: distinct_names(of_kind) for kind, of_kind in labels.items()}
     datasets = {}
-    for kind, homes in groups.items():
-        names = distinct_names({home: str(records[0].label) for home, records in homes.items()})
-        for home, records in homes.items():
-            # A file taken out of a folder stops counting; a dataset that vanishes whole is kept.
-            live = [record for record in records if not record.gone] or records
-            version = _digest(f"{record.id}.{record.revision}" for record in live)
-            modified = max(record.modified for record in live)
-            entry = Entry(names[home], kind, str(live[0].format), str(home), version, modified)
-            datasets[entry] = sorted(live, key=lambda record: Path(record.path))
+    for (format, home), records in groups.items():
+        # A file taken out of a folder stops counting; a dataset that vanishes whole is kept.
+        live = sorted([r for r in records if not r.gone] or records, key=lambda r: Path(r.path))
+        beside = settings_of((Path(r.path) for r in live if format.kind == "runs"), settings)
+        version = _digest(f"{record.id}.{record.revision}" for record in live + beside)
+        modified = max(record.modified for record in live)
+        name = names[format.kind][home]
+        entry = Entry(name, format.kind, format.name, str(home), version, modified)
+        datasets[entry] = _Stored(live, beside, has_copy=home in twice.values())
     return datasets
 
 

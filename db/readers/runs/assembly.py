@@ -49,6 +49,8 @@ class _Layout:
 def assemble(dataset: Dataset, columns: Columns, x: str | None, by: str | None) -> RunLog:
     """`x` and `by` are the user's choice of the x column and of one that splits runs."""
     table = columns.table
+    if not len(table):
+        raise InputError(f"{table.path}: it holds no records yet.")
     identifying, split_notes = identifying_columns(table, by)
     layout = _layout(columns, x, identifying)
     unplaced = _unplaced(table, layout)
@@ -61,8 +63,9 @@ def assemble(dataset: Dataset, columns: Columns, x: str | None, by: str | None) 
         if run := _run(name, layout, part):
             # A record that could not be decoded names no run, so the first answers for it.
             skipped = [*(() if runs else dataset.skipped), *_among(unplaced, table, part.rows)]
-            problems = _listed(skipped, _among(bad_cells, table, part.rows))
+            problems = listed(skipped, _among(bad_cells, table, part.rows))
             notes = shared + run.notes
+            run = replace(run, config={**columns.config, **dataset.config, **run.config})
             runs.append(replace(run, skipped=len(skipped), problems=problems, notes=notes))
         else:
             shared += (f"{table.path}: {name} is left out, as none of its records has figures.",)
@@ -70,7 +73,7 @@ def assemble(dataset: Dataset, columns: Columns, x: str | None, by: str | None) 
     if not runs:
         raise InputError(f"{table.path}: no record has both {layout.x_name} and a figure to draw.")
     all_notes = dict.fromkeys(note for run in runs for note in run.notes)
-    return RunLog(tuple(runs), (*dataset.skipped, *unplaced), (*all_notes, *_listed([], bad_cells)))
+    return RunLog(tuple(runs), (*dataset.skipped, *unplaced), (*all_notes, *listed([], bad_cells)))
 
 
 def _layout(columns: Columns, x: str | None, identifying: list[str]) -> _Layout:
@@ -134,14 +137,14 @@ def _among(problems: list[Problem], table: Table, rows: IntArray) -> list[Proble
     return [problem for problem in problems if problem.line in lines]
 
 
-def _listed(skipped: Sequence[Problem], cells: Sequence[Problem]) -> tuple[str, ...]:
+def listed(skipped: Sequence[Problem], cells: Sequence[Problem]) -> tuple[str, ...]:
     fates = [(p, "The record is skipped.") for p in skipped]
     fates += [(p, "The rest of the record is kept.") for p in cells]
     fates.sort(key=lambda pair: pair[0].line)
-    listed = [f"{str(p).rstrip('.')}. {fate}" for p, fate in fates[:MOST_PROBLEMS_LISTED]]
-    if more := len(fates) - len(listed):
-        listed.append(f"{fates[0][0].file}: {more:,} more records or cells could not be read.")
-    return tuple(listed)
+    lines = [f"{str(p).rstrip('.')}. {fate}" for p, fate in fates[:MOST_PROBLEMS_LISTED]]
+    if more := len(fates) - len(lines):
+        lines.append(f"{fates[0][0].file}: {more:,} more records or cells could not be read.")
+    return tuple(lines)
 
 
 def _run(name: str, layout: _Layout, part: Part) -> Run | None:
@@ -178,7 +181,7 @@ def _run(name: str, layout: _Layout, part: Part) -> Run | None:
         config=part.identity,
         restarts=past.restarts,
         replaced=sum(map(len, past.replaced)),
-        notes=_pattern_note(name, past, layout.x_name),
+        notes=pattern_note(name, past, layout.x_name),
     )
 
 
@@ -191,6 +194,6 @@ def _leading(layout: _Layout, rows: IntArray) -> BoolArray:
     return leading
 
 
-def _pattern_note(name: str, past: History, x_name: str) -> tuple[str, ...]:
+def pattern_note(name: str, past: History, x_name: str) -> tuple[str, ...]:
     note = _PATTERN_NOTES.get(past.pattern)
     return (f"{name}: {note.format(x=x_name)}",) if note else ()

@@ -38,6 +38,16 @@ class Columns:
     notes: list[str] = field(default_factory=list)
     #: Unreadable cells that belong to no one metric.
     bad_cells: list[Problem] = field(default_factory=list)
+    #: Hyperparameters that the log itself holds.
+    config: dict[str, str] = field(default_factory=dict)
+
+    def first(self, *names: str) -> str | None:
+        """The first of `names` that is a column of numbers."""
+        return next((name for name in map(self.table.find, names) if name in self.numbers), None)
+
+    def take_seconds_from(self, *names: str) -> None:
+        if name := self.first(*names):
+            self.time = self.numbers[name]
 
 
 def sort_columns(table: Table, leave: str | None = None) -> Columns:

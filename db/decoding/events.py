@@ -1,0 +1,104 @@
+"""The scalars in a TensorBoard event file."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from db.decoding.event_records import Frames, frames, has_header, is_damaged
+from db.decoding.piece import Cursor, Piece
+from db.decoding.points import POINTS
+from db.decoding.table import Problem, Table, concatenate
+from db.decoding.tensors import tensor_scalars
+from db.decoding.wire import Bytes, Ints, Spans, fields, fixed, varints
+
+SYNTAX = "events"
+
+_BATCH = 50_000
+
+
+def has_event_name(name: str) -> bool:
+    exported = name.lower().removesuffix(".gz").endswith((".csv", ".json", ".jsonl", ".txt"))
+    return "tfevents" in name and not exported and not name.endswith(".sagemaker-uploaded")
+
+
+def recognises(path: Path, data: bytes) -> bool:
+    return has_header(data) or has_event_name(path.name)
+
+
+def resume(path: Path, data: bytes, cursor: Cursor) -> Piece:
+    """Records are numbered as lines are."""
+    not_scalars = set(cursor.layout.get("not_scalars", ()))
+    tables, at, line = [], 0, cursor.line
+    while True:
+        found = frames(data, at, _BATCH)
+        cells, positions, malformed = _points(np.frombuffer(data, np.uint8), found, not_scalars)
+        skipped = [_damage(path, line + n, cursor.offset + byte) for n, byte in found.damaged]
+        skipped += [Problem(str(path), line + n, "the record is no event") for n in malformed]
+        skipped.sort(key=lambda problem: problem.line)
+        tables.append(Table(path, cells, positions + line, tuple(skipped), meta={"syntax": SYNTAX}))
+        at, line = found.end, line + found.count
+        if found.count < _BATCH:
+            break
+    tail = None
+    if is_damaged(data, at):
+        rest = (_damage(path, line, cursor.offset + at),)
+        tail = replace(tables[0], cells=cells.slice(0, 0), lines=positions[:0], skipped=rest)
+    after = Cursor(SYNTAX, cursor.offset + at, line, {"not_scalars": sorted(not_scalars)})
+    return Piece(concatenate(tables), after, tail)
+
+
+def _damage(path: Path, line: int, byte: int) -> Problem:
+    return Problem(
+        str(path), line, f"the record at byte {byte:,} is damaged: its checksum is wrong"
+    )
+
+
+def _points(data: Bytes, found: Frames, not_scalars: set[str]) -> tuple[pa.Table, Ints, list[int]]:
+    """The scalars, the position of each one's record, and those of the malformed records."""
+    events = found.records
+    (times, steps, summaries), bad_events = fields(data, events, 1, 2, 5)
+    (values,), bad_summaries = fields(data, summaries, 1)
+    (tags, simple, tensors, metadata), bad_values = fields(data, values, 1, 2, 8, 9)
+    event = summaries.owner[values.owner]
+    bad = np.unique(np.r_[bad_events, summaries.owner[bad_summaries], event[bad_values]])
+    wall_time, step = np.zeros(len(events)), np.zeros(len(events), np.int64)
+    wall_time[times.owner] = fixed(data, times.start, "<f8")
+    step[steps.owner] = varints(data, steps.start)[0]
+
+    tag = _texts(data, tags, len(values))
+    number, keep = np.full(len(values), np.nan), np.zeros(len(values), np.bool_)
+    number[tensors.owner], keep[tensors.owner] = tensor_scalars(data, tensors)
+    keep &= ~_of_other_plugins(data, metadata, tag, not_scalars)
+    number[simple.owner], keep[simple.owner] = fixed(data, simple.start, "<f4"), simple.size == 4
+    keep &= ~np.isin(event, bad)
+    rows = event[keep]
+    columns = [wall_time[rows], step[rows], tag.filter(keep), number[keep], pa.nulls(len(rows))]
+    return pa.table(columns, schema=POINTS), events.owner[rows], events.owner[bad].tolist()
+
+
+def _of_other_plugins(
+    data: Bytes, metadata: Spans, tag: pa.Array, not_scalars: set[str]
+) -> NDArray[np.bool_]:
+    """Only a tag's first value need say what it is, so `not_scalars` remembers."""
+    (plugins,), _ = fields(data, metadata, 1)
+    (names,), _ = fields(data, plugins, 1)
+    other = pc.invert(pc.is_in(_texts(data, names, len(plugins)), pa.array(["scalars", ""])))
+    not_scalars.update(tag.take(metadata.owner[plugins.owner]).filter(other).unique().to_pylist())
+    listed = pc.is_in(tag, pa.array(list(not_scalars), pa.string()))
+    return np.asarray(listed.to_numpy(zero_copy_only=False), np.bool_)
+
+
+def _texts(data: Bytes, spans: Spans, owners: int) -> pa.Array:
+    """The text of each owner, or "" where it has none."""
+    start, size = np.zeros(owners, np.int64), np.zeros(owners, np.int64)
+    start[spans.owner], size[spans.owner] = spans.start, spans.size
+    offsets = np.r_[0, np.cumsum(size)]
+    joined = data[np.repeat(start - offsets[:-1], size) + np.arange(offsets[-1])]
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(joined)]
+    coded = pa.Array.from_buffers(pa.large_binary(), owners, buffers).dictionary_encode()
+    distinct = [text.decode("utf-8", "replace") for text in coded.dictionary.to_pylist()]
+    return pa.array(distinct, pa.string()).take(coded.indices)

@@ -1,0 +1,129 @@
+"""The history and settings in a local W&B run file: W&B's records in LevelDB's log framing."""
+
+import json
+import struct
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from db.decoding.piece import Cursor, Piece
+from db.decoding.points import POINTS
+from db.decoding.settings import AS_WRITTEN, flattened
+from db.decoding.table import Problem, Table
+from db.errors import InputError
+
+SYNTAX = "wandb"
+#: The tag of the setting that holds the name W&B shows.
+RUN_NAME = "_name"
+
+_MAGIC = b":W&B\xe1\xbe"
+_FILE_HEADER = 7
+_BLOCK = 32_768
+_CHUNK = struct.Struct("<IHB")
+_WHOLE, _FIRST, _MIDDLE, _LAST = 1, 2, 3, 4
+
+_Row = tuple[float | None, int | None, str, float | None, str | None]
+
+
+def recognises(path: Path, data: bytes) -> bool:
+    return data.startswith(_MAGIC) or (path.suffix == ".wandb" and _MAGIC.startswith(data))
+
+
+def resume(path: Path, data: bytes, cursor: Cursor) -> Piece:
+    """Records are numbered as lines are."""
+    try:
+        from wandb.proto import wandb_internal_pb2 as messages
+    except ImportError:
+        raise InputError(
+            f"{path}: reading a W&B run file needs the wandb package. "
+            "Install it with: pip install 'rlboard[wandb]'"
+        ) from None
+    rows: list[_Row] = []
+    lines: list[int] = []
+    skipped = []
+    used, line = 0, cursor.line
+    for record, used in _records(data, cursor.offset):
+        try:
+            found = None if record is None else list(_rows(messages.Record.FromString(record)))
+        except Exception:  # Protobuf's errors share no base with those of JSON.
+            found = None
+        if found is None:
+            reason = f"the record before byte {cursor.offset + used:,} is damaged"
+            skipped.append(Problem(str(path), line, reason))
+        rows += found or ()
+        lines += [line] * len(found or ())
+        line += 1
+    cells = pa.table([[row[i] for row in rows] for i in range(len(POINTS))], schema=POINTS)
+    table = Table(path, cells, np.array(lines, np.int64), tuple(skipped), meta={"syntax": SYNTAX})
+    return Piece(table, Cursor(SYNTAX, cursor.offset + used, line))
+
+
+def _records(data: bytes, offset: int) -> Iterator[tuple[bytes | None, int]]:
+    """Each whole record, or None for a damaged one, and where it ends."""
+    at = 0 if offset else _FILE_HEADER
+    parts: list[bytes] = []
+    while at + _CHUNK.size <= len(data):
+        room = _BLOCK - (offset + at) % _BLOCK
+        if room < _CHUNK.size:
+            at += room
+            continue
+        checksum, size, kind = _CHUNK.unpack_from(data, at)
+        fits = _CHUNK.size + size <= room and _WHOLE <= kind <= _LAST
+        start, at = at + _CHUNK.size, at + (_CHUNK.size + size if fits else room)
+        if at > len(data):
+            return
+        if not fits or zlib.crc32(data[start - 1 : at]) != checksum:
+            parts = []
+            yield None, at
+        elif kind in (_WHOLE, _FIRST) or parts:  # Else it is the rest of a damaged record.
+            parts = [*(parts if kind in (_MIDDLE, _LAST) else ()), data[start:at]]
+            if kind in (_WHOLE, _LAST):
+                yield b"".join(parts), at
+                parts = []
+
+
+def _rows(record: Any) -> Iterator[_Row]:
+    kind = record.WhichOneof("record_type")
+    if kind == "history":
+        yield from _history(record.history)
+    elif kind in ("run", "config"):
+        updates = (record.run.config if kind == "run" else record.config).update
+        given = {_key(item, "."): AS_WRITTEN.decode(item.value_json) for item in updates}
+        settings = flattened({k: v for k, v in given.items() if not k.startswith("_wandb")})
+        if record.run.display_name:
+            settings[RUN_NAME] = record.run.display_name
+        yield from ((None, None, key, None, text) for key, text in settings.items())
+
+
+def _history(history: Any) -> Iterator[_Row]:
+    numbers: dict[str, float] = {}
+    for item in history.item:
+        numbers.update(_numbers(_key(item, "/"), _value(item)))
+    step, time = int(numbers.get("_step", history.step.num)), numbers.get("_timestamp")
+    return ((time, step, k, value, None) for k, value in numbers.items() if not k.startswith("_"))
+
+
+def _key(item: Any, separator: str) -> str:
+    return str(item.key or separator.join(item.nested_key))
+
+
+def _value(item: Any) -> Any:
+    """Newer versions of W&B can give a value a field of its own type."""
+    if item.value_json:
+        return json.loads(item.value_json)
+    typed = {field.name: value for field, value in item.ListFields()}
+    if "json" in typed:
+        return json.loads(typed["json"])
+    return next((typed[kind] for kind in ("number", "integer", "boolean") if kind in typed), None)
+
+
+def _numbers(key: str, value: Any) -> Iterator[tuple[str, float]]:
+    if isinstance(value, int | float) or value in ("NaN", "Infinity", "-Infinity"):
+        yield key, float(value)
+    elif isinstance(value, dict) and "_type" not in value:  # Images and tables have a type.
+        for inner, nested in value.items():
+            yield from _numbers(f"{key}/{inner}", nested)

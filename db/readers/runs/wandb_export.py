@@ -1,0 +1,58 @@
+"""The CSV of a W&B chart: x, then `RUN - METRIC` and its two twins for every line drawn."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from db.decoding.table import Table
+from db.errors import InputError
+from db.readers.dataset import Dataset, Format
+from db.readers.runs.assembly import RunLog, assemble
+from db.readers.runs.columns import sort_columns
+
+
+def matches(table: Table) -> bool:
+    return bool(_runs(table))
+
+
+def read(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLog:
+    table = dataset.tables[0]
+    step = next(name for name in table.columns if not name.startswith("Unnamed: "))
+    logs: list[RunLog] = []
+    left_out = []
+    for run, metrics in _runs(table).items():
+        cells = (pc.not_equal(table.text(name), "") for name in metrics)
+        rows = np.flatnonzero(np.any([c.to_numpy(zero_copy_only=False) for c in cells], axis=0))
+        own = table.select({step: step} | metrics, rows)
+        # A record that could not be decoded names no run, so the first answers for it.
+        own = replace(own, skipped=() if logs else own.skipped)
+        if not any(map(own.is_numeric, metrics.values())):
+            left_out.append(f"{table.path}: {run} is left out, as it has no figures.")
+            continue
+        columns = sort_columns(own)
+        columns.x = step
+        part = replace(dataset, name=f"{dataset.name} {run}".strip(), tables=(own,))
+        logs.append(assemble(part, columns, x, by))
+    if not logs:
+        raise InputError(f"{table.path}: none of its runs has a figure to draw.")
+    return RunLog(
+        tuple(replace(run, notes=(*run.notes, *left_out)) for log in logs for run in log.runs),
+        tuple(dict.fromkeys(problem for log in logs for problem in log.skipped)),
+        (*dict.fromkeys(note for log in logs for note in log.notes), *left_out),
+    )
+
+
+def _runs(table: Table) -> dict[str, dict[str, str]]:
+    """For each run, in column order, the metric in each of its columns."""
+    names = set(table.columns)
+    runs: dict[str, dict[str, str]] = defaultdict(dict)
+    for name in table.columns[1:]:
+        run, _, metric = name.rpartition(" - ")
+        if {f"{name}__MIN", f"{name}__MAX"} <= names and metric != "_step":
+            runs[run][name] = metric
+    return runs
+
+
+WANDB_EXPORT = Format("W&B export", "runs", matches, read)
