@@ -9,6 +9,7 @@ from math import sqrt
 
 import numpy as np
 
+from rl_core.curves.fall import fall_evidence
 from rl_core.curves.noise import dot, independent_share, mean, off_curve, standardise
 from rl_core.curves.run import FloatArray
 from rl_core.curves.smoothing import rolling_mean
@@ -18,6 +19,7 @@ SHARE_LOST = 0.6
 # Far above a 5% test's 2, because the stretches were chosen for their contrast and a live run
 # is looked at again and again.
 STANDARD_ERRORS = 5.5
+LEAST_EVIDENCE = 24.0
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,8 @@ def find_collapse(y: FloatArray) -> Collapse | None:
     # The higher bar finds a brief peak in a run that spent most of its life near the bottom.
     for bar in (v.mean(), (v.mean() + peak) / 2):
         start, end = _best_stretch(v, bar)
-        if _is_collapse(v, start, end):
+        needed = LEAST_EVIDENCE + 100 / len(v)
+        if _is_collapse(v, start, end) and fall_evidence(v, start, end) > needed:
             return Collapse(end, mean(y[start:end]), mean(y[end:]))
     return None
 

@@ -12,7 +12,7 @@ from rl_core.curves.trend import Trend, trend
 
 @dataclass(frozen=True)
 class Lacks:
-    """A check's answer when the log has no column for it. ``needs`` completes "it needs ..."."""
+    """A check's answer when the log has no column for it. ``needs`` completes "needs ..."."""
 
     needs: str
 

@@ -24,17 +24,17 @@ def dot(a: FloatArray, b: FloatArray) -> float:
     return float(np.einsum("i,i", a, b))
 
 
-def independent_share(residuals: FloatArray, fitted: int) -> float:
+def independent_share(residuals: FloatArray, fitted: int, growth: float = 2.0) -> float:
     """Effective sample size over sample size, (1 - r) / (1 + r) for a lag-1 correlation r.
 
     Fitting ``fitted`` coefficients soaks up slow noise and biases r down, so it is corrected
-    to first order in 1 / n.
+    to first order in 1 / n. ``growth`` is how fast that bias grows with r.
     """
     energy = dot(residuals, residuals)
     if energy == 0:
         return 1.0
     r = dot(residuals[1:], residuals[:-1]) / energy
-    r = min(max(r + fitted * (1 + 2 * r) / len(residuals), 0.0), 1.0)
+    r = min(max(r + fitted * (1 + growth * r) / len(residuals), 0.0), 1.0)
     return (1 - r) / (1 + r)
 
 

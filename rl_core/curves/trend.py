@@ -20,7 +20,8 @@ Direction = Literal["up", "down", "none"]
 
 FEWEST_POINTS = 5
 DRIFT_LEVEL = 0.01
-FEWEST_FOR_CURVE = 30
+FULL_LEVEL_FROM = 40
+FEWEST_FOR_CURVE = 12
 # Noise with a lag-1 correlation of 0.9 almost never lines up this well.
 CURVE_TO_NOISE = 6.0
 
@@ -55,7 +56,10 @@ def trend(x: FloatArray, y: FloatArray, level: float = 0.05) -> Trend:
 
 
 def _margin(u: FloatArray, residuals: FloatArray, level: float) -> float:
-    freedom = len(u) * independent_share(residuals, fitted=2) - 2
+    # Twice the textbook correction, and a stricter level when short: r is then a rough guess,
+    # and guessing it too low costs more than guessing it too high.
+    freedom = len(u) * independent_share(residuals, fitted=4, growth=1.5) - 2
+    level *= min(1.0, len(u) / FULL_LEVEL_FROM) ** 1.5
     if freedom < 0.5:
         return inf
     error = sqrt(dot(residuals, residuals) / freedom / dot(u, u))
@@ -67,7 +71,15 @@ def _dwarfs_noise(line: FloatArray, v: FloatArray) -> bool:
         return False
     # A short stretch of slow noise looks smooth, so it must show more.
     needed = CURVE_TO_NOISE * max(1.0, sqrt(100 / len(v)))
-    return bool(line[-1] - line[0] > needed * off_curve(v, 5).std())
+    left_over = min(float(off_curve(v, min(5, len(v) // 4)).std()), 2 * _off_step(v))
+    return bool(line[-1] - line[0] > needed * left_over)
+
+
+def _off_step(v: FloatArray) -> float:
+    """The spread of centred ``v`` about one jump in its middle half, which no curve can follow."""
+    left = np.arange(len(v) // 4, len(v) - len(v) // 4 + 1)
+    explained = np.cumsum(v)[left - 1] ** 2 * len(v) / left / (len(v) - left)
+    return sqrt(max(0.0, dot(v, v) - float(explained.max())) / len(v))
 
 
 def _drift(v: FloatArray) -> float:

@@ -46,6 +46,7 @@ def curve(
         print_json(asdict(result))
     else:
         _print(result)
+    warn(*_blind_gates(result, gates))
     if tripped := _tripped(result, gates):
         warn(*tripped)
         raise typer.Exit(1)
@@ -72,6 +73,19 @@ def _tripped(result: "Curves", gates: set[str]) -> list[str]:
         f"{run.name} fails on {', '.join(sorted(hit))}."
         for run in result
         if (hit := gates & {run.verdict, *(finding.kind for finding in run.findings)})
+    ]
+
+
+def _blind_gates(result: "Curves", gates: set[str]) -> list[str]:
+    """A gate that can never trip must not pass for one that found nothing."""
+    from rl_core.curves.checks import not_checked
+
+    return [
+        f"--fail-on {gate} cannot trip for {run.name}. {sentence}"
+        for run in result
+        for gate in sorted(gates)
+        for sentence in run.unchecked
+        if sentence.startswith(not_checked(gate))
     ]
 
 
@@ -106,5 +120,21 @@ def _print(result: "Curves") -> None:
     for run in result:
         say(f"\n{run.headline}")
         for finding in run.findings:
-            evidence = "" if finding.message == run.reason else f"{finding.message} "
-            say(f"  {finding.kind}: {evidence}{finding.advice}")
+            evidence = "see above." if finding.message == run.reason else finding.message
+            say(f"  {finding.kind} ({finding.severity}): {evidence}")
+            say(f"    Next: {finding.advice}")
+    _print_unchecked(result)
+
+
+def _print_unchecked(result: "Curves") -> None:
+    """Runs from one tool lack the same columns, so each list is printed once."""
+    from rl_core.curves.wording import listing
+
+    lacking: dict[tuple[str, ...], list[str]] = {}
+    for run in result:
+        if run.unchecked:
+            lacking.setdefault(run.unchecked, []).append(run.name)
+    for sentences, names in lacking.items():
+        say(f"\nNot checked in {listing(names)}:")
+        for sentence in sentences:
+            say(f"  {sentence}")

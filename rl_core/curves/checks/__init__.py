@@ -42,7 +42,7 @@ def diagnose(evidence: Evidence) -> tuple[tuple[Finding, ...], tuple[str, ...]]:
     outcomes = {kind: check(evidence) for kind, check in CHECKS.items()}
     found = [outcome for outcome in outcomes.values() if isinstance(outcome, Finding)]
     unchecked = tuple(
-        f"{not_checked(kind)} it needs {outcome.needs}."
+        f"{not_checked(kind)} needs {outcome.needs}."
         for kind, outcome in outcomes.items()
         if isinstance(outcome, Lacks)
     )
@@ -52,11 +52,7 @@ def diagnose(evidence: Evidence) -> tuple[tuple[Finding, ...], tuple[str, ...]]:
 
 def not_checked(kind: str) -> str:
     """How the sentence about an unchecked kind begins."""
-    return f"The check for {_in_a_sentence(finding_name(kind))} did not run:"
-
-
-def _in_a_sentence(name: str) -> str:
-    return name if name[:2].isupper() else name[:1].lower() + name[1:]
+    return f"{finding_name(kind)}: the check"
 
 
 def _causes_first(found: list[Finding], slack: float) -> tuple[Finding, ...]:

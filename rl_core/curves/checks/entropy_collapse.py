@@ -18,7 +18,7 @@ def entropy_collapse(evidence: Evidence) -> Finding | Lacks | None:
     if signal is None:
         return Lacks("the policy's entropy, such as entropy or entropy_loss")
     if has_continuous_actions(evidence.run):
-        return Lacks("the entropy of discrete actions, and this run's look continuous")
+        return Lacks("discrete actions, and this run's look continuous")
     x, y = signal.series.x, signal.series.y
     if len(y) < FEWEST_VALUES:
         return None

@@ -60,8 +60,10 @@ def _find(signal: Signal) -> _Spike | None:
         return None
     usual = _usual(y)
     lowest_ahead = np.minimum.reduce([y[k : len(y) - IN_A_ROW + k + 1] for k in range(IN_A_ROW)])
-    # The last value never counts alone: it may be half written, as "2.5" of "2.5e-05".
-    for level, leap in ((lowest_ahead, SUSTAINED_LEAP), (y[:-1], LONE_LEAP)):
+    # A half-written line may hold "2.5" of "2.5e-05", or "40" of step 400. So a value never counts
+    # alone if it is the last, or if it repeats a step.
+    alone = np.where(np.diff(signal.series.x, prepend=-np.inf) > 0, y, 0)[:-1]
+    for level, leap in ((lowest_ahead, SUSTAINED_LEAP), (alone, LONE_LEAP)):
         over = (level / leap > usual[: len(level)]) & (level > SMALLEST_NATS)
         if over.any():
             index = int(np.argmax(over))

@@ -10,10 +10,10 @@ from rl_core.curves.wording import number, plain
 from rl_core.finding import Finding, Severity
 
 FEWEST_VALUES = 30
-GROWTH = 1.6
+GROWTH = 1.75
 # With no evaluation, a rising reward may be paying for length itself.
 UNVOUCHED_GROWTH = 3.0
-SMALLEST_GAIN = 0.1
+SMALLEST_GAIN = 0.15
 
 
 def length_growth(evidence: Evidence) -> Finding | Lacks | None:
@@ -25,7 +25,7 @@ def length_growth(evidence: Evidence) -> Finding | Lacks | None:
         return None
     width = len(latest(y))
     now: Span = (x[-width], x[-1])
-    for start in (0, len(y) // 4, len(y) // 2):
+    for start in (len(y) * eighth // 8 for eighth in (0, 2, 4, 5, 6)):
         if _grew(signal.series, start, width, GROWTH):
             name = _no_better(evidence, (x[start], x[start + width - 1]), now)
             if name:
@@ -48,8 +48,10 @@ def _grew(length: Series, start: int, width: int, factor: float) -> bool:
 def _no_better(evidence: Evidence, before: Span, after: Span) -> str | None:
     """The evaluation, or failing that the reward, if it gained nothing between the spans."""
     for name in filter(None, (evidence.run.evaluation, evidence.run.reward)):
-        if moved := change(evidence.upward(name), before, after):
-            return name if moved[0] < SMALLEST_GAIN else None
+        series = evidence.upward(name)
+        # The last value may be half written.
+        if moved := change(Series(series.x[:-1], series.y[:-1]), before, after):
+            return name if moved[0] < max(SMALLEST_GAIN, moved[1]) else None
     return None
 
 
