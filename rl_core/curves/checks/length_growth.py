@@ -49,8 +49,11 @@ def _no_better(evidence: Evidence, before: Span, after: Span) -> str | None:
     """The evaluation, or failing that the reward, if it gained nothing between the spans."""
     for name in filter(None, (evidence.run.evaluation, evidence.run.reward)):
         series = evidence.upward(name)
-        # The last value may be half written.
-        if moved := change(Series(series.x[:-1], series.y[:-1]), before, after):
+        # The last value may be half written, so the span reaches back to the one before it.
+        x, y = series.x[:-1], series.y[:-1]
+        if not len(x) or x[-1] < (before[1] + after[0]) / 2:
+            continue
+        if moved := change(Series(x, y), before, (min(after[0], x[-1]), after[1])):
             return name if moved[0] < max(SMALLEST_GAIN, moved[1]) else None
     return None
 

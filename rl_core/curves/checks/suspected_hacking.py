@@ -81,7 +81,7 @@ def _clarity(v: FloatArray, start: int, split: int) -> float:
     freedom = len(held) + len(after) - 2
     misfit = float(held.var() * len(held) + after.var() * len(after))
     # A steady slide is no noise, so what follows may also be taken as a falling line.
-    t = np.arange(len(after)) - (len(after) - 1) / 2
+    t = np.linspace(-1.0, 1.0, len(after))
     explained = min(0.0, dot(t, after)) ** 2 / dot(t, t)
     contrast = float(held.mean() - after.mean()) / sqrt(1 / len(held) + 1 / len(after))
     # A held level picked from many proves less than one that goes back to the beginning.
