@@ -3,18 +3,21 @@
 import json
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from db.decoding.json_shapes import lines_alike
 from db.decoding.piece import Cursor, Piece
-from db.decoding.table import Problem, Table
+from db.decoding.table import Problem, Table, concatenate
 from db.errors import InputError
 
 SYNTAX = "json lines"
 
+_BATCH = 50_000
 _OPENING = re.compile(rb'\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[{\[\]]|$))')
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -53,12 +56,29 @@ def resume(path: Path, data: bytes, cursor: Cursor) -> Piece:
     lines = data[:end].splitlines()
     after = Cursor(SYNTAX, cursor.offset + end, cursor.line + len(lines))
     tail = _from_lines(path, [data[end:]], after.line) if data[end:].strip() else None
-    return Piece(_from_lines(path, lines, cursor.line), after, tail)
+    starts = range(0, max(len(lines), 1), _BATCH)
+    tables = [_from_lines(path, lines[at : at + _BATCH], cursor.line + at) for at in starts]
+    return Piece(concatenate(tables), after, tail)
 
 
 def _from_lines(path: Path, lines: list[bytes], first_line: int) -> Table:
+    tables, left = [], np.ones(len(lines), np.bool_)
+    for first, rows, cells in lines_alike(lines):
+        names = _parsed(path, [(0, lines[first])]).columns
+        if len(names) == len(cells):  # Else a key is repeated, or the braces do not pair.
+            tables.append(Table(path, pa.table(cells, names=names), rows + first_line))
+            left[rows] = False
+    rest = _parsed(path, ((row + first_line, lines[row]) for row in np.flatnonzero(left).tolist()))
+    if not tables:
+        return rest
+    table = concatenate([rest, *tables])
+    order = np.argsort(table.lines, kind="stable")
+    return replace(table, cells=table.cells.take(order), lines=table.lines[order])
+
+
+def _parsed(path: Path, lines: Iterable[tuple[int, bytes]]) -> Table:
     columns = _Columns(path)
-    for number, line in enumerate(lines, first_line):
+    for number, line in lines:
         if text := line.decode("utf-8", "replace").strip(" \t\r\0\x1a\ufeff,"):
             try:
                 columns.add(_record(text), number)

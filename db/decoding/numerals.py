@@ -1,6 +1,7 @@
 """Numbers as people and programs write them."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
@@ -20,6 +21,8 @@ _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:,\d{2,3})*,\d{3}(?:\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(?:\.\d{3})+(?:,\d*)?"),
 }
+_ACCOUNTANTS_MINUS = re.compile(r"\((\d(?:[\d.,]*\d)?)\)|(\d(?:[\d.,]*\d)?)-")
+_FULL_WIDTH = re.compile("[\uff01-\uff5e]")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -82,8 +85,12 @@ def _cast(column: pa.ChunkedArray) -> Read:
 
 
 def _bare(cell: str) -> str:
+    if not cell.isascii():
+        cell = _FULL_WIDTH.sub(lambda found: unicodedata.normalize("NFKC", found[0]), cell)
     if wrapped := _WRAPPED.fullmatch(cell):
         cell = wrapped[1] or wrapped[2]
+    elif cell.endswith((")", "-")) and (negative := _ACCOUNTANTS_MINUS.fullmatch(cell)):
+        cell = f"-{negative[1] or negative[2]}"
     return _SPACED_GROUPS.sub("", cell.replace("−", "-").removeprefix("'"))
 
 

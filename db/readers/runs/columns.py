@@ -53,7 +53,8 @@ class Columns:
 def sort_columns(table: Table, leave: str | None = None) -> Columns:
     columns = Columns(table)
     # These are read even when most of their cells are bad, so that each bad cell is reported.
-    vital = {names.training_reward(table.columns), *names.x_candidates(table.columns)}
+    reward = names.training_reward(table.columns)
+    vital = {reward, *names.x_candidates(table.columns)}
     for name in table.columns:
         if name == leave:
             continue
@@ -63,6 +64,8 @@ def sort_columns(table: Table, leave: str | None = None) -> Columns:
             columns.numbers[name] = values
         elif not names.time_columns([name]):
             _add_text(columns, name)
+    if reward and reward != leave and reward not in columns.numbers:
+        columns.notes.append(f"{reward} holds no numbers, so it cannot be judged.")
     for name in names.phase_columns(columns.numbers):
         columns.categories[name] = categories(table, name)
     for name in names.time_columns(table.columns):
