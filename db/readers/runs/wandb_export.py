@@ -12,14 +12,18 @@ from db.readers.dataset import Dataset, Format
 from db.readers.runs.assembly import RunLog, assemble
 from db.readers.runs.columns import sort_columns
 
+_TWINS = ("__MIN", "__MAX")
+
 
 def matches(table: Table) -> bool:
-    return bool(_runs(table))
+    names = set(table.columns)
+    twinned = any({name + twin for twin in _TWINS} <= names for name in names)
+    return twinned and bool(_runs(table)) and bool(_x_columns(table))
 
 
 def read(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLog:
     table = dataset.tables[0]
-    step = next(name for name in table.columns if not name.startswith("Unnamed: "))
+    step = _x_columns(table)[0]
     logs: list[RunLog] = []
     left_out = []
     for run, metrics in _runs(table).items():
@@ -44,13 +48,24 @@ def read(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLo
     )
 
 
+def _is_kept(name: str) -> bool:
+    return not name.endswith(_TWINS) and not name.startswith("Unnamed: ")
+
+
+def _x_columns(table: Table) -> list[str]:
+    """Those that are no line of the chart. W&B writes one, but a spreadsheet may have moved it."""
+    names = set(table.columns)
+    lone = (name for name in table.columns if " - " not in name and f"{name}__MIN" not in names)
+    return list(filter(_is_kept, lone))
+
+
 def _runs(table: Table) -> dict[str, dict[str, str]]:
     """For each run, in column order, the metric in each of its columns."""
-    names = set(table.columns)
+    others = set(_x_columns(table))
     runs: dict[str, dict[str, str]] = defaultdict(dict)
-    for name in table.columns[1:]:
+    for name in table.columns:
         run, _, metric = name.rpartition(" - ")
-        if {f"{name}__MIN", f"{name}__MAX"} <= names and metric != "_step":
+        if name not in others and _is_kept(name) and metric != "_step":
             runs[run][name] = metric
     return runs
 

@@ -256,3 +256,8 @@ def test_a_reward_with_no_numbers_is_not_replaced_silently(put, runs):
 def test_a_log_saved_from_a_spreadsheet_keeps_its_negative_rewards(put, runs):
     put("a/progress.csv", "time/total_timesteps,rollout/ep_rew_mean\n1,(1.5)\n2,2.5-\n3,－３．５\n")
     assert curve(runs()[0]) == [(1, -1.5), (2, -2.5), (3, -3.5)]
+
+
+def test_a_wandb_export_survives_moved_and_deleted_columns(put, runs):
+    put("chart.csv", "a - r,a - r__MIN,a - r__MAX,b - r,Step\n5,5,5,6,1\n")
+    assert [curve(run) for run in runs()] == [[(1, 5)], [(1, 6)]]
