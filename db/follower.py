@@ -13,10 +13,11 @@ from pathlib import Path
 from sqlalchemy import Engine
 
 from db.decoding.decode import unreadable
-from db.errors import InputError
+from db.decoding.table import Table
+from db.errors import InputError, StoreError
 from db.ingest import Progress, read_change, stamp_of
 from db.readers.files import find_files, is_incidental, no_files
-from db.store.files import Change, FileRecord, list_files, save
+from db.store.files import Change, FileRecord, list_files, load_tables, save
 from db.store.projects import Project, followed
 
 log = logging.getLogger("rlboard")
@@ -68,7 +69,11 @@ class Follower:
         now = time.monotonic()
         overdue = now - self._checked.setdefault(record.path, now) > _CHECK_ALL_SECONDS
         check_all = before.unchecked and overdue
-        if stamp == before.stamp and not (record.gone or check_all or (before.waiting and still)):
+        # A reader may have been installed or mended since the file last failed.
+        retry = record.error is not None and record.path not in self._reported
+        if stamp == before.stamp and not (
+            retry or record.gone or check_all or (before.waiting and still)
+        ):
             return None
         if check_all:
             self._checked[record.path] = now
@@ -78,9 +83,11 @@ class Follower:
         self, record: FileRecord, stamp: list[int], still: bool, check_all: bool
     ) -> Change | None:
         try:
-            change = read_change(record, stamp, still, check_all)
+            change = read_change(record, stamp, still, check_all, self._stored)
         except InputError as error:
             message = str(error)
+        except StoreError:
+            raise
         except Exception as error:  # One odd file must not stop the others.
             log.exception("Reading %s failed.", record.path)
             message = f"{record.path}: rlboard failed to read it ({type(error).__name__}: {error})."
@@ -90,6 +97,9 @@ class Follower:
         progress = replace(Progress(**record.progress), stamp=stamp, waiting=False, unchecked=False)
         failed = replace(record, error=message, progress=asdict(progress), gone=False)
         return Change(replace(failed, passed_over=False)) if still else None
+
+    def _stored(self, record: FileRecord) -> Table:
+        return load_tables(self._store, [record])[0]
 
     def _is_still(self, path: str, stamp: list[int], modified: float) -> bool:
         now = time.monotonic()

@@ -2,15 +2,22 @@
 
 import os
 import zlib
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from db.decoding import delimited, json_text
 from db.decoding.decode import decode, decode_more, is_database, read_bytes, read_table
 from db.decoding.piece import Cursor, Piece, StartAgain
 from db.decoding.table import Table
-from db.readers.registry import recognise, unrecognised
+from db.errors import InputError
+from db.readers.registry import format_named, recognise, unrecognised
+from db.rotation import continues, set_aside_part, under_old_header
 from db.store.files import Change, FileRecord
+
+#: Loads what the store holds of a file.
+Stored = Callable[[FileRecord], Table]
 
 _WINDOW = 4096
 #: An append to a larger file checks only its last bytes at once, and the rest when it is still.
@@ -43,7 +50,9 @@ def stamp_of(path: Path, status: os.stat_result) -> list[int]:
     return stamp
 
 
-def read_change(record: FileRecord, stamp: list[int], still: bool, check_all: bool) -> Change:
+def read_change(
+    record: FileRecord, stamp: list[int], still: bool, check_all: bool, stored: Stored
+) -> Change:
     """Raises `InputError` if the file cannot be read. `still`: nobody seems to be writing it."""
     path, before = Path(record.path), Progress(**record.progress)
     record = replace(record, modified=max(stamp[1::3]) / 1e9, gone=False)
@@ -56,7 +65,7 @@ def read_change(record: FileRecord, stamp: list[int], still: bool, check_all: bo
             return _appended(record, before, stamp, still, check_all)
         except StartAgain:
             pass
-    return _from_top(record, before, stamp, still)
+    return _from_top(record, before, stamp, still, stored)
 
 
 def _appended(
@@ -84,13 +93,40 @@ def _appended(
     return _change(replace(record, error=None), progress, piece, still, from_top=False)
 
 
-def _from_top(record: FileRecord, before: Progress, stamp: list[int], still: bool) -> Change:
+def _from_top(
+    record: FileRecord, before: Progress, stamp: list[int], still: bool, stored: Stored
+) -> Change:
     path = Path(record.path)
     data = read_bytes(path)
-    piece = decode(path, data)
-    if len(data) < before.size or zlib.crc32(memoryview(data)[: before.size]) != before.checksum:
-        generation = record.generation + 1
-        record = replace(record, generation=generation, first_generation=generation)
+    if len(data) >= before.size and zlib.crc32(memoryview(data)[: before.size]) == before.checksum:
+        return _whole(record, data, decode(path, data), stamp, still)
+    record = replace(record, generation=record.generation + 1)
+    if record.format and format_named(record.format).kind == "runs" and data.strip():
+        old = stored(record)
+        if old.meta.get("syntax") in (delimited.SYNTAX, json_text.SYNTAX):
+            return _after_rotation(record, before, old, data, stamp, still)
+    record = replace(record, first_generation=record.generation)
+    return _whole(record, data, decode(path, data), stamp, still)
+
+
+def _after_rotation(
+    record: FileRecord, before: Progress, old: Table, data: bytes, stamp: list[int], still: bool
+) -> Change:
+    aside = set_aside_part(old.path, before.size, before.checksum)
+    try:
+        piece = decode(old.path, data)
+    except InputError:
+        if not (headless := under_old_header(old, data)):
+            raise
+        piece = headless
+    if len(old) and not len(piece.whole()):
+        raise InputError(f"{old.path}: it has no records now. What was read before is still shown.")
+    if continues(aside or old, piece.whole(), aside is not None):
+        return replace(_whole(record, data, piece, stamp, still), completed=aside)
+    return _whole(replace(record, first_generation=record.generation), data, piece, stamp, still)
+
+
+def _whole(record: FileRecord, data: bytes, piece: Piece, stamp: list[int], still: bool) -> Change:
     size = piece.cursor.offset if piece.cursor else len(data)
     read = memoryview(data)[:size]
     progress = Progress(stamp, size, zlib.crc32(read), zlib.crc32(read[-_WINDOW:]))

@@ -5,13 +5,12 @@ import io
 import json
 import logging
 import os
-import sys
-import threading
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 from typing import Any, BinaryIO
+
+from db.appending import appending, builtin
 
 logger = logging.getLogger("rlboard")
 
@@ -21,7 +20,6 @@ HEADER = (
     *("phase", "task_id", "timestamp", "breakdown_json"),
 )
 _LONGEST_LINE = 1 << 16
-_threads = threading.Lock()
 
 
 def log_episode_reward(
@@ -50,10 +48,10 @@ def log_episode_reward(
     earned = reward if total_reward is None else total_reward
     figures = (earned, tp_rate, fp_rate, fn_rate, exp_accuracy, terminal_bonus)
     cells = (
-        _plain(episode),
+        builtin(episode),
         *map(_rounded, figures),
-        _plain(milestones),
-        _plain(phase),
+        builtin(milestones),
+        builtin(phase),
         task_id,
         datetime.now().isoformat(),
         _as_json(breakdown),
@@ -62,36 +60,13 @@ def log_episode_reward(
 
 
 def _append(path: Path, row: dict[str, Any]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with _threads, path.open("a+b", buffering=0) as file, _locked(file):
+    with appending(path) as file:
         if file.seek(0, os.SEEK_END):
             header = _header_of(file)
             text = _closing_of_torn_row(file) + _line([row.get(name, "") for name in header])
         else:
             text = _line(HEADER) + _line(row.values())
         file.write(text.encode("utf-8", "backslashreplace"))
-
-
-@contextmanager
-def _locked(file: BinaryIO) -> Iterator[None]:
-    if sys.platform == "win32":
-        import msvcrt
-
-        # Windows locks keep readers out too, so lock a byte far beyond the data.
-        file.seek(1 << 30)
-        msvcrt.locking(file.fileno(), msvcrt.LK_LOCK, 1)
-        try:
-            yield
-        finally:
-            file.seek(1 << 30)
-            msvcrt.locking(file.fileno(), msvcrt.LK_UNLCK, 1)
-    else:
-        import fcntl
-
-        # Some cluster file systems have no locks. One write in append mode is the next best.
-        with suppress(OSError):
-            fcntl.lockf(file, fcntl.LOCK_EX)
-        yield  # Closing the file releases the lock.
 
 
 def _header_of(file: BinaryIO) -> tuple[str, ...]:
@@ -118,28 +93,15 @@ def _line(cells: Any) -> str:
     return text.getvalue()
 
 
-def _plain(value: Any) -> Any:
-    """NumPy and tensor values as Python's own, at any depth."""
-    if isinstance(value, Mapping):
-        return {str(_plain(key)): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    for method in ("item", "tolist", "__float__"):
-        if hasattr(value, method) and type(value) not in (int, float, bool):
-            with suppress(Exception):
-                return getattr(value, method)()
-    return value
-
-
 def _rounded(value: Any) -> Any:
     """A value that is no number is written as it is, for the reader to report."""
-    value = _plain(value)
+    value = builtin(value)
     return round(value, 4) if isinstance(value, int | float) else value
 
 
 def _as_json(breakdown: Any) -> str:
     try:
-        plain = _plain(breakdown)
+        plain = builtin(breakdown)
         return json.dumps(plain, default=str) if plain else ""
     except (ValueError, TypeError, RecursionError) as error:
         logger.warning("The reward breakdown is left out, as it cannot be written: %s", error)

@@ -73,10 +73,8 @@ if learning.trends:
             "This agent keeps its counters in memory. The rates and updates come from its recorded "
             "metrics; selections and the replay buffer are unknown."
         )
-    for index, trend in enumerate(learning.trends):
-        if index % 2 == 0:
-            row = st.columns(2)
-        with row[index % 2]:
+    for index, (trend, column) in enumerate(shell.in_rows(learning.trends, 2)):
+        with column:
             shell.chart(metric_trend(trend), f"trend-{index}", agent)
     shell.caption(
         "Lines are means, and bands span the extremes. TD error is how far a Q-value was from its "

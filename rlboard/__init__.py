@@ -9,6 +9,8 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES: dict[str, str] = {
+    "Logger": ".logger",
+    "compare": ".comparing",
     "curve": ".curves",
     "log_episode_reward": ".reward_plotter",
     "plot_component_breakdown": ".reward_plotter",

@@ -15,12 +15,10 @@ from rl_core.curves.run import Run
 from rl_core.curves.summary import RunSummary, summarise
 from rl_core.curves.view import RunView
 from rl_core.curves.viewing import view_run
-from rl_core.curves.wording import finding_name, title
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_WORDED = ("verdict", "trend", "metric")
 
 Logs: TypeAlias = "pd.DataFrame | str | os.PathLike[str] | Iterable[str | os.PathLike[str]]"
 
@@ -58,13 +56,6 @@ class Curves:
             {name: [getattr(run, name) for run in self.runs] for name in plain}
             | {"findings": [", ".join(f.kind for f in run.findings) for run in self.runs]}
         )
-
-    def for_people(self) -> "pd.DataFrame":
-        """`to_frame` in plain words."""
-        found = [", ".join(finding_name(f.kind) for f in run.findings) for run in self.runs]
-        frame = self.to_frame().drop(columns="slope").assign(findings=found)
-        frame = frame.assign(**{name: frame[name].map(title) for name in _WORDED})
-        return frame.rename(columns={"name": "run", "last10": "last 10"}).rename(columns=title)
 
 
 @dataclass(frozen=True, eq=False)

@@ -48,6 +48,8 @@ class Change:
     tail: Table | None = None
     #: `table` starts at the top of the file, so it stands in for the generation's chunks.
     from_top: bool = False
+    #: The whole of the generation before, as found in the file it was rotated to.
+    completed: Table | None = None
 
 
 def list_files(store: Engine, project_id: int) -> list[FileRecord]:
@@ -70,6 +72,10 @@ def save(store: Engine, change: Change) -> FileRecord | None:
         record = _claim(connection, change.record)
         if record is None:
             return None
+        if change.completed is not None:
+            earlier = (connection, record.id, record.generation - 1)
+            chunks.drop(*earlier, only_tail=False)
+            chunks.add(*earlier, change.completed, tail=False)
         if change.table is not None:
             place = (connection, record.id, record.generation)
             chunks.drop(*place, only_tail=not change.from_top)

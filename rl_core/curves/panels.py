@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from rl_core.curves import signals
 from rl_core.curves.lens import Lens
 from rl_core.curves.names import words
 from rl_core.curves.run import Run
@@ -13,7 +14,6 @@ _RATES = {
     "False positives (false alarms)": ("fp rate", "false positive rate", "fpr"),
     "False negatives (missed)": ("fn rate", "false negative rate", "fnr"),
 }
-_WATCHED = ({"entropy"}, {"kl"}, {"len", "length"}, {"loss"})
 _SPREADS = frozenset({"std", "min", "max", "coef"})
 
 
@@ -26,6 +26,17 @@ def panels(run: Run, metric: str, also: Sequence[str], lens: Lens) -> tuple[Pane
         if name != metric and name in run.metrics
     )
     return (*_rates(run, lens), *_bonus(run, lens), *singles)
+
+
+def by_prefix(metrics: Sequence[str], search: str = "") -> dict[str, list[str]]:
+    """The metrics that hold every word of `search`, by what comes before their first slash."""
+    found: dict[str, list[str]] = {}
+    for name in sorted(metrics, key=lambda name: ("/" in name, name.casefold())):
+        if all(word in name.casefold() for word in search.casefold().split()):
+            found.setdefault(name.partition("/")[0] if "/" in name else "No prefix", []).append(
+                name
+            )
+    return found
 
 
 def in_use(run: Run, *spellings: str) -> str | None:
@@ -67,8 +78,11 @@ def _watched(run: Run) -> Iterator[str]:
         yield run.evaluation
     if name := in_use(run, "exp accuracy"):
         yield name
+    length = signals.completion_length(run)
+    found = [signals.entropy(run), *signals.divergences(run)[:1], length]
+    yield from (signal.metric for signal in found if signal and run.metrics[signal.metric].varies)
     parts = {name: set(words(name)) for name in run.metrics if name not in run.components.values()}
-    for wanted in _WATCHED:
+    for wanted in ({"loss"},) if length else ({"len", "length", "l"}, {"loss"}):
         named = [
             name
             for name, found in parts.items()

@@ -68,3 +68,13 @@ class RunView:
     panels: tuple[Panel, ...]
     heatmap: Heatmap | None
     unused: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Overlay:
+    """A line for each run, labelled with its name. `lacking` have nothing to draw."""
+
+    x_label: str
+    y_label: str
+    lines: tuple[Line, ...]
+    lacking: tuple[str, ...]

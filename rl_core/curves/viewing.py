@@ -1,6 +1,5 @@
 """From a run to everything that is drawn of it."""
 
-from collections.abc import Sequence
 from math import isfinite
 
 import numpy as np
@@ -19,13 +18,15 @@ MOST_MARKS = 30
 MOST_REPLACED_STRETCHES = 20
 
 
-def view_run(run: Run, summary: RunSummary, lens: Lens, also: Sequence[str] = ()) -> RunView:
-    """``summary`` is the run's own, and says which metric leads. ``also`` adds panels."""
+def view_run(run: Run, summary: RunSummary, lens: Lens) -> RunView:
+    """``summary`` is the run's own, and says which metric leads."""
     series = run.metrics[summary.metric]
     replaced = (old.finite for old in series.replaced[-MOST_REPLACED_STRETCHES:])
     components = {title(name): run.metrics[metric] for name, metric in run.components.items()}
     if len(components) < len(run.components):
         components = {name: run.metrics[metric] for name, metric in run.components.items()}
+    parts = run.components.values()
+    shown_by_findings = [f.metric for f in summary.findings if f.metric and f.metric not in parts]
     return RunView(
         summary=summary,
         x_label=title(run.x_name),
@@ -40,7 +41,7 @@ def view_run(run: Run, summary: RunSummary, lens: Lens, also: Sequence[str] = ()
             if finding.at is not None
         ),
         statistics=statistics(summary),
-        panels=panels(run, summary.metric, also, lens),
+        panels=panels(run, summary.metric, shown_by_findings, lens),
         heatmap=lens.heatmap(components),
         unused=tuple(plain(name) for name in run.metrics if name in run.unused),
     )

@@ -25,6 +25,7 @@ app.callback()(lambda: None)
 
 COMMANDS = (
     curve,
+    compare,
     rank,
     rebuild,
     serve,

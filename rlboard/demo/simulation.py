@@ -8,6 +8,7 @@ from db.store.projects import delete_project, ensure_project, find_project, foll
 from rlboard.demo.agent import DemoAgent
 from rlboard.demo.battles import DemoBattles
 from rlboard.demo.runs import DemoRuns
+from rlboard.demo.sweep import write_sweep
 from rlboard.workspace import DEMO_PROJECT, Workspace
 
 _SEED = 7
@@ -26,6 +27,7 @@ class Demo:
             DemoBattles(folder, _SEED),
             DemoAgent(folder, _SEED),
         )
+        write_sweep(folder, _SEED)
         if earlier := find_project(workspace.store, DEMO_PROJECT):
             delete_project(workspace.store, earlier)
         project = ensure_project(workspace.store, DEMO_PROJECT, "demo")

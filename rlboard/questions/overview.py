@@ -8,8 +8,6 @@ from rlboard.questions.arenas import ArenaSummaries
 from rlboard.questions.base import ProjectData, Question
 from rlboard.questions.runs import RunSummaries
 
-_WORST_FIRST = ("collapsed", "declining", "improving", "plateau", "unclear")
-
 
 @dataclass(frozen=True)
 class Subject:
@@ -52,7 +50,7 @@ class Overview:
 @dataclass(frozen=True)
 class Survey(Question[Overview]):
     def answer(self, data: ProjectData) -> Overview:
-        runs = sorted(data.ask(RunSummaries()), key=lambda run: _WORST_FIRST.index(run.verdict))
+        runs = data.ask(RunSummaries())
         return Overview(
             tuple(Subject("training", "run", r.name, r.headline, r.findings) for r in runs),
             tuple(

@@ -1,16 +1,63 @@
 """Questions about training runs. A run's name is unique in its project, and is its key."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import pandas as pd
 
 from db.errors import InputError
 from db.readers.runs.assembly import RunLog
+from rl_core.compare.grouping import differing
+from rl_core.curves.clock import by_wall_time, duration, time_unit
+from rl_core.curves.drivers import Drivers, drivers
 from rl_core.curves.lens import Lens
+from rl_core.curves.listing import Listing, RunRow, run_row, worst_first
 from rl_core.curves.run import Run
+from rl_core.curves.split import Split, split
 from rl_core.curves.summary import RunSummary, summarise
-from rl_core.curves.view import RunView
+from rl_core.curves.view import Line, Overlay, RunView
 from rl_core.curves.viewing import view_run
+from rl_core.curves.wording import title
 from rlboard.curves import Curves
 from rlboard.questions.base import Entry, ProjectData, Question
+from rlboard.text import inert_csv
+
+R = TypeVar("R")
+
+WALL_TIME = "Wall time"
+
+
+@dataclass(frozen=True)
+class ListRuns(Question[Listing]):
+    """The runs that match every filter given. `settings` allows any listed value of each key."""
+
+    kind = "runs"
+
+    words: str = ""
+    verdicts: tuple[str, ...] = ()
+    settings: tuple[tuple[str, str], ...] = ()
+
+    def answer(self, data: ProjectData) -> Listing:
+        rows: list[RunRow] = []
+        failures = []
+        for entry in data.entries("runs"):
+            try:
+                rows += filter(self._matches, _rows(data, entry))
+            except InputError as error:
+                failures.append(str(error))
+        settings = {
+            key: tuple(sorted({row.config[key] for row in rows if key in row.config}))
+            for key in differing([row.config for row in rows])
+        }
+        return Listing(worst_first(rows), settings, tuple(failures))
+
+    def _matches(self, row: RunRow) -> bool:
+        return (
+            all(word in row.name.casefold() for word in self.words.casefold().split())
+            and (not self.verdicts or row.summary.verdict in self.verdicts)
+            and all((key, row.config.get(key)) in self.settings for key, _ in self.settings)
+        )
 
 
 @dataclass(frozen=True)
@@ -20,56 +67,150 @@ class RunSummaries(Question[Curves]):
     kind = "runs"
 
     def answer(self, data: ProjectData) -> Curves:
-        summaries: list[RunSummary] = []
-        failures = []
-        for entry in data.entries("runs"):
-            try:
-                summaries += _summaries(data, entry)
-            except InputError as error:
-                failures.append(str(error))
-        return Curves(tuple(summaries), tuple(failures))
+        listing = data.ask(ListRuns())
+        return Curves(tuple(row.summary for row in listing.rows), listing.failures)
 
 
 @dataclass(frozen=True)
-class RunChart(Question[RunView]):
-    """What is drawn of one run. `also` adds panels, and `x_range` gets the most detail."""
+class _AboutRun(Question[R]):
+    """`x` is a column or `WALL_TIME`, and `x_range` is the stretch that gets the most detail."""
+
+    kind = "runs"
 
     run: str
     metric: str | None = None
     x: str | None = None
     window: int | None = None
-    also: tuple[str, ...] = ()
     x_range: tuple[float, float] | None = None
+
+    @property
+    def lens(self) -> Lens:
+        return Lens(self.window, self.x_range)
+
+    def reads(self, entry: Entry) -> bool:
+        return _may_hold(entry, self.run)
+
+    def find(self, data: ProjectData) -> tuple[Run, RunSummary]:
+        column = None if self.x == WALL_TIME else self.x
+        entry, run = _find(data, self.run, column)
+        if self.metric is None and column is None:
+            summary = next(row.summary for row in _rows(data, entry) if row.name == run.name)
+        else:
+            key = ("run summary", run.name, self.metric, column)
+            summary = data.remember(key, [entry], lambda: summarise(run, self.metric))
+        if self.x == WALL_TIME:
+            return by_wall_time(run, summary, time_unit(duration(run) or 0))
+        return run, summary
+
+
+@dataclass(frozen=True)
+class RunChart(_AboutRun[RunView]):
+    def answer(self, data: ProjectData) -> RunView:
+        return view_run(*self.find(data), self.lens)
+
+
+@dataclass(frozen=True)
+class MetricLines(_AboutRun[tuple[Line, ...]]):
+    metrics: tuple[str, ...] = ()
+
+    def answer(self, data: ProjectData) -> tuple[Line, ...]:
+        run, _ = self.find(data)
+        return tuple(self.lens.line(m, run.metrics[m]) for m in self.metrics if m in run.metrics)
+
+
+@dataclass(frozen=True)
+class SplitRun(_AboutRun[Split]):
+    column: str = ""
+
+    def answer(self, data: ProjectData) -> Split:
+        run, summary = self.find(data)
+        if self.column not in run.labels:
+            raise InputError(f"{run.name} has no column {self.column!r} to split by.")
+        return split(run, summary.metric, self.column, self.lens)
+
+
+@dataclass(frozen=True)
+class RewardDrivers(_AboutRun[Drivers | None]):
+    def answer(self, data: ProjectData) -> Drivers | None:
+        return drivers(self.find(data)[0], self.x_range)
+
+
+@dataclass(frozen=True)
+class RunAsCsv(_AboutRun[str]):
+    """Every point of every metric, unsmoothed, with a row for each record."""
+
+    def answer(self, data: ProjectData) -> str:
+        run, _ = self.find(data)
+        columns = {}
+        for name, series in run.metrics.items():
+            turn = pd.Series(series.x).groupby(series.x).cumcount()
+            columns[name] = pd.Series(series.y, pd.MultiIndex.from_arrays([series.x, turn]))
+        frame = pd.DataFrame(columns).sort_index().droplevel(1).rename_axis(run.x_name)
+        if (frame.index % 1 == 0).all():
+            frame.index = frame.index.astype("int64")
+        return inert_csv(frame.reset_index(allow_duplicates=True)).decode()
+
+
+@dataclass(frozen=True)
+class OverlayRuns(Question[Overlay]):
+    """Each run's own reward, unless a `metric` is named."""
 
     kind = "runs"
 
+    runs: tuple[str, ...]
+    metric: str | None = None
+    wall_time: bool = False
+    window: int | None = None
+    x_range: tuple[float, float] | None = None
+
     def reads(self, entry: Entry) -> bool:
-        return entry.kind == "runs" and f"{self.run} ".startswith(f"{entry.name} ")
+        return any(_may_hold(entry, name) for name in self.runs)
 
-    def answer(self, data: ProjectData) -> RunView:
-        # Longest first: "log 2" is a file of its own before it is a part of "log".
-        for entry in sorted(filter(self.reads, data.entries("runs")), key=lambda e: -len(e.name)):
-            for run in _runs(data, entry, self.x):
-                if run.name == self.run:
-                    lens = Lens(self.window, self.x_range)
-                    return view_run(run, self._summary(data, entry, run), lens, self.also)
-        raise InputError(f"There is no run called {self.run!r} in this project.")
+    def answer(self, data: ProjectData) -> Overlay:
+        found = [RunChart(name).find(data) for name in self.runs]
+        found = [pair for pair in found if (self.metric or pair[0].reward) in pair[0].metrics]
+        if self.wall_time:
+            unit = time_unit(max((duration(run) or 0 for run, _ in found), default=0))
+            found = [by_wall_time(*pair, unit) for pair in found if duration(pair[0])]
+        runs = [run for run, _ in found]
+        lens = Lens(self.window, self.x_range, buckets=max(60, min(600, 6000 // (len(runs) or 1))))
+        lines = (lens.line(run.name, run.metrics[self.metric or run.reward]) for run in runs)
+        return Overlay(
+            " / ".join(dict.fromkeys(title(run.x_name) for run in runs))[:90],
+            self.metric or "Reward",
+            tuple(replace(line, raw=line.smooth if line.smooth.x else line.raw) for line in lines),
+            tuple(name for name in self.runs if name not in {run.name for run in runs}),
+        )
 
-    def _summary(self, data: ProjectData, entry: Entry, run: Run) -> RunSummary:
-        if self.metric is None and self.x is None:
-            return next(each for each in _summaries(data, entry) if each.name == run.name)
-        key = ("run summary", run.name, self.metric, self.x)
-        return data.remember(key, [entry], lambda: summarise(run, self.metric))
+
+def every_run(data: ProjectData) -> list[tuple[Entry, Run]]:
+    found: list[tuple[Entry, Run]] = []
+    for entry in data.entries("runs"):
+        with suppress(InputError):  # `ListRuns` reports it.
+            found += ((entry, run) for run in _runs(data, entry))
+    return found
+
+
+def _may_hold(entry: Entry, run: str) -> bool:
+    return entry.kind == "runs" and f"{run} ".startswith(f"{entry.name} ")
+
+
+def _find(data: ProjectData, name: str, x: str | None) -> tuple[Entry, Run]:
+    entries = (entry for entry in data.entries("runs") if _may_hold(entry, name))
+    # Longest first: "log 2" is a file of its own before it is a part of "log".
+    for entry in sorted(entries, key=lambda entry: -len(entry.name)):
+        for run in _runs(data, entry, x):
+            if run.name == name:
+                return entry, run
+    raise InputError(f"There is no run called {name!r} in this project.")
 
 
 def _runs(data: ProjectData, entry: Entry, x: str | None = None) -> tuple[Run, ...]:
-    log: RunLog = data.remember(
-        ("runs", entry.name, x), [entry], lambda: data.dataset(entry).read(x)
-    )
+    log: RunLog = data.remember(("runs", x), [entry], lambda: data.dataset(entry).read(x))
     return log.runs
 
 
-def _summaries(data: ProjectData, entry: Entry) -> tuple[RunSummary, ...]:
+def _rows(data: ProjectData, entry: Entry) -> tuple[RunRow, ...]:
     return data.remember(
-        ("run summaries", entry.name), [entry], lambda: tuple(map(summarise, _runs(data, entry)))
+        "run rows", [entry], lambda: tuple(run_row(r, summarise(r)) for r in _runs(data, entry))
     )

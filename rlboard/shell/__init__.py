@@ -6,6 +6,7 @@ from rlboard.shell.blocks import (
     caption,
     figures,
     findings,
+    in_rows,
     notes,
     offer,
     pick,
@@ -16,7 +17,7 @@ from rlboard.shell.blocks import (
 from rlboard.shell.charts import chart, zoom
 from rlboard.shell.empty import empty, end, offer_demo
 from rlboard.shell.navigation import link
-from rlboard.shell.viewer import ask
+from rlboard.shell.viewer import ask, later
 from rlboard.text import plain
 
 __all__ = [
@@ -29,6 +30,8 @@ __all__ = [
     "end",
     "figures",
     "findings",
+    "in_rows",
+    "later",
     "link",
     "notes",
     "offer",

@@ -2,14 +2,17 @@
 
 import html
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 import pandas as pd
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from rl_core.finding import Finding
 from rlboard.text import inert_csv, plain
+
+T = TypeVar("T")
 
 _ROW_PIXELS = 33
 _MOST_NOTES = 200
@@ -38,6 +41,12 @@ def figures(*items: Figure) -> None:
         for item in items:
             shown = "—" if item.value is None else plain(item.value)
             st.metric(plain(item.label), shown, help=item.help, border=True)
+
+
+def in_rows(items: Sequence[T], across: int) -> Iterator[tuple[T, DeltaGenerator]]:
+    """Each item with the column to draw it in."""
+    for first in range(0, len(items), across):
+        yield from zip(items[first : first + across], st.columns(across), strict=False)
 
 
 def table(

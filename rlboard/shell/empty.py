@@ -19,6 +19,11 @@ _HOW: dict[Kind | None, tuple[str, str]] = {
         "This project has no training runs. Any CSV or JSON Lines log with a reward will do.",
         "rlboard outputs/reward_log.csv",
     ),
+    "scores": (
+        "Comparing needs several training runs, best with three or more seeds a side, or a table "
+        "with `algorithm`, `task`, `seed` and `score`.",
+        "rlboard runs/baseline runs/new_idea",
+    ),
     "battles": (
         "This project has no battles. A table with `model_a`, `model_b` and `winner` will do, "
         "as will a genarena `pk_logs` folder.",

@@ -10,6 +10,7 @@ from rlboard.layout import ROOT
 PAGES = {
     "overview": ("Overview", "dashboard"),
     "training": ("Training", "show_chart"),
+    "compare": ("Compare", "compare_arrows"),
     "arena": ("Arena", "leaderboard"),
     "agent": ("Agent", "build"),
     "policy": ("Policy", "route"),

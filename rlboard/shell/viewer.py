@@ -1,5 +1,6 @@
 """One viewer's source, and the refresh that reruns their page only when its data has changed."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -43,6 +44,12 @@ class Viewer:
 def viewer() -> Viewer:
     current: Viewer = st.session_state["viewer"]
     return current
+
+
+def later(question: Question[R]) -> Callable[[], R]:
+    """For a download, which is asked for only on a click, and outside the page's thread."""
+    source = viewer().source
+    return lambda: source.ask(question)
 
 
 def ask(question: Question[R]) -> R:

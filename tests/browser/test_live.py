@@ -94,7 +94,13 @@ def test_one_click_fills_every_page_with_a_labelled_demo_that_grows(tab, tmp_pat
         tab.open(server.url)
         tab.page.get_by_role("button", name="Show the demo").click()
         tab.says("has collapsed")
-        charts = {"Training": "reward", "Arena": "ratings", "Policy": "values", "Agent": "success"}
+        charts = {
+            "Training": "reward",
+            "Compare": "curves",
+            "Arena": "ratings",
+            "Policy": "values",
+            "Agent": "success",
+        }
         for title, chart in charts.items():
             tab.page.get_by_test_id("stSidebarNav").get_by_role("link", name=title).click()
             expect(tab.page.locator("h1")).to_have_text(title)

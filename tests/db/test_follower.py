@@ -84,6 +84,33 @@ def test_a_last_line_without_an_end_waits_until_the_file_is_still(database, tmp_
     assert still.write("87\n", "a").text("reward").to_pylist() == ["0.5", "0.87"]
 
 
+def steps(table):
+    return table.numbers("step").values.tolist()
+
+
+def test_a_rotated_log_continues_its_run_with_the_lines_it_gained_at_the_last(log):
+    log.write("step,reward\n1,5\n2,5\n")
+    log.path.rename(f"{log.path}.1")
+    with Path(f"{log.path}.1").open("a") as old:
+        old.write("3,5\n")
+    assert steps(log.write("step,reward\n")) == [1, 2]
+    assert steps(log.write("4,5\n", "a")) == [1, 2, 3, 4]
+    assert steps(log.write("5,5\n", "a")) == [1, 2, 3, 4, 5]
+
+
+def test_a_log_emptied_beneath_its_writer_continues_without_a_header(log):
+    log.write("step,reward\n1,5\n2,5\n")
+    log.write("")
+    log.write("3,5\n", "a")
+    assert (steps(log.write("4,5\n", "a")), log.record.error) == ([1, 2, 3, 4], None)
+
+
+def test_a_log_started_over_supersedes_the_old_run_even_if_that_was_backed_up(log):
+    log.write("step,reward\n1,5\n2,5\n")
+    log.path.rename(f"{log.path}.bak")
+    assert log.write("step,reward\n1,7\n").numbers("reward").values.tolist() == [7]
+
+
 def test_a_missing_file_is_reported_once_and_read_when_it_appears(log):
     log.table()
     log.table()

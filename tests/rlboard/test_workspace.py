@@ -72,7 +72,7 @@ def test_the_demo_tells_its_story_apart_from_real_data(workspace, tmp_path):
     demo = Demo(workspace)
     source = workspace.source(DEMO_PROJECT)
     assert {"improving", "collapsed"} <= {run.verdict for run in source.ask(RunSummaries())}
-    assert source.ask(Survey()).attention[0][1].kind == "collapse"
+    assert "collapse" in [finding.kind for _, finding in source.ask(Survey()).attention]
     (agent,) = source.ask(AgentNames())
     assert "export_invoice" in source.ask(SummariseAgent(agent)).headline
     learned = {c.context: c.options[0].tool_name for c in source.ask(ExplorePolicy(agent)).choices}

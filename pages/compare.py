@@ -1,0 +1,89 @@
+"""Is A really better than B?"""
+
+import streamlit as st
+from streamlit.column_config import NumberColumn
+
+from plots.compare import group_curves, group_results, improvement_chances, pair_differences
+from rl_core.compare.grouping import FOLDER, NAME
+from rl_core.compare.result import Comparison
+from rl_core.curves.listing import Listing
+from rlboard import shell
+from rlboard.questions.comparisons import CompareRuns, CompareScores, RunGroups, ScoreTableNames
+from rlboard.questions.runs import ListRuns
+
+RUNS, PATTERNS, REWARD = "Training runs", "name patterns", "The reward"
+FIGURES = dict.fromkeys(
+    ["Mean", "IQM", "Difference", "95% low", "95% high"], NumberColumn(format="%.4g")
+)
+
+
+def choose_groups(listing: Listing) -> CompareRuns:
+    with st.container(horizontal=True):
+        by = shell.pick(
+            "Group by",
+            [NAME, FOLDER, PATTERNS, *listing.settings],
+            "by",
+            help="By name, runs that differ only in their seed number form a group.",
+            width=200,
+        )
+        patterns = typed_patterns() if by == PATTERNS else ()
+        groups = shell.ask(RunGroups(by, patterns))
+        suggested = [group.name for group in groups if group.suggested or patterns]
+        only = shell.pick_many(
+            "Groups", [g.name for g in groups], "groups", placeholder=", ".join(suggested)
+        )
+        chosen = [group for group in groups if group.name in (only or suggested)]
+        metrics = sorted(set.intersection(*(set(group.metrics) for group in chosen)))
+        metric = shell.pick("Metric", [REWARD, *metrics], "metric", width=220)
+        at = st.number_input(
+            "Up to",
+            value=None,
+            format="%g",
+            key="at",
+            bind="query-params",
+            placeholder="The end",
+            width=150,
+        )
+    names = tuple(group.name for group in chosen)
+    return CompareRuns(by, patterns, names, None if metric == REWARD else metric, at)
+
+
+def typed_patterns() -> tuple[tuple[str, str], ...]:
+    example = "baseline=ppo_* new=grpo_*"
+    typed = st.text_input("Patterns", key="patterns", bind="query-params", placeholder=example)
+    if not typed.split():
+        shell.caption("Type a name and a pattern for each group.")
+        shell.end()
+    parts = (word.partition("=") for word in typed.split())
+    return tuple((name, pattern or name) for name, _, pattern in parts)
+
+
+def show(comparison: Comparison, view: str) -> None:
+    left, right = st.columns(2)
+    with left:
+        shell.chart(group_results(comparison), "results", view)
+    with right:
+        shell.chart(pair_differences(comparison), "differences", view)
+    shell.caption(comparison.method)
+    if comparison.x is None:
+        shell.chart(improvement_chances(comparison), "improvement", view)
+        st.subheader("Performance profiles", anchor=False)
+    shell.chart(group_curves(comparison), "curves", view)
+    for note in comparison.notes[:10]:
+        shell.caption(note)
+    shell.notes("More notes", comparison.notes[10:])
+    shell.table(comparison.to_frame(), "groups", FIGURES)
+    shell.table(comparison.pairs_frame(), "pairs", FIGURES, shares=["Chance A beats B"])
+
+
+listing, tables = shell.ask(ListRuns()), shell.ask(ScoreTableNames())
+sources = [*[RUNS] * (len(listing.rows) > 1), *tables]
+if not sources:
+    shell.empty("scores")
+opening = st.container()
+source = shell.pick("Compare", sources, "of", width=300) if len(sources) > 1 else sources[0]
+question = choose_groups(listing) if source == RUNS else CompareScores(source)
+comparison = shell.ask(question)
+with opening:
+    shell.answer(comparison.headline)
+show(comparison, str(question))

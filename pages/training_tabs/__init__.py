@@ -1,0 +1,1 @@
+"""The tabs of the Training page. Each has a `show(listing)`."""

@@ -1,0 +1,45 @@
+"""Everything that one run logged, by prefix."""
+
+import streamlit as st
+
+from pages.training_tabs.controls import pick_look, pick_run
+from plots.training.interactive import panel_chart
+from rl_core.curves.listing import Listing
+from rl_core.curves.panels import by_prefix
+from rl_core.curves.view import Panel
+from rl_core.curves.wording import count
+from rlboard import shell
+from rlboard.questions.runs import MetricLines, RunChart
+
+EVERY = "All"
+PAGE = 12
+
+
+def show(listing: Listing) -> None:
+    opening = st.container()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        row = pick_run(listing)
+        look = pick_look(row.has_times, row.summary.other_axes)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        words = st.text_input("Search", key="search", bind="query-params")
+        prefixes = by_prefix(row.summary.metrics, words)
+        prefix = shell.pick("Prefix", [EVERY, *prefixes], "prefix")
+        found = [
+            (p, name) for p, names in prefixes.items() for name in names if prefix in (EVERY, p)
+        ]
+        pages = [str(page + 1) for page in range(-(-len(found) // PAGE))] or ["1"]
+        first = PAGE * (int(shell.pick("Page", pages, "page", width=100)) - 1)
+    with opening:
+        shell.answer(f"{row.name} has {count(len(found), 'metric')}{' that match' * bool(words)}.")
+
+    view = shell.ask(RunChart(row.name, x=look.x, window=look.window))
+    shown = found[first : first + PAGE]
+    for heading in dict.fromkeys(p for p, _ in shown):
+        st.subheader(shell.plain(heading), anchor=False, divider="gray")
+        names = tuple(name for p, name in shown if p == heading)
+        lines = shell.ask(MetricLines(row.name, x=look.x, window=look.window, metrics=names))
+        for line, column in shell.in_rows(lines, 3):
+            with column:
+                shell.caption(line.label)
+                chart = panel_chart(view, Panel(line.label, "", (line,))).update_layout(height=220)
+                shell.chart(look.scaled(chart), f"metric-{line.label}", f"{row.name}/{look}")

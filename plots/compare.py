@@ -1,0 +1,112 @@
+"""Groups of runs, and the differences between them."""
+
+import plotly.graph_objects as go
+
+from plots.theme import BLUE, GREY, PALETTE, faded, figure, literal, short_label
+from rl_core.compare.result import Comparison
+from rl_core.curves.wording import title
+
+
+def group_curves(comparison: Comparison) -> go.Figure:
+    """Mean curves across seeds; for a table of scores, performance profiles."""
+    if comparison.x is None:
+        chart = figure(380, "Score", "Share of runs above that score").update_yaxes(
+            tickformat=".0%"
+        )
+    else:
+        chart = figure(380, literal(title(comparison.x)), literal(title(comparison.metric)))
+    for index, group in enumerate(comparison.groups):
+        if band := group.curve:
+            colour, legend = PALETTE[index % len(PALETTE)], {"legendgroup": group.name}
+            chart.add_scatter(
+                x=band.x + band.x[::-1] if band.lower else (),
+                y=band.lower + band.upper[::-1],
+                mode="none",
+                fill="toself",
+                fillcolor=faded(colour, 0.15),
+                hoverinfo="skip",
+                showlegend=False,
+                **legend,
+            )
+            line = {"mode": "lines", "line": {"color": colour, "width": 2.5}}
+            chart.add_scatter(x=band.x, y=band.y, name=short_label(group.name), **line, **legend)
+    if comparison.stretch:
+        chart.add_vrect(
+            *comparison.stretch, fillcolor=faded(GREY, 0.15), line_width=0, layer="below"
+        )
+    return chart.update_layout(hovermode="x unified", showlegend=True).update_yaxes(
+        hoverformat=".4~g"
+    )
+
+
+def group_results(comparison: Comparison) -> go.Figure:
+    """Each group's figure with its interval, over its seeds."""
+    groups = comparison.groups
+    axis = "Result of each seed, and their mean" if comparison.x else "Interquartile mean (IQM)"
+    chart = _rows([group.name for group in groups], axis)
+    for row, group in enumerate(groups):
+        colour = PALETTE[row % len(PALETTE)]
+        chart.add_scatter(
+            x=[value for _, value in group.results],
+            y=[row + 0.25] * len(group.results),
+            text=[literal(name) for name, _ in group.results],
+            mode="markers",
+            marker={"color": faded(colour, 0.5), "size": 7},
+            hovertemplate="%{text}: %{x:.4~g}<extra></extra>",
+        )
+        if group.figure is not None:
+            _add_interval(chart, row, group.figure, group.ci_lower, group.ci_upper, colour)
+    return chart
+
+
+def pair_differences(comparison: Comparison) -> go.Figure:
+    """An interval that crosses zero is grey: it has no winner."""
+    pairs = [pair for pair in comparison.pairs if comparison.best in (pair.a, pair.b)]
+    chart = _rows([f"{pair.a} − {pair.b}" for pair in pairs], "Difference")
+    for row, pair in enumerate(pairs):
+        colour = BLUE if pair.winner else GREY
+        _add_interval(chart, row, pair.difference, pair.ci_lower, pair.ci_upper, colour)
+    return chart.add_vline(0, line={"color": GREY, "dash": "dash"}).update_xaxes(rangemode="tozero")
+
+
+def improvement_chances(comparison: Comparison) -> go.Figure:
+    pairs = comparison.pairs
+    chart = _rows([f"{pair.a} beats {pair.b}" for pair in pairs], "Probability of improvement")
+    for row, pair in enumerate(pairs):
+        chance = pair.probability_of_improvement or 0.0
+        _add_interval(chart, row, chance, pair.improvement_lower, pair.improvement_upper, BLUE)
+    chart.add_vline(0.5, line={"color": GREY, "dash": "dash"})
+    return chart.update_xaxes(range=[0, 1.02], tickformat=".0%")
+
+
+def _rows(names: list[str], axis: str) -> go.Figure:
+    chart = figure(90 + 44 * max(2, len(names)), axis, showlegend=False, margin={"t": 8})
+    return chart.update_yaxes(
+        tickvals=list(range(len(names))),
+        ticktext=[short_label(name) for name in names],
+        range=[len(names) - 0.4, -0.6],
+        showgrid=False,
+        fixedrange=True,
+        ticklabelstandoff=6,
+    )
+
+
+def _add_interval(
+    chart: go.Figure, row: int, value: float, lower: float | None, upper: float | None, colour: str
+) -> None:
+    error = None
+    if lower is not None and upper is not None:
+        error = {
+            "array": [upper - value],
+            "arrayminus": [value - lower],
+            "thickness": 2,
+            "width": 6,
+        }
+    chart.add_scatter(
+        x=[value],
+        y=[row],
+        mode="markers",
+        marker={"color": colour, "size": 11},
+        error_x=error,
+        hovertemplate="%{x:.4~g}<extra></extra>",
+    )

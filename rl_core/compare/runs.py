@@ -1,0 +1,142 @@
+"""Groups of runs, judged by where each run ends up."""
+
+from collections.abc import Mapping, Sequence
+from itertools import combinations
+from statistics import median_high
+
+import numpy as np
+
+from rl_core.compare.result import Band, Comparison, Group
+from rl_core.compare.welch import margin, welch
+from rl_core.curves.names import lower_is_better
+from rl_core.curves.reduction import bucket_means
+from rl_core.curves.run import FloatArray, Run, Series
+from rl_core.curves.summary import find_metric
+from rl_core.curves.wording import count, place, position
+
+#: A run that got less than this share of the way that its fellows did has died.
+_ALIVE = 0.7
+_BAND_POINTS = 80
+
+Curves = dict[str, dict[str, Series]]
+
+
+def compare_runs(
+    groups: Mapping[str, Sequence[Run]], metric: str | None = None, at: float | None = None
+) -> Comparison:
+    """Each run's result is the mean of its last tenth of the x range that all share, up to `at`."""
+    if len(groups) < 2:
+        raise ValueError(f"A comparison needs two groups, but there is only {', '.join(groups)}.")
+    every = [run for runs in groups.values() for run in runs]
+    x_name = _one({run.x_name for run in every}, "x axes", "--x")
+    name = _one({find_metric(run, metric) for run in every}, "metrics", "--metric")
+    curves = {
+        group: {run.name: run.metrics[name].finite for run in runs}
+        for group, runs in groups.items()
+    }
+    alive = _alive(curves, at)
+    if sum(map(bool, alive.values())) < 2:
+        goal = "has values" if at is None else f"reaches {place(x_name, at)}"
+        raise ValueError(f"Fewer than two groups have a run that {goal}.")
+    start, end = _shared_range([s for runs in alive.values() for s in runs.values()], at, x_name)
+    stretch = (end - (end - start) / 10, end)
+    results = {g: {n: _result(s, stretch) for n, s in runs.items()} for g, runs in alive.items()}
+    values = {group: np.array(list(found.values())) for group, found in results.items() if found}
+    sign, pairs = -1 if lower_is_better(name) else 1, list(combinations(values, 2))
+    return Comparison(
+        metric=name,
+        x=x_name,
+        stretch=stretch,
+        groups=tuple(_group(g, curves[g], results[g], (start, end)) for g in groups),
+        pairs=tuple(welch((a, b), values[a], values[b], len(pairs), sign) for a, b in pairs),
+        best=max(values, key=lambda group: sign * values[group].mean()),
+        notes=_notes(curves, alive, x_name, end),
+    )
+
+
+def _one(found: set[str], what: str, flag: str) -> str:
+    if len(found) > 1:
+        raise ValueError(
+            f"The runs have different {what} ({', '.join(sorted(found))}). "
+            f"Pick one that all have with {flag}."
+        )
+    return found.pop()
+
+
+def _alive(curves: Curves, at: float | None) -> Curves:
+    reach = {g: {n: s.x[-1] for n, s in runs.items() if len(s)} for g, runs in curves.items()}
+    if not any(reach.values()):
+        return {group: {} for group in curves}
+    origin = min(s.x[0] for runs in curves.values() for s in runs.values() if len(s))
+    overall = median_high(x for ends in reach.values() for x in ends.values())
+    alive: Curves = {}
+    for group, ends in reach.items():
+        # A group that was given a smaller budget has not died, nor have a long run's fellows.
+        usual = max(median_high(ends.values()), min(max(ends.values()), overall)) if ends else 0
+        needed = origin + (_ALIVE * (usual - origin) if at is None else 0.95 * (at - origin))
+        alive[group] = {name: curves[group][name] for name, x in ends.items() if x >= needed}
+    return alive
+
+
+def _shared_range(curves: list[Series], at: float | None, x_name: str) -> tuple[float, float]:
+    start = float(max(series.x[0] for series in curves))
+    end = float(min(series.x[-1] for series in curves)) if at is None else at
+    if end < start:
+        raise ValueError(
+            f"The runs share no stretch: one starts at {place(x_name, start)}, "
+            f"after {position(end)}, where the comparison ends."
+        )
+    return start, end
+
+
+def _result(series: Series, stretch: tuple[float, float]) -> float:
+    first, last = np.searchsorted(series.x, stretch, side="right")
+    return float(series.y[min(first, last - 1) : last].mean())
+
+
+def _group(
+    name: str, curves: Mapping[str, Series], results: dict[str, float], shared: tuple[float, float]
+) -> Group:
+    died = tuple(run for run in curves if run not in results)
+    if not results:
+        return Group(name, 0, None, None, None, died_early=died)
+    values = np.array(list(results.values()))
+    mean, half = float(values.mean()), float(margin(values)) if len(values) > 1 else None
+    lower, upper = (None, None) if half is None else (mean - half, mean + half)
+    band = _band([curves[run] for run in results], shared)
+    return Group(name, len(values), mean, lower, upper, None, tuple(results.items()), died, band)
+
+
+def _band(curves: list[Series], shared: tuple[float, float]) -> Band:
+    """Over the shared range only, so the mean never jumps where a seed starts or ends."""
+    points = min(_BAND_POINTS, *map(len, curves))
+    edges = np.linspace(shared[0], np.nextafter(shared[1], np.inf), points + 1)
+    x = (edges[:-1] + edges[1:]) / 2
+    rows = np.array([_on_grid(series, x, edges) for series in curves])
+    mean = rows.mean(axis=0)
+    bounds = (mean - margin(rows), mean + margin(rows)) if len(rows) > 1 else ()
+    return Band(*(tuple(values.tolist()) for values in (x, mean, *bounds)))
+
+
+def _on_grid(series: Series, x: FloatArray, edges: FloatArray) -> FloatArray:
+    means = bucket_means(series.x, series.y, edges)
+    return np.where(np.isnan(means), np.interp(x, series.x, series.y), means)
+
+
+def _notes(curves: Curves, alive: Curves, x_name: str, end: float) -> tuple[str, ...]:
+    notes = []
+    for group, runs in curves.items():
+        ends = [
+            f"{name} ({place(x_name, series.x[-1]) if len(series) else 'no values'})"
+            for name, series in runs.items()
+            if name not in alive[group]
+        ]
+        if ends:
+            notes.append(
+                f"{group}: {len(ends)} of {count(len(runs), 'run')} stopped early and "
+                f"{'is' if len(ends) == 1 else 'are'} left out, which may flatter it: "
+                f"{', '.join(ends)}."
+            )
+    if any(series.x[-1] > 1.1 * end for runs in alive.values() for series in runs.values()):
+        notes.append(f"Some runs go on past {place(x_name, end)}, where the comparison ends.")
+    return tuple(notes)

@@ -1,0 +1,147 @@
+"""Algorithms scored on many tasks, after Agarwal et al. (2021), "Deep RL at the edge of the
+statistical precipice". An algorithm's scores are one array of seeds for each task."""
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from rl_core.compare.result import Band, Comparison, Group, Pair
+from rl_core.compare.welch import ALPHA
+from rl_core.curves.run import FloatArray
+from rl_core.curves.wording import count
+
+Scores = Sequence[FloatArray]
+
+_PROFILE_POINTS = 81
+_PROFILE_ROUNDS = 1000
+_BATCH_CELLS = 200_000
+
+
+def interquartile_mean(scores: FloatArray) -> FloatArray:
+    """The mean of the last axis without its lowest and highest quarter, rounded down."""
+    cut = scores.shape[-1] // 4
+    mean: FloatArray = np.sort(scores)[..., cut : scores.shape[-1] - cut].mean(axis=-1)
+    return mean
+
+
+def resamples(scores: Scores, rounds: int, rng: np.random.Generator) -> Iterator[FloatArray]:
+    """The stratified bootstrap, which redraws seeds within each task, in batches of rounds."""
+    pooled, sizes = np.concatenate(scores), np.array([len(seeds) for seeds in scores])
+    first, size = np.repeat(np.cumsum(sizes) - sizes, sizes), np.repeat(sizes, sizes)
+    high = int(sizes[0]) if (sizes == sizes[0]).all() else size  # One bound is much faster.
+    batch = max(1, _BATCH_CELLS // len(pooled))
+    for done in range(0, rounds, batch):
+        yield pooled[first + rng.integers(high, size=(min(batch, rounds - done), len(pooled)))]
+
+
+def improvement(a: Scores, b: Scores, rounds: int, rng: np.random.Generator) -> FloatArray:
+    """The chance that a beats b on a task, a tie being half; then the same in each round."""
+    total = np.zeros(rounds + 1)
+    for ours, theirs in zip(a, b, strict=True):
+        beats = (np.sign(ours[:, None] - theirs) + 1) / 2
+        total += (
+            (_weights(len(ours), rounds, rng) @ beats) * _weights(len(theirs), rounds, rng)
+        ).sum(1)
+    return total / len(a)
+
+
+def compare_scores(table: pd.DataFrame, rounds: int = 5000, seed: int = 0) -> Comparison:
+    """`table` has the columns algorithm, task and score, with a row for each seed."""
+    if rounds < 100:
+        raise ValueError("An interval needs 100 or more bootstrap rounds.")
+    scores, notes = _by_task(table)
+    rng = np.random.default_rng(seed)
+    draws = {
+        name: np.concatenate([interquartile_mean(batch) for batch in resamples(tasks, rounds, rng)])
+        for name, tasks in scores.items()
+    }
+    levels = np.linspace(*np.quantile(table["score"], [0, 0.95]), _PROFILE_POINTS)
+    groups = {name: _group(name, scores[name], draws[name], levels, rng) for name in scores}
+    names = list(combinations(scores, 2))
+    pairs = [
+        _pair(groups[a], groups[b], scores[a], scores[b], draws[a] - draws[b], len(names), rng)
+        for a, b in names
+    ]
+    best = max(groups.values(), key=lambda group: group.iqm or 0.0).name
+    return Comparison("score", None, None, tuple(groups.values()), tuple(pairs), best, notes)
+
+
+def _by_task(table: pd.DataFrame) -> tuple[dict[str, list[FloatArray]], tuple[str, ...]]:
+    cells = {
+        key: np.sort(rows.to_numpy(float))
+        for key, rows in table.groupby(["algorithm", "task"])["score"]
+    }
+    algorithms, tasks = list(table["algorithm"].unique()), sorted(table["task"].unique())
+    shared = [task for task in tasks if all((name, task) in cells for name in algorithms)]
+    if len(algorithms) < 2 or not shared:
+        raise ValueError("A comparison needs two algorithms, and a task that all were scored on.")
+    scores = {str(name): [cells[name, task] for task in shared] for name in algorithms}
+    notes = []
+    if partial := [task for task in tasks if task not in shared]:
+        notes.append(
+            f"Left out, as not every algorithm has scores there: {count(len(partial), 'task')} "
+            f"({', '.join(partial[:8])}{', ...' * (len(partial) > 8)})."
+        )
+    if any(len({len(seeds) for seeds in each}) > 1 for each in scores.values()):
+        notes.append("Tasks have different numbers of seeds, so some weigh more in the IQM.")
+    return scores, tuple(notes)
+
+
+def _group(
+    name: str, scores: Scores, draws: FloatArray, levels: FloatArray, rng: np.random.Generator
+) -> Group:
+    pooled = np.concatenate(scores)
+    measured = _usual_seeds(scores) > 1
+    lower, upper = _interval(draws, ALPHA) if measured else (None, None)
+    batches = resamples(scores, _PROFILE_ROUNDS, rng)
+    profiles = np.concatenate([(batch[..., None] > levels).mean(axis=1) for batch in batches])
+    bounds = np.quantile(profiles, [ALPHA / 2, 1 - ALPHA / 2], axis=0) if measured else ()
+    profile = (levels, (pooled[:, None] > levels).mean(axis=0), *bounds)
+    band = Band(*(tuple(values.tolist()) for values in profile))
+    iqm = float(interquartile_mean(pooled))
+    return Group(name, len(pooled), float(pooled.mean()), lower, upper, iqm, curve=band)
+
+
+def _pair(
+    a: Group,
+    b: Group,
+    ours: Scores,
+    theirs: Scores,
+    gaps: FloatArray,
+    pairs: int,
+    rng: np.random.Generator,
+) -> Pair:
+    difference = (a.iqm or 0.0) - (b.iqm or 0.0)
+    chance = improvement(ours, theirs, min(len(gaps), 2000), rng)
+    seeds = min(_usual_seeds(ours), _usual_seeds(theirs))
+    if seeds < 2:
+        return Pair(a.name, b.name, difference, None, None, None, None, float(chance[0]))
+    half = _margin(gaps, seeds, len(ours), pairs)
+    winner = None if abs(difference) <= half else a.name if difference > 0 else b.name
+    bounds = (difference - half, difference + half)
+    odds = (float(chance[0]), *_interval(chance[1:], ALPHA))
+    return Pair(a.name, b.name, difference, *bounds, winner, None, *odds)
+
+
+def _margin(gaps: FloatArray, seeds: int, tasks: int, pairs: int) -> float:
+    """Redrawing a few seeds understates their variance, which would hand out false wins."""
+    error = gaps.std() * np.sqrt(seeds / (seeds - 1))
+    return float(error * stdtrit(tasks * (seeds - 1), 1 - ALPHA / pairs / 2))
+
+
+def _weights(seeds: int, rounds: int, rng: np.random.Generator) -> FloatArray:
+    even = np.full(seeds, 1 / seeds)
+    return np.vstack([even, rng.multinomial(seeds, even, rounds) / seeds])
+
+
+def _usual_seeds(scores: Scores) -> int:
+    """Seeds on a typical task: one lost run does not void the intervals."""
+    return int(np.median([len(seeds) for seeds in scores]))
+
+
+def _interval(draws: FloatArray, alpha: float) -> tuple[float, float]:
+    lower, upper = np.quantile(draws, [alpha / 2, 1 - alpha / 2])
+    return float(lower), float(upper)

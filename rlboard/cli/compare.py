@@ -1,0 +1,75 @@
+"""`rlboard compare`: is A really better than B?"""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from db.errors import InputError
+from rlboard.cli.output import JsonFlag, print_json, print_table, progress, say, warn
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from rl_core.compare.result import Comparison
+
+
+def compare(
+    paths: Annotated[
+        list[Path] | None,
+        typer.Argument(help="Training logs or folders of them, or a table of scores."),
+    ] = None,
+    group: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=GLOB", help="Paths; or run names, if logs are given too."),
+    ] = None,
+    by: Annotated[
+        str | None,
+        typer.Option(metavar="KEY", help="A hyperparameter or column, folder, or name (default)."),
+    ] = None,
+    metric: Annotated[str | None, typer.Option(help="Default: the training reward.")] = None,
+    x: Annotated[str | None, typer.Option("--x", metavar="COLUMN", help="The x axis.")] = None,
+    at: Annotated[float | None, typer.Option(metavar="X", help="Compare up to here.")] = None,
+    rounds: Annotated[int, typer.Option(help="Bootstrap rounds, for a table of scores.")] = 5000,
+    seed: Annotated[int, typer.Option(min=0, help="Seed of that bootstrap.")] = 0,
+    as_json: JsonFlag = False,
+) -> None:
+    """Compare groups of runs across seeds, or algorithms across tasks."""
+    from rlboard import comparing
+
+    groups: dict[str, list[str]] = {}
+    for given in group or ():
+        name, _, pattern = given.partition("=")
+        if not (name and pattern):
+            raise InputError(f"--group takes NAME=GLOB, not {given!r}.")
+        groups.setdefault(name, []).append(pattern)
+    with progress("Comparing"):
+        result = comparing.compare(
+            paths or (), groups=groups, by=by, metric=metric, x=x, at=at, rounds=rounds, seed=seed
+        )
+    warn(*result.notes)
+    if as_json:
+        print_json(asdict(result))
+    else:
+        _print(result)
+
+
+def _print(result: "Comparison") -> None:
+    say(f"{result.headline}\n{result.method}\n")
+    _print_frame(result.to_frame(), 1)
+    say()
+    pairs = result.pairs_frame()
+    _print_frame(pairs[["A", "B", "Verdict", *pairs.columns[2:-1]]], 3)
+
+
+def _print_frame(frame: "pd.DataFrame", text_columns: int) -> None:
+    from rl_core.curves.wording import number
+
+    def cell(value: object) -> str:
+        if value is None or value != value:
+            return "-"
+        return number(value) if isinstance(value, float) else str(value)
+
+    rows = ([cell(value) for value in row] for row in frame.itertuples(index=False))
+    print_table(list(frame.columns), rows, text_columns)
