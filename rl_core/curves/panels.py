@@ -80,7 +80,7 @@ def _watched(run: Run) -> Iterator[str]:
         yield name
     length = signals.completion_length(run)
     found = [signals.entropy(run), *signals.divergences(run)[:1], length]
-    yield from (signal.metric for signal in found if signal and run.metrics[signal.metric].varies)
+    yield from (signal.name for signal in found if signal and run.metrics[signal.name].varies)
     parts = {name: set(words(name)) for name in run.metrics if name not in run.components.values()}
     for wanted in ({"loss"},) if length else ({"len", "length", "l"}, {"loss"}):
         named = [

@@ -8,6 +8,7 @@ import typer
 from db.errors import StoreError
 from rlboard import __version__
 from rlboard.cli.agent import agent
+from rlboard.cli.compare import compare
 from rlboard.cli.curve import curve
 from rlboard.cli.output import warn
 from rlboard.cli.rank import rank

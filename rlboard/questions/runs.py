@@ -62,7 +62,7 @@ class ListRuns(Question[Listing]):
 
 @dataclass(frozen=True)
 class RunSummaries(Question[Curves]):
-    """Every run's figures, verdict and findings, as `rlboard curve` gives them."""
+    """What `rlboard curve` gives for every run, with those that need attention first."""
 
     kind = "runs"
 

@@ -12,7 +12,7 @@ def logs(tmp_path):
 
 
 def test_the_page_gets_the_same_summaries_as_the_command(ask, logs):
-    assert ask(RunSummaries(), logs) == curve(logs)
+    assert set(ask(RunSummaries(), logs)) == set(curve(logs))
 
 
 def test_a_log_with_nothing_to_draw_is_named_and_the_others_load(ask, logs):
