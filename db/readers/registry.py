@@ -5,6 +5,7 @@ from db.errors import InputError
 from db.readers.agent_database import AGENT_DATABASE
 from db.readers.battles.genarena import GENARENA
 from db.readers.battles.tables import BATTLE_TABLE
+from db.readers.calls import CALL_TABLE
 from db.readers.dataset import Format, Kind
 from db.readers.runs.any_log import ANY_LOG
 from db.readers.runs.reward_csv import REWARD_CSV
@@ -31,6 +32,7 @@ FORMATS: tuple[Format, ...] = (
     BATTLE_TABLE,
     # Agents.
     AGENT_DATABASE,
+    CALL_TABLE,
     # Scores.
     SCORE_TABLE,
     # Runs come last, and the most general of them last of all: any table with numbers is one.

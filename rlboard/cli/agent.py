@@ -9,24 +9,38 @@ from rlboard.cli.output import JsonFlag, print_json, print_table, progress, say,
 from rlboard.figures import formatted
 
 if TYPE_CHECKING:
+    from rl_core.agent.log import AgentLog
     from rl_core.agent.summary import AgentSummary
 
 
 def agent(
-    database: Annotated[str, typer.Argument(help="A SQLite file or a database URL.")],
+    database: Annotated[
+        str, typer.Argument(help="A SQLite file, a database URL or a table of tool calls.")
+    ],
     as_json: JsonFlag = False,
 ) -> None:
     """Show how an agent's tools and policy are doing. Its database is only read."""
-    from db.agent.frames import read_agent
     from rl_core.agent.summary import summarise
 
     with progress("Reading the agent's calls"):
-        summary = summarise(read_agent(database))
+        summary = summarise(_read(database))
     warn(*summary.notes)
     if as_json:
         print_json(asdict(summary))
     else:
         _print(summary)
+
+
+def _read(source: str) -> "AgentLog":
+    if "://" in source:
+        from db.agent.frames import read_agent
+
+        return read_agent(source)
+    from db.decoding.decode import read_table
+    from db.readers.files import absolute, single
+
+    log: AgentLog = single(read_table(absolute(source)), "agent").read()
+    return log
 
 
 def _print(summary: "AgentSummary") -> None:

@@ -1,0 +1,168 @@
+"""The rows of a table of tool calls, as calls and the episodes they make up."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from db.decoding.table import Problem, Table, Values
+from db.errors import InputError
+from db.readers.dataset import Dataset
+from rl_core.agent.log import COLUMNS, AgentLog
+from rl_core.agent.rewards import RewardWeights
+
+_OUTCOMES = {
+    **dict.fromkeys(("success", "succeeded", "solved", "pass", "passed", "ok"), "success"),
+    **dict.fromkeys(("failure", "failed", "fail", "error"), "failure"),
+    **dict.fromkeys(("true", "yes", "1", "1.0"), "success"),
+    **dict.fromkeys(("false", "no", "0", "0.0"), "failure"),
+    "partial": "partial",
+}
+_LAST_SECOND = 253_402_300_799  # Of the year 9999.
+_EXTRAS = ("query", "task_id")
+
+
+def read_calls(dataset: Dataset, columns: Sequence[Mapping[str, str]]) -> AgentLog:
+    """`columns` gives, for each table, the column that plays each role."""
+    readers = [_Cells(table, found) for table, found in zip(dataset.tables, columns, strict=True)]
+    rows = pd.concat([reader.rows() for reader in readers], ignore_index=True)
+    problems = [p for reader in readers for p in sorted(reader.problems, key=lambda p: p.line)]
+    if rows.empty and problems:
+        raise InputError(f"No record is a usable tool call. {problems[0]}.")
+    notes = list(dataset.notes)
+    again = rows["call_id"].notna() & rows.duplicated(["session_id", "call_id"], keep="last")
+    if again.any():
+        notes.append(
+            f"{dataset.home}: records that repeat a call_id of their session: {again.sum():,}. "
+            "Each such call counts once, as last written."
+        )
+    rows = _in_order(rows[~again])
+    extras = [name for name in _EXTRAS if any(name in found for found in columns)]
+    calls = rows[rows["tool_name"].notna()].astype({"success": bool}).reset_index(drop=True)
+    calls = calls.assign(id=np.arange(1, len(calls) + 1))
+    episodes = _episodes(rows, calls)
+    disputed = rows.dropna(subset=["session_id", "outcome"])[["session_id", "outcome"]]
+    disputed = disputed.drop_duplicates()
+    if len(sessions := disputed["session_id"][disputed["session_id"].duplicated()].unique()):
+        notes.append(
+            f"{dataset.home}: sessions with more than one outcome: {len(sessions):,}, "
+            f"such as {sessions[0]!r}. The last outcome counts."
+        )
+    return AgentLog(
+        calls[[*COLUMNS["calls"], *extras]],
+        episodes[[*COLUMNS["episodes"], *["task_id"] * ("task_id" in extras)]],
+        skipped=(*dataset.skipped, *problems),
+        notes=tuple(notes),
+    )
+
+
+class _Cells:
+    """Reads one table's columns by role, and keeps what was wrong with them."""
+
+    def __init__(self, table: Table, found: Mapping[str, str]) -> None:
+        self.table, self.found = table, found
+        self.problems: list[Problem] = []
+
+    def rows(self) -> pd.DataFrame:
+        """Those that are a call, or that have no tool and stand for their session."""
+        texts = ("session_id", "tool_name", "error_message", "call_id", *_EXTRAS)
+        rows = pd.DataFrame({role: self._text(role) for role in texts})
+        rows["success"] = self._read(self.table.flags(self.found["success"]))
+        rows["execution_time_ms"] = self._number("execution_time_ms", 0, 1e15, "a duration")
+        rows["user_rating"] = self._number("user_rating", 1, 5, "from 1 to 5")
+        rows["created_at"] = self._times()
+        rows["outcome"] = self._outcomes()
+        tool, session = rows["tool_name"].notna(), rows["session_id"].notna()
+        judged, blank = rows["success"].notna(), self._text("success").isna()
+        self._report(tool & blank, "the call does not say whether it succeeded")
+        self._report(~tool & judged, "the call names no tool")
+        self._report(~tool & blank & ~session, "it names no session and no tool")
+        self._report(tool & judged & ~session, "the call has no session, so it is in no episode")
+        return rows[(tool & judged) | (~tool & blank & session)]
+
+    def _text(self, role: str) -> "pd.Series[str]":
+        if role not in self.found:
+            return pd.Series(index=range(len(self.table)), dtype="str")
+        text: pd.Series[str] = self.table.text(self.found[role]).to_pandas().astype("str")
+        return text.where(text != "")
+
+    def _read(self, read: Values) -> np.ndarray:
+        self.problems += read.problems
+        return read.values
+
+    def _number(self, role: str, low: float, high: float, expected: str) -> np.ndarray:
+        if role not in self.found:
+            return np.full(len(self.table), np.nan)
+        values = self._read(self.table.numbers(self.found[role]))
+        return self._within(role, values, low, high, expected)
+
+    def _times(self) -> np.ndarray:
+        seconds = np.full(len(self.table), np.nan)
+        if "created_at" in self.found:
+            seconds = self._read(self.table.times(self.found["created_at"]))
+            seconds = self._within("created_at", seconds, 0, _LAST_SECOND, "a date or time")
+        return np.round(seconds * 1e6).astype("datetime64[us]")
+
+    def _within(
+        self, role: str, values: np.ndarray, low: float, high: float, expected: str
+    ) -> np.ndarray:
+        outside = (values < low) | (values > high)
+        self._refuse(role, outside, expected)
+        return np.where(outside, np.nan, values)
+
+    def _outcomes(self) -> "pd.Series[str]":
+        written = self._text("outcome")
+        outcomes = written.str.lower().map(_OUTCOMES).astype("str")
+        self._refuse("outcome", written.notna() & outcomes.isna(), "success, partial or failure")
+        return outcomes
+
+    def _refuse(self, role: str, wrong: ArrayLike, expected: str) -> None:
+        if len(rows := np.flatnonzero(wrong)):
+            name = self.found[role]
+            self.problems += [
+                self.table.problem(int(row), f"{name} is {cell[:60]!r}, which is not {expected}")
+                for row, cell in zip(rows, self._text(role).iloc[rows], strict=True)
+            ]
+
+    def _report(self, wrong: ArrayLike, reason: str) -> None:
+        self.problems += [self.table.problem(int(row), reason) for row in np.flatnonzero(wrong)]
+
+
+def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
+    """By time. A row that has none stays behind the one written before it in its session."""
+    times = rows["created_at"]
+    if times.isna().all():
+        return rows
+    if times.isna().any():
+        times = times.fillna(times.groupby(rows["session_id"]).ffill())
+        times = times.fillna(times.groupby(rows["session_id"]).bfill()).ffill().bfill()
+    return rows.iloc[np.argsort(times.to_numpy(), kind="stable")]
+
+
+def _episodes(rows: pd.DataFrame, calls: pd.DataFrame) -> pd.DataFrame:
+    by_session = rows.groupby("session_id", sort=False)
+    episodes = by_session[["outcome", "task_id", "created_at"]].last()
+    owner = episodes.index.get_indexer(pd.Index(calls["session_id"]))
+    order = np.argsort(owner, kind="stable")[np.count_nonzero(owner < 0) :]
+    codes, names = pd.factorize(calls["tool_name"])
+    tools = names.to_numpy(object)[codes[order]].tolist()
+    bounds = np.searchsorted(owner[order], np.arange(len(episodes) + 1)).tolist()
+    sequences = [tuple(tools[bounds[i] : bounds[i + 1]]) for i in range(len(episodes))]
+    outcomes = episodes["outcome"].astype(object)
+    return episodes.assign(
+        id=np.arange(1, len(episodes) + 1),
+        episode_reward=np.bincount(owner[order], _rewards(calls)[order], len(episodes)),
+        tool_sequence=pd.Series(sequences, episodes.index, object),
+        outcome=outcomes.where(outcomes.notna(), None),
+    ).reset_index()
+
+
+def _rewards(calls: pd.DataFrame) -> np.ndarray:
+    times = calls["execution_time_ms"]
+    usual = times.groupby(calls["tool_name"]).transform("mean")
+    known = [
+        np.where(values.isna(), np.array(None), values).tolist()
+        for values in (times, usual, calls["user_rating"])
+    ]
+    return np.fromiter(map(RewardWeights().of_call, calls["success"].tolist(), *known), float)
