@@ -17,6 +17,9 @@ COLUMNS = {
     "policy": ("id", "tool_name", "context_hash", "action_value", "visit_count", "last_updated"),
     "metrics": ("id", "timestamp", "metric_name", "metric_value"),
 }  # fmt: skip
+#: Further columns of `policy` where rlboard's service wrote it. Recommendations rank by these,
+#: and by `action_value` where they are absent. Its `calls` also have a `context_hash`.
+STEADY_COLUMNS = ("steady_value", "steady_visits", "lowest_value", "highest_value")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,3 +37,5 @@ class AgentLog:
     counters: Mapping[str, float] = field(default_factory=dict)
     skipped: tuple[object, ...] = ()
     notes: tuple[str, ...] = ()
+    #: The words that the agent's context hashes look for, where it stored its list.
+    keywords: tuple[str, ...] | None = None
