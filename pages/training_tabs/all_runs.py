@@ -65,13 +65,15 @@ def _overlay(listing: Listing, groups: dict[str, str] | None) -> None:
         chosen = shell.pick_many("Draw", names, "draw", placeholder="The runs in the table")
         metric = pick_metric(name for row in listing.rows for name in row.summary.metrics)
         look = pick_look(any(row.has_times for row in listing.rows))
-    runs = chosen or tuple(sorted(names[:MOST_DRAWN]))
+    runs = chosen or tuple(sorted(listing.alike[:MOST_DRAWN]))
     showing = f"{metric}/{look.x}/{look.log}"
     zoom = shell.zoom("overlay", showing)
     overlay = shell.ask(OverlayRuns(runs, metric, look.x == WALL_TIME, look.window, zoom))
     shell.chart(look.scaled(overlay_chart(overlay, groups)), "overlay", showing, report_zoom=True)
-    if not chosen and len(names) > MOST_DRAWN:
-        shell.caption(f"The first {MOST_DRAWN} are drawn. Filter the table, or pick runs to draw.")
+    if not chosen and len(names) > len(runs):
+        shell.caption(
+            f"{len(runs)} runs that share an x axis and a metric are drawn. Filter or pick to see others."
+        )
     if overlay.lacking:
         shell.caption(
             f"Not drawn, for want of this metric or of times: {', '.join(overlay.lacking)}."

@@ -132,10 +132,16 @@ def _add_rules(figure: go.Figure, marks: tuple[Mark, ...], colour: str, top: boo
         {"type": "line", "x0": m.x, "x1": m.x, "y0": 0, "y1": 1, "yref": "paper", "line": line}
         for m in marks
     ]
+    drawn = figure.data[0].x if figure.data else ()
+    middle = (drawn[0] + drawn[-1]) / 2 if drawn else 0
     labels = [
         {
             **{"x": mark.x, "y": int(top), "yref": "paper", "text": literal(mark.label)},
-            **{"xanchor": "left", "yanchor": "top" if top else "bottom", "showarrow": False},
+            **{
+                "xanchor": "left" if top or mark.x < middle else "right",
+                "yanchor": "top" if top else "bottom",
+                "showarrow": False,
+            },
             **{"font": {"color": colour}, "yshift": 0 if top else 16 * index},
         }
         for index, mark in enumerate(marks)

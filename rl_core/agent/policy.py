@@ -11,6 +11,10 @@ from rl_core.agent.log import AgentLog
 from rl_core.agent.tools import known
 
 _MOST_CONTEXTS = 500
+_ONLY_HASHES = (
+    "This agent stores only a hash of each context, which cannot be read back. "
+    "The FCCS agent also counts replays as visits, so its visits overstate the evidence."
+)
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,9 @@ class Policy:
     top: tuple[PolicyEntry, ...]
     #: The most visited contexts first.
     choices: tuple[Choice, ...]
+    #: How many of the entries have had one visit at most.
+    seen_once: int
+    notes: tuple[str, ...]
 
     @property
     def headline(self) -> str:
@@ -66,7 +73,7 @@ class Policy:
         frame = pd.DataFrame(
             rows, columns=["Tool", "Context", "Q-value", "Visits", "Updated (UTC)"]
         )
-        return frame.astype({"Updated (UTC)": "datetime64[us]"})
+        return frame.astype({"Updated (UTC)": "datetime64[us]"}).dropna(axis=1, how="all")
 
     def choices_frame(self) -> pd.DataFrame:
         rows = []
@@ -81,10 +88,10 @@ class Policy:
         return pd.DataFrame(rows, columns=titles)
 
 
-def explore_policy(log: AgentLog, tool: str | None = None, limit: int = 50) -> Policy | None:
-    """Narrowed to `tool`, and the contexts it was tried in. None if the agent has no Q-table."""
+def explore_policy(log: AgentLog, tool: str | None = None, limit: int = 50) -> Policy:
+    """Narrowed to `tool`, and the contexts it was tried in."""
     if log.policy is None:
-        return None
+        raise ValueError("This agent has no Q-table.")
     ranked = log.policy.sort_values("action_value", ascending=False, kind="stable")
     chosen = ranked if tool is None else ranked[ranked["tool_name"] == tool]
     values = chosen["action_value"].to_numpy(np.float64)
@@ -99,6 +106,8 @@ def explore_policy(log: AgentLog, tool: str | None = None, limit: int = 50) -> P
         counts=tuple(counts.tolist()),
         top=tuple(_entry(log, row) for row in chosen.head(limit).itertuples()),
         choices=_choices(log, ranked[ranked["context_hash"].isin(chosen["context_hash"])]),
+        seen_once=int((chosen["visit_count"] <= 1).sum()),
+        notes=() if log.contexts or ranked.empty else (_ONLY_HASHES,),
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import mode
 
 import numpy as np
 import pandas as pd
@@ -52,6 +53,13 @@ class Listing:
         names = ", ".join(troubled[:3]) + (f" and {len(troubled) - 3} more" * (len(troubled) > 3))
         verb = "needs" if len(troubled) == 1 else "need"
         return f"{len(troubled):,} of {count(len(self.rows), 'run')} {verb} attention: {names}."
+
+    @property
+    def alike(self) -> list[str]:
+        """The largest set of runs with one x axis and one reward, which can share a chart."""
+        kinds = {row.name: (row.summary.x, row.summary.metric) for row in self.rows}
+        usual = mode(kinds.values())
+        return [name for name, kind in kinds.items() if kind == usual]
 
     def to_frame(self) -> pd.DataFrame:
         columns = {

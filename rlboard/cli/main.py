@@ -10,6 +10,7 @@ from rlboard import __version__
 from rlboard.cli.agent import agent
 from rlboard.cli.compare import compare
 from rlboard.cli.curve import curve
+from rlboard.cli.importing import import_
 from rlboard.cli.output import warn
 from rlboard.cli.rank import rank
 from rlboard.cli.rebuild import rebuild
@@ -31,9 +32,10 @@ COMMANDS = (
     rebuild,
     serve,
     agent,
+    import_,
 )
 for command in COMMANDS:
-    app.command()(command)
+    app.command(command.__name__.rstrip("_"))(command)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -42,7 +44,7 @@ def main(arguments: list[str] | None = None) -> None:
     if arguments == ["--version"]:
         print(f"rlboard {__version__}")
         return
-    known = {"-h", "--help", *(command.__name__ for command in COMMANDS)}
+    known = {"-h", "--help", *(command.name for command in app.registered_commands)}
     if not arguments or arguments[0] not in known:
         arguments = ["serve", *arguments]
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -1,6 +1,8 @@
 """What was read, what was skipped, and why."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import pandas as pd
 
@@ -47,6 +49,19 @@ class Inventory:
         if self.failures:
             parts.append(f"Files that could not be read: {len(self.failures):,}.")
         return " ".join(parts)
+
+    def below(self, roots: Sequence[Path]) -> "Inventory":
+        """The part that comes from some files and folders."""
+        starts = tuple(map(str, roots))
+
+        def is_within(home: Path) -> bool:
+            return any(home.is_relative_to(root) or root.is_relative_to(home) for root in roots)
+
+        return Inventory(
+            tuple(dataset for dataset in self.datasets if is_within(Path(dataset.home))),
+            tuple(failure for failure in self.failures if failure.startswith(starts)),
+            tuple(remark for remark in self.passed_over if remark.startswith(starts)),
+        )
 
     def to_frame(self) -> pd.DataFrame:
         rows = [

@@ -9,6 +9,7 @@ import pandas as pd
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
+from rl_core.curves.wording import finding_name
 from rl_core.finding import Finding
 from rlboard.text import inert_csv, plain
 
@@ -91,7 +92,7 @@ def findings(found: Iterable[Finding]) -> None:
     for finding in found:
         box = {"critical": st.error, "warning": st.warning, "info": st.info}[finding.severity]
         advice = f"  \n**Try:** {plain(finding.advice)}" if finding.advice else ""
-        box(plain(finding.message) + advice)
+        box(f"**{finding_name(finding.kind)}.** {plain(finding.message)}{advice}")
 
 
 def notes(title: str, lines: Sequence[object], expanded: bool = False) -> None:

@@ -37,7 +37,7 @@ def main() -> None:
     try:
         interval = _sidebar(runtime)
         with st.container():  # Always there, so that a new warning moves no chart.
-            _warnings(runtime)
+            _warnings(runtime, chosen.title)
         chosen.run()
     except PageEnded:
         pass
@@ -59,9 +59,14 @@ def _sidebar(runtime: Runtime) -> float | None:
     return _REFRESH[refresh]
 
 
-def _warnings(runtime: Runtime) -> None:
+def _warnings(runtime: Runtime, page_title: str) -> None:
     if viewer().project == DEMO_PROJECT:
         st.badge("Simulated data: nothing here is real", icon=":material/science:", color="violet")
+    if page_title in ("Agent", "Policy") and not runtime.settings.rl_enabled:
+        st.warning(
+            "Learning is switched off, so calls are logged but Q-values do not change. "
+            "Set `RL_ENABLED=true` in `.env` or the environment, and restart the agent and rlboard."
+        )
     if runtime.workspace.trouble:
         st.error(plain(runtime.workspace.trouble))
     if runtime.workspace.is_loading(viewer().project):

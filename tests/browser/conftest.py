@@ -61,7 +61,10 @@ class Tab:
         )
 
     def choose(self, label, option):
-        self.page.get_by_role("combobox", name=label).first.click()
+        box = self.page.get_by_role("combobox", name=label).first
+        box.scroll_into_view_if_needed()  # Scrolling would close the list.
+        box.click()
+        box.fill(option)
         self.page.get_by_role("option", name=option, exact=True).click()
 
     def download(self, label="Download CSV", index=0):

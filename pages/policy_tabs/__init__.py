@@ -1,0 +1,1 @@
+"""The tabs of the Policy page. Each has a `show(agent)`."""

@@ -1,0 +1,52 @@
+"""What the agent has learned, and how much stands behind it."""
+
+import streamlit as st
+from streamlit.column_config import DatetimeColumn, NumberColumn
+
+from plots.policy import context_values, value_histogram
+from rlboard import shell
+from rlboard.figures import formatted
+from rlboard.questions.policies import ExplorePolicy
+from rlboard.shell import Figure
+
+ALL_TOOLS = "All tools"
+VALUE = NumberColumn(format="%.2f")
+
+
+def show(agent: str) -> None:
+    whole = shell.ask(ExplorePolicy(agent))
+    opening = st.container()
+    tool = shell.pick("Tool", [ALL_TOOLS, *whole.tools], "tool", width=300)
+    policy = whole if tool == ALL_TOOLS else shell.ask(ExplorePolicy(agent, tool))
+    with opening:
+        shell.answer(policy.headline)
+        shell.caption(" ".join(policy.notes))
+    if not policy.top:
+        return
+    shell.figures(
+        Figure("Policies", formatted(policy.entries), "Tool and context pairs with a Q-value."),
+        Figure(
+            "Contexts", formatted(policy.contexts), "A query, the previous tool and a position."
+        ),
+        Figure(
+            "Mean Q-value",
+            formatted(policy.mean_value, ".2f"),
+            "A Q-value is the reward expected from a call and the rest of its episode.",
+        ),
+        Figure(
+            "Resting on one visit",
+            formatted(policy.seen_once / policy.entries, ".0%"),
+            "The share of Q-values that come from a single call, and so are mostly luck.",
+        ),
+    )
+    shell.chart(value_histogram(policy), "values", f"{agent}/{tool}")
+
+    st.header("Top policies")
+    columns = {"Q-value": VALUE, "Updated (UTC)": DatetimeColumn(format="YYYY-MM-DD HH:mm")}
+    shell.table(policy.to_frame(), "policies", columns, rows=10)
+
+    st.header("By context")
+    choices = {choice.context: choice for choice in policy.choices}
+    context = shell.pick("Context", list(choices), "context")
+    shell.chart(context_values(choices[context]), "context", context)
+    shell.table(policy.choices_frame(), "contexts", {"Q-value": VALUE, "Lead": VALUE}, rows=10)
