@@ -37,7 +37,8 @@ def show(agent: str) -> None:
     shell.chart(value_shifts(result), "shifts", agent)
     shell.caption(
         "The logged calls are replayed under the present settings and under yours. The live policy "
-        f"is not touched, and a tool that was never tried in a context stays unknown there. {' '.join(result.notes)}"
+        "is not touched, and a tool that was never tried in a context stays unknown there. "
+        + " ".join(result.notes)
     )
 
 

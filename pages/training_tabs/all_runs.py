@@ -72,7 +72,7 @@ def _overlay(listing: Listing, groups: dict[str, str] | None) -> None:
     shell.chart(look.scaled(overlay_chart(overlay, groups)), "overlay", showing, report_zoom=True)
     if not chosen and len(names) > len(runs):
         shell.caption(
-            f"{len(runs)} runs that share an x axis and a metric are drawn. Filter or pick to see others."
+            f"{len(runs)} runs with one x axis and reward are drawn. Filter or pick others."
         )
     if overlay.lacking:
         shell.caption(

@@ -20,7 +20,7 @@ _OUTCOME_SIGNS = {"success": 1.0, "partial": 0.0, "failure": -1.0}
 
 @dataclass(frozen=True)
 class Recipe:
-    """How to learn. `outcome` is added to a solved episode's last call and taken from a failed one's."""
+    """`outcome` is added to a solved episode's last call, and taken from a failed one's."""
 
     weights: RewardWeights = RewardWeights()  # noqa: RUF009
     rule: QLearning = QLearning()  # noqa: RUF009
@@ -63,7 +63,7 @@ def logged_steps(log: AgentLog) -> Steps:
 
 
 def replay(steps: Steps, recipe: Recipe) -> Replayed:
-    """Each episode is learned from its end backwards, so one pass carries its outcome to its start."""
+    """Each episode is learned backwards, so that one pass carries its outcome to its start."""
     calls, rule = steps.calls, recipe.rule
     figures = calls[["success", "execution_time_ms", "usual_ms", "user_rating"]].astype(float)
     rows = figures.astype(object).where(figures.notna(), None).itertuples(index=False)
