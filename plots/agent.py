@@ -13,8 +13,9 @@ MOST_TOOLS = 15
 
 
 def success_rates(tools: Sequence[ToolMetrics]) -> go.Figure:
-    """Ranked by the bottom of the interval, so that 1 of 1 does not beat 98 of 100."""
-    shown = sorted(tools, key=lambda tool: -tool.success_lower)[:MOST_TOOLS]
+    """The least reliable, ranked by the bottom of the interval: 1 of 1 is behind 98 of 100."""
+    doubtful = sorted(tools, key=lambda tool: tool.success_upper)[:MOST_TOOLS]
+    shown = sorted(doubtful, key=lambda tool: -tool.success_lower)
     chart = _bars(
         [tool.tool_name for tool in shown],
         [tool.success_rate for tool in shown],
@@ -31,16 +32,22 @@ def success_rates(tools: Sequence[ToolMetrics]) -> go.Figure:
 
 
 def execution_times(tools: Sequence[ToolMetrics]) -> go.Figure:
-    times = {
-        t.tool_name: t.avg_execution_time_ms for t in tools if t.avg_execution_time_ms is not None
-    }
-    slowest = sorted(times, key=lambda name: -times[name])[:MOST_TOOLS]
+    timed = (tool for tool in tools if tool.median_time_ms is not None)
+    shown = sorted(timed, key=lambda tool: -(tool.median_time_ms or 0))[:MOST_TOOLS]
+    medians = [tool.median_time_ms or 0 for tool in shown]
+    tails = [tool.p95_time_ms or 0 for tool in shown]
     return _bars(
-        slowest,
-        [times[name] for name in slowest],
-        "Mean time per call (ms)",
+        [tool.tool_name for tool in shown],
+        medians,
+        "Median time per call, with a line to the 95th percentile (ms)",
         PURPLE,
-        hovertemplate="%{y}: %{x:,.0f} ms<extra></extra>",
+        customdata=tails,
+        hovertemplate="%{y}: %{x:,.0f} ms, and 95% within %{customdata:,.0f} ms<extra></extra>",
+        error_x={
+            "array": [tail - median for tail, median in zip(tails, medians, strict=True)],
+            "arrayminus": [0] * len(shown),
+            "color": PURPLE,
+        },
     )
 
 

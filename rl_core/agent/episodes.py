@@ -1,10 +1,12 @@
 """The tool sequences that worked."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 
+from rl_core.agent.flow import Flow, flow
 from rl_core.agent.log import AgentLog
 from rl_core.agent.tools import known
 
@@ -34,6 +36,9 @@ class Sequences:
     best: tuple[Episode, ...]
     #: Most successes first.
     chains: tuple[Chain, ...]
+    #: Whether any episode has an outcome.
+    judged: bool
+    flow: Flow
 
     def best_frame(self) -> pd.DataFrame:
         rows = [
@@ -41,39 +46,62 @@ class Sequences:
             for e in self.best
         ]
         frame = pd.DataFrame(rows, columns=["Tools", "Reward", "Outcome", "Session", "Ended (UTC)"])
-        return frame.astype({"Ended (UTC)": "datetime64[us]"})
+        return frame.astype({"Ended (UTC)": "datetime64[us]"}).dropna(axis="columns", how="all")
 
     def chains_frame(self) -> pd.DataFrame:
         rows = [
-            (arrows(c.tools), c.episodes, c.successes / c.episodes, c.mean_reward)
+            (
+                arrows(c.tools),
+                c.episodes,
+                c.successes / c.episodes if self.judged else None,
+                c.mean_reward,
+            )
             for c in self.chains
         ]
-        return pd.DataFrame(rows, columns=["Tools", "Episodes", "Success rate", "Mean reward"])
+        frame = pd.DataFrame(rows, columns=["Tools", "Episodes", "Success rate", "Mean reward"])
+        return frame.dropna(axis="columns", how="all")
 
 
 def successful_sequences(log: AgentLog, tool: str | None = None, limit: int = 20) -> Sequences:
-    """`tool` filters before `limit` cuts."""
-    if log.episodes is None:
-        return Sequences((), ())
-    episodes = log.episodes.assign(success=log.episodes["outcome"] == "success")
-    if tool is not None:
-        episodes = episodes.loc[[tool in tools for tools in episodes["tool_sequence"]]]
-    best = episodes[episodes["success"]].sort_values(
-        "episode_reward", ascending=False, kind="stable"
-    )
-    chains = episodes.groupby("tool_sequence", sort=False).agg(
+    """`tool` filters before `limit` cuts. Where no outcome is known, every chain counts."""
+    everything = episodes_of(log)
+    judged = bool(everything["outcome"].notna().any())
+    episodes = everything if tool is None else _using(everything, tool)
+    counted = episodes[episodes["outcome"].notna()] if judged else episodes
+    counted = counted.assign(success=(counted["outcome"] == "success").astype(bool))
+    best = counted[counted["success"]].sort_values("episode_reward", ascending=False, kind="stable")
+    codes, sequences = pd.factorize(counted["tool_sequence"].to_numpy())
+    chains = counted.groupby(codes).agg(
         count=("success", "size"), successes=("success", "sum"), reward=("episode_reward", "mean")
     )
-    chains = chains[chains["successes"] > 0].sort_values(
-        "successes", ascending=False, kind="stable"
-    )
+    order = "successes" if judged else "count"
+    chains = chains[chains[order] > 0].sort_values(order, ascending=False, kind="stable")
     return Sequences(
         tuple(_episode(row) for row in best.head(limit).itertuples()),
         tuple(
-            Chain(tools, int(count), int(successes), known(reward))
-            for tools, count, successes, reward in chains.head(limit).itertuples()
+            Chain(sequences[code], int(count), int(successes), known(reward))
+            for code, count, successes, reward in chains.head(limit).itertuples()
         ),
+        judged,
+        flow(episodes),
     )
+
+
+def episodes_of(log: AgentLog) -> pd.DataFrame:
+    """The agent's episodes. If it records none, its sessions, with no reward or outcome."""
+    if log.episodes is not None and len(log.episodes):
+        return log.episodes.astype({"episode_reward": float})
+    calls = log.calls[log.calls["session_id"].notna()]
+    sessions: defaultdict[str, list[str]] = defaultdict(list)
+    for session, tool in zip(*calls[["session_id", "tool_name"]].to_numpy().T, strict=True):
+        sessions[session].append(tool)
+    sequences = pd.Series(list(map(tuple, sessions.values())), dtype=object)
+    frame = pd.DataFrame({"session_id": list(sessions), "tool_sequence": sequences})
+    return frame.assign(episode_reward=float("nan"), outcome=None, created_at=pd.NaT)
+
+
+def _using(episodes: pd.DataFrame, tool: str) -> pd.DataFrame:
+    return episodes.loc[[tool in tools for tools in episodes["tool_sequence"]]]
 
 
 def arrows(tools: tuple[str, ...]) -> str:

@@ -1,4 +1,4 @@
-"""The headline figures of an agent."""
+"""The headline figures of an agent, and what is wrong with it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,8 +6,33 @@ from statistics import fmean
 
 import pandas as pd
 
-from rl_core.agent.log import AgentLog
+from rl_core.agent.episodes import iso_time
+from rl_core.agent.health.changes import tool_changes
+from rl_core.agent.health.finding import AgentFinding
+from rl_core.agent.health.outcomes import (
+    OutcomeGroup,
+    PassRate,
+    misaligned_reward,
+    outcome_groups,
+    pass_rates,
+)
+from rl_core.agent.log import COLUMNS, AgentLog
+from rl_core.agent.period import ALL_TIME, Period, within
 from rl_core.agent.tools import ToolMetrics, known, tool_metrics
+from rl_core.finding import SEVERITIES
+
+_MOST_PROBLEMS = 200
+_TITLES = {
+    "tool_name": "Tool",
+    "total_calls": "Calls",
+    "success_rate": "Success rate",
+    "success_lower": "At least",
+    "success_upper": "At most",
+    "median_time_ms": "Median (ms)",
+    "p95_time_ms": "95th percentile (ms)",
+    "avg_execution_time_ms": "Mean time (ms)",
+    "avg_user_rating": "Mean rating",
+}
 
 
 @dataclass(frozen=True)
@@ -21,44 +46,89 @@ class AgentSummary:
     total_policies: int | None
     avg_action_value: float | None
     episodes: int | None
+    #: None too where no episode has an outcome.
     successful_episodes: int | None
     tools: tuple[ToolMetrics, ...]
-    pass_k: tuple[float, ...] | None = None
-    findings: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    pass_k: tuple[float, ...] | None
+    #: Worst first.
+    findings: tuple[AgentFinding, ...]
+    outcomes: tuple[OutcomeGroup, ...]
+    pass_rates: tuple[PassRate, ...]
+    has_sessions: bool
+    first_call: str | None
+    last_call: str | None
+    notes: tuple[str, ...]
+    #: How many rows or cells could not be used, and the first 200 of them.
+    skipped: int
+    problems: tuple[str, ...]
+
+    @property
+    def has_failures(self) -> bool:
+        return any(tool.success_rate < 1 for tool in self.tools)
+
+    @property
+    def troubled(self) -> list[str]:
+        """The tools that are worse now than they were, worst first."""
+        return list(dict.fromkeys(f.tool for f in self.findings if f.tool and f.is_ongoing))
+
+    @property
+    def by_concern(self) -> list[str]:
+        """Every tool: those with a finding, then the least reliable."""
+        # By the top of its interval, so that one failure in one call does not take the blame.
+        ranked = sorted(self.tools, key=lambda tool: tool.success_upper)
+        names = [*(f.tool for f in self.findings if f.tool), *(t.tool_name for t in ranked)]
+        return list(dict.fromkeys(names))
 
     @property
     def headline(self) -> str:
         if not self.tools:
             return "The agent has not called a tool yet."
-        # By the top of its interval, so that one failure in one call does not take the blame.
-        weakest = min(self.tools, key=lambda tool: tool.success_upper)
-        if weakest.success_rate == 1:
+        if not self.troubled:
+            return " ".join(filter(None, [self._endings(), self._weakest()]))
+        worst = next(finding for finding in self.findings if finding.is_ongoing)
+        more = len(self.troubled) - 1
+        others = f"{more} other tool{'s have' if more > 1 else ' has'} got worse too." * (more > 0)
+        return " ".join(filter(None, [worst.brief, others, self._endings()]))
+
+    def _endings(self) -> str:
+        judged = sum(group.episodes for group in self.outcomes)
+        if not judged:
+            return ""
+        if self.successful_episodes == judged:
+            # Some sources list only the episodes that succeeded, so this is no rate.
+            return f"{judged:,} successful episode{'s are' if judged > 1 else ' is'} on record."
+        return f"{(self.successful_episodes or 0) / judged:.0%} of {judged:,} episodes succeeded."
+
+    def _weakest(self) -> str:
+        if not self.has_failures:
             return f"All {self.executions:,} tool calls succeeded."
-        tool = (
-            f"The least reliable tool is {weakest.tool_name}: "
-            f"{weakest.success_rate:.0%} of its {weakest.total_calls:,} calls succeeded."
+        failing = (tool for tool in self.tools if tool.success_rate < 1)
+        tool = min(failing, key=lambda tool: tool.success_upper)
+        return (
+            f"The least reliable tool is {tool.tool_name}: "
+            f"{tool.success_rate:.0%} of its {tool.total_calls:,} calls succeeded."
         )
-        if self.episodes and self.successful_episodes is not None:
-            share = self.successful_episodes / self.episodes
-            return f"{share:.0%} of {self.episodes:,} episodes succeeded. {tool}"
-        return tool
 
     def to_frame(self) -> pd.DataFrame:
-        fields = {
-            "Tool": "tool_name",
-            "Calls": "total_calls",
-            "Success rate": "success_rate",
-            "Mean time (ms)": "avg_execution_time_ms",
-            "Mean rating": "avg_user_rating",
-        }
-        return pd.DataFrame(
-            {title: [getattr(tool, name) for tool in self.tools] for title, name in fields.items()}
-        )
+        """A figure that no tool has gets no column."""
+        frame = pd.DataFrame(map(vars, self.tools), columns=list(_TITLES))
+        return frame.rename(columns=_TITLES).dropna(axis="columns", how="all")
 
 
-def summarise(log: AgentLog) -> AgentSummary:
-    tools, policy, episodes = tool_metrics(log.calls), log.policy, log.episodes
+def summarise(
+    log: AgentLog, period: Period = ALL_TIME, changes: tuple[AgentFinding, ...] | None = None
+) -> AgentSummary:
+    """`changes` are `tool_changes` of the whole log, so a short period cannot hide a fault."""
+    changes = tool_changes(log.calls) if changes is None else changes
+    if bounds := period.bounds(log.calls):
+        changes = tuple(finding for finding in changes if _overlaps(finding, *bounds))
+    log = within(log, period)
+    tools, policy, times = tool_metrics(log.calls), log.policy, log.calls["created_at"].dropna()
+    episodes = pd.DataFrame(columns=COLUMNS["episodes"]) if log.episodes is None else log.episodes
+    outcomes, passes = outcome_groups(episodes), pass_rates(episodes)
+    called = {tool.tool_name for tool in tools}
+    findings = (*(f for f in changes if f.tool in called), *misaligned_reward(episodes))
+    unjudged = log.episodes is None or (len(episodes) and not outcomes)
     return AgentSummary(
         executions=len(log.calls),
         total_tools=len(tools),
@@ -66,13 +136,25 @@ def summarise(log: AgentLog) -> AgentSummary:
         avg_user_rating=_mean(tool.avg_user_rating for tool in tools),
         total_policies=None if policy is None else len(policy),
         avg_action_value=None if policy is None else known(policy["action_value"].mean()),
-        episodes=None if episodes is None else len(episodes),
-        successful_episodes=(
-            None if episodes is None else int((episodes["outcome"] == "success").sum())
-        ),
+        episodes=None if log.episodes is None else len(episodes),
+        successful_episodes=None if unjudged else int((episodes["outcome"] == "success").sum()),
         tools=tools,
-        notes=(*log.notes, *map(str, log.skipped)),
+        pass_k=tuple(passed.rate for passed in passes) or None,
+        findings=tuple(sorted(findings, key=lambda finding: SEVERITIES.index(finding.severity))),
+        outcomes=outcomes,
+        pass_rates=passes,
+        has_sessions=bool(len(episodes) or log.calls["session_id"].notna().any()),
+        first_call=iso_time(times.min()),
+        last_call=iso_time(times.max()),
+        notes=log.notes,
+        skipped=len(log.skipped),
+        problems=tuple(map(str, log.skipped[:_MOST_PROBLEMS])),
     )
+
+
+def _overlaps(finding: AgentFinding, start: pd.Timestamp, end: pd.Timestamp) -> bool:
+    begun = finding.since is None or pd.Timestamp(finding.since) < end
+    return begun and (finding.until is None or pd.Timestamp(finding.until) > start)
 
 
 def _mean(values: Iterable[float | None]) -> float | None:

@@ -19,26 +19,30 @@ class ToolMetrics:
     success_upper: float
     avg_execution_time_ms: float | None
     avg_user_rating: float | None
+    median_time_ms: float | None = None
+    p95_time_ms: float | None = None
 
 
 def tool_metrics(calls: pd.DataFrame) -> tuple[ToolMetrics, ...]:
     """In order of name."""
-    totals = calls.groupby("tool_name").agg(
+    numbers = calls.astype({"execution_time_ms": float, "user_rating": float})
+    tools = numbers.groupby("tool_name")
+    totals = tools.agg(
         calls=("success", "size"),
         successes=("success", "sum"),
         time=("execution_time_ms", "mean"),
         rating=("user_rating", "mean"),
-    )
+        median=("execution_time_ms", "median"),
+    ).assign(p95=tools["execution_time_ms"].quantile(0.95))
     return tuple(
         ToolMetrics(
             str(name),
             int(count),
             successes / count,
             *wilson_interval(successes, count),
-            known(time),
-            known(rating),
+            *map(known, figures),
         )
-        for name, count, successes, time, rating in totals.itertuples()
+        for name, count, successes, *figures in totals.itertuples()
     )
 
 
@@ -47,6 +51,10 @@ def wilson_interval(successes: int, calls: int) -> tuple[float, float]:
     spread = _Z * sqrt(successes * (calls - successes) / calls + _Z**2 / 4) / (calls + _Z**2)
     rate = successes / calls
     return min(rate, max(0.0, centre - spread)), max(rate, min(1.0, centre + spread))
+
+
+def duration(ms: float) -> str:
+    return f"{ms:.0f} ms" if ms < 999.5 else f"{ms / 1000:,.1f} s"
 
 
 def known(value: Any) -> float | None:

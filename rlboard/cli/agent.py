@@ -1,6 +1,6 @@
 """`rlboard agent`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,6 +11,8 @@ from rlboard.figures import formatted
 if TYPE_CHECKING:
     from rl_core.agent.log import AgentLog
     from rl_core.agent.summary import AgentSummary
+
+_MOST_PROBLEMS = 10
 
 
 def agent(
@@ -23,8 +25,10 @@ def agent(
     from rl_core.agent.summary import summarise
 
     with progress("Reading the agent's calls"):
-        summary = summarise(_read(database))
-    warn(*summary.notes)
+        summary = summarise(_with_policy(_read(database)))
+    warn(*summary.notes, *summary.problems[:_MOST_PROBLEMS])
+    if summary.skipped > _MOST_PROBLEMS:
+        warn(f"In all, {summary.skipped:,} rows or cells could not be used.")
     if as_json:
         print_json(asdict(summary))
     else:
@@ -43,27 +47,52 @@ def _read(source: str) -> "AgentLog":
     return log
 
 
+def _with_policy(log: "AgentLog") -> "AgentLog":
+    from rl_core.agent.offline import with_learned_policy
+
+    if log.policy is not None or log.calls.empty:
+        return log
+    note = "The log holds no Q-values, so the policy's figures were learned from its calls."
+    return replace(with_learned_policy(log), notes=(*log.notes, note))
+
+
 def _print(summary: "AgentSummary") -> None:
     say(summary.headline)
+    for finding in summary.findings:
+        say(f"\n{finding.kind}: {finding.message}")
+        if finding.advice:
+            say(f"  Try: {finding.advice}")
+    if summary.tools:
+        say()
+        _print_tools(summary)
     say()
-    rows = [
-        (
-            tool.tool_name,
-            f"{tool.total_calls:,}",
-            f"{tool.success_rate:.1%}",
-            formatted(tool.avg_execution_time_ms, ",.0f") or "-",
-            formatted(tool.avg_user_rating, ".2f") or "-",
-        )
-        for tool in summary.tools
-    ]
-    print_table(["Tool", "Calls", "Success", "Mean ms", "Rating"], rows)
-    say()
+    _print_totals(summary)
+
+
+def _print_tools(summary: "AgentSummary") -> None:
+    tools = summary.tools
+    columns: dict[str, list[str | None]] = {
+        "Tool": [t.tool_name for t in tools],
+        "Calls": [formatted(t.total_calls) for t in tools],
+        "Success": [formatted(t.success_rate, ".1%") for t in tools],
+        "95% interval": [f"{t.success_lower:.0%} to {t.success_upper:.0%}" for t in tools],
+        "Median ms": [formatted(t.median_time_ms, ",.0f") for t in tools],
+        "95th pct ms": [formatted(t.p95_time_ms, ",.0f") for t in tools],
+        "Mean ms": [formatted(t.avg_execution_time_ms, ",.0f") for t in tools],
+        "Rating": [formatted(t.avg_user_rating, ".2f") for t in tools],
+    }
+    known = {title: [c or "-" for c in cells] for title, cells in columns.items() if any(cells)}
+    print_table(list(known), zip(*known.values(), strict=True))
+
+
+def _print_totals(summary: "AgentSummary") -> None:
     totals = {
         "Calls": formatted(summary.executions),
         "Mean success rate over tools": formatted(summary.avg_success_rate, ".1%"),
         "Mean rating over rated tools": formatted(summary.avg_user_rating, ".2f"),
         "Policies": formatted(summary.total_policies),
         "Mean Q-value": formatted(summary.avg_action_value, ".2f"),
+        **{f"pass^{passed.k}": f"{passed.rate:.1%}" for passed in summary.pass_rates},
     }
     for name, value in totals.items():
         if value is not None:

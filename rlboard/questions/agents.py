@@ -1,14 +1,22 @@
 """Questions about a tool-using agent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, TypeVar
 
+from db.readers.agent_database import AGENT_DATABASE
 from db.readers.dataset import Kind
 from rl_core.agent.episodes import Sequences, successful_sequences
+from rl_core.agent.health.changes import tool_changes
+from rl_core.agent.health.errors import Errors, group_errors
+from rl_core.agent.health.finding import AgentFinding
+from rl_core.agent.health.history import ToolHistory, tool_history
+from rl_core.agent.health.loops import Loops, find_loops
 from rl_core.agent.learning import Learning, learning
 from rl_core.agent.log import AgentLog
+from rl_core.agent.period import ALL_TIME, Period, numbered, within
 from rl_core.agent.policy import Policy, explore_policy
 from rl_core.agent.summary import AgentSummary, summarise
+from rl_core.agent.transcript import Matches, Transcript, find_sessions, transcript
 from rlboard.questions.base import Entry, ProjectData, Question
 
 R = TypeVar("R")
@@ -37,9 +45,82 @@ class _AboutAgent(Question[R]):
 
 
 @dataclass(frozen=True)
+class UnreachableAgents(Question[tuple[str, ...]]):
+    """Why each agent's database that cannot be read now cannot."""
+
+    def reads(self, entry: Entry) -> bool:
+        return False
+
+    def answer(self, data: ProjectData) -> tuple[str, ...]:
+        return tuple(
+            file.error
+            for file in data.files()
+            if file.error
+            and not file.passed_over
+            and (
+                file.format == AGENT_DATABASE.name
+                or file.path.endswith((".sqlite", ".sqlite3", ".db", "(DATABASE_URL)"))
+            )
+        )
+
+
+@dataclass(frozen=True)
+class ToolChanges(_AboutAgent[tuple[AgentFinding, ...]]):
+    def answer(self, data: ProjectData) -> tuple[AgentFinding, ...]:
+        return tool_changes(self.log(data).calls)
+
+
+@dataclass(frozen=True)
 class SummariseAgent(_AboutAgent[AgentSummary]):
+    period: Period = ALL_TIME
+
     def answer(self, data: ProjectData) -> AgentSummary:
-        return summarise(self.log(data))
+        return summarise(self.log(data), self.period, data.ask(ToolChanges(self.agent)))
+
+
+@dataclass(frozen=True)
+class ToolOverTime(_AboutAgent[ToolHistory]):
+    tool: str
+    period: Period = ALL_TIME
+
+    def answer(self, data: ProjectData) -> ToolHistory:
+        log = self.log(data)
+        calls = within(replace(log, calls=numbered(log.calls), episodes=None), self.period).calls
+        return tool_history(calls, self.tool, data.ask(ToolChanges(self.agent)))
+
+
+@dataclass(frozen=True)
+class GroupErrors(_AboutAgent[Errors]):
+    tool: str | None = None
+    period: Period = ALL_TIME
+
+    def answer(self, data: ProjectData) -> Errors:
+        return group_errors(within(self.log(data), self.period).calls, self.tool)
+
+
+@dataclass(frozen=True)
+class FindLoops(_AboutAgent[Loops]):
+    period: Period = ALL_TIME
+
+    def answer(self, data: ProjectData) -> Loops:
+        return find_loops(within(self.log(data), self.period))
+
+
+@dataclass(frozen=True)
+class FindSessions(_AboutAgent[Matches]):
+    text: str = ""
+    failing: bool = False
+
+    def answer(self, data: ProjectData) -> Matches:
+        return find_sessions(self.log(data), self.text, self.failing)
+
+
+@dataclass(frozen=True)
+class ShowSession(_AboutAgent[Transcript]):
+    session_id: str
+
+    def answer(self, data: ProjectData) -> Transcript:
+        return transcript(self.log(data), self.session_id)
 
 
 @dataclass(frozen=True)
@@ -52,9 +133,10 @@ class LearningProgress(_AboutAgent[Learning]):
 class SuccessfulSequences(_AboutAgent[Sequences]):
     tool: str | None = None
     limit: int = 20
+    period: Period = ALL_TIME
 
     def answer(self, data: ProjectData) -> Sequences:
-        return successful_sequences(self.log(data), self.tool, self.limit)
+        return successful_sequences(within(self.log(data), self.period), self.tool, self.limit)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """What needs attention, across runs, arenas and agents."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
+from rl_core.agent.health.finding import AgentFinding
 from rl_core.finding import SEVERITIES, Finding
 from rlboard.questions.agents import AgentNames, SummariseAgent
 from rlboard.questions.arenas import ArenaSummaries
@@ -18,6 +19,17 @@ class Subject:
     name: str
     headline: str
     findings: tuple[Finding, ...] = ()
+    #: For each finding, what else the URL needs to show it. Empty if `key` is enough.
+    views: tuple[dict[str, str], ...] = ()
+    view: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def selection(self) -> dict[str, str]:
+        return {self.key: self.name, **self.view}
+
+    def showing(self, index: int) -> "Subject":
+        """With the `selection` that shows one of its findings."""
+        return replace(self, view=self.views[index]) if self.views else self
 
 
 @dataclass(frozen=True)
@@ -34,7 +46,12 @@ class Overview:
     def attention(self) -> list[tuple[Subject, Finding]]:
         """Every finding that is more than a remark, worst first."""
         subjects = (*self.runs, *self.arenas, *self.agents)
-        found = [(s, f) for s in subjects for f in s.findings if f.severity != "info"]
+        found = [
+            (s.showing(i), f)
+            for s in subjects
+            for i, f in enumerate(s.findings)
+            if f.severity != "info"
+        ]
         return sorted(found, key=lambda pair: SEVERITIES.index(pair[1].severity))
 
     @property
@@ -62,7 +79,13 @@ class Survey(Question[Overview]):
 
 def _agent(data: ProjectData, name: str) -> Subject:
     try:
-        headline = data.ask(SummariseAgent(name)).headline
+        summary = data.ask(SummariseAgent(name))
     except ValueError as error:
-        headline = str(error)
-    return Subject("agent", "agent", name, headline)
+        return Subject("agent", "agent", name, str(error))
+    found = summary.findings
+    plain = tuple(Finding(f.kind, f.message, f.at, f.advice, f.severity) for f in found)
+    return Subject("agent", "agent", name, summary.headline, plain, tuple(map(_view, found)))
+
+
+def _view(finding: AgentFinding) -> dict[str, str]:
+    return {"tab": "Outcomes"} if finding.tool is None else {"tool": finding.tool}

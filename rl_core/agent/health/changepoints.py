@@ -1,0 +1,130 @@
+"""Where a series changes level, by circular binary segmentation (Olshen et al., 2004)."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from math import log
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+_FALSE_ALARMS = 0.05
+_SHORTEST, _MOST_CUTS = 3, 24
+#: One session that retries is no change in the tool, unless it goes on for this many calls.
+_LONG_RETRY = 15
+
+
+@dataclass(frozen=True)
+class Test:
+    """Compares a stretch of a series with the rest of it."""
+
+    scores: Callable[[np.ndarray], np.ndarray]
+    #: The log likelihood ratio, from the stretch's sum and size and those of the whole.
+    ratio: Callable[[Any, Any, float, int], Any]
+
+
+def _fit(successes: Any, calls: Any) -> Any:
+    failures = calls - successes
+    return sum(count * np.log(np.maximum(count, 1) / calls) for count in (successes, failures))
+
+
+def _ranks(values: np.ndarray) -> np.ndarray:
+    ranks = pd.Series(values).rank().to_numpy() - (len(values) + 1) / 2
+    # The spread without ties, so that a few odd values among equal ones are not inflated.
+    return np.asarray(ranks / (len(values) / np.sqrt(12)))
+
+
+RATES = Test(
+    lambda values: values,
+    lambda part, size, total, n: _fit(part, size) + _fit(total - part, n - size) - _fit(total, n),
+)
+#: Mann and Whitney's test, since times have heavy tails.
+RANKS = Test(_ranks, lambda part, size, total, n: part**2 * n / (2.0 * size * (n - size)))
+
+
+def threshold(length: int, series: int) -> float:
+    """The evidence a change needs, when so many series are looked at again after every call.
+
+    It grows faster than log(length), so that the chances of a false alarm have a finite sum.
+    """
+    return 1.2 * log(max(length, 1)) + log(series / _FALSE_ALARMS)
+
+
+def change_points(values: np.ndarray, sessions: np.ndarray, test: Test, bar: float) -> list[int]:
+    """The bounds of the level stretches, from 0 to the length. `sessions` are integer codes."""
+
+    @cache
+    def strength(start: int, cut: int, stop: int) -> float:
+        span = slice(start, stop)
+        return evidence(values[span], sessions[span], cut - start, test)
+
+    bounds = _candidates(values, test, bar)
+    while len(bounds) > 2:
+        weakest = min(range(1, len(bounds) - 1), key=lambda i: strength(*bounds[i - 1 : i + 2]))
+        if strength(*bounds[weakest - 1 : weakest + 2]) >= bar:
+            break
+        del bounds[weakest]
+    return bounds
+
+
+def evidence(values: np.ndarray, sessions: np.ndarray, cut: int, test: Test) -> float:
+    """That the two sides of `cut` differ, allowing for calls of one session being alike."""
+    scores = test.scores(values)
+    sides = (slice(0, cut), slice(cut, None))
+    shorter = sessions[sides[cut > len(values) / 2]]
+    sizes = np.unique(shorter, return_counts=True)[1]
+    if len(sizes) == 1 and len(shorter) < _LONG_RETRY and len(np.unique(sessions)) > 2:
+        return 0.0
+    residuals = np.concatenate([scores[side] - scores[side].mean() for side in sides])
+    # Kish's design effect.
+    effect = 1 + ((sizes**2).sum() / sizes.sum() - 1) * _likeness(residuals, sessions)
+    return float(test.ratio(scores[:cut].sum(), cut, scores.sum(), len(scores)) / effect)
+
+
+def _likeness(residuals: np.ndarray, sessions: np.ndarray) -> float:
+    """The correlation between two calls of one session, less what chance would give."""
+    sizes, squares = np.bincount(sessions), float(np.square(residuals).sum())
+    pairs = float((sizes * (sizes - 1)).sum())
+    if not pairs or squares < 1e-9:
+        return 0.0
+    products = np.square(np.bincount(sessions, residuals)).sum() - squares
+    return float(np.clip(products / pairs / (squares / len(residuals)) - (2 / pairs) ** 0.5, 0, 1))
+
+
+def _candidates(values: np.ndarray, test: Test, bar: float) -> list[int]:
+    bounds, waiting = {0, len(values)}, [(0, len(values))]
+    while waiting and len(bounds) < _MOST_CUTS:
+        start, stop = waiting.pop()  # The latest first, as it matters most.
+        if stop - start < 2 * _SHORTEST:
+            continue
+        first, last, ratio = _oddest(test.scores(values[start:stop]), test)
+        if ratio >= bar:
+            cuts = sorted({start, start + first, start + last, stop})
+            bounds.update(cuts)
+            waiting += itertools.pairwise(cuts)
+    return sorted(bounds)
+
+
+def _oddest(scores: np.ndarray, test: Test) -> tuple[int, int, float]:
+    """The stretch least like the rest: a tail, or a window from a coarse grid, then trimmed."""
+    n, sums = len(scores), np.concatenate([[0.0], np.cumsum(scores)])
+
+    def best(starts: Any, stops: Any) -> tuple[int, int, float]:
+        starts, stops = np.broadcast_arrays(starts, stops)
+        ratios = test.ratio(sums[stops] - sums[starts], stops - starts, sums[-1], n)
+        index = int(np.argmax(ratios))
+        return int(starts[index]), int(stops[index]), float(ratios[index])
+
+    tail = best(np.arange(_SHORTEST, n - _SHORTEST + 1), n)
+    widths = [1 << power for power in range(3, (n - 2 * _SHORTEST).bit_length())]
+    grids = [(np.arange(_SHORTEST, n - _SHORTEST - w + 1, w // 2), w) for w in widths]
+    if not grids:
+        return tail
+    start, stop, _ = max((best(at, at + width) for at, width in grids), key=lambda one: one[2])
+    reach = 2 * (stop - start)
+    start, stop, _ = best(np.arange(max(_SHORTEST, start - reach), stop - _SHORTEST + 1), stop)
+    window = best(start, np.arange(start + _SHORTEST, min(n - _SHORTEST, stop + reach) + 1))
+    # A window has two free ends to a tail's one.
+    return window if window[2] > tail[2] + 2 else tail

@@ -1,0 +1,53 @@
+"""The part of an agent's log that falls in a time range."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from rl_core.agent.log import AgentLog
+
+
+@dataclass(frozen=True)
+class Period:
+    """All time, the hours up to the latest call, or the days from `first` to `last` (ISO)."""
+
+    hours: float | None = None
+    first: str | None = None
+    last: str | None = None
+
+    def bounds(self, calls: pd.DataFrame) -> tuple[pd.Timestamp, pd.Timestamp] | None:
+        """The end is left out. None where nothing is to be cut, or nothing has a time."""
+        if self == ALL_TIME or calls["created_at"].isna().all():
+            return None
+        start, end = pd.Timestamp("0001-01-01"), pd.Timestamp("9999-12-31")
+        if self.hours is not None:
+            return calls["created_at"].max() - pd.Timedelta(hours=self.hours), end
+        return (
+            pd.Timestamp(self.first) if self.first else start,
+            pd.Timestamp(self.last) + np.timedelta64(1, "D") if self.last else end,
+        )
+
+
+ALL_TIME = Period()
+
+
+def within(log: AgentLog, period: Period) -> AgentLog:
+    """Calls and episodes are cut. The policy and the metrics are not."""
+    if (bounds := period.bounds(log.calls)) is None:
+        return log
+
+    def cut(frame: pd.DataFrame) -> pd.DataFrame:
+        return frame[pd.to_datetime(frame["created_at"]).between(*bounds, inclusive="left")]
+
+    episodes = None if log.episodes is None else cut(log.episodes)
+    return replace(log, calls=cut(log.calls), episodes=episodes)
+
+
+def numbered(calls: pd.DataFrame) -> pd.DataFrame:
+    """In order of time, with a `number` from 1. A call with no time stays where it was logged."""
+    times = pd.to_datetime(calls["created_at"])
+    calls = calls.assign(created_at=times)
+    if times.notna().any() and not times.is_monotonic_increasing:
+        calls = calls.iloc[np.argsort(times.ffill().bfill().to_numpy(), kind="stable")]
+    return calls.assign(number=np.arange(1, len(calls) + 1))
