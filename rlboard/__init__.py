@@ -10,6 +10,13 @@ __version__ = "0.1.0"
 
 _HOMES: dict[str, str] = {
     "Logger": ".logger",
+    "RLService": ".service.rl",
+    "UnknownExecutionError": ".service.rl",
+    "UnknownSessionError": ".service.rl",
+    "get_feedback_service": ".service.current",
+    "get_rl_service": ".service.current",
+    "init_feedback_service": ".service.current",
+    "init_rl_service": ".service.current",
     "compare": ".comparing",
     "curve": ".curves",
     "log_episode_reward": ".reward_plotter",

@@ -3,6 +3,7 @@
 import io
 import os
 from pathlib import Path
+from typing import Literal
 
 from dotenv import dotenv_values
 from platformdirs import user_data_path
@@ -24,6 +25,8 @@ class Settings(BaseModel, frozen=True):
     paths: str = Field(alias="RLBOARD_PATHS", default="")
     database_url: str | None = Field(alias="DATABASE_URL", default=None, repr=False)
     rl_enabled: bool = Field(alias="RL_ENABLED", default=True)
+    rl_keywords: str | None = Field(alias="RL_KEYWORDS", default=None)
+    rl_reward: Literal["calls", "outcome"] | None = Field(alias="RL_REWARD", default=None)
 
     @property
     def followed(self) -> list[str]:

@@ -8,11 +8,21 @@ import pandas as pd
 from sqlalchemy import Connection, Table, column, inspect, null, select
 
 from db.agent.foreign import read_only
-from db.agent.tables import contexts, counters, episodes, executions, metrics, policy
+from db.agent.tables import (
+    contexts,
+    counters,
+    episodes,
+    estimates,
+    executions,
+    metrics,
+    policy,
+    settings,
+    steps,
+)
 from db.errors import InputError
 from db.urls import database_url, shown
 from rl_core.agent.context import Context
-from rl_core.agent.log import COLUMNS, AgentLog
+from rl_core.agent.log import COLUMNS, STEADY_COLUMNS, AgentLog
 
 #: Each frame's table, and the columns without which a row means nothing.
 _FRAMES = {
@@ -44,7 +54,28 @@ def read_agent(address: str) -> AgentLog:
             }
         if counters.name in names:
             frames["counters"] = dict(connection.execute(select(counters)).all())
+        if {steps.name, estimates.name, settings.name, policy.name} <= names:
+            _add_side_tables(connection, frames)
     return AgentLog(**frames, skipped=tuple(skipped))
+
+
+def _add_side_tables(connection: Connection, frames: dict[str, Any]) -> None:
+    links = dict(connection.execute(select(steps.c.execution_id, steps.c.context_hash)).all())
+    links.pop(None, None)
+    if links:
+        frames["calls"]["context_hash"] = frames["calls"]["id"].map(links).astype("str")
+    own = estimates.c
+    figures = (own.mean + own.future, own.weight, own.lowest + own.future, own.highest + own.future)
+    current = select(policy.c.id, *figures).where(
+        own.context_hash == policy.c.context_hash,
+        own.tool_name == policy.c.tool_name,
+        own.visits == policy.c.visit_count,
+    )
+    if rows := connection.execute(current).fetchall():
+        steady = pd.DataFrame(rows, columns=["id", *STEADY_COLUMNS])
+        frames["policy"] = frames["policy"].merge(steady, on="id", how="left")
+    words = connection.scalar(select(settings.c.value).where(settings.c.name == "keywords"))
+    frames["keywords"] = None if words is None else tuple(json.loads(words))
 
 
 def _select(

@@ -6,6 +6,7 @@ from sqlalchemy import (
     Column,
     DateTime,
     Float,
+    Index,
     Integer,
     MetaData,
     String,
@@ -102,4 +103,68 @@ counters = Table(
     metadata,
     Column("name", String, primary_key=True),
     Column("value", Float, nullable=False),
+)
+
+#: The service's settings, so that every process that opens the database learns alike.
+settings = Table(
+    "rlboard_agent_settings",
+    metadata,
+    Column("name", String, primary_key=True),
+    Column("value", String, nullable=False),
+)
+
+#: Sums, which unlike the means in `tool_metrics` can take a changed rating or an untimed call.
+totals = Table(
+    "rlboard_agent_totals",
+    metadata,
+    Column("tool_name", String, primary_key=True),
+    *(Column(name, Integer, nullable=False) for name in ("calls", "successes", "timed", "rated")),
+    *(Column(name, Float, nullable=False) for name in ("time_ms", "stars")),
+)
+
+selections = Table(
+    "rlboard_agent_selections",
+    metadata,
+    Column("tool_name", String, primary_key=True),
+    Column("selections", Integer, nullable=False),
+)
+
+#: One row for each update. The latest of them are the replay buffer.
+steps = Table(
+    "rlboard_agent_steps",
+    metadata,
+    Column("id", Integer, primary_key=True, autoincrement=False),
+    Column("execution_id", Integer, unique=True),
+    Column("tool_name", String, nullable=False),
+    Column("context_hash", String(64), nullable=False),
+    Column("reward", Float, nullable=False),
+    Column("next_context_hash", String(64)),
+    Column("next_tools", String),
+    Column("rating", Integer),
+    *(Column(name, Float, nullable=False) for name in ("per_star", "future", "share", "kept_at")),
+    Column("visit", Integer, nullable=False),
+)
+
+#: Beside each row of `rl_policy`, and valid while `visits` equals its `visit_count`.
+estimates = Table(
+    "rlboard_agent_estimates",
+    metadata,
+    Column("context_hash", String(64), primary_key=True),
+    Column("tool_name", String, primary_key=True),
+    Column("previous_tool", String),
+    *(Column(name, Integer, nullable=False) for name in ("latest", "visits", "weight")),
+    *(
+        Column(name, Float, nullable=False)
+        for name in ("mean", "lowest", "highest", "future", "kept")
+    ),
+    Column("recent", String, nullable=False),
+    Index("ix_rlboard_agent_estimates_neighbours", "previous_tool", "latest"),
+)
+
+#: The last call of each episode, after which the session's id starts a new one.
+endings = Table(
+    "rlboard_agent_endings",
+    metadata,
+    Column("episode_id", Integer, primary_key=True, autoincrement=False),
+    Column("last_execution_id", Integer, nullable=False),
 )

@@ -22,7 +22,7 @@ from rl_core.agent.tools import known
 
 # Finest near 0 and 1, where the beliefs about well-known tools are narrowest.
 _GRID = (1 - np.cos(np.linspace(0, np.pi, 129))) / 2
-_DOUBT = 0.6
+_DOUBT = 0.9
 
 
 class ToolRecord(NamedTuple):

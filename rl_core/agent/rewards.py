@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+OUTCOMES = ("success", "partial", "failure")
 _FAST = 0.8
 
 
@@ -14,6 +15,13 @@ class RewardWeights:
     per_second: float = -0.1
     #: For taking under 80% of the tool's usual time.
     fast_bonus: float = 2.0
+    #: Paid to an episode's last call, by its outcome.
+    solved: float = 0.0
+    partly_solved: float = 0.0
+    unsolved: float = 0.0
+
+    def of_outcome(self, outcome: str) -> float:
+        return (self.solved, self.partly_solved, self.unsolved)[OUTCOMES.index(outcome)]
 
     def of_call(
         self,
@@ -30,3 +38,10 @@ class RewardWeights:
             if usual_ms and time_ms < _FAST * usual_ms:
                 reward += self.fast_bonus
         return reward
+
+
+REWARDS = {
+    "calls": RewardWeights(),
+    # Every call costs a little and only the outcome pays, so a loop cannot earn anything.
+    "outcome": RewardWeights(-0.1, -1.0, fast_bonus=0, solved=10, partly_solved=5, unsolved=-5),
+}

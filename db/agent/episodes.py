@@ -1,0 +1,95 @@
+"""Write and look up episodes and their n-grams."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from db.agent.sql import Sql, from_json, iso, marks
+from db.errors import InputError
+from rl_core.agent.ngrams import Ngram
+
+_EPISODES = """SELECT session_id, CAST(tool_sequence AS TEXT), episode_reward, outcome, created_at
+    FROM rl_episodes"""
+
+
+class UnknownSessionError(InputError, LookupError):
+    """No call was logged under that session id."""
+
+
+def add_episode(
+    sql: Sql, session_id: str, tools: Sequence[str], reward: float, outcome: str
+) -> None:
+    episode_id = sql.insert(
+        """INSERT INTO rl_episodes (session_id, episode_reward, tool_sequence, outcome, created_at)
+        VALUES (?, ?, ?, ?, ?)""",
+        *(session_id, reward, json.dumps(list(tools)), outcome, sql.now),
+    )
+    sql.run(
+        """INSERT INTO rlboard_agent_endings (episode_id, last_execution_id)
+        SELECT ?, COALESCE(MAX(id), 0) FROM tool_executions WHERE TRUE
+        ON CONFLICT (episode_id) DO UPDATE SET last_execution_id = excluded.last_execution_id""",
+        episode_id,
+    )
+
+
+def closed_through(sql: Sql, session_id: str) -> int:
+    """The session's calls up to this id belong to closed episodes."""
+    # An episode that another program closed has no ending, and goes by its time.
+    row = sql.first(
+        """SELECT COALESCE(n.last_execution_id, (SELECT MAX(id) FROM tool_executions c
+            WHERE c.session_id = e.session_id AND c.created_at <= e.created_at), 0)
+        FROM rl_episodes e LEFT JOIN rlboard_agent_endings n ON n.episode_id = e.id
+        WHERE e.session_id = ? ORDER BY e.id DESC LIMIT 1""",
+        session_id,
+    )
+    return int(row[0]) if row else 0
+
+
+def latest_episode(sql: Sql, session_id: str) -> dict[str, Any]:
+    row = sql.first(f"{_EPISODES} WHERE session_id = ? ORDER BY id DESC LIMIT 1", session_id)
+    if row is None:
+        raise UnknownSessionError(f"There is no session {session_id!r}: it has logged no call.")
+    return _episode(*row)
+
+
+def best_episodes(sql: Sql, tool_name: str | None, limit: int) -> list[dict[str, Any]]:
+    only = f"AND {sql.json_list_has('tool_sequence')}" if tool_name else ""
+    rows = sql.rows(
+        f"""{_EPISODES} WHERE outcome = 'success' {only}
+        ORDER BY episode_reward DESC NULLS LAST, id LIMIT ?""",
+        *([tool_name] if tool_name else []),
+        limit,
+    )
+    return [_episode(*row) for row in rows]
+
+
+def add_ngrams(sql: Sql, keys: Sequence[str], reward: float, success: bool) -> None:
+    sql.many(
+        """INSERT INTO rl_tool_sequences AS s (sequence_key, count, avg_reward, success_rate,
+        last_seen) VALUES (?, 1, ?, ?, ?) ON CONFLICT (sequence_key) DO UPDATE SET
+        avg_reward = (s.avg_reward * s.count + excluded.avg_reward) / (s.count + 1),
+        success_rate = (s.success_rate * s.count + excluded.success_rate) / (s.count + 1),
+        count = s.count + 1, last_seen = excluded.last_seen""",
+        [(key, reward, float(success), sql.now) for key in keys],
+    )
+
+
+def find_ngrams(sql: Sql, keys: Sequence[str]) -> dict[str, Ngram]:
+    if not keys:
+        return {}
+    rows = sql.rows(
+        f"""SELECT sequence_key, count, avg_reward, success_rate FROM rl_tool_sequences
+        WHERE sequence_key IN ({marks(len(keys))})""",
+        *keys,
+    )
+    return {key: Ngram(*figures) for key, *figures in rows}
+
+
+def _episode(session: str, tools: str, reward: float, outcome: str, at: Any) -> dict[str, Any]:
+    return {
+        "session_id": session,
+        "tool_sequence": from_json(tools) or [],
+        "episode_reward": reward,
+        "outcome": outcome,
+        "created_at": iso(at),
+    }

@@ -1,0 +1,167 @@
+"""The stored Q-table, the steps it learned from, and their contexts in words."""
+
+import json
+from collections.abc import Collection, Iterable
+from dataclasses import fields
+from functools import lru_cache
+
+from db.agent.sql import Sql, marks
+from rl_core.agent.backoff import NEIGHBOURS, Evidence, relatives
+from rl_core.agent.cell import Cell, Step
+from rl_core.agent.context import Context
+from rl_core.agent.estimate import Estimate
+
+_STEP = [field.name for field in fields(Step)]
+_STEPS = f"SELECT {', '.join(_STEP)} FROM rlboard_agent_steps"
+_SAME = "e.context_hash = p.context_hash AND e.tool_name = p.tool_name"
+_CELLS = f"""FROM rl_policy p LEFT JOIN rlboard_agent_estimates e
+    ON {_SAME} AND e.visits = p.visit_count"""
+_Q = "p.tool_name, p.context_hash, COALESCE(p.action_value, 0), COALESCE(p.visit_count, 0)"
+_STEADY = "e.mean + e.future, e.weight, e.lowest + e.future, e.highest + e.future"
+
+
+class QTable:
+    """The cells that one transaction works on."""
+
+    def __init__(self, sql: Sql) -> None:
+        self._sql = sql
+        self._contexts: dict[str, dict[str, Cell]] = {}
+        self._changed: dict[int, Step] = {}
+
+    def load(self, hashes: Iterable[str | None]) -> None:
+        wanted = {key for key in hashes if key is not None} - self._contexts.keys()
+        if not wanted:
+            return
+        self._contexts |= {key: {} for key in wanted}
+        for tool, key, value, visits, *own, recent, future, kept in self._sql.rows(
+            f"""SELECT {_Q}, e.mean, e.weight, e.lowest, e.highest, e.recent, e.future, e.kept
+            {_CELLS} WHERE p.context_hash IN ({marks(len(wanted))})""",
+            *wanted,
+        ):
+            cell = self._contexts[key][tool] = Cell(value, visits)
+            if recent is not None:
+                mean, weight, lowest, highest = own
+                cell.rewards = Estimate(mean, weight, lowest, highest, _numbers(recent))
+                cell.future, cell.kept = future, kept
+
+    def cell(self, step: Step) -> Cell:
+        """`save` writes both the cell and the step."""
+        self.load([step.context_hash])
+        self._changed[step.id] = step
+        return self._contexts[step.context_hash].setdefault(step.tool_name, Cell())
+
+    def best_next(self, step: Step) -> float:
+        """An untried tool is worth zero, if it is on offer."""
+        if step.next_context_hash is None:
+            return 0.0
+        self.load([step.next_context_hash])
+        cells = self._contexts[step.next_context_hash]
+        tools = cells if step.next_tools is None else json.loads(step.next_tools)
+        return max((cells[tool].value if tool in cells else 0.0 for tool in tools), default=0.0)
+
+    def save(self) -> None:
+        steps = sorted(self._changed.values(), key=lambda step: step.id)
+        self._changed = {}
+        self._sql.many(
+            f"""INSERT INTO rlboard_agent_steps ({", ".join(_STEP)}) VALUES ({marks(len(_STEP))})
+            ON CONFLICT (id) DO UPDATE SET reward = excluded.reward, rating = excluded.rating,
+            next_context_hash = excluded.next_context_hash, future = excluded.future,
+            share = excluded.share, kept_at = excluded.kept_at""",
+            [tuple(vars(step).values()) for step in steps],
+        )
+        for (key, tool), latest in {(s.context_hash, s.tool_name): s.id for s in steps}.items():
+            self._save_cell(key, tool, latest)
+
+    def _save_cell(self, key: str, tool: str, latest: int) -> None:
+        cell = self._contexts[key][tool]
+        self._sql.run(
+            """INSERT INTO rl_policy (tool_name, context_hash, action_value, visit_count,
+            last_updated) VALUES (?, ?, ?, ?, ?) ON CONFLICT (tool_name, context_hash)
+            DO UPDATE SET action_value = excluded.action_value,
+            visit_count = excluded.visit_count, last_updated = excluded.last_updated""",
+            *(tool, key, cell.value, cell.visits, self._sql.now),
+        )
+        if not (own := cell.rewards).weight:
+            return
+        self._sql.run(
+            """INSERT INTO rlboard_agent_estimates AS e (context_hash, tool_name, latest, visits,
+            weight, mean, lowest, highest, recent, future, kept, previous_tool)
+            VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?,
+                (SELECT previous_tool FROM rlboard_agent_contexts WHERE context_hash = ?))
+            ON CONFLICT (context_hash, tool_name) DO UPDATE SET visits = excluded.visits,
+            latest = CASE WHEN excluded.latest > e.latest THEN excluded.latest ELSE e.latest END,
+            weight = excluded.weight, mean = excluded.mean, lowest = excluded.lowest,
+            highest = excluded.highest, recent = excluded.recent, future = excluded.future,
+            kept = excluded.kept, previous_tool = excluded.previous_tool""",
+            *(key, tool, latest, cell.visits, own.weight, own.mean, own.lowest, own.highest),
+            *(json.dumps(own.recent), cell.future, cell.kept, key),
+        )
+
+
+def step_of(sql: Sql, execution_id: int) -> Step | None:
+    row = sql.first(f"{_STEPS} WHERE execution_id = ?", execution_id)
+    return Step(*row) if row else None
+
+
+def buffered_rewards(sql: Sql, size: int) -> list[tuple[int, float]]:
+    return sql.rows("SELECT id, reward FROM rlboard_agent_steps ORDER BY id DESC LIMIT ?", size)
+
+
+def steps_by_id(sql: Sql, ids: Collection[int]) -> list[Step]:
+    """In the order of `ids`."""
+    rows = {row[0]: row for row in sql.rows(f"{_STEPS} WHERE id IN ({marks(len(ids))})", *ids)}
+    return [Step(*rows[key]) for key in ids]
+
+
+def save_context(sql: Sql, context: Context) -> None:
+    sql.run(
+        """INSERT INTO rlboard_agent_contexts (context_hash, keywords, previous_tool,
+        session_length) VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING""",
+        *(context.hash, json.dumps(context.keywords)),
+        *(context.previous_tool, context.session_length),
+    )
+
+
+def find_context(sql: Sql, context_hash: str) -> Context | None:
+    row = sql.first(
+        """SELECT CAST(keywords AS TEXT), previous_tool, session_length
+        FROM rlboard_agent_contexts WHERE context_hash = ?""",
+        context_hash,
+    )
+    return _context(*row) if row else None
+
+
+def evidence(sql: Sql, context_hash: str, context: Context | None) -> list[Evidence]:
+    """The context's own values, and those it may borrow from."""
+    near = {context_hash: context} | (relatives(context) if context else {})
+    query = f"SELECT {_Q}, {_STEADY} {_CELLS} WHERE p.context_hash IN ({marks(len(near))})"
+    found = [
+        Evidence.of_q_value(tool, key, near[key], value, visits)
+        if steady[0] is None
+        else Evidence(tool, key, near[key], *steady)
+        for tool, key, value, visits, *steady in sql.rows(query, *near)
+    ]
+    if context is None:
+        return found
+    rows = sql.rows(
+        f"""SELECT e.tool_name, e.context_hash, CAST(c.keywords AS TEXT), c.session_length,
+        {_STEADY} FROM rlboard_agent_estimates e
+        JOIN rlboard_agent_contexts c ON c.context_hash = e.context_hash
+        WHERE e.previous_tool = ? ORDER BY e.latest DESC LIMIT ?""",
+        *(context.previous_tool, NEIGHBOURS),
+    )
+    return found + [
+        Evidence(tool, key, _context(words, context.previous_tool, length), *steady)
+        for tool, key, words, length, *steady in rows
+        if key not in near
+    ]
+
+
+@lru_cache(maxsize=4096)
+def _context(keywords: str, previous_tool: str, session_length: int) -> Context:
+    return Context(tuple(json.loads(keywords)), previous_tool, session_length)
+
+
+@lru_cache(maxsize=1024)
+def _numbers(text: str) -> tuple[float, ...]:
+    return tuple(json.loads(text))

@@ -1,0 +1,1 @@
+"""The learning service that a tool-using agent calls."""
