@@ -39,7 +39,7 @@ def execution_times(tools: Sequence[ToolMetrics]) -> go.Figure:
     return _bars(
         [tool.tool_name for tool in shown],
         medians,
-        "Median time per call, with a line to the 95th percentile (ms)",
+        "Median time and 95th percentile (ms)",
         PURPLE,
         customdata=tails,
         hovertemplate="%{y}: %{x:,.0f} ms, and 95% within %{customdata:,.0f} ms<extra></extra>",

@@ -35,7 +35,7 @@ def success_over_time(history: ToolHistory) -> go.Figure:
 
 
 def time_over_time(history: ToolHistory) -> go.Figure:
-    chart = _over_time(history, "Time of successful calls (ms)")
+    chart = _over_time(history, "Time if successful (ms)")
     timed = [bucket for bucket in history.buckets if bucket.median_ms is not None]
     x = [bucket.x for bucket in timed]
     medians, tails = [b.median_ms for b in timed], [b.p95_ms for b in timed]

@@ -1,13 +1,15 @@
 """What happened in one session?"""
 
 import streamlit as st
-from streamlit.column_config import DatetimeColumn, NumberColumn
+from streamlit.column_config import DatetimeColumn, NumberColumn, TextColumn
 
 from pages.agent_tabs.controls import View
 from rlboard import shell
 from rlboard.questions.agents import FindSessions, ShowSession
 
 _COLUMNS = {
+    "Step": NumberColumn(width=50),
+    "Error": TextColumn(width="large"),
     "Time (ms)": NumberColumn(format="%,.0f"),
     "At (UTC)": DatetimeColumn(format="YYYY-MM-DD HH:mm:ss"),
 }

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import pandas as pd
@@ -105,7 +106,8 @@ def _using(episodes: pd.DataFrame, tool: str) -> pd.DataFrame:
 
 
 def arrows(tools: tuple[str, ...]) -> str:
-    return " → ".join(tools) or "(no tool)"
+    runs = [(tool, len(list(run))) for tool, run in groupby(tools)]
+    return " → ".join(tool if n == 1 else f"{tool} ({n} times)" for tool, n in runs) or "(no tool)"
 
 
 def iso_time(moment: Any) -> str | None:

@@ -63,8 +63,12 @@ def test_agent_shows_the_expected_figures(tab, server):
     rates = dict(zip(bars["y"], bars["x"], strict=True))
     assert rates["export_data_slice"] == pytest.approx(0.7851, abs=1e-4)
     assert tab.traces("time")[0]["y"][0] == "run_business_rule"
+    tab.says("export_data_slice has been failing more since 11 Mar 2026")
+    expect(tab.chart("tool-success")).to_contain_text("92% → 48%")
+    tab.open(f"{server.url}/agent?tab=Learning")
     assert len(tab.traces("trend-0")) == 3
-    tab.says("Successful sequences")
+    tab.open(f"{server.url}/agent?tab=Successful+sequences")
+    expect(tab.chart("flow")).to_contain_text("Success")
 
 
 def test_policy_draws_every_q_value_or_those_of_one_tool(tab, server):

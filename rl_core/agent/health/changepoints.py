@@ -69,6 +69,16 @@ def change_points(values: np.ndarray, sessions: np.ndarray, test: Test, bar: flo
     return bounds
 
 
+def without_retries(successes: np.ndarray, sessions: np.ndarray) -> np.ndarray:
+    """The places of all calls but a short session's failures beyond a usual session's length."""
+    sizes = np.bincount(sessions)
+    failed = successes == 0
+    earlier = pd.Series(sessions[failed]).groupby(sessions[failed]).cumcount().to_numpy()
+    retry = np.zeros(len(successes), bool)
+    retry[failed] = (earlier >= np.median(sizes)) & (sizes[sessions[failed]] < _LONG_RETRY)
+    return np.flatnonzero(~retry)
+
+
 def evidence(values: np.ndarray, sessions: np.ndarray, cut: int, test: Test) -> float:
     """That the two sides of `cut` differ, allowing for calls of one session being alike."""
     scores = test.scores(values)

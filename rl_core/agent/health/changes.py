@@ -8,7 +8,14 @@ import numpy as np
 import pandas as pd
 
 from rl_core.agent.episodes import iso_time
-from rl_core.agent.health.changepoints import RANKS, RATES, Test, change_points, threshold
+from rl_core.agent.health.changepoints import (
+    RANKS,
+    RATES,
+    Test,
+    change_points,
+    threshold,
+    without_retries,
+)
 from rl_core.agent.health.finding import AgentFinding
 from rl_core.agent.period import numbered
 from rl_core.agent.tools import duration
@@ -82,8 +89,10 @@ def _latest_spell(calls: pd.DataFrame, signal: _Signal, tools: int) -> _Spell | 
     values, sessions = calls[signal.column].to_numpy(float), calls["session"].to_numpy()
     # A call with no session is a session of its own.
     sessions = pd.factorize(np.where(sessions < 0, -1 - np.arange(len(values)), sessions))[0]
-    bounds = change_points(values, sessions, signal.test, threshold(len(values), tools))
-    usual, latest = values[: bounds[-1] if len(bounds) < 2 else bounds[1]], None
+    kept = without_retries(values, sessions) if signal is _SUCCESS else np.arange(len(values))
+    cuts = change_points(values[kept], sessions[kept], signal.test, threshold(len(kept), tools))
+    bounds = [0, *kept[cuts[1:-1]].tolist(), len(values)]
+    usual, latest = values[: bounds[1]], None
     for start, stop in itertools.pairwise(bounds):
         stretch, ongoing = values[start:stop], latest is not None and latest[1] == start
         if _is_worse(usual, stretch, signal):

@@ -11,7 +11,7 @@ from rl_core.agent.health.finding import AgentFinding
 from rl_core.agent.period import numbered
 from rl_core.agent.tools import known, wilson_interval
 
-_BUCKETS, _FEWEST = 40, 8
+_BUCKETS, _FEWEST = 24, 10
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,60 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+from playwright.sync_api import expect
+
+from tests.agent_calls import calls_of
+from tests.serving import serving
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("agent")
+    worked = [True] * 200 + [False] * 24
+    calls = calls_of(worked, "pay", 50.0, [f"s{n // 4}" for n in range(224)])
+    calls["error_message"] = [None if ok else f"Timeout on job {n}" for n, ok in enumerate(worked)]
+    calls.to_csv(folder / "broken.csv", index=False)
+    (folder / "bare.csv").write_text("session_id,tool_name,success\ns,a,true\ns,b,true\n")
+    with closing(sqlite3.connect(folder / "new.sqlite")) as connection:
+        connection.execute("CREATE TABLE tool_executions (id, tool_name, success)")
+    with serving(folder, "broken.csv", "bare.csv", "new.sqlite") as server:
+        yield server
+        assert "Traceback" not in server.output
+
+
+def test_the_page_opens_on_the_broken_tool_and_a_range_narrows_it(tab, server):
+    tab.open(f"{server.url}/agent?agent=broken")
+    tab.says("pay has been failing more since 1 Jan 2026 03:20 UTC")
+    expect(tab.chart("tool-success")).to_contain_text("100% → 0%")
+    tab.choose("Time range", "Last hour")
+    expect(tab.figure("Calls")).to_have_text("61")
+
+
+def test_errors_loops_and_a_session_open_from_their_urls(tab, server):
+    tab.open(f"{server.url}/agent?agent=broken&tab=Errors")
+    assert "pay,Timeout on job #,24" in tab.download()
+    tab.open(f"{server.url}/agent?agent=broken&tab=Sequences")
+    tab.says("56 of 56 sessions repeat")
+    tab.open(f"{server.url}/agent?agent=broken&tab=Sessions&find=s5")
+    tab.says("Session s5 made 4 calls")
+
+
+def test_an_agent_with_no_q_tables_has_no_empty_section_and_is_told_how_to_learn(tab, server):
+    tab.open(f"{server.url}/agent?agent=bare")
+    tab.says("init_rl_service")
+    for absent in ("—", "Errors", "Outcomes", "Time range", "User rating", "Exploration"):
+        expect(tab.main).not_to_contain_text(absent)
+
+
+def test_an_agent_with_no_calls_is_told_what_to_check(tab, server):
+    tab.open(f"{server.url}/agent?agent=new")
+    tab.says("no tool call has been logged")
+    tab.says("log_execution")
+
+
+def test_an_unreachable_database_names_the_cause_and_the_fix(tab, tmp_path):
+    with serving(tmp_path, DATABASE_URL=f"sqlite:///{tmp_path}/typo.sqlite") as server:
+        tab.open(f"{server.url}/agent")
+        tab.says("typo.sqlite: there is no such")
+        tab.says("check the path, or DATABASE_URL")

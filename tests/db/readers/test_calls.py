@@ -1,0 +1,86 @@
+import json
+
+import pytest
+
+from db.decoding.decode import read_table
+from db.errors import InputError
+from db.readers.files import single
+from db.readers.registry import recognise
+
+
+@pytest.fixture
+def read(tmp_path):
+    def log(*lines, name="calls.csv"):
+        (tmp_path / name).write_text("\n".join(lines) + "\n")
+        table = read_table(tmp_path / name)
+        assert recognise(table).kind == "agent"
+        return single(table, "agent").read()
+
+    return log
+
+
+def test_a_session_is_an_episode_even_if_it_called_no_tool(read):
+    log = read(
+        "session_id,task_id,tool_name,success,query,outcome",
+        "007,1,a,true,hello,success",
+        "8,1,,,,failure",
+        "007,1,b,false,hello,success",
+    )
+    assert (log.calls["query"].tolist(), log.policy, log.skipped) == (["hello"] * 2, None, ())
+    columns = ["session_id", "task_id", "tool_sequence", "episode_reward", "outcome"]
+    assert log.episodes[columns].to_numpy().tolist() == [
+        ["007", "1", ("a", "b"), 10 - 5, "success"],
+        ["8", "1", (), 0, "failure"],
+    ]
+
+
+def test_the_reward_counts_time_and_rating_and_the_outcome_may_be_unknown(read):
+    log = read(
+        "session_id,tool_name,success,execution_time_ms,user_rating", "s,a,1,1000,5", "s,a,0,3000,"
+    )
+    assert log.episodes["episode_reward"][0] == pytest.approx((10 + 4 - 0.1 + 2) + (-5 - 0.3))
+    assert log.episodes["outcome"][0] is None
+
+
+def test_posted_calls_are_ordered_by_time_and_a_retry_counts_once(read):
+    rows = [("s", "b", 2, "y"), ("s", "a", 1, "x"), ("s", "b", 2, "y"), ("t", "c", 3, "y")]
+    records = [
+        {"session_id": s, "tool_name": tool, "success": True, "call_id": call}
+        | {"created_at": f"2026-01-01T12:0{minute}:00+02:00"}
+        for s, tool, minute, call in rows
+    ]
+    log = read(*map(json.dumps, records), name="calls.jsonl")
+    assert log.episodes["tool_sequence"].tolist() == [("a", "b"), ("c",)]
+    assert str(log.calls["created_at"][0]) == "2026-01-01 10:01:00"
+    assert "repeat a call_id of their session: 1" in log.notes[0]
+
+
+def test_each_bad_cell_or_row_is_reported_once_with_its_line(read):
+    log = read(
+        "session_id,tool_name,success,execution_time_ms,user_rating,created_at,outcome",
+        "s,a,maybe,,,,",
+        "s,a,,,,,",
+        "s,,true,,,,",
+        "s,a,true,-4,,,",
+        "s,a,true,,9,,",
+        "s,a,true,,,noon,",
+        "s,a,true,,,,great",
+        ",a,true,,,,",
+    )
+    causes = ["'maybe'", "whether", "no tool", "'-4'", "'9'", "'noon'", "'great'", "no session"]
+    assert [problem.line for problem in log.skipped] == list(range(2, 10))
+    assert all(cause in p.reason for cause, p in zip(causes, log.skipped, strict=True))
+    assert (len(log.calls), log.episodes["episode_reward"].tolist()) == (5, [40])
+
+
+def test_a_session_with_two_outcomes_is_pointed_out(read):
+    log = read("session_id,tool_name,success,outcome", "s,a,1,failure", "s,a,1,success")
+    assert (log.episodes["outcome"][0], "more than one outcome" in log.notes[0]) == (
+        "success",
+        True,
+    )
+
+
+def test_a_table_with_no_usable_call_is_an_error(read):
+    with pytest.raises(InputError, match=r"calls\.csv, line 2: success is 'maybe'"):
+        read("session_id,tool_name,success", "s,a,maybe")

@@ -1,0 +1,153 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from rl_core.agent.health.changepoints import RANKS, RATES, change_points, threshold
+from rl_core.agent.health.changes import tool_changes
+from rl_core.agent.health.history import tool_history
+from tests.agent_calls import START, calls_of, stretches
+
+RATES_OF_TEN = np.array([0.99, 0.98, 0.97, 0.95, 0.95, 0.9, 0.9, 0.85, 0.8, 0.6])
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def changes(values, test=RATES):
+    """Whether one of ten tools is seen to change, in either direction."""
+    bar = threshold(len(values), 10)
+    return len(change_points(values.astype(float), np.arange(len(values)), test, bar)) > 2
+
+
+@pytest.mark.parametrize(("history", "least"), [(50, 0.95), (200, 0.99), (2000, 0.99)])
+def test_a_fall_from_95_to_20_percent_is_flagged_within_20_calls(rng, history, least):
+    runs = [stretches(rng, (history, 0.95), (20, 0.2)) for _ in range(300)]
+    share = np.mean([any(changes(run[: history + n]) for n in range(20, 2, -1)) for run in runs])
+    print(f"{history} calls before: {share:.1%}")
+    assert share >= least
+
+
+def test_a_steady_workload_of_ten_tools_raises_at_most_5_percent_false_alarms(rng):
+    def alarm():
+        tool = rng.integers(10, size=2000)
+        calls = calls_of(
+            rng.random(2000) < RATES_OF_TEN[tool],
+            tool.astype(str),
+            rng.lognormal(5, 1, 2000),
+            np.arange(2000) // 4,
+        )
+        return bool(tool_changes(calls))
+
+    alarms = sum(alarm() for _ in range(60))
+    print(f"{alarms} of 60")
+    assert alarms <= 3
+
+
+def test_false_regressions_stay_under_5_percent_when_looked_for_after_every_failure(rng):
+    def alarm(rate):
+        successes = rng.random(200) < rate
+        return any(changes(successes[: n + 1]) for n in np.flatnonzero(~successes) if n >= 7)
+
+    alarms = sum(any(map(alarm, RATES_OF_TEN)) for _ in range(100))
+    print(f"{alarms} of 100")
+    assert alarms <= 5
+
+
+def test_false_slowdowns_stay_under_5_percent_when_looked_for_every_five_calls(rng):
+    def alarm():
+        times = rng.lognormal(5, 1, 150)
+        return any(changes(times[:n], RANKS) for n in range(10, 151, 5))
+
+    alarms = sum(any(alarm() for _ in range(10)) for _ in range(20))
+    print(f"{alarms} of 20")
+    assert alarms <= 1
+
+
+def test_sessions_that_retry_a_failing_call_are_no_regression(rng):
+    def alarm():
+        stuck = rng.random(150) < 0.05
+        sizes = np.where(stuck, rng.integers(4, 12, 150), 1)
+        return bool(
+            tool_changes(calls_of(~stuck.repeat(sizes), session=np.arange(150).repeat(sizes)))
+        )
+
+    alarms = sum(alarm() for _ in range(100))
+    print(f"{alarms} of 100 with retries")
+    assert alarms <= 5
+
+
+def test_an_outage_is_found_although_its_sessions_retry():
+    sessions = [*range(200), *np.arange(200, 207).repeat(3)]
+    (found,) = tool_changes(calls_of([True] * 200 + [False] * 21, session=sessions))
+    assert (found.at, found.calls) == (201, 21)
+
+
+@pytest.mark.parametrize("session", [None, "default", np.arange(220) // 5])
+def test_a_regression_says_since_when_and_by_how_much(session):
+    successes = ([True] * 10 + [False] + [True] * 9) * 10 + [False, False, False, True, False] * 4
+    (found,) = tool_changes(calls_of(successes, session=session))
+    assert (found.kind, found.tool, found.severity) == ("tool_regression", "t", "critical")
+    assert (found.before, found.after, found.calls) == (0.95, 0.2, 20)
+    assert (found.since, found.until) == ("2026-01-01T03:20:00", None)
+
+
+def test_without_times_a_regression_is_dated_by_its_call():
+    (found,) = tool_changes(calls_of([True] * 100 + [False] * 20, created_at=pd.NaT))
+    assert (found.since, "since call 101" in found.message) == (None, True)
+
+
+def test_calls_that_were_logged_late_count_at_their_time():
+    (found,) = tool_changes(calls_of([True] * 100 + [False] * 20).iloc[::-1])
+    assert (found.before, found.after) == (1, 0)
+
+
+def test_a_tool_that_has_recovered_says_so(rng):
+    for _ in range(30):
+        (found,) = tool_changes(calls_of(stretches(rng, (300, 0.95), (40, 0.2), (60, 0.95))))
+        assert (found.severity, "has recovered" in found.message) == ("info", True)
+        assert (found.at, found.recovered_at) == pytest.approx((301, 341), abs=15)
+
+
+def test_a_short_outage_in_a_long_log_is_found(rng):
+    (found,) = tool_changes(calls_of(stretches(rng, (9000, 0.95), (25, 0), (9000, 0.95))))
+    assert (found.at, found.recovered_at) == pytest.approx((9001, 9026), abs=3)
+
+
+def test_three_good_calls_are_not_yet_a_recovery(rng):
+    (found,) = tool_changes(calls_of(stretches(rng, (300, 0.95), (40, 0.2), (3, 1))))
+    assert found.is_ongoing
+
+
+def test_a_tool_that_breaks_again_is_dated_from_the_second_time():
+    (found,) = tool_changes(calls_of(([True] * 200 + [False] * 30) * 2))
+    assert (found.at, found.is_ongoing) == (431, True)
+
+
+def test_a_tool_that_got_better_or_faster_is_no_finding(rng):
+    times = rng.lognormal(np.repeat([7, 5], 200), 0.3)
+    assert tool_changes(calls_of(stretches(rng, (200, 0.4), (200, 0.98)), ms=times)) == ()
+
+
+def test_a_slowdown_gives_the_median_before_and_after(rng):
+    times = rng.lognormal(np.log([200] * 200 + [800] * 30), 0.3)
+    (found,) = tool_changes(calls_of([True] * 230, ms=times))
+    assert (found.kind, found.at) == ("tool_slowdown", pytest.approx(201, abs=3))
+    assert (found.before, found.after) == pytest.approx((200, 800), rel=0.15)
+
+
+def test_a_slow_slide_is_a_slowdown_and_a_few_spikes_are_not(rng):
+    noise = rng.lognormal(5, 0.1, 2000)
+    (found,) = tool_changes(calls_of([True] * 2000, ms=noise * np.linspace(1, 2.5, 2000)))
+    assert (found.kind, found.is_ongoing) == ("tool_slowdown", True)
+    noise[-3:] *= 100
+    assert tool_changes(calls_of([True] * 2000, ms=noise)) == ()
+
+
+def test_the_history_marks_the_change_and_no_point_blurs_it():
+    calls = calls_of([True] * 103 + [False] * 24)
+    history = tool_history(calls, "t", tool_changes(calls))
+    assert {bucket.success_rate for bucket in history.buckets} == {0, 1}
+    assert sum(bucket.calls for bucket in history.buckets) == 127
+    assert history.marks[0].start == (START + pd.Timedelta(minutes=103)).isoformat()

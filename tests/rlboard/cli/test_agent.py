@@ -1,0 +1,69 @@
+import json
+
+import pandas as pd
+import pytest
+
+from rlboard.questions import agents
+from rlboard.questions.overview import Survey
+from tests.agent_calls import calls_of
+
+
+@pytest.fixture
+def table(tmp_path):
+    calls = calls_of([True] * 100 + [False] * 20, "pay", 50.0, [n // 4 for n in range(120)])
+    calls.to_csv(tmp_path / "calls.csv", index=False)
+    return tmp_path / "calls.csv"
+
+
+def test_a_table_of_calls_gives_findings_and_a_learned_policy(cli, table):
+    outcome = cli("agent", table, "--json")
+    (found,) = outcome.json["findings"]
+    shown = [found[key] for key in ("kind", "tool", "since", "before", "after")]
+    assert shown == ["tool_regression", "pay", "2026-01-01T01:40:00", 1, 0]
+    assert outcome.json["total_policies"] > 0
+    assert "learned from its calls" in outcome.err
+    assert found["message"] in cli("agent", table).out
+
+
+def test_a_table_of_something_else_says_what_calls_need(cli, tmp_path):
+    (tmp_path / "other.csv").write_text("step,reward\n1,2\n")
+    outcome = cli("agent", tmp_path / "other.csv")
+    assert (outcome.code, "session_id, tool_name and success" in outcome.err) == (2, True)
+
+
+def test_the_overview_knows_the_view_that_shows_a_finding(ask, table):
+    ((subject, finding),) = ask(Survey(), table).attention
+    assert (finding.kind, subject.selection) == (
+        "tool_regression",
+        {"agent": "calls", "tool": "pay"},
+    )
+
+
+def test_the_pages_questions_are_answered_from_the_store(ask, table):
+    assert ask(agents.ToolOverTime("calls", "pay"), table).marks[0].finding.after == 0
+    assert ask(agents.GroupErrors("calls", period=agents.Period(0.1)), table).failures == 7
+    assert ask(agents.FindLoops("calls"), table).looping == 30
+    assert ask(agents.FindSessions("calls", failing=True), table).total == 5
+    assert ask(agents.ShowSession("calls", "29"), table).reward == pytest.approx(-20.02)
+
+
+@pytest.mark.parametrize("name", ["agent.sqlite", "taubench_airline.csv"])
+def test_real_logs_give_the_expected_figures_and_findings(cli, shared, name):
+    wanted = json.loads((shared / "data/agent/expected.json").read_text())[name]
+    shown = cli("agent", shared / "data/agent" / name, "--json").json
+    for tool, figures in zip(shown["tools"], wanted.pop("tools"), strict=True):
+        assert tool["tool_name"] == figures.pop("tool_name")
+        assert {key: tool[key] for key in figures} == {
+            key: value and pytest.approx(value, rel=1e-4, abs=1e-4)
+            for key, value in figures.items()
+        }
+    regressions = wanted.pop("regressions", [])
+    kinds = ["tool_regression"] * len(regressions) + wanted.pop("findings", [])
+    assert [finding["kind"] for finding in shown["findings"]] == kinds
+    for found, true in zip(shown["findings"], regressions, strict=False):
+        assert found["tool"] == true["tool"]
+        assert abs(pd.Timestamp(found["since"]) - pd.Timestamp(true["since"])).days == 0
+        rates = (found["before"], found["after"])
+        assert rates == pytest.approx((true["before"], true["after"]), abs=0.02)
+    for key, value in wanted.items():
+        assert shown[key] == pytest.approx(value, abs=1e-4), key
