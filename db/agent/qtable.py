@@ -133,7 +133,7 @@ def find_context(sql: Sql, context_hash: str) -> Context | None:
 
 def evidence(sql: Sql, context_hash: str, context: Context | None) -> list[Evidence]:
     """The context's own values, and those it may borrow from."""
-    near = {context_hash: context} | (relatives(context) if context else {})
+    near = {context_hash: context, **(relatives(context) if context else {})}
     query = f"SELECT {_Q}, {_STEADY} {_CELLS} WHERE p.context_hash IN ({marks(len(near))})"
     found = [
         Evidence.of_q_value(tool, key, near[key], value, visits)

@@ -57,7 +57,8 @@ class Pooled:
     nearest: Context | None = None
 
 
-def relatives(context: Context) -> dict[str, Context]:
+@lru_cache(maxsize=256)
+def relatives(context: Context) -> Mapping[str, Context]:
     """Near contexts by hash, which finds them even where only hashes were kept."""
     lengths = {*range(_POSITIONS), context.session_length} if context.previous_tool else {0}
     near = [

@@ -21,7 +21,7 @@ from rl_core.agent.log import AgentLog
 from rl_core.agent.tools import known
 
 # Finest near 0 and 1, where the beliefs about well-known tools are narrowest.
-_GRID = (1 - np.cos(np.linspace(0, np.pi, 129))) / 2
+_GRID = (1 - np.cos(np.linspace(0, np.pi, 97))) / 2
 _DOUBT = 0.9
 
 
@@ -83,8 +83,8 @@ def beliefs(
     """Borrowed evidence fades once the context has `min_samples` visits of its own."""
     own = own_evidence(row for row in evidence if row.context_hash == context_hash)
     others = [row for row in evidence if row.context_hash != context_hash]
-    borrowed = borrowed_evidence(context, query, others) if context else {}
     fading = 1 / (1 + (sum(p.visits for p in own.values()) / max(min_samples, 1)) ** 2)
+    borrowed = borrowed_evidence(context, query, others) if context else {}
     found = []
     for tool in sorted({*records, *own, *borrowed}) if tools is None else dict.fromkeys(tools):
         record = records.get(tool, ToolRecord())
@@ -152,7 +152,7 @@ def _evidence(log: AgentLog, context: Context) -> list[Evidence]:
     if len(latest) > NEIGHBOURS:
         latest = latest.sort_values("last_updated", na_position="first").tail(NEIGHBOURS)
     rows = log.policy[hashes.isin(near) | log.policy.index.isin(latest.index)]
-    readable = step | near
+    readable = {**step, **near}
     return [_row_evidence(row, readable[str(row.context_hash)]) for row in rows.itertuples()]
 
 
@@ -185,7 +185,7 @@ def _reason(belief: Belief) -> str:
     overall = f"{rate:.0%} of its {_count(calls, 'call')} succeeded" if rate is not None else ""
     if source is None:
         return f"Nothing learned for this context; {overall}" if overall else "Never tried"
-    worth = f"{source.value:.1f} over {_count(round(source.visits), 'visit')}"
+    worth = f"{source.value:z.1f} over {_count(round(source.visits), 'visit')}"
     if source.basis == "context" or source.nearest is None:
         learned = f"Learned value {worth} in this context"
     elif source.basis == "similar":

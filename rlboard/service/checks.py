@@ -14,7 +14,11 @@ _LARGEST = 1e100
 
 
 def number(what: str, value: Any) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not abs(value) <= _LARGEST:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Real)
+        or not -_LARGEST <= float(value) <= _LARGEST
+    ):
         raise InputError(f"{what} must be a finite number, not {value!r}.")
     return float(value)
 
