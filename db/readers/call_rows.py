@@ -102,7 +102,7 @@ class _Cells:
         if "created_at" in self.found:
             seconds = self._read(self.table.times(self.found["created_at"]))
             seconds = self._within("created_at", seconds, 0, _LAST_SECOND, "a date or time")
-        return np.round(seconds * 1e6).astype("datetime64[us]")
+        return np.asarray(np.round(seconds * 1e6).astype("datetime64[us]"))
 
     def _within(
         self, role: str, values: np.ndarray, low: float, high: float, expected: str

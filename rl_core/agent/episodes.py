@@ -98,7 +98,7 @@ def episodes_of(log: AgentLog) -> pd.DataFrame:
         sessions[session].append(tool)
     sequences = pd.Series(list(map(tuple, sessions.values())), dtype=object)
     frame = pd.DataFrame({"session_id": list(sessions), "tool_sequence": sequences})
-    return frame.assign(episode_reward=float("nan"), outcome=None, created_at=pd.NaT)
+    return frame.assign(episode_reward=float("nan"), outcome=None, created_at=None)
 
 
 def _using(episodes: pd.DataFrame, tool: str) -> pd.DataFrame:

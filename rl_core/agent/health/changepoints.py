@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-_FALSE_ALARMS = 0.05
+#: Half of 5%, since each tool is tested for both its failures and its time.
+_FALSE_ALARMS = 0.025
 _SHORTEST, _MOST_CUTS = 3, 24
 #: One session that retries is no change in the tool, unless it goes on for this many calls.
 _LONG_RETRY = 15

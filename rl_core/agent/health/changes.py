@@ -93,7 +93,7 @@ def _latest_spell(calls: pd.DataFrame, signal: _Signal, tools: int) -> _Spell | 
     cuts = change_points(values[kept], sessions[kept], signal.test, threshold(len(kept), tools))
     bounds = [0, *kept[cuts[1:-1]].tolist(), len(values)]
     usual, latest = values[: bounds[1]], None
-    for start, stop in itertools.pairwise(bounds):
+    for start, stop in itertools.pairwise(bounds[1:]):
         stretch, ongoing = values[start:stop], latest is not None and latest[1] == start
         if _is_worse(usual, stretch, signal):
             latest = (latest[0] if latest and ongoing else start, stop, signal.level(usual))
