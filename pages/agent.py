@@ -15,7 +15,7 @@ names = shell.ask(AgentNames()) or (shell.end() if unreachable else shell.empty(
 top = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     agent = shell.pick("Agent", names, "agent", width=280) if len(names) > 1 else names[0]
-    whole = shell.ask(SummariseAgent(agent))
+    whole = trouble.summary_or_fix(agent)
     period = pick_period(whole)
 summary = shell.ask(SummariseAgent(agent, period))
 progress = shell.ask(LearningProgress(agent))

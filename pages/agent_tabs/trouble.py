@@ -4,23 +4,33 @@ import streamlit as st
 
 from rl_core.agent.summary import AgentSummary
 from rlboard import shell
-from rlboard.questions.agents import UnreachableAgents
+from rlboard.questions.agents import SummariseAgent, UnreachableAgents
 
 NONE_IN_RANGE = "The agent called no tool in this time range. Choose a wider one."
 _MOST_NOTES = 4
+_RECONNECT = (
+    "**Try:** check the path, or `DATABASE_URL` in `.env`; that the database server is running and "
+    "lets this user in; and that the agent has been started once, which creates its tables. "
+    "rlboard keeps trying, but reads `.env` only when it starts."
+)
 
 
 def unreachable() -> bool:
     """The cause is already above, among the files that could not be read."""
-    if not shell.ask(UnreachableAgents()):
-        return False
-    st.error(
-        "An agent's database cannot be reached, for the reason above.  \n"
-        "**Try:** check the path, or `DATABASE_URL` in `.env`; that the database server is "
-        "running and lets this user in; and that the agent has been started once, which creates "
-        "its tables. rlboard keeps trying, but reads `.env` only when it starts."
-    )
-    return True
+    found = bool(shell.ask(UnreachableAgents()))
+    if found:
+        st.error(f"An agent's database cannot be read, for the reason above.  \n{_RECONNECT}")
+    return found
+
+
+def summary_or_fix(agent: str) -> AgentSummary:
+    try:
+        return shell.ask(SummariseAgent(agent))
+    except ValueError as error:
+        if not agent.endswith("(DATABASE_URL)"):
+            raise
+        st.error(f"The agent's database cannot be read. {shell.plain(error)}  \n{_RECONNECT}")
+        shell.end()
 
 
 def no_calls() -> None:

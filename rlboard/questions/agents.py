@@ -59,7 +59,7 @@ class UnreachableAgents(Question[tuple[str, ...]]):
             and not file.passed_over
             and (
                 file.format == AGENT_DATABASE.name
-                or file.path.endswith((".sqlite", ".sqlite3", ".db", "(DATABASE_URL)"))
+                or file.path.endswith((".sqlite", ".sqlite3", ".db"))
             )
         )
 
