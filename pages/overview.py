@@ -12,7 +12,7 @@ ICONS = {"critical": ":red[:material/error:]", "warning": ":orange[:material/war
 def entry(subject: Subject, text: str, icon: str = "") -> None:
     with st.container(gap=None):
         label = f"{icon} **{shell.plain(subject.name)}** :gray[:material/arrow_forward:]"
-        shell.link(subject.page, label, **{subject.key: subject.name})
+        shell.link(subject.page, label, **subject.selection)
         st.markdown(shell.plain(text))
 
 
