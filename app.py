@@ -2,6 +2,6 @@
 
 import streamlit as st
 
-from rlboard.server import lifespan, main, routes
+from rlboard.server import lifespan, main, middleware, routes
 
-app = st.App(main, routes=routes, lifespan=lifespan)
+app = st.App(main, routes=routes, middleware=middleware, lifespan=lifespan)

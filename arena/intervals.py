@@ -18,7 +18,7 @@ from arena.typing import BoolArray, FloatArray, IntArray
 from arena.units import Units
 
 MIN_PROMPTS = 30
-MIN_ROUNDS = 20
+MIN_ROUNDS, MAX_ROUNDS = 20, 100_000
 BOOTSTRAP_BATTLES = 200_000
 BOOTSTRAP_MODELS = 200
 
@@ -76,6 +76,8 @@ def _check(options: IntervalOptions) -> None:
         raise RankingError(f"{options.method!r} is not an interval method. Use one of {known}.")
     if options.rounds < MIN_ROUNDS:
         raise RankingError(f"a 95% interval needs {MIN_ROUNDS} or more bootstrap rounds.")
+    if options.rounds > MAX_ROUNDS:
+        raise RankingError(f"the most bootstrap rounds is {MAX_ROUNDS:,}.")
     if options.seed < 0:
         raise RankingError("the seed cannot be negative.")
 

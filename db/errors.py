@@ -7,3 +7,15 @@ class InputError(ValueError):
 
 class StoreError(RuntimeError):
     """The store cannot be opened or written."""
+
+
+class Conflict(InputError):
+    """A request that is well formed, but at odds with what is stored."""
+
+
+class NotFound(InputError):
+    """A request for something that does not exist."""
+
+
+class SourceError(StoreError):
+    """Another server gave no usable answer."""

@@ -16,6 +16,7 @@ from db.decoding.decode import unreadable
 from db.decoding.table import Table
 from db.errors import InputError, StoreError
 from db.ingest import Progress, read_change, stamp_of
+from db.posted import has_no_file
 from db.readers.files import find_files, is_incidental, no_files
 from db.store.files import Change, FileRecord, list_files, load_tables, save
 from db.store.projects import Project, followed
@@ -27,21 +28,30 @@ _CHECK_ALL_SECONDS = 30
 
 class Follower:
     def __init__(
-        self, store: Engine, project: Project, settle_seconds: float, report: Callable[[str], None]
+        self,
+        store: Engine,
+        project: Project,
+        settle_seconds: float,
+        report: Callable[[str], None],
+        may_read: Callable[[Path], bool] = lambda _: True,
     ) -> None:
         self._store, self._project = store, project
         self._settle_seconds, self._report = settle_seconds, report
+        self._may_read = may_read
         self._stamps: dict[str, tuple[list[int], float]] = {}
         self._checked: dict[str, float] = {}
         self._reported: dict[str, str | None] = {}
 
     def poll(self) -> None:
         """Read whatever is new. A file that cannot be read is reported, and the rest still load."""
-        known = {record.path: record for record in list_files(self._store, self._project.id)}
+        records = list_files(self._store, self._project.id)
+        known = {record.path: record for record in records if not has_no_file(record)}
         found: dict[str, None] = {}
         roots = followed(self._store, self._project)
         for root in roots:
-            found |= dict.fromkeys(map(str, list(find_files(root)) or [root]))
+            found |= dict.fromkeys(
+                map(str, list(find_files(root) if self._may_read(root) else ()) or [root])
+            )
         for path in found | known:
             record = known.get(path) or FileRecord(self._project.id, path)
             change = self._look(record, wanted=path in found)
@@ -55,6 +65,10 @@ class Follower:
 
     def _look(self, record: FileRecord, wanted: bool) -> Change | None:
         path = Path(record.path)
+        if not self._may_read(path):
+            outside = f"{path}: it lies outside the paths that this shared server was given."
+            # What the operator imported from elsewhere stays on show, and is no longer followed.
+            return None if record.format else Change(replace(record, error=outside))
         try:
             status = path.stat()
         except OSError as error:

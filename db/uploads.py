@@ -1,18 +1,17 @@
-"""Uploaded files. They are kept in a folder, and followed like any other."""
+"""Uploaded databases. SQLite can only open a file, so these alone are kept in a folder."""
 
 import hashlib
-import re
 from pathlib import Path
 
 from db.errors import StoreError
+from db.posted import safe_file_name
 
 
-def keep_upload(folder: Path, name: str, data: bytes) -> Path:
-    """An upload is known by its content: the same bytes under another name are the same file."""
+def keep_database(folder: Path, name: str, data: bytes) -> Path:
     home = folder / hashlib.sha256(data).hexdigest()[:16]
     if kept := next(home.glob("[!.]*"), None):
         return kept
-    path = home / (re.sub(r"[^\w .()+=@-]", "_", name).lstrip(". ")[-100:] or "upload")
+    path = home / safe_file_name(name)
     try:
         home.mkdir(parents=True, exist_ok=True)
         (home / ".partial").write_bytes(data)

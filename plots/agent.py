@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
+from plots.bars import bars
 from plots.theme import BLUE, PURPLE, faded, figure, literal
 from rl_core.agent.learning import MetricTrend
-from rl_core.agent.policy import Choice, Policy
 from rl_core.agent.tools import ToolMetrics
 
 MOST_TOOLS = 15
@@ -16,7 +16,7 @@ def success_rates(tools: Sequence[ToolMetrics]) -> go.Figure:
     """The least reliable, ranked by the bottom of the interval: 1 of 1 is behind 98 of 100."""
     doubtful = sorted(tools, key=lambda tool: tool.success_upper)[:MOST_TOOLS]
     shown = sorted(doubtful, key=lambda tool: -tool.success_lower)
-    chart = _bars(
+    chart = bars(
         [tool.tool_name for tool in shown],
         [tool.success_rate for tool in shown],
         "Success rate, with its 95% interval",
@@ -36,7 +36,7 @@ def execution_times(tools: Sequence[ToolMetrics]) -> go.Figure:
     shown = sorted(timed, key=lambda tool: -(tool.median_time_ms or 0))[:MOST_TOOLS]
     medians = [tool.median_time_ms or 0 for tool in shown]
     tails = [tool.p95_time_ms or 0 for tool in shown]
-    return _bars(
+    return bars(
         [tool.tool_name for tool in shown],
         medians,
         "Median time and 95th percentile (ms)",
@@ -64,35 +64,3 @@ def metric_trend(trend: MetricTrend) -> go.Figure:
     mode = "lines" if len(trend.x) > 1 else "markers"
     chart.add_scatter(x=trend.x, y=trend.mean, name="Mean", mode=mode, line={"color": BLUE})
     return chart.update_yaxes(hoverformat=".3~r")
-
-
-def value_histogram(policy: Policy) -> go.Figure:
-    bins = list(zip(policy.edges, policy.edges[1:], strict=False))
-    chart = figure(280, x="Q-value", y="Tool and context pairs", bargap=0.05, margin={"t": 10})
-    return chart.add_bar(
-        x=[(low + high) / 2 for low, high in bins],
-        y=policy.counts,
-        customdata=bins,
-        marker_color=faded(BLUE, 0.8),
-        hovertemplate="%{y} from %{customdata[0]:.1f} to %{customdata[1]:.1f}<extra></extra>",
-    )
-
-
-def context_values(choice: Choice) -> go.Figure:
-    options = choice.options[:MOST_TOOLS]
-    return _bars(
-        [option.tool_name for option in options],
-        [option.action_value for option in options],
-        "Q-value",
-        customdata=[option.visit_count for option in options],
-        hovertemplate="%{y}: %{x:.2f} after %{customdata:,} visits<extra></extra>",
-    )
-
-
-def _bars(
-    names: Sequence[str], values: Sequence[float], title: str, colour: str = BLUE, **trace: object
-) -> go.Figure:
-    chart = figure(80 + 27 * len(names), x=title, margin={"t": 10})
-    labels = [literal(name) for name in names]
-    chart.add_bar(x=values, y=labels, orientation="h", marker_color=faded(colour, 0.4), **trace)
-    return chart.update_yaxes(type="category", autorange="reversed", dtick=1, ticklabelstandoff=6)

@@ -6,10 +6,14 @@ from dataclasses import dataclass
 
 from db.store.engine import open_store
 from db.urls import database_url, sqlite_path
+from rlboard.access.policy import Access
 from rlboard.cli.output import warn
+from rlboard.service.rl import RLService
 from rlboard.settings import Settings
 from rlboard.sources.databases import WatchedDatabase
 from rlboard.workspace import DEFAULT_PROJECT, DEMO_PROJECT, Workspace
+
+OWN_AGENT = "agent in the store"
 
 
 @dataclass(frozen=True)
@@ -19,22 +23,26 @@ class Launch:
     paths: Sequence[str] = ()
     project: str | None = None
     demo: bool = False
+    no_auth: bool = False
 
 
 class Runtime:
     def __init__(self, settings: Settings, launch: Launch) -> None:
         self.settings = settings
-        self.workspace = Workspace(open_store(settings.store), report=warn)
+        self.access = Access.of(settings, launch.paths, launch.no_auth)
+        store = open_store(settings.store)
+        self.workspace = Workspace(store, report=warn, may_read=self.access.may_read)
         self._stop = threading.Event()
-        self._demo_lock = threading.Lock()
+        self._starting = threading.Lock()
+        self._service: RLService | None = None
         self._threads: dict[str, threading.Thread] = {}
         project = self.workspace.open_paths(launch.paths or settings.followed, launch.project)
-        if settings.database_url:
-            database = WatchedDatabase(settings.database_url, _agent_name(settings.database_url))
-            self.workspace.watch(project, database)
-        else:
-            own = WatchedDatabase(settings.store, "agent in the store", optional=True)
-            self.workspace.watch(self.workspace.open_paths((), DEFAULT_PROJECT), own)
+        self.launch_project, self.given_agent = project.name, None
+        if address := settings.database_url:
+            self.given_agent = _agent_name(address)
+            self.workspace.watch(project, WatchedDatabase(address, self.given_agent))
+        own = WatchedDatabase(settings.store, OWN_AGENT, optional=True)
+        self.workspace.watch(self.workspace.open_paths((), DEFAULT_PROJECT), own)
         self.first_project = DEMO_PROJECT if launch.demo else project.name
 
     def start(self) -> None:
@@ -45,10 +53,19 @@ class Runtime:
     def start_demo(self) -> None:
         from rlboard.demo.simulation import Demo
 
-        with self._demo_lock:
+        with self._starting:
             if "demo" not in self._threads:
                 demo = Demo(self.workspace)
                 self._spawn("demo", threading.Thread(target=demo.keep_growing, args=[self._stop]))
+
+    def service(self) -> RLService:
+        """The learning service behind the API. Its tables are made in the store on first use."""
+        with self._starting:
+            settings = self.settings
+            self._service = self._service or RLService.from_url(
+                settings.store, enabled=settings.rl_enabled
+            )
+            return self._service
 
     def stop(self) -> None:
         self._stop.set()

@@ -11,12 +11,15 @@ from typing import Any
 
 import streamlit as st
 import typer
+from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import FileResponse
 from starlette.routing import Route
 
 from db.errors import StoreError
+from rlboard.access.guard import Guard
 from rlboard.address import announce
+from rlboard.api.mount import Api
 from rlboard.cli.output import warn
 from rlboard.cli.serve import serve
 from rlboard.layout import ROOT
@@ -24,9 +27,10 @@ from rlboard.runtime import Launch, Runtime, install, installed
 from rlboard.settings import load_settings
 from rlboard.shell.frame import main
 
-__all__ = ["lifespan", "main", "routes", "run"]
+__all__ = ["lifespan", "main", "middleware", "routes", "run"]
 
 _FIRST_READ_SECONDS = 10
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 def _plotly(_: Request) -> FileResponse:
@@ -37,6 +41,7 @@ def _plotly(_: Request) -> FileResponse:
 
 # Pages ask for it by a relative address, which works under any sub-path or forwarded port.
 routes = [Route("/{below:path}rlboard-assets/plotly.min.js", _plotly)]
+middleware = [Middleware(Guard), Middleware(Api)]
 
 
 @asynccontextmanager
@@ -48,6 +53,8 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     while runtime.workspace.is_loading(runtime.first_project) and time.monotonic() < deadline:
         await asyncio.sleep(0.05)
     announce(*map(st.get_option, ("server.address", "server.port", "server.baseUrlPath")))
+    if st.get_option("server.address") not in _LOOPBACK and not runtime.access.is_shared:
+        warn("Other machines will be refused until RLBOARD_TOKEN is set, or --no-auth given.")
     try:
         yield
     finally:
@@ -58,7 +65,7 @@ def run(host: str, port: int) -> None:
     """Serve the installed runtime until interrupted."""
     written = tomllib.loads((ROOT / ".streamlit" / "config.toml").read_text(encoding="utf-8"))
     config = dict(_dotted(written)) | {"server.address": host, "server.port": port}
-    st.App(main, routes=routes, lifespan=lifespan).run(config=config)
+    st.App(main, routes=routes, middleware=middleware, lifespan=lifespan).run(config=config)
 
 
 def _started_by_streamlit() -> Runtime:
@@ -67,7 +74,7 @@ def _started_by_streamlit() -> Runtime:
     parser.command()(serve)
     arguments = sys.argv[1:] if sys.argv[0].endswith("app.py") else []
     given = typer.main.get_command(parser).make_context("app.py", arguments).params
-    launch = Launch(given["paths"] or (), given["project"], given["demo"])
+    launch = Launch(given["paths"] or (), given["project"], given["demo"], given["no_auth"])
     try:
         runtime = Runtime(load_settings(), launch)
     except (ValueError, StoreError) as error:

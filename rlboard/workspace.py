@@ -8,11 +8,13 @@ from pathlib import Path
 
 from sqlalchemy import Engine
 
-from db.errors import InputError, StoreError
+from db.errors import InputError, NotFound, StoreError
 from db.follower import Follower
+from db.readers.dataset import Dataset
 from db.readers.files import absolute
 from db.store.projects import Project, ensure_project, find_project, follow, list_projects
 from rlboard.memo import Memo
+from rlboard.questions.base import Entry
 from rlboard.sources.databases import WatchedDatabase
 from rlboard.sources.direct import DirectSource
 from rlboard.sources.snapshot import Snapshot
@@ -30,8 +32,12 @@ class Workspace:
         store: Engine,
         settle_seconds: float = 0.5,
         report: Callable[[str], None] = log.warning,
+        may_read: Callable[[Path], bool] = lambda _: True,
     ) -> None:
         self.store = store
+        #: Folders that rlboard writes itself, and may read whatever `may_read` says.
+        self.own_folders: list[Path] = []
+        self._allowed = may_read
         #: Why nothing new is being stored, while that is so.
         self.trouble: str | None = None
         self._settle_seconds, self._report = settle_seconds, report
@@ -51,7 +57,8 @@ class Workspace:
             project = ensure_project(self.store, name or DEFAULT_PROJECT)
         else:
             project = ensure_project(self.store, _name_for(roots), "paths")
-        follow(self.store, project, roots)
+        if roots:
+            follow(self.store, project, roots)
         self._opened.add(project.name)
         return project
 
@@ -64,12 +71,11 @@ class Workspace:
     def project(self, name: str) -> Project:
         project = find_project(self.store, name)
         if project is None:
-            raise InputError(f"There is no project called {name!r}.")
+            raise NotFound(f"There is no project called {name!r}.")
         return project
 
     def source(self, name: str) -> DirectSource:
-        self._opened.add(name)
-        return DirectSource(lambda: self._snapshot(name), self._memo)
+        return DirectSource(lambda: self.snapshot(name), self._memo)
 
     def is_loading(self, name: str) -> bool:
         """Whether the project's files have yet to be looked at by this process."""
@@ -78,12 +84,17 @@ class Workspace:
     def ingest(self, project: Project) -> None:
         with self._ingesting:
             if project.id not in self._followers:
-                follower = Follower(self.store, project, self._settle_seconds, self._report)
+                follower = Follower(
+                    self.store, project, self._settle_seconds, self._report, self._may_read
+                )
                 self._followers[project.id] = follower
             self._followers[project.id].poll()
-            for database in self._databases.get(project.name, ()):
-                database.poll(self._report)
+            self.look_at_databases(project.name)
             self._polled.add(project.name)
+
+    def look_at_databases(self, name: str, now: bool = False) -> None:
+        for database in self._databases.get(name, ()):
+            database.poll(self._report, now)
 
     def keep_following(self, stop: threading.Event) -> None:
         """Follow named projects always, and the others once they have been opened."""
@@ -100,13 +111,25 @@ class Workspace:
                 self.trouble = trouble
             stop.wait(_POLL_SECONDS)
 
-    def _snapshot(self, name: str) -> Snapshot:
-        project = self.project(name)
-        databases = [seen for watched in self._databases.get(name, ()) if (seen := watched.seen)]
-        version = str([project.revision, *(entry.version for entry, _ in databases)])
+    def version(self, name: str) -> str:
+        """Different whenever any of the project's data is."""
+        project, seen = self.project(name), self._seen(name)
+        self._opened.add(name)
+        parts = [project.id, project.revision, *(entry.version for entry, _ in seen)]
+        return hashlib.sha256(str(parts).encode()).hexdigest()[:16]
+
+    def snapshot(self, name: str) -> Snapshot:
         return self._memo.get(
-            project.id, version, lambda: Snapshot(self.store, project, self._memo, databases)
+            name,
+            self.version(name),
+            lambda: Snapshot(self.store, self.project(name), self._memo, self._seen(name)),
         )
+
+    def _may_read(self, path: Path) -> bool:
+        return self._allowed(path) or any(map(path.is_relative_to, self.own_folders))
+
+    def _seen(self, name: str) -> list[tuple[Entry, Dataset]]:
+        return [seen for watched in self._databases.get(name, ()) if (seen := watched.seen)]
 
 
 def _name_for(roots: Sequence[Path]) -> str:

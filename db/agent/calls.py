@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from db.agent.sql import Sql, iso
-from db.errors import InputError
+from db.errors import NotFound
 from rl_core.agent.recommend import ToolRecord
 
 _CALL = "e.id, e.session_id, e.tool_name, e.success, e.execution_time_ms, e.user_rating"
@@ -15,7 +15,7 @@ _COUNTED = """SELECT tool_name, COUNT(*), SUM(CASE WHEN success THEN 1 ELSE 0 EN
 _MOST_ID = 2**63 - 1
 
 
-class UnknownExecutionError(InputError, LookupError):
+class UnknownExecutionError(NotFound, LookupError):
     """No call has that id."""
 
 

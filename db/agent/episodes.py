@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from db.agent.sql import Sql, from_json, iso, marks
-from db.errors import InputError
+from db.errors import NotFound
 from rl_core.agent.ngrams import Ngram
 
 _EPISODES = """SELECT session_id, CAST(tool_sequence AS TEXT), episode_reward, outcome, created_at
     FROM rl_episodes"""
 
 
-class UnknownSessionError(InputError, LookupError):
+class UnknownSessionError(NotFound, LookupError):
     """No call was logged under that session id."""
 
 

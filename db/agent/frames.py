@@ -45,8 +45,8 @@ def read_agent(address: str) -> AgentLog:
     with read_only(address) as (connection, names):
         for name, (table, needed) in _FRAMES.items():
             if table.name in names:
-                frame = _typed(_select(connection, table, COLUMNS[name], needed, where))
-                frames[name] = _usable(frame, needed, f"{where}, {table.name}", skipped)
+                frame = _select(connection, table, COLUMNS[name], needed, where)
+                frames[name] = tidy(name, frame, f"{where}, {table.name}", skipped)
         if contexts.name in names:
             frames["contexts"] = {
                 key: Context(tuple(words), previous, length)
@@ -57,6 +57,11 @@ def read_agent(address: str) -> AgentLog:
         if {steps.name, estimates.name, settings.name, policy.name} <= names:
             _add_side_tables(connection, frames)
     return AgentLog(**frames, skipped=tuple(skipped))
+
+
+def tidy(name: str, rows: pd.DataFrame, where: str, skipped: list[str]) -> pd.DataFrame:
+    """Raw rows as the `AgentLog` frame of that name. Those that mean nothing go to `skipped`."""
+    return _usable(_typed(rows), _FRAMES[name][1], where, skipped)
 
 
 def _add_side_tables(connection: Connection, frames: dict[str, Any]) -> None:

@@ -66,26 +66,37 @@ def load_tables(store: Engine, records: Sequence[FileRecord]) -> tuple[Table, ..
         )
 
 
+def find_file(connection: Connection, project_id: int, path: str) -> FileRecord | None:
+    same = (files.c.project_id == project_id) & (files.c.path == path)
+    row = connection.execute(select(files).where(same)).mappings().first()
+    return FileRecord(**row) if row else None
+
+
 def save(store: Engine, change: Change) -> FileRecord | None:
     """Commit chunks and offset together. None if another process saved this file first."""
     with writing(store, lock=change.record.project_id) as connection:
-        record = _claim(connection, change.record)
-        if record is None:
-            return None
-        if change.completed is not None:
-            earlier = (connection, record.id, record.generation - 1)
-            chunks.drop(*earlier, only_tail=False)
-            chunks.add(*earlier, change.completed, tail=False)
-        if change.table is not None:
-            place = (connection, record.id, record.generation)
-            chunks.drop(*place, only_tail=not change.from_top)
-            if change.from_top or len(change.table) or change.table.skipped:
-                chunks.add(*place, change.table, tail=False)
-                chunks.compact(*place, Path(record.path))
-            if change.tail is not None:
-                chunks.add(*place, change.tail, tail=True)
-        touch(connection, record.project_id)
-        return record
+        return apply(connection, change)
+
+
+def apply(connection: Connection, change: Change) -> FileRecord | None:
+    """As `save`, in a transaction that already holds the project's lock."""
+    record = _claim(connection, change.record)
+    if record is None:
+        return None
+    if change.completed is not None:
+        earlier = (connection, record.id, record.generation - 1)
+        chunks.drop(*earlier, only_tail=False)
+        chunks.add(*earlier, change.completed, tail=False)
+    if change.table is not None:
+        place = (connection, record.id, record.generation)
+        chunks.drop(*place, only_tail=not change.from_top)
+        if change.from_top or len(change.table) or change.table.skipped:
+            chunks.add(*place, change.table, tail=False)
+            chunks.compact(*place, Path(record.path))
+        if change.tail is not None:
+            chunks.add(*place, change.tail, tail=True)
+    touch(connection, record.project_id)
+    return record
 
 
 def _claim(connection: Connection, record: FileRecord) -> FileRecord | None:

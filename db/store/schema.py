@@ -69,3 +69,13 @@ chunks = Table(
     Column("data", LargeBinary, nullable=False),
     sqlite_autoincrement=True,
 )
+
+#: The idempotency keys of posted batches, and the hashes of uploads.
+batches = Table(
+    "rlboard_batches",
+    metadata,
+    Column("project_id", ForeignKey(projects.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("digest", Text, nullable=False),
+    Column("received", Double, nullable=False),
+)

@@ -88,7 +88,9 @@ def _publishing(selection: Selection, choices: Choices) -> Selection:
     unused = anchor == NO_ANCHOR
     rating = st.number_input("At", value=1000, key="at", bind="query-params", disabled=unused)
     upload = st.file_uploader(
-        "Table of models", help="Columns: name, and any of alias, organisation and hidden."
+        "Table of models",
+        disabled=not shell.may_upload(),
+        help="Columns: name, and any of alias, organisation and hidden.",
     )
     models: tuple[ModelInfo, ...] = ()
     if upload:

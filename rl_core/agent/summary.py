@@ -132,8 +132,8 @@ def summarise(
     return AgentSummary(
         executions=len(log.calls),
         total_tools=len(tools),
-        avg_success_rate=_mean(tool.success_rate for tool in tools),
-        avg_user_rating=_mean(tool.avg_user_rating for tool in tools),
+        avg_success_rate=mean_over_tools(tool.success_rate for tool in tools),
+        avg_user_rating=mean_over_tools(tool.avg_user_rating for tool in tools),
         total_policies=None if policy is None else len(policy),
         avg_action_value=None if policy is None else known(policy["action_value"].mean()),
         episodes=None if log.episodes is None else len(episodes),
@@ -157,6 +157,6 @@ def _overlaps(finding: AgentFinding, start: pd.Timestamp, end: pd.Timestamp) -> 
     return begun and (finding.until is None or pd.Timestamp(finding.until) > start)
 
 
-def _mean(values: Iterable[float | None]) -> float | None:
+def mean_over_tools(values: Iterable[float | None]) -> float | None:
     present = [value for value in values if value is not None]
     return fmean(present) if present else None

@@ -17,7 +17,8 @@ _MOST_PROBLEMS = 10
 
 def agent(
     database: Annotated[
-        str, typer.Argument(help="A SQLite file, a database URL or a table of tool calls.")
+        str,
+        typer.Argument(help="A SQLite file, a database URL, a table of tool calls or a server."),
     ],
     as_json: JsonFlag = False,
 ) -> None:
@@ -25,7 +26,8 @@ def agent(
     from rl_core.agent.summary import summarise
 
     with progress("Reading the agent's calls"):
-        summary = summarise(_with_policy(_read(database)))
+        is_server = database.lower().startswith(("http://", "https://"))
+        summary = _ask(database) if is_server else summarise(_with_policy(_read(database)))
     warn(*summary.notes, *summary.problems[:_MOST_PROBLEMS])
     if summary.skipped > _MOST_PROBLEMS:
         warn(f"In all, {summary.skipped:,} rows or cells could not be used.")
@@ -33,6 +35,20 @@ def agent(
         print_json(asdict(summary))
     else:
         _print(summary)
+
+
+def _ask(url: str) -> "AgentSummary":
+    from rlboard.questions.agents import AgentNames, SummariseAgent
+    from rlboard.settings import load_settings
+    from rlboard.sources.servers import server_at
+
+    server = server_at(url, load_settings())
+    for project in server.projects():
+        if names := server.source(project).ask(AgentNames()):
+            if len(names) > 1:
+                warn(f"The project {project} has several agents. This is {names[0]}.")
+            return server.source(project).ask(SummariseAgent(names[0]))
+    raise ValueError(f"{server.remote.url} has no agent in any project.")
 
 
 def _read(source: str) -> "AgentLog":

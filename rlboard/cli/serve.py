@@ -20,6 +20,9 @@ def serve(
         str | None, typer.Option(help="Add the paths to this project, and open it.")
     ] = None,
     demo: Annotated[bool, typer.Option("--demo", help="Open on simulated data.")] = False,
+    no_auth: Annotated[
+        bool, typer.Option("--no-auth", help="With no token, let in anyone who can connect.")
+    ] = False,
 ) -> None:
     """Open the dashboard on training logs, battle logs and agent databases."""
     from rlboard.address import free_port
@@ -27,7 +30,7 @@ def serve(
     from rlboard.server import run
     from rlboard.settings import load_settings
 
-    install(Runtime(load_settings(), Launch(paths or (), project, demo)))
+    install(Runtime(load_settings(), Launch(paths or (), project, demo, no_auth)))
     free = free_port(host, port)
     if free != port:
         warn(f"Port {port} is busy, so {free} is used.")

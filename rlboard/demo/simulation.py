@@ -15,6 +15,12 @@ _SEED = 7
 _MOST_STEPS = 12 * 3600  # A forgotten demo must not fill the disk.
 
 
+def write_story(folder: Path) -> tuple[DemoRuns, DemoBattles, DemoAgent]:
+    """Write the story so far, and return the parts that can go on."""
+    write_sweep(folder, _SEED)
+    return DemoRuns(folder, _SEED), DemoBattles(folder, _SEED), DemoAgent(folder, _SEED)
+
+
 class Demo:
     def __init__(self, workspace: Workspace) -> None:
         """Starts the story afresh, in place of any earlier demo in the store."""
@@ -22,15 +28,11 @@ class Demo:
             prefix="rlboard-demo-", ignore_cleanup_errors=True
         )
         folder = Path(self._folder.name)
-        self._parts = (
-            DemoRuns(folder, _SEED),
-            DemoBattles(folder, _SEED),
-            DemoAgent(folder, _SEED),
-        )
-        write_sweep(folder, _SEED)
+        self._parts = write_story(folder)
         if earlier := find_project(workspace.store, DEMO_PROJECT):
             delete_project(workspace.store, earlier)
         project = ensure_project(workspace.store, DEMO_PROJECT, "demo")
+        workspace.own_folders.append(folder)
         follow(workspace.store, project, [folder])
         workspace.ingest(project)
 

@@ -14,7 +14,6 @@ from rl_core.agent.health.loops import Loops, find_loops
 from rl_core.agent.learning import Learning, learning
 from rl_core.agent.log import AgentLog
 from rl_core.agent.period import ALL_TIME, Period, numbered, within
-from rl_core.agent.policy import Policy, explore_policy
 from rl_core.agent.summary import AgentSummary, summarise
 from rl_core.agent.transcript import Matches, Transcript, find_sessions, transcript
 from rlboard.questions.base import Entry, ProjectData, Question
@@ -31,7 +30,7 @@ class AgentNames(Question[tuple[str, ...]]):
 
 
 @dataclass(frozen=True)
-class _AboutAgent(Question[R]):
+class AboutAgent(Question[R]):
     kind: ClassVar[Kind] = "agent"
     agent: str
 
@@ -39,9 +38,13 @@ class _AboutAgent(Question[R]):
         return (entry.kind, entry.name) == ("agent", self.agent)
 
     def log(self, data: ProjectData) -> AgentLog:
-        entry = data.entry("agent", self.agent)
-        log: AgentLog = data.remember("log", [entry], lambda: data.dataset(entry).read())
-        return log
+        return agent_log(data, self.agent)
+
+
+def agent_log(data: ProjectData, name: str) -> AgentLog:
+    entry = data.entry("agent", name)
+    log: AgentLog = data.remember("log", [entry], lambda: data.dataset(entry).read())
+    return log
 
 
 @dataclass(frozen=True)
@@ -65,13 +68,13 @@ class UnreachableAgents(Question[tuple[str, ...]]):
 
 
 @dataclass(frozen=True)
-class ToolChanges(_AboutAgent[tuple[AgentFinding, ...]]):
+class ToolChanges(AboutAgent[tuple[AgentFinding, ...]]):
     def answer(self, data: ProjectData) -> tuple[AgentFinding, ...]:
         return tool_changes(self.log(data).calls)
 
 
 @dataclass(frozen=True)
-class SummariseAgent(_AboutAgent[AgentSummary]):
+class SummariseAgent(AboutAgent[AgentSummary]):
     period: Period = ALL_TIME
 
     def answer(self, data: ProjectData) -> AgentSummary:
@@ -79,7 +82,7 @@ class SummariseAgent(_AboutAgent[AgentSummary]):
 
 
 @dataclass(frozen=True)
-class ToolOverTime(_AboutAgent[ToolHistory]):
+class ToolOverTime(AboutAgent[ToolHistory]):
     tool: str
     period: Period = ALL_TIME
 
@@ -90,7 +93,7 @@ class ToolOverTime(_AboutAgent[ToolHistory]):
 
 
 @dataclass(frozen=True)
-class GroupErrors(_AboutAgent[Errors]):
+class GroupErrors(AboutAgent[Errors]):
     tool: str | None = None
     period: Period = ALL_TIME
 
@@ -99,7 +102,7 @@ class GroupErrors(_AboutAgent[Errors]):
 
 
 @dataclass(frozen=True)
-class FindLoops(_AboutAgent[Loops]):
+class FindLoops(AboutAgent[Loops]):
     period: Period = ALL_TIME
 
     def answer(self, data: ProjectData) -> Loops:
@@ -107,7 +110,7 @@ class FindLoops(_AboutAgent[Loops]):
 
 
 @dataclass(frozen=True)
-class FindSessions(_AboutAgent[Matches]):
+class FindSessions(AboutAgent[Matches]):
     text: str = ""
     failing: bool = False
 
@@ -116,7 +119,7 @@ class FindSessions(_AboutAgent[Matches]):
 
 
 @dataclass(frozen=True)
-class ShowSession(_AboutAgent[Transcript]):
+class ShowSession(AboutAgent[Transcript]):
     session_id: str
 
     def answer(self, data: ProjectData) -> Transcript:
@@ -124,25 +127,16 @@ class ShowSession(_AboutAgent[Transcript]):
 
 
 @dataclass(frozen=True)
-class LearningProgress(_AboutAgent[Learning]):
+class LearningProgress(AboutAgent[Learning]):
     def answer(self, data: ProjectData) -> Learning:
         return learning(self.log(data))
 
 
 @dataclass(frozen=True)
-class SuccessfulSequences(_AboutAgent[Sequences]):
+class SuccessfulSequences(AboutAgent[Sequences]):
     tool: str | None = None
     limit: int = 20
     period: Period = ALL_TIME
 
     def answer(self, data: ProjectData) -> Sequences:
         return successful_sequences(within(self.log(data), self.period), self.tool, self.limit)
-
-
-@dataclass(frozen=True)
-class ExplorePolicy(_AboutAgent[Policy | None]):
-    tool: str | None = None
-    limit: int = 50
-
-    def answer(self, data: ProjectData) -> Policy | None:
-        return explore_policy(self.log(data), self.tool, self.limit)

@@ -15,12 +15,12 @@ from rl_core.agent.policy import Policy, explore_policy
 from rl_core.agent.qlearning import QLearning
 from rl_core.agent.recommend import Recommendation, recommend_from_log
 from rl_core.agent.what_if import WhatIf, what_if
-from rlboard.questions.agents import _AboutAgent
+from rlboard.questions.agents import AboutAgent, agent_log
 from rlboard.questions.base import ProjectData
 
 
 @dataclass(frozen=True)
-class ExplorePolicy(_AboutAgent[Policy]):
+class ExplorePolicy(AboutAgent[Policy]):
     tool: str | None = None
     limit: int = 50
 
@@ -35,7 +35,7 @@ class ExplorePolicy(_AboutAgent[Policy]):
 
 
 @dataclass(frozen=True)
-class Recommend(_AboutAgent[tuple[Recommendation, ...]]):
+class Recommend(AboutAgent[tuple[Recommendation, ...]]):
     query: str = ""
     previous_tool: str | None = None
     session_length: int = 0
@@ -46,7 +46,7 @@ class Recommend(_AboutAgent[tuple[Recommendation, ...]]):
 
 
 @dataclass(frozen=True)
-class CurrentRecipe(_AboutAgent[Recipe]):
+class CurrentRecipe(AboutAgent[Recipe]):
     """The agent's own learning rate and discount where it stores them, else the defaults."""
 
     def answer(self, data: ProjectData) -> Recipe:
@@ -55,7 +55,7 @@ class CurrentRecipe(_AboutAgent[Recipe]):
 
 
 @dataclass(frozen=True)
-class ReplayWith(_AboutAgent[WhatIf]):
+class ReplayWith(AboutAgent[WhatIf]):
     recipe: Recipe = Recipe()  # noqa: RUF009
 
     def answer(self, data: ProjectData) -> WhatIf:
@@ -67,10 +67,10 @@ class ReplayWith(_AboutAgent[WhatIf]):
 
 
 def _with_policy(data: ProjectData, agent: str) -> AgentLog:
-    log = CurrentRecipe(agent).log(data)
+    log = agent_log(data, agent)
     return data.remember("policy", [data.entry("agent", agent)], lambda: with_learned_policy(log))
 
 
 def _steps(data: ProjectData, agent: str) -> Steps:
-    log = CurrentRecipe(agent).log(data)
+    log = agent_log(data, agent)
     return data.remember("steps", [data.entry("agent", agent)], lambda: logged_steps(log))

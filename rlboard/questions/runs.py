@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import pandas as pd
 
-from db.errors import InputError
+from db.errors import InputError, NotFound
 from db.readers.runs.assembly import RunLog
 from rl_core.compare.grouping import differing
 from rl_core.curves.clock import by_wall_time, duration, time_unit
@@ -202,7 +202,7 @@ def _find(data: ProjectData, name: str, x: str | None) -> tuple[Entry, Run]:
         for run in _runs(data, entry, x):
             if run.name == name:
                 return entry, run
-    raise InputError(f"There is no run called {name!r} in this project.")
+    raise NotFound(f"There is no run called {name!r} in this project.")
 
 
 def _runs(data: ProjectData, entry: Entry, x: str | None = None) -> tuple[Run, ...]:

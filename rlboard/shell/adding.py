@@ -1,13 +1,15 @@
 """The forms that bring data into a project."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import streamlit as st
 
+from db.decoding.decode import SQLITE_MAGIC
 from db.errors import InputError, StoreError
+from db.posted import upload
 from db.readers.files import absolute
-from db.uploads import keep_upload
+from db.store.projects import Project, follow
+from db.uploads import keep_database
 from rlboard.runtime import current
 from rlboard.settings import data_folder
 from rlboard.shell.viewer import viewer
@@ -16,6 +18,9 @@ from rlboard.workspace import DEFAULT_PROJECT, DEMO_PROJECT
 
 
 def add_data() -> None:
+    if not viewer().can_edit:
+        st.caption("Data can be added in Direct mode, by those signed in with the full token.")
+        return
     with st.form("add", clear_on_submit=True):
         st.text_input("A file or folder on the machine that runs rlboard", key="add-path")
         st.file_uploader("Or upload files", accept_multiple_files=True, key="add-files")
@@ -31,22 +36,36 @@ def _project() -> str:
 
 def _add() -> None:
     state, workspace = st.session_state, current().workspace
+    typed, uploads = state["add-path"].strip().strip("\"'"), state["add-files"]
+    name, failures = state["add-project"].strip() or _project(), []
     try:
-        project = workspace.open_paths(_paths(), state["add-project"].strip() or _project())
+        if not (typed or uploads):
+            raise InputError("Type a path or choose a file first.")
+        project = workspace.open_paths([_allowed(absolute(typed))] if typed else [], name)
+        for sent in uploads:
+            try:
+                _upload(project, sent.name, sent.getvalue())
+            except InputError as error:
+                failures.append(str(error))
         workspace.ingest(project)
-    except (InputError, StoreError) as error:
-        state["add-failure"] = str(error)
-    else:
         state["project"] = project.name
+    except (ValueError, StoreError) as error:
+        failures.append(str(error))
+    state["add-failure"] = " ".join(failures)
 
 
-def _paths() -> Sequence[Path]:
-    typed = st.session_state["add-path"].strip().strip("\"'")
-    if typed and not absolute(typed).exists():
-        raise InputError(f"{absolute(typed)}: there is no such file or folder.")
-    paths = [absolute(typed)] if typed else []
-    for upload in st.session_state["add-files"]:
-        paths.append(keep_upload(data_folder() / "uploads", upload.name, upload.getvalue()))
-    if not paths:
-        raise InputError("Type a path or choose a file first.")
-    return paths
+def _allowed(path: Path) -> Path:
+    # Before looking for it, so that a viewer cannot learn what exists elsewhere.
+    if not current().access.may_read(path):
+        raise InputError(f"{path}: it lies outside the paths that this shared server was given.")
+    if not path.exists():
+        raise InputError(f"{path}: there is no such file or folder.")
+    return path
+
+
+def _upload(project: Project, name: str, data: bytes) -> None:
+    store = current().workspace.store
+    if data.startswith(SQLITE_MAGIC):
+        follow(store, project, [keep_database(data_folder() / "uploads", name, data)])
+    else:
+        upload(store, project, name, data)

@@ -7,6 +7,8 @@ import streamlit as st
 from db.readers.dataset import Kind
 from rlboard.runtime import current
 from rlboard.shell.navigation import link
+from rlboard.shell.viewer import viewer
+from rlboard.sources.direct import DirectSource
 from rlboard.workspace import DEMO_PROJECT
 
 _HOW: dict[Kind | None, tuple[str, str]] = {
@@ -48,6 +50,9 @@ def end() -> NoReturn:
 def empty(kind: Kind | None) -> NoReturn:
     """Say how to get data of this kind, offer the demo, and end the page."""
     how, command = _HOW[kind]
+    if not isinstance(viewer().source, DirectSource):
+        st.markdown("The server that you are reading has nothing for this page in this project.")
+        end()
     st.markdown(how)
     st.code(command, language="bash")
     link("data", "Or add a path or upload a file on the Data page")
@@ -56,6 +61,8 @@ def empty(kind: Kind | None) -> NoReturn:
 
 
 def offer_demo() -> None:
+    if not viewer().can_edit:
+        return
     st.button("Show the demo", type="primary", on_click=_open_demo)
     st.caption("The demo is a seeded simulation, in a project of its own.")
 

@@ -5,15 +5,16 @@ import streamlit as st
 from db.errors import StoreError
 from rlboard.questions.files import Failures
 from rlboard.runtime import Runtime, current
-from rlboard.shell.blocks import notes, pick
+from rlboard.shell.blocks import notes
 from rlboard.shell.empty import PageEnded
 from rlboard.shell.navigation import PAGES, page
-from rlboard.shell.viewer import Viewer, ask, viewer
+from rlboard.shell.sidebar import sidebar
+from rlboard.shell.viewer import ask, viewer
+from rlboard.sources.direct import DirectSource
 from rlboard.text import plain
 from rlboard.workspace import DEMO_PROJECT
 
-#: Seconds between looks for new data.
-_REFRESH = {"Live": 0.5, "Every 5 s": 5.0, "Every 30 s": 30.0, "Every 5 min": 300.0, "Paused": None}
+_RETRY_SECONDS = 5.0
 
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 2.6rem 2.5rem 4rem; max-width: 1500px; }
@@ -33,30 +34,22 @@ def main() -> None:
     st.title(chosen.title, anchor=False)
     runtime = current()
     st.session_state.pop("viewer", None)
-    interval = _REFRESH["Every 5 s"]
+    interval: float | None = _RETRY_SECONDS
     try:
-        interval = _sidebar(runtime)
+        interval = sidebar(runtime)
         with st.container():  # Always there, so that a new warning moves no chart.
             _warnings(runtime, chosen.title)
         chosen.run()
     except PageEnded:
         pass
-    except (ValueError, StoreError) as error:
+    except ValueError as error:
         st.error(plain(error))
+    except StoreError as error:
+        st.error(plain(error))
+        interval = interval and max(interval, _RETRY_SECONDS)
     st.session_state["drawn"] = _state(runtime)
     with st.sidebar:
         st.fragment(_refresh, run_every=interval)(runtime, [True])
-
-
-def _sidebar(runtime: Runtime) -> float | None:
-    with st.sidebar:
-        names = [project.name for project in runtime.workspace.projects()]
-        project = pick("Project", names, "project", runtime.first_project)
-        refresh = pick("Refresh", list(_REFRESH), "refresh")
-    if project == DEMO_PROJECT:
-        runtime.start_demo()
-    st.session_state["viewer"] = Viewer(project, runtime.workspace.source(project))
-    return _REFRESH[refresh]
 
 
 def _warnings(runtime: Runtime, page_title: str) -> None:
@@ -69,7 +62,7 @@ def _warnings(runtime: Runtime, page_title: str) -> None:
         )
     if runtime.workspace.trouble:
         st.error(plain(runtime.workspace.trouble))
-    if runtime.workspace.is_loading(viewer().project):
+    if _is_loading(runtime):
         st.info("Reading your files. They appear here one by one.")
     failures = ask(Failures())
     if len(failures) > 2:
@@ -81,8 +74,12 @@ def _warnings(runtime: Runtime, page_title: str) -> None:
 
 def _state(runtime: Runtime) -> tuple[object, ...]:
     """What the frame shows that no question covers."""
-    loading = "viewer" in st.session_state and runtime.workspace.is_loading(viewer().project)
-    return runtime.workspace.trouble, loading
+    return runtime.workspace.trouble, "viewer" in st.session_state and _is_loading(runtime)
+
+
+def _is_loading(runtime: Runtime) -> bool:
+    direct = isinstance(viewer().source, DirectSource)
+    return direct and runtime.workspace.is_loading(viewer().project)
 
 
 def _refresh(runtime: Runtime, just_drawn: list[bool]) -> None:

@@ -21,8 +21,11 @@ _MEANINGS = {
 
 
 def map_columns() -> None:
-    paths = ask(LoneTables())
-    if not paths or viewer().project == DEMO_PROJECT:
+    if (
+        not viewer().can_edit
+        or viewer().project == DEMO_PROJECT
+        or not (paths := ask(LoneTables()))
+    ):
         return
     with st.expander("Rank any table: pick its columns"):
         path = st.selectbox("File", paths, index=None, key="map-file")

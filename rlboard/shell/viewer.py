@@ -17,6 +17,8 @@ R = TypeVar("R")
 class Viewer:
     project: str
     source: Source
+    #: They may add to and change the project: it is this server's, and they have the right.
+    can_edit: bool
     #: The questions on the page, and the version of the data each was answered from.
     asked: dict[Question[Any], str] = field(default_factory=dict)
 
@@ -25,7 +27,11 @@ class Viewer:
 
     def ask(self, question: Question[R]) -> R:
         self.asked[question] = self._version(question)
-        return self.source.ask(question)
+        try:
+            return self.source.ask(question)
+        except StoreError:
+            self.asked[question] = "failed"  # So that it is tried again, whatever the version.
+            raise
 
     def age(self) -> float | None:
         try:

@@ -1,5 +1,6 @@
 """Agent databases that are named by a setting, and so are not among a project's files."""
 
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -23,11 +24,16 @@ class WatchedDatabase:
         self.seen: tuple[Entry, Dataset] | None = None
         self._address, self._name, self._optional = address, name, optional
         self._home = shown(database_url(address))
-        self._next_look = 0.0
+        self._next_look, self._answers = 0.0, True
+        self._looking = threading.Lock()
 
-    def poll(self, report: Callable[[str], None]) -> None:
-        if time.monotonic() < self._next_look:
-            return
+    def poll(self, report: Callable[[str], None], now: bool = False) -> None:
+        """`now` looks even if it is not yet time, unless the database was unreachable."""
+        with self._looking:
+            if time.monotonic() >= self._next_look or (now and self._answers):
+                self._look(report)
+
+    def _look(self, report: Callable[[str], None]) -> None:
         failure = None
         try:
             version = fingerprint(self._address)
@@ -35,6 +41,7 @@ class WatchedDatabase:
         except InputError as error:
             version = failure = str(error)
             self._next_look = time.monotonic() + (1 if self._optional else _RETRY_SECONDS)
+        self._answers = self._optional or not failure
         if (self.seen and self.seen[0].version == version) or (failure and self._optional):
             return
         if failure:

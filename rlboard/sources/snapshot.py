@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 from sqlalchemy import Engine
 
 from db.decoding.table import Table
-from db.errors import InputError
+from db.errors import NotFound
 from db.readers.dataset import Dataset, Format, Kind, copies, distinct_names
 from db.readers.registry import format_named
 from db.readers.settings import SETTINGS, settings_of
@@ -54,7 +54,7 @@ class Snapshot:
 
     def entry(self, kind: Kind, name: str) -> Entry:
         if (kind, name) not in self._entries:
-            raise InputError(f"The project {self._project.name} holds nothing called {name!r}.")
+            raise NotFound(f"The project {self._project.name} holds nothing called {name!r}.")
         return self._entries[kind, name]
 
     def dataset(self, entry: Entry) -> Dataset:

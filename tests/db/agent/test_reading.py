@@ -10,11 +10,11 @@ from db.connect import writable_engine, writing
 from db.urls import database_url
 from rl_core.agent.context import Context
 from rlboard.questions.agents import (
-    ExplorePolicy,
     LearningProgress,
     SuccessfulSequences,
     SummariseAgent,
 )
+from rlboard.questions.policies import ExplorePolicy
 
 ROWS = {
     executions: (

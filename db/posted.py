@@ -1,0 +1,111 @@
+"""Data that is sent to the store and has no file: batches over HTTP, and uploads.
+
+Each stream is a record among the project's files, under a path that no real file can have.
+"""
+
+import hashlib
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from time import time
+from typing import Any
+from urllib.parse import quote
+
+from sqlalchemy import Connection, Engine, insert, select
+
+from db.connect import writing
+from db.decoding.decode import decode
+from db.decoding.json_text import from_records
+from db.decoding.settings import OWN_ENDING
+from db.decoding.table import Table
+from db.errors import Conflict
+from db.ingest import recognised
+from db.readers.dataset import Format
+from db.store.files import Change, FileRecord, apply, find_file
+from db.store.projects import Project
+from db.store.schema import batches
+
+POSTED, UPLOADED = "posted:", "uploaded:"
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Records to add to the run, arena or agent called `name`."""
+
+    format: Format
+    name: str
+    records: Sequence[Mapping[str, Any]]
+    #: A run's hyperparameters, which replace those sent before.
+    config: Mapping[str, Any] | None = None
+
+    @property
+    def path(self) -> Path:
+        return Path(f"{POSTED}{self.format.kind}", f"{quote(self.name, safe='')}.jsonl")
+
+    def table(self) -> Table:
+        return from_records(self.path, self.records, {"syntax": "posted"})
+
+
+def has_no_file(record: FileRecord) -> bool:
+    return record.path.startswith((POSTED, UPLOADED))
+
+
+def post(store: Engine, project: Project, sent: Sequence[Batch], key: str | None = None) -> bool:
+    """Store all the batches or none. False if `key` shows that they are stored already."""
+    tables = [batch.table() for batch in sent]
+    with writing(store, lock=project.id) as connection:
+        if key is not None and not _is_new(connection, project, key, sent):
+            return False
+        for batch, table in zip(sent, tables, strict=True):
+            if len(table):
+                _append(connection, project, batch, table)
+            if batch.config is not None:
+                path = batch.path.with_name(batch.path.stem + OWN_ENDING)
+                _put(connection, project, decode(path, json.dumps(batch.config).encode()).whole())
+    return True
+
+
+def upload(store: Engine, project: Project, name: str, data: bytes) -> None:
+    """An upload is known by its content: the same bytes under another name are the same file."""
+    digest = hashlib.sha256(data).hexdigest()[:16]
+    table = decode(Path(f"{UPLOADED}{digest}", safe_file_name(name)), data).whole()
+    with writing(store, lock=project.id) as connection:
+        if _is_new(connection, project, f"{UPLOADED}{digest}", ()):
+            _put(connection, project, table, size=len(data))
+
+
+def safe_file_name(name: str) -> str:
+    return re.sub(r"[^\w .()+=@-]", "_", name).lstrip(". ")[-100:] or "upload"
+
+
+def _is_new(connection: Connection, project: Project, key: str, sent: Sequence[Batch]) -> bool:
+    content = json.dumps([(str(b.path), b.records, b.config) for b in sent], sort_keys=True)
+    digest = hashlib.sha256(content.encode()).hexdigest()
+    same = (batches.c.project_id == project.id) & (batches.c.key == key)
+    known = connection.scalar(select(batches.c.digest).where(same))
+    if known is None:
+        row = {"project_id": project.id, "key": key, "digest": digest, "received": time()}
+        connection.execute(insert(batches).values(row))
+    elif known != digest:
+        raise Conflict("This idempotency key was already used for a different batch.")
+    return known is None
+
+
+def _append(connection: Connection, project: Project, batch: Batch, table: Table) -> None:
+    record = _record(connection, project, batch.path)
+    before = record.progress.get("records", 0)
+    record = replace(record, format=batch.format.name, home=record.path, label=batch.name)
+    record = replace(record, progress={"records": before + len(table)})
+    apply(connection, Change(record, replace(table, lines=table.lines + before)))
+
+
+def _put(connection: Connection, project: Project, table: Table, size: int = 0) -> None:
+    record = replace(_record(connection, project, table.path), progress={"size": size})
+    apply(connection, Change(recognised(record, table), table, from_top=True))
+
+
+def _record(connection: Connection, project: Project, path: Path) -> FileRecord:
+    record = find_file(connection, project.id, str(path)) or FileRecord(project.id, str(path))
+    return replace(record, modified=time())

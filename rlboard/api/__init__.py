@@ -1,0 +1,1 @@
+"""The HTTP API, on the dashboard's own port."""

@@ -1,0 +1,127 @@
+"""The FCCS agent's routes in its shapes, and the routes that write to an agent."""
+
+from typing import Any, Literal
+
+import pandas as pd
+from fastapi import APIRouter
+
+from rl_core.agent.episodes import iso_time, successful_sequences
+from rl_core.agent.learning import learning
+from rl_core.agent.recommend import recommend_from_log
+from rl_core.agent.summary import summarise
+from rl_core.agent.tools import tool_metrics
+from rlboard.api.agent_shapes import (
+    Episodes,
+    Executions,
+    Feedback,
+    NewExecution,
+    Recommendations,
+    RlMetrics,
+    Situation,
+    ToolPolicy,
+    Tools,
+)
+from rlboard.api.agents import ChosenAgent
+from rlboard.api.shapes import Limit, Offset
+from rlboard.service.rl import as_guide_shows
+
+router = APIRouter()
+
+
+@router.get("/rl/metrics", response_model=RlMetrics)
+def rl_metrics(agent: ChosenAgent) -> Any:
+    log = agent.log()
+    summary = vars(summarise(log, changes=()))
+    config = {
+        name: log.counters.get(name) for name in ("learning_rate", "discount_factor", "min_samples")
+    }
+    return {
+        "rl_enabled": agent.runtime.settings.rl_enabled,
+        "tool_metrics": summary,
+        "policy_metrics": summary | {"total_policies": summary["total_policies"] or 0},
+        "config": config | {"exploration_rate": learning(log).initial_exploration_rate},
+    }
+
+
+@router.get("/rl/policy/{tool_name:path}", response_model=ToolPolicy)
+def policy(agent: ChosenAgent, tool_name: str, limit: Limit = 100_000, offset: Offset = 0) -> Any:
+    """Highest value first."""
+    table = agent.log().policy
+    if table is None:
+        return {"tool_name": tool_name, "policies": [], "total_contexts": 0}
+    own = table[table["tool_name"] == tool_name].sort_values("action_value", ascending=False)
+    rows = _rows(own.iloc[offset : offset + limit])
+    return {"tool_name": tool_name, "policies": rows, "total_contexts": len(own)}
+
+
+@router.post("/rl/recommendations", response_model=Recommendations)
+def recommendations(agent: ChosenAgent, asked: Situation) -> Any:
+    situation = (asked.query, asked.previous_tool, asked.session_length, asked.available_tools)
+    if agent.is_own:
+        found = agent.service().get_tool_recommendations(*situation)
+    else:
+        found = list(map(as_guide_shows, recommend_from_log(agent.log(), *situation)))
+    return {"query": asked.query, "recommendations": found}
+
+
+@router.get("/rl/episodes", response_model=Episodes)
+def episodes(
+    agent: ChosenAgent, tool_name: str | None = None, limit: Limit = 20, offset: Offset = 0
+) -> Any:
+    """The successful ones, highest reward first."""
+    best = successful_sequences(agent.log(), tool_name or None, offset + limit).best
+    return {"episodes": [vars(episode) for episode in best[offset:]]}
+
+
+@router.get("/metrics", response_model=Tools)
+def metrics(agent: ChosenAgent, tool_name: str | None = None) -> Any:
+    return {"metrics": [vars(tool) for tool in tool_metrics(_calls(agent.log().calls, tool_name))]}
+
+
+@router.get("/executions", response_model=Executions)
+def executions(
+    agent: ChosenAgent, tool_name: str | None = None, limit: Limit = 50, offset: Offset = 0
+) -> Any:
+    """Newest first."""
+    newest = _calls(agent.log().calls, tool_name).iloc[::-1]
+    return {"executions": _rows(newest.iloc[offset : offset + limit])}
+
+
+@router.post("/executions")
+def log_execution(agent: ChosenAgent, call: NewExecution) -> dict[str, int]:
+    """Log a call, and learn from it."""
+    return {"id": agent.service().record_call(**dict(call))}
+
+
+@router.post("/feedback")
+def feedback(agent: ChosenAgent, sent: Feedback) -> dict[str, str]:
+    agent.service().feedback_service.add_user_feedback(
+        sent.execution_id, sent.rating, sent.feedback
+    )
+    return {"status": "success"}
+
+
+@router.post("/sessions/{session_id:path}/finalize")
+def finalize(
+    agent: ChosenAgent,
+    session_id: str,
+    outcome: Literal["success", "partial", "failure"] = "success",
+) -> dict[str, Any]:
+    """Close an episode with the sum of its calls' rewards."""
+    return {"status": "success"} | agent.service().finalize_session(session_id, outcome)
+
+
+def _calls(calls: pd.DataFrame, tool: str | None) -> pd.DataFrame:
+    return calls[calls["tool_name"] == tool] if tool else calls
+
+
+def _rows(frame: pd.DataFrame) -> list[dict[str, Any]]:
+    return [{str(name): _cell(v) for name, v in row.items()} for row in frame.to_dict("records")]
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, pd.Timestamp):
+        return iso_time(value)
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return None if pd.isna(value) else value

@@ -1,0 +1,21 @@
+"""Which requests are the API's, and which of those write."""
+
+V1 = "/api/v1"
+_FIRST_PARTS = frozenset(
+    {"api", "rl", "metrics", "executions", "feedback", "sessions", "health", "v1"}
+)
+
+
+def api_path(path: str) -> str | None:
+    """The path without the server's sub-path, or None if it belongs to the pages."""
+    import streamlit as st
+
+    base = str(st.get_option("server.baseUrlPath")).strip("/")
+    if base and path.startswith(f"/{base}/"):
+        path = path[len(base) + 1 :]
+    return path if path[1:].partition("/")[0] in _FIRST_PARTS else None
+
+
+def is_write(method: str, path: str) -> bool:
+    asks = path == "/rl/recommendations" or path.startswith(f"{V1}/ask/")
+    return method not in ("GET", "HEAD") and not asks

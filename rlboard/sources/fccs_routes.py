@@ -1,0 +1,137 @@
+"""An FCCS server's answers as an agent's log."""
+
+import json
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+from urllib.parse import quote
+
+import pandas as pd
+
+from db.agent.frames import tidy
+from db.errors import InputError, SourceError
+from rl_core.agent.log import COLUMNS, AgentLog
+from rl_core.agent.recommend import Recommendation
+from rl_core.agent.summary import AgentSummary, mean_over_tools
+from rl_core.agent.tools import ToolMetrics, wilson_interval
+from rlboard.sources.remote import Remote
+
+_MOST_ROWS = 10_000
+_LACKS = (
+    "An FCCS server offers no learning curves, exploration counts, error messages or failed "
+    "episodes. Open its database in Direct mode to see them."
+)
+_SWITCHED_OFF = (
+    "The server says: {}. Check RL_ENABLED=true and DATABASE_URL in its .env, and restart it."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Offered:
+    log: AgentLog
+    #: The server's roll-up of all calls, of which `log` may hold only the latest.
+    tools: tuple[ToolMetrics, ...]
+    exploration_rate: float | None
+
+    def complete(self, summary: AgentSummary, with_totals: bool) -> AgentSummary:
+        summary = replace(summary, episodes=None, successful_episodes=None, outcomes=())
+        total = sum(tool.total_calls for tool in self.tools)
+        if not with_totals or total <= summary.executions:
+            return summary
+        return replace(
+            summary,
+            executions=total,
+            total_tools=len(self.tools),
+            avg_success_rate=mean_over_tools(tool.success_rate for tool in self.tools),
+            avg_user_rating=mean_over_tools(tool.avg_user_rating for tool in self.tools),
+            tools=self.tools,
+        )
+
+
+def fetch(remote: Remote) -> Offered:
+    with _expecting_its_shapes(remote):
+        totals, learning = remote.get("/metrics"), remote.get("/rl/metrics")
+        calls, episodes = _many(remote, "/executions"), _many(remote, "/rl/episodes")
+        tools = tuple(sorted(map(_tool, totals["metrics"]), key=lambda tool: tool.tool_name))
+        skipped: list[str] = []
+        frames: dict[str, Any] = {"calls": _frame("calls", calls["executions"], skipped)}
+        if "note" not in learning:
+            solved = [{"outcome": "success", **episode} for episode in episodes["episodes"]]
+            frames["episodes"] = _frame("episodes", solved, skipped)
+            frames["policy"] = _frame("policy", _policies(remote, tools), skipped)
+        said = dict.fromkeys(answer["note"] for answer in (totals, learning) if "note" in answer)
+        notes = [*map(_SWITCHED_OFF.format, said), _LACKS]
+        if len(frames["calls"]) < sum(tool.total_calls for tool in tools):
+            notes.append(
+                f"The server listed only its latest {len(frames['calls']):,} calls. The totals for "
+                "each tool cover all calls; everything else covers just those."
+            )
+        log = AgentLog(**frames, skipped=tuple(skipped), notes=tuple(notes))
+        return Offered(log, tools, learning.get("config", {}).get("exploration_rate"))
+
+
+def fetch_recommendations(remote: Remote, asked: dict[str, Any]) -> tuple[Recommendation, ...]:
+    body = json.dumps({"session_id": "rlboard", **asked}).encode()
+    with _expecting_its_shapes(remote):
+        answer = json.loads(remote.send("POST", "/rl/recommendations", {}, body))
+        if "note" in answer:
+            raise InputError(_SWITCHED_OFF.format(answer["note"]))
+        return tuple(
+            Recommendation(
+                tool_name=str(found["tool_name"]),
+                confidence=float(found["confidence"]),
+                reason=f"The server says: {found['reason']}",
+                value=None,
+                success_rate=found["metrics"].get("success_rate"),
+                avg_rating=found["metrics"].get("avg_rating") or None,
+                total_calls=int(found["metrics"].get("total_calls") or 0),
+                basis="server",
+                visits=0,
+            )
+            for found in answer["recommendations"]
+        )
+
+
+@contextmanager
+def _expecting_its_shapes(remote: Remote) -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, TypeError, AttributeError) as error:
+        raise SourceError(
+            f"{remote.url} does not answer as an FCCS agent does ({error!r})."
+        ) from None
+
+
+def _many(remote: Remote, path: str) -> Any:
+    """There is no paging, only a limit. A server that refuses a large one gives its default."""
+    try:
+        return remote.get(path, limit=_MOST_ROWS)
+    except InputError:
+        return remote.get(path)
+
+
+def _policies(remote: Remote, tools: tuple[ToolMetrics, ...]) -> list[dict[str, Any]]:
+    def of(tool: ToolMetrics) -> list[dict[str, Any]]:
+        answer = remote.get(f"/rl/policy/{quote(tool.tool_name, safe='')}")
+        return [row | {"tool_name": tool.tool_name} for row in answer.get("policies", ())]
+
+    with ThreadPoolExecutor(8) as pool:
+        return [row for rows in pool.map(of, tools) for row in rows]
+
+
+def _frame(name: str, rows: list[dict[str, Any]], skipped: list[str]) -> pd.DataFrame:
+    numbered = sorted(
+        ({"id": i, **row} for i, row in enumerate(rows, 1)), key=lambda row: row["id"]
+    )
+    cells = [[row.get(column) for column in COLUMNS[name]] for row in numbered]
+    return tidy(name, pd.DataFrame(cells, columns=COLUMNS[name]), f"the server's {name}", skipped)
+
+
+def _tool(row: dict[str, Any]) -> ToolMetrics:
+    calls, rate = int(row["total_calls"]), float(row["success_rate"])
+    interval = wilson_interval(round(rate * calls), calls) if calls else (0.0, 1.0)
+    # The FCCS agent writes 0 stars for a tool that nobody has rated.
+    figures = row.get("avg_execution_time_ms"), row.get("avg_user_rating") or None
+    return ToolMetrics(str(row["tool_name"]), calls, rate, *interval, *figures)

@@ -1,0 +1,209 @@
+"""Direct and API mode give the same answers, and a server that gives none gets a clear message."""
+
+import json
+import threading
+from contextlib import contextmanager
+from dataclasses import MISSING, fields
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from arena.views.browser import Search
+from db.errors import InputError, SourceError
+from db.store.engine import open_store
+from rlboard.questions.agents import SuccessfulSequences, SummariseAgent
+from rlboard.questions.arenas import Selection
+from rlboard.questions.catalogue import every_question
+from rlboard.questions.policies import ExplorePolicy, Recommend
+from rlboard.questions.runs import RunChart
+from rlboard.settings import Settings
+from rlboard.sources import remote
+from rlboard.sources.fccs import AGENT
+from rlboard.sources.servers import server_at
+from rlboard.workspace import Workspace
+from tests.api.conftest import Api
+from tests.serving import free_port, serving
+
+
+@pytest.fixture(scope="module")
+def sources(story, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sources")
+    rows = [
+        f"{name},t{task},{seed},{seed + task}"
+        for name in "ab"
+        for task in (1, 2)
+        for seed in (1, 2)
+    ]
+    (folder / "scores.csv").write_text("\n".join(["algorithm,task,seed,score", *rows, ""]))
+    paths = [story, folder / "scores.csv"]
+    workspace = Workspace(open_store(str(folder / "direct.db")), settle_seconds=0)
+    workspace.ingest(workspace.open_paths(paths, "team"))
+    with (
+        serving(folder, *paths, "--project", "team") as server,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        patch.setattr(remote, "DEADLINE_SECONDS", 60)
+        yield (
+            workspace.source("team"),
+            server_at(server.url, Settings()).source("team"),
+            Api(server),
+        )
+
+
+@pytest.mark.parametrize("kind", every_question(), ids=lambda kind: kind.__name__)
+def test_every_question_has_the_same_answer_from_both_sources(kind, sources, story):
+    direct, http, api = sources
+    values = {
+        "run": "curriculum",
+        "runs": ("curriculum", "grpo_maths"),
+        "selection": Selection(("chat_battles",)),
+        "a": "Kestrel-70B",
+        "b": "Heron-Large",
+        "by": "category",
+        "models": ("Kestrel-70B",),
+        "search": Search(),
+        "agent": "support_agent",
+        "tool": "export_invoice",
+        "session_id": api.get("/executions")["executions"][0]["session_id"],
+        "table": "scores",
+        "path": str(story / "curriculum.csv"),
+    }
+    needed = {field.name: values[field.name] for field in fields(kind) if field.default is MISSING}
+    more = {"SplitRun": {"column": "phase"}, "CompareRuns": {"only": ("baseline", "lower_lr")}}
+    question = kind(**needed, **more.get(kind.__name__, {}))
+    assert http.ask(question) == direct.ask(question)
+
+
+def test_a_mistake_reads_the_same_from_both_sources(sources):
+    for source in sources[:2]:
+        with pytest.raises(InputError, match="There is no run called 'other'"):
+            source.ask(RunChart("other"))
+
+
+def test_an_agent_that_is_open_read_only_takes_no_writes(sources):
+    call = {"session_id": "s", "tool_name": "t", "success": True, "execution_time_ms": 1}
+    assert sources[2].post("/executions", call).status_code == 409
+
+
+def test_the_command_reads_another_rlboard(sources, cli):
+    shown = cli("agent", sources[2].server.url, "--json").json
+    assert shown["executions"] == sources[0].ask(SummariseAgent("support_agent")).executions
+
+
+@contextmanager
+def mock(answer):
+    """answer(request) gives a status, headers and a body."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            status, headers, body = answer(self)
+            self.send_response(status)
+            for name, value in ({"Content-Type": "application/json"} | headers).items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(body.encode())
+
+        do_POST = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [
+        ((200, {"Content-Type": "text/html"}, "<html>"), "web page"),
+        ((401, {}, "{}"), "API_TOKEN"),
+        ((502, {"Content-Type": "text/html"}, "<html>"), "HTTP 502"),
+        ((200, {}, "[]"), "neither rlboard nor"),
+    ],
+)
+def test_a_server_with_no_usable_answer_gets_its_cause_named(answer, cause):
+    with mock(lambda _: answer) as url, pytest.raises(SourceError, match=cause):
+        server_at(url, Settings()).projects()
+
+
+def test_a_server_that_is_down_or_silent_is_given_up_on(monkeypatch):
+    with pytest.raises(SourceError, match="cannot be reached"):
+        server_at(f"http://127.0.0.1:{free_port()}", Settings()).projects()
+    monkeypatch.setattr(remote, "DEADLINE_SECONDS", 0.2)
+    release = threading.Event()
+    with mock(lambda _: release.wait() and (200, {}, "{}")) as url:
+        with pytest.raises(SourceError, match="gave no answer within"):
+            server_at(url, Settings()).projects()
+        release.set()
+
+
+def test_the_token_goes_to_its_own_server_only_and_never_across_a_redirect():
+    seen = {}
+
+    def note(name, answer):
+        return lambda request: seen.update({name: request.headers["Authorization"]}) or answer
+
+    with (
+        mock(note("other", (401, {}, ""))) as other,
+        mock(note("own", (307, {"Location": other}, ""))) as own,
+    ):
+        settings = Settings(API_BASE_URL=own, API_TOKEN="secret")
+        with pytest.raises(SourceError, match="redirects"):
+            server_at(own, settings).projects()
+        assert seen == {"own": "Bearer secret"}
+        with pytest.raises(SourceError):
+            server_at(other, settings).projects()
+        assert seen["other"] is None
+
+
+def replaying(recorded):
+    bodies = {each["path"]: json.dumps(each["body"]) for each in recorded if each["status"] == 200}
+
+    def answer(request):
+        body = bodies.get(request.path)
+        return (200, {}, body) if body else (404, {}, '{"detail": "Not Found"}')
+
+    return mock(answer)
+
+
+def test_an_fccs_server_shows_what_it_offers_and_names_what_it_lacks(shared):
+    with replaying(json.loads((shared / "data/agent/api/running.json").read_text())) as url:
+        source = server_at(url, Settings()).source("agent")
+        summary = source.ask(SummariseAgent(AGENT))
+        assert (summary.executions, summary.total_policies, summary.episodes) == (1648, 39, None)
+        assert summary.avg_user_rating == pytest.approx(3.9463, abs=1e-4)
+        assert "no learning curves" in " ".join(summary.notes)
+        assert source.ask(ExplorePolicy(AGENT)).mean_value == pytest.approx(16.7218, abs=1e-4)
+        assert source.ask(SuccessfulSequences(AGENT)).best[0].episode_reward == 35.934
+        assert source.ask(Recommend(AGENT, "get financial data"))[0].tool_name == "get_members"
+
+
+def test_an_fccs_server_with_its_services_off_says_so():
+    off = {"note": "RL service not available"}
+    keys = {"/metrics": "metrics", "/rl/metrics": "metrics", "/executions": "executions"}
+    keys["/rl/episodes"] = "episodes"
+    recorded = [{"path": p, "status": 200, "body": off | {key: []}} for p, key in keys.items()]
+    with replaying(recorded) as url:
+        summary = server_at(url, Settings()).source("agent").ask(SummariseAgent(AGENT))
+    assert "RL service not available. Check RL_ENABLED=true" in summary.notes[0]
+
+
+def test_the_guides_routes_answer_as_the_real_server_does_on_its_database(shared, tmp_path):
+    recorded = json.loads((shared / "data/agent/api/running.json").read_text())
+    theirs = {each["path"]: each["body"] for each in recorded}
+    with serving(tmp_path, DATABASE_URL=f"sqlite:///{shared}/data/agent/agent.sqlite") as server:
+        api = Api(server)
+        for path, key in {
+            "/executions": "executions",
+            "/executions?tool_name=list_jobs&limit=3": "executions",
+            "/metrics?tool_name=smart_retrieve": "metrics",
+            "/rl/policy/get_dimensions": "policies",
+        }.items():
+            for ours, row in zip(api.get(path)[key], theirs[path][key], strict=True):
+                assert {name: ours[name] for name in row} == pytest.approx(row)
+        assert api.get("/rl/policy/unknown") == theirs["/rl/policy/unknown"]
+        assert api.get("/rl/metrics").keys() == theirs["/rl/metrics"].keys()
+        assert len(api.get("/rl/episodes", tool_name="get_journals", limit=5)["episodes"]) == 5
