@@ -32,7 +32,10 @@ def show(listing: Listing) -> None:
         look = pick_look(row.has_times, row.summary.other_axes)
     showing = f"{row.name}/{metric}/{look.x}/{look.log}"
     about: dict[str, Any] = {"run": row.name, "metric": metric, "x": look.x}
-    drawn = about | {"window": look.window, "x_range": shell.zoom("reward", showing)}
+    drawn: dict[str, Any] = about | {
+        "window": look.window,
+        "x_range": shell.zoom("reward", showing),
+    }
     view = shell.ask(RunChart(**drawn))
     summary = view.summary
     with opening:

@@ -49,8 +49,8 @@ def logged_steps(log: AgentLog) -> Steps:
     calls = log.calls.reset_index(drop=True)
     session = pd.factorize(calls["session_id"])[0]
     times = calls["execution_time_ms"].astype(float)
-    by_tool = calls["tool_name"]
-    earlier = times.notna().groupby(by_tool).cumsum() - times.notna()
+    by_tool, timed = calls["tool_name"], times.notna().astype(int)
+    earlier = timed.groupby(by_tool).cumsum() - timed
     calls = calls.assign(
         # A call with no session is an episode by itself.
         episode=np.where(session < 0, len(calls) + calls.index, session),

@@ -58,7 +58,7 @@ def compare_scores(table: pd.DataFrame, rounds: int = 5000, seed: int = 0) -> Co
         name: np.concatenate([interquartile_mean(batch) for batch in resamples(tasks, rounds, rng)])
         for name, tasks in scores.items()
     }
-    levels = np.linspace(*np.quantile(table["score"], [0, 0.95]), _PROFILE_POINTS)
+    levels = np.linspace(table["score"].min(), table["score"].quantile(0.95), _PROFILE_POINTS)
     groups = {name: _group(name, scores[name], draws[name], levels, rng) for name in scores}
     names = list(combinations(scores, 2))
     pairs = [
