@@ -5,15 +5,16 @@ import streamlit as st
 from rlboard import shell
 from rlboard.questions.overview import Subject, Survey
 
-MOST_FINDINGS, MOST_SUBJECTS = 8, 6
+MOST_SUBJECTS = 6
 ICONS = {"critical": ":red[:material/error:]", "warning": ":orange[:material/warning:]"}
 
 
-def entry(subject: Subject, text: str, icon: str = "") -> None:
+def entry(subject: Subject, text: str) -> None:
+    """`text` is Markdown."""
     with st.container(gap=None):
-        label = f"{icon} **{shell.plain(subject.name)}** :gray[:material/arrow_forward:]"
+        label = f"**{shell.plain(subject.name)}** :gray[:material/arrow_forward:]"
         shell.link(subject.page, label, **subject.selection)
-        st.markdown(shell.plain(text))
+        st.markdown(text)
 
 
 overview = shell.ask(Survey())
@@ -23,10 +24,13 @@ if overview.is_empty:
 
 shell.answer(overview.headline)
 with st.container():
-    for subject, finding in overview.attention[:MOST_FINDINGS]:
+    for subject, findings in overview.troubled[:MOST_SUBJECTS]:
         with st.container(border=True):
-            entry(subject, finding.message, ICONS[finding.severity])
-    rest = [f"{s.name}: {finding.message}" for s, finding in overview.attention[MOST_FINDINGS:]]
+            lines = (f"{ICONS[found.severity]} {shell.plain(found.message)}" for found in findings)
+            entry(subject, "  \n".join(lines))
+    rest = [
+        f"{s.name}: {f.message}" for s, found in overview.troubled[MOST_SUBJECTS:] for f in found
+    ]
     shell.notes(f"{len(rest):,} more findings", rest)
 
 areas = {"Training": overview.runs, "Arena": overview.arenas, "Agent": overview.agents}
@@ -36,7 +40,7 @@ for column, (title, subjects) in zip(
     with column:
         st.header(title, anchor=False, divider="gray")
         for subject in subjects[:MOST_SUBJECTS]:
-            entry(subject, subject.headline)
+            entry(subject, shell.plain(subject.headline))
         if len(subjects) > MOST_SUBJECTS:
             shell.link(subjects[0].page, f"All {len(subjects):,}")
         if not subjects:

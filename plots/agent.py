@@ -32,7 +32,14 @@ def success_rates(tools: Sequence[ToolMetrics]) -> go.Figure:
 
 
 def execution_times(tools: Sequence[ToolMetrics]) -> go.Figure:
-    timed = (tool for tool in tools if tool.median_time_ms is not None)
+    timed = [tool for tool in tools if tool.median_time_ms is not None]
+    if not timed:  # A server's roll-up has only means.
+        means = {tool.tool_name: tool.avg_execution_time_ms or 0 for tool in tools}
+        slowest = sorted(means, key=lambda name: -means[name])[:MOST_TOOLS]
+        hover = "%{y}: %{x:,.0f} ms<extra></extra>"
+        return bars(
+            slowest, [means[n] for n in slowest], "Mean time (ms)", PURPLE, hovertemplate=hover
+        )
     shown = sorted(timed, key=lambda tool: -(tool.median_time_ms or 0))[:MOST_TOOLS]
     medians = [tool.median_time_ms or 0 for tool in shown]
     tails = [tool.p95_time_ms or 0 for tool in shown]

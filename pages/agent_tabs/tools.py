@@ -35,7 +35,7 @@ def _one_tool(view: View) -> None:
 def _all_tools(view: View) -> None:
     summary = view.summary
     st.subheader("All tools", anchor=False)
-    timed = any(tool.median_time_ms is not None for tool in summary.tools)
+    timed = any(tool.avg_execution_time_ms is not None for tool in summary.tools)
     columns = st.columns(2 if timed else 1)
     with columns[0]:
         shell.chart(success_rates(summary.tools), "success", view.key)

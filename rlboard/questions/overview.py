@@ -55,8 +55,17 @@ class Overview:
         return sorted(found, key=lambda pair: SEVERITIES.index(pair[1].severity))
 
     @property
+    def troubled(self) -> list[tuple[Subject, list[Finding]]]:
+        """`attention` by subject, which is set to show its worst finding. Causes come first."""
+        worst = {(s.page, s.name): s for s, _ in reversed(self.attention)}
+        subjects = (
+            worst[key] for key in dict.fromkeys((s.page, s.name) for s, _ in self.attention)
+        )
+        return [(s, [f for f in s.findings if f.severity != "info"]) for s in subjects]
+
+    @property
     def headline(self) -> str:
-        troubled = list(dict.fromkeys(subject.name for subject, _ in self.attention))
+        troubled = [subject.name for subject, _ in self.troubled]
         if not troubled:
             return "No check has found a problem."
         named = troubled[:3] + [f"{len(troubled) - 3} more"] * (len(troubled) > 3)
