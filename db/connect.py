@@ -1,5 +1,6 @@
 """Engines for the databases that rlboard writes to."""
 
+import re
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -9,22 +10,44 @@ from typing import Any
 
 from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event, text
 from sqlalchemy.exc import DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from db.errors import StoreError
-from db.urls import shown, sqlite_path
+from db.errors import InputError, StoreError
+from db.urls import database_url, shown, sqlite_path
 
 _WAIT_SECONDS = 30
 _NETWORK_FILE_SYSTEMS = (
     "nfs", "cifs", "smb", "lustre", "gpfs", "beegfs", "ceph", "afs", "9p", "panfs", "wekafs",
     "fuse.sshfs", "fuse.glusterfs", "fuse.ceph", "fuse.gcsfuse", "fuse.s3fs", "fuse.juicefs",
 )  # fmt: skip
+# Without keepalives, a query to a machine that has vanished would wait for hours.
+_POSTGRESQL = {
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+}
+
+
+def setting_url(address: str) -> URL:
+    """Refuses the slips that would leave a password in the part of a URL that messages show."""
+    url = database_url(address)
+    if url.drivername == "sqlite":
+        misread = re.search(r"(?i)\bpassword\s*=|^postgres[\w+]*:", address)
+    else:
+        misread = re.search("@", f"{url.host}{url.database}")
+    if misread:
+        raise InputError(
+            "The database URL cannot be read. Write it as "
+            "postgresql://user:password@host:5432/name, with any @ in the password as %40."
+        )
+    return url
 
 
 def writable_engine(url: URL) -> Engine:
     if url.drivername != "sqlite":
-        return create_engine(
-            url, pool_pre_ping=True, hide_parameters=True, connect_args={"connect_timeout": 5}
-        )
+        defaults = {name: value for name, value in _POSTGRESQL.items() if name not in url.query}
+        return create_engine(url, pool_pre_ping=True, hide_parameters=True, connect_args=defaults)
     arguments = {"timeout": _WAIT_SECONDS, "check_same_thread": False, "isolation_level": None}
     path = sqlite_path(url)
     if path is None:  # In memory: one connection, which threads take turns with.
@@ -50,6 +73,8 @@ def reading(engine: Engine) -> Iterator[Connection]:
     except DBAPIError as error:
         cause = " ".join(str(error.orig).split())
         raise StoreError(f"{shown(engine.url)}: {cause}") from error
+    except PoolTimeout as error:
+        raise StoreError(f"{shown(engine.url)}: every connection is busy. Try again.") from error
 
 
 @contextmanager

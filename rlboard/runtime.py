@@ -4,8 +4,9 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from db.connect import setting_url
 from db.store.engine import open_store
-from db.urls import database_url, sqlite_path
+from db.urls import sqlite_path
 from rlboard.access.policy import Access
 from rlboard.cli.output import warn
 from rlboard.service.rl import RLService
@@ -36,13 +37,13 @@ class Runtime:
         self._starting = threading.Lock()
         self._service: RLService | None = None
         self._threads: dict[str, threading.Thread] = {}
-        project = self.workspace.open_paths(launch.paths or settings.followed, launch.project)
+        project = self.workspace.keep_open(launch.paths or settings.followed, launch.project)
         self.launch_project, self.given_agent = project.name, None
         if address := settings.database_url:
             self.given_agent = _agent_name(address)
             self.workspace.watch(project, WatchedDatabase(address, self.given_agent))
         own = WatchedDatabase(settings.store, OWN_AGENT, optional=True)
-        self.workspace.watch(self.workspace.open_paths((), DEFAULT_PROJECT), own)
+        self.workspace.watch(self.workspace.keep_open((), DEFAULT_PROJECT), own)
         self.first_project = DEMO_PROJECT if launch.demo else project.name
 
     def start(self) -> None:
@@ -98,6 +99,6 @@ def current() -> Runtime:
 
 
 def _agent_name(address: str) -> str:
-    url = database_url(address)
+    url = setting_url(address)
     path = sqlite_path(url)
     return f"{path.stem if path else url.database} (DATABASE_URL)"

@@ -35,6 +35,8 @@ class Workspace:
         may_read: Callable[[Path], bool] = lambda _: True,
     ) -> None:
         self.store = store
+        #: The demo's files are on one machine, so each process stores its own.
+        self.demo_store: Engine | None = None
         #: Folders that rlboard writes itself, and may read whatever `may_read` says.
         self.own_folders: list[Path] = []
         self._allowed = may_read
@@ -45,6 +47,7 @@ class Workspace:
         self._followers: dict[int, Follower] = {}
         self._databases: dict[str, list[WatchedDatabase]] = {}
         self._opened: set[str] = set()
+        self._kept: dict[str, tuple[Sequence[str], str | None]] = {}
         self._polled: set[str] = set()
         self._ingesting = threading.Lock()
 
@@ -62,14 +65,23 @@ class Workspace:
         self._opened.add(project.name)
         return project
 
+    def keep_open(self, paths: Sequence[str], name: str | None) -> Project:
+        """As `open_paths`, for a project that must come back if it is pruned."""
+        project = self.open_paths(paths, name)
+        self._kept.setdefault(project.name, (paths, name))
+        return project
+
     def watch(self, project: Project, database: WatchedDatabase) -> None:
         self._databases.setdefault(project.name, []).append(database)
 
     def projects(self) -> list[Project]:
-        return list_projects(self.store)
+        real = [project for project in list_projects(self.store) if project.origin != "demo"]
+        return real + (list_projects(self.demo_store) if self.demo_store else [])
 
     def project(self, name: str) -> Project:
-        project = find_project(self.store, name)
+        project = find_project(self._store_of(name), name)
+        if project is None and name in self._kept:
+            return self.open_paths(*self._kept[name])
         if project is None:
             raise NotFound(f"There is no project called {name!r}.")
         return project
@@ -84,8 +96,9 @@ class Workspace:
     def ingest(self, project: Project) -> None:
         with self._ingesting:
             if project.id not in self._followers:
+                store = self._store_of(project.name)
                 follower = Follower(
-                    self.store, project, self._settle_seconds, self._report, self._may_read
+                    store, project, self._settle_seconds, self._report, self._may_read
                 )
                 self._followers[project.id] = follower
             self._followers[project.id].poll()
@@ -100,7 +113,9 @@ class Workspace:
         """Follow named projects always, and the others once they have been opened."""
         while not stop.is_set():
             try:
-                for project in self.projects():
+                listed = self.projects()
+                pruned = self._kept.keys() - {project.name for project in listed}
+                for project in (*listed, *map(self.project, pruned)):
                     if project.origin == "named" or project.name in self._opened:
                         self.ingest(project)
                 self.trouble = None
@@ -122,8 +137,13 @@ class Workspace:
         return self._memo.get(
             name,
             self.version(name),
-            lambda: Snapshot(self.store, self.project(name), self._memo, self._seen(name)),
+            lambda: Snapshot(
+                self._store_of(name), self.project(name), self._memo, self._seen(name)
+            ),
         )
+
+    def _store_of(self, name: str) -> Engine:
+        return self.demo_store if self.demo_store and name == DEMO_PROJECT else self.store
 
     def _may_read(self, path: Path) -> bool:
         return self._allowed(path) or any(map(path.is_relative_to, self.own_folders))

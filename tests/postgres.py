@@ -36,7 +36,8 @@ class Postgres:
         self.run("pg_ctl", "-w", "-l", self.folder / "log", "-o", options, "start")
 
     def stop(self):
-        self.run("pg_ctl", "-w", "-m", "fast", "stop")
+        if (self.folder / "data" / "postmaster.pid").exists():
+            self.run("pg_ctl", "-w", "-m", "fast", "stop")
 
     def new_database(self):
         server, name = f"postgresql://test@127.0.0.1:{self.port}", f"test{next(_numbers)}"

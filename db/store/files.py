@@ -11,7 +11,7 @@ from db.connect import reading, writing
 from db.decoding.table import Table
 from db.store import chunks
 from db.store.projects import touch
-from db.store.schema import files
+from db.store.schema import files, projects
 
 
 @dataclass(frozen=True)
@@ -73,9 +73,10 @@ def find_file(connection: Connection, project_id: int, path: str) -> FileRecord 
 
 
 def save(store: Engine, change: Change) -> FileRecord | None:
-    """Commit chunks and offset together. None if another process saved this file first."""
+    """Commit chunks and offset together. None if another process saved or pruned it first."""
+    project = select(projects.c.id).where(projects.c.id == change.record.project_id)
     with writing(store, lock=change.record.project_id) as connection:
-        return apply(connection, change)
+        return None if connection.scalar(project) is None else apply(connection, change)
 
 
 def apply(connection: Connection, change: Change) -> FileRecord | None:

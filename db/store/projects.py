@@ -1,11 +1,11 @@
 """Projects, and the paths each one follows."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Literal
 
-from sqlalchemy import Connection, Engine, delete, insert, select, update
+from sqlalchemy import Connection, Engine, insert, select, update
 
 from db.connect import reading, writing
 from db.store.schema import paths, projects
@@ -46,9 +46,12 @@ def ensure_project(store: Engine, name: str, origin: Origin = "named") -> Projec
         return Project(**connection.execute(new).mappings().one())
 
 
-def delete_project(store: Engine, project: Project) -> None:
+def add_demo_project(store: Engine, name: str) -> Project:
+    """For a store of its own. Caches go by id, so it gets one that no real project can have."""
+    project = Project(-1, name, "demo", 0)
     with writing(store) as connection:
-        connection.execute(delete(projects).where(projects.c.id == project.id))
+        connection.execute(insert(projects).values(asdict(project)))
+    return project
 
 
 def follow(store: Engine, project: Project, new: Iterable[Path]) -> None:

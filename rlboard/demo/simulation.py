@@ -4,7 +4,8 @@ import tempfile
 import threading
 from pathlib import Path
 
-from db.store.projects import delete_project, ensure_project, find_project, follow
+from db.store.engine import open_store
+from db.store.projects import add_demo_project, follow
 from rlboard.demo.agent import DemoAgent
 from rlboard.demo.battles import DemoBattles
 from rlboard.demo.runs import DemoRuns
@@ -23,17 +24,18 @@ def write_story(folder: Path) -> tuple[DemoRuns, DemoBattles, DemoAgent]:
 
 class Demo:
     def __init__(self, workspace: Workspace) -> None:
-        """Starts the story afresh, in place of any earlier demo in the store."""
+        """Starts the story afresh, in a store of its own that no other server shares."""
         self._folder = tempfile.TemporaryDirectory(
             prefix="rlboard-demo-", ignore_cleanup_errors=True
         )
-        folder = Path(self._folder.name)
+        folder = Path(self._folder.name, "demo")
+        folder.mkdir()
         self._parts = write_story(folder)
-        if earlier := find_project(workspace.store, DEMO_PROJECT):
-            delete_project(workspace.store, earlier)
-        project = ensure_project(workspace.store, DEMO_PROJECT, "demo")
+        store = open_store(str(folder.with_name("store.db")))
+        project = add_demo_project(store, DEMO_PROJECT)
+        follow(store, project, [folder])
         workspace.own_folders.append(folder)
-        follow(workspace.store, project, [folder])
+        workspace.demo_store = store
         workspace.ingest(project)
 
     def keep_growing(self, stop: threading.Event) -> None:
