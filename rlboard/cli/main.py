@@ -12,6 +12,7 @@ from rlboard.cli.compare import compare
 from rlboard.cli.curve import curve
 from rlboard.cli.importing import import_
 from rlboard.cli.output import warn
+from rlboard.cli.prune import prune
 from rlboard.cli.rank import rank
 from rlboard.cli.rebuild import rebuild
 from rlboard.cli.serve import serve
@@ -33,6 +34,7 @@ COMMANDS = (
     serve,
     agent,
     import_,
+    prune,
 )
 for command in COMMANDS:
     app.command(command.__name__.rstrip("_"))(command)
