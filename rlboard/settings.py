@@ -32,6 +32,7 @@ class Settings(BaseModel, frozen=True):
     servers: str = Field(alias="RLBOARD_SERVERS", default="")
     api_base_url: str = Field(alias="API_BASE_URL", default="http://localhost:8080", repr=False)
     api_token: str | None = Field(alias="API_TOKEN", default=None, repr=False)
+    keep_tool_content: bool = Field(alias="RLBOARD_KEEP_TOOL_CONTENT", default=False)
     rl_enabled: bool = Field(alias="RL_ENABLED", default=True)
     rl_keywords: str | None = Field(alias="RL_KEYWORDS", default=None)
     rl_reward: Literal["calls", "outcome"] | None = Field(alias="RL_REWARD", default=None)

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from db.decoding.table import Problem, Table, Values
 from db.errors import InputError
+from db.otlp.sessions import in_sessions
 from db.readers.dataset import Dataset
 from rl_core.agent.log import COLUMNS, AgentLog
 from rl_core.agent.rewards import RewardWeights
@@ -20,7 +21,8 @@ _OUTCOMES = {
     "partial": "partial",
 }
 _LAST_SECOND = 253_402_300_799  # Of the year 9999.
-_EXTRAS = ("query", "task_id")
+_EXTRAS = ("query", "task_id", "arguments", "result")
+_OF_SPANS = ("otel_trace", "otel_parent", "otel_role", "otel_outcome")
 
 
 def read_calls(dataset: Dataset, columns: Sequence[Mapping[str, str]]) -> AgentLog:
@@ -79,7 +81,10 @@ class _Cells:
         self._report(~tool & judged, "the call names no tool")
         self._report(~tool & blank & ~session, "it names no session and no tool")
         self._report(tool & judged & ~session, "the call has no session, so it is in no episode")
-        return rows[(tool & judged) | (~tool & blank & session)]
+        usable = (tool & judged) | (~tool & blank & session)
+        if {"call_id", *_OF_SPANS} <= self.found.keys():
+            return in_sessions(rows.assign(**{n: self._text(n) for n in _OF_SPANS})[usable])
+        return rows[usable]
 
     def _text(self, role: str) -> "pd.Series[str]":
         if role not in self.found:

@@ -20,6 +20,10 @@ _SPELLINGS = {
     "query": ("query", "user_query"),
     "outcome": ("outcome",),
     "call_id": ("call_id",),
+    "arguments": ("tool_arguments",),
+    "result": ("tool_result",),
+    # Of rows that `db.otlp.spans` wrote.
+    **{name: (name,) for name in ("otel_trace", "otel_parent", "otel_role", "otel_outcome")},
 }
 
 

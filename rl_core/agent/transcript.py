@@ -23,6 +23,8 @@ class Step:
     error: str | None = None
     query: str | None = None
     created_at: str | None = None
+    arguments: str | None = None
+    result: str | None = None
 
 
 @dataclass(frozen=True)
@@ -48,12 +50,13 @@ class Transcript:
         results = {True: "✓ Succeeded", False: "✗ Failed", None: None}
         rows = [
             (number, s.tool_name, results[s.success], s.time_ms, s.rating, s.created_at, s.error,
-             s.query)
+             s.query, s.arguments, s.result)
             for number, s in enumerate(self.steps, self.calls - len(self.steps) + 1)
         ]  # fmt: skip
         titles = ["Step", "Tool", "Result", "Time (ms)", "Rating", "At (UTC)", "Error", "Query"]
+        titles += ["Arguments", "Returned"]
         frame = pd.DataFrame(rows, columns=titles).astype({"At (UTC)": "datetime64[us]"})
-        return frame.dropna(axis="columns", how="all").fillna({"Error": "", "Query": ""})
+        return frame.dropna(axis="columns", how="all").fillna(dict.fromkeys(titles[6:], ""))
 
 
 @dataclass(frozen=True)
@@ -107,6 +110,8 @@ def _step(call: dict[Any, Any]) -> Step:
         _text(call["error_message"]),
         _text(call.get("query")),
         iso_time(call["created_at"]),
+        _text(call.get("arguments")),
+        _text(call.get("result")),
     )
 
 

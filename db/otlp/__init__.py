@@ -1,0 +1,1 @@
+"""OpenTelemetry traces, as the tool calls of agents."""
