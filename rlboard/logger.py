@@ -1,21 +1,14 @@
 """Log any metrics from a training loop. Standard library only."""
 
-import json
-import logging
 import os
-import time
-from collections.abc import Mapping
-from dataclasses import asdict, is_dataclass
 from pathlib import Path
 from typing import Any
 
-from db.appending import appending, builtin
+from db.appending import appending
 from db.errors import InputError
-
-log = logging.getLogger("rlboard")
+from rlboard.encoding import Encoder, point
 
 _MOST_UNWRITTEN = 64 << 20
-_LONGEST_LIST = 100
 
 
 class Logger:
@@ -30,7 +23,7 @@ class Logger:
         is_folder = given.is_dir() or os.fspath(path).endswith(("/", os.sep))
         self.path = given / "metrics.jsonl" if is_folder else given
         self._unwritten = b""
-        self._said: set[str] = set()
+        self._encoder = Encoder(self.path)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         _refuse_other_format(self.path)
         if config is not None:
@@ -41,26 +34,7 @@ class Logger:
 
         It never raises: a value that cannot be written as it is becomes text, with one warning.
         """
-        if step is None:
-            step = metrics.pop("step", None)
-        elif "step" in metrics:
-            metrics["step_"] = metrics.pop("step")
-        record = {"step": step, "timestamp": round(time.time(), 3), **metrics}
-        self._write(f"{self._as_json(record)}\n".encode())
-
-    def _as_json(self, record: Mapping[Any, Any]) -> str:
-        cells = (f"{json.dumps(str(name))}: {self._cell(name, v)}" for name, v in record.items())
-        return f"{{{', '.join(cells)}}}"
-
-    def _cell(self, name: str, value: Any) -> str:
-        try:
-            plain = builtin(value)
-            if isinstance(plain, list) and len(plain) > _LONGEST_LIST:
-                raise ValueError(f"it holds {len(plain):,} values; log their mean")
-            return json.dumps(plain, default=str)
-        except Exception as error:  # The value's own methods can raise anything.
-            self._warn_once(name, f"{name} is logged as text, not as its value: {error}")
-            return json.dumps(f"<{type(value).__name__}>")
+        self._write(f"{self._encoder.record(point(step, metrics))}\n".encode())
 
     def _write(self, line: bytes) -> None:
         """While the disk is full or away, lines wait in memory and go out with a later one."""
@@ -74,25 +48,21 @@ class Logger:
                 written = file.write(opening + waiting) - len(opening)
                 self._unwritten = waiting[waiting.rfind(b"\n", 0, max(written, 0)) + 1 :]
         except OSError as error:
-            self._warn_once("/disk", f"it cannot be written, and will be tried again ({error})")
+            self._encoder.warn_once(
+                "/disk", f"it cannot be written, and will be tried again ({error})"
+            )
             if len(self._unwritten) < _MOST_UNWRITTEN:
                 self._unwritten += line
             else:
-                self._warn_once("/lost", "too much is waiting to be written, so records are lost")
+                self._encoder.warn_once(
+                    "/lost", "too much is waiting to be written, so records are lost"
+                )
 
     def _save_config(self, config: Any) -> None:
-        if is_dataclass(config) and not isinstance(config, type):
-            config = asdict(config)
-        settings = config if isinstance(config, Mapping) else getattr(config, "__dict__", None)
         path = self.path.with_suffix(".config.json")
         partial = path.with_name(f".{path.name}.{os.getpid()}.{id(self)}")
-        partial.write_text(self._as_json(settings or {"config": config}) + "\n", encoding="utf-8")
+        partial.write_text(self._encoder.config(config) + "\n", encoding="utf-8")
         partial.replace(path)
-
-    def _warn_once(self, about: str, message: str) -> None:
-        if about not in self._said:
-            self._said.add(about)
-            log.warning("%s: %s.", self.path, message)
 
 
 def _refuse_other_format(path: Path) -> None:

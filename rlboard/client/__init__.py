@@ -1,0 +1,1 @@
+"""Send metrics and battles from a job to an rlboard server. Standard library only."""

@@ -1,0 +1,83 @@
+"""One attempt to send one batch."""
+
+import json
+from http.client import HTTPException
+from urllib.error import HTTPError
+from urllib.parse import urlencode, urlsplit
+from urllib.request import HTTPRedirectHandler, Request, build_opener
+
+from db.errors import InputError
+from rlboard.client.batches import Batch
+
+_SECONDS = 30
+_LARGEST_REQUEST = 16 << 20
+_FOR_GOOD = (409, 413, 422)
+
+
+class NotNow(Exception):
+    """The batch may be taken later, or by way of another client."""
+
+
+class Refused(Exception):
+    """The batch will never be taken as it is."""
+
+
+class _NoRedirects(HTTPRedirectHandler):
+    def redirect_request(self, *_: object, **__: object) -> None:
+        return None
+
+
+class Server:
+    def __init__(self, url: str, token: str | None) -> None:
+        parts = urlsplit(url.strip())
+        if parts.scheme not in ("http", "https") or not parts.hostname:
+            raise InputError("The server's address must look like http://host:8501.")
+        if "@" in parts.netloc or parts.query or parts.fragment:
+            raise InputError("The server's address takes no password or query. Pass token=.")
+        self.url = parts.geturl().rstrip("/")
+        self._token = (token or "").strip()
+        if not self._token.isprintable():
+            raise InputError("The token holds a line break or another control character.")
+        self._opener = build_opener(_NoRedirects)
+
+    def send(self, key: str, batch: Batch) -> None:
+        # The server hangs up on a larger one, which would look like an outage without end.
+        if len(batch.body) > _LARGEST_REQUEST:
+            raise Refused(f"one record is larger than {_LARGEST_REQUEST >> 20} MiB")
+        try:
+            status, answer = self._post(key, batch)
+        except (OSError, HTTPException, ValueError) as error:
+            raise NotNow(self._without_token(f"it cannot be reached ({error})")) from None
+        if status in _FOR_GOOD:
+            raise Refused(f"{status}: {self._without_token(answer)[:300]}")
+        if status in (401, 403):
+            raise NotNow(f"it answered {status}, so it needs a token that may write")
+        if 300 <= status < 400:
+            raise NotNow(f"it answered {status}, and redirects are not followed")
+        if status != 200:
+            raise NotNow(f"it answered {status}")
+        if not _is_receipt(answer):
+            raise NotNow("its answer is not rlboard's; check the address")
+
+    def _post(self, key: str, batch: Batch) -> tuple[int, str]:
+        query = f"?{urlencode({'project': batch.project})}" if batch.project else ""
+        headers = {"Content-Type": "application/json", "Idempotency-Key": key}
+        if self._token:
+            headers["Authorization"] = f"Bearer {self._token}".encode().decode("latin-1")
+        request = Request(f"{self.url}/api/v1/{batch.route}{query}", batch.body, headers)
+        try:
+            response = self._opener.open(request, timeout=_SECONDS)
+        except HTTPError as error:
+            response = error
+        with response:
+            return response.status, response.read(65_536).decode(errors="replace")
+
+    def _without_token(self, text: str) -> str:
+        return text.replace(self._token, "***") if self._token else text
+
+
+def _is_receipt(answer: str) -> bool:
+    try:
+        return isinstance(json.loads(answer)["stored"], int)
+    except (ValueError, LookupError, TypeError):
+        return False

@@ -1,0 +1,180 @@
+import json
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import numpy as np
+import pytest
+
+from rlboard import Client
+from tests.api.conftest import Api
+from tests.serving import ROOT, eventually, free_port, serving
+
+RECEIPT = (200, '{"stored": 1}')
+
+
+@contextmanager
+def mock(answer=lambda request: RECEIPT):
+    """A server that answers as told, or hangs up on None. It keeps the requests."""
+    seen = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            seen.append(self)
+            if answered := answer(self):
+                self.send_response(answered[0])
+                self.send_header("Location", "/elsewhere")
+                self.end_headers()
+                self.wfile.write(answered[1].encode())
+
+        do_GET = do_POST
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}", seen
+        server.shutdown()
+
+
+def steps(seen):
+    return [point["step"] for request in seen for point in json.loads(request.body)["points"]]
+
+
+def job(url, spool, code):
+    opening = f"import os, rlboard\nc = rlboard.Client({url!r}, spool={str(spool)!r})\n"
+    subprocess.run([sys.executable, "-c", opening + code], cwd=ROOT, check=True, timeout=60)
+
+
+def test_every_point_is_there_once_after_a_restart_and_a_lost_response(tmp_path):
+    port = free_port()
+    with serving(tmp_path / "s", port=port, RLBOARD_TOKEN="t") as server:
+        api = Api(server, "t")
+        options = {"project": "p", "run": "r", "config": {"lr": 0.1}, "spool": tmp_path}
+        client = Client(server.url, "t", **options, timeout=60)
+        for step in range(100):
+            client.log(np.int64(step), reward=np.float32(step), loss=float("nan"))
+        assert client.flush()
+    for step in range(100, 200):
+        client.log(step, reward=step)
+    assert not client.flush(0.1)
+    assert list(client.spool.glob("*.batch"))
+
+    def forward(request):
+        names = ("Content-Type", "Idempotency-Key")
+        headers = {name: request.headers[name] for name in names}
+        answer = api.send("POST", request.path, headers, data=request.body)
+        return (answer.status_code, answer.text) if len(seen) > 1 else None
+
+    with serving(tmp_path / "s", port=port, RLBOARD_TOKEN="t"), mock(forward) as (url, seen):
+        for winner in ("x", "x", "y"):
+            client.battle("x", "y", winner, arena="v")
+        assert client.close()
+        with Client(url, project="p", run="r", spool=tmp_path, timeout=60) as lossy:
+            lossy.log(step=200, reward=200)
+        assert steps(seen) == [200, 200]
+        (run,) = api.get("/api/v1/runs", project="p")["items"]
+        assert (run["points"], run["mean"]) == (201, 100)
+        listing = api.post("/api/v1/ask/ListRuns", {}, project="p").json()
+        assert listing["rows"][0]["config"] == {"lr": "0.1"}
+        x, y = api.get("/api/v1/leaderboard", project="p", arena="v")["models"]
+        assert x["rating"] - y["rating"] == pytest.approx(400 * np.log10(2))
+    assert not list(client.spool.glob("*.batch"))
+
+
+def test_a_later_client_first_sends_what_a_dead_job_left(tmp_path):
+    answers = [(503, "")]
+    with mock(lambda _: answers[0]) as (url, seen):
+        job(url, tmp_path, "for i in range(3): c.log(i, r=i); c.flush(0)\nos._exit(0)")
+        answers[0] = RECEIPT
+        with Client(url, spool=tmp_path) as client:
+            client.log(3, r=3)
+    once = {request.headers["Idempotency-Key"]: request for request in seen}
+    assert steps(once.values()) == [0, 1, 2, 3]
+
+
+def test_a_living_jobs_batches_are_left_to_it(tmp_path):
+    with mock(lambda r: RECEIPT if r.headers["Authorization"] else (401, "")) as (url, seen):
+        living = Client(url, spool=tmp_path)
+        living.log(1, r=1)
+        living.flush(0)
+        assert Client(url, "t", spool=tmp_path).close()
+        assert len(list(living.spool.glob("*.batch"))) == 1
+        living.close(0)
+        assert Client(url, "t", spool=tmp_path).close()
+    assert steps(r for r in seen if r.headers["Authorization"]) == [1]
+
+
+def test_forked_workers_and_the_exit_send_each_point_once_with_no_heavy_import(tmp_path):
+    code = (
+        "import multiprocessing, sys\nc.log(1, r=1)\n"
+        "p = multiprocessing.get_context('fork').Process(target=lambda: c.log(2, r=2))\n"
+        "p.start(); p.join(); c.log(3, r=3)\n"
+        "assert not {'numpy', 'requests', 'pydantic'} & sys.modules.keys()"
+    )
+    with mock() as (url, seen):
+        job(url, tmp_path, code)
+    assert sorted(steps(seen)) == [1, 2, 3]
+
+
+def test_a_refused_batch_is_set_aside_and_the_rest_go_on(tmp_path, caplog):
+    with mock(lambda r: (422, "no") if b"bad" in r.body else RECEIPT) as (url, seen):
+        client = Client(url, spool=tmp_path)
+        client.log(1, bad=1)
+        client.flush(0)
+        client.log(2, good=1)
+        client.log(float("nan"), good=object())
+        assert client.close()
+    (aside,) = client.spool.glob("refused/*")
+    assert json.loads(aside.read_text())["points"][0]["bad"] == 1
+    assert (steps(seen), str(aside) in caplog.text) == ([1, 2, None], True)
+
+
+@pytest.mark.parametrize("status", [200, 302, 307, 401, 403, 404, 500])
+def test_without_a_receipt_data_is_kept_and_the_token_goes_nowhere(tmp_path, caplog, status):
+    with mock(lambda _: (status, "<html>s3cret")) as (url, seen):
+        client = Client(url, "s3cret", spool=tmp_path)
+        client.log(1, r=1)
+        client.flush(0)
+        eventually(lambda: "Data is kept" in caplog.text)
+        assert not client.close(0)
+    (kept,) = client.spool.glob("*.batch")
+    assert "s3cret" not in kept.read_text() + caplog.text
+    assert {request.path for request in seen} == {"/api/v1/points"}
+
+
+def test_logging_goes_on_to_disk_while_a_request_hangs(tmp_path):
+    go = threading.Event()
+    with mock(lambda _: go.wait(60) and RECEIPT) as (url, seen), Client(url, spool=tmp_path) as c:
+        c.log(1, r=1)
+        c.flush(0)
+        eventually(lambda: seen)
+        c.log(2, r=2)
+        eventually(lambda: len(list(c.spool.glob("*.batch"))) == 2)
+        go.set()
+    assert steps(seen) == [1, 2]
+
+
+def test_batches_keep_to_the_limits_and_need_no_disk(tmp_path, caplog):
+    (tmp_path / "file").touch()
+    with mock() as (url, seen), Client(url, spool=tmp_path / "file", timeout=60) as client:
+        for step in range(18_000):
+            client.log(step, **{f"m{min(step, 6000)}": "x" * 100})
+    assert steps(seen) == list(range(18_000))
+    assert "wait in memory" in caplog.text
+    for request in seen:
+        assert len(request.body) < 1 << 20
+        assert len({key for point in json.loads(request.body)["points"] for key in point}) <= 5000
+
+
+def test_damaged_and_unreadable_leftovers_hold_nothing_up(tmp_path, caplog):
+    with mock() as (url, seen), Client(url, spool=tmp_path) as client:
+        (client.spool / "1-gone.batch").mkdir(parents=True)
+        (client.spool / "2-gone.batch").write_bytes(bytes(9))
+        client.log(1, r=1)
+    assert (steps(seen), "cannot be read" in caplog.text) == ([1], True)
+    assert (client.spool / "refused" / "2-gone.json").read_bytes() == bytes(9)
