@@ -1,6 +1,5 @@
 """Engines for the databases that rlboard writes to."""
 
-import re
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -12,8 +11,8 @@ from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine, event,
 from sqlalchemy.exc import DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeout
 
-from db.errors import InputError, StoreError
-from db.urls import database_url, shown, sqlite_path
+from db.errors import StoreError
+from db.urls import shown, sqlite_path
 
 _WAIT_SECONDS = 30
 _NETWORK_FILE_SYSTEMS = (
@@ -27,21 +26,6 @@ _POSTGRESQL = {
     "keepalives_interval": 5,
     "keepalives_count": 3,
 }
-
-
-def setting_url(address: str) -> URL:
-    """Refuses the slips that would leave a password in the part of a URL that messages show."""
-    url = database_url(address)
-    if url.drivername == "sqlite":
-        misread = re.search(r"(?i)\bpassword\s*=|^postgres[\w+]*:", address)
-    else:
-        misread = re.search("@", f"{url.host}{url.database}")
-    if misread:
-        raise InputError(
-            "The database URL cannot be read. Write it as "
-            "postgresql://user:password@host:5432/name, with any @ in the password as %40."
-        )
-    return url
 
 
 def writable_engine(url: URL) -> Engine:

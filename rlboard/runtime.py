@@ -4,9 +4,8 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from db.connect import setting_url
 from db.store.engine import open_store
-from db.urls import sqlite_path
+from db.urls import database_url, sqlite_path
 from rlboard.access.policy import Access
 from rlboard.cli.output import warn
 from rlboard.service.rl import RLService
@@ -99,6 +98,6 @@ def current() -> Runtime:
 
 
 def _agent_name(address: str) -> str:
-    url = setting_url(address)
+    url = database_url(address)
     path = sqlite_path(url)
     return f"{path.stem if path else url.database} (DATABASE_URL)"

@@ -8,16 +8,16 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, Engine
 
-from db.connect import reading, setting_url, writable_engine, writing
+from db.connect import reading, writable_engine, writing
 from db.errors import StoreError
-from db.urls import shown
+from db.urls import database_url, shown
 
 VERSION_TABLE = "rlboard_version"
 _MIGRATION_LOCK = 0x726C_0001
 
 
 def open_store(address: str) -> Engine:
-    engine = writable_engine(setting_url(address))
+    engine = writable_engine(database_url(address))
     config = Config(attributes={"version_table": VERSION_TABLE})
     folder = str(Path(__file__).with_name("migrations"))
     config.set_main_option("script_location", folder.replace("%", "%%"))

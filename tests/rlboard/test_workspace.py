@@ -3,9 +3,10 @@ import pytest
 from db.errors import InputError
 from db.store.engine import open_store
 from rlboard.demo.simulation import Demo
-from rlboard.questions.agents import AgentNames, ExplorePolicy, SummariseAgent
+from rlboard.questions.agents import AgentNames, SummariseAgent
 from rlboard.questions.files import TakeInventory
 from rlboard.questions.overview import Survey
+from rlboard.questions.policies import ExplorePolicy
 from rlboard.questions.runs import RunSummaries
 from rlboard.workspace import DEMO_PROJECT, Workspace
 
