@@ -53,6 +53,8 @@ class Follower:
                 map(str, list(find_files(root) if self._may_read(root) else ()) or [root])
             )
         for path in found | known:
+            if path in known and known[path].removed:
+                continue
             record = known.get(path) or FileRecord(self._project.id, path)
             change = self._look(record, wanted=path in found)
             if change is not None and change.table is not None:
@@ -113,7 +115,7 @@ class Follower:
         return Change(replace(failed, passed_over=False)) if still else None
 
     def _stored(self, record: FileRecord) -> Table:
-        return load_tables(self._store, [record])[0]
+        return load_tables(self._store, [replace(record, mapping=None)])[0]
 
     def _is_still(self, path: str, stamp: list[int], modified: float) -> bool:
         now = time.monotonic()

@@ -6,6 +6,7 @@ from streamlit.column_config import DatetimeColumn, NumberColumn
 from rlboard import shell
 from rlboard.questions.files import TakeInventory
 from rlboard.shell.adding import add_data
+from rlboard.shell.inspecting import inspect_source
 
 inventory = shell.ask(TakeInventory())
 
@@ -23,6 +24,8 @@ else:
 shell.notes(
     f"Passed over, as holding no data ({len(inventory.passed_over):,})", inventory.passed_over
 )
+
+inspect_source()
 
 st.header("Add data")
 add_data()

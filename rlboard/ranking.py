@@ -109,7 +109,7 @@ def fit_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Ranking:
     notes = [
         *_skipped_note(skipped),
         *([f"The battles of {listed(names)} are ranked together."] if len(names) > 1 else []),
-        *_alike_names_note([model.name for model in board.models]),
+        *alike_names_note([model.name for model in board.models]),
         *board.notes,
         *_capped([note for log in ordered for note in log.notes]),
     ]
@@ -189,7 +189,7 @@ def _skipped_note(skipped: Sequence[Problem]) -> list[str]:
     return [f"Skipped {counted(len(skipped), 'row')}: {shown}."]
 
 
-def _alike_names_note(names: Sequence[str]) -> list[str]:
+def alike_names_note(names: Sequence[str]) -> list[str]:
     spellings: dict[str, list[str]] = {}
     for name in sorted(names):
         letters = unicodedata.normalize("NFKC", name).casefold()

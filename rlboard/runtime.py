@@ -8,6 +8,7 @@ from db.store.engine import open_store
 from db.urls import database_url, sqlite_path
 from rlboard.access.policy import Access
 from rlboard.cli.output import warn
+from rlboard.remarks import keep_reporting
 from rlboard.service.rl import RLService
 from rlboard.settings import Settings
 from rlboard.sources.databases import WatchedDatabase
@@ -48,6 +49,8 @@ class Runtime:
     def start(self) -> None:
         if self.first_project == DEMO_PROJECT:
             self.start_demo()
+        reporting = (self.workspace, self.launch_project, warn, self._stop)
+        self._spawn("remarks", threading.Thread(target=keep_reporting, args=reporting))
         self._spawn("ingest", threading.Thread(target=self._follow))
 
     def start_demo(self) -> None:

@@ -13,6 +13,9 @@ from db.store import chunks
 from db.store.projects import touch
 from db.store.schema import files, projects
 
+#: The key of a mapping that gives columns other names.
+RENAMES = "renames"
+
 
 @dataclass(frozen=True)
 class FileRecord:
@@ -38,6 +41,10 @@ class FileRecord:
     #: It was only found in a folder and holds no data, so `error` is no cause for a warning.
     passed_over: bool = False
     gone: bool = False
+    #: The name that the user gave its dataset.
+    alias: str | None = None
+    #: The user took it out of the project, so it is not read again.
+    removed: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,10 +67,24 @@ def list_files(store: Engine, project_id: int) -> list[FileRecord]:
 
 def load_tables(store: Engine, records: Sequence[FileRecord]) -> tuple[Table, ...]:
     with reading(store) as connection:
-        return tuple(
-            chunks.load(connection, record.id, record.first_generation, Path(record.path))
-            for record in records
-        )
+        return tuple(load_table(connection, record) for record in records)
+
+
+def load_table(connection: Connection, record: FileRecord) -> Table:
+    table = chunks.load(connection, record.id, record.first_generation, Path(record.path))
+    renames = (record.mapping or {}).get(RENAMES)
+    if not renames:
+        return table
+    # A column that had one of the new names gives way.
+    names = [renames.get(n, f"{n} (own)" if n in renames.values() else n) for n in table.columns]
+    return replace(table, cells=table.cells.rename_columns(names))
+
+
+def files_at(connection: Connection, project_id: int, home: str) -> list[FileRecord]:
+    """The files of the dataset at `home`, or the one file with that path."""
+    there = (files.c.home == home) | (files.c.path == home)
+    rows = connection.execute(select(files).where(files.c.project_id == project_id, there))
+    return [FileRecord(**row) for row in rows.mappings()]
 
 
 def find_file(connection: Connection, project_id: int, path: str) -> FileRecord | None:

@@ -13,6 +13,7 @@ from sqlalchemy import (
     Table,
     Text,
     UniqueConstraint,
+    false,
 )
 
 metadata = MetaData()
@@ -54,6 +55,8 @@ files = Table(
     Column("error", Text),
     Column("passed_over", Boolean, nullable=False),
     Column("gone", Boolean, nullable=False),
+    Column("alias", Text),
+    Column("removed", Boolean, nullable=False, server_default=false()),
     UniqueConstraint("project_id", "path"),
     sqlite_autoincrement=True,
 )

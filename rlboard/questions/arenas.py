@@ -6,8 +6,8 @@ from typing import TypeVar
 from arena.leaderboard import Leaderboard
 from arena.options import RankOptions
 from arena.ranking import Ranking
+from db.editing import stored_columns
 from db.errors import InputError
-from db.mapping import stored_columns
 from db.readers.battles.log import BattleLog
 from rlboard.questions.base import Entry, ProjectData, Question
 from rlboard.ranking import fit_logs

@@ -8,7 +8,11 @@ import pandas as pd
 
 from db.errors import InputError
 from db.readers.dataset import Kind
+from db.readers.settings import SETTINGS
+from rlboard.questions.agents import agent_log
+from rlboard.questions.arenas import battle_log
 from rlboard.questions.base import Entry, ProjectData, Question
+from rlboard.ranking import alike_names_note
 
 _AREAS: dict[Kind, str] = {
     "runs": "Training",
@@ -100,9 +104,14 @@ class TakeInventory(Question[Inventory]):
 def _report(data: ProjectData, entry: Entry) -> DatasetReport:
     def read() -> DatasetReport:
         dataset = data.dataset(entry)
+        skipped: Sequence[object]
         try:
-            content = dataset.read()
-            skipped, notes = content.skipped, content.notes
+            if entry.kind == "battles":
+                log = battle_log(data, entry.name)
+                skipped, notes = log.skipped, (*log.notes, *alike_names_note(log.battles.models))
+            else:
+                content = agent_log(data, entry.name) if entry.kind == "agent" else dataset.read()
+                skipped, notes = content.skipped, content.notes
         except ValueError as error:
             skipped, notes = dataset.skipped, (str(error),)
         return DatasetReport(
@@ -121,17 +130,39 @@ def _report(data: ProjectData, entry: Entry) -> DatasetReport:
 
 
 @dataclass(frozen=True)
-class LoneTables(Question[tuple[str, ...]]):
-    """The files that are a table by themselves, and so can have their columns mapped."""
+class FileInfo:
+    path: str
+    #: Its dataset's path, or its own if it belongs to none.
+    home: str
+    alias: str | None
+    removed: bool
+    #: It is a table by itself, so its columns can be picked.
+    can_map: bool
+
+
+@dataclass(frozen=True)
+class ListFiles(Question[tuple[FileInfo, ...]]):
+    """Those that no format matched come first."""
 
     def reads(self, entry: Entry) -> bool:
         return False
 
-    def answer(self, data: ProjectData) -> tuple[str, ...]:
-        agents = {entry.home for entry in data.entries("agent")}
-        read = (file for file in data.files() if file.progress.get("size"))
-        lone = [file for file in read if file.home in (None, file.path) and file.path not in agents]
-        return tuple(file.path for file in sorted(lone, key=lambda file: file.format is not None))
+    def answer(self, data: ProjectData) -> tuple[FileInfo, ...]:
+        files = (
+            f
+            for f in data.files()
+            if f.format != SETTINGS.name and (f.format or f.error or f.removed)
+        )
+        return tuple(
+            FileInfo(
+                file.path,
+                file.home or file.path,
+                file.alias,
+                file.removed,
+                bool(file.progress.get("size")) and file.home in (None, file.path),
+            )
+            for file in sorted(files, key=lambda file: file.format is not None)
+        )
 
 
 @dataclass(frozen=True)

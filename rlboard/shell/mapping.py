@@ -1,44 +1,59 @@
-"""The column picker, which makes an arena of any table."""
+"""The column picker, for a table whose layout is not known."""
 
+from collections.abc import Callable
 from typing import Any
 
 import streamlit as st
 
-from db.mapping import map_battles
+from db.editing import forget_mapping, map_battles, map_names
 from db.readers.battles.layout import Columns
-from rlboard.questions.files import LoneTables, Preview, PreviewFile
+from db.readers.calls import CALL_TABLE
+from db.readers.runs.any_log import ANY_LOG
+from rlboard.questions.files import ListFiles, Preview, PreviewFile
 from rlboard.runtime import current
 from rlboard.shell.blocks import table
 from rlboard.shell.viewer import ask, viewer
+from rlboard.text import plain
 from rlboard.workspace import DEMO_PROJECT
 
+BATTLES, RUN, CALLS = "Battles", "A training log", "Tool calls"
 _BY_WINNER, _BY_SCORES = "A column that names the winner", "Two scores, of which the higher wins"
 _MEANINGS = {
     "a_wins": "Means the first won",
     "b_wins": "Means the second won",
     "tie": "Means a tie",
 }
+#: The format, and for each column that it needs, what to ask and the name that it knows.
+_NAMED = {
+    RUN: (ANY_LOG, {"Step": "step", "Reward": "reward"}),
+    CALLS: (CALL_TABLE, {"Session": "session_id", "Tool": "tool_name", "Success": "success"}),
+}
+
+
+def can_edit() -> bool:
+    return viewer().can_edit and viewer().project != DEMO_PROJECT
+
+
+def edit(change: Callable[..., None], *arguments: Any) -> None:
+    """Apply one of `db.editing` to the viewer's project, and draw the page again."""
+    workspace = current().workspace
+    try:
+        change(workspace.store, workspace.project(viewer().project), *arguments)
+    except ValueError as error:
+        st.error(plain(error))
+    else:
+        st.rerun()
 
 
 def map_columns() -> None:
-    if (
-        not viewer().can_edit
-        or viewer().project == DEMO_PROJECT
-        or not (paths := ask(LoneTables()))
-    ):
-        return
-    with st.expander("Rank any table: pick its columns"):
-        path = st.selectbox("File", paths, index=None, key="map-file")
-        if path is None:
-            return
-        preview = ask(PreviewFile(path))
-        table(preview.to_frame())
-        chosen = _pick_columns(preview)
-        with st.container(horizontal=True):
-            if st.button("Rank these battles", type="primary", disabled=chosen is None) and chosen:
-                _save(path, Columns(**chosen))
-            if preview.mapped and st.button("Forget my choice of columns"):
-                _save(path, None)
+    """For the Arena page: make an arena of any table."""
+    paths = [file.path for file in ask(ListFiles()) if file.can_map] if can_edit() else []
+    if paths:
+        with st.expander("Rank any table: pick its columns"):
+            if path := st.selectbox("File", paths, index=None, key="map-file"):
+                preview = ask(PreviewFile(path))
+                table(preview.to_frame())
+                pick_columns(path, preview, BATTLES)
 
 
 def open_mapped(homes: dict[str, str]) -> None:
@@ -49,20 +64,33 @@ def open_mapped(homes: dict[str, str]) -> None:
             st.session_state["arena"] = name
 
 
-def _pick_columns(preview: Preview) -> dict[str, Any] | None:
+def pick_columns(path: str, preview: Preview, holds: str) -> None:
+    if holds == BATTLES:
+        chosen = _battle_columns(preview)
+        if st.button("Rank these battles", type="primary", disabled=not chosen) and chosen:
+            st.session_state["mapped"] = path
+            edit(lambda *place: map_battles(*place, path, Columns(**chosen)))
+    else:
+        format, needed = _NAMED[holds]
+        with st.container(horizontal=True):
+            renames = {_column(preview, label) or "": name for label, name in needed.items()}
+        ready = "" not in renames and len(renames) == len(needed)
+        if st.button("Read it so", type="primary", disabled=not ready):
+            edit(map_names, path, format, renames)
+    if preview.mapped and st.button("Forget my choice of columns"):
+        edit(forget_mapping, path)
+
+
+def _battle_columns(preview: Preview) -> dict[str, Any] | None:
     """The arguments of `Columns`, or None until enough is picked."""
-
-    def column(label: str) -> str | None:
-        return st.selectbox(label, preview.columns, index=None)
-
     with st.container(horizontal=True):
-        a, b = column("First side"), column("Second side")
+        a, b = _column(preview, "First side"), _column(preview, "Second side")
         verdict = st.selectbox("The result is", [_BY_WINNER, _BY_SCORES])
     with st.container(horizontal=True):
         if verdict == _BY_SCORES:
-            scores = column("First side's score"), column("Second side's score")
+            scores = _column(preview, "First side's score"), _column(preview, "Second side's score")
             return {"a": a, "b": b, "scores": scores} if a and b and all(scores) else None
-        winner = column("Winner")
+        winner = _column(preview, "Winner")
         values = preview.values.get(winner or "", ())
         meanings = {
             name: st.selectbox(label, values, index=None, placeholder="Automatic")
@@ -71,8 +99,5 @@ def _pick_columns(preview: Preview) -> dict[str, Any] | None:
         return {"a": a, "b": b, "winner": winner, **meanings} if a and b and winner else None
 
 
-def _save(path: str, columns: Columns | None) -> None:
-    workspace = current().workspace
-    map_battles(workspace.store, workspace.project(viewer().project), path, columns)
-    st.session_state["mapped"] = path
-    st.rerun()
+def _column(preview: Preview, label: str) -> str | None:
+    return st.selectbox(label, preview.columns, index=None)

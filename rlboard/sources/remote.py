@@ -113,9 +113,7 @@ def checked_url(url: str) -> str:
     except ValueError:
         usable = False
     if not usable or parts.query or parts.fragment or "@" in parts.netloc:
-        raise InputError(
-            "API_BASE_URL must look like http://host:8080, with no password or query."
-        )
+        raise InputError("API_BASE_URL must look like http://host:8080, with no password or query.")
     return parts.geturl().rstrip("/")
 
 

@@ -3,7 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -44,7 +44,9 @@ class Snapshot:
         self._store, self._project, self._memo = store, project, memo
         self._files = list_files(store, project.id)
         self._records = _by_dataset(self._files)
-        self._listing = _digest(f"{r.path} {r.format} {r.error}" for r in self._files)
+        self._listing = _digest(
+            f"{r.path} {r.format} {r.error} {r.alias} {r.removed}" for r in self._files
+        )
         self._databases = dict(databases)
         every = sorted([*self._records, *self._databases], key=lambda entry: entry.name)
         self._entries = {(entry.kind, entry.name): entry for entry in every}
@@ -78,7 +80,7 @@ class Snapshot:
         return self._memo.get(*self.recipe(question))
 
     def table(self, record: FileRecord) -> Table:
-        return load_tables(self._store, [record])[0]
+        return load_tables(self._store, [replace(record, mapping=None)])[0]
 
     def files(self) -> Sequence[FileRecord]:
         return self._files
@@ -95,14 +97,18 @@ class Snapshot:
 def _by_dataset(files: Sequence[FileRecord]) -> dict[Entry, _Stored]:
     settings = {Path(r.path): r for r in files if r.format == SETTINGS.name and not r.gone}
     groups: dict[tuple[Format, Path], list[FileRecord]] = defaultdict(list)
+    # A file that appears later must not bring back part of a dataset that was removed.
+    removed = {record.home for record in files if record.removed}
     for record in files:
-        if record.format and record.home and record.format != SETTINGS.name:
-            groups[format_named(record.format), Path(record.home)].append(record)
+        if record.format not in (None, SETTINGS.name) and record.home not in (None, *removed):
+            groups[format_named(str(record.format)), Path(str(record.home))].append(record)
     twice = copies(groups)
     groups = {key: records for key, records in groups.items() if key not in twice}
     labels: dict[Kind, dict[Path, str]] = defaultdict(dict)
     for (format, home), records in groups.items():
-        labels[format.kind][home] = str(records[0].label)
+        labels[format.kind][home] = next(
+            (r.alias for r in records if r.alias), str(records[0].label)
+        )
     names = {kind: distinct_names(of_kind) for kind, of_kind in labels.items()}
     datasets = {}
     for (format, home), records in groups.items():

@@ -9,8 +9,8 @@ from arena.intervals import IntervalOptions
 from arena.options import ModelInfo, RankOptions
 from arena.views.browser import Search
 from arena.views.facets import DATE
+from db.editing import forget_mapping, map_battles
 from db.errors import InputError
-from db.mapping import map_battles
 from db.readers.battles.layout import Columns
 from db.store.engine import open_store
 from rlboard.questions.arena_views import (
@@ -22,7 +22,7 @@ from rlboard.questions.arena_views import (
     WinRates,
 )
 from rlboard.questions.arenas import ArenaLeaderboard, ArenaNames, Selection
-from rlboard.questions.files import LoneTables, PreviewFile
+from rlboard.questions.files import ListFiles, PreviewFile
 from rlboard.workspace import Workspace
 
 VOTES = Selection(("votes",), RankOptions(IntervalOptions("sandwich")))
@@ -168,7 +168,7 @@ def test_picked_columns_make_an_arena_that_keeps_growing_until_they_are_forgotte
     project = workspace.open_paths([path])
     source = workspace.source(project.name)
     workspace.ingest(project)
-    assert source.ask(LoneTables()) == (str(path),)
+    assert [file.can_map for file in source.ask(ListFiles())] == [True]
     assert source.ask(PreviewFile(str(path))).values["goals"] == ("0", "2")
     with pytest.raises(InputError, match=r"votes\.csv"):
         map_battles(workspace.store, project, str(path), Columns("home", "away", "goals"))
@@ -181,5 +181,5 @@ def test_picked_columns_make_an_arena_that_keeps_growing_until_they_are_forgotte
     board = source.ask(ArenaLeaderboard(VOTES))
     assert board["x"].rating - board["y"].rating == approx(400 * log10(4))
 
-    map_battles(workspace.store, project, str(path), None)
+    forget_mapping(workspace.store, project, str(path))
     assert not source.ask(ArenaNames())

@@ -1,0 +1,75 @@
+import pytest
+
+from db.editing import map_names, remove, rename, restore
+from db.posted import upload
+from db.readers.calls import CALL_TABLE
+from db.readers.runs.any_log import ANY_LOG
+from db.store.engine import open_store
+from rlboard.questions.agents import SummariseAgent
+from rlboard.questions.arenas import ArenaSummaries
+from rlboard.questions.files import TakeInventory
+from rlboard.questions.runs import RunSummaries
+from rlboard.workspace import Workspace
+
+VOTES = b"model_a,model_b,winner\nx,y,x\ny,X ,y\n"
+
+
+@pytest.fixture
+def team(database, tmp_path):
+    """The arguments that every edit starts with, and a way to ask once the files are read."""
+    (tmp_path / "logs").mkdir()
+    workspace = Workspace(open_store(database), settle_seconds=0)
+    project = workspace.open_paths([tmp_path / "logs"], "team")
+
+    def ask(question):
+        workspace.ingest(project)
+        return workspace.source("team").ask(question)
+
+    yield (workspace.store, project), ask
+    workspace.store.dispose()
+
+
+def test_a_renamed_run_keeps_its_name_as_it_grows(team, tmp_path):
+    place, ask = team
+    path = tmp_path / "logs/log.csv"
+    path.write_text("step,reward\n1,1\n")
+    ask(RunSummaries())
+    rename(*place, str(path), "the baseline")
+    path.write_text("step,reward\n1,1\n2,3\n")
+    assert [(run.name, run.points) for run in ask(RunSummaries())] == [("the baseline", 2)]
+
+
+def test_a_removed_file_is_untouched_and_stays_out_until_it_is_restored(team, tmp_path):
+    place, ask = team
+    path = tmp_path / "logs/votes.csv"
+    path.write_bytes(VOTES)
+    assert len(ask(ArenaSummaries())) == 1
+    remove(*place, str(path))
+    path.write_bytes(VOTES + b"x,y,y\n")
+    assert ask(ArenaSummaries()) == ()
+    restore(*place, str(path))
+    assert ask(ArenaSummaries())[0].battles == 3
+
+
+def test_an_upload_counts_once_under_any_name_and_can_be_removed_and_sent_again(team):
+    place, ask = team
+    for name in ("../votes.csv", "again.csv"):
+        upload(*place, name, VOTES)
+    (dataset,) = ask(TakeInventory()).datasets
+    assert (dataset.records, "X / x" in dataset.remarks[0]) == (2, True)
+    remove(*place, dataset.home)
+    assert ask(ArenaSummaries()) == ()
+    upload(*place, "votes.csv", VOTES)
+    assert ask(ArenaSummaries())[0].battles == 2
+
+
+def test_mapped_columns_make_a_run_or_an_agent_of_any_table(team, tmp_path):
+    place, ask = team
+    path = tmp_path / "logs/odd.csv"
+    path.write_text("who,what,fine,tick,gain,reward\ns,find,yes,1,5,0\ns,find,no,2,7,0\n")
+    ask(RunSummaries())
+    map_names(*place, str(path), ANY_LOG, {"tick": "step", "gain": "reward"})
+    assert ask(RunSummaries())[0].mean == 6
+    renames = {"who": "session_id", "what": "tool_name", "fine": "success"}
+    map_names(*place, str(path), CALL_TABLE, renames)
+    assert ask(SummariseAgent("odd")).avg_success_rate == 0.5
