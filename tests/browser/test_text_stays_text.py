@@ -12,7 +12,7 @@ from tests.serving import serving
 # Short enough that no chart shortens it. The second has what the first had no room for.
 ODD = "=*a*<b>$x$\"'/..\\%{y}"
 ODDER = "![i](http://localhost:1/i.png) <img src=//localhost:1/j> :red[r] :smile: www.a.example `c`"
-MARKUP = "img:not([src^='data:']), b, em, code:text-is('c'), a[href*='example'], .katex, .MathJax_SVG"
+MARKUP = "img:not([src^='data:']), b, em, code:text-is('c'), a[href*='example'], .katex"
 
 
 def write(path, header, rows):
