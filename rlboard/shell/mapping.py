@@ -69,7 +69,7 @@ def pick_columns(path: str, preview: Preview, holds: str) -> None:
         chosen = _battle_columns(preview)
         if st.button("Rank these battles", type="primary", disabled=not chosen) and chosen:
             st.session_state["mapped"] = path
-            edit(lambda *place: map_battles(*place, path, Columns(**chosen)))
+            edit(lambda store, project: map_battles(store, project, path, Columns(**chosen)))
     else:
         format, needed = _NAMED[holds]
         with st.container(horizontal=True):
