@@ -16,6 +16,7 @@ from starlette.requests import Request
 from starlette.responses import FileResponse
 from starlette.routing import Route
 
+from db.decoding.conventions import state
 from db.errors import StoreError
 from rlboard.access.guard import Guard
 from rlboard.address import announce
@@ -76,7 +77,9 @@ def _started_by_streamlit() -> Runtime:
     given = typer.main.get_command(parser).make_context("app.py", arguments).params
     launch = Launch(given["paths"] or (), given["project"], given["demo"], given["no_auth"])
     try:
-        runtime = Runtime(load_settings(), launch)
+        settings = load_settings()
+        state(settings.conventions)
+        runtime = Runtime(settings, launch)
     except (ValueError, StoreError) as error:
         warn(error)
         raise SystemExit(2) from None

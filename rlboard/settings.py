@@ -7,10 +7,12 @@ from typing import Literal
 
 from dotenv import dotenv_values
 from platformdirs import user_data_path
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, field_validator
 
+from db.decoding.conventions import Conventions, Decimal
 from db.decoding.decode import read_bytes
 from db.decoding.encoding import to_utf8
+from db.decoding.limits import SETTINGS_BYTES, check_size
 from db.errors import InputError
 
 
@@ -36,6 +38,19 @@ class Settings(BaseModel, frozen=True):
     rl_enabled: bool = Field(alias="RL_ENABLED", default=True)
     rl_keywords: str | None = Field(alias="RL_KEYWORDS", default=None)
     rl_reward: Literal["calls", "outcome"] | None = Field(alias="RL_REWARD", default=None)
+    decimal: Decimal | None = Field(alias="RLBOARD_DECIMAL", default=None)
+    day_first: bool | None = Field(alias="RLBOARD_DAY_FIRST", default=None)
+    encoding: str | None = Field(alias="RLBOARD_ENCODING", default=None)
+    sheet: str | None = Field(alias="RLBOARD_SHEET", default=None)
+
+    @field_validator("decimal", "rl_reward", mode="before")
+    @classmethod
+    def _in_any_case(cls, word: object) -> object:
+        return word.lower() if isinstance(word, str) else word
+
+    @property
+    def conventions(self) -> Conventions:
+        return Conventions(self.decimal, self.day_first, self.encoding, self.sheet)
 
     @property
     def followed(self) -> list[str]:
@@ -60,5 +75,6 @@ def load_settings(env_file: Path = Path(".env")) -> Settings:
 def _read(env_file: Path) -> dict[str, str | None]:
     if not env_file.is_file():
         return {}
+    check_size(env_file, env_file.stat().st_size, SETTINGS_BYTES)
     text = to_utf8(env_file, read_bytes(env_file))[0].decode("utf-8-sig", "replace")
     return dotenv_values(stream=io.StringIO(text, newline=None))

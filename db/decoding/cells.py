@@ -1,5 +1,6 @@
 """A column of cells as text, codes or flags."""
 
+import unicodedata
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 #: What people and programs write for "no value". Never applied to names.
 BLANKS = frozenset({"", "none", "null", "na", "n/a", "#n/a", "<na>", "nat", "-", "--", "–", "—"})
 
+_COMBINING = r"[\x{300}-\x{36f}\x{1160}-\x{11ff}\x{3099}\x{309a}]"
 _TRUE = "true t yes y 1 1.0 1,0 ok success succeeded pass passed wahr vrai verdadero"
 _FALSE = "false f no n 0 0.0 0,0 error failure failed fail falsch faux falso"
 _FLAGS = dict.fromkeys(_TRUE.split(), 1.0) | dict.fromkeys(_FALSE.split(), 0.0)
@@ -27,7 +29,16 @@ class Read(NamedTuple):
 
 def as_text(column: pa.ChunkedArray) -> pa.Array:
     text = column.cast(pa.large_string()).combine_chunks()
-    return pc.utf8_trim_whitespace(text).fill_null("")
+    return _composed(pc.utf8_trim_whitespace(text).fill_null(""))
+
+
+def _composed(text: pa.Array) -> pa.Array:
+    """macOS writes an accent apart from its letter, which would make two names of one."""
+    if pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        return text
+    apart = pc.match_substring_regex(text, _COMBINING)
+    joined = [unicodedata.normalize("NFC", cell) for cell in text.filter(apart).to_pylist()]
+    return pc.replace_with_mask(text, apart, pa.array(joined, text.type)) if joined else text
 
 
 def as_codes(column: pa.ChunkedArray) -> tuple[NDArray[np.int32], list[str]]:

@@ -2,19 +2,28 @@
 
 import codecs
 import stat
-import zlib
 from dataclasses import replace
 from pathlib import Path
 
-from db.decoding import delimited, events, json_text, settings, wandb_file
-from db.decoding.dialect import SAMPLE_BYTES
+from db.decoding import (
+    delimited,
+    events,
+    json_text,
+    limits,
+    packed,
+    parquet,
+    settings,
+    wandb_file,
+    workbook,
+)
+from db.decoding.dialect import sample_size
 from db.decoding.encoding import is_utf8, to_utf8
 from db.decoding.piece import Cursor, Piece, StartAgain
 from db.decoding.table import Table
 from db.errors import InputError
 
 SQLITE_MAGIC = b"SQLite format 3\0"
-_LARGEST_UNPACKED = 1 << 30
+_OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
 _BINARY = {module.SYNTAX: module for module in (events, wandb_file)}
 
 
@@ -31,9 +40,12 @@ def is_database(path: Path) -> bool:
 
 def read_bytes(path: Path, offset: int = 0, size: int = -1) -> bytes:
     try:
-        if stat.S_ISCHR(path.stat().st_mode):
+        status = path.stat()
+        if stat.S_ISCHR(status.st_mode):
             raise InputError(f"{path}: it is a device, not a file.")
-        with path.open("rb") as file:
+        if size < 0:
+            limits.check_size(path, status.st_size, limits.FILE_BYTES)
+        with limits.within_memory(path), path.open("rb") as file:
             if offset:
                 file.seek(offset)
             return file.read(size)
@@ -49,13 +61,32 @@ def unreadable(path: Path, error: OSError) -> InputError:
 
 def decode(path: Path, data: bytes) -> Piece:
     """Decode a file from its first byte."""
+    limits.check_size(path, len(data), limits.FILE_BYTES)
+    with limits.within_memory(path):
+        if not data.startswith(packed.MAGIC):
+            return _unpacked(path, data)
+        data = packed.gunzip(path, data)
+        if data.startswith(packed.MAGIC):  # A download is sometimes packed once more.
+            data = packed.gunzip(path, data)
+        return replace(_unpacked(path, data), cursor=None)
+
+
+def _unpacked(path: Path, data: bytes) -> Piece:
     if settings.is_settings(path.name):
         return Piece(settings.read(path, data))
-    if data.startswith(b"\x1f\x8b"):
-        return replace(decode(path, _gunzip(path, data)), cursor=None)
+    if data.startswith(workbook.MAGIC):
+        return Piece(workbook.read(path, data))
+    if parquet.recognises(data):
+        return Piece(parquet.read(path, data))
+    if data.startswith(_OLD_OFFICE_MAGIC):
+        raise InputError(f"{path}: it is an old or encrypted workbook. Save it as xlsx or CSV.")
     for name, binary in _BINARY.items():
         if binary.recognises(path, data):
             return decode_more(path, data, Cursor(name))
+    return _text(path, data)
+
+
+def _text(path: Path, data: bytes) -> Piece:
     text, notes = to_utf8(path, data)
     mark = len(codecs.BOM_UTF8) if text.startswith(codecs.BOM_UTF8) else 0
     body = text[mark:]
@@ -64,7 +95,7 @@ def decode(path: Path, data: bytes) -> Piece:
     syntax = json_text if json_text.looks_like_json(body) else delimited
     piece: Piece = syntax.start(path, body)
     # Until a file outgrows the sample that its layout is judged by, new bytes can change that.
-    cursor = piece.cursor if text is data and len(body) > SAMPLE_BYTES else None
+    cursor = piece.cursor if text is data and len(body) > sample_size(body) else None
     return Piece(
         replace(piece.table, notes=notes + piece.table.notes),
         cursor and replace(cursor, offset=cursor.offset + mark),
@@ -74,26 +105,12 @@ def decode(path: Path, data: bytes) -> Piece:
 
 def decode_more(path: Path, data: bytes, cursor: Cursor) -> Piece:
     """Decode the bytes after `cursor`. Raises `StartAgain` if they cannot be read alone."""
-    if cursor.syntax in _BINARY:
-        piece: Piece = _BINARY[cursor.syntax].resume(path, data, cursor)
-        return piece
-    if not is_utf8(data):
-        raise StartAgain
-    resume = {delimited.SYNTAX: delimited.resume, json_text.SYNTAX: json_text.resume}
-    return resume[cursor.syntax](path, data, cursor)
-
-
-def _gunzip(path: Path, data: bytes) -> bytes:
-    unpacked = bytearray()
-    try:
-        while data.strip(b"\0"):
-            member = zlib.decompressobj(wbits=31)
-            unpacked += member.decompress(data, _LARGEST_UNPACKED + 1 - len(unpacked))
-            if len(unpacked) > _LARGEST_UNPACKED:
-                raise InputError(f"{path}: it unpacks to more than 1 GiB. Split it.")
-            data = member.unused_data
-    except zlib.error as error:
-        raise InputError(f"{path}: the gzip data is damaged ({error}).") from None
-    if not member.eof:
-        raise InputError(f"{path}: the gzip data stops early: it was cut off or is being written.")
-    return bytes(unpacked)
+    with limits.within_memory(path):
+        if cursor.syntax in _BINARY:
+            piece: Piece = _BINARY[cursor.syntax].resume(path, data, cursor)
+            return piece
+        limits.check_lines(path, data, cursor.line)
+        if not is_utf8(data):
+            raise StartAgain
+        resume = {delimited.SYNTAX: delimited.resume, json_text.SYNTAX: json_text.resume}
+        return resume[cursor.syntax](path, data, cursor)

@@ -12,19 +12,25 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
-from db.decoding.dialect import SAMPLE_BYTES, Dialect, header_names, sniff
+from db.decoding import limits
+from db.decoding.dialect import REMARKS, Dialect, header_names, sample_size, sniff, units_note
 from db.decoding.piece import Cursor, Piece
 from db.decoding.table import Problem, Table, concatenate, unique_names
+from db.errors import InputError
 
 SYNTAX = "delimited"
+_LONG_RECORD = 50
 
 csv.field_size_limit(2**31 - 1)  # Cells hold whole answers and configurations.
 
 
 def start(path: Path, data: bytes) -> Piece:
-    dialect = sniff(path, data[:SAMPLE_BYTES].decode("utf-8", "replace"))
-    head = data[:SAMPLE_BYTES].splitlines(keepends=True)[: dialect.header_end]
-    offset = sum(map(len, head))
+    limits.check_lines(path, data)
+    sample = data[: sample_size(data)]
+    dialect = sniff(path, sample.decode("utf-8", "replace"))
+    offset = sum(map(len, sample.splitlines(keepends=True)[: dialect.header_end]))
+    if offset == len(sample) < len(data):
+        raise InputError(f"{path}: its header does not end within the limit of {offset:,} bytes.")
     cursor = Cursor(SYNTAX, offset, dialect.header_end + 1, asdict(dialect))
     return resume(path, data[offset:], cursor)
 
@@ -116,9 +122,10 @@ class _Records:
     def __init__(self, path: Path, dialect: Dialect) -> None:
         self.path, self.dialect = path, dialect
         self._names = set(dialect.header) - {""}
-        self._done: list[Table] = []
-        self._rows: list[list[str]] = []
-        self._lines: list[int] = []
+        self._by_header: dict[tuple[str, ...], tuple[Dialect, list[list[str]], list[int]]] = {}
+        self._gather()
+        #: A quote open at the end of an earlier line than this is known to end badly.
+        self._hopeless = 0
         self._skipped: list[Problem] = []
 
     def read(self, lines: list[str], first_line: int, final: bool) -> int:
@@ -130,6 +137,8 @@ class _Records:
                     return at
                 # A quote that a killed job left open would swallow the good rows after it.
                 if cells is None or (end > at + 1 and len(cells) != len(self.dialect.header)):
+                    if end > at + _LONG_RECORD:
+                        self._hopeless = end - 1
                     self._salvage(lines[at], first_line + at)
                     at += 1
                     break
@@ -138,19 +147,36 @@ class _Records:
         return at
 
     def table(self) -> Table:
-        self._flush()
-        return replace(concatenate(self._done), skipped=tuple(self._skipped))
+        groups = self._by_header.values()
+        limits.check_shape(
+            self.path,
+            sum(len(rows) for _, rows, _ in groups),
+            len(set().union(*self._by_header)),
+            sum(len(rows) * len(dialect.header) for dialect, rows, _ in groups),
+        )
+        table = concatenate(
+            [
+                _described(from_rows(self.path, d.header, rows, lines), d)
+                for d, rows, lines in groups
+            ]
+        )
+        if len(groups) > 1 and table.columns:
+            order = np.argsort(table.lines, kind="stable")
+            table = replace(table, cells=table.cells.take(order), lines=table.lines[order])
+        return replace(table, skipped=tuple(self._skipped))
 
     def _parse(self, lines: list[str], at: int) -> Iterator[tuple[list[str] | None, int]]:
         """Each record and where it ends; None for bad quoting, past the end if a quote is open."""
-        source = (lines[i] for i in range(at, len(lines)))
+        alone = at < self._hopeless
+        source = (lines[i] for i in range(at, at + 1 if alone else len(lines)))
         delimiter = self.dialect.delimiter
         reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=True)
         try:
             for cells in reader:
                 yield cells, at + reader.line_num
         except csv.Error as error:
-            yield None, len(lines) + 1 if "end of data" in str(error) else at + reader.line_num
+            is_open = "end of data" in str(error) and not alone
+            yield None, len(lines) + 1 if is_open else at + reader.line_num
 
     def _salvage(self, text: str, line: int) -> None:
         """Keep a line whose quotes are balanced but out of place, as in `"Hi" she said`."""
@@ -167,6 +193,8 @@ class _Records:
             return
         if self._is_header(cells):
             self._change_header(header_names(cells))
+        elif len(cells) < width and cells[0].startswith(REMARKS):
+            return
         elif len(cells) < self.dialect.fewest:
             cut = "" if ended else ", and no line end: it was cut off or is still being written"
             self._skip(line, f"it has {len(cells)} of the header's {width} fields{cut}")
@@ -183,17 +211,18 @@ class _Records:
 
     def _change_header(self, header: list[str]) -> None:
         if header != self.dialect.header and not set(header) < set(self.dialect.header):
-            self._flush()
             self.dialect = replace(self.dialect, header=header, fewest=len(header))
             self._names = set(header) - {""}
+            self._gather()
 
     def _skip(self, line: int, reason: str) -> None:
         self._skipped.append(Problem(str(self.path), line, reason))
 
-    def _flush(self) -> None:
-        table = from_rows(self.path, self.dialect.header, self._rows, self._lines)
-        self._done.append(_described(table, self.dialect))
-        self._rows, self._lines = [], []
+    def _gather(self) -> None:
+        """Rows under one header are kept together, however often another comes between."""
+        header = tuple(self.dialect.header)
+        _, self._rows, self._lines = self._by_header.setdefault(header, (self.dialect, [], []))
+        limits.check_count(self.path, len(self._by_header), limits.HEADERS, "different headers")
 
 
 def _table(
@@ -212,8 +241,12 @@ def _table(
 def _described(table: Table, dialect: Dialect) -> Table:
     meta = {"syntax": SYNTAX, "delimiter": dialect.delimiter, "preamble": dialect.preamble}
     notes = []
-    if titles := [line for line in dialect.preamble if not line.startswith(("#", "sep="))]:
+    if titles := [
+        line for line in dialect.preamble if not line.startswith(("#", "sep=", *REMARKS))
+    ]:
         notes.append(f"the text above the header ({titles[0][:60]!r}) was taken as a title.")
+    if dialect.units:
+        notes.append(units_note(dialect.units))
     if any(dialect.header[dialect.fewest :]):
         notes.append("many rows are shorter than the header; their last cells were taken as empty.")
     return replace(table, meta=meta, notes=tuple(notes))

@@ -8,14 +8,21 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from db.decoding import limits
+from db.decoding.cells import BLANKS
 from db.decoding.numerals import looks_numeric
 from db.errors import InputError
 
-#: A file's dialect depends on this many bytes at its start, and no others.
 SAMPLE_BYTES = 256 * 1024
-_SAMPLE_ROWS = 300
+SAMPLE_ROWS = 300
 _DELIMITERS = "\t;|, "  # A tie goes to the earlier one: commas and spaces occur inside cells.
 _NO_DELIMITER = "\x1f"
+#: What begins a Markdown fence or a comment.
+REMARKS = ("```", "//", "# ")
+_DATE = re.compile(r"\d+[-/.]\d+[-/.]\d")
+_UNIT = re.compile(
+    r"[(\[].{0,20}[)\]]|[-:–—#%]*|[mµunk]?s|secs?|min|h|utc|units?|text|count", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +34,8 @@ class Dialect:
     preamble: list[str]
     #: Rows with fewer fields were cut off. Below the header's width only if short rows are usual.
     fewest: int
+    #: The row of units below the header, if there is one.
+    units: list[str] | None = None
 
 
 class Row(NamedTuple):
@@ -35,9 +44,15 @@ class Row(NamedTuple):
     end: int
 
 
+def sample_size(data: bytes) -> int:
+    """A file's dialect depends on this many bytes at its start, and no others."""
+    ends = data.count(b"\n", 0, SAMPLE_BYTES) or data.count(b"\r", 0, SAMPLE_BYTES)
+    return SAMPLE_BYTES if ends > 2 else limits.HEADER_BYTES
+
+
 def sniff(path: Path, sample: str) -> Dialect:
     lines = io.StringIO(sample, newline="").readlines()
-    declared = re.fullmatch(r'"?sep=(.)"?\s*', lines[0], re.IGNORECASE)
+    declared = re.fullmatch(r'"?sep=([\t -!#-~])"?\s*', lines[0], re.IGNORECASE)
     best: tuple[int, str, list[Row]] | None = None
     for delimiter in declared[1] if declared else _DELIMITERS:
         rows = _from_header(_rows(lines, delimiter)[1 if declared else 0 :])
@@ -54,7 +69,34 @@ def sniff(path: Path, sample: str) -> Dialect:
         raise InputError(f"{path}: it has no header row. Add a first line that names the columns.")
     header = rows[0]
     titles = [line.strip() for line in lines[: header.start] if line.strip(delimiter + " \r\n")]
-    return Dialect(delimiter, header_names(header.cells), header.end, titles, _fewest(rows))
+    limits.check_count(path, len(header.cells), limits.COLUMNS, "columns")
+    names = header_names(header.cells)
+    if is_units([row.cells for row in rows]):
+        fewest = _fewest([header, *rows[2:]])
+        return Dialect(delimiter, names, rows[1].end, titles, fewest, rows[1].cells)
+    return Dialect(delimiter, names, header.end, titles, _fewest(rows))
+
+
+def is_units(rows: list[list[str]]) -> bool:
+    """Whether the second row has words above the numbers, and no record's text above the rest."""
+    if len(rows) < 4 or rows[1] == rows[0]:
+        return False
+    words = False
+    for i, cell in enumerate(map(str.strip, rows[1])):
+        below = [row[i].strip() for row in rows[2:22] if i < len(row) and row[i].strip()]
+        numbers = 2 * sum(map(looks_numeric, below)) > len(below)
+        if cell and (cell in below or looks_numeric(cell)):
+            return False
+        dates = bool(below) and all(map(_DATE.match, below)) and not re.search(r"\d\d", cell)
+        if not (numbers or dates or _UNIT.fullmatch(cell)):
+            return False
+        words |= cell.casefold() not in BLANKS
+    return words
+
+
+def units_note(cells: list[str]) -> str:
+    units = ", ".join(filter(None, map(str.strip, cells)))
+    return f"the row below the header ({units[:60]!r}) was taken as units, and not as a record."
 
 
 def header_names(cells: list[str]) -> list[str]:
@@ -94,7 +136,7 @@ def _is_remark(first: str, following: list[list[str]]) -> bool:
     """A label such as `Date:`, or a comment. NumPy's commented header is followed by numbers."""
     if first.startswith("#") and first != "#":
         return not any(looks_numeric(cell.strip()) for row in following for cell in row)
-    return first.endswith(":")
+    return first.endswith(":") or first.startswith(("```", "// "))
 
 
 def _rows(lines: list[str], delimiter: str) -> list[Row]:
@@ -102,10 +144,10 @@ def _rows(lines: list[str], delimiter: str) -> list[Row]:
     rows: list[Row] = []
     start = 0
     for cells in reader:
-        if any(cell.strip() for cell in cells):
+        if any(cell.strip() for cell in cells) and not cells[0].startswith("```"):
             rows.append(Row(cells, start, reader.line_num))
         start = reader.line_num
-        if len(rows) == _SAMPLE_ROWS:
+        if len(rows) == SAMPLE_ROWS:
             break
     return rows
 

@@ -2,8 +2,10 @@
 
 import codecs
 import re
+from itertools import islice
 from pathlib import Path
 
+from db.decoding.conventions import stated
 from db.errors import InputError
 
 _MARKS = (
@@ -36,13 +38,16 @@ def to_utf8(path: Path, data: bytes) -> tuple[bytes, tuple[str, ...]]:
         raise InputError(f"{path}: it is a binary file of a kind that rlboard does not read.")
     if is_utf8(data):
         return data, ()
+    if encoding := stated().encoding:
+        return data.decode(encoding, "replace").encode(errors="replace"), ()
     text = data.decode("utf-8", "replace")
     damaged = text.count("\ufffd")
     if len(text) - len(text.encode("ascii", "ignore")) > 2 * damaged:
         line = text.count("\n", 0, text.index("\ufffd")) + 1
         return text.encode(), (f"bytes that are not UTF-8, first on line {line}, show as \ufffd.",)
     legacy = _legacy_encoding(data)
-    return data.decode(legacy, "replace").encode(), (f"it is not UTF-8, and was read as {legacy}.",)
+    note = f"it is not UTF-8, and was read as {legacy}. If names look wrong, give --encoding."
+    return data.decode(legacy, "replace").encode(errors="replace"), (note,)
 
 
 def _wide_encoding(data: bytes) -> str | None:
@@ -60,7 +65,7 @@ def _wide_encoding(data: bytes) -> str | None:
 def _legacy_encoding(data: bytes) -> str:
     # Accents stand alone among ASCII letters, and on so little evidence detectors guess wildly.
     # Other scripts come in long runs of high bytes, which they tell apart well.
-    runs = _HIGH_RUNS.findall(data)
+    runs = [found[0] for found in islice(_HIGH_RUNS.finditer(data), 100_000)]
     if sum(map(len, runs)) >= 2.5 * len(runs):
         from charset_normalizer import from_bytes
 

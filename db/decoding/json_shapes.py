@@ -17,7 +17,7 @@ _TEXT = r'"[^"\\,]*"'
 _VALUE = (
     rf"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?|NaN|-?Infinity|true|false|null|{_TEXT}"
 )
-_BETWEEN_COMMAS = re.compile(rf"((?:[ {{]*{_TEXT} *: *)+)(?:{_VALUE})([ }}]*)")
+_BETWEEN_COMMAS = re.compile(rf"((?:[ {{]*{_TEXT} *: *+)+)(?:{_VALUE})([ }}]*)")
 
 
 class Alike(NamedTuple):

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from db.decoding import limits
 from db.decoding.json_shapes import lines_alike
 from db.decoding.piece import Cursor, Piece
 from db.decoding.table import Problem, Table, concatenate
@@ -19,6 +21,12 @@ SYNTAX = "json lines"
 
 _BATCH = 50_000
 _OPENING = re.compile(rb'\s*(?:\{\s*(?:["}]|$)|\[\s*(?:[{\[\]]|$))')
+_REMARK = re.compile(rb"^[ \t]*(?:```|//|#)[^\r\n]*", re.MULTILINE)
+_FIRST_LINE = re.compile(rb"\s*+[^\r\n]*+\s*+")
+_TOO_DEEP = (
+    f"it is nested beyond the limit of {limits.JSON_DEPTH} levels, "
+    f"or of {limits.JSON_PATH_CHARACTERS:,} characters in a path of keys"
+)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -33,22 +41,31 @@ _decoder = json.JSONDecoder(
 
 def looks_like_json(data: bytes) -> bool:
     """A banner or a torn record may come before the first whole one."""
-    lines = [line.strip() for line in data[:65_536].splitlines()[:20] if line.strip()]
+    head = _REMARK.sub(b"", data[:65_536]).lstrip()
+    lines = [line.strip() for line in head.splitlines()[:20] if line.strip()]
     objects = sum(line.startswith(b'{"') and line.endswith(b"}") for line in lines)
-    return bool(_OPENING.match(data)) or 2 * objects > len(lines)
+    return bool(_OPENING.match(head or data)) or 2 * objects > len(lines)
 
 
 def start(path: Path, data: bytes) -> Piece:
-    lines = data[:1_000_000].lstrip().splitlines()[:3]
+    lines = _REMARK.sub(b"", data[:1_000_000]).lstrip().splitlines()[:3] or [b""]
     first = lines[0].strip()
     one_a_line = not first.startswith(b"[") and any(
         line.startswith(b"{") and line.rstrip().endswith(b"}") for line in lines
     )
-    several = b"\n" in data.strip() or b"\r" in data.strip()
+    several = _has_several_lines(data)
     named_lines = path.name.removesuffix(".gz").endswith((".jsonl", ".ndjson"))
-    if (one_a_line and several) or (named_lines and not several and not first.startswith(b"[")):
+    # A line that outgrows the sample cannot be seen to close.
+    unseen = len(lines) == 1 and len(data) > 1_000_000
+    if (one_a_line and several) or (named_lines and (unseen or not several) and first[:1] != b"["):
+        limits.check_lines(path, data)
         return resume(path, data, Cursor(SYNTAX))
-    return Piece(_document(path, data.decode("utf-8", "replace")))
+    return Piece(_document(path, _REMARK.sub(b"", data).decode("utf-8", "replace")))
+
+
+def _has_several_lines(data: bytes) -> bool:
+    end = _FIRST_LINE.match(data)
+    return bool(end and end.end() < len(data))
 
 
 def resume(path: Path, data: bytes, cursor: Cursor) -> Piece:
@@ -57,7 +74,12 @@ def resume(path: Path, data: bytes, cursor: Cursor) -> Piece:
     after = Cursor(SYNTAX, cursor.offset + end, cursor.line + len(lines))
     tail = _from_lines(path, [data[end:]], after.line) if data[end:].strip() else None
     starts = range(0, max(len(lines), 1), _BATCH)
-    tables = [_from_lines(path, lines[at : at + _BATCH], cursor.line + at) for at in starts]
+    tables, names, filled = [], set[str](), 0
+    for at in starts:
+        tables.append(table := _from_lines(path, lines[at : at + _BATCH], cursor.line + at))
+        names.update(table.columns)
+        filled += sum(len(column) - column.null_count for column in table.cells.columns)
+        limits.check_shape(path, sum(map(len, tables)), len(names), filled)
     return Piece(concatenate(tables), after, tail)
 
 
@@ -83,9 +105,10 @@ def _parsed(path: Path, lines: Iterable[tuple[int, bytes]]) -> Table:
             try:
                 columns.add(_record(text), number)
             except json.JSONDecodeError as error:
-                columns.skip(number, _not_json(error))
+                if not _REMARK.match(line):
+                    columns.skip(number, _not_json(error))
             except RecursionError:
-                columns.skip(number, "it is nested too deeply")
+                columns.skip(number, _TOO_DEEP)
     return columns.table({"syntax": SYNTAX})
 
 
@@ -111,8 +134,12 @@ def _document(path: Path, text: str) -> Table:
         return from_records(path, records, meta)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: {_not_json(error)}.") from None
-    except (RecursionError, ValueError):
-        raise InputError(f"{path}: its JSON is nested too deeply or has a huge number.") from None
+    except InputError:
+        raise
+    except RecursionError:
+        raise InputError(f"{path}: {_TOO_DEEP}.") from None
+    except ValueError:
+        raise InputError(f"{path}: its JSON has a number with thousands of digits.") from None
 
 
 def _not_json(error: json.JSONDecodeError) -> str:
@@ -123,7 +150,10 @@ def from_records(path: Path, records: Iterable[Any], meta: dict[str, Any]) -> Ta
     """Objects as a table, numbered from 1."""
     columns = _Columns(path)
     for number, record in enumerate(records, 1):
-        columns.add(record, number)
+        try:
+            columns.add(record, number)
+        except RecursionError:
+            columns.skip(number, _TOO_DEEP)
     return columns.table(meta)
 
 
@@ -153,7 +183,7 @@ class _Columns:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._cells: dict[str, list[str | None]] = {}
+        self._cells: dict[str, tuple[list[int], list[str | None]]] = defaultdict(lambda: ([], []))
         self._lines: list[int] = []
         self._skipped: list[Problem] = []
 
@@ -163,44 +193,61 @@ class _Columns:
             return
         row = len(self._lines)
         for name, cell in _flatten(record, "", {}).items():
-            column = self._cells.setdefault(name, [])
-            if len(column) < row:
-                column.extend([None] * (row - len(column)))
-            column.append(cell)
+            rows, cells = self._cells[name]
+            rows.append(row)
+            cells.append(cell)
+        if len(self._cells) > limits.COLUMNS:
+            limits.check_count(self._path, len(self._cells), limits.COLUMNS, "columns")
         self._lines.append(line)
 
     def skip(self, line: int, reason: str) -> None:
         self._skipped.append(Problem(str(self._path), line, reason))
 
     def table(self, meta: dict[str, Any]) -> Table:
-        rows = len(self._lines)
+        count, filled = len(self._lines), sum(len(rows) for rows, _ in self._cells.values())
+        limits.check_shape(self._path, count, len(self._cells), filled)
         cells = {
-            _SURROGATE.sub("\ufffd", name): _array(column + [None] * (rows - len(column)))
-            for name, column in self._cells.items()
+            _SURROGATE.sub("\ufffd", name): _spread(_array(column), rows, count)
+            for name, (rows, column) in self._cells.items()
         }
         lines = np.array(self._lines if cells else [], np.int64)
         return Table(self._path, pa.table(cells), lines, tuple(self._skipped), meta=meta)
 
 
-def _flatten(record: dict[str, Any], prefix: str, into: dict[str, Any]) -> dict[str, Any]:
+def _spread(cells: pa.Array, rows: list[int], count: int) -> pa.Array:
+    if len(rows) == count:
+        return cells
+    source = np.full(count, -1, np.int32)
+    source[rows] = np.arange(len(rows))
+    return cells.take(pa.array(source, mask=source < 0))
+
+
+def _flatten(
+    record: dict[str, Any], prefix: str, into: dict[str, Any], depth: int = 1
+) -> dict[str, Any]:
+    if depth > limits.JSON_DEPTH or len(prefix) > limits.JSON_PATH_CHARACTERS:
+        raise RecursionError
     for key, value in record.items():
         if value is None or isinstance(value, str):
             into[prefix + key] = value
         elif isinstance(value, dict):
-            _flatten(value, f"{prefix}{key}/", into)
+            _flatten(value, f"{prefix}{key}/", into, depth + 1)
         else:
-            into[prefix + key] = _as_json(value)
+            into[prefix + key] = _as_json(value, depth + 1)
     return into
 
 
-def _as_json(value: Any) -> str:
+def _as_json(value: Any, depth: int = 1) -> str:
     if isinstance(value, _Number):
         return value
+    if not isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False)
+    if depth > limits.JSON_DEPTH:
+        raise RecursionError
     if isinstance(value, list):
-        return f"[{', '.join(map(_as_json, value))}]"
-    if isinstance(value, dict):
-        return f"{{{', '.join(f'{_as_json(k)}: {_as_json(v)}' for k, v in value.items())}}}"
-    return json.dumps(value, ensure_ascii=False)
+        return f"[{', '.join([_as_json(item, depth + 1) for item in value])}]"
+    pairs = [f"{_as_json(key)}: {_as_json(item, depth + 1)}" for key, item in value.items()]
+    return f"{{{', '.join(pairs)}}}"
 
 
 def _array(cells: list[str | None]) -> pa.Array:

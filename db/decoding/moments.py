@@ -9,9 +9,11 @@ import pyarrow.compute as pc
 from dateutil import parser
 
 from db.decoding.cells import Read, as_text, read_distinct
+from db.decoding.conventions import stated
 from db.decoding.numerals import as_numbers, mostly_numbers
 
 _DAY_OR_MONTH_FIRST = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(?:\d{4}|\d{2})(?!\d)")
+_LONGEST = 100
 _SPREADSHEET_DAYS_AT_1970 = 25_569
 _LAST_SECOND = 253_402_300_799  # The end of year 9999.
 
@@ -32,6 +34,16 @@ def as_times(column: pa.ChunkedArray, decimal_mark: str) -> Read:
         micros = as_numbers(pa.chunked_array([stamps.cast(pa.int64())]), ".")
         return micros._replace(values=micros.values / 1e6)
     return read_distinct(column, _parse_all)
+
+
+def doubt(column: pa.ChunkedArray) -> str | None:
+    """Why a column that begins with dates cannot be read, if their order is the reason."""
+    if any(map(_DAY_OR_MONTH_FIRST.match, as_text(column.slice(0, 20)).to_pylist())):
+        try:
+            _day_comes_first(pc.utf8_slice_codeunits(as_text(column), 0, 11).unique().to_pylist())
+        except AmbiguousDate as error:
+            return str(error)
+    return None
 
 
 def _from_numbers(column: pa.ChunkedArray, read: Read) -> Read:
@@ -61,26 +73,30 @@ def _day_comes_first(cells: list[str]) -> bool:
         return True
     if any(int(date[3]) > 12 for date in dates):
         return False
+    if (day_first := stated().day_first) is not None:
+        return day_first
     for date in dates:
         if int(date[1]) != int(date[3]):
             raise AmbiguousDate(
                 f"{date[0]} could be day first or month first, so no date was read. "
-                "Write dates as 2024-01-31."
+                "Say which with --day-first or --month-first."
             )
     return False
 
 
 def _parse(cell: str, day_first: bool) -> float | None:
+    if len(cell) > _LONGEST:
+        return None
     try:
         moment = datetime.fromisoformat(cell)
     except ValueError:
         try:
             moment = parser.parse(cell, dayfirst=day_first, default=datetime(1, 1, 1))
-        except (ValueError, OverflowError):
+        except (ValueError, ArithmeticError):
             return None
     if moment.year == 1:  # The cell named no year.
         return None
     try:
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-    except ValueError:  # An offset of a day or more.
+    except (ValueError, OverflowError):  # An offset of a day or more.
         return None

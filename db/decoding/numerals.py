@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from db.decoding.cells import BLANKS, Read, as_text, read_distinct
 
 _SAMPLE = 500
+_LONGEST = 400  # Patterns would be slow on a long cell, and it is no number.
 _WRAPPED = re.compile(
     r"(?:tensor|(?:np\.|numpy\.|jnp\.)?(?:array|float\d*|u?int\d*)|(?:Device)?Array|tf\.Tensor)"
     r"\(\[*\s*([^\s,\])]+)\s*\]*(?:,\s*\w+=.*)?\)|\[\s*([^\s,\]]+)\s*\]"
@@ -53,13 +54,26 @@ def mostly_numbers(column: pa.ChunkedArray) -> bool:
     return 2 * sum(map(looks_numeric, sample)) > len(sample)
 
 
-def decimal_mark(table: pa.Table, delimiter: str | None) -> str:
-    """The mark that settles a cell such as 1,234: the one the file's other numbers use."""
-    if delimiter is not None:
-        cells = (cell for column in table.columns for cell in _sample(column.slice(0, _SAMPLE)))
-        if mark := _proven_mark(cells):
-            return mark
-    return "," if delimiter == ";" else "."
+def proven_mark(table: pa.Table) -> str | None:
+    """The decimal mark that a file's numbers use, if any of them can be read only one way."""
+    return _proven_mark(c for column in table.columns for c in _sample(column.slice(0, _SAMPLE)))
+
+
+def doubtful(column: pa.ChunkedArray, delimiter: str | None) -> str | None:
+    """A cell such as 1,234 that the rest of its column does not settle.
+
+    1.234 is in doubt only with the delimiters that go with decimal commas.
+    """
+    if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
+        return None
+    marks = "[.,]" if delimiter in (";", "\t") else ","
+    pattern = rf"^[\s'(+−-]*[1-9]\d{{0,2}}{marks}\d{{3}}[\s%)-]*$"
+    either = column.filter(pc.match_substring_regex(column, pattern))
+    if not len(either) or not mostly_numbers(column):
+        return None
+    if _proven_mark(_sample(column)) or _proven_mark(as_text(column).unique().to_pylist()):
+        return None
+    return str(either[0].as_py()).strip()
 
 
 def as_numbers(column: pa.ChunkedArray, file_mark: str) -> Read:
@@ -85,6 +99,8 @@ def _cast(column: pa.ChunkedArray) -> Read:
 
 
 def _bare(cell: str) -> str:
+    if len(cell) > _LONGEST:
+        return ""
     if not cell.isascii():
         cell = _FULL_WIDTH.sub(lambda found: unicodedata.normalize("NFKC", found[0]), cell)
     if wrapped := _WRAPPED.fullmatch(cell):

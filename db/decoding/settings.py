@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from db.decoding import limits
 from db.decoding.encoding import to_utf8
 from db.decoding.table import Table
 from db.errors import InputError
@@ -27,6 +28,7 @@ def is_settings(name: str) -> bool:
 def read(path: Path, data: bytes) -> Table:
     """Never fails: a run is still worth showing when its settings cannot be read."""
     try:
+        limits.check_size(path, len(data), limits.SETTINGS_BYTES)
         document = _document(path, to_utf8(path, data)[0].decode("utf-8-sig", "replace"))
         if not isinstance(document, dict):
             raise InputError("it holds no names with values")

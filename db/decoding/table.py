@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from db.decoding import cells, moments, numerals
 from db.decoding.cells import Read
+from db.decoding.conventions import stated
 from db.errors import InputError
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ class Table:
     def find(self, *names: str) -> str | None:
         """The column for the first of `names` there is one for, whatever its case and spacing."""
         for name in names:
-            if name in self.cells.column_names:
+            if name in self._names:
                 return name
             if column := self._by_key.get(column_key(name)):
                 return column
@@ -110,7 +111,7 @@ class Table:
 
     def numbers(self, column: str) -> Values:
         """Reads decimal commas, digit groups, `12%` (as 0.12) and `tensor(0.5)` too."""
-        read = numerals.as_numbers(self.cells[column], self._decimal_mark)
+        read = numerals.as_numbers(self.cells[column], self._mark(column))
         return self._values(column, read, "a number")
 
     def flags(self, column: str) -> Values:
@@ -120,12 +121,38 @@ class Table:
     def times(self, column: str) -> Values:
         """Seconds since 1970. A time with no zone is UTC."""
         try:
-            read = moments.as_times(self.cells[column], self._decimal_mark)
+            read = moments.as_times(self.cells[column], self._mark(column))
         except moments.AmbiguousDate as doubt:
             reason = f"{column}: {doubt}"
             nothing = np.full(len(self), np.nan)
             return Values(nothing, np.zeros(len(self), np.bool_), (self.problem(0, reason),))
         return self._values(column, read, "a date or time")
+
+    @cached_property
+    def doubts(self) -> tuple[str, ...]:
+        """Notes on what could be read in two ways. Only the whole file can show that."""
+        texts = [field.name for field in self.cells.schema if pa.types.is_string(field.type)]
+        notes = [f"{name}: {why}" for name in texts if (why := moments.doubt(self.cells[name]))]
+        for name in texts if stated().decimal is None else ():
+            if cell := self._doubtful(name):
+                number = numerals.parse_number(cell, self._mark(name))
+                reading = "" if number is None else f", and was read as {number:g}"
+                notes.append(
+                    f"{name}: {cell} could hold a decimal mark or a thousands separator{reading}. "
+                    "Say which with --decimal point or --decimal comma."
+                )
+        return tuple(notes)
+
+    def _doubtful(self, column: str) -> str | None:
+        if self._proven_mark:
+            return None
+        return numerals.doubtful(self.cells[column], self.meta.get("delimiter"))
+
+    def _mark(self, column: str) -> str:
+        """The decimal mark, for a column that does not show its own."""
+        if (decimal := stated().decimal) and self._doubtful(column):
+            return "," if decimal == "comma" else "."
+        return self._proven_mark or ("," if self.meta.get("delimiter") == ";" else ".")
 
     def _values(self, column: str, read: Read, expected: str) -> Values:
         rows = np.flatnonzero(read.unreadable)
@@ -137,12 +164,16 @@ class Table:
         return Values(read.values, read.present, problems)
 
     @cached_property
+    def _names(self) -> frozenset[str]:
+        return frozenset(self.columns)
+
+    @cached_property
     def _by_key(self) -> dict[str, str]:
         return {column_key(name): name for name in reversed(self.columns)}
 
     @cached_property
-    def _decimal_mark(self) -> str:
-        return numerals.decimal_mark(self.cells, self.meta.get("delimiter"))
+    def _proven_mark(self) -> str | None:
+        return numerals.proven_mark(self.cells) if "delimiter" in self.meta else None
 
 
 def column_key(name: str) -> str:
@@ -153,11 +184,12 @@ def column_key(name: str) -> str:
 def unique_names(names: Sequence[str]) -> list[str]:
     """Column names, with a repeated one numbered so that neither column is lost."""
     taken: dict[str, None] = {}
+    copies: dict[str, int] = {}
     for name in names:
-        candidate, copy = name, 1
+        candidate = name
         while candidate in taken:
-            copy += 1
-            candidate = f"{name} ({copy})"
+            copies[name] = copies.get(name, 1) + 1
+            candidate = f"{name} ({copies[name]})"
         taken[candidate] = None
     return list(taken)
 

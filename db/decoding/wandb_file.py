@@ -80,7 +80,8 @@ def _records(data: bytes, offset: int) -> Iterator[tuple[bytes | None, int]]:
             parts = []
             yield None, at
         elif kind in (_WHOLE, _FIRST) or parts:  # Else it is the rest of a damaged record.
-            parts = [*(parts if kind in (_MIDDLE, _LAST) else ()), data[start:at]]
+            parts = parts if kind in (_MIDDLE, _LAST) else []
+            parts.append(data[start:at])
             if kind in (_WHOLE, _LAST):
                 yield b"".join(parts), at
                 parts = []

@@ -1,9 +1,12 @@
 """The rows of a table of tool calls, as calls and the episodes they make up."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
 from db.decoding.table import Problem, Table, Values
@@ -21,6 +24,7 @@ _OUTCOMES = {
     "partial": "partial",
 }
 _LAST_SECOND = 253_402_300_799  # Of the year 9999.
+_TOTALS = r"(grand )?totals?:?|sum|mean|average"
 _EXTRAS = ("query", "task_id", "arguments", "result")
 _OF_SPANS = ("otel_trace", "otel_parent", "otel_role", "otel_outcome")
 
@@ -81,7 +85,10 @@ class _Cells:
         self._report(~tool & judged, "the call names no tool")
         self._report(~tool & blank & ~session, "it names no session and no tool")
         self._report(tool & judged & ~session, "the call has no session, so it is in no episode")
-        usable = (tool & judged) | (~tool & blank & session)
+        totals = ~tool & blank & rows["outcome"].isna()
+        totals &= rows["session_id"].where(totals).str.fullmatch(_TOTALS, case=False, na=False)
+        self._report(totals, "it is a row of totals")
+        usable = (tool & judged) | (~tool & blank & session & ~totals)
         if {"call_id", *_OF_SPANS} <= self.found.keys():
             return in_sessions(rows.assign(**{n: self._text(n) for n in _OF_SPANS})[usable])
         return rows[usable]
@@ -99,7 +106,13 @@ class _Cells:
     def _number(self, role: str, low: float, high: float, expected: str) -> np.ndarray:
         if role not in self.found:
             return np.full(len(self.table), np.nan)
-        values = self._read(self.table.numbers(self.found[role]))
+        table, name = self.table, self.found[role]
+        read = table.numbers(name)
+        if read.problems and role == "execution_time_ms":
+            bare = pc.replace_substring_regex(table.text(name), r"(\d)\s*ms$", r"\1")
+            cells = table.cells.set_column(table.columns.index(name), name, bare.cast(pa.string()))
+            read = replace(table, cells=cells).numbers(name)
+        values = self._read(read)
         return self._within(role, values, low, high, expected)
 
     def _times(self) -> np.ndarray:

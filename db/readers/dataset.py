@@ -39,7 +39,7 @@ class Dataset:
     @property
     def notes(self) -> tuple[str, ...]:
         tables = self.tables + self.settings
-        notes = tuple(f"{table.path}: {note}" for table in tables for note in table.notes)
+        notes = tuple(f"{t.path}: {note}" for t in tables for note in (*t.notes, *t.doubts))
         if self.has_copy and self.format.copy:
             notes += (
                 f"{self.home.parent}: its {self.format.copy.name} are taken for a copy of the "

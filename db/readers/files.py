@@ -17,7 +17,8 @@ from db.readers.registry import recognise, unrecognised
 from db.readers.settings import HYDRA, SETTINGS, places_around, places_beside, settings_of
 
 _ENDINGS = frozenset(
-    ".csv .tsv .txt .jsonl .ndjson .json .sqlite .sqlite3 .db .wandb".split()  # noqa: SIM905
+    {".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".json", ".xlsx", ".xlsm", ".parquet", ".pq"}
+    | {".sqlite", ".sqlite3", ".db", ".wandb"}
 )
 _BESIDE_MODELS = re.compile(
     r"(tokenizer(_config)?|vocab|merges|.*\.index|special_tokens_map|added_tokens|requirements"

@@ -14,6 +14,7 @@ from rlboard.cli.importing import import_
 from rlboard.cli.output import warn
 from rlboard.cli.prune import prune
 from rlboard.cli.rank import rank
+from rlboard.cli.reading import with_reading_flags
 from rlboard.cli.rebuild import rebuild
 from rlboard.cli.serve import serve
 
@@ -37,7 +38,8 @@ COMMANDS = (
     prune,
 )
 for command in COMMANDS:
-    app.command(command.__name__.rstrip("_"))(command)
+    flagged = with_reading_flags(command, settings=command in (serve, import_))
+    app.command(command.__name__.rstrip("_"))(command if command is prune else flagged)
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -53,6 +55,9 @@ def main(arguments: list[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="rlboard")
+    except MemoryError:
+        warn("There is not enough memory for this input. Split it, or give fewer files.")
+        sys.exit(2)
     except (ValueError, OSError, StoreError) as error:
         warn(error)
         sys.exit(2)

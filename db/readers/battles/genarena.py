@@ -15,6 +15,7 @@ from arena.anchors import Anchor
 from arena.battles import Battles, concat
 from arena.experiments import Experiment
 from arena.scale import LARGEST_RATING
+from db.decoding.limits import check_models
 from db.decoding.table import Problem, Table
 from db.readers.battles.layout import Columns
 from db.readers.battles.log import BattleLog, no_battles
@@ -61,6 +62,7 @@ def read_tree(dataset: Dataset, chosen: Columns | None = None) -> BattleLog:
     log = read_logs([table for table in counted if table.path.name != SNAPSHOT])
     if not len(log.battles):
         raise no_battles(dataset.home, log.skipped)
+    check_models(dataset.home, len(log.battles.models))
     snapshots = {
         t.path.parent.name: t.meta.get("document", {}) for t in counted if t.path.name == SNAPSHOT
     }

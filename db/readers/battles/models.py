@@ -67,7 +67,8 @@ def _as_rows(table: Table) -> Table:
 def _names(cell: str) -> list[str]:
     """`a; b`, `a | b`, `a, b` or a JSON list."""
     if cell.startswith("[") and cell.endswith("]"):
-        cell = ";".join(
-            json.loads(f'"{text}"') for text in re.findall(r'"((?:[^"\\]|\\.)*)"', cell)
-        )
+        try:
+            cell = ";".join(name for name in json.loads(cell) if isinstance(name, str))
+        except (ValueError, RecursionError):
+            cell = re.sub("['\"]", "", cell[1:-1])
     return [name.strip() for name in re.split("[;|,]", cell) if name.strip()]

@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from arena.battles import Battles
 from arena.typing import FloatArray
+from db.decoding.limits import check_models
 from db.decoding.table import Table
 from db.readers.battles.layout import Columns, Layout, find_layout, find_roles, holds_battles
 from db.readers.battles.log import BattleLog, no_battles
@@ -49,8 +50,12 @@ def battles_in(table: Table, chosen: Columns, time: FloatArray | None = None) ->
         ]
         usable &= ~faulty
     roles = find_roles(table)
-    if time is None:
-        time = table.times(roles["time"]).values if "time" in roles else np.empty(0)
+    notes = [f"{table.path}: {note}" for note in verdicts.notes]
+    if time is None and "time" in roles:
+        times = table.times(roles["time"])
+        time = times.values
+        if times.problems and times.present.any():
+            notes.append(f"{times.problems[0]}. Battles left undated: {len(times.problems):,}.")
     rows = Battles(
         tuple(sides.names),
         sides.a,
@@ -59,18 +64,19 @@ def battles_in(table: Table, chosen: Columns, time: FloatArray | None = None) ->
         weight,
         _as_frame(table),
         roles,
-        time,
+        np.empty(0) if time is None else time,
     )
     return BattleLog(
         rows.select(usable & (weight > 0)),
         tuple(sorted(skipped, key=lambda problem: problem.line)),
-        tuple(f"{table.path}: {note}" for note in verdicts.notes),
+        tuple(notes),
     )
 
 
 def _read_sides(table: Table, layout: Layout) -> Sides:
     (a, names_a), (b, names_b) = table.codes(layout.a), table.codes(layout.b)
     names = sorted({*names_a, *names_b})
+    check_models(table.path, len(names))
     code = {name: i for i, name in enumerate(names)}
     return Sides(
         names,

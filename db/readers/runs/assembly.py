@@ -14,7 +14,7 @@ from rl_core.curves import names
 from rl_core.curves.axis import choose_x
 from rl_core.curves.history import History, Pattern, history
 from rl_core.curves.names import RECORD_NUMBER
-from rl_core.curves.run import BoolArray, FloatArray, IntArray, Run, Series
+from rl_core.curves.run import FloatArray, IntArray, Run, Series
 
 MOST_PROBLEMS_LISTED = 100
 
@@ -94,7 +94,15 @@ def _layout(columns: Columns, x: str | None, identifying: list[str]) -> _Layout:
     if reward is None or reward not in metrics:
         reward = _any_metric(metrics)
     steps = None if x_name is None else _x_values(table, x_name, numbers)
+    if steps is not None and _ends_in_cut_step(table, x_name, steps):
+        steps = np.append(steps[:-1], np.nan)
     return _Layout(columns, metrics, reward, x_name or RECORD_NUMBER, steps)
+
+
+def _ends_in_cut_step(table: Table, x_name: str | None, steps: FloatArray) -> bool:
+    """Step 1200 cut short to 12 would otherwise replace nearly the whole run."""
+    last = table.unfinished and table.columns[-1] == x_name
+    return last and bool((steps[-2:-1] > steps[-1]).any())
 
 
 def _any_metric(metrics: dict[str, Values]) -> str:
@@ -119,15 +127,13 @@ def _unplaced(table: Table, layout: _Layout) -> list[Problem]:
     if layout.x is None or not len(rows := np.flatnonzero(~np.isfinite(layout.x))):
         return []
     cells = table.text(layout.x_name).take(rows).to_pylist()
-    return [
-        table.problem(
-            int(row),
-            f"{layout.x_name} is {cell[:60]!r}, which is not a finite number"
-            if cell
-            else f"{layout.x_name} is empty",
-        )
-        for row, cell in zip(rows, cells, strict=True)
-    ]
+    problems = []
+    for row, cell in zip(rows.tolist(), cells, strict=True):
+        reason = f"is {cell[:60]!r}, which is not a finite number" if cell else "is empty"
+        if table.unfinished and row == len(table) - 1 and table.columns[-1] == layout.x_name:
+            reason = f"is {cell[:60]!r} with no line end: it was cut off or is still being written"
+        problems.append(table.problem(row, f"{layout.x_name} {reason}"))
+    return problems
 
 
 def _among(problems: list[Problem], table: Table, rows: IntArray) -> list[Problem]:
@@ -153,7 +159,7 @@ def _run(name: str, layout: _Layout, part: Part) -> Run | None:
     # A slice spares a copy of every column in the usual case, one whole run a file.
     take = slice(None) if len(rows) == len(columns.table) else rows
     x = np.arange(1.0, len(rows) + 1) if layout.x is None else layout.x[take]
-    past = history(x, _leading(layout, rows))
+    past = history(x, layout.metrics[layout.reward].present[rows])
 
     def series(values: Values) -> Series:
         return past.series(values.values[take], values.present[take])
@@ -183,15 +189,6 @@ def _run(name: str, layout: _Layout, part: Part) -> Run | None:
         replaced=sum(map(len, past.replaced)),
         notes=pattern_note(name, past, layout.x_name),
     )
-
-
-def _leading(layout: _Layout, rows: IntArray) -> BoolArray:
-    table = layout.columns.table
-    leading = layout.metrics[layout.reward].present[rows]
-    if table.unfinished and table.columns[-1] == layout.x_name:
-        # Step 1200 cut short to 12 would otherwise replace nearly the whole run.
-        leading &= rows != len(table) - 1
-    return leading
 
 
 def pattern_note(name: str, past: History, x_name: str) -> tuple[str, ...]:

@@ -7,6 +7,7 @@ from db.decoding.table import Table, column_key
 from db.readers.dataset import Dataset, Format, file_label
 from db.readers.runs.assembly import RunLog, assemble
 from db.readers.runs.columns import sort_columns
+from rl_core.curves.names import lower_is_better
 
 _NAME = re.compile(r"run[-_](?P<run>.*?)-tag-(?P<tag>.+)")
 _KEPT_BY_TENSORBOARD = 1_000
@@ -24,10 +25,18 @@ def label(home: Path) -> str:
     return named["tag"] if named["run"] in ("", ".") else f"{named['run']} {named['tag']}"
 
 
+def _tag(path: Path) -> str:
+    named = _NAME.fullmatch(file_label(path))
+    return named["tag"] if named else file_label(path)
+
+
 def read(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLog:
     table = dataset.tables[0]
+    value, tag = table.require("Value"), _tag(table.path)
+    if lower_is_better(tag):  # Only its name says which way a metric should go.
+        table = table.select({name: tag if name == value else name for name in table.columns})
     columns = sort_columns(table)
-    columns.x, columns.reward = table.find("Step"), columns.first("Value")
+    columns.x, columns.reward = table.find("Step"), columns.first("Value", tag)
     if x is None or table.find(x) != table.find("Wall time"):
         columns.numbers.pop(table.require("Wall time"), None)
     if len(table) == _KEPT_BY_TENSORBOARD:
