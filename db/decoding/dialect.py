@@ -90,7 +90,7 @@ def is_units(rows: list[list[str]]) -> bool:
         dates = bool(below) and all(map(_DATE.match, below)) and not re.search(r"\d\d", cell)
         if not (numbers or dates or _UNIT.fullmatch(cell)):
             return False
-        words |= cell.casefold() not in BLANKS
+        words |= cell == "-" or cell.casefold() not in BLANKS
     return words
 
 
