@@ -1,5 +1,6 @@
 """Engines for the databases that rlboard writes to."""
 
+import re
 import sqlite3
 import time
 from collections.abc import Iterator
@@ -18,6 +19,7 @@ _WAIT_SECONDS = 30
 _NETWORK_FILE_SYSTEMS = (
     "nfs", "cifs", "smb", "lustre", "gpfs", "beegfs", "ceph", "afs", "9p", "panfs", "wekafs",
     "fuse.sshfs", "fuse.glusterfs", "fuse.ceph", "fuse.gcsfuse", "fuse.s3fs", "fuse.juicefs",
+    "fuse.rclone", "fuse.blobfuse", "glusterfs", "virtiofs", "vboxsf",
 )  # fmt: skip
 # Without keepalives, a query to a machine that has vanished would wait for hours.
 _POSTGRESQL = {
@@ -26,6 +28,30 @@ _POSTGRESQL = {
     "keepalives_interval": 5,
     "keepalives_count": 3,
 }
+
+_DAMAGED = (
+    "It is damaged, and was left as it is. Restore a backup, or move it away to start a new one: "
+    "files that still exist can be read again, but what was uploaded or sent cannot."
+)
+_ADVICE = {
+    "is locked": "Another program is writing to it. Close that program, or try again.",
+    "disk is full|No space left|disk I/O error": (
+        "Its disk is full, over a quota or failing. What was stored is kept. "
+        "Free some space, and try again."
+    ),
+    "readonly database|read-only transaction|unable to open database": (
+        "Check that you may write to it and to its folder, or set RLBOARD_STORE to another store."
+    ),
+    "malformed|not a database|unsupported file format|Could not decode": _DAMAGED,
+}
+
+
+class StoreBusy(StoreError):
+    """The wait for the store ran out, and would do so again for whatever came next."""
+
+
+def damaged(engine: Engine, what: str) -> StoreError:
+    return StoreError(f"{shown(engine.url)}: {what}. {_DAMAGED}")
 
 
 def writable_engine(url: URL) -> Engine:
@@ -56,9 +82,11 @@ def reading(engine: Engine) -> Iterator[Connection]:
             yield connection
     except DBAPIError as error:
         cause = " ".join(str(error.orig).split())
-        raise StoreError(f"{shown(engine.url)}: {cause}") from error
+        advice = next((f". {_ADVICE[signs]}" for signs in _ADVICE if re.search(signs, cause)), "")
+        kind = StoreBusy if "is locked" in cause else StoreError
+        raise kind(f"{shown(engine.url)}: {cause}{advice}") from error
     except PoolTimeout as error:
-        raise StoreError(f"{shown(engine.url)}: every connection is busy. Try again.") from error
+        raise StoreBusy(f"{shown(engine.url)}: every connection is busy. Try again.") from error
 
 
 @contextmanager

@@ -8,22 +8,26 @@ import stat
 import time
 from collections.abc import Callable
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import Engine
 
+from db.connect import StoreBusy
 from db.decoding.decode import unreadable
-from db.decoding.table import Table
 from db.errors import InputError, StoreError
 from db.ingest import Progress, read_change, stamp_of
 from db.posted import has_no_file
 from db.readers.files import find_files, is_incidental, no_files
-from db.store.files import Change, FileRecord, list_files, load_tables, save
+from db.store.files import Change, FileRecord, list_files, load_generations, save, storable
 from db.store.projects import Project, followed
 
 log = logging.getLogger("rlboard")
 
-_CHECK_ALL_SECONDS = 30
+#: A growing file is compared whole as often as this rate allows, and at least this often.
+_CHECKED_BYTES_A_SECOND, _CHECK_ALL_SECONDS = 20e6, 30
+#: In settling times: how long a busy file may fail unreported, and a refused write waits.
+_PATIENCE = 6
 
 
 class Follower:
@@ -41,29 +45,66 @@ class Follower:
         self._stamps: dict[str, tuple[list[int], float]] = {}
         self._checked: dict[str, float] = {}
         self._reported: dict[str, str | None] = {}
+        self._failing_since: dict[str, float] = {}
+        self._refused: dict[str, tuple[StoreError, float]] = {}
 
     def poll(self) -> None:
-        """Read whatever is new. A file that cannot be read is reported, and the rest still load."""
+        """Read whatever is new. A file that cannot be read is reported, and the rest still load.
+
+        If the store refuses a file, `StoreError` is raised once the others have had their turn.
+        """
         records = list_files(self._store, self._project.id)
         known = {record.path: record for record in records if not has_no_file(record)}
-        found: dict[str, None] = {}
         roots = followed(self._store, self._project)
-        for root in roots:
-            found |= dict.fromkeys(
-                map(str, list(find_files(root) if self._may_read(root) else ()) or [root])
-            )
+        found = {storable(str(path)): path for root in roots for path in self._below(root)}
+        refused, self._refused = self._refused, {}
         for path in found | known:
-            if path in known and known[path].removed:
-                continue
             record = known.get(path) or FileRecord(self._project.id, path)
-            change = self._look(record, wanted=path in found)
-            if change is not None and change.table is not None:
-                change = _excused(change, named=Path(path) in roots)
-            if change is not None and (change.table is not None or change.record != record):
-                record = save(self._store, change) or record
-            if record.error and not record.passed_over and record.error != self._reported.get(path):
-                self._report(record.error)
-            self._reported[path] = record.error
+            if record.removed:
+                continue
+            if path in refused and time.monotonic() < refused[path][1]:
+                self._refused[path] = refused[path]
+                continue
+            try:
+                self._update(record, found.get(path), roots)
+            except StoreBusy:
+                raise
+            except StoreError as error:
+                again = time.monotonic() + _PATIENCE * self._settle_seconds
+                # Without its traceback, which holds the file's records.
+                self._refused[path] = (StoreError(str(error)), again)
+        if self._refused:
+            raise next(iter(self._refused.values()))[0]
+
+    def _below(self, root: Path) -> list[Path]:
+        try:
+            return list(find_files(root) if self._may_read(root) else ()) or [root]
+        except OSError:  # Looking at the root itself says why.
+            return [root]
+
+    def _update(self, record: FileRecord, found: Path | None, roots: list[Path]) -> None:
+        if found is not None and str(found) != record.path:
+            message = f"{record.path}: its name is not valid UTF-8. Rename it."
+            change: Change | None = Change(replace(record, error=message, gone=False))
+        else:
+            change = self._look(record, wanted=found is not None)
+        if change is not None and change.table is not None:
+            change = _excused(change, named=found in roots)
+        if change is not None and (change.table is not None or change.record != record):
+            record = self._save(record, change) or record
+        error = None if record.passed_over else record.error
+        if error and error != self._reported.get(record.path):
+            self._report(error)
+        self._reported[record.path] = record.error
+
+    def _save(self, record: FileRecord, change: Change) -> FileRecord | None:
+        try:
+            return save(self._store, change)
+        except StoreError:
+            raise
+        except Exception as error:  # One odd file must not stop the others.
+            stamp = change.record.progress.get("stamp")
+            return save(self._store, _failed(record, stamp, error))
 
     def _look(self, record: FileRecord, wanted: bool) -> Change | None:
         path = Path(record.path)
@@ -83,8 +124,9 @@ class Follower:
         stamp, before = stamp_of(path, status), Progress(**record.progress)
         still = self._is_still(record.path, stamp, status.st_mtime)
         now = time.monotonic()
-        overdue = now - self._checked.setdefault(record.path, now) > _CHECK_ALL_SECONDS
-        check_all = before.unchecked and overdue
+        pause = min(_CHECK_ALL_SECONDS, before.size / _CHECKED_BYTES_A_SECOND)
+        due = record.path not in self._checked or now - self._checked[record.path] > pause
+        check_all = due and (before.unchecked or stamp != before.stamp)
         # A reader may have been installed or mended since the file last failed.
         retry = record.error is not None and record.path not in self._reported
         if stamp == before.stamp and not (
@@ -98,24 +140,20 @@ class Follower:
     def _read(
         self, record: FileRecord, stamp: list[int], still: bool, check_all: bool
     ) -> Change | None:
+        stored = partial(load_generations, self._store)
         try:
-            change = read_change(record, stamp, still, check_all, self._stored)
-        except InputError as error:
-            message = str(error)
+            change = read_change(record, stamp, still, check_all, stored)
         except StoreError:
             raise
-        except Exception as error:  # One odd file must not stop the others.
-            log.exception("Reading %s failed.", record.path)
-            message = f"{record.path}: rlboard failed to read it ({type(error).__name__}: {error})."
-        else:
-            # Half of a file that is being written often looks like no format at all.
-            return change if still or not change.record.error else None
-        progress = replace(Progress(**record.progress), stamp=stamp, waiting=False, unchecked=False)
-        failed = replace(record, error=message, progress=asdict(progress), gone=False)
-        return Change(replace(failed, passed_over=False)) if still else None
-
-    def _stored(self, record: FileRecord) -> Table:
-        return load_tables(self._store, [replace(record, mapping=None)])[0]
+        except Exception as error:
+            change = _failed(record, stamp, error)
+        if not change.record.error:
+            self._failing_since.pop(record.path, None)
+            return change
+        # Half of a file that is being written often looks like no format at all.
+        now = time.monotonic()
+        lasted = now - self._failing_since.setdefault(record.path, now)
+        return change if still or lasted >= _PATIENCE * self._settle_seconds else None
 
     def _is_still(self, path: str, stamp: list[int], modified: float) -> bool:
         now = time.monotonic()
@@ -123,6 +161,22 @@ class Follower:
             self._stamps[path] = (stamp, now)
         # Another machine's clock may be off, so a file's own time counts only when long past.
         return now - self._stamps[path][1] >= self._settle_seconds or time.time() - modified > 60
+
+
+def _failed(record: FileRecord, stamp: list[int] | None, error: Exception) -> Change:
+    if isinstance(error, InputError):
+        message = str(error)
+    elif isinstance(error, MemoryError):
+        message = f"{record.path}: it is too large for this machine's memory. Split it."
+    else:
+        message = f"{record.path}: rlboard failed to read it ({type(error).__name__}: {error})."
+        if storable(message) != record.error:
+            log.error("Reading %s failed.", record.path, exc_info=error)
+    if isinstance(error.__context__, OSError):
+        stamp = None  # A permission or a mount can come back with no change to the file.
+    progress = replace(Progress(**record.progress), stamp=stamp, waiting=False, unchecked=False)
+    failed = replace(record, error=storable(message), progress=asdict(progress))
+    return Change(replace(failed, gone=False, passed_over=False))
 
 
 def _excused(change: Change, named: bool) -> Change:

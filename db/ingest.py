@@ -13,14 +13,14 @@ from db.decoding.piece import Cursor, Piece, StartAgain
 from db.decoding.table import Table
 from db.errors import InputError
 from db.readers.registry import format_named, recognise, unrecognised
-from db.rotation import continues, set_aside_part, under_old_header
+from db.rotation import continues, extends, goes_on_like, set_aside_part, under_old_header
 from db.store.files import Change, FileRecord
 
-#: Loads what the store holds of a file.
-Stored = Callable[[FileRecord], Table]
+#: Loads what the store holds of some generations of a file.
+Stored = Callable[[FileRecord, range], Table]
 
 _WINDOW = 4096
-#: An append to a larger file checks only its last bytes at once, and the rest when it is still.
+#: An append to a larger file checks only its last bytes at once, and the rest when asked to.
 _CHECKED_WHOLE = 4 << 20
 
 
@@ -100,30 +100,41 @@ def _from_top(
     data = read_bytes(path)
     if len(data) >= before.size and zlib.crc32(memoryview(data)[: before.size]) == before.checksum:
         return _whole(record, data, decode(path, data), stamp, still)
+    old = stored(record, range(record.generation, record.generation + 1))
+    is_log = (
+        record.format is not None
+        and format_named(record.format).kind == "runs"
+        and old.meta.get("syntax") in (delimited.SYNTAX, json_text.SYNTAX)
+        and bool(data.strip())
+    )
+    piece = _decode_log(old, data) if is_log else decode(path, data)
+    new = piece.whole()
+    if extends(old, new):  # Keeping every draft would cost the square of the file's size.
+        return _whole(record, data, piece, stamp, still)
+    earlier = range(record.first_generation, record.generation)
     record = replace(record, generation=record.generation + 1)
-    if record.format and format_named(record.format).kind == "runs" and data.strip():
-        old = stored(record)
-        if old.meta.get("syntax") in (delimited.SYNTAX, json_text.SYNTAX):
-            return _after_rotation(record, before, old, data, stamp, still)
-    record = replace(record, first_generation=record.generation)
-    return _whole(record, data, decode(path, data), stamp, still)
+    if is_log:
+        aside = set_aside_part(path, before.size, before.checksum)
+        if continues(aside or old, new, aside is not None):
+            return replace(_whole(record, data, piece, stamp, still), completed=aside)
+        if earlier and continues(stored(record, earlier), new, set_aside=False):
+            return replace(_whole(record, data, piece, stamp, still), corrects=True)
+    return _whole(replace(record, first_generation=record.generation), data, piece, stamp, still)
 
 
-def _after_rotation(
-    record: FileRecord, before: Progress, old: Table, data: bytes, stamp: list[int], still: bool
-) -> Change:
-    aside = set_aside_part(old.path, before.size, before.checksum)
+def _decode_log(old: Table, data: bytes) -> Piece:
     try:
         piece = decode(old.path, data)
     except InputError:
         if not (headless := under_old_header(old, data)):
             raise
         piece = headless
+    if not set(old.columns) & set(piece.whole().columns):  # A record may pass for a header.
+        headless = under_old_header(old, data)
+        piece = headless if headless and goes_on_like(old, headless.table) else piece
     if len(old) and not len(piece.whole()):
         raise InputError(f"{old.path}: it has no records now. What was read before is still shown.")
-    if continues(aside or old, piece.whole(), aside is not None):
-        return replace(_whole(record, data, piece, stamp, still), completed=aside)
-    return _whole(replace(record, first_generation=record.generation), data, piece, stamp, still)
+    return piece
 
 
 def _whole(record: FileRecord, data: bytes, piece: Piece, stamp: list[int], still: bool) -> Change:

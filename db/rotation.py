@@ -29,6 +29,20 @@ def continues(old: Table, new: Table, set_aside: bool) -> bool:
     return set_aside and shared == old.columns
 
 
+def extends(old: Table, new: Table) -> bool:
+    """Whether a file that was written anew starts with every record that it held."""
+    if not 0 < len(old) <= len(new) or not set(old.columns) <= set(new.columns):
+        return False
+    return bool(new.cells.select(old.columns).slice(0, len(old)).equals(old.cells))
+
+
+def goes_on_like(old: Table, new: Table) -> bool:
+    """Whether the first record has numbers where the last had, as a new header would not."""
+    counted = [name for name in old.columns if np.isfinite(old.numbers(name).values[-1:]).any()]
+    present = sum(bool(new.numbers(name).present[0]) for name in counted)
+    return 2 * present > len(counted)
+
+
 def set_aside_part(path: Path, size: int, checksum: int) -> Table | None:
     """The file that the log was renamed or copied to, with any lines it gained at the last."""
     with suppress(OSError, InputError):

@@ -3,7 +3,8 @@
 import hashlib
 import logging
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from sqlalchemy import Engine
@@ -12,6 +13,7 @@ from db.errors import InputError, NotFound, StoreError
 from db.follower import Follower
 from db.readers.dataset import Dataset
 from db.readers.files import absolute
+from db.store.files import storable
 from db.store.projects import Project, ensure_project, find_project, follow, list_projects
 from rlboard.memo import Memo
 from rlboard.questions.base import Entry
@@ -54,6 +56,9 @@ class Workspace:
     def open_paths(self, paths: Iterable[str | Path], name: str | None = None) -> Project:
         """Add paths to a named project, or open one that holds just these paths."""
         roots = [absolute(path) for path in paths]
+        for text in (*map(str, roots), name or ""):
+            if storable(text) != text:
+                raise InputError(f"{storable(text)}: this name is not valid UTF-8. Rename it.")
         if name == DEMO_PROJECT:
             raise InputError("Real data is kept apart from the demo. Choose another project.")
         if name or not roots:
@@ -101,8 +106,10 @@ class Workspace:
                     store, project, self._settle_seconds, self._report, self._may_read
                 )
                 self._followers[project.id] = follower
-            self._followers[project.id].poll()
-            self.look_at_databases(project.name)
+            try:
+                self._followers[project.id].poll()
+            finally:
+                self.look_at_databases(project.name)
             self._polled.add(project.name)
 
     def look_at_databases(self, name: str, now: bool = False) -> None:
@@ -110,21 +117,28 @@ class Workspace:
             database.poll(self._report, now)
 
     def keep_following(self, stop: threading.Event) -> None:
-        """Follow named projects always, and the others once they have been opened."""
         while not stop.is_set():
-            try:
-                listed = self.projects()
-                pruned = self._kept.keys() - {project.name for project in listed}
-                for project in (*listed, *map(self.project, pruned)):
-                    if project.origin == "named" or project.name in self._opened:
-                        self.ingest(project)
-                self.trouble = None
-            except Exception as error:  # The loop outlives a full disk or a database restart.
-                trouble = f"New data cannot be stored, and will be tried again. {error}"
-                if trouble != self.trouble:
-                    log.error(trouble, exc_info=not isinstance(error, StoreError))
-                self.trouble = trouble
+            self.follow_once()
             stop.wait(_POLL_SECONDS)
+
+    def follow_once(self) -> None:
+        """Follow named projects always, and the others once they have been opened."""
+        errors: list[Exception] = []
+        with _gathering(errors):
+            listed = self.projects()
+            for name in self._kept.keys() - {project.name for project in listed}:
+                with _gathering(errors):  # It was pruned.
+                    listed.append(self.project(name))
+            for project in listed:
+                if project.origin == "named" or project.name in self._opened:
+                    with _gathering(errors):
+                        self.ingest(project)
+        trouble = None
+        if errors:
+            trouble = storable(f"New data cannot be stored, and will be tried again. {errors[0]}")
+            if trouble != self.trouble:
+                log.error(trouble, exc_info=not isinstance(errors[0], StoreError) and errors[0])
+        self.trouble = trouble
 
     def version(self, name: str) -> str:
         """Different whenever any of the project's data is."""
@@ -150,6 +164,15 @@ class Workspace:
 
     def _seen(self, name: str) -> list[tuple[Entry, Dataset]]:
         return [seen for watched in self._databases.get(name, ()) if (seen := watched.seen)]
+
+
+@contextmanager
+def _gathering(errors: list[Exception]) -> Iterator[None]:
+    """Following outlives a full disk, a database restart, and any one project's trouble."""
+    try:
+        yield
+    except Exception as error:
+        errors.append(error)
 
 
 def _name_for(roots: Sequence[Path]) -> str:

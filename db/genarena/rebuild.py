@@ -1,7 +1,6 @@
 """An arena's state from its battle logs, refreshing each experiment's snapshot on the way."""
 
 import itertools
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -19,7 +18,7 @@ from arena.state import ArenaState, ModelStats, timestamp
 from db.decoding.decode import read_table
 from db.decoding.table import Problem, Table
 from db.errors import InputError
-from db.genarena.atomic import write_json, write_text
+from db.genarena.atomic import sweep, write_bytes, write_json, write_text
 from db.genarena.snapshot import readme, snapshot_document
 from db.readers.battles.genarena import LOGS, SNAPSHOT, experiment_time, read_experiment, read_logs
 
@@ -95,26 +94,32 @@ def _refresh(
         current = rated >= set(battles.models)
     else:
         current = rated == set(battles.models) and document.get("battle_count") == round(count, 6)
+    sweep(folder)
     if not current:
         document = snapshot_document(folder.name, fit_battles(battles, centring="genarena"))
         if experiment.is_milestone and path.exists():
             notes.append(
                 f"{path} lacked some of its models. The old one is now {_keep(path).name}."
             )
-        write_json(path, document)
-        written.append(path)
         experiment = read_experiment(folder.name, document)
     if not (current and (folder / README).exists()):
         then = document.get("battle_count")
         write_text(folder / README, readme(experiment, then if isinstance(then, int) else count))
         written.append(folder / README)
+    if not current:  # Last, because a current snapshot vouches for the README beside it.
+        write_json(path, document)
+        written.insert(-1, path)
     return experiment
 
 
 def _keep(path: Path) -> Path:
     """A milestone's ratings may have been published, so no version of them is lost."""
     copies = (path.with_name(f"{path.name}.old{number}") for number in itertools.count(1))
-    return Path(shutil.copy2(path, next(copy for copy in copies if not copy.exists())))
+    data = path.read_bytes()
+    # A rebuild that was interrupted may have made the copy already.
+    copy = next(copy for copy in copies if not copy.exists() or copy.read_bytes() == data)
+    write_bytes(copy, data)
+    return copy
 
 
 def _state(

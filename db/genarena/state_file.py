@@ -5,7 +5,7 @@ from pathlib import Path
 
 from arena.state import ArenaState, timestamp
 from db.errors import InputError
-from db.genarena.atomic import write_json
+from db.genarena.atomic import sweep, write_json
 
 
 def read_state(path: Path) -> ArenaState:
@@ -35,5 +35,6 @@ def write_state(state: ArenaState, path: Path) -> None:
         ArenaState.from_dict(document)
     except ValueError as error:
         raise InputError(f"{path}: the state was not saved: {error}.") from None
+    sweep(path.parent)
     write_json(path, document)
     state.last_updated = document["last_updated"]

@@ -1,18 +1,21 @@
 """Decoded tables as Arrow blobs: a row per point would load some forty times slower."""
 
 import json
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
-from sqlalchemy import ColumnElement, Connection, delete, insert, select
+from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
+from db.connect import damaged
 from db.decoding.table import Problem, Table, concatenate
-from db.store.schema import chunks
+from db.store.schema import chunks, files
 
 _FULL = 50_000  # Records in a chunk that is no longer merged with its neighbours.
 _LARGEST_BYTES = 64 << 20
 _MOST_SMALL = 32
+_END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 
 
 def add(connection: Connection, file_id: int, generation: int, table: Table, tail: bool) -> None:
@@ -26,9 +29,18 @@ def drop(connection: Connection, file_id: int, generation: int, only_tail: bool)
     connection.execute(delete(chunks).where(which))
 
 
-def load(connection: Connection, file_id: int, first_generation: int, path: Path) -> Table:
-    live = (chunks.c.file_id == file_id) & (chunks.c.generation >= first_generation)
-    return _load(connection, live, path)
+def supersede(connection: Connection, file_id: int, generation: int, first: int) -> None:
+    """Put one generation behind the first that counts."""
+    connection.execute(update(chunks).where(_of(file_id, generation)).values(generation=first - 1))
+
+
+def load(connection: Connection, file_id: int, path: Path, only: range | None = None) -> Table:
+    """The records that count, or those of some generations."""
+    # Asked in the same statement: a file rewritten since the caller looked would count twice.
+    first = select(files.c.first_generation).where(files.c.id == file_id).scalar_subquery()
+    number = chunks.c.generation
+    wanted = number >= first if only is None else number.between(only.start, only.stop - 1)
+    return _load(connection, (chunks.c.file_id == file_id) & wanted, path)
 
 
 def compact(connection: Connection, file_id: int, generation: int, path: Path) -> None:
@@ -48,7 +60,11 @@ def _of(file_id: int, generation: int) -> ColumnElement[bool]:
 
 def _load(connection: Connection, which: ColumnElement[bool], path: Path) -> Table:
     query = select(chunks.c.data).where(which).order_by(chunks.c.generation, chunks.c.id)
-    return concatenate([_unpack(blob, path) for blob in connection.scalars(query)] or [Table(path)])
+    try:
+        tables = [_unpack(blob, path) for blob in connection.scalars(query).all()]
+    except (ValueError, OSError, TypeError, KeyError) as error:
+        raise damaged(connection.engine, f"its copy of {path} cannot be read") from error
+    return concatenate(tables or [Table(path)])
 
 
 def _split(table: Table) -> list[Table]:
@@ -82,10 +98,19 @@ def _pack(table: Table) -> bytes:
     options = pa.ipc.IpcWriteOptions(compression="zstd" if len(table) > 100 else None)
     with pa.ipc.new_stream(sink, packed.schema, options=options) as writer:
         writer.write_table(packed)
-    return bytes(sink.getvalue())
+    stream = bytes(sink.getvalue())
+    return stream + _checksum(stream)
+
+
+def _checksum(stream: bytes | memoryview) -> bytes:
+    """Neither SQLite nor Arrow notices a changed byte, which would be a changed figure."""
+    return zlib.crc32(stream).to_bytes(4, "big")
 
 
 def _unpack(blob: bytes, path: Path) -> Table:
+    has_checksum = blob[-8:] != _END_OF_STREAM  # Chunks from earlier versions have none.
+    if has_checksum and _checksum(memoryview(blob)[:-4]) != blob[-4:]:
+        raise ValueError("The checksum differs.")
     packed = pa.ipc.open_stream(blob).read_all()
     about = json.loads(packed.schema.metadata[b"rlboard"])
     return Table(

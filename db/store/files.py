@@ -1,5 +1,6 @@
 """What the store knows of each file, and the one transaction that changes it."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -7,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, insert, select, update
 
-from db.connect import reading, writing
+from db.connect import damaged, reading, writing
 from db.decoding.table import Table
 from db.store import chunks
 from db.store.projects import touch
@@ -57,12 +58,27 @@ class Change:
     from_top: bool = False
     #: The whole of the generation before, as found in the file it was rotated to.
     completed: Table | None = None
+    #: The generation before is superseded, while those that it continued still count.
+    corrects: bool = False
 
 
 def list_files(store: Engine, project_id: int) -> list[FileRecord]:
     query = select(files).where(files.c.project_id == project_id).order_by(files.c.path)
     with reading(store) as connection:
-        return [FileRecord(**row) for row in connection.execute(query).mappings()]
+        try:
+            return [FileRecord(**row) for row in connection.execute(query).mappings()]
+        except json.JSONDecodeError as error:
+            raise damaged(store, "its list of files cannot be read") from error
+
+
+def load_generations(store: Engine, record: FileRecord, which: range) -> Table:
+    with reading(store) as connection:
+        return chunks.load(connection, record.id, Path(record.path), which)
+
+
+def storable(text: str) -> str:
+    """PostgreSQL refuses NUL, and both databases the stand-ins for undecodable bytes."""
+    return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
 
 
 def load_tables(store: Engine, records: Sequence[FileRecord]) -> tuple[Table, ...]:
@@ -71,7 +87,7 @@ def load_tables(store: Engine, records: Sequence[FileRecord]) -> tuple[Table, ..
 
 
 def load_table(connection: Connection, record: FileRecord) -> Table:
-    table = chunks.load(connection, record.id, record.first_generation, Path(record.path))
+    table = chunks.load(connection, record.id, Path(record.path))
     renames = (record.mapping or {}).get(RENAMES)
     if not renames:
         return table
@@ -105,6 +121,8 @@ def apply(connection: Connection, change: Change) -> FileRecord | None:
     record = _claim(connection, change.record)
     if record is None:
         return None
+    if change.corrects:
+        chunks.supersede(connection, record.id, record.generation - 1, record.first_generation)
     if change.completed is not None:
         earlier = (connection, record.id, record.generation - 1)
         chunks.drop(*earlier, only_tail=False)
@@ -125,6 +143,8 @@ def _claim(connection: Connection, record: FileRecord) -> FileRecord | None:
     same = (files.c.project_id == record.project_id) & (files.c.path == record.path)
     if (connection.scalar(select(files.c.revision).where(same)) or 0) != record.revision:
         return None
+    error, label = (text and storable(text) for text in (record.error, record.label))
+    record = replace(record, error=error, label=label)
     values = asdict(record) | {"revision": record.revision + 1}
     del values["id"]
     statement = update(files).where(same) if record.revision else insert(files)

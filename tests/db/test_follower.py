@@ -166,7 +166,7 @@ FILES = st.one_of(
 @given(FILES, st.lists(st.floats(0, 1), max_size=6))
 def test_a_file_ingested_in_any_pieces_equals_the_file_read_at_once(content, shares):
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
-        patch.setattr(decoding, "SAMPLE_BYTES", 150)  # So that small files are resumed too.
+        patch.setattr(decoding, "sample_size", lambda _: 150)  # So small files are resumed too.
         log = Followed("sqlite://", Path(folder, "log.txt"))
         cuts = sorted([0, len(content), *(int(len(content) * share**0.3) for share in shares)])
         for start, end in pairwise(cuts):

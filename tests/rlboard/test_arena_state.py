@@ -87,7 +87,7 @@ def test_a_save_that_fails_leaves_the_old_file_and_no_other(tmp_path, monkeypatc
     with pytest.raises(ValueError, match="not a finite number"):
         save_state(ArenaState({"x": ModelStats(float("nan"))}), tmp_path / "state.json")
     monkeypatch.setattr(os, "fsync", full)
-    with pytest.raises(OSError, match=r"No space.*state\.json"):
+    with pytest.raises(OSError, match=r"state\.json.*No space"):
         save_state(ArenaState(), tmp_path / "state.json")
     assert contents(tmp_path) == before
 
