@@ -1,7 +1,7 @@
 """Dates and times as people and programs write them."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,8 @@ from db.decoding.numerals import as_numbers, mostly_numbers
 
 _DAY_OR_MONTH_FIRST = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(?:\d{4}|\d{2})(?!\d)")
 _LONGEST = 100
+# CST, IST and BST each name several zones.
+_ZONE_HOURS = {"EST": -5, "EDT": -4, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2, "JST": 9}
 _SPREADSHEET_DAYS_AT_1970 = 25_569
 _LAST_SECOND = 253_402_300_799  # The end of year 9999.
 
@@ -84,6 +86,15 @@ def _day_comes_first(cells: list[str]) -> bool:
     return False
 
 
+def _zone(name: str | None, offset: int | None) -> tzinfo | None:
+    """Left alone, the parser would drop a zone that it does not know."""
+    if offset is None and name:
+        if name not in _ZONE_HOURS:
+            raise ValueError(name)
+        offset = 3600 * _ZONE_HOURS[name]
+    return None if offset is None else timezone(timedelta(seconds=offset))
+
+
 def _parse(cell: str, day_first: bool) -> float | None:
     if len(cell) > _LONGEST:
         return None
@@ -91,7 +102,9 @@ def _parse(cell: str, day_first: bool) -> float | None:
         moment = datetime.fromisoformat(cell)
     except ValueError:
         try:
-            moment = parser.parse(cell, dayfirst=day_first, default=datetime(1, 1, 1))
+            moment = parser.parse(
+                cell, dayfirst=day_first, default=datetime(1, 1, 1), tzinfos=_zone
+            )
         except (ValueError, ArithmeticError):
             return None
     if moment.year == 1:  # The cell named no year.

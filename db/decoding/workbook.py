@@ -113,9 +113,11 @@ def _fill_formulas(data: bytes, sheet: _Sheet) -> list[str]:
 
 def _table(path: Path, sheet: _Sheet) -> Table:
     lines, rows = list(sheet.rows), list(sheet.rows.values())
-    at = find_header(rows[:SAMPLE_ROWS])
+    top = next((i for i, row in enumerate(rows[:10]) if len(row) > 1), 0)  # Titles are narrow.
+    at = find_header(rows[top:SAMPLE_ROWS])
     if at is None:
         raise InputError(f"{path}: the sheet {sheet.name!r} has no row that names the columns.")
+    at += top
     width = max(map(len, rows[at:]))
     limits.check_count(path, width * len(rows), limits.XLSX_CELLS, "cells")
     header = header_names(rows[at] + [""] * (width - len(rows[at])))

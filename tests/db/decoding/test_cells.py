@@ -59,3 +59,11 @@ def test_a_frame_reads_like_a_file():
     assert read.codes("m")[1] == ["a", "7", ""]
     assert read.numbers("r").present.tolist() == [True, False, True]
     assert read.flags("ok").values.tolist() == [1, 0, 1]
+
+
+def test_a_named_zone_is_applied_or_reported():
+    read = column("25 Mar 2024 01:00 CET", "25 Mar 2024 00:00 UTC", "25 Mar 2024 01:00 IST").times(
+        "v"
+    )
+    assert read.values[:2].tolist() == [datetime(2024, 3, 25, tzinfo=UTC).timestamp()] * 2
+    assert [problem.line for problem in read.problems] == [4]

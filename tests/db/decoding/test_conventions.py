@@ -1,0 +1,74 @@
+from pathlib import Path
+
+import pytest
+
+from db.decoding.conventions import Conventions, stated, stating
+from db.decoding.decode import decode
+from rlboard.settings import load_settings
+
+
+def table(data):
+    return decode(Path("log.csv"), data).whole()
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "mean", "warned"),
+    [
+        ('step,reward\n1,"1,234"\n2,"1,236"\n', [], 1235, True),
+        ('step,reward\n1,"1,234"\n2,"1,236"\n', ["--decimal", "comma"], 1.235, False),
+        ("step;reward\n1;1.234\n2;1.236\n", [], 1235, True),
+        ("step;reward\n1;1.234\n2;1.236\n", ["--decimal", "point"], 1.235, False),
+        ("step;reward\n1;1,234\n2;0,766\n", ["--decimal", "point"], 1, False),
+        ("step,reward\n1,1.234\n2,1.236\n", ["--decimal", "comma"], 1.235, False),
+    ],
+)
+def test_a_doubtful_number_is_pointed_out_until_a_flag_settles_it(
+    tmp_path, cli, text, flags, mean, warned
+):
+    (tmp_path / "r.csv").write_text(text)
+    done = cli("curve", tmp_path / "r.csv", "--json", *flags)
+    assert done.json["runs"][0]["mean"] == pytest.approx(mean)
+    assert ("--decimal comma" in done.err) == warned
+    assert stated() == Conventions()
+
+
+def test_doubtful_dates_of_battles_name_the_flag(tmp_path, cli):
+    path = tmp_path / "b.csv"
+    path.write_text("date,model_a,model_b,winner\n01/02/2024,x,y,x\n03/02/2024,x,y,y\n")
+    assert "--day-first" in cli("rank", path).err
+    settled = cli("rank", path, "--month-first")
+    assert (settled.code, "--day-first" in settled.err) == (0, False)
+
+
+@pytest.mark.parametrize(("day_first", "days"), [(True, 31), (False, 1)])
+def test_the_stated_order_of_day_and_month_is_used(day_first, days):
+    with stating(Conventions(day_first=day_first)):
+        start, end = table(b"i,d\n1,01/01/2024\n2,01/02/2024\n").times("d").values
+    assert end - start == days * 86_400
+
+
+@pytest.mark.parametrize("encoding", ["cp1250", "utf-8"])
+def test_a_stated_encoding_applies_to_what_is_not_unicode(encoding):
+    with stating(Conventions(encoding="cp1250")):
+        read = table("i,name\n1,Łukasz\n".encode(encoding))
+    assert (read.text("name").to_pylist(), read.notes) == (["Łukasz"], ())
+
+
+def test_an_unknown_encoding_is_refused(cli):
+    assert "not a known encoding" in cli("curve", "r.csv", "--encoding", "klingon").err
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_a_settings_file_in_any_ordinary_form_states_conventions(tmp_path, encoding, end):
+    lines = ["rlboard_decimal = Comma", "# Réglages", "", 'export RLBOARD_DAY_FIRST="yes"']
+    (tmp_path / ".env").write_bytes(end.join(lines).encode(encoding))
+    assert load_settings(tmp_path / ".env").conventions == Conventions("comma", True)
+
+
+def test_import_takes_its_conventions_from_the_settings(tmp_path, cli, monkeypatch):
+    (tmp_path / "r.csv").write_bytes("step,reward,name\n1,2,Łukasz\n".encode("cp1250"))
+    assert "--encoding" in cli("import", tmp_path / "r.csv").err
+    monkeypatch.setenv("RLBOARD_ENCODING", "cp1250")
+    done = cli("import", tmp_path / "r.csv", "--project", "other")
+    assert (done.code, done.err) == (0, "")
