@@ -5,7 +5,7 @@ import pytest
 
 from db.errors import InputError
 from db.readers.files import read_paths
-from db.uploads import keep_upload
+from db.uploads import keep_database
 from tests.binary_logs import VERSION, event, events, simple, wandb_file
 
 NAN = math.nan
@@ -125,8 +125,8 @@ def test_logs_named_after_the_same_folder_are_told_apart(put, runs):
 
 
 def test_an_upload_is_not_named_after_the_digest_it_is_kept_under(logs, runs):
-    keep_upload(logs, "trainer_state.json", json.dumps(state([1])).encode())
-    keep_upload(logs, "events.out.tfevents.1.h", events([1]))
+    keep_database(logs, "trainer_state.json", json.dumps(state([1])).encode())
+    keep_database(logs, "events.out.tfevents.1.h", events([1]))
     assert sorted(run.name for run in runs()) == ["events", "trainer_state"]
 
 
