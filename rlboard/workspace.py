@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -118,8 +119,10 @@ class Workspace:
 
     def keep_following(self, stop: threading.Event) -> None:
         while not stop.is_set():
+            start = time.monotonic()
             self.follow_once()
-            stop.wait(_POLL_SECONDS)
+            # A tree of many thousands of files must not take a whole core from the pages.
+            stop.wait(max(_POLL_SECONDS, min(1.0, time.monotonic() - start)))
 
     def follow_once(self) -> None:
         """Follow named projects always, and the others once they have been opened."""

@@ -25,7 +25,7 @@ def show(everything: Listing) -> None:
     opening = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         listing = shell.ask(_filters(everything))
-        by = shell.pick("Group by", [NOTHING, NAME, FOLDER, *everything.settings], "by")
+        by = shell.pick("Group by", [NOTHING, NAME, FOLDER, *everything.settings], "group")
     with opening:
         shell.answer(listing.headline if listing.rows else "No run matches.")
     if not listing.rows:

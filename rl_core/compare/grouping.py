@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
 
+from rl_core.compare.errors import ComparisonError
 from rl_core.curves.run import Run
 
 NAME, FOLDER = "name", "folder"
@@ -44,7 +45,7 @@ def group_by_patterns(runs: Sequence[Run], patterns: Sequence[tuple[str, str]]) 
         matches = [run for run in runs if fnmatchcase(run.name, pattern) or run.name == pattern]
         if not matches:
             some = ", ".join(run.name for run in runs[:8])
-            raise ValueError(f"No run's name matches {pattern!r}. The runs include {some}.")
+            raise ComparisonError(f"No run's name matches {pattern!r}. The runs include {some}.")
         groups[name] = list(dict.fromkeys([*groups.get(name, ()), *matches]))
     return disjoint(groups)
 
@@ -54,7 +55,7 @@ def disjoint(groups: Groups) -> Groups:
     for group, runs in groups.items():
         for run in runs:
             if homes.setdefault(run.name, group) != group:
-                raise ValueError(f"{run.name} is in both {homes[run.name]} and {group}.")
+                raise ComparisonError(f"{run.name} is in both {homes[run.name]} and {group}.")
     return groups
 
 
@@ -74,4 +75,6 @@ def _setting(runs: Sequence[Run], key: str) -> str:
     if key in keys or len(ending) == 1:
         return key if key in keys else ending[0]
     known = ", ".join(ending or differing([run.config for run in runs])[:20]) or "none"
-    raise ValueError(f"No one hyperparameter is called {key!r}. Those to choose from: {known}.")
+    raise ComparisonError(
+        f"No one hyperparameter is called {key!r}. Those to choose from: {known}."
+    )

@@ -6,6 +6,7 @@ from statistics import median_high
 
 import numpy as np
 
+from rl_core.compare.errors import ComparisonError
 from rl_core.compare.result import Band, Comparison, Group
 from rl_core.compare.welch import margin, welch
 from rl_core.curves.names import lower_is_better
@@ -26,7 +27,9 @@ def compare_runs(
 ) -> Comparison:
     """Each run's result is the mean of its last tenth of the x range that all share, up to `at`."""
     if len(groups) < 2:
-        raise ValueError(f"A comparison needs two groups, but there is only {', '.join(groups)}.")
+        raise ComparisonError(
+            f"A comparison needs two groups, but there is only {', '.join(groups)}."
+        )
     every = [run for runs in groups.values() for run in runs]
     x_name = _one({run.x_name for run in every}, "x axes", "--x")
     name = _one({find_metric(run, metric) for run in every}, "metrics", "--metric")
@@ -37,7 +40,7 @@ def compare_runs(
     alive = _alive(curves, at)
     if sum(map(bool, alive.values())) < 2:
         goal = "has values" if at is None else f"reaches {place(x_name, at)}"
-        raise ValueError(f"Fewer than two groups have a run that {goal}.")
+        raise ComparisonError(f"Fewer than two groups have a run that {goal}.")
     start, end = _shared_range([s for runs in alive.values() for s in runs.values()], at, x_name)
     stretch = (end - (end - start) / 10, end)
     results = {g: {n: _result(s, stretch) for n, s in runs.items()} for g, runs in alive.items()}
@@ -56,7 +59,7 @@ def compare_runs(
 
 def _one(found: set[str], what: str, flag: str) -> str:
     if len(found) > 1:
-        raise ValueError(
+        raise ComparisonError(
             f"The runs have different {what} ({', '.join(sorted(found))}). "
             f"Pick one that all have with {flag}."
         )
@@ -82,7 +85,7 @@ def _shared_range(curves: list[Series], at: float | None, x_name: str) -> tuple[
     start = float(max(series.x[0] for series in curves))
     end = float(min(series.x[-1] for series in curves)) if at is None else at
     if end < start:
-        raise ValueError(
+        raise ComparisonError(
             f"The runs share no stretch: one starts at {place(x_name, start)}, "
             f"after {position(end)}, where the comparison ends."
         )

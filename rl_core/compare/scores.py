@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
+from rl_core.compare.errors import ComparisonError
 from rl_core.compare.result import Band, Comparison, Group, Pair
 from rl_core.compare.welch import ALPHA
 from rl_core.curves.run import FloatArray
@@ -51,7 +52,7 @@ def improvement(a: Scores, b: Scores, rounds: int, rng: np.random.Generator) -> 
 def compare_scores(table: pd.DataFrame, rounds: int = 5000, seed: int = 0) -> Comparison:
     """`table` has the columns algorithm, task and score, with a row for each seed."""
     if rounds < 100:
-        raise ValueError("An interval needs 100 or more bootstrap rounds.")
+        raise ComparisonError("An interval needs 100 or more bootstrap rounds.")
     scores, notes = _by_task(table)
     rng = np.random.default_rng(seed)
     draws = {
@@ -77,7 +78,9 @@ def _by_task(table: pd.DataFrame) -> tuple[dict[str, list[FloatArray]], tuple[st
     algorithms, tasks = list(table["algorithm"].unique()), sorted(table["task"].unique())
     shared = [task for task in tasks if all((name, task) in cells for name in algorithms)]
     if len(algorithms) < 2 or not shared:
-        raise ValueError("A comparison needs two algorithms, and a task that all were scored on.")
+        raise ComparisonError(
+            "A comparison needs two algorithms, and a task that all were scored on."
+        )
     scores = {str(name): [cells[name, task] for task in shared] for name in algorithms}
     notes = []
     if partial := [task for task in tasks if task not in shared]:

@@ -17,8 +17,7 @@ from rlboard.shell.blocks import (
 from rlboard.shell.charts import chart, zoom
 from rlboard.shell.empty import empty, end, offer_demo
 from rlboard.shell.navigation import link
-from rlboard.shell.sidebar import may_upload
-from rlboard.shell.viewer import ask, later
+from rlboard.shell.viewer import ask, later, may_upload
 from rlboard.text import plain
 
 __all__ = [

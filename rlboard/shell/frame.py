@@ -8,7 +8,7 @@ from rlboard.runtime import Runtime, current
 from rlboard.shell.blocks import notes
 from rlboard.shell.empty import PageEnded
 from rlboard.shell.navigation import PAGES, page
-from rlboard.shell.sidebar import sidebar
+from rlboard.shell.sidebar import SIDEBAR_KEYS, sidebar
 from rlboard.shell.viewer import ask, viewer
 from rlboard.sources.direct import DirectSource
 from rlboard.text import plain
@@ -34,6 +34,7 @@ def main() -> None:
     st.title(chosen.title, anchor=False)
     runtime = current()
     st.session_state.pop("viewer", None)
+    _forget_other_pages(chosen.title)
     interval: float | None = _RETRY_SECONDS
     try:
         interval = sidebar(runtime)
@@ -50,6 +51,18 @@ def main() -> None:
     st.session_state["drawn"] = _state(runtime)
     with st.sidebar:
         st.fragment(_refresh, run_every=interval)(runtime, [True])
+
+
+def _forget_other_pages(title: str) -> None:
+    """Pages use the same keys, such as `tool`, and Streamlit would carry a value across.
+
+    It also drops from a link any key that the page being left uses, so only `agent` is shared.
+    """
+    if st.session_state.get("page shown", title) != title:
+        for key in map(str, list(st.session_state)):
+            if not key.startswith((*SIDEBAR_KEYS, "agent")):
+                del st.session_state[key]
+    st.session_state["page shown"] = title
 
 
 def _warnings(runtime: Runtime, page_title: str) -> None:

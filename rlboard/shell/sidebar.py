@@ -4,13 +4,15 @@ import streamlit as st
 
 from rlboard.access.guard import RIGHTS_HEADER
 from rlboard.access.tokens import Rights
-from rlboard.runtime import Runtime, current
+from rlboard.runtime import Runtime
 from rlboard.shell.blocks import pick
 from rlboard.shell.viewer import Viewer
 from rlboard.sources.servers import server_at
 from rlboard.workspace import DEMO_PROJECT
 
 DIRECT, API = "Direct", "API"
+#: How the keys of its widgets start. They hold from page to page.
+SIDEBAR_KEYS = ("source", "project", "refresh", "url")
 #: Seconds between looks for new data.
 _REFRESH = {"Live": 0.5, "Every 5 s": 5.0, "Every 30 s": 30.0, "Every 5 min": 300.0, "Paused": None}
 
@@ -40,7 +42,8 @@ def _direct(runtime: Runtime) -> Viewer:
     project = pick("Project", names, "project", runtime.first_project)
     if project == DEMO_PROJECT:
         runtime.start_demo()
-    return Viewer(project, runtime.workspace.source(project), can_edit=may_upload())
+    writes = _may_write(runtime)
+    return Viewer(project, runtime.workspace.source(project), can_edit=writes, can_upload=writes)
 
 
 def _remote(runtime: Runtime) -> Viewer:
@@ -50,9 +53,9 @@ def _remote(runtime: Runtime) -> Viewer:
     runtime.access.check_server(url.strip())
     server = server_at(url, runtime.settings)
     project = str(st.selectbox("Project", server.projects(), key=f"project at {url}"))
-    return Viewer(project, server.source(project), can_edit=False)
+    return Viewer(project, server.source(project), can_upload=_may_write(runtime))
 
 
-def may_upload() -> bool:
+def _may_write(runtime: Runtime) -> bool:
     rights = Rights(int(st.context.headers.get(RIGHTS_HEADER, 0)))
-    return not current().access.tokens or Rights.WRITE in rights
+    return not runtime.access.tokens or Rights.WRITE in rights

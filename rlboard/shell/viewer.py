@@ -18,7 +18,9 @@ class Viewer:
     project: str
     source: Source
     #: They may add to and change the project: it is this server's, and they have the right.
-    can_edit: bool
+    can_edit: bool = False
+    #: The guard lets their uploads through.
+    can_upload: bool = False
     #: The questions on the page, and the version of the data each was answered from.
     asked: dict[Question[Any], str] = field(default_factory=dict)
 
@@ -50,6 +52,10 @@ class Viewer:
 def viewer() -> Viewer:
     current: Viewer = st.session_state["viewer"]
     return current
+
+
+def may_upload() -> bool:
+    return viewer().can_upload
 
 
 def later(question: Question[R]) -> Callable[[], R]:

@@ -46,6 +46,7 @@ def test_a_laptop_in_api_mode_shows_what_the_team_server_shows(tab, tmp_path):
         tab.page.get_by_test_id("stSidebar").get_by_text("API", exact=True).click()
         tab.says("grpo_maths")
         assert read_pages(tab) == direct
+        assert direct["Policy"][0].startswith("The policy holds")  # Not the Agent page's tool.
 
         address = tab.page.get_by_label("API_BASE_URL")
         address.fill(f"http://127.0.0.1:{free_port()}")

@@ -33,7 +33,7 @@ def test_the_page_opens_on_the_run_that_broke_with_its_evidence_and_downloads(ta
 
 
 def test_runs_are_filtered_overlaid_and_compared_by_a_hyperparameter(tab, server):
-    tab.open(f"{server.url}/training?tab=All+runs&words=seed&by=learning_rate")
+    tab.open(f"{server.url}/training?tab=All+runs&words=seed&group=learning_rate")
     assert len(tab.traces("overlay")) == 12
     tab.main.get_by_role("link", name="Compare these groups").click()
     tab.says("0.0001 is better than each of the other 2 groups")

@@ -10,6 +10,7 @@ from rlboard.questions.arenas import ArenaSummaries
 from rlboard.questions.files import TakeInventory
 from rlboard.questions.runs import RunSummaries
 from rlboard.workspace import Workspace
+from tests.binary_logs import events
 
 VOTES = b"model_a,model_b,winner\nx,y,x\ny,X ,y\n"
 
@@ -61,6 +62,14 @@ def test_an_upload_counts_once_under_any_name_and_can_be_removed_and_sent_again(
     assert ask(ArenaSummaries()) == ()
     upload(*place, "votes.csv", VOTES)
     assert ask(ArenaSummaries())[0].battles == 2
+
+
+def test_an_upload_is_not_named_after_the_digest_it_is_kept_under(team):
+    place, ask = team
+    state = b'{"global_step": 1, "log_history": [{"step": 1, "reward": 1}]}'
+    upload(*place, "trainer_state.json", state)
+    upload(*place, "events.out.tfevents.1.h", events([1]))
+    assert sorted(run.name for run in ask(RunSummaries())) == ["events", "trainer_state"]
 
 
 def test_mapped_columns_make_a_run_or_an_agent_of_any_table(team, tmp_path):

@@ -6,7 +6,7 @@ from pathlib import Path
 from db.readers.dataset import file_label
 
 _SAME_FOR_EVERY_RUN = frozenset({"progress", "result", "monitor", "trainer_state"})
-_UPLOAD_FOLDER = re.compile(r"[0-9a-f]{16}")
+_UPLOAD_FOLDER = re.compile(r"uploaded:[0-9a-f]{16}")
 
 
 def run_label(home: Path) -> str:

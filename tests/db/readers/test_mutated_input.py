@@ -6,7 +6,6 @@ import json
 import os
 import random
 import re
-import traceback
 import zipfile
 from contextlib import suppress
 
@@ -16,6 +15,7 @@ import typer
 from arena.errors import RankingError
 from db.decoding.decode import decode
 from db.errors import InputError
+from rl_core.compare.errors import ComparisonError
 from rlboard.cli.main import app
 from rlboard.settings import load_settings
 from tests import binary_logs
@@ -130,14 +130,8 @@ def test_a_command_prints_json_or_gives_our_own_error(tmp_path, capsys, name):
         (tmp_path / name).write_bytes(content)
         try:
             run([command, str(tmp_path / name), "--json"], standalone_mode=False)
-        except (InputError, RankingError):
+        except (InputError, RankingError, ComparisonError):
             assert seed, "the unchanged file must be read"
-        except ValueError as error:
-            # rl_core cannot import InputError, so its worded refusals are plain ValueErrors.
-            origin = traceback.extract_tb(error.__traceback__)[-1]
-            worded = "rl_core/compare" in origin.filename and origin.line.startswith("raise ")
-            if not (seed and worded):
-                raise
         else:
             assert json.loads(capsys.readouterr().out), seed
 

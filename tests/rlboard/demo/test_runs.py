@@ -18,7 +18,9 @@ def test_the_story_holds_after_three_hours(tmp_path):
     learning, collapsing = curve(tmp_path)
     assert [learning.points, collapsing.points] == [points + 10_800 for points in before]
     assert (learning.trend, learning.findings) == ("up", ())
-    assert [finding.at for finding in collapsing.findings] == [pytest.approx(240, abs=15)]
+    found = {finding.kind: finding.at for finding in collapsing.findings}
+    assert found["collapse"] == pytest.approx(240, abs=15)
+    assert found["kl_spike"] < found["collapse"]
 
 
 def test_the_same_seed_starts_the_same_logs_afresh(tmp_path):

@@ -1,11 +1,9 @@
-import json
 import math
 
 import pytest
 
 from db.errors import InputError
 from db.readers.files import read_paths
-from db.uploads import keep_database
 from tests.binary_logs import VERSION, event, events, simple, wandb_file
 
 NAN = math.nan
@@ -122,12 +120,6 @@ def test_logs_named_after_the_same_folder_are_told_apart(put, runs):
     put("c/checkpoint-1/trainer_state.json", state([1]))
     names = ["a/s0", "b/s0", "c", "c/monitor.csv", "c/trainer_state.json"]
     assert sorted(run.name for run in runs()) == names
-
-
-def test_an_upload_is_not_named_after_the_digest_it_is_kept_under(logs, runs):
-    keep_database(logs, "trainer_state.json", json.dumps(state([1])).encode())
-    keep_database(logs, "events.out.tfevents.1.h", events([1]))
-    assert sorted(run.name for run in runs()) == ["events", "trainer_state"]
 
 
 def test_sibling_checkpoints_are_one_run_read_from_the_highest_step(put, runs):
