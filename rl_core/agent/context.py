@@ -45,5 +45,5 @@ class Context:
 
     def __str__(self) -> str:
         after = f"after {self.previous_tool}" if self.previous_tool else "no earlier call"
-        words = f"“{' '.join(self.keywords)}”, " if self.keywords else ""
+        words = f"[{', '.join(self.keywords)}], " if self.keywords else ""
         return f"{words}call {self.session_length + 1}, {after}"

@@ -189,8 +189,8 @@ def _reason(belief: Belief) -> str:
     if source.basis == "context" or source.nearest is None:
         learned = f"Learned value {worth} in this context"
     elif source.basis == "similar":
-        words = " ".join(source.nearest.keywords)
-        learned = f"Untried here; learned value {worth} for requests like “{words}”"
+        words = ", ".join(source.nearest.keywords)
+        learned = f"Untried here; learned value {worth} for requests with [{words}]"
     else:
         previous = source.nearest.previous_tool
         step = f"after {previous}" if previous else "as a first call"

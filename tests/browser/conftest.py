@@ -1,7 +1,9 @@
 import shutil
+from contextlib import suppress
 from urllib.parse import urlsplit
 
 import pytest
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import unavailable
@@ -62,10 +64,16 @@ class Tab:
 
     def choose(self, label, option):
         box = self.page.get_by_role("combobox", name=label).first
-        box.scroll_into_view_if_needed()  # Scrolling would close the list.
-        box.click()
-        box.fill(option)
-        self.page.get_by_role("option", name=option, exact=True).click()
+        listed = self.page.get_by_role("option", name=option, exact=True)
+        # The list closes if the page scrolls or moves while it is open, as it does for a user.
+        for _ in range(5):
+            box.click()
+            box.fill(option)
+            with suppress(PlaywrightTimeout):
+                listed.click(timeout=5000)
+                return
+            box.press("Escape")
+        pytest.fail(f"{label} does not offer {option}")
 
     def download(self, label="Download CSV", index=0):
         with self.page.expect_download() as started:

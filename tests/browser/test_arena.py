@@ -64,8 +64,7 @@ def test_a_thousand_models_open_on_the_top_ones_and_export_whole(tab, server):
 def test_the_column_picker_ranks_a_table_that_was_not_recognised(tab, server):
     tab.open(f"{server.url}/arena")
     tab.main.get_by_text("Rank any table").click()
-    tab.page.get_by_role("combobox", name="File").click()
-    tab.page.get_by_role("option").first.click()
+    tab.choose("File", str(server.log.parent / "logs/league.csv"))
     for label, column in {"First side": "home", "Second side": "away", "Winner": "won"}.items():
         tab.choose(label, column)
         tab.settle()

@@ -77,7 +77,7 @@ def test_the_demo_tells_its_story_apart_from_real_data(workspace, tmp_path):
     (agent,) = source.ask(AgentNames())
     assert "export_invoice" in source.ask(SummariseAgent(agent)).headline
     learned = {c.context: c.options[0].tool_name for c in source.ask(ExplorePolicy(agent)).choices}
-    assert learned["“do how returns work”, call 1, no earlier call"] == "search_help"
+    assert learned["[do, how, returns, work], call 1, no earlier call"] == "search_help"
     assert means(workspace, real) == {"log": 1}
     with pytest.raises(InputError, match="kept apart"):
         workspace.open_paths([tmp_path], DEMO_PROJECT)
