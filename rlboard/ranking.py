@@ -12,7 +12,6 @@ from typing import Any
 
 import pandas as pd
 
-from arena.battles import Battles
 from arena.errors import RankingError
 from arena.intervals import IntervalOptions, Method
 from arena.leaderboard import Leaderboard, SkippedRow
@@ -87,12 +86,6 @@ def rank(
         with _naming(logs):
             board = review(ranking, audit, plan)
     return replace(board, notes=(*_capped([f"Not read: {f}" for f in failures]), *board.notes))
-
-
-def chosen_battles(logs: Mapping[str, BattleLog], options: RankOptions) -> Battles:
-    """The battles that count: those of all the logs, aliased and filtered."""
-    with _naming(logs):
-        return select([logs[name] for name in sorted(logs)], options).battles
 
 
 def rank_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Leaderboard:
