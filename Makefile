@@ -5,7 +5,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: run test lint lock
+.PHONY: run test lint bench lock
 
 run: .venv/.installed
 	@$(BIN)/rlboard $(ARGS)
@@ -18,6 +18,10 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# ARGS names some of the modules in benchmarks/cases.
+bench: .venv/.installed-dev .venv-peers/.installed
+	$(BIN)/python -m benchmarks $(ARGS)
 
 # After changing dependencies in pyproject.toml. Needs uv.
 lock:
@@ -34,4 +38,9 @@ lock:
 
 .venv/.installed-dev: .venv/.installed requirements-dev.txt
 	$(PIP) -r requirements-dev.txt
+	@touch $@
+
+.venv-peers/.installed: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/python -m pip --disable-pip-version-check install --quiet -r $<
 	@touch $@

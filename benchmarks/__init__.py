@@ -1,0 +1,1 @@
+"""rlboard beside its peers, on the same simulated input. See docs/performance.md."""
