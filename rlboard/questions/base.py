@@ -45,6 +45,9 @@ class ProjectData(Protocol):
     def remember(self, key: Hashable, entries: Sequence[Entry], compute: Callable[[], T]) -> T:
         """`compute()`, shared by all viewers and repeated only when one of `entries` changes."""
 
+    def carry(self, key: Hashable, entry: Entry, step: Callable[[T | None], T]) -> T:
+        """As `remember`, but `step` is given its last result, if there is one, to build on."""
+
     def ask(self, question: "Question[T]") -> T:
         """The answer to another question, from the same cache as the pages use."""
 

@@ -76,6 +76,13 @@ class Snapshot:
         homes = tuple(entry.home for entry in entries)
         return self._memo.get((self._project.id, key, homes), _version(entries), compute)
 
+    def carry(self, key: Hashable, entry: Entry, step: Callable[[T | None], T]) -> T:
+        def compute() -> T:
+            kept = self._memo.peek((self._project.id, key, (entry.home,)))
+            return step(kept.value if kept else None)
+
+        return self.remember(key, [entry], compute)
+
     def ask(self, question: Question[T]) -> T:
         return self._memo.get(*self.recipe(question))
 

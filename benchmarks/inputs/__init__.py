@@ -1,0 +1,1 @@
+"""Seeded, simulated input that several cases share."""
