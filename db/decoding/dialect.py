@@ -54,7 +54,7 @@ def sniff(path: Path, sample: str) -> Dialect:
     lines = io.StringIO(sample, newline="").readlines()
     declared = re.fullmatch(r'"?sep=([\t -!#-~])"?\s*', lines[0], re.IGNORECASE)
     best: tuple[int, str, list[Row]] | None = None
-    for delimiter in declared[1] if declared else _DELIMITERS:
+    for delimiter in declared[1] if declared else [d for d in _DELIMITERS if d in sample]:
         rows = _from_header(_rows(lines, delimiter)[1 if declared else 0 :])
         if not rows or len(rows[0].cells) < 2:
             continue

@@ -24,6 +24,8 @@ _GROUPED = {
 }
 _ACCOUNTANTS_MINUS = re.compile(r"\((\d(?:[\d.,]*\d)?)\)|(\d(?:[\d.,]*\d)?)-")
 _FULL_WIDTH = re.compile("[\uff01-\uff5e]")
+#: Most cells, which need none of the patterns above.
+_PLAIN = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?(?:e[+-]?[0-9]{1,3})?")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 
 
@@ -44,6 +46,8 @@ def parse_number(cell: str, mark: str = ".") -> float | None:
 
 
 def looks_numeric(cell: str) -> bool:
+    if _PLAIN.fullmatch(cell):
+        return True
     return parse_number(cell, ".") is not None or parse_number(cell, ",") is not None
 
 
@@ -114,10 +118,11 @@ def _proven_mark(cells: Iterable[str]) -> str | None:
     """The mark most used by cells that can be read only one way."""
     votes: Counter[str] = Counter()
     for cell in cells:
-        bare = _bare(cell).rstrip("% ")
+        plain = _PLAIN.fullmatch(cell)
+        bare = cell if plain else _bare(cell).rstrip("% ")
         if _EITHER.fullmatch(bare) or not ("." in bare or "," in bare):
             continue
-        if parse_number(bare, ".") is not None:
+        if plain or parse_number(bare, ".") is not None:
             votes["."] += 1
         elif parse_number(bare, ",") is not None:
             votes[","] += 1
