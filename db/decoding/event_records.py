@@ -3,13 +3,16 @@
 import re
 from array import array
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+from google_crc32c import extend
 from google_crc32c import value as crc32c
 
-from db.decoding.wire import Spans
+from db.decoding.wire import Ints, Spans
 
 _HEADER, _FOOTER = 12, 4
+_SHORT, _WINDOW, _ONES, _MASK = 4096, 1 << 19, 0xFFFFFFFF, 0xA282EAD8
 _PLAUSIBLE_LENGTH = re.compile(rb"(?=(?!\0{4}).{4}\0{4})", re.DOTALL)
 
 
@@ -35,10 +38,61 @@ def is_damaged(data: bytes, at: int) -> bool:
 
 def frames(data: bytes, at: int, most: int) -> Frames:
     """Up to `most` records. It stops at a short one, or at damage that nothing sound follows."""
+    edges, count = [np.array([at])], 0
+    while count < most and len(ends := _sound_run(data, at, most - count)):
+        edges.append(ends)
+        count, at = count + len(ends), int(ends[-1])
+        if len(ends) < _WINDOW // _SHORT // 2:  # Long records or damage keep getting in the way.
+            break
+    bounds, rest = np.concatenate(edges), _one_by_one(data, at, count, most)
+    records = Spans(
+        np.r_[np.arange(count), rest.records.owner],
+        np.r_[bounds[:-1] + _HEADER, rest.records.start],
+        np.r_[bounds[1:] - _FOOTER, rest.records.end],
+    )
+    return Frames(records, rest.damaged, rest.count, rest.end)
+
+
+def _sound_run(data: bytes, at: int, most: int) -> Ints:
+    """The end of each short record that follows from `at`, or none if any of them is damaged."""
+    window = np.frombuffer(data, np.uint8)[at : at + _WINDOW].copy()
+    if len(window) < _HEADER + _FOOTER:
+        return np.empty(0, np.int64)
+    longs = np.ndarray(len(window) - _HEADER + 1, "<u8", window, strides=1)
+    words = np.ndarray(len(window) - 3, "<u4", window, strides=1)
+    starts = np.flatnonzero(longs < _SHORT)
+    starts = starts[words[starts + 8] == _header_sums()[longs[starts]]][:most]
+    ends = starts + longs[starts].astype(np.int64) + _HEADER + _FOOTER
+    follows = (starts == np.r_[0, ends[:-1]]) & (ends <= len(window))
+    count = int(np.argmin(np.r_[follows, False]))
+    starts, ends = starts[:count], ends[:count]
+    if not count:
+        return ends
+    # Data followed by its CRC, both less the CRC's inversions, is a multiple of the polynomial.
+    # So is a row of such records, which lets one call check thousands.
+    rotated = words[ends - _FOOTER] - np.uint32(_MASK)
+    words[ends - _FOOTER] = ~(rotated >> 17 | rotated << 15)
+    words[starts + _HEADER] ^= _ONES
+    longs[starts], words[starts + 8] = 0, 0
+    is_sound = extend(_ONES, window[: ends[-1]].tobytes()) == _ONES
+    return at + (ends if is_sound else ends[:0])
+
+
+@cache
+def _header_sums() -> Ints:
+    return _masked(np.array([crc32c(length.to_bytes(8, "little")) for length in range(_SHORT)]))
+
+
+def _masked(sums: Ints) -> Ints:
+    return ((sums >> 15 | sums << 17) + _MASK) & _ONES
+
+
+def _one_by_one(data: bytes, at: int, count: int, most: int) -> Frames:
+    """`count` records came before."""
     places = array("q")
     damaged: list[tuple[int, int]] = []
     lengths: dict[bytes, int] = {}  # Few lengths occur, so each header is checked once.
-    count, size = 0, len(data)
+    size = len(data)
     while count < most:
         start = at + _HEADER
         length = lengths.get(header := data[at:start])
@@ -57,14 +111,14 @@ def frames(data: bytes, at: int, most: int) -> Frames:
         count += 1
     position, starts, ends, sums = np.array(places, np.int64).reshape(-1, 4).T
     stored = np.frombuffer(data, np.uint8)[ends[:, None] + np.arange(_FOOTER)].view("<u4")[:, 0]
-    sound = stored == ((sums >> 15 | sums << 17) + 0xA282EAD8) & 0xFFFFFFFF
+    sound = stored == _masked(sums)
     damaged += zip(position[~sound].tolist(), (starts[~sound] - _HEADER).tolist(), strict=True)
     return Frames(Spans(position, starts, ends)[sound], damaged, count, at)
 
 
 def _unmasked(stored: bytes) -> int:
-    rotated = (int.from_bytes(stored, "little") - 0xA282EAD8) & 0xFFFFFFFF
-    return (rotated >> 17 | rotated << 15) & 0xFFFFFFFF
+    rotated = (int.from_bytes(stored, "little") - _MASK) & _ONES
+    return (rotated >> 17 | rotated << 15) & _ONES
 
 
 def _next_header(data: bytes, at: int) -> int | None:
