@@ -1,7 +1,8 @@
 """Battles as parallel arrays, one entry per row of a log."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from arena.errors import RankingError
+from arena.labels import Labels, as_text, composed
+from arena.meetings import Meetings
 from arena.typing import BoolArray, FloatArray, IntArray
 
 WIN, TIE, LOSS = 1.0, 0.5, 0.0
@@ -20,7 +23,7 @@ class Battles:
 
     `a` and `b` index `models`, which is sorted and holds only models that fought. `outcome` is
     WIN, TIE or LOSS for side a, and `weight` is the number of battles a row stands for.
-    `columns` keeps the log's columns as text. `roles` says which of them holds the "prompt",
+    `columns` keeps the log's columns, as text or numbers. `roles` says which holds the "prompt",
     "judge", "category", "time" or "experiment". `time` is in seconds since 1970, NaN if unknown.
     """
 
@@ -32,10 +35,11 @@ class Battles:
     columns: pd.DataFrame
     roles: Mapping[str, str] = field(default_factory=dict)
     time: FloatArray = field(default_factory=lambda: np.empty(0))
+    _labels: dict[str, Labels] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if not len(self.time):
-            object.__setattr__(self, "time", np.full(len(self.a), np.nan))
+            object.__setattr__(self, "time", np.broadcast_to(np.nan, len(self.a)))
 
     @classmethod
     def from_names(
@@ -65,6 +69,10 @@ class Battles:
     def __len__(self) -> int:
         return len(self.a)
 
+    @cached_property
+    def meetings(self) -> Meetings:
+        return Meetings.of(len(self.models), self.a, self.b, self.outcome, self.weight)
+
     def column_name(self, name: str) -> str:
         """The column that a user means by a column's name, in any case, or by a role."""
         names = [str(column) for column in self.columns]
@@ -79,41 +87,65 @@ class Battles:
 
     def column(self, name: str) -> "pd.Series[Any]":
         """A column as trimmed text, in which an empty cell is missing."""
-        text = self.columns[self.column_name(name)].astype("str").str.strip()
-        return text.mask(text == "")
+        labels = self.labels(name)
+        return pd.Series(labels.values.array.take(labels.codes, allow_fill=True))
+
+    def labels(self, name: str) -> Labels:
+        column = self.column_name(name)
+        if column not in self._labels:
+            self._labels[column] = Labels.of(self.columns[column])
+        return self._labels[column]
+
+    def with_columns(self, names: Iterable[str]) -> "Battles":
+        """With only these columns, so that selecting rows does not copy the others' text."""
+        kept = list(dict.fromkeys(names))
+        roles = {role: column for role, column in self.roles.items() if column in kept}
+        narrow = replace(self, columns=self.columns[kept], roles=roles)
+        narrow._labels.update({name: self._labels[name] for name in kept if name in self._labels})
+        return narrow
+
+    def fought(self, rows: BoolArray | slice) -> BoolArray:
+        """Which models are in these rows."""
+        fought = np.zeros(len(self.models), dtype=bool)
+        fought[self.a[rows]] = fought[self.b[rows]] = True
+        return fought
 
     def select(self, keep: BoolArray) -> "Battles":
         """The marked rows, without the models that leaves idle."""
-        a, b = self.a[keep], self.b[keep]
-        fought = np.zeros(len(self.models), dtype=bool)
-        fought[a] = fought[b] = True
-        code = np.cumsum(fought) - 1
-        return Battles(
+        rows = slice(None) if keep.all() else keep
+        fought = self.fought(rows)
+        if isinstance(rows, slice) and fought.all():
+            return self
+        a, b, code = self.a[rows], self.b[rows], np.cumsum(fought) - 1
+        part = Battles(
             tuple(self.models[i] for i in np.flatnonzero(fought)),
-            code[a],
-            code[b],
-            self.outcome[keep],
-            self.weight[keep],
-            self.columns[keep].reset_index(drop=True),
+            a if fought.all() else code[a],
+            b if fought.all() else code[b],
+            self.outcome[rows],
+            self.weight[rows],
+            self.columns[rows].reset_index(drop=True),
             self.roles,
-            self.time[keep],
+            self.time[rows],
         )
+        # The list is a copy, since another viewer's thread may add to the labels meanwhile.
+        part._labels.update({name: own.select(keep) for name, own in list(self._labels.items())})
+        return part
 
     def where(self, conditions: Iterable[tuple[str, str]]) -> "Battles":
         """The rows that match: any of the values given for a column, in every column named."""
         wanted: dict[str, list[str]] = {}
         for name, value in conditions:
-            wanted.setdefault(self.column_name(name), []).append(value.strip())
+            wanted.setdefault(self.column_name(name), []).append(composed(value.strip()))
         keep = np.ones(len(self), dtype=bool)
         for name, values in wanted.items():
-            keep &= _matches(self.column(name).fillna(""), name, values)
+            keep &= _matches(self.labels(name), name, values)
         if not keep.any():
             raise RankingError(f"no battle matches the filters on {' and '.join(wanted)} at once.")
         return self.select(keep)
 
 
-def _matches(text: "pd.Series[Any]", name: str, values: list[str]) -> BoolArray:
-    present = sorted(text.unique())
+def _matches(labels: Labels, name: str, values: list[str]) -> BoolArray:
+    present = [""] * bool((labels.codes < 0).any()) + labels.values.tolist()
     spellings: list[str] = []
     for value in values:
         alike = [found for found in present if found.casefold() == value.casefold()]
@@ -121,7 +153,7 @@ def _matches(text: "pd.Series[Any]", name: str, values: list[str]) -> BoolArray:
             some = ", ".join(repr(found[:40]) for found in present[:8])
             raise RankingError(f"no battle has {name} = {value!r}. Its values include {some}.")
         spellings += [value] if value in alike else alike
-    return text.isin(spellings).to_numpy()
+    return np.append(labels.values.isin(spellings), "" in spellings)[labels.codes]
 
 
 def concat(parts: Sequence[Battles]) -> Battles:
@@ -135,9 +167,12 @@ def concat(parts: Sequence[Battles]) -> Battles:
     for part in parts:
         for role, column in part.roles.items():
             roles[role] = column if roles.get(role, column) == column else role
+    texts = [
+        pd.DataFrame({n: as_text(c) for n, c in p.columns.items()}, p.columns.index) for p in parts
+    ]
     frames = [
-        part.columns.assign(**{roles[role]: part.columns[own] for role, own in part.roles.items()})
-        for part in parts
+        text.assign(**{roles[role]: text[own] for role, own in part.roles.items()})
+        for text, part in zip(texts, parts, strict=True)
     ]
     return Battles(
         tuple(models),

@@ -6,8 +6,10 @@ is then infinite. A weight is never zero, so every round has a finite fit.
 
 import numpy as np
 
-from arena.bradley_terry import fit_many
+from arena.bradley_terry import refit_many
+from arena.meetings import OUTCOMES
 from arena.pairs import Pairs
+from arena.progress import stepping
 from arena.typing import BoolArray, FloatArray
 from arena.units import Units
 
@@ -22,19 +24,22 @@ def bootstrap(
     units: Units,
     strength: FloatArray,
     fixed: BoolArray,
+    bread: FloatArray,
     rounds: int,
     rng: np.random.Generator,
 ) -> FloatArray:
-    """Rounds by models."""
+    """Rounds by models. `bread` is the inverse information at `strength`."""
     repeats = units.repeats
     batch = max(1, NUMBERS_PER_BATCH // max(pairs.size**2, len(repeats)))
     draws = []
-    for done in range(0, rounds, batch):
+    for done in stepping("bootstrap", range(0, rounds, batch)):
         count = min(batch, rounds - done)
         weight = rng.standard_gamma(repeats, size=(count, len(repeats)))
-        weight = np.maximum(weight, SMALLEST_WEIGHT * repeats)
-        wins, losses = weight @ units.wins, weight @ units.losses
-        draws.append(fit_many(pairs, wins, losses, strength, fixed, LAST_STEP))
+        np.maximum(weight, SMALLEST_WEIGHT * repeats, out=weight)
+        counts = (units.battles.T @ weight.T).reshape(-1, OUTCOMES, count)
+        half_ties = counts[:, 1] / 2
+        wins, losses = (counts[:, 2] + half_ties).T, (counts[:, 0] + half_ties).T
+        draws.append(refit_many(pairs, wins, losses, strength, fixed, bread, LAST_STEP))
     return np.concatenate(draws)
 
 

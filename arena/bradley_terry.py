@@ -39,6 +39,47 @@ def fit_many(
     raise RankingError(f"the ratings did not converge in {MAX_STEPS} steps.")
 
 
+def refit_many(
+    pairs: Pairs,
+    wins: FloatArray,
+    losses: FloatArray,
+    fitted: FloatArray,
+    fixed: BoolArray,
+    bread: FloatArray,
+    tolerance: float,
+) -> FloatArray:
+    """As `fit_many`, for reweightings of the `pairs` that gave `fitted`.
+
+    `bread`, the inverse information there, stands in for each row's own (the chord method), which
+    saves a linear solve a step. A row whose steps do not halve is left to Newton's method.
+    """
+    total, spread = (wins + losses).T, pairs.design.T
+    # A row with less weight on a pair has less curvature there, so its steps understate its error.
+    enough = tolerance**2 * np.minimum((total / pairs.total[:, None]).min(axis=0), 1)
+    won, expected = spread @ wins.T, total * win_chance(pairs, fitted)[:, None]
+    strength = np.tile(fitted[:, None], len(wins))
+    moving, allowed = np.arange(len(wins)), np.ones(len(wins))
+    solved = np.zeros(len(wins), dtype=bool)
+    for _ in range(MAX_STEPS):
+        step = bread @ (won[:, moving] - spread @ expected)
+        reach = np.ptp(step, axis=0)
+        strength[:, moving] += step
+        solved[moving] = reach < enough[moving]
+        going = ~solved[moving] & (reach < allowed)
+        if not going.any():
+            break
+        if not going.all():
+            moving, total = moving[going], total[:, going]
+        allowed = reach[going] / 2
+        odds = np.exp(np.ascontiguousarray(strength[:, moving]) - np.ptp(fitted) / 2 - fitted.min())
+        low = odds[pairs.low]
+        expected = total * (low / (low + odds[pairs.high]))
+    if not solved.all():
+        rest = ~solved
+        strength[:, rest] = fit_many(pairs, wins[rest], losses[rest], fitted, fixed, tolerance).T
+    return strength.T
+
+
 def _newton_step(
     pairs: Pairs, wins: FloatArray, losses: FloatArray, strength: FloatArray, free: BoolArray
 ) -> FloatArray:

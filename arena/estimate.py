@@ -84,13 +84,14 @@ def _add_fitted(
     centring: Centring,
     how: IntervalMethod,
 ) -> None:
-    # Battles between two anchors cannot move anything.
-    settled = anchors.fixed[battles.a] & anchors.fixed[battles.b]
-    rows = core[battles.a] & core[battles.b] & ~settled
-    used = battles if rows.all() else battles.select(rows)
-    at = np.union1d(battles.a[rows], battles.b[rows])
-    pairs, anchored = count_pairs(used), anchors.fixed[at]
-    units = count_units(used, cluster_codes(used, how.cluster))
+    used, cluster, at = battles, cluster_codes(battles, how.cluster), np.arange(len(core))
+    if anchors.fixed.any() or not core.all():
+        # Battles between two anchors cannot move anything.
+        settled = anchors.fixed[battles.a] & anchors.fixed[battles.b]
+        rows = core[battles.a] & core[battles.b] & ~settled
+        used, cluster = battles.with_columns(()).select(rows), cluster[rows]
+        at = np.flatnonzero(battles.fought(rows))
+    pairs, anchored, units = count_pairs(used), anchors.fixed[at], count_units(used, cluster)
     fixed, scale = (anchored, None) if anchored.any() else (_first(len(at)), centring)
     own = estimate_spread(pairs, units, strength[at], fixed, scale, how)
     spread.lower[at[~anchored]] = own.lower[~anchored]

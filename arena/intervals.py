@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
-import pandas as pd
 from scipy.special import stdtrit
 
 from arena.battles import Battles
@@ -89,20 +88,20 @@ def _choose_cluster(battles: Battles, asked: str | None) -> tuple[str | None, in
     if asked.casefold() == "none":
         return None, None
     column = battles.column_name(asked)
-    clusters = battles.column(column).nunique()
+    clusters = len(battles.labels(column).values)
     if clusters < 2:
         raise RankingError(f"{column} has fewer than two values, so it cannot be resampled.")
     return column, clusters
 
 
 def count_prompts(battles: Battles) -> int:
-    return battles.column(battles.roles["prompt"]).nunique() if "prompt" in battles.roles else 0
+    return len(battles.labels(battles.roles["prompt"]).values) if "prompt" in battles.roles else 0
 
 
 def cluster_codes(battles: Battles, column: str | None) -> IntArray:
     if column is None:
-        return np.full(len(battles), -1)
-    return pd.factorize(battles.column(column), sort=True)[0]
+        return np.broadcast_to(np.intp(-1), len(battles))
+    return battles.labels(column).codes
 
 
 def estimate_spread(
@@ -123,7 +122,7 @@ def estimate_spread(
             covariance = centre_covariance(covariance, strength, centring)
         return normal_spread(strength, covariance)
     rng = np.random.default_rng(how.seed)
-    refits = bootstrap(pairs, units, strength, fixed, how.rounds, rng)
+    refits = bootstrap(pairs, units, strength, fixed, bread, how.rounds, rng)
     draws = strength + widen * (refits - strength) + normal_draws(unseen, how.rounds, rng)
     if centring:
         draws = centre(draws, centring)

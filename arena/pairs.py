@@ -6,7 +6,8 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from arena.battles import LOSS, TIE, WIN, Battles
+from arena.battles import Battles
+from arena.meetings import OUTCOMES, add_up
 from arena.typing import BoolArray, FloatArray, IntArray
 
 
@@ -28,9 +29,10 @@ class Pairs:
     def design(self) -> csr_array:
         """Pairs by models: +1 for low and -1 for high."""
         count = len(self.low)
-        models = np.column_stack([self.low, self.high]).ravel()
+        models = np.column_stack([self.low, self.high]).ravel().astype(np.int32)
         signs = np.tile([1.0, -1.0], count)
-        return csr_array((signs, models, 2 * np.arange(count + 1)), shape=(count, self.size))
+        starts = 2 * np.arange(count + 1, dtype=np.int32)
+        return csr_array((signs, models, starts), shape=(count, self.size))
 
     def among(self, members: BoolArray) -> "Pairs":
         """The pairs within `members`, who are numbered afresh."""
@@ -48,33 +50,21 @@ class Pairs:
         return matrix
 
 
-def add_up(index: IntArray, weight: FloatArray, size: int) -> FloatArray:
-    """Sums by index that do not depend on the order of the rows, to the last bit."""
-    if (2 * weight % 1).any():
-        order = np.argsort(weight)
-        index, weight = index[order], weight[order]
-    return np.bincount(index, weight, minlength=size).astype(float)
-
-
-def locate(battles: Battles) -> tuple[IntArray, IntArray, FloatArray]:
-    """The pairs that met (as low * size + high), each row's pair, and its outcome for low."""
-    low, high = np.minimum(battles.a, battles.b), np.maximum(battles.a, battles.b)
-    keys, pair = np.unique(low * len(battles.models) + high, return_inverse=True)
-    return keys, pair, np.where(battles.a == low, battles.outcome, 1 - battles.outcome)
+def locate(battles: Battles) -> tuple[IntArray, FloatArray]:
+    """Each row's pair, and its outcome for low."""
+    pair, halves = np.divmod(battles.meetings.cell, OUTCOMES)
+    return pair.astype(np.intp), halves / 2
 
 
 def count_pairs(battles: Battles) -> Pairs:
-    keys, pair, outcome = locate(battles)
-    size = len(battles.models)
-    wins = add_up(pair, battles.weight * outcome, len(keys))
-    losses = add_up(pair, battles.weight * (1 - outcome), len(keys))
-    return Pairs(size, keys // size, keys % size, wins, losses)
+    size, met = len(battles.models), battles.meetings
+    losses, ties, wins = met.counts.T
+    return Pairs(size, met.keys // size, met.keys % size, wins + ties / 2, losses + ties / 2)
 
 
 def count_records(battles: Battles) -> FloatArray:
     """Models by wins, losses and ties."""
-    model = np.concatenate([battles.a, battles.b])
-    outcome = np.concatenate([battles.outcome, 1 - battles.outcome])
-    weight = np.tile(battles.weight, 2)
-    kinds = (outcome == WIN, outcome == LOSS, outcome == TIE)
-    return np.column_stack([add_up(model[k], weight[k], len(battles.models)) for k in kinds])
+    size, met = len(battles.models), battles.meetings
+    model, (losses, ties, wins) = np.concatenate(np.divmod(met.keys, size)), met.counts.T
+    kinds = ((wins, losses), (losses, wins), (ties, ties))
+    return np.column_stack([add_up(model, np.concatenate(kind), size) for kind in kinds])

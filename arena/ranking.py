@@ -1,6 +1,5 @@
 """Battles in, leaderboard out."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -78,7 +77,7 @@ def fit_battles(
             battles, IntervalOptions("none"), centring=centring, anchors=anchors, listed=shown
         )
         models = _beside(models, plain.board.models)
-    total = tally(math.fsum(battles.weight))
+    total = tally(battles.meetings.counts.sum())
     board = Leaderboard(
         headline=headline(models, _rivals(battles.models, models, better), total),
         battles=total,

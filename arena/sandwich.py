@@ -1,20 +1,40 @@
 """Cluster-robust covariance of the strengths (Liang and Zeger, 1986)."""
 
 import numpy as np
-from scipy.sparse import diags_array
+from scipy.sparse import csr_array, diags_array
 
+from arena.battles import LOSS, TIE, WIN
 from arena.bradley_terry import gap_variance, win_chance
+from arena.meetings import OUTCOMES
 from arena.pairs import Pairs
 from arena.typing import FloatArray
 from arena.units import Units
 
+# About how many steps of a dense product take the time of one step of a sparse one.
+DENSE_SPEED = 100
+
 
 def sandwich(pairs: Pairs, units: Units, strength: FloatArray, bread: FloatArray) -> FloatArray:
     """`bread` is the inverse information at `strength`."""
-    chance = win_chance(pairs, strength)
-    surprise = units.wins @ diags_array(1 - chance) - units.losses @ diags_array(chance)
-    score = diags_array(np.sqrt(units.repeats)) @ surprise @ pairs.design
-    return np.asarray(bread @ (score.T @ score).toarray() @ bread)
+    surprise = np.array([LOSS, TIE, WIN]) - win_chance(pairs, strength)[:, None]
+    meat = pairs.laplacian((units.singles() * surprise**2).sum(axis=1))
+    if units.clusters:
+        score = csr_array(diags_array(surprise.ravel()) @ _by_cell(pairs.design))
+        for block in units.cluster_blocks():
+            meat += gram(block @ score)
+    return np.asarray(bread @ meat @ bread)
+
+
+def gram(matrix: csr_array) -> FloatArray:
+    """matrix.T @ matrix, by a dense product where the rows are full enough for that to pay."""
+    rows, width = matrix.shape
+    if DENSE_SPEED * (np.diff(matrix.indptr).astype(float) ** 2).sum() < rows * width**2:
+        return np.asarray((matrix.T @ matrix).toarray())
+    product, step = np.zeros((width, width)), max(1, 2_000_000 // width)
+    for start in range(0, rows, step):
+        dense = matrix[start : start + step].toarray()
+        product += dense.T @ dense
+    return product
 
 
 def absorbed(pairs: Pairs, units: Units, strength: FloatArray, bread: FloatArray) -> FloatArray:
@@ -34,7 +54,14 @@ def absorbed(pairs: Pairs, units: Units, strength: FloatArray, bread: FloatArray
 
 def _cluster_concentration(pairs: Pairs, units: Units) -> FloatArray:
     """Each model's sum of squared cluster shares: 1 on one prompt, 1/n when even over n."""
-    sides = abs(pairs.design)
-    fought = (units.wins + units.losses)[: units.clusters] @ sides
-    squares = np.asarray(fought.multiply(fought).sum(axis=0))
+    squares, sides = np.zeros(pairs.size), abs(pairs.design)
+    if units.clusters:
+        by_cell = _by_cell(sides)
+        for block in units.cluster_blocks():
+            fought = block @ by_cell
+            squares += np.bincount(fought.indices, fought.data**2, pairs.size)
     return np.asarray(squares / (pairs.total @ sides) ** 2)
+
+
+def _by_cell(by_pair: csr_array) -> csr_array:
+    return by_pair[np.repeat(np.arange(by_pair.shape[0]), OUTCOMES)]

@@ -53,7 +53,7 @@ class Rows:
 
     @classmethod
     def of(cls, battles: Battles, contrasts: FloatArray, cluster: IntArray) -> "Rows":
-        _, pair, outcome = locate(battles)
+        pair, outcome = locate(battles)
         x = np.where(battles.a < battles.b, contrasts.T, -contrasts.T) + 0.0
         # Rows in an order that depends only on their content give the same sums to the last bit.
         content = pd.DataFrame(dict(enumerate([pair, outcome, battles.weight, cluster, *x])))

@@ -19,7 +19,9 @@ from arena.intervals import (
     percentile_spread,
 )
 from arena.leaderboard import Coefficient
+from arena.progress import stepping
 from arena.provisional import with_weak_prior
+from arena.sandwich import gram
 from arena.scale import Centring, centre
 from arena.style import Rows, Style, check_identified, fit_rows
 from arena.typing import BoolArray, FloatArray, IntArray
@@ -100,9 +102,9 @@ def _spread(
         return normal_spread(fitted, shift @ covariance @ shift.T)
     rng = np.random.default_rng(how.seed)
     refits = np.empty((how.rounds, len(fitted)))
-    for refit in refits:
+    for turn in stepping("bootstrap", range(how.rounds)):
         luck = np.maximum(rng.standard_gamma(repeats) / repeats, SMALLEST_WEIGHT)
-        refit[:] = fit_rows(rows, rows.weight * luck[unit], fitted, free, LAST_STEP)
+        refits[turn] = fit_rows(rows, rows.weight * luck[unit], fitted, free, LAST_STEP)
     draws = fitted + widen * (refits - fitted) + normal_draws(unseen, how.rounds, rng)
     return percentile_spread(fitted, _centred(draws, core, scale))
 
@@ -127,7 +129,7 @@ def _meat(rows: Rows, surprise: FloatArray) -> FloatArray:
     meat = rows.gram(np.where(rows.cluster < 0, rows.weight * surprise**2, 0))
     if rows.cluster.max() >= 0:
         score = _by_cluster(rows, rows.weight * surprise) @ rows.design
-        meat += (score.T @ score).toarray()
+        meat += gram(score)
     return meat
 
 

@@ -13,7 +13,8 @@ from arena.audit.inference import ratio, sums
 from arena.battles import Battles
 from arena.bradley_terry import fit, gap_variance, inverse_information, win_chance
 from arena.connectivity import connect
-from arena.pairs import Pairs, count_pairs
+from arena.pairs import Pairs, count_pairs, locate
+from arena.sandwich import gram
 from arena.typing import BoolArray, FloatArray, IntArray
 
 # With fewer, a variance between prompts is a guess, and findings are about these prompts only.
@@ -92,7 +93,7 @@ class Rated:
         if prompts > 1:
             score = self.by_model(self.cluster, prompts, self.weight * self.residual)
             lone = self.weight * self.residual**2 * (self.cluster < 0)
-            meat = (score.T @ score).toarray() * prompts / (prompts - 1)
+            meat = gram(score) * prompts / (prompts - 1)
             meat += self.fit.pairs.laplacian(sums(self.pair, lone, len(self.fit.pairs.low)))
             variance = np.maximum(variance, gap_variance(bread @ meat @ bread))
         return np.sqrt(variance)
@@ -112,8 +113,8 @@ class Evidence:
     def _codes(self, role: str) -> tuple[IntArray, tuple[str, ...]]:
         if role not in self.battles.roles:
             return np.full(len(self.battles), -1), ()
-        codes, names = pd.factorize(self.battles.column(self.battles.roles[role]), sort=True)
-        return codes, tuple(names.tolist())
+        labels = self.battles.labels(self.battles.roles[role])
+        return labels.codes, tuple(labels.values.tolist())
 
     def text(self, name: str) -> "pd.Series[Any] | None":
         """A column in lower case, however its heading is spelt."""
@@ -149,12 +150,12 @@ class Evidence:
             return None
         at = np.flatnonzero(fitted.members)
         rows = fitted.members[battles.a] & fitted.members[battles.b] & (battles.weight > 0)
-        keys = at[fitted.pairs.low] * pairs.size + at[fitted.pairs.high]
+        among = fitted.members[pairs.low] & fitted.members[pairs.high] & (pairs.total > 0)
         return Rated(
             fitted,
             tuple(battles.models[i] for i in at),
             rows,
-            pd.Index(keys).get_indexer(pd.Index(self.pair_key[rows])),
+            (np.cumsum(among) - 1)[locate(battles)[0][rows]],
             self.low_outcome[rows],
             battles.weight[rows],
             self.cluster[rows],

@@ -1,6 +1,8 @@
 """Every check on one set of battles."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from arena.audit.agreement import judge_agreement
 from arena.audit.check import Check
@@ -14,7 +16,10 @@ from arena.audit.self_preference import self_preference
 from arena.audit.ties import tie_rule
 from arena.battles import Battles
 from arena.errors import RankingError
+from arena.progress import stepping
 from arena.wording import counted
+
+_PLAIN = (swap_consistency, judge_agreement, self_preference, voter_influence, tie_rule)
 
 
 @dataclass(frozen=True)
@@ -39,19 +44,11 @@ def audit(battles: Battles) -> Audit:
     if not len(battles):
         raise RankingError("there are no battles to audit.")
     evidence = Evidence(battles)
-    position, overall, judges = position_bias(evidence)
-    pairs, cycles = misfit(evidence)
-    top, votes = fragility(evidence)
-    checks = (
-        position,
-        swap_consistency(evidence),
-        judge_agreement(evidence),
-        self_preference(evidence),
-        voter_influence(evidence),
-        tie_rule(evidence),
-        pairs,
-        top,
-    )
+    makers: list[Callable[[Evidence], Any]] = [position_bias, *_PLAIN, misfit, fragility]
+    found = {make: make(evidence) for make in stepping("audit", makers)}
+    position, overall, judges = found[position_bias]
+    (pairs, cycles), (top, votes) = found[misfit], found[fragility]
+    checks = (position, *(found[make] for make in _PLAIN), pairs, top)
     rate = overall.first_position_win_rate, overall.ci_lower, overall.ci_upper
     return Audit(_headline(checks), *rate, judges, votes, cycles, checks, _notes(evidence))
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from arena.battles import LOSS, TIE, WIN, Battles
+from arena.labels import as_text
 from arena.typing import BoolArray
 from arena.wording import counted
 
@@ -87,7 +88,7 @@ def _matching(battles: Battles, listed: Sequence[str], search: Search) -> BoolAr
         own = np.where((names == search.model)[battles.a], battles.outcome, 1 - battles.outcome)
         keep &= own == (WIN if search.result == "won" else LOSS)
     if words := search.words.strip():
-        cells = (battles.columns[column].astype("str") for column in battles.columns)
+        cells = (as_text(battles.columns[column]) for column in battles.columns)
         found = [text.str.contains(words, case=False, regex=False, na=False) for text in cells]
         keep &= np.any(found, axis=0)
     return keep
@@ -95,10 +96,9 @@ def _matching(battles: Battles, listed: Sequence[str], search: Search) -> BoolAr
 
 def _battle(battles: Battles, row: int) -> Battle:
     a, b = battles.models[battles.a[row]], battles.models[battles.b[row]]
+    written = {str(name): as_text(c).iloc[0] for name, c in battles.columns.iloc[[row]].items()}
     cells = {
-        str(column): str(cell).strip()
-        for column, cell in battles.columns.iloc[row].items()
-        if pd.notna(cell) and str(cell).strip()
+        name: cell.strip() for name, cell in written.items() if pd.notna(cell) and cell.strip()
     }
     parts: dict[str, list[str]] = {}
     for part, pattern in _PARTS.items():

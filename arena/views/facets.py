@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from arena.battles import Battles
+from arena.labels import as_text
 from arena.options import RankOptions
 
 DATE = "Date"
@@ -74,12 +75,13 @@ def periods(battles: Battles, most: int) -> list[tuple[str, str, str]]:
 
 
 def _values(battles: Battles, column: str) -> tuple[str, ...]:
-    totals = pd.Series(battles.weight).groupby(battles.column(column).to_numpy()).sum()
+    labels = battles.labels(column)
+    totals = pd.Series(np.bincount(labels.codes + 1, battles.weight)[1:], labels.values)
     return tuple(totals.sort_values(ascending=False, kind="stable").index[:MOST_VALUES])
 
 
 def _is_label(battles: Battles, column: str) -> bool:
-    sample = battles.columns[column].iloc[:: max(1, len(battles) // 2000)].dropna().astype("str")
+    sample = as_text(battles.columns[column].iloc[:: max(1, len(battles) // 2000)].dropna())
     values = pd.Series(sample.unique())
     # Sides and verdicts are what is being ranked, not groups.
     about_result = any(

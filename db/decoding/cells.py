@@ -47,8 +47,23 @@ def as_codes(column: pa.ChunkedArray) -> tuple[NDArray[np.int32], list[str]]:
         column = column.cast(pa.large_string())
     written = column.dictionary_encode(null_encoding="encode").combine_chunks()
     trimmed = as_text(pa.chunked_array([written.dictionary])).dictionary_encode()
-    codes: NDArray[np.int32] = trimmed.indices.to_numpy()[written.indices.to_numpy()]
+    codes: NDArray[np.int32] = trimmed.indices.to_numpy().take(written.indices.to_numpy())
     return codes, trimmed.dictionary.to_pylist()
+
+
+def may_hold(column: pa.ChunkedArray, characters: bytes) -> bool:
+    """False only if no cell of a text column has any of these ASCII characters."""
+    if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
+        return False
+    for chunk in column.chunks:
+        if not len(chunk) or (data := chunk.buffers()[2]) is None:
+            continue
+        width = np.int32 if pa.types.is_string(column.type) else np.int64
+        ends = np.frombuffer(chunk.buffers()[1], width, chunk.offset + len(chunk) + 1)
+        text = np.frombuffer(data, np.uint8)[ends[chunk.offset] : ends[-1]]
+        if any((text == character).any() for character in characters):
+            return True
+    return False
 
 
 def as_flags(column: pa.ChunkedArray) -> Read:

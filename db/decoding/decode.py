@@ -5,6 +5,7 @@ import stat
 from dataclasses import replace
 from pathlib import Path
 
+from arena.progress import stepping
 from db.decoding import (
     delimited,
     events,
@@ -19,9 +20,10 @@ from db.decoding import (
 from db.decoding.dialect import sample_size
 from db.decoding.encoding import is_utf8, to_utf8
 from db.decoding.piece import Cursor, Piece, StartAgain
-from db.decoding.table import Table
+from db.decoding.table import Table, concatenate
 from db.errors import InputError
 
+PIECE_BYTES = 16 * limits.MIB
 SQLITE_MAGIC = b"SQLite format 3\0"
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
 _BINARY = {module.SYNTAX: module for module in (events, wandb_file)}
@@ -31,7 +33,42 @@ def read_table(path: Path) -> Table:
     """All the records of a file. A database gives none: it is queried, not decoded."""
     if is_database(path):
         return Table(path, meta={"syntax": "sqlite"})
+    if path.is_file() and (table := _in_pieces(path)) is not None:
+        return table
     return decode(path, read_bytes(path)).whole()
+
+
+def _in_pieces(path: Path) -> Table | None:
+    """A large text file, with only a piece of its bytes in memory. None for any other file."""
+    size = path.stat().st_size
+    if size < 2 * PIECE_BYTES:
+        return None
+    limits.check_size(path, size, limits.FILE_BYTES)
+    tables: list[Table] = []
+    cursor: Cursor | None = None
+    for start in stepping(f"reading {path.name}", range(0, size, PIECE_BYTES)):
+        at = cursor.offset if cursor else 0
+        if start - at > PIECE_BYTES:  # A record this long would be parsed again with each piece.
+            return None
+        data = read_bytes(path, at, start + PIECE_BYTES - at)
+        if cursor is None and not _is_lines(path, data):
+            return None
+        try:
+            piece = decode_more(path, data, cursor) if cursor else decode(path, data)
+        except (StartAgain, InputError):
+            return None  # The whole file gives the right reading, or the right error.
+        if (cursor := piece.cursor) is None:
+            return None
+        tables.append(piece.table)
+        filled = sum(len(c) - c.null_count for table in tables for c in table.cells.columns)
+        columns = {name for table in tables for name in table.columns}
+        limits.check_shape(path, sum(map(len, tables)), len(columns), filled)
+    with limits.within_memory(path):
+        return replace(piece, table=concatenate(tables)).whole()
+
+
+def _is_lines(path: Path, head: bytes) -> bool:
+    return path.suffix.lower() in (".csv", ".tsv", ".txt", ".jsonl", ".ndjson") and is_utf8(head)
 
 
 def is_database(path: Path) -> bool:

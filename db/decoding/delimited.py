@@ -20,6 +20,7 @@ from db.errors import InputError
 
 SYNTAX = "delimited"
 _LONG_RECORD = 50
+_FEW_NAMES = 16
 
 csv.field_size_limit(2**31 - 1)  # Cells hold whole answers and configurations.
 
@@ -85,8 +86,10 @@ def _regular(path: Path, data: bytes, dialect: Dialect, line: int) -> Table | No
         )
     except pa.ArrowInvalid:
         return None
-    line_ends = data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n")
-    if len(cells) != line_ends or _has_odd_rows(cells, dialect):
+    line_ends = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+    if b"\r" in data:
+        line_ends += data.count(b"\r") - data.count(b"\r\n")
+    if len(cells) != line_ends or _has_blank_row(cells) or _may_repeat_header(data, cells, dialect):
         return None
     lines = np.arange(line, line + len(cells))
     return _described(_table(path, dialect.header, cells.columns, lines), dialect)
@@ -102,18 +105,26 @@ def _quotes_are_plain(data: bytes) -> bool:
     return len(quotes) % 2 == 0 and not (before_line_ends % 2).any() and not spaced.any()
 
 
-def _has_odd_rows(cells: pa.Table, dialect: Dialect) -> bool:
-    """Whether a row may be blank, or a header again."""
-    names = pa.array([name for name in dialect.header if name], pa.string())
+def _has_blank_row(cells: pa.Table) -> bool:
+    unnamed = cells.filter(pc.equal(pc.ascii_trim(cells.column(0), " \t#"), ""))
+    blank = reduce(pc.and_, (pc.equal(pc.utf8_trim_whitespace(c), "") for c in unnamed.columns))
+    return bool(pc.any(blank).as_py())
+
+
+def _may_repeat_header(data: bytes, cells: pa.Table, dialect: Dialect) -> bool:
+    given = [name for name in dialect.header if name]
+    # For a few names, a search of the bytes is quicker than trimming the cells.
+    few = len(given) <= _FEW_NAMES and len(set(given)) == len(given)
+    if few and 2 * sum('"' in name or name.encode() in data for name in given) <= len(given):
+        return False
+    names = pa.array(given, pa.string())
     # A header repeats over half of the names, so one of them is in the first half of its cells.
     half = [
         pc.utf8_trim(column, " \t\ufeff#") for column in cells.columns[: -(len(names) // 2) or None]
     ]
     suspects = cells.filter(reduce(pc.or_, (pc.is_in(column, names) for column in half)))
     named = sum(pc.is_in(pc.utf8_trim(c, " \t\ufeff#"), names).to_numpy() for c in suspects.columns)
-    unnamed = cells.filter(pc.equal(half[0], ""))
-    blank = reduce(pc.and_, (pc.equal(pc.utf8_trim_whitespace(c), "") for c in unnamed.columns))
-    return bool(np.any(2 * named > len(names)) or pc.any(blank).as_py())
+    return bool(np.any(2 * named > len(names)))
 
 
 class _Records:

@@ -230,6 +230,8 @@ def _flatten(
     for key, value in record.items():
         if value is None or isinstance(value, str):
             into[prefix + key] = value
+        elif isinstance(value, bool):
+            into[prefix + key] = "true" if value else "false"
         elif isinstance(value, dict):
             _flatten(value, f"{prefix}{key}/", into, depth + 1)
         else:

@@ -144,9 +144,11 @@ class Table:
         return tuple(notes)
 
     def _doubtful(self, column: str) -> str | None:
-        if self._proven_mark:
+        delimiter = self.meta.get("delimiter")
+        marks = b".," if delimiter in (";", "\t") else b","
+        if not cells.may_hold(self.cells[column], marks) or self._proven_mark:
             return None
-        return numerals.doubtful(self.cells[column], self.meta.get("delimiter"))
+        return numerals.doubtful(self.cells[column], delimiter)
 
     def _mark(self, column: str) -> str:
         """The decimal mark, for a column that does not show its own."""

@@ -13,6 +13,7 @@ from arena.battles import Battles
 from arena.experiments import Experiment
 from arena.leaderboard import Leaderboard
 from arena.milestones import rank_experiments
+from arena.progress import stepping
 from arena.ranking import fit_battles
 from arena.state import ArenaState, ModelStats, timestamp
 from db.decoding.decode import read_table
@@ -55,8 +56,8 @@ def rebuild(logs: Path, models: Sequence[str] = ()) -> Rebuild:
         battles = battles.select(wanted[battles.a] & wanted[battles.b])
     elif len(battles):
         names = pd.Index([folder.name for folder in folders])
-        turn = names.get_indexer(pd.Index(battles.columns["experiment"]))
-        for i, folder in enumerate(folders):
+        turn = names.get_indexer(pd.Index(battles.columns["experiment"].astype("str")))
+        for i, folder in enumerate(stepping("snapshots", folders)):
             if len(so_far := battles.select(turn <= i)):
                 known = documents.get(folder, {})
                 experiments[i] = _refresh(folder, known, so_far, written, notes)
@@ -77,7 +78,7 @@ def _experiment_folders(logs: Path) -> list[Path]:
 
 
 def _tables(files: Sequence[Path], notes: list[str]) -> Iterator[Table]:
-    for file in files:
+    for file in stepping("reading", files):
         if file.is_file() and file.stat().st_size:
             try:
                 yield read_table(file)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from arena.progress import stepping
 from db.decoding.decode import read_table
 from db.decoding.events import has_event_name
 from db.decoding.settings import is_settings
@@ -95,7 +96,7 @@ def read_paths(paths: Iterable[str | Path], kind: Kind, force: Format | None = N
                 failures.append(f"{root}: it holds settings. Name the log beside it.")
         elif all(is_settings(file.name) for file in files):
             failures.append(str(no_files(root)))
-        for file in files:
+        for file in stepping("reading", files):
             try:
                 table = read_table(file)
                 if SETTINGS.matches(table):

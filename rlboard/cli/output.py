@@ -50,13 +50,19 @@ def warn(*messages: object, most: int = 20) -> None:
 
 @contextmanager
 def progress(doing: str) -> Iterator[None]:
-    """A spinner while long work runs, on a terminal only."""
+    """A spinner that says how far long work is, on a terminal only."""
     if not sys.stderr.isatty():
         yield
         return
     from rich.console import Console
+    from rich.text import Text
 
-    with Console(stderr=True).status(doing):
+    from arena.progress import listening
+
+    with (
+        Console(stderr=True).status(doing) as status,
+        listening(lambda steps: status.update(Text(_printable(": ".join((doing, *steps)))))),
+    ):
         yield
 
 

@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 
 from arena.battles import Battles
 from arena.errors import RankingError
+from arena.labels import as_text
 from arena.style import Style, contrast
 from arena.typing import FloatArray
 from db.decoding.numerals import as_numbers
@@ -58,8 +60,12 @@ def read_style(battles: Battles, controls: Sequence[tuple[str, str]]) -> Style:
 
 def _amounts(battles: Battles, a: str, b: str) -> FloatArray:
     """Sides by battles. Both columns are read as one, so that they agree on the decimal mark."""
-    cells = [pa.array(battles.column(name), pa.large_string()) for name in (a, b)]
-    values = as_numbers(pa.table({"both": pa.chunked_array(cells)})["both"], ".").values
+    columns = [battles.columns[battles.column_name(name)] for name in (a, b)]
+    if all(column.dtype.kind in "iuf" for column in columns):
+        values = np.concatenate([column.to_numpy(float, na_value=np.nan) for column in columns])
+    else:
+        both = pa.table({"both": pd.concat([as_text(column) for column in columns])})["both"]
+        values = as_numbers(both, ".").values
     return np.where(np.isfinite(values), values, np.nan).reshape(2, -1)
 
 

@@ -35,10 +35,10 @@ def battles_in(table: Table, chosen: Columns, time: FloatArray | None = None) ->
     sides = _read_sides(table, layout)
     verdicts = read_verdicts(table, layout, sides, chosen)
     weight, why_no_weight = _read_weights(table)
-    nameless = np.array([not name for name in sides.names], dtype=bool)
+    nameless = 0 if sides.names[:1] == [""] else -1
     faults: list[tuple[np.ndarray, Callable[[int], str]]] = [
-        (nameless[sides.a], lambda _: f"{layout.a} is empty"),
-        (nameless[sides.b], lambda _: f"{layout.b} is empty"),
+        (sides.a == nameless, lambda _: f"{layout.a} is empty"),
+        (sides.b == nameless, lambda _: f"{layout.b} is empty"),
         (sides.a == sides.b, lambda row: f"{sides.names[sides.a[row]][:60]} is on both sides"),
         (np.isnan(verdicts.outcome), verdicts.why),
         (np.isnan(weight), why_no_weight),
@@ -80,27 +80,28 @@ def _read_sides(table: Table, layout: Layout) -> Sides:
     code = {name: i for i, name in enumerate(names)}
     return Sides(
         names,
-        np.array([code[name] for name in names_a], dtype=np.intp)[a],
-        np.array([code[name] for name in names_b], dtype=np.intp)[b],
+        np.array([code[name] for name in names_a], dtype=np.intp).take(a),
+        np.array([code[name] for name in names_b], dtype=np.intp).take(b),
     )
 
 
 def _read_weights(table: Table) -> tuple[FloatArray, Callable[[int], str]]:
     column = table.find("count", "weight")
     if column is None:
-        return np.ones(len(table)), str
+        return np.broadcast_to(1.0, len(table)), str
     count, written = table.numbers(column).values, table.text(column)
     weight = np.where((count >= 0) & (count <= LARGEST_COUNT), count, np.nan)
     return weight, lambda row: unusable(column, written[row].as_py(), "is not a number of battles")
 
 
 def _as_frame(table: Table) -> pd.DataFrame:
-    text = {
-        name: column if pa.types.is_string(column.type) else table.text(name)
+    """Text and numbers stay in the table's own memory."""
+    kept = (pa.types.is_string, pa.types.is_large_string, pa.types.is_integer, pa.types.is_float64)
+    cells = {
+        name: column if any(test(column.type) for test in kept) else table.text(name)
         for name, column in zip(table.columns, table.cells.columns, strict=True)
     }
-    frame: pd.DataFrame = pa.table(text).to_pandas()
-    return frame
+    return pd.DataFrame({n: pd.arrays.ArrowExtensionArray(c) for n, c in cells.items()}, copy=False)
 
 
 BATTLE_TABLE = Format("battle table", "battles", holds_battles, read_battle_table)

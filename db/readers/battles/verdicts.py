@@ -89,20 +89,12 @@ def _winner(table: Table, column: str, layout: Layout, sides: Sides, chosen: Col
     codes, cells = table.codes(column)
     said = codes.astype(np.intp)
     keys = [keyword(cell) for cell in cells]
-    named = _by_name(cells, said, sides, str)
-    loosely = _by_name(cells, said, sides, str.casefold)
-    # A model called Tie does not win the ties.
-    is_tie = np.array([key == "tie" for key in keys], dtype=bool)[said]
-    named = np.where(np.isnan(named) & ~is_tie, loosely, named)
-    if chosen.a_wins is not None and chosen.b_wins is not None:
-        named[:] = np.nan
-
+    named = None if chosen.b_wins is not None else _named(cells, keys, said, sides)
+    counts = np.bincount(said if named is None else said[np.isnan(named)], minlength=len(keys))
     unnamed: Counter[str] = Counter()
-    for key, count in zip(
-        keys, np.bincount(said[np.isnan(named)], minlength=len(keys)), strict=True
-    ):
+    for key, count in zip(keys, counts.tolist(), strict=True):
         if count:
-            unnamed[key] += int(count)
+            unnamed[key] += count
     try:
         meaning = meanings(layout, chosen, unnamed)
     except InputError as error:
@@ -111,19 +103,35 @@ def _winner(table: Table, column: str, layout: Layout, sides: Sides, chosen: Col
         raise InputError(f"{table.path}: {column} is never {chosen.a_wins}. It holds {some(keys)}.")
     if chosen.a_wins is None:
         _refuse_bare_codes(table, column, layout, unnamed, meaning)
-    worded = np.array([meaning.get(key, np.nan) for key in keys])[said]
+    worded = np.array([meaning.get(key, np.nan) for key in keys])
 
     def why(row: int) -> str:
-        return unusable(column, cells[said[row]], "names neither side nor a tie")
+        return unusable(column, cells[codes[row]], "names neither side nor a tie")
 
-    as_side = np.unique(said[np.isnan(named) & ~np.isnan(worded) & (worded != TIE)])
+    as_side = np.flatnonzero((counts > 0) & ~np.isnan(worded) & (worded != TIE))
     both = sorted({cells[code] for code in as_side} & set(sides.names))
     notes = tuple(
         f"{name!r} is both a model and a word for a side. It was read as the model "
         "where that model fought, and as the side elsewhere."
         for name in (both if chosen.b_wins is None else ())
     )
-    return Verdicts(np.where(np.isnan(named), worded, named), why, notes)
+    outcome = worded.take(said)
+    if named is not None:
+        np.copyto(outcome, named, where=~np.isnan(named))
+    return Verdicts(outcome, why, notes)
+
+
+def _named(cells: list[str], keys: list[str], said: IntArray, sides: Sides) -> FloatArray | None:
+    """The outcome where the verdict names a side, else NaN. None if no verdict is a name."""
+    if {name.casefold() for name in sides.names}.isdisjoint(map(str.casefold, cells)):
+        return None
+    named = _by_name(cells, said, sides, str)
+    # A model called Tie does not win the ties.
+    open_ = np.isnan(named) & np.array([key != "tie" for key in keys], dtype=bool)[said]
+    if open_.any():
+        rest = Sides(sides.names, sides.a[open_], sides.b[open_])
+        named[open_] = _by_name(cells, said[open_], rest, str.casefold)
+    return named
 
 
 def _by_name(

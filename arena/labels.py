@@ -1,0 +1,44 @@
+"""A column of a log as its distinct values, each of which is trimmed and compared only once."""
+
+import unicodedata
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from arena.typing import BoolArray, IntArray
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """`values` are sorted, and all in use. `codes` index them, with -1 for an empty cell."""
+
+    codes: IntArray
+    values: "pd.Index[str]"
+
+    @classmethod
+    def of(cls, column: "pd.Series[Any]") -> "Labels":
+        written, distinct = pd.factorize(column)
+        text = as_text(pd.Series(distinct)).str.strip()
+        if not text.str.isascii().all():
+            text = text.map(composed, na_action="ignore").astype("str")
+        code, values = pd.factorize(text.mask(text == ""), sort=True)
+        return cls(np.append(code, -1)[written], values)
+
+    def select(self, keep: BoolArray) -> "Labels":
+        codes, used = self.codes[keep], np.zeros(len(self.values) + 1, dtype=bool)
+        used[codes] = True
+        return Labels(np.append(np.cumsum(used[:-1]) - 1, -1)[codes], self.values[used[:-1]])
+
+
+def as_text(column: "pd.Series[Any]") -> "pd.Series[str]":
+    """Arrow writes the number 2.0 as 2, as a log would."""
+    if isinstance(column.dtype, pd.ArrowDtype):
+        column = column.astype("large_string[pyarrow]")
+    return column.astype("str")
+
+
+def composed(text: str) -> str:
+    """macOS writes an accent apart from its letter, which would make two values of one."""
+    return unicodedata.normalize("NFC", text)

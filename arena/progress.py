@@ -1,0 +1,39 @@
+"""Long work says how far it is. Nothing happens unless a caller is listening."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+T = TypeVar("T")
+#: Is given what is being done, outermost step first.
+Listener = Callable[[tuple[str, ...]], None]
+
+_listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+_doing: ContextVar[tuple[str, ...]] = ContextVar("doing", default=())
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    heard, doing = _listener.set(listener), _doing.set(())
+    try:
+        yield
+    finally:
+        _listener.reset(heard)
+        _doing.reset(doing)
+
+
+def stepping(doing: str, items: Sequence[T]) -> Iterator[T]:
+    """The items, with a report of the share that is done before each."""
+    listener, outer = _listener.get(), _doing.get()
+    if listener is None or len(items) < 2:
+        yield from items
+        return
+    try:
+        for done, item in enumerate(items):
+            _doing.set((*outer, f"{doing} {done / len(items):.0%}"))
+            listener(_doing.get())
+            yield item
+    finally:
+        _doing.set(outer)
+        listener(outer)
