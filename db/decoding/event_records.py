@@ -67,7 +67,7 @@ def _sound_run(data: bytes, at: int, most: int) -> Ints:
     count = int(np.argmin(np.r_[follows, False]))
     starts, ends = starts[:count], ends[:count]
     if not count:
-        return ends
+        return np.empty(0, np.int64)
     # Data followed by its CRC, both less the CRC's inversions, is a multiple of the polynomial.
     # So is a row of such records, which lets one call check thousands.
     rotated = words[ends - _FOOTER] - np.uint32(_MASK)
@@ -75,7 +75,7 @@ def _sound_run(data: bytes, at: int, most: int) -> Ints:
     words[starts + _HEADER] ^= _ONES
     longs[starts], words[starts + 8] = 0, 0
     is_sound = extend(_ONES, window[: ends[-1]].tobytes()) == _ONES
-    return at + (ends if is_sound else ends[:0])
+    return np.asarray(at + ends[: count * is_sound], np.int64)
 
 
 @cache

@@ -20,19 +20,29 @@ class _Points:
     def __init__(self, tables: Sequence[Table]) -> None:
         cells = pa.concat_tables([table.cells for table in tables])
         scalar = cells["value"].is_valid()
-        self.file = np.repeat(np.arange(len(tables)), list(map(len, tables)))[scalar.to_numpy()]
+        files = np.arange(len(tables), dtype=np.min_scalar_type(len(tables)))
+        self.file = np.repeat(files, list(map(len, tables)))[scalar.to_numpy()]
         cells = cells.filter(scalar) if cells["value"].null_count else cells
         self.time, self.step, self.value = (
-            np.asarray(cells[name].to_numpy(), np.float64)
-            for name in ("wall_time", "step", "value")
+            _floats(cells[name]) for name in ("wall_time", "step", "value")
         )
-        tags = cells["tag"].combine_chunks().dictionary_encode()
-        codes = tags.indices.to_numpy()
+        tags = cells["tag"].dictionary_encode().combine_chunks()
+        codes = tags.indices.to_numpy().astype(np.min_scalar_type(len(tags.dictionary)))
         parts = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
         self.rows: dict[str, IntArray] = dict(zip(tags.dictionary.to_pylist(), parts, strict=False))
 
     def history(self, x: FloatArray, rows: IntArray) -> History:
-        return history(x[rows], launches=np.flatnonzero(np.diff(self.file[rows])) + 1)
+        return history(_at(x, rows), launches=np.flatnonzero(np.diff(self.file[rows])) + 1)
+
+
+def _floats(column: pa.ChunkedArray) -> FloatArray:
+    chunks = [chunk.to_numpy(zero_copy_only=False) for chunk in column.chunks]
+    return np.concatenate([np.empty(0), *chunks], dtype=np.float64)
+
+
+def _at(values: FloatArray, rows: IntArray) -> FloatArray:
+    """`rows` ascend, so a log of one tag needs no copy."""
+    return values if len(rows) == len(values) else values[rows]
 
 
 def assemble_tags(
@@ -43,7 +53,9 @@ def assemble_tags(
         raise InputError(f"{dataset.home}: it is one run, with no column {by!r} to split it by.")
     points = _Points(dataset.tables)
     x_name, at = _axis(dataset, points, x)
-    placed = {tag: rows[np.isfinite(at[rows])] for tag, rows in points.rows.items()}
+    known, placed = np.isfinite(at), points.rows
+    if not known.all():
+        placed = {tag: rows[known[rows]] for tag, rows in placed.items()}
     tags = {tag: rows for tag, rows in placed.items() if len(rows) and tag != x_name}
     if not tags:
         damage = "".join(f" {problem}." for problem in dataset.skipped[:1])
@@ -51,11 +63,11 @@ def assemble_tags(
     pasts = {tag: points.history(at, rows) for tag, rows in tags.items()}
 
     def series(tag: str, values: FloatArray) -> Series:
-        return pasts[tag].series(values[tags[tag]], np.ones(len(tags[tag]), np.bool_))
+        return pasts[tag].series(_at(values, tags[tag]), np.ones(len(tags[tag]), np.bool_))
 
     reward = names.default_metric(tags) or next(iter(tags))
     notes = dataset.notes + pattern_note(dataset.name, pasts[reward], x_name)
-    if unplaced := int((~np.isfinite(at)).sum()):
+    if unplaced := int((~known).sum()):
         notes += (f"{dataset.home}: values left out for want of {x_name}: {unplaced:,}.",)
     run = Run(
         name=dataset.name,
