@@ -38,7 +38,7 @@ def within(log: AgentLog, period: Period) -> AgentLog:
         return log
 
     def cut(frame: pd.DataFrame) -> pd.DataFrame:
-        return frame[pd.to_datetime(frame["created_at"]).between(*bounds, inclusive="left")]
+        return frame[_times(frame).between(*bounds, inclusive="left")]
 
     episodes = None if log.episodes is None else cut(log.episodes)
     return replace(log, calls=cut(log.calls), episodes=episodes)
@@ -46,8 +46,20 @@ def within(log: AgentLog, period: Period) -> AgentLog:
 
 def numbered(calls: pd.DataFrame) -> pd.DataFrame:
     """In order of time, with a `number` from 1. A call with no time stays where it was logged."""
-    times = pd.to_datetime(calls["created_at"])
-    calls = calls.assign(created_at=times)
-    if times.notna().any() and not times.is_monotonic_increasing:
-        calls = calls.iloc[np.argsort(times.ffill().bfill().to_numpy(), kind="stable")]
+    calls = calls.assign(created_at=_times(calls))
+    if (order := time_order(calls)) is not None:
+        calls = calls.iloc[order]
     return calls.assign(number=np.arange(1, len(calls) + 1))
+
+
+def time_order(calls: pd.DataFrame) -> np.ndarray | None:
+    """The positions that `numbered` takes the calls from, or None if they are in order."""
+    times = _times(calls)
+    if times.is_monotonic_increasing or times.isna().all():
+        return None
+    return np.argsort(times.ffill().bfill().to_numpy(), kind="stable")
+
+
+def _times(frame: pd.DataFrame) -> pd.Series:
+    times = frame["created_at"]
+    return times if times.dtype.kind == "M" else pd.to_datetime(times)

@@ -124,7 +124,7 @@ def summarise(
     if bounds := period.bounds(log.calls):
         changes = tuple(finding for finding in changes if _overlaps(finding, *bounds))
     log = within(log, period)
-    tools, policy, times = tool_metrics(log.calls), log.policy, log.calls["created_at"].dropna()
+    tools, policy, times = tool_metrics(log.calls), log.policy, log.calls["created_at"]
     episodes = pd.DataFrame(columns=COLUMNS["episodes"]) if log.episodes is None else log.episodes
     outcomes, passes = outcome_groups(episodes), pass_rates(episodes)
     called = {tool.tool_name for tool in tools}

@@ -4,7 +4,10 @@ from dataclasses import dataclass
 from math import isfinite, sqrt
 from typing import Any
 
+import numpy as np
 import pandas as pd
+
+from rl_core.agent.codes import rows_by_tool
 
 _Z = 1.959964
 
@@ -25,25 +28,30 @@ class ToolMetrics:
 
 def tool_metrics(calls: pd.DataFrame) -> tuple[ToolMetrics, ...]:
     """In order of name."""
-    numbers = calls.astype({"execution_time_ms": float, "user_rating": float})
-    tools = numbers.groupby("tool_name")
-    totals = tools.agg(
-        calls=("success", "size"),
-        successes=("success", "sum"),
-        time=("execution_time_ms", "mean"),
-        rating=("user_rating", "mean"),
-        median=("execution_time_ms", "median"),
-    ).assign(p95=tools["execution_time_ms"].quantile(0.95))
-    return tuple(
-        ToolMetrics(
-            str(name),
-            int(count),
-            successes / count,
-            *wilson_interval(successes, count),
-            *map(known, figures),
-        )
-        for name, count, successes, *figures in totals.itertuples()
+    success, ms, stars = (
+        calls[name].to_numpy(kind)
+        for name, kind in (("success", bool), ("execution_time_ms", float), ("user_rating", float))
     )
+    return tuple(
+        _metrics(tool, success[rows], ms[rows], stars[rows])
+        for tool, rows in rows_by_tool(calls).items()
+    )
+
+
+def _metrics(tool: str, success: np.ndarray, ms: np.ndarray, stars: np.ndarray) -> ToolMetrics:
+    calls, successes = len(success), int(np.count_nonzero(success))
+    ms, stars = np.sort(ms[~np.isnan(ms)]), stars[~np.isnan(stars)]
+    with np.errstate(over="ignore", invalid="ignore"):
+        means = [known(values.mean()) if len(values) else None for values in (ms, stars)]
+        quantiles = [known(_quantile(ms, share)) if len(ms) else None for share in (0.5, 0.95)]
+    interval = wilson_interval(successes, calls)
+    return ToolMetrics(tool, calls, successes / calls, *interval, *means, *quantiles)
+
+
+def _quantile(ordered: np.ndarray, share: float) -> float:
+    below, beyond = divmod(share * (len(ordered) - 1), 1)
+    low, high = ordered[int(below)], ordered[int(below) + bool(beyond)]
+    return float(low + (high - low) * beyond)
 
 
 def wilson_interval(successes: int, calls: int) -> tuple[float, float]:

@@ -32,7 +32,11 @@ def _fit(successes: Any, calls: Any) -> Any:
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:
-    ranks = pd.Series(values).rank().to_numpy() - (len(values) + 1) / 2
+    order, ranks = np.argsort(values), np.empty(len(values))
+    ordered = values[order]
+    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    # Equal values share the mean of their ranks, counted from the middle.
+    ranks[order] = np.repeat((edges[:-1] + edges[1:] - len(values)) / 2, np.diff(edges))
     # The spread without ties, so that a few odd values among equal ones are not inflated.
     return np.asarray(ranks / (len(values) / np.sqrt(12)))
 
@@ -54,7 +58,10 @@ def threshold(length: int, series: int) -> float:
 
 
 def change_points(values: np.ndarray, sessions: np.ndarray, test: Test, bar: float) -> list[int]:
-    """The bounds of the level stretches, from 0 to the length. `sessions` are integer codes."""
+    """The bounds of the level stretches, from 0 to the length.
+
+    `sessions` are integer codes, and -1 is a call with none.
+    """
 
     @cache
     def strength(start: int, cut: int, stop: int) -> float:
@@ -72,17 +79,20 @@ def change_points(values: np.ndarray, sessions: np.ndarray, test: Test, bar: flo
 
 def without_retries(successes: np.ndarray, sessions: np.ndarray) -> np.ndarray:
     """The places of all calls but a short session's failures beyond a usual session's length."""
+    sessions = _renumbered(sessions)
     sizes = np.bincount(sessions)
-    failed = successes == 0
-    earlier = pd.Series(sessions[failed]).groupby(sessions[failed]).cumcount().to_numpy()
-    retry = np.zeros(len(successes), bool)
-    retry[failed] = (earlier >= np.median(sizes)) & (sizes[sessions[failed]] < _LONG_RETRY)
-    return np.flatnonzero(~retry)
+    failed, usual = np.flatnonzero(successes == 0), np.median(sizes)
+    failures = np.bincount(sessions[failed], minlength=len(sizes))
+    retried = failed[((failures > usual) & (sizes < _LONG_RETRY))[sessions[failed]]]
+    order = np.argsort(sessions[retried], kind="stable")
+    together = sessions[retried][order]
+    earlier = np.arange(len(order)) - np.searchsorted(together, together)
+    return np.delete(np.arange(len(successes)), retried[order][earlier >= usual])
 
 
 def evidence(values: np.ndarray, sessions: np.ndarray, cut: int, test: Test) -> float:
     """That the two sides of `cut` differ, allowing for calls of one session being alike."""
-    scores = test.scores(values)
+    scores, sessions = test.scores(values), _renumbered(sessions)
     sides = (slice(0, cut), slice(cut, None))
     shorter = sessions[sides[cut > len(values) / 2]]
     sizes = np.unique(shorter, return_counts=True)[1]
@@ -92,6 +102,13 @@ def evidence(values: np.ndarray, sessions: np.ndarray, cut: int, test: Test) -> 
     # Kish's design effect.
     effect = 1 + ((sizes**2).sum() / sizes.sum() - 1) * _likeness(residuals, sessions)
     return float(test.ratio(scores[:cut].sum(), cut, scores.sum(), len(scores)) / effect)
+
+
+def _renumbered(sessions: np.ndarray) -> np.ndarray:
+    """From 0, in order of appearance. A call with no session is a session of its own."""
+    if (sessions < 0).any():
+        sessions = np.where(sessions < 0, -1 - np.arange(len(sessions)), sessions)
+    return pd.factorize(sessions)[0]
 
 
 def _likeness(residuals: np.ndarray, sessions: np.ndarray) -> float:
@@ -123,19 +140,32 @@ def _oddest(scores: np.ndarray, test: Test) -> tuple[int, int, float]:
     n, sums = len(scores), np.concatenate([[0.0], np.cumsum(scores)])
 
     def best(starts: Any, stops: Any) -> tuple[int, int, float]:
-        starts, stops = np.broadcast_arrays(starts, stops)
         ratios = test.ratio(sums[stops] - sums[starts], stops - starts, sums[-1], n)
         index = int(np.argmax(ratios))
-        return int(starts[index]), int(stops[index]), float(ratios[index])
+        start, stop = (int(at[index] if np.ndim(at) else at) for at in (starts, stops))
+        return start, stop, float(ratios[index])
 
-    tail = best(np.arange(_SHORTEST, n - _SHORTEST + 1), n)
+    def turns(first: int, last: int) -> np.ndarray:
+        """Both ratios are convex along a run of equal scores, so the best cut is at an end."""
+        differs = np.ones(last - first + 1, bool)
+        differs[1:-1] = scores[first : last - 1] != scores[first + 1 : last]
+        return first + np.flatnonzero(differs)
+
+    tail = best(turns(_SHORTEST, n - _SHORTEST), n)
     widths = [1 << power for power in range(3, (n - 2 * _SHORTEST).bit_length())]
-    grids = [(np.arange(_SHORTEST, n - _SHORTEST - w + 1, w // 2), w) for w in widths]
-    if not grids:
+    if not widths:
         return tail
-    start, stop, _ = max((best(at, at + width) for at, width in grids), key=lambda one: one[2])
+    starts = np.array([_extreme_windows(sums, width) for width in widths]).ravel()
+    start, stop, _ = best(starts, starts + np.repeat(widths, 2))
     reach = 2 * (stop - start)
-    start, stop, _ = best(np.arange(max(_SHORTEST, start - reach), stop - _SHORTEST + 1), stop)
-    window = best(start, np.arange(start + _SHORTEST, min(n - _SHORTEST, stop + reach) + 1))
+    start, stop, _ = best(turns(max(_SHORTEST, start - reach), stop - _SHORTEST), stop)
+    window = best(start, turns(start + _SHORTEST, min(n - _SHORTEST, stop + reach)))
     # A window has two free ends to a tail's one.
     return window if window[2] > tail[2] + 2 else tail
+
+
+def _extreme_windows(sums: np.ndarray, width: int) -> list[int]:
+    """Among windows of one width, the oddest has the lowest sum or the highest."""
+    marks = sums[_SHORTEST : len(sums) - _SHORTEST : width // 2]
+    parts = marks[2:] - marks[:-2]
+    return sorted(_SHORTEST + width // 2 * int(at) for at in (parts.argmin(), parts.argmax()))

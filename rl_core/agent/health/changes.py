@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from rl_core.agent.codes import codes, rows_by_tool
 from rl_core.agent.episodes import iso_time
 from rl_core.agent.health.changepoints import (
     RANKS,
@@ -17,7 +18,7 @@ from rl_core.agent.health.changepoints import (
     without_retries,
 )
 from rl_core.agent.health.finding import AgentFinding
-from rl_core.agent.period import numbered
+from rl_core.agent.period import time_order
 from rl_core.agent.tools import duration
 from rl_core.finding import SEVERITIES
 
@@ -31,17 +32,13 @@ _STILL_WORSE = 4.0
 
 @dataclass(frozen=True)
 class _Signal:
-    column: str
     test: Test
     level: Callable[[np.ndarray], float]
     is_worse: Callable[[float, float], bool]
 
 
-_SUCCESS = _Signal(
-    "success", RATES, lambda v: float(v.mean()), lambda old, new: old - new >= _LEAST_FALL
-)
+_SUCCESS = _Signal(RATES, lambda v: float(v.mean()), lambda old, new: old - new >= _LEAST_FALL)
 _TIME = _Signal(
-    "execution_time_ms",
     RANKS,
     lambda v: float(np.median(v)),
     lambda old, new: new >= max(old * _LEAST_SLOWDOWN, old + _LEAST_MS),
@@ -49,12 +46,19 @@ _TIME = _Signal(
 
 
 @dataclass(frozen=True)
+class _Call:
+    #: Counted over all tools from 1.
+    number: int
+    moment: pd.Timestamp
+
+
+@dataclass(frozen=True)
 class _Spell:
     """A stretch of calls that were worse than those before."""
 
-    first: pd.Series
+    first: _Call
     #: The first call after it, if it is over.
-    next: pd.Series | None
+    next: _Call | None
     before: float
     after: float
     calls: int
@@ -62,21 +66,28 @@ class _Spell:
 
 def tool_changes(calls: pd.DataFrame) -> tuple[AgentFinding, ...]:
     """Each tool's latest regression and slowdown, worst first."""
-    calls = numbered(calls)
-    slim = calls[["number", "created_at", "success", "execution_time_ms"]].assign(
-        session=pd.factorize(calls["session_id"])[0]
-    )
-    enough = calls["tool_name"].value_counts() >= _FEWEST_CALLS
+    slim = calls.drop(columns=["session_id", "error_message"], errors="ignore")
+    sessions = codes(calls, "session_id")
+    if (order := time_order(calls)) is not None:
+        slim, sessions = slim.iloc[order], sessions[order]
+    success, ms = slim["success"].to_numpy(bool), slim["execution_time_ms"].to_numpy(float)
+    # Failures are left out of the times: they are often instant, or a timeout that is flagged.
+    timed = success & ~np.isnan(ms)
+    tools = {tool: rows for tool, rows in rows_by_tool(slim).items() if len(rows) >= _FEWEST_CALLS}
+
+    def spell(signal: _Signal, values: np.ndarray, rows: np.ndarray) -> _Spell | None:
+        def call(place: int) -> _Call:
+            return _Call(int(rows[place]) + 1, pd.Timestamp(slim["created_at"].iloc[rows[place]]))
+
+        own = values[rows].astype(float, copy=False)
+        return _latest_spell(own, sessions[rows], signal, len(tools), call)
+
     found = []
-    for tool, own in slim.groupby(calls["tool_name"]):
-        if not enough[str(tool)]:
-            continue
-        if spell := _latest_spell(own, _SUCCESS, int(enough.sum())):
-            found.append(_regression(str(tool), spell))
-        # Failures are left out: they are often instant, or a timeout that is flagged above.
-        timed = own[own["success"] & own["execution_time_ms"].notna()]
-        if spell := _latest_spell(timed, _TIME, int(enough.sum())):
-            found.append(_slowdown(str(tool), spell))
+    for tool, rows in tools.items():
+        if failing := spell(_SUCCESS, success, rows):
+            found.append(_regression(tool, failing))
+        if slow := spell(_TIME, ms, rows[timed[rows]]):
+            found.append(_slowdown(tool, slow))
     return tuple(sorted(found, key=_urgency))
 
 
@@ -85,12 +96,16 @@ def _urgency(finding: AgentFinding) -> tuple[int, str, float]:
     return SEVERITIES.index(finding.severity), finding.kind, -change
 
 
-def _latest_spell(calls: pd.DataFrame, signal: _Signal, tools: int) -> _Spell | None:
-    values, sessions = calls[signal.column].to_numpy(float), calls["session"].to_numpy()
-    # A call with no session is a session of its own.
-    sessions = pd.factorize(np.where(sessions < 0, -1 - np.arange(len(values)), sessions))[0]
+def _latest_spell(
+    values: np.ndarray,
+    sessions: np.ndarray,
+    signal: _Signal,
+    tools: int,
+    call: Callable[[int], _Call],
+) -> _Spell | None:
     kept = without_retries(values, sessions) if signal is _SUCCESS else np.arange(len(values))
-    cuts = change_points(values[kept], sessions[kept], signal.test, threshold(len(kept), tools))
+    series = (values, sessions) if len(kept) == len(values) else (values[kept], sessions[kept])
+    cuts = change_points(*series, signal.test, threshold(len(kept), tools))
     bounds = [0, *kept[cuts[1:-1]].tolist(), len(values)]
     usual, latest = values[: bounds[1]], None
     for start, stop in itertools.pairwise(bounds[1:]):
@@ -102,9 +117,9 @@ def _latest_spell(calls: pd.DataFrame, signal: _Signal, tools: int) -> _Spell | 
     if latest is None:
         return None
     start, stop, before = latest
-    following = calls.iloc[stop] if stop < len(calls) else None
+    following = call(stop) if stop < len(values) else None
     after = signal.level(values[start:stop])
-    return _Spell(calls.iloc[start], following, before, after, stop - start)
+    return _Spell(call(start), following, before, after, stop - start)
 
 
 def _is_worse(usual: np.ndarray, stretch: np.ndarray, signal: _Signal) -> bool:
@@ -149,13 +164,13 @@ def _finding(
     return AgentFinding(
         kind,
         f"{brief}: {change}, over {spell.calls:,} calls.",
-        at=int(spell.first["number"]),
+        at=spell.first.number,
         advice=advice if ended is None else "",
         severity="info" if ended is not None else "critical" if critical else "warning",
         tool=tool,
-        since=iso_time(spell.first["created_at"]),
-        until=None if ended is None else iso_time(ended["created_at"]),
-        recovered_at=None if ended is None else int(ended["number"]),
+        since=iso_time(spell.first.moment),
+        until=None if ended is None else iso_time(ended.moment),
+        recovered_at=None if ended is None else ended.number,
         before=spell.before,
         after=spell.after,
         calls=spell.calls,
@@ -163,8 +178,8 @@ def _finding(
     )
 
 
-def _when(call: pd.Series) -> str:
-    moment = call["created_at"]
+def _when(call: _Call) -> str:
+    moment = call.moment
     if pd.isna(moment):
-        return f"call {int(call['number']):,}"
+        return f"call {call.number:,}"
     return f"{moment.day} {moment:%b %Y %H:%M} UTC"

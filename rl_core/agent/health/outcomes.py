@@ -30,12 +30,20 @@ class PassRate:
 
 
 def outcome_groups(episodes: pd.DataFrame) -> tuple[OutcomeGroup, ...]:
-    lengths = np.fromiter(map(len, episodes["tool_sequence"]), float)
-    groups = episodes.assign(calls=lengths).groupby("outcome")
-    rows = groups.agg(n=("calls", "size"), reward=("episode_reward", "mean"), m=("calls", "mean"))
+    lengths = np.fromiter(map(len, episodes["tool_sequence"].to_numpy()), float)
+    rewards = episodes["episode_reward"].to_numpy(float)
+    codes, outcomes = pd.factorize(episodes["outcome"], sort=True)
+    paid = (codes >= 0) & ~np.isnan(rewards)
+    counts, calls = (np.bincount(codes + 1, weights)[1:] for weights in (None, lengths))
+    payments, earned = (np.bincount(codes[paid], w, len(outcomes)) for w in (None, rewards[paid]))
     return tuple(
-        OutcomeGroup(str(outcome), int(count), known(reward), float(calls))
-        for outcome, count, reward, calls in rows.sort_index(ascending=False).itertuples()
+        OutcomeGroup(
+            str(outcomes[code]),
+            int(counts[code]),
+            known(earned[code] / payments[code]) if payments[code] else None,
+            float(calls[code] / counts[code]),
+        )
+        for code in reversed(range(len(outcomes)))
     )
 
 

@@ -1,3 +1,5 @@
+from dataclasses import astuple
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -117,3 +119,19 @@ def test_columns_that_are_all_empty_give_answers_without_them(calls, episodes, n
     assert not tool_history(frame, "t", ()).is_timed
     assert (find_loops(log).loops, find_sessions(log, "x").ids) == ((), ())
     assert len(successful_sequences(log, "t").best_frame()) == (episodes or 0)
+
+
+def test_each_tools_figures_are_those_of_a_plain_group_by():
+    rng = np.random.default_rng(0)
+    calls = calls_of(rng.random(500) < 0.8).assign(
+        tool_name=rng.choice(list("dcba"), 500),
+        execution_time_ms=np.where(rng.random(500) < 0.2, np.nan, rng.lognormal(4, 1, 500)),
+        user_rating=rng.choice([np.nan, 1, 5], 500),
+    )
+    tools = summarise(AgentLog(calls)).tools
+    for tool, (name, own) in zip(tools, calls.groupby("tool_name"), strict=True):
+        ms, stars = own["execution_time_ms"], own["user_rating"]
+        assert (tool.tool_name, tool.total_calls) == (name, len(own))
+        assert (tool.success_rate, *astuple(tool)[-4:]) == pytest.approx(
+            (own["success"].mean(), ms.mean(), stars.mean(), ms.median(), ms.quantile(0.95))
+        )

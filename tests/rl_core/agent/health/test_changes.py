@@ -1,8 +1,16 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import rankdata
 
-from rl_core.agent.health.changepoints import RANKS, RATES, change_points, threshold
+from rl_core.agent.health.changepoints import (
+    RANKS,
+    RATES,
+    _oddest,
+    change_points,
+    threshold,
+    without_retries,
+)
 from rl_core.agent.health.changes import tool_changes
 from rl_core.agent.health.history import tool_history
 from tests.agent_calls import START, calls_of, stretches
@@ -151,3 +159,38 @@ def test_the_history_marks_the_change_and_no_point_blurs_it():
     assert {bucket.success_rate for bucket in history.buckets} == {0, 1}
     assert sum(bucket.calls for bucket in history.buckets) == 127
     assert history.marks[0].start == (START + pd.Timedelta(minutes=103)).isoformat()
+
+
+@pytest.mark.parametrize("test", [RATES, RANKS], ids=["rates", "ranks"])
+def test_the_oddest_stretch_is_the_one_that_trying_every_cut_finds(test):
+    for seed in range(60):
+        rng = np.random.default_rng(seed)
+        n = int(rng.integers(6, 400))
+        level = np.where(abs(np.arange(n) - rng.integers(n)) < rng.integers(n), 0.5, 0.9)
+        values = rng.binomial(1 if test is RATES else 4, level).astype(float)
+        scores = test.scores(values)
+        if test is RANKS:
+            assert scores == pytest.approx((rankdata(values) - (n + 1) / 2) * 12**0.5 / n)
+        assert _oddest(scores, test)[2] == pytest.approx(oddest_by_hand(scores, test), abs=1e-9)
+
+
+def oddest_by_hand(scores, test):
+    n, sums = len(scores), np.r_[0, np.cumsum(scores)]
+
+    def best(spans):
+        ratios = [(test.ratio(sums[b] - sums[a], b - a, sums[n], n), a, b) for a, b in spans]
+        return max(ratios, key=lambda one: one[0], default=(-9, 0, 0))
+
+    tail = best((a, n) for a in range(3, n - 2))[0]
+    widths = [2**power for power in range(3, 9)]
+    _, start, stop = best((a, a + w) for w in widths for a in range(3, n - 2 - w, w // 2))
+    reach = 2 * (stop - start)
+    _, start, stop = best((a, stop) for a in range(max(3, start - reach), stop - 2))
+    window = best((start, b) for b in range(start + 3, min(n - 3, stop + reach) + 1))[0]
+    return window if window > tail + 2 else tail
+
+
+def test_a_short_sessions_failures_beyond_the_usual_length_are_retries():
+    sessions = np.array([7, 7, 3, 3, 5, 9, 5, 5, 5, 5, -1])
+    successes = np.array([1, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0])
+    assert without_retries(successes, sessions).tolist() == [0, 1, 2, 3, 4, 5, 6, 7, 10]
