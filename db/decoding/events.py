@@ -94,11 +94,12 @@ def _of_other_plugins(
 
 def _texts(data: Bytes, spans: Spans, owners: int) -> pa.Array:
     """The text of each owner, or "" where it has none."""
-    start, size = np.zeros(owners, np.int64), np.zeros(owners, np.int64)
-    start[spans.owner], size[spans.owner] = spans.start, spans.size
-    offsets = np.r_[0, np.cumsum(size)]
-    joined = data[np.repeat(start - offsets[:-1], size) + np.arange(offsets[-1])]
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(joined)]
-    coded = pa.Array.from_buffers(pa.large_binary(), owners, buffers).dictionary_encode()
+    # The whole buffer as an array of texts: an empty one, then each span and the gap before it.
+    offsets = np.r_[0, 0, np.column_stack([spans.start, spans.end]).ravel()]
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+    which = np.zeros(owners, np.int64)
+    which[spans.owner] = 2 + 2 * np.arange(len(spans))
+    stretches = pa.Array.from_buffers(pa.large_binary(), len(offsets) - 1, buffers)
+    coded = stretches.take(which).dictionary_encode()
     distinct = [text.decode("utf-8", "replace") for text in coded.dictionary.to_pylist()]
     return pa.array(distinct, pa.string()).take(coded.indices)

@@ -68,9 +68,11 @@ def varints(data: Bytes, at: Ints) -> tuple[Ints, Ints]:
 
 def fixed(data: Bytes, at: Ints, dtype: str) -> NDArray[np.float64]:
     """The number of a fixed width at each place."""
-    places = at[:, None] + np.arange(np.dtype(dtype).itemsize)
+    if (places := len(data) - np.dtype(dtype).itemsize + 1) < 1:
+        return np.zeros(len(at))
+    at_every_byte = np.ndarray(places, dtype, data, strides=1)
     with np.errstate(invalid="ignore"):  # A signalling NaN is still a NaN.
-        return data.take(places, mode="clip").view(dtype)[:, 0].astype(np.float64)
+        return np.asarray(at_every_byte[np.minimum(at, places - 1)], np.float64)
 
 
 def _extent(data: Bytes, kind: Ints, start: Ints) -> tuple[Ints, Ints]:
