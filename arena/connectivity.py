@@ -8,10 +8,12 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.sparse.csgraph import connected_components, shortest_path
 
 from arena.pairs import Pairs
 from arena.typing import BoolArray, IntArray
+
+# Up to here dense products find the chains at once, and SciPy's graphs are slow to import.
+FEW_MODELS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,17 +36,49 @@ def connect(pairs: Pairs, anchored: BoolArray) -> Connectivity:
     won, lost = pairs.wins > 0, pairs.losses > 0
     winner = np.concatenate([pairs.low[won], pairs.high[lost], ring])
     loser = np.concatenate([pairs.high[won], pairs.low[lost], np.roll(ring, 1)])
-    graph = _graph(winner, loser, pairs.size)
-    circles, strong = connected_components(graph, connection="strong")
-    circle = strong.astype(np.intp)
-    island = connected_components(graph, connection="weak")[1].astype(np.intp)
-    chains = shortest_path(_graph(circle[winner], circle[loser], circles), unweighted=True)
+    find = _by_products if pairs.size <= FEW_MODELS else _by_search
+    circle, island, beats = find(winner, loser, pairs.size)
     member = ring[0] if len(ring) else _member_of_largest(pairs, circle, island)
     core = circle == circle[member]
     if core.sum() == 1 and not len(ring):
         core[:] = False
-    beats = np.isfinite(chains)[np.ix_(circle, circle)]
     return Connectivity(circle, island, core, island == island[member], beats)
+
+
+def _by_products(
+    winner: IntArray, loser: IntArray, size: int
+) -> tuple[IntArray, IntArray, BoolArray]:
+    won = np.eye(size, dtype=bool)
+    won[winner, loser] = True
+    beats = _closure(won)
+    return _labels(beats & beats.T), _labels(_closure(beats | beats.T)), beats
+
+
+def _closure(reach: BoolArray) -> BoolArray:
+    """Each product doubles the length of the chains that are known."""
+    while not reach.all():
+        steps = reach.astype(np.float32)
+        if np.array_equal(further := steps @ steps > 0, reach):
+            break
+        reach = further
+    return reach
+
+
+def _labels(together: BoolArray) -> IntArray:
+    return np.unique(together.argmax(axis=1), return_inverse=True)[1]
+
+
+def _by_search(
+    winner: IntArray, loser: IntArray, size: int
+) -> tuple[IntArray, IntArray, BoolArray]:
+    from scipy.sparse.csgraph import connected_components, shortest_path
+
+    graph = _graph(winner, loser, size)
+    circles, strong = connected_components(graph, connection="strong")
+    circle = strong.astype(np.intp)
+    island = connected_components(graph, connection="weak")[1].astype(np.intp)
+    chains = shortest_path(_graph(circle[winner], circle[loser], circles), unweighted=True)
+    return circle, island, np.isfinite(chains)[np.ix_(circle, circle)]
 
 
 def _graph(start: IntArray, end: IntArray, size: int) -> csr_array:

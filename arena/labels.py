@@ -9,6 +9,8 @@ import pandas as pd
 
 from arena.typing import BoolArray, IntArray
 
+MANY_ROWS = 50_000
+
 
 @dataclass(frozen=True, eq=False)
 class Labels:
@@ -19,7 +21,7 @@ class Labels:
 
     @classmethod
     def of(cls, column: "pd.Series[Any]") -> "Labels":
-        written, distinct = pd.factorize(column)
+        written, distinct = pd.factorize(_plain_integers(column))
         text = as_text(pd.Series(distinct)).str.strip()
         if not text.str.isascii().all():
             text = text.map(composed, na_action="ignore").astype("str")
@@ -30,6 +32,21 @@ class Labels:
         codes, used = self.codes[keep], np.zeros(len(self.values) + 1, dtype=bool)
         used[codes] = True
         return Labels(np.append(np.cumsum(used[:-1]) - 1, -1)[codes], self.values[used[:-1]])
+
+
+def _plain_integers(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Ids as numbers where that loses nothing, since Arrow hashes short digit strings badly."""
+    if len(column) < MANY_ROWS or column.dtype.kind != "U" or column.hasnans:
+        return column
+    try:
+        for text in (column.iloc[:100], column):
+            if not text.str.isdecimal().all():
+                return column
+        if (column[column.str.startswith("0")] != "0").any():
+            return column
+        return pd.Series(column.astype("int64[pyarrow]").to_numpy(np.int64), copy=False)
+    except ValueError:  # Too many digits, or those of another script.
+        return column
 
 
 def as_text(column: "pd.Series[Any]") -> "pd.Series[str]":

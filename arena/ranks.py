@@ -27,11 +27,15 @@ def _critical(covariance: FloatArray, error: FloatArray) -> float:
     bonferroni = float(ndtri(1 - ALPHA / (size * (size - 1))))
     if size > SIMULATED_MODELS:
         return bonferroni
-    draws = normal_draws(covariance, DRAWS, np.random.default_rng(0)).T.astype(np.float32)
+    draws = normal_draws(covariance, DRAWS, np.random.default_rng(0)).T.astype(np.float32, "C")
     scale = np.divide(1, error, out=np.zeros_like(error), where=error > SAME).astype(np.float32)
     largest = np.zeros(DRAWS, dtype=np.float32)
+    gaps = np.empty_like(draws)
     for i in range(1, size):
-        largest = np.maximum(largest, (abs(draws[:i] - draws[i]) * scale[:i, [i]]).max(axis=0))
+        gap = np.subtract(draws[:i], draws[i], out=gaps[:i])
+        np.abs(gap, out=gap)
+        gap *= scale[:i, [i]]
+        np.maximum(largest, gap.max(axis=0), out=largest)
     return float(np.clip(np.quantile(largest, 1 - ALPHA), Z, bonferroni))
 
 

@@ -1,7 +1,7 @@
 """Cluster-robust covariance of the strengths (Liang and Zeger, 1986)."""
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array
 
 from arena.battles import LOSS, TIE, WIN
 from arena.bradley_terry import gap_variance, win_chance
@@ -19,7 +19,7 @@ def sandwich(pairs: Pairs, units: Units, strength: FloatArray, bread: FloatArray
     surprise = np.array([LOSS, TIE, WIN]) - win_chance(pairs, strength)[:, None]
     meat = pairs.laplacian((units.singles() * surprise**2).sum(axis=1))
     if units.clusters:
-        score = csr_array(diags_array(surprise.ravel()) @ _by_cell(pairs.design))
+        score = _by_cell(pairs, surprise, -surprise)
         for block in units.cluster_blocks():
             meat += gram(block @ score)
     return np.asarray(bread @ meat @ bread)
@@ -56,12 +56,18 @@ def _cluster_concentration(pairs: Pairs, units: Units) -> FloatArray:
     """Each model's sum of squared cluster shares: 1 on one prompt, 1/n when even over n."""
     squares, sides = np.zeros(pairs.size), abs(pairs.design)
     if units.clusters:
-        by_cell = _by_cell(sides)
+        by_cell = _by_cell(pairs, 1.0, 1.0)
         for block in units.cluster_blocks():
             fought = block @ by_cell
             squares += np.bincount(fought.indices, fought.data**2, pairs.size)
     return np.asarray(squares / (pairs.total @ sides) ** 2)
 
 
-def _by_cell(by_pair: csr_array) -> csr_array:
-    return by_pair[np.repeat(np.arange(by_pair.shape[0]), OUTCOMES)]
+def _by_cell(pairs: Pairs, low: FloatArray | float, high: FloatArray | float) -> csr_array:
+    """Cells by models, with one value for a cell's low model and one for its high."""
+    shape = (len(pairs.low), OUTCOMES, 2)
+    values, models = np.empty(shape), np.empty(shape, dtype=np.int32)
+    values[..., 0], values[..., 1] = low, high
+    models[..., 0], models[..., 1] = pairs.low[:, None], pairs.high[:, None]
+    starts = np.arange(0, values.size + 1, 2, dtype=np.int32)
+    return csr_array((values.ravel(), models.ravel(), starts), shape=(len(starts) - 1, pairs.size))

@@ -4,13 +4,13 @@ The parameters are the strengths followed by one coefficient a covariate. The de
 never dense: each step costs a few passes over the battles, however many models there are.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.special import expit
 
 from arena.battles import Battles
 from arena.bradley_terry import MAX_STEPS
@@ -20,6 +20,8 @@ from arena.typing import BoolArray, FloatArray, IntArray
 
 # A covariate that leaves less than this share of its variation unexplained is not identified.
 LEAST_OWN_VARIATION = 1e-9
+# A step that moves no log odds by more than this changes the curvature by no larger a share.
+SAME_CURVATURE = 0.01
 DECISIVE = (
     "where the control columns differ they decide the battles outright, so the fit has no end. "
     "Control for a property of the answers, such as length, and not for the score."
@@ -54,10 +56,10 @@ class Rows:
     @classmethod
     def of(cls, battles: Battles, contrasts: FloatArray, cluster: IntArray) -> "Rows":
         pair, outcome = locate(battles)
-        x = np.where(battles.a < battles.b, contrasts.T, -contrasts.T) + 0.0
+        x = np.multiply(contrasts.T, np.where(battles.a < battles.b, 1.0, -1.0), order="C")
+        x += 0.0
         # Rows in an order that depends only on their content give the same sums to the last bit.
-        content = pd.DataFrame(dict(enumerate([pair, outcome, battles.weight, cluster, *x])))
-        order = np.argsort(pd.util.hash_pandas_object(content, index=False).to_numpy())
+        order = np.argsort(_hashes([battles.meetings.cell, battles.weight, cluster, *x]))
         return cls(count_pairs(battles), pair, outcome, battles.weight, x, cluster).take(order)
 
     def take(self, rows: IntArray) -> "Rows":
@@ -116,27 +118,45 @@ class Rows:
         return matrix
 
 
+def _hashes(columns: Sequence[np.ndarray]) -> NDArray[np.uint64]:
+    """One number for each row, mixed as in SplitMix64."""
+    mixed = np.zeros(len(columns[0]), dtype=np.uint64)
+    spare = np.empty_like(mixed)
+    for column in columns:
+        mixed ^= np.ascontiguousarray(column, dtype=float).view(np.uint64)
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            mixed ^= np.right_shift(mixed, np.uint64(shift), out=spare)
+            mixed *= np.uint64(factor)
+    return mixed
+
+
 def fit_rows(
     rows: Rows, weight: FloatArray, start: FloatArray, free: BoolArray, tolerance: float = 1e-7
 ) -> FloatArray:
     """The maximum-likelihood parameters. Those that are not `free` keep `start`."""
     parameters, block = start.copy(), np.ix_(free, free)
+    won, lost, reach = weight * rows.outcome, weight * (1 - rows.outcome), np.inf
+    log_odds = rows.log_odds(parameters)
     for _ in range(MAX_STEPS // 2):
-        log_odds = rows.log_odds(parameters)
-        chance, against = expit(log_odds), expit(-log_odds)
+        odds = np.exp(log_odds.clip(-700, 700))
+        against = 1 / (1 + odds)
+        chance = np.multiply(odds, against, out=odds)
         # Written without 1 - chance, which rounds to 0 and would pass a runaway fit as converged.
-        gradient = rows.project(weight * (rows.outcome * against - (1 - rows.outcome) * chance))
+        gradient = rows.project(won * against - lost * chance)
+        if reach > SAME_CURVATURE:
+            curvature = rows.gram(weight * chance * against)[block]
         step = np.zeros(len(start))
         try:
-            step[free] = np.linalg.solve(
-                rows.gram(weight * chance * against)[block], gradient[free]
-            )
+            step[free] = np.linalg.solve(curvature, gradient[free])
         except np.linalg.LinAlgError:
             break
-        reach = abs(rows.log_odds(step)).max()
+        change = rows.log_odds(step)
+        reach = max(change.max(), -change.min())
         if not np.isfinite(reach):
             break
-        parameters += step if reach < 1 else step * np.log1p(reach) / reach
+        share = 1 if reach < 1 else np.log1p(reach) / reach
+        parameters += share * step
+        log_odds += share * change
         if reach < tolerance:
             return parameters
     raise RankingError(DECISIVE)

@@ -137,8 +137,9 @@ def _absorbed_share(rows: Rows, variance: FloatArray, bread: FloatArray) -> Floa
     """As `arena.sandwich.absorbed`: what the fit took up of each battle's variance."""
     low, high, size = rows.pairs.low, rows.pairs.high, rows.pairs.size
     gap = (bread[low, low] + bread[high, high] - 2 * bread[low, high])[rows.pair]
-    cross = (bread[size:, low] - bread[size:, high])[:, rows.pair]
-    gap += (rows.x * (2 * cross + bread[size:, size:] @ rows.x)).sum(axis=0)
+    cross = 2 * (bread[size:, low] - bread[size:, high])
+    for i, covariate in enumerate(rows.x):
+        gap += covariate * (cross[i][rows.pair] + bread[size + i, size:] @ rows.x)
     share = variance / rows.weight * gap
     if rows.cluster.max() >= 0:
         sides = abs(rows.pairs.design)

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from arena.battles import Battles
 from arena.meetings import OUTCOMES, add_up
+from arena.progress import stepping
 from arena.typing import BoolArray, FloatArray, IntArray
 
 UNITS_PER_BLOCK = 16_384
@@ -33,7 +34,7 @@ class Units:
 
     def cluster_blocks(self) -> Iterator[csr_array]:
         """The clusters' rows, few enough at a time that products with them stay small."""
-        for start in range(0, self.clusters, UNITS_PER_BLOCK):
+        for start in stepping("intervals", range(0, self.clusters, UNITS_PER_BLOCK)):
             yield self.battles[start : min(start + UNITS_PER_BLOCK, self.clusters)]
 
     def singles(self) -> FloatArray:

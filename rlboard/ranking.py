@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import pyarrow as pa
 
 from arena.errors import RankingError
 from arena.intervals import IntervalOptions, Method
@@ -157,6 +158,8 @@ def _read(
             logs[dataset.name] = dataset.read(chosen)
         except InputError as error:
             failures.append(str(error))
+    # Arrow keeps what it has freed for itself, and the fit that follows is NumPy's.
+    pa.default_memory_pool().release_unused()
     if not logs:
         raise InputError("\n".join(_capped(failures)) or "Name a file or folder of battles.")
     return logs, failures

@@ -47,7 +47,9 @@ def as_codes(column: pa.ChunkedArray) -> tuple[NDArray[np.int32], list[str]]:
         column = column.cast(pa.large_string())
     written = column.dictionary_encode(null_encoding="encode").combine_chunks()
     trimmed = as_text(pa.chunked_array([written.dictionary])).dictionary_encode()
-    codes: NDArray[np.int32] = trimmed.indices.to_numpy().take(written.indices.to_numpy())
+    codes: NDArray[np.int32] = written.indices.to_numpy(zero_copy_only=False, writable=True)
+    if len(trimmed.dictionary) < len(written.dictionary):
+        codes = trimmed.indices.to_numpy()[codes]
     return codes, trimmed.dictionary.to_pylist()
 
 

@@ -1,5 +1,7 @@
 """The `rlboard` command. Each command imports what is heavy only when it runs."""
 
+import atexit
+import gc
 import io
 import sys
 
@@ -53,6 +55,8 @@ def main(arguments: list[str] | None = None) -> None:
         arguments = ["serve", *arguments]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # Python would search every imported object for garbage as it exits, which takes a while.
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="rlboard")
     except MemoryError:

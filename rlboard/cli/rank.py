@@ -1,5 +1,8 @@
 """`rlboard rank`: a leaderboard from battle logs."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -79,7 +82,8 @@ def rank(
     as_json: JsonFlag = False,
 ) -> None:
     """Rate and rank models from their battles, with intervals."""
-    from rlboard import ranking
+    with _no_collection():
+        from rlboard import ranking
 
     conditions: dict[str, list[str]] = {}
     for condition in where or ():
@@ -119,6 +123,16 @@ def rank(
     warn(*rows)
     if board.skipped > len(rows):
         warn(f"... and {board.skipped - len(rows):,} more skipped.")
+
+
+@contextmanager
+def _no_collection() -> Iterator[None]:
+    """Imports make many objects and no garbage, so searching them for some only costs time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 def _split(text: str, separator: str, usage: str) -> tuple[str, str]:

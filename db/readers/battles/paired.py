@@ -43,7 +43,7 @@ def read_style(battles: Battles, controls: Sequence[tuple[str, str]]) -> Style:
     columns = tuple(
         dict.fromkeys((battles.column_name(a), battles.column_name(b)) for a, b in controls)
     )
-    contrasts = np.empty((len(battles), len(columns)))
+    contrasts = np.empty((len(battles), len(columns)), order="F")
     for i, (a, b) in enumerate(columns):
         amounts = _amounts(battles, a, b)
         for name, values in zip((a, b), amounts, strict=True):

@@ -1,0 +1,53 @@
+import json
+
+import pyarrow as pa
+import pytest
+
+from arena.progress import listening
+from db.decoding import decode
+from db.decoding.cells import may_hold
+
+ROWS = [f"m{i % 7},é{i % 5},model_a,{i:040}\n".encode() for i in range(20_000)]
+HEADER = b"model_a,model_b,winner,id\n"
+PIECE = 300_000
+
+
+def same_both_ways(path, data, monkeypatch):
+    path.write_bytes(data)
+    monkeypatch.setattr(decode, "PIECE_BYTES", PIECE)
+    heard = []
+    with listening(heard.append):
+        pieces = decode.read_table(path)
+    whole = decode.decode(path, data).whole()
+    assert pieces.cells.equals(whole.cells)
+    assert pieces.lines.tolist() == whole.lines.tolist()
+    for name in ("skipped", "notes", "meta", "unfinished"):
+        assert getattr(pieces, name) == getattr(whole, name)
+    assert heard[0] == (f"reading {path.name} 0%",)
+    return pieces
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [b"", b"\n", b"cut,off\n", HEADER, b'a,"two\nlines",c,d\n', b'a,"open\n', b"\xe9,b,c,d\n"],
+)
+@pytest.mark.parametrize("last", [b"", b"a,b,tie,1"])
+def test_a_csv_read_in_pieces_equals_it_read_at_once(odd, last, tmp_path, monkeypatch):
+    data = b"".join([HEADER, *ROWS[:12_000], odd, *ROWS[12_000:], last])
+    assert len(same_both_ways(tmp_path / "votes.csv", data, monkeypatch)) >= len(ROWS)
+
+
+def test_json_lines_read_in_pieces_keep_a_late_key(tmp_path, monkeypatch):
+    records = [{"a": f"{i:080}", "ok": i % 2 == 0} for i in range(9000)] + [{"late": True}]
+    data = "".join(json.dumps(record) + "\n" for record in records).encode()
+    table = same_both_ways(tmp_path / "votes.jsonl", data, monkeypatch)
+    assert table.cells["late"][-1].as_py() == "true"
+
+
+@pytest.mark.parametrize("kind", [pa.string(), pa.large_string()])
+def test_only_a_slices_own_cells_are_searched_for_a_mark(kind):
+    column = pa.chunked_array([["1,5", "2", None], [], ["3", "4.5"]], kind)
+    assert may_hold(column, b",")
+    assert not may_hold(column.slice(1), b",")
+    assert may_hold(column.slice(1), b",.")
+    assert not may_hold(column.slice(1, 3), b",.")
