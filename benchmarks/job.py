@@ -2,7 +2,6 @@
 
 import importlib
 import json
-import resource
 import sys
 import time
 from collections.abc import Callable
@@ -23,10 +22,12 @@ def best_of(times: int, work: Callable[[], T]) -> tuple[float, T]:
 
 
 def peak_megabytes(process: int | str = "self") -> float:
-    status = Path(f"/proc/{process}/status")
-    if status.exists():  # On Linux, `ru_maxrss` starts at the parent's peak.
-        return int(status.read_text().partition("VmHWM:")[2].split()[0]) / 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    return megabytes(process, "VmHWM")  # `ru_maxrss` would start at the parent's peak.
+
+
+def megabytes(process: int | str, figure: str = "VmRSS") -> float:
+    status = Path(f"/proc/{process}/status").read_text()
+    return int(status.partition(f"{figure}:")[2].split()[0]) / 1024
 
 
 def _main(name: str, arguments: str, result: str) -> None:

@@ -44,11 +44,19 @@ class Server:
 
 
 @contextmanager
-def serving(folder, *arguments, command=RLBOARD, port=None, port_flag="--port", **settings):
+def serving(
+    folder,
+    *arguments,
+    command=RLBOARD,
+    port=None,
+    port_flag="--port",
+    environment=os.environ,
+    **settings,
+):
     """The server works in `folder`, with a store of its own there and only these settings."""
     folder.mkdir(parents=True, exist_ok=True)
     ours = ("RLBOARD_", "API_", "SSH_", "DATABASE_URL", "RL_ENABLED")
-    environment = {name: value for name, value in os.environ.items() if not name.startswith(ours)}
+    environment = {name: value for name, value in environment.items() if not name.startswith(ours)}
     environment |= {"RLBOARD_STORE": f"sqlite:///{folder}/.store/store.db"}
     environment |= {"XDG_DATA_HOME": str(folder / ".data"), **settings}
     log = folder / "server.log"

@@ -1,0 +1,87 @@
+"""A viewer that speaks Streamlit's protocol as a browser does, and draws nothing.
+
+Twenty Chromium tabs would take the cores from the server that is being measured.
+"""
+
+import asyncio
+import time
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from streamlit.proto.Alert_pb2 import Alert
+from streamlit.proto.BackMsg_pb2 import BackMsg
+from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
+from websockets.asyncio.client import ClientConnection, connect
+from websockets.typing import Subprotocol
+
+_CLICK_SECONDS = 10
+
+
+@dataclass
+class Watched:
+    #: From asking to the end of the page, for each time that the whole page was drawn.
+    reruns: list[float] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    #: When each of those ended, on the monotonic clock.
+    drawn: list[float] = field(default_factory=list)
+
+
+async def watch(url: str, seconds: float) -> Watched:
+    """Keep a page open and live, and rerun it now and then as a click would."""
+    parts, watched = urlsplit(url), Watched()
+    address = f"ws://{parts.netloc}/_stcore/stream"
+    protocols = [Subprotocol("streamlit")]
+    async with connect(address, subprotocols=protocols, max_size=None, compression=None) as socket:
+        session = _Session(socket, parts.path.strip("/"), parts.query, watched)
+        await session.rerun(click=True)
+        watched.reruns.clear()  # The first draw also opens the session.
+        end = time.monotonic() + seconds
+        next_click = time.monotonic() + _CLICK_SECONDS
+        while (now := time.monotonic()) < end:
+            click = now >= next_click
+            next_click += _CLICK_SECONDS * click
+            await session.rerun(click)
+            await asyncio.sleep(session.interval)
+    return watched
+
+
+@dataclass
+class _Session:
+    socket: ClientConnection
+    page: str
+    query: str
+    watched: Watched
+    fragment: str = ""
+    interval: float = 0.0
+    cached: set[str] = field(default_factory=set)
+
+    async def rerun(self, click: bool) -> None:
+        message = BackMsg()
+        state = message.rerun_script
+        state.page_name, state.query_string = self.page, self.query
+        state.cached_message_hashes.extend(self.cached)
+        if not click:
+            state.fragment_id, state.is_auto_rerun = self.fragment, True
+        start, held = time.perf_counter(), set[str]()
+        await self.socket.send(message.SerializeToString())
+        while (status := await self._receive(held)) in (None, ForwardMsg.FINISHED_EARLY_FOR_RERUN):
+            pass
+        if status == ForwardMsg.FINISHED_SUCCESSFULLY:
+            self.watched.reruns.append(time.perf_counter() - start)
+            self.watched.drawn.append(time.monotonic())
+            self.cached = held
+
+    async def _receive(self, held: set[str]) -> int | None:
+        """How the script ended, if it did."""
+        message = ForwardMsg.FromString(await asyncio.wait_for(self.socket.recv(False), 120))
+        if message.metadata.cacheable or message.ref_hash:
+            held.add(message.ref_hash or message.hash)
+        element = message.delta.new_element
+        # A finding is drawn as an error too, but starts with its name in bold.
+        failed = element.alert.format == Alert.ERROR and not element.alert.body.startswith("**")
+        if failed or element.HasField("exception"):
+            self.watched.errors.append(element.exception.message or element.alert.body)
+        if message.HasField("auto_rerun"):
+            self.fragment = message.auto_rerun.fragment_id
+            self.interval = message.auto_rerun.interval
+        return message.script_finished if message.HasField("script_finished") else None
