@@ -61,14 +61,14 @@ def typed_patterns() -> tuple[tuple[str, str], ...]:
 def show(comparison: Comparison, view: str) -> None:
     left, right = st.columns(2)
     with left:
-        shell.chart(group_results(comparison), "results", view)
+        shell.chart("results", group_results, comparison, view=view)
     with right:
-        shell.chart(pair_differences(comparison), "differences", view)
+        shell.chart("differences", pair_differences, comparison, view=view)
     shell.caption(comparison.method)
     if comparison.x is None:
-        shell.chart(improvement_chances(comparison), "improvement", view)
+        shell.chart("improvement", improvement_chances, comparison, view=view)
         st.subheader("Performance profiles", anchor=False)
-    shell.chart(group_curves(comparison), "curves", view)
+    shell.chart("curves", group_curves, comparison, view=view)
     for note in comparison.notes[:10]:
         shell.caption(note)
     shell.notes("More notes", comparison.notes[10:])

@@ -13,7 +13,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Kept:
-    version: str
+    version: object
     value: Any
     #: The user's mistakes are kept too, so that they are not worked out again at every refresh.
     error: ValueError | None
@@ -40,7 +40,7 @@ class Memo:
         self._lock = threading.Lock()
         self._most, self._slow_seconds = most, slow_seconds
 
-    def get(self, key: Hashable, version: str, compute: Callable[[], T]) -> T:
+    def get(self, key: Hashable, version: object, compute: Callable[[], T]) -> T:
         slot = self._slot(key)
         with slot.lock:
             if slot.kept is None or slot.kept.version != version:
@@ -48,7 +48,7 @@ class Memo:
             result: T = slot.kept.result()
             return result
 
-    def get_without_waiting(self, key: Hashable, version: str, compute: Callable[[], T]) -> T:
+    def get_without_waiting(self, key: Hashable, version: object, compute: Callable[[], T]) -> T:
         """As `get`, but work known to be slow runs behind the last result."""
         slot = self._slot(key)
         kept = slot.kept
@@ -79,7 +79,7 @@ class Memo:
             return slot
 
 
-def _computed(version: str, compute: Callable[[], Any]) -> Kept:
+def _computed(version: object, compute: Callable[[], Any]) -> Kept:
     start = time.time()
     try:
         value, error = compute(), None

@@ -1,8 +1,9 @@
 """What runs for as long as the server does, whether or not a browser is open."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from db.store.engine import open_store
 from db.urls import database_url, sqlite_path
@@ -49,17 +50,16 @@ class Runtime:
     def start(self) -> None:
         if self.first_project == DEMO_PROJECT:
             self.start_demo()
-        reporting = (self.workspace, self.launch_project, warn, self._stop)
-        self._spawn("remarks", threading.Thread(target=keep_reporting, args=reporting))
-        self._spawn("ingest", threading.Thread(target=self._follow))
+        self._spawn("remarks", partial(keep_reporting, self.workspace, self.launch_project, warn))
+        self._spawn("ingest", self.workspace.keep_following)
+        self._spawn("answers", self.workspace.keep_answering)
 
     def start_demo(self) -> None:
         from rlboard.demo.simulation import Demo
 
         with self._starting:
             if "demo" not in self._threads:
-                demo = Demo(self.workspace)
-                self._spawn("demo", threading.Thread(target=demo.keep_growing, args=[self._stop]))
+                self._spawn("demo", Demo(self.workspace).keep_growing)
 
     def service(self) -> RLService:
         """The learning service behind the API. Its tables are made in the store on first use."""
@@ -75,13 +75,9 @@ class Runtime:
         for thread in self._threads.values():
             thread.join(timeout=5)
 
-    def _follow(self) -> None:
-        self.workspace.keep_following(self._stop)
-
-    def _spawn(self, name: str, thread: threading.Thread) -> None:
-        thread.name, thread.daemon = name, True
-        self._threads[name] = thread
-        thread.start()
+    def _spawn(self, name: str, loop: Callable[[threading.Event], None]) -> None:
+        self._threads[name] = threading.Thread(None, loop, name, [self._stop], daemon=True)
+        self._threads[name].start()
 
 
 _running: list[Runtime] = []

@@ -4,6 +4,7 @@ import hashlib
 import logging
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,19 +15,21 @@ from db.errors import InputError, NotFound, StoreError
 from db.follower import Follower
 from db.readers.dataset import Dataset
 from db.readers.files import absolute
+from db.store.chunks import Recent
 from db.store.files import storable
 from db.store.projects import Project, ensure_project, find_project, follow, list_projects
 from rlboard.memo import Memo
 from rlboard.questions.base import Entry
 from rlboard.sources.databases import WatchedDatabase
 from rlboard.sources.direct import DirectSource
+from rlboard.sources.live import LiveSource
 from rlboard.sources.snapshot import Snapshot
 
 log = logging.getLogger("rlboard")
 
 DEFAULT_PROJECT = "default"
 DEMO_PROJECT = "demo (simulated)"
-_POLL_SECONDS = 0.25
+_POLL_SECONDS, _ANSWER_SECONDS = 0.25, 0.05
 
 
 class Workspace:
@@ -47,6 +50,8 @@ class Workspace:
         self.trouble: str | None = None
         self._settle_seconds, self._report = settle_seconds, report
         self._memo = Memo()
+        self._recent: dict[Engine, Recent] = defaultdict(Recent)
+        self._live: dict[str, LiveSource] = {}
         self._followers: dict[int, Follower] = {}
         self._databases: dict[str, list[WatchedDatabase]] = {}
         self._opened: set[str] = set()
@@ -94,6 +99,18 @@ class Workspace:
 
     def source(self, name: str) -> DirectSource:
         return DirectSource(lambda: self.snapshot(name), self._memo)
+
+    def live_source(self, name: str) -> LiveSource:
+        """For open pages. `keep_answering` keeps it current."""
+        return self._live.setdefault(name, LiveSource(lambda: self.snapshot(name), self._memo))
+
+    def keep_answering(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            start = time.monotonic()
+            for source in self._live.copy().values():
+                source.catch_up()
+            # Pages are drawn in the pauses.
+            stop.wait(max(_ANSWER_SECONDS, min(0.5, time.monotonic() - start)))
 
     def is_loading(self, name: str) -> bool:
         """Whether the project's files have yet to be looked at by this process."""
@@ -151,13 +168,11 @@ class Workspace:
         return hashlib.sha256(str(parts).encode()).hexdigest()[:16]
 
     def snapshot(self, name: str) -> Snapshot:
-        return self._memo.get(
-            name,
-            self.version(name),
-            lambda: Snapshot(
-                self._store_of(name), self.project(name), self._memo, self._seen(name)
-            ),
-        )
+        def take() -> Snapshot:
+            store, project = self._store_of(name), self.project(name)
+            return Snapshot(store, project, self._memo, self._seen(name), self._recent[store])
+
+        return self._memo.get(name, self.version(name), take)
 
     def _store_of(self, name: str) -> Engine:
         return self.demo_store if self.demo_store and name == DEMO_PROJECT else self.store

@@ -1,12 +1,14 @@
 """Decoded tables as Arrow blobs: a row per point would load some forty times slower."""
 
 import json
+import threading
 import zlib
+from collections import OrderedDict
 from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
 from db.connect import damaged
 from db.decoding.table import Problem, Table, concatenate
@@ -15,7 +17,42 @@ from db.store.schema import chunks, files
 _FULL = 50_000  # Records in a chunk that is no longer merged with its neighbours.
 _LARGEST_BYTES = 64 << 20
 _MOST_SMALL = 32
-_END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
+_OVERHEAD = 2000  # Bytes that a loaded chunk takes besides its cells.
+_ORDER = (chunks.c.generation, chunks.c.id)
+
+
+class Recent:
+    """The chunks last loaded from one store, so that a file that grew loads only its new ones."""
+
+    def __init__(self, most_bytes: int = 256 << 20) -> None:
+        #: By id and size. A chunk never changes, but a restored backup can use its id again.
+        self._tables: OrderedDict[tuple[int, int], tuple[Table, int]] = OrderedDict()
+        self._room, self._most_bytes = most_bytes, most_bytes
+        self._lock = threading.Lock()
+
+    def load(self, connection: Connection, which: ColumnElement[bool], path: Path) -> Table:
+        listing = select(chunks.c.id, func.length(chunks.c.data)).where(which).order_by(*_ORDER)
+        keys = [(number, size) for number, size in connection.execute(listing)]
+        with self._lock:
+            found = {key[0]: self._tables[key][0] for key in keys if key in self._tables}
+        if new := [number for number, _ in keys if number not in found]:
+            found |= _unpacked(connection, which & (chunks.c.id >= min(new)), path)
+        if any(number not in found for number, _ in keys):  # They were merged in the meantime.
+            return _load(connection, which, path)
+        self._keep({key: found[key[0]] for key in keys})
+        return concatenate([found[number] for number, _ in keys] or [Table(path)])
+
+    def _keep(self, tables: dict[tuple[int, int], Table]) -> None:
+        sizes = {key: t.cells.get_total_buffer_size() + _OVERHEAD for key, t in tables.items()}
+        if sum(sizes.values()) > self._most_bytes:
+            return
+        with self._lock:
+            for key, table in tables.items():
+                self._room -= 0 if key in self._tables else sizes[key]
+                self._tables[key] = (table, sizes[key])
+                self._tables.move_to_end(key)
+            while self._room < 0:
+                self._room += self._tables.popitem(last=False)[1][1]
 
 
 def add(connection: Connection, file_id: int, generation: int, table: Table, tail: bool) -> None:
@@ -34,13 +71,21 @@ def supersede(connection: Connection, file_id: int, generation: int, first: int)
     connection.execute(update(chunks).where(_of(file_id, generation)).values(generation=first - 1))
 
 
-def load(connection: Connection, file_id: int, path: Path, only: range | None = None) -> Table:
+def load(
+    connection: Connection,
+    file_id: int,
+    path: Path,
+    only: range | None = None,
+    recent: Recent | None = None,
+) -> Table:
     """The records that count, or those of some generations."""
     # Asked in the same statement: a file rewritten since the caller looked would count twice.
     first = select(files.c.first_generation).where(files.c.id == file_id).scalar_subquery()
     number = chunks.c.generation
     wanted = number >= first if only is None else number.between(only.start, only.stop - 1)
-    return _load(connection, (chunks.c.file_id == file_id) & wanted, path)
+    return (recent.load if recent else _load)(
+        connection, (chunks.c.file_id == file_id) & wanted, path
+    )
 
 
 def compact(connection: Connection, file_id: int, generation: int, path: Path) -> None:
@@ -59,12 +104,15 @@ def _of(file_id: int, generation: int) -> ColumnElement[bool]:
 
 
 def _load(connection: Connection, which: ColumnElement[bool], path: Path) -> Table:
-    query = select(chunks.c.data).where(which).order_by(chunks.c.generation, chunks.c.id)
+    return concatenate(list(_unpacked(connection, which, path).values()) or [Table(path)])
+
+
+def _unpacked(connection: Connection, which: ColumnElement[bool], path: Path) -> dict[int, Table]:
+    query = select(chunks.c.id, chunks.c.data).where(which).order_by(*_ORDER)
     try:
-        tables = [_unpack(blob, path) for blob in connection.scalars(query).all()]
+        return {number: _unpack(blob, path) for number, blob in connection.execute(query).all()}
     except (ValueError, OSError, TypeError, KeyError) as error:
         raise damaged(connection.engine, f"its copy of {path} cannot be read") from error
-    return concatenate(tables or [Table(path)])
 
 
 def _split(table: Table) -> list[Table]:
@@ -108,8 +156,7 @@ def _checksum(stream: bytes | memoryview) -> bytes:
 
 
 def _unpack(blob: bytes, path: Path) -> Table:
-    has_checksum = blob[-8:] != _END_OF_STREAM  # Chunks from earlier versions have none.
-    if has_checksum and _checksum(memoryview(blob)[:-4]) != blob[-4:]:
+    if _checksum(memoryview(blob)[:-4]) != blob[-4:]:
         raise ValueError("The checksum differs.")
     packed = pa.ipc.open_stream(blob).read_all()
     about = json.loads(packed.schema.metadata[b"rlboard"])

@@ -81,13 +81,17 @@ def storable(text: str) -> str:
     return text.encode(errors="backslashreplace").decode().replace("\0", "\\x00")
 
 
-def load_tables(store: Engine, records: Sequence[FileRecord]) -> tuple[Table, ...]:
+def load_tables(
+    store: Engine, records: Sequence[FileRecord], recent: chunks.Recent | None = None
+) -> tuple[Table, ...]:
     with reading(store) as connection:
-        return tuple(load_table(connection, record) for record in records)
+        return tuple(load_table(connection, record, recent) for record in records)
 
 
-def load_table(connection: Connection, record: FileRecord) -> Table:
-    table = chunks.load(connection, record.id, Path(record.path))
+def load_table(
+    connection: Connection, record: FileRecord, recent: chunks.Recent | None = None
+) -> Table:
+    table = chunks.load(connection, record.id, Path(record.path), recent=recent)
     renames = (record.mapping or {}).get(RENAMES)
     if not renames:
         return table

@@ -36,7 +36,7 @@ def show(view: View) -> None:
         return
     for index, (trend, column) in enumerate(shell.in_rows(learning.trends, 2)):
         with column:
-            shell.chart(metric_trend(trend), f"trend-{index}", view.agent)
+            shell.chart(f"trend-{index}", metric_trend, trend, view=view.agent)
     shell.caption(
         "Lines are means, and bands span the extremes. TD error is how far a Q-value was from its "
         f"target; it shrinks as learning settles. The table covers the last {WINDOW} values."

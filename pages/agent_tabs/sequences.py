@@ -16,7 +16,7 @@ def show(view: View) -> None:
     tool = pick_tool(view, "Episodes that use", "uses")
     found = shell.ask(SuccessfulSequences(view.agent, tool, period=view.period))
     if found.flow.links:
-        shell.chart(flow_chart(found.flow), "flow", f"{view.key}:{tool}")
+        shell.chart("flow", flow_chart, found.flow, view=f"{view.key}:{tool}")
         shell.caption(
             f"Each episode's first {STEPS} calls, left to right, then its end. "
             "A band is as wide as the number of episodes that took it."

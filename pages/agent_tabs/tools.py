@@ -26,10 +26,10 @@ def _one_tool(view: View) -> None:
     history = shell.ask(ToolOverTime(view.agent, tool, view.period))
     columns = st.columns(2 if history.is_timed else 1)
     with columns[0]:
-        shell.chart(success_over_time(history), "tool-success", f"{view.key}:{tool}")
+        shell.chart("tool-success", success_over_time, history, view=f"{view.key}:{tool}")
     if history.is_timed:
         with columns[1]:
-            shell.chart(time_over_time(history), "tool-time", f"{view.key}:{tool}")
+            shell.chart("tool-time", time_over_time, history, view=f"{view.key}:{tool}")
 
 
 def _all_tools(view: View) -> None:
@@ -38,10 +38,10 @@ def _all_tools(view: View) -> None:
     timed = any(tool.avg_execution_time_ms is not None for tool in summary.tools)
     columns = st.columns(2 if timed else 1)
     with columns[0]:
-        shell.chart(success_rates(summary.tools), "success", view.key)
+        shell.chart("success", success_rates, summary.tools, view=view.key)
     if timed:
         with columns[1]:
-            shell.chart(execution_times(summary.tools), "time", view.key)
+            shell.chart("time", execution_times, summary.tools, view=view.key)
     if summary.total_tools > MOST_TOOLS:
         shell.caption(f"The charts show the worst {MOST_TOOLS} tools. The table has them all.")
     shell.table(

@@ -36,7 +36,7 @@ def show(selection: Selection) -> None:
 def _figures(check: Check, view: str) -> None:
     legend, measured = check.legend, measured_columns(check)
     if (check.status == "concern" and check.key != "fragility") or check.key == "position":
-        shell.chart(check_figures(check), f"audit-{check.key}", view=view)
+        shell.chart(f"audit-{check.key}", check_figures, check, view=view)
         if len(check.figures) > DRAWN_ROWS:
             shell.caption(f"The first {DRAWN_ROWS} of {len(check.figures)} are drawn.")
     columns = {legend.count: NumberColumn(format="localized")} if legend.count else {}

@@ -23,7 +23,7 @@ def show(selection: Selection) -> None:
     ranks = shell.ask(RanksByGroup(selection, splits[by]))
     with opening:
         shell.answer(ranks.headline)
-    shell.chart(rank_grid(ranks), "groups", by)
+    shell.chart("groups", rank_grid, ranks, view=by)
     shell.caption(
         f"Each model's rank, and in brackets the ranks that the group's battles allow. The top "
         f"{len(ranks.models)} models are shown, in at most {MOST_GROUPS} groups: the largest, each "

@@ -41,6 +41,6 @@ def show(selection: Selection) -> None:
         ),
     )
     if duel.gap is not None:
-        shell.chart(gap_interval(duel), "gap", f"{a} {b}")
+        shell.chart("gap", gap_interval, duel, view=f"{a} {b}")
     if len(duel.records) > 1:
         shell.table(duel.to_frame(), "head-to-head")

@@ -21,7 +21,7 @@ def show(selection: Selection) -> None:
     if len(history.steps) < 2:
         shell.caption("They are read from a column such as timestamp, date or experiment.")
         return
-    shell.chart(rating_history(history), "history", str(selection))
+    shell.chart("history", rating_history, history, view=str(selection))
     shell.caption(
         "Each point is fitted on all the battles up to then, and shifted onto today's scale so "
         "that a new model does not move the others."

@@ -33,14 +33,14 @@ def show(selection: Selection) -> None:
         f"Draw all models, not only the top {DRAWN_MODELS}", key="all", bind="query-params"
     )
     top, view = None if everyone else DRAWN_MODELS, f"{selection} {everyone}"
-    shell.chart(rating_intervals(board, top), "ratings", view)
+    shell.chart("ratings", rating_intervals, board, top, view=view)
     with st.container(gap="xxsmall"):
         shell.caption(f"{describe_intervals(board.ci)} Models in one tier cannot be told apart.")
         for note in board.notes:
             shell.caption(note)
     if board.controls:
         st.subheader("How style control moves the ranks", anchor=False)
-        shell.chart(rank_moves(board, top), "moves", view)
+        shell.chart("moves", rank_moves, board, top, view=view)
         shell.caption(" ".join(map(describe_control, board.controls)))
 
     frame = readable_frame(board)

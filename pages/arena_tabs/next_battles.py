@@ -35,7 +35,7 @@ def show(selection: Selection) -> None:
     with headline:
         shell.answer(plan.headline)
     if plan.pairs:
-        shell.chart(next_battles(plan), "next-battles", view=f"{selection} {budget}")
+        shell.chart("next-battles", next_battles, plan, view=f"{selection} {budget}")
         if len(plan.pairs) > DRAWN_ROWS:
             shell.caption(f"The {DRAWN_ROWS} most useful of {len(plan.pairs)} pairs are drawn.")
         shell.table(_pairs(plan), "next-battles", COLUMNS, shares=["Chance to win"])

@@ -26,7 +26,7 @@ def show(selection: Selection) -> None:
     matrix = shell.ask(WinRates(selection, models))
     with opening:
         shell.answer(matrix.headline)
-    shell.chart(matrix_heatmap(matrix, shown), "matrix", str(matrix.models))
+    shell.chart("matrix", matrix_heatmap, matrix, shown, view=str(matrix.models))
     shell.caption(meaning)
     columns = {"Battles": NumberColumn(format="localized")}
     shell.table(matrix.to_frame(), "pairs", columns, rows=10, shares=["Observed", "Predicted"])

@@ -34,7 +34,7 @@ def show(agent: str) -> None:
         shell.answer("The agent has not called a tool yet, so there is nothing to recommend.")
         return
     shell.answer(f"It would call {found[0].tool_name}. {found[0].reason}.")
-    shell.chart(recommendation_bars(found), "recommendations", agent)
+    shell.chart("recommendations", recommendation_bars, found, view=agent)
     frame = pd.DataFrame(map(vars, found))[list(TITLES)].rename(columns=TITLES)
     shell.table(frame, "recommendations", COLUMNS, shares=["Confidence", "Success rate"])
     shell.caption(" ".join(policy.notes))

@@ -39,7 +39,7 @@ def show(agent: str) -> None:
             "The share of Q-values that come from a single call, and so are mostly luck.",
         ),
     )
-    shell.chart(value_histogram(policy), "values", f"{agent}/{tool}")
+    shell.chart("values", value_histogram, policy, view=f"{agent}/{tool}")
 
     st.header("Top policies")
     columns = {"Q-value": VALUE, "Updated (UTC)": DatetimeColumn(format="YYYY-MM-DD HH:mm")}
@@ -48,5 +48,5 @@ def show(agent: str) -> None:
     st.header("By context")
     choices = {choice.context: choice for choice in policy.choices}
     context = shell.pick("Context", list(choices), "context")
-    shell.chart(context_values(choices[context]), "context", context)
+    shell.chart("context", context_values, choices[context], view=context)
     shell.table(policy.choices_frame(), "contexts", {"Q-value": VALUE, "Lead": VALUE}, rows=10)

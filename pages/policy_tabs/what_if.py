@@ -34,7 +34,7 @@ def show(agent: str) -> None:
         )
     if result.switches:
         shell.table(result.to_frame(), "what-if", {"Lead": NumberColumn(format="%.2f")}, rows=8)
-    shell.chart(value_shifts(result), "shifts", agent)
+    shell.chart("shifts", value_shifts, result, view=agent)
     shell.caption(
         "The logged calls are replayed under the present settings and under yours. The live policy "
         "is not touched, and a tool that was never tried in a context stays unknown there. "

@@ -13,6 +13,7 @@ from rlboard.questions.runs import MetricLines, RunChart
 
 EVERY = "All"
 PAGE = 12
+HEIGHT = 220
 
 
 def show(listing: Listing) -> None:
@@ -41,5 +42,6 @@ def show(listing: Listing) -> None:
         for line, column in shell.in_rows(lines, 3):
             with column:
                 shell.caption(line.label)
-                chart = panel_chart(view, Panel(line.label, "", (line,))).update_layout(height=220)
-                shell.chart(look.scaled(chart), f"metric-{line.label}", f"{row.name}/{look}")
+                name, panel = f"metric-{line.label}", Panel(line.label, "", (line,))
+                showing = f"{row.name}/{look}"
+                shell.chart(name, panel_chart, view, panel, HEIGHT, view=showing, log=look.log)

@@ -69,7 +69,9 @@ def _overlay(listing: Listing, groups: dict[str, str] | None) -> None:
     showing = f"{metric}/{look.x}/{look.log}"
     zoom = shell.zoom("overlay", showing)
     overlay = shell.ask(OverlayRuns(runs, metric, look.x == WALL_TIME, look.window, zoom))
-    shell.chart(look.scaled(overlay_chart(overlay, groups)), "overlay", showing, report_zoom=True)
+    shell.chart(
+        "overlay", overlay_chart, overlay, groups, view=showing, log=look.log, report_zoom=True
+    )
     if not chosen and len(names) > len(runs):
         shell.caption(
             f"{len(runs)} runs with one x axis and reward are drawn. Filter or pick others."

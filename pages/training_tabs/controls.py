@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-import plotly.graph_objects as go
 import streamlit as st
 
 from rl_core.curves.listing import Listing, RunRow
@@ -19,9 +18,6 @@ class Look:
     x: str | None
     window: int | None
     log: bool
-
-    def scaled(self, figure: go.Figure) -> go.Figure:
-        return figure.update_layout(yaxis={"type": "log" if self.log else "linear"})
 
 
 def pick_run(listing: Listing) -> RunRow:

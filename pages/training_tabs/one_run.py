@@ -43,7 +43,7 @@ def show(listing: Listing) -> None:
 
     verdicts = (("Verdict", title(summary.verdict)), ("Overall trend", title(summary.trend)))
     shell.figures(*(shell.Figure(*pair, HELP.get(pair[0])) for pair in verdicts + view.statistics))
-    shell.chart(look.scaled(reward_curve(view)), "reward", showing, report_zoom=True)
+    shell.chart("reward", reward_curve, view, view=showing, log=look.log, report_zoom=True)
     with st.container():
         shell.findings(summary.findings)
     with st.container(horizontal=True):
@@ -62,14 +62,14 @@ def _panels(view: RunView, showing: str) -> None:
     for index, (panel, column) in enumerate(shell.in_rows(view.panels, 2)):
         with column:
             st.subheader(shell.plain(panel.title), anchor=False)
-            shell.chart(panel_chart(view, panel), f"panel-{index}", f"{showing}/{panel.title}")
+            shell.chart(f"panel-{index}", panel_chart, view, panel, view=f"{showing}/{panel.title}")
 
 
 def _components(view: RunView, drawn: dict[str, Any], showing: str) -> None:
     if not view.heatmap:
         return
     st.subheader("Reward components", anchor=False)
-    shell.chart(component_heatmap(view, view.heatmap), "components", showing)
+    shell.chart("components", component_heatmap, view, view.heatmap, view=showing)
     shell.caption(
         "Values as logged, so a bright penalty is a large one. A blank is a gap in the log."
         + (" Each cell is the mean of a few neighbours." if view.heatmap.averaged else "")
@@ -77,7 +77,7 @@ def _components(view: RunView, drawn: dict[str, Any], showing: str) -> None:
     if drivers := shell.ask(RewardDrivers(**drawn)):
         st.subheader("What drove the change", anchor=False)
         st.markdown(shell.plain(drivers.headline))
-        shell.chart(driver_bars(drivers), "drivers", showing)
+        shell.chart("drivers", driver_bars, drivers, view=showing)
         shell.caption(
             "From the first tenth to the last. Zoom the main chart to ask of one stretch."
         )
@@ -89,8 +89,8 @@ def _split(row: RunRow, view: RunView, look: Look, drawn: dict[str, Any], showin
     st.subheader("By task or phase", anchor=False)
     column = shell.pick("Split by", row.splits, "split", width=300)
     split = shell.ask(SplitRun(**drawn, column=column))
-    chart = split_chart([part.line for part in split.parts], view.x_label, view.reward.label)
-    shell.chart(look.scaled(chart), "split", f"{showing}/{column}")
+    parts = [part.line for part in split.parts], view.x_label, view.reward.label
+    shell.chart("split", split_chart, *parts, view=f"{showing}/{column}", log=look.log)
     if split.others:
         shell.caption(f"{split.others:,} smaller parts are not shown.")
     figures = dict.fromkeys(["Mean", "Last 10"], NumberColumn(format="%.4g"))

@@ -36,8 +36,8 @@ def reward_curve(view: RunView) -> go.Figure:
     return figure
 
 
-def panel_chart(view: RunView, panel: Panel) -> go.Figure:
-    figure = _figure(view, 300, panel.y_label)
+def panel_chart(view: RunView, panel: Panel, height: int = 300) -> go.Figure:
+    figure = _figure(view, height, panel.y_label)
     for line in panel.lines:
         colour = colours.line_colour(panel, line.label)
         if panel.filled:

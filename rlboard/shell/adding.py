@@ -48,6 +48,7 @@ def _add() -> None:
             except InputError as error:
                 failures.append(str(error))
         workspace.ingest(project)
+        workspace.live_source(project.name).forget()
         state["project"] = project.name
     except (ValueError, StoreError) as error:
         failures.append(str(error))

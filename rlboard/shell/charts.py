@@ -1,23 +1,50 @@
 """Plotly figures on a page. `st.plotly_chart` would lose the zoom whenever the data changed."""
 
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVarTuple
 
 import plotly.graph_objects as go
 import streamlit as st
 
+from rlboard.memo import Memo
+from rlboard.shell.viewer import viewer
 
-def chart(figure: go.Figure, name: str, view: str = "", report_zoom: bool = False) -> None:
-    """`name` is unique on its page. The zoom is kept until `view`, what is on show, changes."""
+Arguments = TypeVarTuple("Arguments")
+
+_figures = Memo(most=200)
+
+
+def chart(
+    name: str,
+    draw: Callable[[*Arguments], go.Figure],
+    *arguments: *Arguments,
+    view: str = "",
+    log: bool | None = None,
+    report_zoom: bool = False,
+) -> None:
+    """`name` is unique on its page. The zoom is kept until `view`, what is on show, changes.
+
+    Plotly takes longer over a figure than Streamlit does over the rest of a page, so `draw` runs
+    once for all viewers, and again only when its arguments differ.
+    """
+
+    def drawn() -> tuple[str, int]:
+        figure = draw(*arguments)
+        if log is not None:
+            figure.update_layout(yaxis={"type": "log" if log else "linear"})
+        return figure.to_json(), figure.layout.height or 380
+
+    figure, height = _figures.get((viewer().project, name, view), (draw, arguments, log), drawn)
     data = {
-        "figure": figure.to_json(),
+        "figure": figure,
         "name": name,
         "view": f"{name}:{view}",
-        "height": figure.layout.height or 380,
+        "height": height,
         "reportZoom": report_zoom,
     }
-    _component()(data=data, key=_key(name), height=data["height"], on_zoom_change=lambda: None)
+    _component()(data=data, key=_key(name), height=height, on_zoom_change=lambda: None)
 
 
 def zoom(name: str, view: str = "") -> tuple[float, float] | None:

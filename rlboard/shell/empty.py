@@ -8,7 +8,6 @@ from db.readers.dataset import Kind
 from rlboard.runtime import current
 from rlboard.shell.navigation import link
 from rlboard.shell.viewer import viewer
-from rlboard.sources.direct import DirectSource
 from rlboard.workspace import DEMO_PROJECT
 
 _HOW: dict[Kind | None, tuple[str, str]] = {
@@ -50,7 +49,7 @@ def end() -> NoReturn:
 def empty(kind: Kind | None) -> NoReturn:
     """Say how to get data of this kind, offer the demo, and end the page."""
     how, command = _HOW[kind]
-    if not isinstance(viewer().source, DirectSource):
+    if viewer().is_remote:
         st.markdown("The server that you are reading has nothing for this page in this project.")
         end()
     st.markdown(how)

@@ -9,13 +9,18 @@ from rlboard.shell.blocks import notes
 from rlboard.shell.empty import PageEnded
 from rlboard.shell.navigation import PAGES, page
 from rlboard.shell.sidebar import SIDEBAR_KEYS, sidebar
+from rlboard.shell.turns import end_turn, take_turn
 from rlboard.shell.viewer import ask, viewer
-from rlboard.sources.direct import DirectSource
 from rlboard.text import plain
 from rlboard.workspace import DEMO_PROJECT
 
 _RETRY_SECONDS = 5.0
 
+# An emoji would have Streamlit compile a pattern of them all, and a Material icon calls Google.
+_ICON = (
+    '<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16"><path d="M1 13l4-5 3 3 7-8" '
+    'fill="none" stroke="#1f83c9" stroke-width="2.4" stroke-linejoin="round"/></svg>'
+)
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 2.6rem 2.5rem 4rem; max-width: 1500px; }
 [data-testid="stMetricValue"] { font-size: 1.5rem; }
@@ -27,7 +32,7 @@ _STYLE = """<style>
 
 
 def main() -> None:
-    st.set_page_config(page_icon="📈", layout="wide")
+    st.set_page_config(page_icon=_ICON, layout="wide")
     st.html(_STYLE)
     chosen = st.navigation([page(name) for name in PAGES])
     st.set_page_config(page_title=f"{chosen.title} · rlboard")
@@ -51,6 +56,7 @@ def main() -> None:
     st.session_state["drawn"] = _state(runtime)
     with st.sidebar:
         st.fragment(_refresh, run_every=interval)(runtime, [True])
+    end_turn()
 
 
 def _forget_other_pages(title: str) -> None:
@@ -91,8 +97,7 @@ def _state(runtime: Runtime) -> tuple[object, ...]:
 
 
 def _is_loading(runtime: Runtime) -> bool:
-    direct = isinstance(viewer().source, DirectSource)
-    return direct and runtime.workspace.is_loading(viewer().project)
+    return not viewer().is_remote and runtime.workspace.is_loading(viewer().project)
 
 
 def _refresh(runtime: Runtime, just_drawn: list[bool]) -> None:
@@ -104,5 +109,5 @@ def _refresh(runtime: Runtime, just_drawn: list[bool]) -> None:
         "viewer" not in st.session_state
         or st.session_state["drawn"] != _state(runtime)
         or viewer().is_behind()
-    ):
+    ) and take_turn():
         st.rerun()

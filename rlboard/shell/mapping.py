@@ -42,6 +42,7 @@ def edit(change: Callable[..., None], *arguments: Any) -> None:
     except ValueError as error:
         st.error(plain(error))
     else:
+        workspace.live_source(viewer().project).forget()
         st.rerun()
 
 

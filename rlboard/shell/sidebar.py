@@ -43,7 +43,7 @@ def _direct(runtime: Runtime) -> Viewer:
     if project == DEMO_PROJECT:
         runtime.start_demo()
     writes = _may_write(runtime)
-    return Viewer(project, runtime.workspace.source(project), can_edit=writes, can_upload=writes)
+    return Viewer(project, runtime.workspace.live_source(project), can_edit=writes, can_upload=writes)
 
 
 def _remote(runtime: Runtime) -> Viewer:
@@ -53,7 +53,7 @@ def _remote(runtime: Runtime) -> Viewer:
     runtime.access.check_server(url.strip())
     server = server_at(url, runtime.settings)
     project = str(st.selectbox("Project", server.projects(), key=f"project at {url}"))
-    return Viewer(project, server.source(project), can_upload=_may_write(runtime))
+    return Viewer(project, server.source(project), can_upload=_may_write(runtime), is_remote=True)
 
 
 def _may_write(runtime: Runtime) -> bool:

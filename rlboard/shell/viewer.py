@@ -21,6 +21,8 @@ class Viewer:
     can_edit: bool = False
     #: The guard lets their uploads through.
     can_upload: bool = False
+    #: The source is another server.
+    is_remote: bool = False
     #: The questions on the page, and the version of the data each was answered from.
     asked: dict[Question[Any], str] = field(default_factory=dict)
 

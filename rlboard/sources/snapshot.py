@@ -14,12 +14,15 @@ from db.errors import NotFound
 from db.readers.dataset import Dataset, Format, Kind, copies, distinct_names
 from db.readers.registry import format_named
 from db.readers.settings import SETTINGS, settings_of
+from db.store.chunks import Recent
 from db.store.files import FileRecord, list_files, load_tables
 from db.store.projects import Project
 from rlboard.memo import Memo
 from rlboard.questions.base import Entry, Question
 
 T = TypeVar("T")
+
+_MOST_VERSIONS = 2000
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,11 @@ class Snapshot:
         project: Project,
         memo: Memo,
         databases: Sequence[tuple[Entry, Dataset]] = (),
+        recent: Recent | None = None,
     ) -> None:
         self._store, self._project, self._memo = store, project, memo
+        self._recent = recent
+        self._versions: dict[Question[Any], str] = {}
         self._files = list_files(store, project.id)
         self._records = _by_dataset(self._files)
         self._listing = _digest(
@@ -67,7 +73,7 @@ class Snapshot:
             format_named(entry.format),
             Path(entry.home),
             entry.name,
-            load_tables(self._store, stored.tables),
+            load_tables(self._store, stored.tables, self._recent),
             load_tables(self._store, stored.settings),
             stored.has_copy,
         )
@@ -97,8 +103,13 @@ class Snapshot:
         return (self._project.id, question), self._version(question), lambda: question.answer(self)
 
     def _version(self, question: Question[Any]) -> str:
-        version = _version(filter(question.reads, self._entries.values()))
-        return version if question.kind else f"{version}.{self._listing}"
+        if (version := self._versions.get(question)) is None:
+            if len(self._versions) > _MOST_VERSIONS:
+                self._versions.clear()
+            version = _version(filter(question.reads, self._entries.values()))
+            version += "" if question.kind else f".{self._listing}"
+            self._versions[question] = version
+        return version
 
 
 def _by_dataset(files: Sequence[FileRecord]) -> dict[Entry, _Stored]:

@@ -1,0 +1,81 @@
+"""The source behind open pages: one thread keeps their answers current, and pages only draw."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar
+
+from rlboard.memo import Kept, Memo
+from rlboard.questions.base import Question
+from rlboard.sources.direct import DirectSource
+from rlboard.sources.snapshot import Snapshot
+
+R = TypeVar("R")
+
+#: A question is on an open page for this long after its version was last asked for.
+_WATCHED_SECONDS = 3.0
+_LATE_SECONDS = 1.5
+
+
+class _Ready(NamedTuple):
+    kept: Kept
+    #: It is slow work, and a newer answer is on its way.
+    behind: bool
+
+
+class LiveSource:
+    """Shared by all viewers of a project. What is not ready is answered as by `DirectSource`."""
+
+    def __init__(self, snapshot: Callable[[], Snapshot], memo: Memo) -> None:
+        self._direct = DirectSource(snapshot, memo)
+        self._watched: dict[Question[Any], float] = {}
+        self._ready: dict[Question[Any], _Ready] = {}
+        self._catching_up_since: float | None = None
+        self._forgotten = 0.0
+
+    def ask(self, question: Question[R]) -> R:
+        ready = self._ready.get(question)
+        result: R = ready.kept.result() if ready else self._direct.ask(question)
+        return result
+
+    def version(self, question: Question[Any]) -> str:
+        self._watched[question] = time.monotonic()
+        ready = self._ready.get(question)
+        return str(ready.kept.version) if ready else self._direct.version(question)
+
+    def age(self, question: Question[Any]) -> float | None:
+        ready, since = self._ready.get(question), self._catching_up_since
+        if ready is None:
+            return self._direct.age(question)
+        if ready.behind:
+            return time.time() - ready.kept.finished
+        waited = time.monotonic() - since if since else 0.0
+        return waited if waited > _LATE_SECONDS else None
+
+    def forget(self) -> None:
+        """A viewer changed the project, and must not be shown an answer from before that."""
+        self._forgotten, self._ready = time.monotonic(), {}
+
+    def catch_up(self) -> None:
+        """Answer every watched question from one snapshot, then hand them all over at once."""
+        self._catching_up_since = now = time.monotonic()
+        for question, asked in self._watched.copy().items():
+            if now - asked > _WATCHED_SECONDS:
+                self._watched.pop(question, None)
+        ready: dict[Question[Any], _Ready] = {}
+        with suppress(Exception):  # Pages then ask for themselves, and show what is wrong.
+            if questions := list(self._watched.copy()):
+                snapshot = self._direct.snapshot()
+                ready = {q: answer for q in questions if (answer := self._answer(snapshot, q))}
+        self._ready = ready if self._forgotten < now else {}
+        self._catching_up_since = None
+
+    def _answer(self, snapshot: Snapshot, question: Question[Any]) -> _Ready | None:
+        memo = self._direct.memo
+        key, version, compute = snapshot.recipe(question)
+        if memo.peek(key) is None:  # Its viewer is still waiting for it; nobody else should.
+            return None
+        with suppress(ValueError):  # It is kept, and raised on the page.
+            memo.get_without_waiting(key, version, compute)
+        kept = memo.peek(key)
+        return _Ready(kept, kept.version != version and memo.is_slow(kept)) if kept else None
