@@ -20,6 +20,7 @@ from db.store.files import storable
 from db.store.projects import Project, ensure_project, find_project, follow, list_projects
 from rlboard.memo import Memo
 from rlboard.questions.base import Entry
+from rlboard.sources.corrections import all_corrections
 from rlboard.sources.databases import WatchedDatabase
 from rlboard.sources.direct import DirectSource
 from rlboard.sources.live import LiveSource
@@ -164,7 +165,7 @@ class Workspace:
         """Different whenever any of the project's data is."""
         project, seen = self.project(name), self._seen(name)
         self._opened.add(name)
-        parts = [project.id, project.revision, *(entry.version for entry, _ in seen)]
+        parts = [project.id, project.revision, all_corrections(), *(e.version for e, _ in seen)]
         return hashlib.sha256(str(parts).encode()).hexdigest()[:16]
 
     def snapshot(self, name: str) -> Snapshot:

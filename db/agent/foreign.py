@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, func, inspect, select
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, inspect
 from sqlalchemy.exc import DBAPIError
 
-from db.agent.tables import episodes, executions, metrics, policy
+from db.agent.tables import executions
 from db.decoding.decode import SQLITE_MAGIC, read_bytes
 from db.errors import InputError
 from db.urls import database_url, shown, sqlite_path
@@ -32,19 +32,6 @@ def read_only(address: str) -> Iterator[tuple[Connection, set[str]]]:
     except DBAPIError as error:
         cause = " ".join(str(error.orig).split())
         raise InputError(f"{shown(url)}: the database cannot be read ({cause}).") from None
-
-
-def fingerprint(address: str) -> str:
-    """Differs once a call, rating, episode, metric or Q-value has been written."""
-    figures = {
-        executions: (func.max(executions.c.id), func.sum(executions.c.user_rating)),
-        episodes: (func.max(episodes.c.id),),
-        metrics: (func.max(metrics.c.id),),
-        policy: (func.sum(policy.c.action_value),),
-    }
-    with read_only(address) as (connection, names):
-        queries = [select(*figures[table]) for table in figures if table.name in names]
-        return str([tuple(connection.execute(query).one()) for query in queries])
 
 
 def _engine(url: URL) -> Engine:

@@ -18,7 +18,11 @@ def _matches(table: Table) -> bool:
 def _read(dataset: Dataset) -> AgentLog:
     from db.agent.frames import read_agent
 
-    return read_agent(dataset.tables[0].meta.get("address", str(dataset.home)))
+    return read_agent(address_of(dataset))
+
+
+def address_of(dataset: Dataset) -> str:
+    return str(dataset.tables[0].meta.get("address", dataset.home))
 
 
 AGENT_DATABASE = Format("agent database", "agent", _matches, _read)

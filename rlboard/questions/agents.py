@@ -3,7 +3,9 @@
 from dataclasses import dataclass, replace
 from typing import ClassVar, TypeVar
 
-from db.readers.agent_database import AGENT_DATABASE
+from db.agent.mirror import Mirror
+from db.agent.reconciler import Reconciler
+from db.readers.agent_database import AGENT_DATABASE, address_of
 from db.readers.dataset import Kind
 from rl_core.agent.episodes import Sequences, successful_sequences
 from rl_core.agent.health.changes import tool_changes
@@ -17,6 +19,7 @@ from rl_core.agent.period import ALL_TIME, Period, numbered, within
 from rl_core.agent.summary import AgentSummary, summarise
 from rl_core.agent.transcript import Matches, Transcript, find_sessions, transcript
 from rlboard.questions.base import Entry, ProjectData, Question
+from rlboard.sources.corrections import outdate
 
 R = TypeVar("R")
 
@@ -38,13 +41,31 @@ class AboutAgent(Question[R]):
         return (entry.kind, entry.name) == ("agent", self.agent)
 
     def log(self, data: ProjectData) -> AgentLog:
-        return agent_log(data, self.agent)
+        """As `agent_log`, less what only a policy needs, which is slow to read."""
+        mirrored = _mirror(data, data.entry("agent", self.agent))
+        return mirrored.log if mirrored else agent_log(data, self.agent)
 
 
 def agent_log(data: ProjectData, name: str) -> AgentLog:
     entry = data.entry("agent", name)
-    log: AgentLog = data.remember("log", [entry], lambda: data.dataset(entry).read())
-    return log
+
+    def read() -> AgentLog:
+        mirrored = _mirror(data, entry)
+        return mirrored.whole_log() if mirrored else data.dataset(entry).read()
+
+    return data.remember("log", [entry], read)
+
+
+def _mirror(data: ProjectData, entry: Entry) -> Mirror | None:
+    if entry.format != AGENT_DATABASE.name:
+        return None
+
+    def step(last: tuple[Mirror, Reconciler] | None) -> tuple[Mirror, Reconciler]:
+        previous, reconciler = last or (None, Reconciler())
+        address = address_of(data.dataset(entry))
+        return reconciler.refresh(address, previous, lambda: outdate(entry)), reconciler
+
+    return data.carry("mirror", entry, step)[0]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from db.agent.foreign import fingerprint
+from db.agent.fingerprint import fingerprint
 from db.decoding.table import Table
 from db.errors import InputError
 from db.readers.agent_database import AGENT_DATABASE

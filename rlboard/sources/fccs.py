@@ -65,6 +65,9 @@ class FccsSource:
     def remember(self, key: Hashable, entries: Sequence[Entry], compute: Callable[[], T]) -> T:
         return self._memo.get(key, self.version(), compute)
 
+    def carry(self, key: Hashable, entry: Entry, step: Callable[[T | None], T]) -> T:
+        return self.remember(key, [entry], lambda: step(None))
+
     def files(self) -> Sequence[FileRecord]:
         return ()
 

@@ -19,6 +19,7 @@ from db.store.files import FileRecord, list_files, load_tables
 from db.store.projects import Project
 from rlboard.memo import Memo
 from rlboard.questions.base import Entry, Question
+from rlboard.sources.corrections import corrections_to
 
 T = TypeVar("T")
 
@@ -142,7 +143,7 @@ def _by_dataset(files: Sequence[FileRecord]) -> dict[Entry, _Stored]:
 
 
 def _version(entries: Iterable[Entry]) -> str:
-    return _digest(f"{entry.name}:{entry.version}" for entry in entries)
+    return _digest(f"{entry.name}:{entry.version}:{corrections_to(entry)}" for entry in entries)
 
 
 def _digest(parts: Iterable[str]) -> str:

@@ -1,0 +1,245 @@
+import random
+import sqlite3
+import time
+from contextlib import closing
+from datetime import datetime, timedelta
+
+import pandas as pd
+import pytest
+from sqlalchemy import delete, func, insert, select, text, update
+
+from db.agent import blocks, mirror, reconciler
+from db.agent.fingerprint import fingerprint
+from db.agent.frames import read_agent
+from db.agent.rows import Layout
+from db.agent.tables import episodes, executions, metadata, metrics, policy
+from db.connect import writable_engine, writing
+from db.store.engine import open_store
+from db.urls import database_url
+from rl_core.agent.log import COLUMNS
+from rl_core.agent.period import Period
+from rl_core.agent.summary import summarise
+from rlboard.questions.agents import SummariseAgent
+from rlboard.sources.databases import WatchedDatabase
+from rlboard.workspace import Workspace
+
+TABLES = (executions, episodes, metrics, policy)
+
+
+@pytest.fixture(autouse=True)
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(blocks, "BLOCK_ROWS", 8)
+    monkeypatch.setattr(blocks, "FEW_BLOCKS", 2)
+    monkeypatch.setattr(blocks, "_BRIDGED_BLOCKS", 1)
+    monkeypatch.setattr(blocks, "_MOST_CHUNKS", 4)
+    monkeypatch.setattr(mirror, "RECENT_BLOCKS", 1)
+    monkeypatch.setattr(reconciler, "_DELAY_SECONDS", 0.01)
+
+
+class Agent:
+    """Ids are even, which leaves room for one that commits late."""
+
+    def __init__(self, address, seed=0):
+        self.address, self.rng, self.ticks = address, random.Random(seed), 0
+        self.engine = writable_engine(database_url(address))
+        self.start_anew()
+
+    def run(self, statement, *rows):
+        with writing(self.engine) as connection:
+            result = connection.execute(statement, *rows)
+            return result.scalars().all() if statement.is_select else None
+
+    def start_anew(self):
+        with writing(self.engine) as connection:
+            metadata.drop_all(connection, TABLES)
+            metadata.create_all(connection, TABLES)
+        for table in TABLES:
+            self.append(table, 120 if table is executions else 40)
+
+    def row(self, table):
+        pick, self.ticks = self.rng.choice, self.ticks + 1
+        now = datetime(2026, 1, 1) + timedelta(minutes=self.ticks + pick([0, 0, -3]))
+        values = {
+            "session_id": pick([f"s{self.ticks // 4}"] * 5 + ["s0"]),
+            "tool_name": pick(["a", "b", "c", f"rare{self.ticks // 100}"]),
+            "success": pick([self.ticks < 60] * 8 + [True, None]),
+            "error_message": pick([None, "", "timeout"]),
+            "execution_time_ms": pick([None, self.rng.random() * 100]),
+            "user_rating": pick([None, 1, 5]),
+            "episode_reward": pick([None, self.rng.random()]),
+            "tool_sequence": pick([["a"], ["a", "b"], "no list"]),
+            "outcome": pick(["success", "failure", None]),
+            "context_hash": f"c{self.ticks}",
+            "action_value": pick([self.rng.random()] * 5 + [None]),
+            "visit_count": pick([None, 3]),
+            "metric_name": pick(["reward", "td_error"]),
+            "metric_value": self.rng.random(),
+            **dict.fromkeys(["created_at", "last_updated", "timestamp"], pick([now] * 9 + [None])),
+        }
+        return {name: value for name, value in values.items() if name in table.c}
+
+    def append(self, table, count):
+        last = self.run(select(func.coalesce(func.max(table.c.id), 0)))[0] // 2 * 2
+        self.run(insert(table), [self.row(table) | {"id": last + 2 + 2 * n} for n in range(count)])
+
+    def change(self):
+        table, how = self.rng.choice([executions, *TABLES]), self.rng.random()
+        ids = self.run(select(table.c.id).order_by(table.c.id))
+        at, row = self.rng.choice(ids or [0]), self.row(table)
+        if how < 0.25:
+            self.append(table, self.rng.choice([1, 3, 30]))
+        elif how < 0.7:
+            names = list(row) if how < 0.4 else [self.rng.choice(list(row))]
+            self.run(update(table).where(table.c.id == at).values({n: row[n] for n in names}))
+        elif how < 0.83:
+            self.run(delete(table).where(table.c.id.between(at, at + self.rng.choice([0, 50]))))
+        elif how < 0.98 and at - 1 not in ids:
+            self.run(insert(table), [row | {"id": at - 1}])
+        elif how >= 0.98:
+            self.start_anew()
+
+
+@pytest.fixture
+def agent(database):
+    made = Agent(database)
+    yield made
+    made.engine.dispose()
+
+
+def assert_same(log, address):
+    whole = read_agent(address)
+    for name, columns in COLUMNS.items():
+        pd.testing.assert_frame_equal(getattr(log, name)[list(columns)], getattr(whole, name))
+    for period in (Period(), Period(hours=3)):
+        assert summarise(log, period) == summarise(whole, period)
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_after_any_changes_a_reconciled_mirror_equals_a_full_scan(agent, seed):
+    agent.rng.seed(seed)
+    copy, caught = mirror.mirror(agent.address), 0
+    assert summarise(copy.log).findings
+    for _ in range(8):
+        for _ in range(agent.rng.randint(1, 2)):
+            before, shown = copy, summarise(copy.log)
+            for _ in range(6):
+                agent.change()
+            copy = mirror.mirror(agent.address, copy)
+            assert summarise(before.log) == shown
+        caught += len(stale := copy.stale())
+        copy = mirror.mirror(agent.address, copy, stale)
+        assert_same(copy.log, agent.address)
+    assert caught > 8
+    assert not copy.stale()
+
+
+def test_new_calls_and_q_values_show_at_once_and_few_rows_are_read(agent, monkeypatch):
+    copy, read, sizes = mirror.mirror(agent.address), Layout.read, []
+    agent.append(executions, 2)
+    learned = {"action_value": 9.0, "last_updated": datetime(2027, 1, 1)}
+    agent.run(update(policy).where(policy.c.id == 4).values(learned))
+
+    def counted(*arguments, **values):
+        sizes.append(len((result := read(*arguments, **values))[0]))
+        return result
+
+    monkeypatch.setattr(Layout, "read", counted)
+    copy = mirror.mirror(agent.address, copy)
+    assert sum(sizes) < 20
+    assert_same(copy.log, agent.address)
+
+
+def test_a_replaced_database_shows_at_once(agent):
+    copy = mirror.mirror(agent.address)
+    agent.start_anew()
+    assert_same(mirror.mirror(agent.address, copy).log, agent.address)
+
+
+def test_a_table_whose_ids_repeat_or_are_missing_is_read_whole(agent):
+    agent.run(text("ALTER TABLE tool_executions RENAME TO keyed"))
+    agent.run(text("CREATE TABLE tool_executions AS SELECT * FROM keyed"))
+    copy = mirror.mirror(agent.address)
+    agent.run(insert(executions), [agent.row(executions) | {"id": 60}])
+    assert_same(mirror.mirror(agent.address, copy).log, agent.address)
+
+
+def test_a_write_during_the_unlocked_read_of_an_idle_file_is_not_lost(tmp_path, monkeypatch):
+    agent, read = Agent(f"sqlite:///{tmp_path}/idle.db"), Layout.read
+    agent.engine.dispose()
+
+    def interrupted(layout, connection, *arguments):
+        rows = read(layout, connection, *arguments)
+        if layout.name == "calls":
+            with closing(sqlite3.connect(tmp_path / "idle.db")) as writer, writer:
+                writer.execute("UPDATE tool_executions SET user_rating = 3")
+            # In a large file the first pages have left the cache by now.
+            connection.exec_driver_sql("PRAGMA shrink_memory")
+        return rows
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Layout, "read", interrupted)
+        copy = mirror.mirror(agent.address)
+    assert set(mirror.mirror(agent.address, copy).log.calls["user_rating"]) == {3}
+
+
+def test_an_idle_poll_reads_no_table_and_keeps_the_answer(agent, tmp_path, monkeypatch):
+    store = open_store(f"sqlite:///{tmp_path}/store.db")
+    workspace = Workspace(store)
+    project = workspace.open_paths([], "watched")
+    workspace.watch(project, WatchedDatabase(agent.address, "test"))
+    monkeypatch.setattr(blocks, "FEW_BLOCKS", 100)
+    monkeypatch.setattr("db.agent.fingerprint._COARSEST_TICK_SECONDS", -1)
+    agent.engine.dispose()
+
+    def summary():
+        workspace.look_at_databases(project.name, now=True)
+        return workspace.source(project.name).ask(SummariseAgent("test"))
+
+    # PostgreSQL may yet publish the counts of the writes above.
+    assert any(summary() is summary() for _ in range(20))
+    for method in ("read", "digest"):
+        monkeypatch.delattr(Layout, method)
+    assert summary() is summary()
+    store.dispose()
+
+
+def test_a_recent_rating_changes_the_fingerprint_at_once(agent):
+    before = fingerprint(agent.address)
+    agent.run(update(executions).where(executions.c.id == 200).values(user_rating=3))
+    assert fingerprint(agent.address) != before
+
+
+OLD = executions.c.id.between(80, 110)
+LATE_CHANGES = {
+    "rating": update(executions).where(OLD).values(user_rating=3),
+    "edit": update(executions).where(OLD).values(tool_name="renamed", success=True),
+    "delete": delete(executions).where(OLD),
+    "commit": insert(executions).values(id=101, session_id="s", tool_name="a", success=True),
+    "q-value": update(policy).where(policy.c.id == 20).values(action_value=50),
+}
+
+
+@pytest.mark.parametrize("change", LATE_CHANGES)
+def test_a_change_to_old_rows_reaches_the_page_with_no_further_write(agent, tmp_path, change):
+    store = open_store(f"sqlite:///{tmp_path}/store.db")
+    workspace = Workspace(store, settle_seconds=0)
+    if agent.address.startswith("sqlite"):
+        project = workspace.open_paths([tmp_path / "test.db"], "followed")
+    else:
+        project = workspace.open_paths([], "watched")
+        workspace.watch(project, WatchedDatabase(agent.address, "test"))
+
+    def shown():
+        workspace.ingest(project)
+        return workspace.source(project.name).ask(SummariseAgent("test"))
+
+    before = shown()
+    agent.run(LATE_CHANGES[change])
+    agent.engine.dispose()  # PostgreSQL publishes a connection's counts when it ends.
+    deadline = time.monotonic() + 30
+    wanted = summarise(read_agent(agent.address))
+    assert wanted != before
+    while shown() != wanted and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert shown() == wanted
+    store.dispose()
