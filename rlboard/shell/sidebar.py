@@ -43,7 +43,9 @@ def _direct(runtime: Runtime) -> Viewer:
     if project == DEMO_PROJECT:
         runtime.start_demo()
     writes = _may_write(runtime)
-    return Viewer(project, runtime.workspace.live_source(project), can_edit=writes, can_upload=writes)
+    return Viewer(
+        project, runtime.workspace.live_source(project), can_edit=writes, can_upload=writes
+    )
 
 
 def _remote(runtime: Runtime) -> Viewer:

@@ -13,7 +13,7 @@ from rlboard.sources.snapshot import Snapshot
 R = TypeVar("R")
 
 #: A question is on an open page for this long after its version was last asked for.
-_WATCHED_SECONDS = 3.0
+_WATCHED_SECONDS = 10.0
 _LATE_SECONDS = 1.5
 
 
