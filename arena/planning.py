@@ -147,8 +147,8 @@ def _suggest(field: _Field, budget: int) -> tuple[Suggestion, ...]:
         chosen[i, j] = chosen.get((i, j), 0) + lot
         along, pulled = covariance[i] - covariance[j], pull[i] - pull[j]
         step = rate[i, j] * along
-        mixed = np.outer(step, pulled - (pulled[i] - pulled[j]) * step / 2)
-        pull -= mixed + mixed.T
+        both = np.array([step, pulled - (pulled[i] - pulled[j]) * step / 2])
+        pull -= both.T @ both[::-1]
         covariance -= np.outer(step, along)
     names = [model.name for model in field.models]
     return tuple(

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array, diags_array
 from scipy.special import expit
 
 from arena.audit.calls import Calls
@@ -39,9 +38,9 @@ def fit_advantages(calls: Calls, group: IntArray, groups: int, start: FloatArray
         own = sums(group, variance, groups) + ADVANTAGE_PRIOR
         lean = sums(group * size + a, variance, groups * size)
         lean -= sums(group * size + b, variance, groups * size)
-        cross = csr_array(lean.reshape(groups, size))
-        follow = diags_array(1 / own) @ cross
-        curvature = _curvature(calls, variance, size) - (cross.T @ follow).toarray()
+        cross = lean.reshape(groups, size)
+        follow, root = cross / own[:, None], cross / np.sqrt(own)[:, None]
+        curvature = _curvature(calls, variance, size) - root.T @ root
         pull = sums(group, surprise, groups) - ADVANTAGE_PRIOR * advantage
         gradient = sums(a, surprise, size) - sums(b, surprise, size) - STRENGTH_PRIOR * strength
         step = np.linalg.solve(curvature, gradient - follow.T @ pull)
@@ -52,7 +51,7 @@ def fit_advantages(calls: Calls, group: IntArray, groups: int, start: FloatArray
         strength, advantage = strength + damping * step, advantage + damping * shift
         if reach < 1e-5:
             covariance = np.linalg.inv(curvature).astype(float)
-            passed_on = ((follow @ covariance) * follow.toarray()).sum(axis=1)
+            passed_on = ((follow @ covariance) * follow).sum(axis=1)
             return Advantages(strength, covariance, advantage, own, 1 + own * passed_on)
     raise RankingError(f"the first-position fit did not converge in {MAX_STEPS} steps.")
 

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
-from pytest import approx
 from scipy.sparse import csr_array
 
 from arena import connectivity, labels, units
@@ -57,15 +56,15 @@ def test_pairs_and_records_are_those_counted_row_by_row(size, count, weights):
             records[model, {1: 0, 0: 1, 0.5: 2}[score]] += weight
     pairs, met = count_pairs(battles), sorted(pair for pair in wins if pair[0] < pair[1])
     assert list(zip(pairs.low, pairs.high, strict=True)) == met
-    assert pairs.wins == approx([wins[pair] for pair in met])
-    assert pairs.losses == approx([wins[pair[::-1]] for pair in met])
+    assert pairs.wins == pytest.approx([wins[pair] for pair in met])
+    assert pairs.losses == pytest.approx([wins[pair[::-1]] for pair in met])
     found = count_records(battles)
-    assert found.ravel() == approx([records[at] for at in np.ndindex(found.shape)])
+    assert found.ravel() == pytest.approx([records[at] for at in np.ndindex(found.shape)])
 
 
 def test_newton_on_pair_counts_finds_zermelos_strengths():
     battles = random_battles(8, 200, (0.3, 2.0))
-    assert fitted(battles)[1] == approx(zermelo(battles, battles.weight), abs=1e-8)
+    assert fitted(battles)[1] == pytest.approx(zermelo(battles, battles.weight), abs=1e-8)
 
 
 @pytest.mark.parametrize(("count", "prompts"), [(60, 20), (4000, 400)])
@@ -76,14 +75,16 @@ def test_each_bootstrap_round_is_a_plain_fit_with_its_prompts_weights(count, pro
         pairs, units.count_units(battles, prompt), *fit_, 5, np.random.default_rng(1)
     )
     weights = np.random.default_rng(1).standard_gamma(np.ones((5, prompts))).clip(1e-4)
-    assert rounds == approx(np.array([zermelo(battles, w[prompt]) for w in weights]), abs=1e-4)
+    assert rounds == pytest.approx(
+        np.array([zermelo(battles, w[prompt]) for w in weights]), abs=1e-4
+    )
 
 
 def test_a_round_that_all_but_drops_a_model_still_refits_it(record):
     battles = record(("a", "b", 50), ("b", "a", 50), ("b", "c", 1), ("c", "b", 1))
     pairs, *fit_ = fitted(battles)
     wins, losses = np.array([[50, 1e-6]]), np.array([[50, 3e-6]])
-    assert refit_many(pairs, wins, losses, *fit_, LAST_STEP)[0] == approx(
+    assert refit_many(pairs, wins, losses, *fit_, LAST_STEP)[0] == pytest.approx(
         [0, 0, np.log(3)], abs=1e-4
     )
 
@@ -100,7 +101,7 @@ def test_the_sandwich_in_blocks_is_the_sum_over_units(weights, monkeypatch):
     sums = np.array([weighted[cluster == c].sum(axis=0) for c in range(150)])
     meat = sums.T @ sums + weighted[alone].T @ score[alone]
     found = sandwich(pairs, units.count_units(battles, cluster), strength, bread)
-    assert found == approx(bread @ meat @ bread)
+    assert found == pytest.approx(bread @ meat @ bread)
 
 
 @pytest.mark.parametrize("filled", [0.01, 0.9])
