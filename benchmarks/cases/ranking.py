@@ -12,7 +12,7 @@ from benchmarks.measure import OURS, PEERS, Measured, Row, agree, faster, measur
 
 BATTLES, MODELS, ROUNDS = 1_000_000, 130, 100
 BOOTSTRAPPERS = ("evalica", "arena-rank", "arenakit")
-# choix fits a matrix of counts, so most of its job is the benchmark's own NumPy. It has its own rows.
+# choix fits a matrix of counts, so most of its job is the benchmark's NumPy. It gets its own rows.
 BY_HAND = (", against NumPy and choix", ("choix",))
 # The 2.5% point of 100 draws has a standard error of 0.14 of the margin, and two differ by 0.19.
 BOUND_ERROR = 0.19

@@ -19,7 +19,7 @@ def simulate(count: int, models: int, styled: bool = False, logged: bool = False
     strength = rng.normal(0, 0.6, models)
     a = rng.integers(models, size=count)
     b = (a + rng.integers(1, models, size=count)) % models
-    log_odds, extra = strength[a] - strength[b], {}
+    log_odds, extra = strength[a] - strength[b], dict[str, np.ndarray]()
     for name, effect in STYLES.items() if styled else ():
         first, second = 1 + rng.poisson(rng.gamma(2, 200 if name == "length" else 2, (2, count)))
         extra |= {f"{name}_a": first, f"{name}_b": second}
