@@ -8,9 +8,12 @@ from arena.display import count_text, interval_text, rank_range_text
 from arena.leaderboard import Leaderboard, Standing
 from plots.theme import BLUE, GREY, ORANGE, PURPLE, faded, figure, literal, short_label
 
+#: How many models a chart shows, unless all are asked for.
+DRAWN_MODELS = 30
+
 _STYLES = {
     "Rating": (BLUE, "circle"),
-    "Fixed at a milestone": (PURPLE, "diamond"),
+    "Fixed": (PURPLE, "diamond"),
     "Provisional": (ORANGE, "circle-open"),
 }
 
@@ -69,7 +72,7 @@ def rank_moves(board: Leaderboard, top: int | None = None) -> go.Figure:
 def _kind(model: Standing) -> str:
     if model.status == "provisional":
         return "Provisional"
-    return "Fixed at a milestone" if model.fixed else "Rating"
+    return "Fixed" if model.fixed else "Rating"
 
 
 def _edges(models: Sequence[Standing]) -> tuple[float, float]:

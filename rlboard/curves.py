@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -12,12 +12,15 @@ from db.readers.dataset import Dataset
 from db.readers.files import read_paths, single
 from rl_core.curves.lens import Lens
 from rl_core.curves.run import Run
-from rl_core.curves.summary import RunSummary, summarise
-from rl_core.curves.view import RunView
+from rl_core.curves.summary import RunSummary, find_metric, summarise
+from rl_core.curves.view import Overlay, RunView
 from rl_core.curves.viewing import view_run
+from rl_core.curves.wording import title
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from rlboard.notebook.curves import ShownCurves
 
 
 Logs: TypeAlias = "pd.DataFrame | str | os.PathLike[str] | Iterable[str | os.PathLike[str]]"
@@ -72,15 +75,34 @@ class Judged:
         ]
 
 
+def overlay_runs(
+    runs: Sequence[Run],
+    metric: str | None = None,
+    window: int | None = None,
+    x_range: tuple[float, float] | None = None,
+) -> Overlay:
+    """A smoothed line for each run: of its own reward, unless a `metric` is named."""
+    lens = Lens(window, x_range, buckets=max(60, min(600, 6000 // (len(runs) or 1))))
+    lines = (lens.line(run.name, run.metrics[find_metric(run, metric)]) for run in runs)
+    return Overlay(
+        " / ".join(dict.fromkeys(title(run.x_name) for run in runs))[:90],
+        metric or "Reward",
+        tuple(replace(line, raw=line.smooth if line.smooth.x else line.raw) for line in lines),
+        (),
+    )
+
+
 def curve(
     frame_or_path: Logs, metric: str | None = None, x: str | None = None, by: str | None = None
-) -> Curves:
+) -> "ShownCurves":
     """The figures, verdict and findings of each run in a data frame, file, folder or list of paths.
 
     `metric` defaults to the training reward and `x` to the step or episode column. `by` names a
     column that tells runs apart. Raises `ValueError` if no run can be read.
     """
-    return judge(frame_or_path, metric, x, by).result
+    from rlboard.notebook.curves import ShownCurves
+
+    return ShownCurves.of(judge(frame_or_path, metric, x, by), metric)
 
 
 def judge(

@@ -1,6 +1,7 @@
 """A leaderboard as a document to publish."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict
 
 from arena.display import count_text, interval_text, move_text, rank_range_text, status_text
@@ -40,6 +41,11 @@ def text_columns(board: Leaderboard) -> dict[str, list[str]]:
         "Status": [status_text(model) for model in models],
     }
     return {header: cells for header, cells in columns.items() if any(cells)}
+
+
+def text_column_count(columns: Mapping[str, object]) -> int:
+    """How many of the first of `text_columns` are names, which are aligned left."""
+    return sum(header in columns for header in ("Rank", "Model", "Organisation"))
 
 
 def _uncontrolled(model: Standing) -> str:

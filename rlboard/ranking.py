@@ -16,11 +16,11 @@ import pyarrow as pa
 from arena.errors import RankingError
 from arena.intervals import IntervalOptions, Method
 from arena.leaderboard import Leaderboard, SkippedRow
-from arena.options import RankOptions
+from arena.options import ModelInfo, RankOptions
 from arena.ranking import Ranking
 from arena.wording import counted, listed
 from db.decoding.decode import read_table
-from db.decoding.table import Problem, Table, from_frame
+from db.decoding.table import Problem, from_frame
 from db.errors import InputError
 from db.readers.battles.layout import Columns
 from db.readers.battles.log import BattleLog
@@ -28,6 +28,7 @@ from db.readers.battles.models import model_infos
 from db.readers.battles.tables import BATTLE_TABLE
 from db.readers.dataset import Dataset
 from db.readers.files import absolute, read_paths, single
+from rlboard.notebook.leaderboard import ShownLeaderboard
 from rlboard.rating_scale import fit_selection
 from rlboard.selection import select
 
@@ -60,7 +61,7 @@ def rank(
     models: pd.DataFrame | Location | None = None,
     audit: bool = False,
     plan: bool = False,
-) -> Leaderboard:
+) -> ShownLeaderboard:
     """Rate the models in a data frame, a file, a folder, or several files and folders.
 
     The options are those of `rlboard rank`. `where` maps a column to a value or a list of values.
@@ -75,12 +76,22 @@ def rank(
         min_battles=min_battles,
         since=None if since is None else str(since),
         until=None if until is None else str(until),
-        models=() if models is None else model_infos(_table(models)),
+        models=read_models(models),
     )
     values = (None if value is None else str(value) for value in (a_wins, b_wins, tie))
-    logs, failures = _read(frame_or_path, Columns(a, b, winner, scores, *values))
+    return rank_source(frame_or_path, Columns(a, b, winner, scores, *values), options, audit, plan)
+
+
+def rank_source(
+    source: pd.DataFrame | Location | Iterable[Location],
+    columns: Columns,
+    options: RankOptions,
+    audit: bool = False,
+    plan: bool = False,
+) -> ShownLeaderboard:
+    logs, failures = _read(source, columns)
     ranking = fit_logs(logs, options)
-    board = ranking.board
+    board = ShownLeaderboard(**vars(ranking.board))
     if audit or plan:
         from rlboard.review import review
 
@@ -139,12 +150,12 @@ def _controls(control: Sequence[Any]) -> tuple[tuple[str, str], ...]:
     return tuple((a, b) for a, b in pairs)
 
 
-def _table(source: pd.DataFrame | Location) -> Table:
-    return (
-        from_frame(source, "models")
-        if isinstance(source, pd.DataFrame)
-        else read_table(absolute(Path(source)))
-    )
+def read_models(source: pd.DataFrame | Location | None) -> tuple[ModelInfo, ...]:
+    if source is None:
+        return ()
+    if isinstance(source, pd.DataFrame):
+        return model_infos(from_frame(source, "models"))
+    return model_infos(read_table(absolute(Path(source))))
 
 
 def _read(

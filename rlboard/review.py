@@ -5,17 +5,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from arena.audit.report import Audit, audit
-from arena.leaderboard import Leaderboard
 from arena.planning import Plan, plan
 from arena.ranking import Ranking
+from rlboard.notebook.leaderboard import ShownLeaderboard
 
 
-@dataclass(frozen=True)
-class ReviewedLeaderboard(Leaderboard):
+@dataclass(frozen=True, repr=False)
+class ReviewedLeaderboard(ShownLeaderboard):
     """What was not asked for is None."""
 
     audit: Audit | None = None
     plan: Plan | None = None
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        parts = {"audit": self.audit, "plan": self.plan}
+        said = (f"See .{name}: {part.headline}" for name, part in parts.items() if part)
+        return (*super().remarks, *said)
 
 
 def review(ranking: Ranking, with_audit: bool, with_plan: bool) -> ReviewedLeaderboard:

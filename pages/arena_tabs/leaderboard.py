@@ -5,13 +5,12 @@ from streamlit.column_config import NumberColumn
 
 from arena.display import readable_frame
 from arena.wording import describe_control, describe_intervals
-from plots.leaderboard import rank_moves, rating_intervals
+from plots.leaderboard import DRAWN_MODELS, rank_moves, rating_intervals
 from rlboard import shell
 from rlboard.exports import leaderboard_json, leaderboard_markdown
 from rlboard.questions.arenas import ArenaLeaderboard, Selection
 from rlboard.text import inert_csv
 
-DRAWN_MODELS = 30
 RANGE = "The ranks that the battles allow, with 95% confidence for all models at once."
 OPEN = "A dash means that the battles set no limit on this side."
 COLUMNS = {

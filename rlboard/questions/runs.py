@@ -18,8 +18,7 @@ from rl_core.curves.split import Split, split
 from rl_core.curves.summary import RunSummary, summarise
 from rl_core.curves.view import Line, Overlay, RunView
 from rl_core.curves.viewing import view_run
-from rl_core.curves.wording import title
-from rlboard.curves import Curves
+from rlboard.curves import Curves, overlay_runs
 from rlboard.questions.base import Entry, ProjectData, Question
 from rlboard.text import inert_csv
 
@@ -173,14 +172,8 @@ class OverlayRuns(Question[Overlay]):
             unit = time_unit(max((duration(run) or 0 for run, _ in found), default=0))
             found = [by_wall_time(*pair, unit) for pair in found if duration(pair[0])]
         runs = [run for run, _ in found]
-        lens = Lens(self.window, self.x_range, buckets=max(60, min(600, 6000 // (len(runs) or 1))))
-        lines = (lens.line(run.name, run.metrics[self.metric or run.reward]) for run in runs)
-        return Overlay(
-            " / ".join(dict.fromkeys(title(run.x_name) for run in runs))[:90],
-            self.metric or "Reward",
-            tuple(replace(line, raw=line.smooth if line.smooth.x else line.raw) for line in lines),
-            tuple(name for name in self.runs if name not in {run.name for run in runs}),
-        )
+        lacking = tuple(name for name in self.runs if name not in {run.name for run in runs})
+        return replace(overlay_runs(runs, self.metric, self.window, self.x_range), lacking=lacking)
 
 
 def every_run(data: ProjectData) -> list[tuple[Entry, Run]]:
