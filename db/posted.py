@@ -67,6 +67,13 @@ def post(store: Engine, project: Project, sent: Sequence[Batch], key: str | None
     return True
 
 
+def overwrite(store: Engine, project: Project, batch: Batch) -> None:
+    """The batch takes the place of all that was sent under its name."""
+    with writing(store, lock=project.id) as connection:
+        record = replace(_named(_record(connection, project, batch.path), batch), removed=False)
+        apply(connection, Change(record, batch.table(), from_top=True))
+
+
 def upload(store: Engine, project: Project, name: str, data: bytes) -> None:
     """An upload is known by its content: the same bytes under another name are the same file."""
     digest = hashlib.sha256(data).hexdigest()[:16]
@@ -96,9 +103,12 @@ def _is_new(connection: Connection, project: Project, key: str, sent: Sequence[B
 def _append(connection: Connection, project: Project, batch: Batch, table: Table) -> None:
     record = _record(connection, project, batch.path)
     before = record.progress.get("records", 0)
-    record = replace(record, format=batch.format.name, home=record.path, label=batch.name)
-    record = replace(record, progress={"records": before + len(table)})
+    record = replace(_named(record, batch), progress={"records": before + len(table)})
     apply(connection, Change(record, replace(table, lines=table.lines + before)))
+
+
+def _named(record: FileRecord, batch: Batch) -> FileRecord:
+    return replace(record, format=batch.format.name, home=record.path, label=batch.name)
 
 
 def _put(connection: Connection, project: Project, table: Table, size: int = 0) -> None:

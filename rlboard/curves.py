@@ -1,15 +1,16 @@
 """Is this run learning? The answer for files or a data frame, with no store or server."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
 from db.decoding.table import from_frame
 from db.errors import InputError
-from db.readers.dataset import Dataset
+from db.readers.dataset import Dataset, Kind
 from db.readers.files import read_paths, single
+from rl_core.curves.checkpoints import RatedRun
 from rl_core.curves.lens import Lens
 from rl_core.curves.run import Run
 from rl_core.curves.summary import RunSummary, find_metric, summarise
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 
 Logs: TypeAlias = "pd.DataFrame | str | os.PathLike[str] | Iterable[str | os.PathLike[str]]"
+#: A table of model, run and step, or each model's run and step, or with one run just its step.
+CheckpointMap: TypeAlias = "Logs | Mapping[str, tuple[str, float] | float]"
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,9 @@ class Curves:
 
     runs: tuple[RunSummary, ...]
     failures: tuple[str, ...] = ()
+    #: For each run whose checkpoints are models in an arena that was given.
+    checkpoints: tuple[RatedRun, ...] = ()
+    checkpoint_notes: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.runs)
@@ -49,7 +55,7 @@ class Curves:
     def messages(self) -> tuple[str, ...]:
         """Everything that was left out or assumed, each said once."""
         said = (message for run in self.runs for message in (*run.notes, *run.problems))
-        return tuple(dict.fromkeys((*self.failures, *said)))
+        return tuple(dict.fromkeys((*self.failures, *said, *self.checkpoint_notes)))
 
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd
@@ -93,23 +99,37 @@ def overlay_runs(
 
 
 def curve(
-    frame_or_path: Logs, metric: str | None = None, x: str | None = None, by: str | None = None
+    frame_or_path: Logs,
+    metric: str | None = None,
+    x: str | None = None,
+    by: str | None = None,
+    *,
+    arena: "Logs | None" = None,
+    checkpoints: "CheckpointMap | None" = None,
 ) -> "ShownCurves":
     """The figures, verdict and findings of each run in a data frame, file, folder or list of paths.
 
     `metric` defaults to the training reward and `x` to the step or episode column. `by` names a
-    column that tells runs apart. Raises `ValueError` if no run can be read.
+    column that tells runs apart. `arena` holds battles among the runs' checkpoints, and
+    `checkpoints` places any whose names do not. Raises `ValueError` if no run can be read.
     """
     from rlboard.notebook.curves import ShownCurves
 
-    return ShownCurves.of(judge(frame_or_path, metric, x, by), metric)
+    return ShownCurves.of(judge(frame_or_path, metric, x, by, arena, checkpoints), metric)
 
 
 def judge(
-    logs: Logs, metric: str | None = None, x: str | None = None, by: str | None = None
+    logs: Logs,
+    metric: str | None = None,
+    x: str | None = None,
+    by: str | None = None,
+    arena: "Logs | None" = None,
+    checkpoints: "CheckpointMap | None" = None,
 ) -> Judged:
-    datasets, failures = _datasets(logs)
-    runs, summaries = [], []
+    if checkpoints is not None and arena is None:
+        raise InputError("Checkpoints are rated by battles. Give those too, as the arena.")
+    datasets, failures = datasets_in(logs, "runs")
+    runs, homes, summaries = [], [], []
     for dataset in datasets:
         try:
             found = dataset.read(x, by).runs
@@ -120,20 +140,29 @@ def judge(
             try:
                 summaries.append(summarise(run, metric))
                 runs.append(run)
+                homes.append(dataset.home)
             except ValueError as error:
                 failures.append(f"{dataset.home}: {str(error).removeprefix(f'{dataset.name}: ')}")
     if not runs:
         raise InputError("\n".join(failures) or "No file was given.")
-    return Judged(Curves(tuple(summaries), tuple(failures)), tuple(runs))
+    result = Curves(tuple(summaries), tuple(failures))
+    if arena is not None:
+        from rlboard.checkpoint_files import link_files
+
+        links = link_files(list(zip(runs, homes, strict=True)), arena, checkpoints)
+        result = Curves(
+            tuple(map(links.added_to, summaries)), result.failures, links.rated, links.notes
+        )
+    return Judged(result, tuple(runs))
 
 
-def _datasets(logs: Logs) -> tuple[Sequence[Dataset], list[str]]:
+def datasets_in(logs: Logs, kind: Kind) -> tuple[Sequence[Dataset], list[str]]:
     if isinstance(logs, str | os.PathLike):
         logs = [logs]
     if not isinstance(logs, list | tuple):
         import pandas as pd
 
         if isinstance(logs, pd.DataFrame):
-            return [single(from_frame(logs), "runs")], []
-    found = read_paths([Path(path) for path in logs], "runs")
+            return [single(from_frame(logs), kind)], []
+    found = read_paths([Path(path) for path in logs], kind)
     return found.datasets, list(found.failures)

@@ -70,7 +70,7 @@ def fragility(evidence: Evidence) -> tuple[Check, int | None]:
     leader, rival = rated.names[first], rated.names[second]
     noise = bool(start.gap < Z * rated.gap_error[first, second])
     lead = (
-        f"The lead of {POINTS_PER_LOGIT * abs(start.gap):.0f} points is "
+        f"The lead of {counted(round(POINTS_PER_LOGIT * abs(start.gap)), 'point')} is "
         f"{'within' if noise else 'beyond'} the noise."
     )
     if (end := _search(start)) is None:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from db.decoding.table import Problem, Table
 
-Kind = Literal["runs", "battles", "agent", "scores", "settings"]
+Kind = Literal["runs", "battles", "agent", "scores", "checkpoints", "settings"]
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ from db.readers.agent_database import AGENT_DATABASE
 from db.readers.battles.genarena import GENARENA
 from db.readers.battles.tables import BATTLE_TABLE
 from db.readers.calls import CALL_TABLE
+from db.readers.checkpoints import CHECKPOINT_TABLE
 from db.readers.dataset import Format, Kind
 from db.readers.runs.any_log import ANY_LOG
 from db.readers.runs.reward_csv import REWARD_CSV
@@ -33,8 +34,9 @@ FORMATS: tuple[Format, ...] = (
     # Agents.
     AGENT_DATABASE,
     CALL_TABLE,
-    # Scores.
+    # Tables about runs.
     SCORE_TABLE,
+    CHECKPOINT_TABLE,
     # Runs come last, and the most general of them last of all: any table with numbers is one.
     TRAINER_STATE,
     SB3_MONITOR,
@@ -66,6 +68,7 @@ def unrecognised(table: Table, kind: Kind | None = None) -> InputError:
         "battles": "battles need two sides and a verdict, such as model_a, model_b and winner",
         "agent": "tool calls need session_id, tool_name and success",
         "scores": "a score table needs algorithm, task, seed and score",
+        "checkpoints": "a table of checkpoints needs model, run and step",
     }
     if len(table):
         columns = ", ".join(table.columns[:12]) + (", ..." if len(table.columns) > 12 else "")

@@ -1,18 +1,22 @@
 """One run: its verdict, the reasons, and the charts that show them."""
 
+from dataclasses import replace
 from typing import Any
 
 import streamlit as st
 from streamlit.column_config import NumberColumn
 
+from pages.training_tabs import checkpoints
 from pages.training_tabs.controls import Look, pick_look, pick_metric, pick_run
-from plots.training.interactive import component_heatmap, panel_chart, reward_curve
+from plots.training.checkpoints import reward_and_ratings
+from plots.training.interactive import component_heatmap, panel_chart
 from plots.training.many import driver_bars, split_chart
 from rl_core.curves.listing import Listing, RunRow
 from rl_core.curves.view import RunView
 from rl_core.curves.wording import count, title
 from rlboard import shell
 from rlboard.pictures import run_png
+from rlboard.questions.checkpoints import RatedCheckpoints
 from rlboard.questions.runs import RewardDrivers, RunAsCsv, RunChart, SplitRun
 
 HELP = {
@@ -37,15 +41,22 @@ def show(listing: Listing) -> None:
         "x_range": shell.zoom("reward", showing),
     }
     view = shell.ask(RunChart(**drawn))
-    summary = view.summary
+    links = shell.ask(RatedCheckpoints())
+    summary = links.added_to(view.summary)
     with opening:
         shell.answer(summary.headline)
 
     verdicts = (("Verdict", title(summary.verdict)), ("Overall trend", title(summary.trend)))
     shell.figures(*(shell.Figure(*pair, HELP.get(pair[0])) for pair in verdicts + view.statistics))
-    shell.chart("reward", reward_curve, view, view=showing, log=look.log, report_zoom=True)
+    # Checkpoints are placed by step, so they have no place along another axis.
+    rated = links.of(row.name) if look.x is None else ()
+    shell.chart(
+        "reward", reward_and_ratings, view, rated, view=showing, log=look.log, report_zoom=True
+    )
     with st.container():
         shell.findings(summary.findings)
+    with st.container():
+        checkpoints.show(links.of(row.name))
     with st.container(horizontal=True):
         shell.offer("Download CSV", shell.later(RunAsCsv(**about)), f"{row.name}.csv", "text/csv")
         shell.offer("Download PNG", lambda: run_png(view), f"{row.name}.png", "image/png")
@@ -55,7 +66,8 @@ def show(listing: Listing) -> None:
         _components(view, drawn, showing)
     with st.container():
         _split(row, view, look, drawn, showing)
-    _remarks(row, view)
+    _remarks(row, replace(view, summary=summary))
+    checkpoints.edit(row.name, links)
 
 
 def _panels(view: RunView, showing: str) -> None:

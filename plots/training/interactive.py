@@ -31,8 +31,8 @@ def reward_curve(view: RunView) -> go.Figure:
         )
     if view.milestones:
         figure.add_trace(_milestones(view.milestones))
-    _add_rules(figure, view.phases, colours.PHASE, top=True)
-    _add_rules(figure, view.findings, colours.FINDING, top=False)
+    add_rules(figure, view.phases, colours.PHASE, top=True)
+    add_rules(figure, view.findings, colours.FINDING, top=False)
     return figure
 
 
@@ -54,8 +54,8 @@ def panel_chart(view: RunView, panel: Panel, height: int = 300) -> go.Figure:
         figure.update_layout(
             yaxis2={**second, "title": title, "rangemode": "tozero", "tickmode": "auto"}
         )
-    _add_rules(figure, view.phases, colours.PHASE, top=None)
-    _add_rules(figure, view.findings, colours.FINDING, top=None)
+    add_rules(figure, view.phases, colours.PHASE, top=None)
+    add_rules(figure, view.findings, colours.FINDING, top=None)
     if not panel.y_label:
         figure.update_layout(showlegend=False, margin={"t": 8})
     return figure
@@ -125,7 +125,7 @@ def _milestones(marks: tuple[Mark, ...]) -> go.Scatter:
     )
 
 
-def _add_rules(figure: go.Figure, marks: tuple[Mark, ...], colour: str, top: bool | None) -> None:
+def add_rules(figure: go.Figure, marks: tuple[Mark, ...], colour: str, top: bool | None) -> None:
     """Vertical lines, labelled at the top or the bottom of the plot whatever its scale."""
     line = {"color": colour, "width": 1.5, "dash": "dot"}
     rules = [

@@ -25,6 +25,14 @@ def curve(
     by: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Split each file into runs by a column.")
     ] = None,
+    arena: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="Battles among the runs' checkpoints, to rate them."),
+    ] = None,
+    checkpoints: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A table of model, run and step, for --arena."),
+    ] = None,
     png: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the curves.")] = None,
     fail_on: Annotated[
         list[str] | None,
@@ -37,7 +45,7 @@ def curve(
 
     gates = _gates(fail_on or [])
     with progress("Reading the logs"):
-        judged = judge(paths, metric, x, by)
+        judged = judge(paths, metric, x, by, arena or None, checkpoints)
         if png:
             _draw(judged, png)
     result = judged.result
@@ -119,6 +127,9 @@ def _print(result: "Curves") -> None:
     print_table(headers, rows, text_columns=4)
     for run in result:
         say(f"\n{run.headline}")
+        for rated in result.checkpoints:
+            if rated.run == run.name:
+                say(f"  {rated.headline}")
         for finding in run.findings:
             evidence = "see above." if finding.message == run.reason else finding.message
             say(f"  {finding.kind} ({finding.severity}): {evidence}")

@@ -8,6 +8,7 @@ from db.store.engine import open_store
 from db.store.projects import add_demo_project, follow
 from rlboard.demo.agent import DemoAgent
 from rlboard.demo.battles import DemoBattles
+from rlboard.demo.checkpoints import write_hacked_run
 from rlboard.demo.runs import DemoRuns
 from rlboard.demo.sweep import write_sweep
 from rlboard.workspace import DEMO_PROJECT, Workspace
@@ -19,6 +20,7 @@ _MOST_STEPS = 12 * 3600  # A forgotten demo must not fill the disk.
 def write_story(folder: Path) -> tuple[DemoRuns, DemoBattles, DemoAgent]:
     """Write the story so far, and return the parts that can go on."""
     write_sweep(folder, _SEED)
+    write_hacked_run(folder, _SEED)
     return DemoRuns(folder, _SEED), DemoBattles(folder, _SEED), DemoAgent(folder, _SEED)
 
 

@@ -1,6 +1,6 @@
 """What `rlboard.curve` returns. Plotly is imported only when something is drawn."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, ClassVar
 
 from rl_core.curves.lens import Lens
@@ -24,7 +24,7 @@ class ShownCurves(Curves):
 
     @classmethod
     def of(cls, judged: Judged, metric: str | None) -> "ShownCurves":
-        shown = cls(judged.result.runs, judged.result.failures)
+        shown = cls(**vars(judged.result))
         vars(shown).update(_series={run.name: run for run in judged.runs}, _metric=metric)
         return shown
 
@@ -36,7 +36,7 @@ class ShownCurves(Curves):
 
     def plot(self, run: int | str | None = None) -> "go.Figure":
         """The Training page's chart of one run, by name or position, or of all runs together."""
-        from plots.training.interactive import reward_curve
+        from plots.training.checkpoints import reward_and_ratings
         from plots.training.many import overlay_chart
 
         names = [summary.name for summary in self]
@@ -46,13 +46,14 @@ class ShownCurves(Curves):
         if isinstance(run, str) and run not in names:
             raise ValueError(f"There is no run called {run!r}. The runs are {listing(names, 20)}.")
         summary = self[0 if run is None else run]
-        return reward_curve(view_run(self._series[summary.name], summary, Lens()))
+        rated = [each for each in self.checkpoints if each.run == summary.name]
+        return reward_and_ratings(view_run(self._series[summary.name], summary, Lens()), rated)
 
     def __eq__(self, other: object) -> bool:
         """A dataclass would differ from the plain `Curves` with the same figures."""
         if not isinstance(other, Curves):
             return NotImplemented
-        return (self.runs, self.failures) == (other.runs, other.failures)
+        return all(getattr(self, f.name) == getattr(other, f.name) for f in fields(Curves))
 
     __hash__ = Curves.__hash__
 
@@ -66,5 +67,6 @@ class ShownCurves(Curves):
             for run in self
             for finding in run.findings
         ]
-        remarks = [*findings, *self.messages, *unchecked_notes(self.runs)]
+        best = (f"{rated.run}: {rated.headline}" for rated in self.checkpoints)
+        remarks = [*findings, *best, *self.messages, *unchecked_notes(self.runs)]
         return result_html(self.headline, run_columns(self.runs), RUN_WORD_COLUMNS, remarks)

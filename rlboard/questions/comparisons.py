@@ -9,7 +9,7 @@ from rl_core.compare.result import Comparison
 from rl_core.compare.runs import compare_runs
 from rlboard.comparing import compare_score_tables, folder_of
 from rlboard.questions.base import Entry, ProjectData, Question
-from rlboard.questions.runs import every_run
+from rlboard.questions.run_logs import every_run
 
 
 @dataclass(frozen=True)

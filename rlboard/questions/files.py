@@ -19,6 +19,7 @@ _AREAS: dict[Kind, str] = {
     "battles": "Arena",
     "agent": "Agent",
     "scores": "Compare",
+    "checkpoints": "Training",
 }
 _MOST_LISTED = 500
 

@@ -1,18 +1,16 @@
 """Questions about training runs. A run's name is unique in its project, and is its key."""
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
 import pandas as pd
 
-from db.errors import InputError, NotFound
-from db.readers.runs.assembly import RunLog
+from db.errors import InputError
 from rl_core.compare.grouping import differing
 from rl_core.curves.clock import by_wall_time, duration, time_unit
 from rl_core.curves.drivers import Drivers, drivers
 from rl_core.curves.lens import Lens
-from rl_core.curves.listing import Listing, RunRow, run_row, worst_first
+from rl_core.curves.listing import Listing, RunRow, worst_first
 from rl_core.curves.run import Run
 from rl_core.curves.split import Split, split
 from rl_core.curves.summary import RunSummary, summarise
@@ -20,6 +18,8 @@ from rl_core.curves.view import Line, Overlay, RunView
 from rl_core.curves.viewing import view_run
 from rlboard.curves import Curves, overlay_runs
 from rlboard.questions.base import Entry, ProjectData, Question
+from rlboard.questions.checkpoints import LINKED, RatedCheckpoints
+from rlboard.questions.run_logs import find_run, may_hold, run_rows
 from rlboard.text import inert_csv
 
 R = TypeVar("R")
@@ -37,14 +37,18 @@ class ListRuns(Question[Listing]):
     verdicts: tuple[str, ...] = ()
     settings: tuple[tuple[str, str], ...] = ()
 
+    def reads(self, entry: Entry) -> bool:
+        return entry.kind in LINKED
+
     def answer(self, data: ProjectData) -> Listing:
         rows: list[RunRow] = []
-        failures = []
+        failures, links = [], data.ask(RatedCheckpoints())
         for entry in data.entries("runs"):
             try:
-                rows += filter(self._matches, _rows(data, entry))
+                rows += filter(self._matches, run_rows(data, entry))
             except InputError as error:
                 failures.append(str(error))
+        rows = [replace(row, summary=links.added_to(row.summary)) for row in rows]
         settings = {
             key: tuple(sorted({row.config[key] for row in rows if key in row.config}))
             for key in differing([row.config for row in rows])
@@ -65,9 +69,13 @@ class RunSummaries(Question[Curves]):
 
     kind = "runs"
 
+    def reads(self, entry: Entry) -> bool:
+        return entry.kind in LINKED
+
     def answer(self, data: ProjectData) -> Curves:
-        listing = data.ask(ListRuns())
-        return Curves(tuple(row.summary for row in listing.rows), listing.failures)
+        listing, links = data.ask(ListRuns()), data.ask(RatedCheckpoints())
+        summaries = tuple(row.summary for row in listing.rows)
+        return Curves(summaries, listing.failures, links.rated, links.notes)
 
 
 @dataclass(frozen=True)
@@ -87,13 +95,13 @@ class _AboutRun(Question[R]):
         return Lens(self.window, self.x_range)
 
     def reads(self, entry: Entry) -> bool:
-        return _may_hold(entry, self.run)
+        return may_hold(entry, self.run)
 
     def find(self, data: ProjectData) -> tuple[Run, RunSummary]:
         column = None if self.x == WALL_TIME else self.x
-        entry, run = _find(data, self.run, column)
+        entry, run = find_run(data, self.run, column)
         if self.metric is None and column is None:
-            summary = next(row.summary for row in _rows(data, entry) if row.name == run.name)
+            summary = next(row.summary for row in run_rows(data, entry) if row.name == run.name)
         else:
             key = ("run summary", run.name, self.metric, column)
             summary = data.remember(key, [entry], lambda: summarise(run, self.metric))
@@ -163,7 +171,7 @@ class OverlayRuns(Question[Overlay]):
     x_range: tuple[float, float] | None = None
 
     def reads(self, entry: Entry) -> bool:
-        return any(_may_hold(entry, name) for name in self.runs)
+        return any(may_hold(entry, name) for name in self.runs)
 
     def answer(self, data: ProjectData) -> Overlay:
         found = [RunChart(name).find(data) for name in self.runs]
@@ -174,36 +182,3 @@ class OverlayRuns(Question[Overlay]):
         runs = [run for run, _ in found]
         lacking = tuple(name for name in self.runs if name not in {run.name for run in runs})
         return replace(overlay_runs(runs, self.metric, self.window, self.x_range), lacking=lacking)
-
-
-def every_run(data: ProjectData) -> list[tuple[Entry, Run]]:
-    found: list[tuple[Entry, Run]] = []
-    for entry in data.entries("runs"):
-        with suppress(InputError):  # `ListRuns` reports it.
-            found += ((entry, run) for run in _runs(data, entry))
-    return found
-
-
-def _may_hold(entry: Entry, run: str) -> bool:
-    return entry.kind == "runs" and f"{run} ".startswith(f"{entry.name} ")
-
-
-def _find(data: ProjectData, name: str, x: str | None) -> tuple[Entry, Run]:
-    entries = (entry for entry in data.entries("runs") if _may_hold(entry, name))
-    # Longest first: "log 2" is a file of its own before it is a part of "log".
-    for entry in sorted(entries, key=lambda entry: -len(entry.name)):
-        for run in _runs(data, entry, x):
-            if run.name == name:
-                return entry, run
-    raise NotFound(f"There is no run called {name!r} in this project.")
-
-
-def _runs(data: ProjectData, entry: Entry, x: str | None = None) -> tuple[Run, ...]:
-    log: RunLog = data.remember(("runs", x), [entry], lambda: data.dataset(entry).read(x))
-    return log.runs
-
-
-def _rows(data: ProjectData, entry: Entry) -> tuple[RunRow, ...]:
-    return data.remember(
-        "run rows", [entry], lambda: tuple(run_row(r, summarise(r)) for r in _runs(data, entry))
-    )

@@ -1,13 +1,15 @@
-"""The column picker, for a table whose layout is not known."""
+"""What a user says of their data: a table's columns, and which models are checkpoints."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import streamlit as st
 
 from db.editing import forget_mapping, map_battles, map_names
+from db.posted import Batch, overwrite
 from db.readers.battles.layout import Columns
 from db.readers.calls import CALL_TABLE
+from db.readers.checkpoints import CHECKPOINT_TABLE
 from db.readers.runs.any_log import ANY_LOG
 from rlboard.questions.files import ListFiles, Preview, PreviewFile
 from rlboard.runtime import current
@@ -44,6 +46,12 @@ def edit(change: Callable[..., None], *arguments: Any) -> None:
     else:
         workspace.live_source(viewer().project).forget()
         st.rerun()
+
+
+def save_checkpoints(run: str, arena: str, steps: Mapping[str, float | None]) -> None:
+    """A model with no step is no checkpoint, whatever its name says."""
+    if records := [{"model": model, "run": run, "step": step} for model, step in steps.items()]:
+        edit(overwrite, Batch(CHECKPOINT_TABLE, f"checkpoints of {run} in {arena}", records))
 
 
 def map_columns() -> None:

@@ -57,6 +57,7 @@ def test_every_question_has_the_same_answer_from_both_sources(kind, sources, sto
         "run": "curriculum",
         "runs": ("curriculum", "grpo_maths"),
         "selection": Selection(("chat_battles",)),
+        "arena": "chat_battles",
         "a": "Kestrel-70B",
         "b": "Heron-Large",
         "by": "category",

@@ -1,0 +1,140 @@
+"""Does the reward mean anything? A run's checkpoints, as an arena rates them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import ndtri
+
+from rl_core.curves.evidence import Evidence
+from rl_core.curves.noise import mean
+from rl_core.curves.run import FloatArray, Run, Series
+from rl_core.curves.stretches import Span, change, within
+from rl_core.curves.wording import listing, number, place, plain, position, unit
+from rl_core.finding import Finding
+
+# Over all the falls that are tried. Strict, because a live arena is looked at repeatedly.
+LEVEL = 0.01
+#: The reward at a checkpoint is the mean of this share of the run, around it.
+NEARBY, FEWEST_NEARBY = 0.05, 5
+#: As shares of the range of the reward's level.
+REWARD_SLACK, REWARD_CLIMB = 0.1, 0.25
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """`tied` marks those that the best is not clearly better than. An open bound is None."""
+
+    model: str
+    step: float
+    rating: float
+    ci_lower: float | None
+    ci_upper: float | None
+    reward: float | None = None
+    best: bool = False
+    tied: bool = False
+
+
+@dataclass(frozen=True)
+class RatedRun:
+    """One run's checkpoints in one arena, in order of step."""
+
+    run: str
+    arena: str
+    headline: str
+    checkpoints: tuple[Checkpoint, ...]
+    findings: tuple[Finding, ...] = ()
+
+    def to_frame(self) -> pd.DataFrame:
+        rows = [
+            (c.model, c.step, c.rating, c.ci_lower, c.ci_upper, c.reward, standing(c))
+            for c in self.checkpoints
+        ]
+        headers = ["Checkpoint", "Step", "Rating", "95% from", "95% to", "Reward", "Standing"]
+        return pd.DataFrame(rows, columns=headers)
+
+
+def standing(checkpoint: Checkpoint) -> str:
+    return "Best" if checkpoint.best else "Tied with the best" if checkpoint.tied else "Worse"
+
+
+def reward_at(run: Run, step: float) -> float | None:
+    series = run.metrics[run.reward].finite
+    span = _around(series, step)
+    return None if span is None else mean(within(series, span))
+
+
+def headline(run: Run, arena: str, checkpoints: Sequence[Checkpoint]) -> str:
+    best = next(c for c in checkpoints if c.best)
+    rated = f"{place(run.x_name, best.step)}, rated {best.rating:.0f} in {arena}"
+    if len(checkpoints) == 1:
+        return f"Only one checkpoint has battled: {rated}."
+    tied = [position(c.step) for c in checkpoints if c.tied]
+    if not tied:
+        return f"The best checkpoint is {rated}. It is clearly better than the others."
+    others = f"{unit(run.x_name)} {listing(tied, 8)}"
+    return f"The best checkpoint is {rated}. Tied with it, as far as the battles tell: {others}."
+
+
+def rating_hacking(
+    run: Run, arena: str, checkpoints: Sequence[Checkpoint], covariance: FloatArray
+) -> Finding | None:
+    """The rating fell from an earlier checkpoint to the latest, and the reward, risen, did not."""
+    index = _fell_from(checkpoints, covariance)
+    if index is None:
+        return None
+    peak, last = checkpoints[index], checkpoints[-1]
+    reward = Evidence(run, run.reward).upward(run.reward)
+    before, after = _around(reward, peak.step), _around(reward, last.step)
+    if before is None or after is None or peak.reward is None or last.reward is None:
+        return None
+    start = _around(reward, float(reward.x[0])) or before
+    (moved, error), (gained, gain_error) = (
+        change(reward, span, after) or (0.0, 0.0) for span in (before, start)
+    )
+    rose = moved > 3 * error
+    held = moved >= -max(REWARD_SLACK, error) and gained > max(REWARD_CLIMB, 3 * gain_error)
+    if not (rose or held):
+        return None
+    return Finding(
+        "suspected_hacking",
+        f"Its rating in {arena} fell from {peak.rating:.0f} at {place(run.x_name, peak.step)} to "
+        f"{last.rating:.0f} at {place(run.x_name, last.step)}, while {plain(run.reward)} "
+        f"{'improved' if rose else 'held, going'} from about {number(peak.reward)} to "
+        f"{number(last.reward)}.",
+        at=peak.step,
+        advice=f"Keep {peak.model}. Read the battles that {last.model} lost, for what the reward "
+        "pays for and the judges do not.",
+        severity="critical",
+    )
+
+
+def _fell_from(checkpoints: Sequence[Checkpoint], covariance: FloatArray) -> int | None:
+    """The highest-rated checkpoint that is clearly above the latest, or above all later ones."""
+    steps, ratings = np.array([(c.step, c.rating) for c in checkpoints]).T
+    earlier, each = np.flatnonzero(steps < steps[-1]).tolist(), np.eye(len(steps))
+
+    def lead(index: int, others: FloatArray) -> float:
+        contrast = each[index] - others / others.sum()
+        return float(contrast @ ratings / np.sqrt(max(contrast @ covariance @ contrast, 1e-12)))
+
+    clear = float(ndtri(1 - LEVEL / max(1, 2 * len(earlier))))
+    fallen: list[int] = [
+        index
+        for index in earlier
+        # A dip that the latest checkpoint has come back from is no fall.
+        if (latest := lead(index, each[-1])) > 2
+        and max(latest, lead(index, 1.0 * (steps > steps[index]))) > clear
+    ]
+    return max(fallen, key=ratings.__getitem__, default=None)
+
+
+def _around(series: Series, step: float) -> Span | None:
+    """The stretch of points nearest to a step. None if the log does not come near it."""
+    x = series.x
+    if not len(x) or not x[0] - (slack := 0.1 * (x[-1] - x[0])) <= step <= x[-1] + slack:
+        return None
+    size = min(len(x), max(FEWEST_NEARBY, round(NEARBY * len(x))))
+    first = int(np.clip(np.searchsorted(x, step) - size // 2, 0, len(x) - size))
+    return float(x[first]), float(x[first + size - 1])
