@@ -36,8 +36,7 @@ def run(folder: Path) -> Iterator[Row]:
     for size in SIZES:
         log = write_run(folder / str(size) / "run.csv", size)
         with rlboard_server(log.parent, log) as server, browser_tab(log.parent) as tab:
-            received: list[bytes | str] = []
-            tab.on("websocket", lambda s, r=received: s.on("framereceived", r.append))  # type: ignore[misc]
+            received = _frames_received(tab)
             seconds_until(tab, f"{server.url}/training", CHART)
             if size == SIZES[0]:
                 yield _idle(tab, server.process.pid, received)
@@ -45,6 +44,12 @@ def run(folder: Path) -> Iterator[Row]:
             shown.append(Measured(f"{size:,} rows", seconds, peak_megabytes(server.process.pid)))
     remark = f"median of {_APPENDS}, each waited for in the chart"
     yield within("From appending 100 rows to seeing them", 2, shown[0], shown[1], remark)
+
+
+def _frames_received(tab: Page) -> list[bytes | str]:
+    frames: list[bytes | str] = []
+    tab.on("websocket", lambda socket: socket.on("framereceived", lambda one: frames.append(one)))
+    return frames
 
 
 def _idle(tab: Page, server: int, received: list[bytes | str]) -> Row:

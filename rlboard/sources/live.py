@@ -19,6 +19,8 @@ _LATE_SECONDS = 1.5
 
 class _Ready(NamedTuple):
     kept: Kept
+    #: It stays while new data leaves the answer as it was, so that no page is drawn for nothing.
+    version: str
     #: It is slow work, and a newer answer is on its way.
     behind: bool
 
@@ -41,7 +43,7 @@ class LiveSource:
     def version(self, question: Question[Any]) -> str:
         self._watched[question] = time.monotonic()
         ready = self._ready.get(question)
-        return str(ready.kept.version) if ready else self._direct.version(question)
+        return ready.version if ready else self._direct.version(question)
 
     def age(self, question: Question[Any]) -> float | None:
         ready, since = self._ready.get(question), self._catching_up_since
@@ -77,5 +79,13 @@ class LiveSource:
             return None
         with suppress(ValueError):  # It is kept, and raised on the page.
             memo.get_without_waiting(key, version, compute)
-        kept = memo.peek(key)
-        return _Ready(kept, kept.version != version and memo.is_slow(kept)) if kept else None
+        if (kept := memo.peek(key)) is None:
+            return None
+        last = self._ready.get(question)
+        same = last is not None and (last.kept is kept or _say_the_same(last.kept, kept))
+        shown = last.version if last and same else str(kept.version)
+        return _Ready(kept, shown, kept.version != version and memo.is_slow(kept))
+
+
+def _say_the_same(first: Kept, second: Kept) -> bool:
+    return bool(first.value == second.value) and str(first.error) == str(second.error)

@@ -1,0 +1,90 @@
+"""What makes pages fast gives the answers of the plain way."""
+
+import pytest
+
+from db.store.chunks import Recent
+from db.store.engine import open_store
+from db.store.files import list_files, load_tables
+from rlboard import ranking
+from rlboard.questions import arenas
+from rlboard.questions.arenas import ArenaLeaderboard, Selection
+from rlboard.questions.checkpoints import RatedCheckpoints
+from rlboard.questions.runs import RunChart
+from rlboard.shell.turns import Turns
+from rlboard.shell.viewer import Viewer
+from rlboard.workspace import Workspace
+
+BOARD = ArenaLeaderboard(Selection(("votes",)))
+
+
+@pytest.fixture
+def project(tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/log.csv").write_text("step,reward\n1,1\n2,2\n")
+    (tmp_path / "data/votes.csv").write_text("model_a,model_b,winner\nx,y,x\nx,y,y\n")
+    workspace = Workspace(open_store(str(tmp_path / "store.db")), settle_seconds=0)
+    opened = workspace.open_paths([tmp_path / "data"], "p")
+    workspace.ingest(opened)
+
+    def write(name, text, mode="a"):
+        with (tmp_path / "data" / name).open(mode) as file:
+            file.write(text)
+        workspace.ingest(opened)
+
+    return workspace, write
+
+
+def test_chunks_kept_in_memory_equal_those_read_afresh_through_appends_and_rewrites(project):
+    workspace, write = project
+    recent = Recent()
+    for step in range(3, 80):
+        if step % 30:
+            write("log.csv", f"{step},{step}\n")
+        else:
+            write("log.csv", f"step,reward\n1,{step}\n", "w")
+        files = list_files(workspace.store, workspace.project("p").id)
+        kept, fresh = (load_tables(workspace.store, files, cache) for cache in (recent, None))
+        assert [(t.cells, t.lines.tolist()) for t in kept] == [
+            (t.cells, t.lines.tolist()) for t in fresh
+        ]
+
+
+def test_a_page_is_drawn_again_only_when_one_of_its_answers_changes(project, monkeypatch):
+    workspace, write = project
+    live, fits = workspace.live_source("p"), []
+    monkeypatch.setattr(arenas, "fit_logs", lambda *a: fits.append(a) or ranking.fit_logs(*a))
+    viewer = Viewer("p", live)
+    viewer.ask(BOARD)
+    viewer.ask(RatedCheckpoints())
+    for _ in range(3):
+        live.catch_up()
+        assert not viewer.is_behind()
+    write("log.csv", "3,3\n")
+    live.catch_up()
+    assert (viewer.is_behind(), len(fits)) == (False, 1)
+    write("votes.csv", "x,y,x\n")
+    live.catch_up()
+    assert viewer.is_behind()
+    assert (viewer.ask(BOARD).battles, len(fits)) == (3, 2)
+    assert viewer.ask(BOARD) == workspace.source("p").ask(BOARD)
+
+
+def test_after_an_edit_no_page_is_given_an_answer_from_before_it(project):
+    workspace, write = project
+    live = workspace.live_source("p")
+    Viewer("p", live).ask(RunChart("log"))
+    live.catch_up()
+    write("log.csv", "3,3\n")
+    assert live.ask(RunChart("log")).summary.points == 2
+    live.forget()
+    assert live.ask(RunChart("log")).summary.points == 3
+
+
+def test_pages_refresh_one_at_a_time_and_nobody_is_passed_over_for_long():
+    turns = Turns()
+    assert [turns.ask("a", 0.0), turns.ask("b", 0.1)] == [True, False]
+    assert turns.ask("c", 1.05)  # The first never finished.
+    turns.start("c", 1.05)
+    assert not any(turns.ask("b", now) for now in (1.1, 1.6, 2.0))
+    turns.end("c")
+    assert [turns.ask("c", 2.1), turns.ask("b", 2.5)] == [False, True]
