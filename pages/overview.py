@@ -1,47 +1,39 @@
-"""What needs my attention?"""
+"""What is live, what has gone quiet, and what needs my attention?"""
 
 import streamlit as st
 
+from pages.overview_parts import activity, findings
 from rlboard import shell
-from rlboard.questions.overview import Subject, Survey
+from rlboard.questions.overview import MorningOverview
 
-MOST_SUBJECTS = 6
-ICONS = {"critical": ":red[:material/error:]", "warning": ":orange[:material/warning:]"}
+MOST_SUBJECTS = 5
+AREAS = {"training": "Training", "arena": "Arena", "agent": "Agent"}
 
-
-def entry(subject: Subject, text: str) -> None:
-    """`text` is Markdown."""
-    with st.container(gap=None):
-        label = f"**{shell.plain(subject.name)}** :gray[:material/arrow_forward:]"
-        shell.link(subject.page, label, **subject.selection)
-        st.markdown(text)
-
-
-overview = shell.ask(Survey())
-if overview.is_empty:
+overview = shell.ask(MorningOverview())
+if not overview.subjects:
     shell.answer("Is your model or agent really getting better? Bring its logs, and see.")
     shell.empty(None)
 
-shell.answer(overview.headline)
+with st.container(horizontal=True, vertical_alignment="center"):
+    shell.answer(overview.headline)
+    shell.report_button()
 with st.container():
-    for subject, findings in overview.troubled[:MOST_SUBJECTS]:
-        with st.container(border=True):
-            lines = (f"{ICONS[found.severity]} {shell.plain(found.message)}" for found in findings)
-            entry(subject, "  \n".join(lines))
-    rest = [
-        f"{s.name}: {f.message}" for s, found in overview.troubled[MOST_SUBJECTS:] for f in found
-    ]
-    shell.notes(f"{len(rest):,} more findings", rest)
+    activity.show(overview.subjects)
+with st.container():
+    findings.show(overview)
 
-areas = {"Training": overview.runs, "Arena": overview.arenas, "Agent": overview.agents}
-for column, (title, subjects) in zip(
-    st.columns(len(areas), gap="medium"), areas.items(), strict=True
-):
+for column, (page, title) in zip(st.columns(len(AREAS), gap="medium"), AREAS.items(), strict=True):
+    subjects = [watched.subject for watched in overview.subjects if watched.subject.page == page]
     with column:
         st.header(title, anchor=False, divider="gray")
         for subject in subjects[:MOST_SUBJECTS]:
-            entry(subject, shell.plain(subject.headline))
+            with st.container(gap=None):
+                shell.link(page, f"**{shell.plain(subject.name)}**", **subject.query)
+                said = subject.headline
+                short = said.replace(subject.name, "It", 1) if page == "training" else said
+                st.markdown(shell.plain(short))
         if len(subjects) > MOST_SUBJECTS:
-            shell.link(subjects[0].page, f"All {len(subjects):,}")
+            everything = {"tab": "All runs"} if page == "training" else {}
+            shell.link(page, f"All {len(subjects):,}", **everything)
         if not subjects:
             shell.caption("Nothing of this kind in this project.")

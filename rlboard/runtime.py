@@ -13,6 +13,7 @@ from rlboard.remarks import keep_reporting
 from rlboard.service.rl import RLService
 from rlboard.settings import Settings
 from rlboard.sources.databases import WatchedDatabase
+from rlboard.watch.watcher import Watcher
 from rlboard.workspace import DEFAULT_PROJECT, DEMO_PROJECT, Workspace
 
 OWN_AGENT = "agent in the store"
@@ -34,6 +35,7 @@ class Runtime:
         self.access = Access.of(settings, launch.paths, launch.no_auth)
         store = open_store(settings.store)
         self.workspace = Workspace(store, report=warn, may_read=self.access.may_read)
+        self.watcher = Watcher(self.workspace, settings, warn)
         self._stop = threading.Event()
         self._starting = threading.Lock()
         self._service: RLService | None = None
@@ -53,6 +55,7 @@ class Runtime:
         self._spawn("remarks", partial(keep_reporting, self.workspace, self.launch_project, warn))
         self._spawn("ingest", self.workspace.keep_following)
         self._spawn("answers", self.workspace.keep_answering)
+        self._spawn("watch", self.watcher.keep_watching)
 
     def start_demo(self) -> None:
         from rlboard.demo.simulation import Demo

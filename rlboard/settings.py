@@ -2,12 +2,14 @@
 
 import io
 import os
+import re
 from pathlib import Path
 from typing import Literal
 
 from dotenv import dotenv_values
 from platformdirs import user_data_path
 from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic_core import PydanticCustomError
 
 from db.decoding.conventions import Conventions, Decimal
 from db.decoding.decode import read_bytes
@@ -34,6 +36,9 @@ class Settings(BaseModel, frozen=True):
     servers: str = Field(alias="RLBOARD_SERVERS", default="")
     api_base_url: str = Field(alias="API_BASE_URL", default="http://localhost:8080", repr=False)
     api_token: str | None = Field(alias="API_TOKEN", default=None, repr=False)
+    webhook_url: str | None = Field(alias="RLBOARD_WEBHOOK_URL", default=None, repr=False)
+    public_url: str | None = Field(alias="RLBOARD_PUBLIC_URL", default=None)
+    quiet_minutes: float = Field(alias="RLBOARD_QUIET_MINUTES", default=10, gt=0, le=1440)
     keep_tool_content: bool = Field(alias="RLBOARD_KEEP_TOOL_CONTENT", default=False)
     rl_enabled: bool = Field(alias="RL_ENABLED", default=True)
     rl_keywords: str | None = Field(alias="RL_KEYWORDS", default=None)
@@ -47,6 +52,15 @@ class Settings(BaseModel, frozen=True):
     @classmethod
     def _in_any_case(cls, word: object) -> object:
         return word.lower() if isinstance(word, str) else word
+
+    @field_validator("webhook_url", "public_url")
+    @classmethod
+    def _on_the_web(cls, url: str) -> str:
+        if not re.match(r"https?://[^\s/]\S*$", url):
+            raise PydanticCustomError(
+                "url", "It must be an address that starts with https:// or http://"
+            )
+        return url
 
     @property
     def conventions(self) -> Conventions:

@@ -17,6 +17,7 @@ from db.readers.dataset import Dataset
 from db.readers.files import absolute
 from db.store.chunks import Recent
 from db.store.files import storable
+from db.store.ledger import set_muted
 from db.store.projects import Project, ensure_project, find_project, follow, list_projects
 from rlboard.memo import Memo
 from rlboard.questions.base import Entry
@@ -49,6 +50,8 @@ class Workspace:
         self._allowed = may_read
         #: Why nothing new is being stored, while that is so.
         self.trouble: str | None = None
+        #: The projects whose files were last looked at.
+        self.followed: list[Project] = []
         self._settle_seconds, self._report = settle_seconds, report
         self._memo = Memo()
         self._recent: dict[Engine, Recent] = defaultdict(Recent)
@@ -57,7 +60,7 @@ class Workspace:
         self._databases: dict[str, list[WatchedDatabase]] = {}
         self._opened: set[str] = set()
         self._kept: dict[str, tuple[Sequence[str], str | None]] = {}
-        self._polled: set[str] = set()
+        self._polled: dict[str, float] = {}
         self._ingesting = threading.Lock()
 
     def open_paths(self, paths: Iterable[str | Path], name: str | None = None) -> Project:
@@ -91,7 +94,7 @@ class Workspace:
         return real + (list_projects(self.demo_store) if self.demo_store else [])
 
     def project(self, name: str) -> Project:
-        project = find_project(self._store_of(name), name)
+        project = find_project(self.store_of(name), name)
         if project is None and name in self._kept:
             return self.open_paths(*self._kept[name])
         if project is None:
@@ -117,19 +120,28 @@ class Workspace:
         """Whether the project's files have yet to be looked at by this process."""
         return name not in self._polled and self.trouble is None
 
+    def polled_at(self, name: str) -> float:
+        """All that was written to the project's files before this time has been read."""
+        return self._polled[name]
+
+    def mute(self, name: str, key: str, muted: bool) -> None:
+        set_muted(self.store_of(name), self.project(name), key, muted)
+        self.live_source(name).forget()
+
     def ingest(self, project: Project) -> None:
         with self._ingesting:
             if project.id not in self._followers:
-                store = self._store_of(project.name)
+                store = self.store_of(project.name)
                 follower = Follower(
                     store, project, self._settle_seconds, self._report, self._may_read
                 )
                 self._followers[project.id] = follower
+            start = time.time()
             try:
                 self._followers[project.id].poll()
             finally:
                 self.look_at_databases(project.name)
-            self._polled.add(project.name)
+            self._polled[project.name] = start
 
     def look_at_databases(self, name: str, now: bool = False) -> None:
         for database in self._databases.get(name, ()):
@@ -145,6 +157,7 @@ class Workspace:
     def follow_once(self) -> None:
         """Follow named projects always, and the others once they have been opened."""
         errors: list[Exception] = []
+        followed = []
         with _gathering(errors):
             listed = self.projects()
             for name in self._kept.keys() - {project.name for project in listed}:
@@ -154,12 +167,13 @@ class Workspace:
                 if project.origin == "named" or project.name in self._opened:
                     with _gathering(errors):
                         self.ingest(project)
+                        followed.append(project)
         trouble = None
         if errors:
             trouble = storable(f"New data cannot be stored, and will be tried again. {errors[0]}")
             if trouble != self.trouble:
                 log.error(trouble, exc_info=not isinstance(errors[0], StoreError) and errors[0])
-        self.trouble = trouble
+        self.trouble, self.followed = trouble, followed
 
     def version(self, name: str) -> str:
         """Different whenever any of the project's data is."""
@@ -170,12 +184,12 @@ class Workspace:
 
     def snapshot(self, name: str) -> Snapshot:
         def take() -> Snapshot:
-            store, project = self._store_of(name), self.project(name)
+            store, project = self.store_of(name), self.project(name)
             return Snapshot(store, project, self._memo, self._seen(name), self._recent[store])
 
         return self._memo.get(name, self.version(name), take)
 
-    def _store_of(self, name: str) -> Engine:
+    def store_of(self, name: str) -> Engine:
         return self.demo_store if self.demo_store and name == DEMO_PROJECT else self.store
 
     def _may_read(self, path: Path) -> bool:

@@ -82,3 +82,38 @@ batches = Table(
     Column("digest", Text, nullable=False),
     Column("received", Double, nullable=False),
 )
+
+#: Each time that a finding opened.
+openings = Table(
+    "rlboard_openings",
+    metadata,
+    Column("id", Integer, primary_key=True),
+    Column("project_id", ForeignKey(projects.c.id, ondelete="CASCADE"), nullable=False, index=True),
+    Column("key", Text, nullable=False),
+    Column("finding", JSON, nullable=False),
+    Column("opened", Double, nullable=False),
+    Column("resolved", Double),
+    Column("announced", Boolean, nullable=False),
+    Column("claimed_until", Double, nullable=False),
+    sqlite_autoincrement=True,
+)
+
+mutes = Table(
+    "rlboard_mutes",
+    metadata,
+    Column("project_id", ForeignKey(projects.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("key", Text, primary_key=True),
+)
+
+#: When each run, arena and agent was last seen to grow.
+activity = Table(
+    "rlboard_activity",
+    metadata,
+    Column("project_id", ForeignKey(projects.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("state", Text, nullable=False),
+    Column("size", Double, nullable=False),
+    Column("modified", Double, nullable=False),
+    Column("grew", Double),
+    Column("gaps", JSON, nullable=False),
+)

@@ -1,5 +1,6 @@
 """All runs at a glance."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import mode
@@ -10,10 +11,11 @@ import pandas as pd
 from rl_core.curves.clock import duration
 from rl_core.curves.run import Run
 from rl_core.curves.summary import RunSummary
-from rl_core.curves.wording import count, finding_name, title
+from rl_core.curves.wording import count, finding_name, title, unit
 
 WORST_FIRST = ("collapsed", "declining", "improving", "plateau", "unclear")
 _SPARK_POINTS = 40
+_LAST_STEP = re.compile(r"^(trainer\.|training\.)?(max_steps|total_(time|training_)steps)$")
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,10 @@ class RunRow:
     #: Columns such as task or phase that it can be split by.
     splits: tuple[str, ...]
     has_times: bool
+    #: How many values it has logged, in all its metrics.
+    size: int = 0
+    #: It has reached the last step that its settings name.
+    finished: bool = False
 
     @property
     def name(self) -> str:
@@ -87,7 +93,9 @@ def run_row(run: Run, summary: RunSummary) -> RunRow:
     parts = np.array_split(y, min(_SPARK_POINTS, len(y))) if len(y) else []
     sparkline = tuple(float((part / len(part)).sum()) for part in parts)
     splits = tuple(name for name, labels in run.labels.items() if len(set(labels.names)) > 1)
-    return RunRow(summary, sparkline, dict(run.config), splits, duration(run) is not None)
+    size = run.replaced + sum(map(len, run.metrics.values()))
+    has_times = duration(run) is not None
+    return RunRow(summary, sparkline, dict(run.config), splits, has_times, size, _finished(run))
 
 
 def worst_first(rows: Sequence[RunRow]) -> tuple[RunRow, ...]:
@@ -97,6 +105,15 @@ def worst_first(rows: Sequence[RunRow]) -> tuple[RunRow, ...]:
         return min(WORST_FIRST.index(row.summary.verdict), 2) if row.is_troubled else 3
 
     return tuple(sorted(rows, key=rank))
+
+
+def _finished(run: Run) -> bool:
+    reached = max((series.x[-1] for series in run.metrics.values() if len(series)), default=0)
+    planned = (value for key, value in run.config.items() if _LAST_STEP.search(key))
+    # Loggers write every so many steps, and need not write the very last.
+    return "step" in unit(run.x_name) and any(
+        value.isdecimal() and 0 < 0.99 * float(value) <= reached for value in planned
+    )
 
 
 def _sortable(values: list[str | None]) -> "pd.Series[float] | pd.Series[str]":

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from rlboard.access.login import login_form, sign_in
 from rlboard.access.policy import Access
 from rlboard.access.tokens import Rights
-from rlboard.api.paths import api_path, is_write
+from rlboard.api.paths import V1, api_path, is_write
 from rlboard.runtime import current
 
 #: Set here on every request, whatever the client sent, for pages to read.
@@ -87,6 +87,8 @@ async def _refusal(
 
 
 def _needed(method: str, api: str | None) -> Rights:
+    if api == f"{V1}/mutes":  # A job that may only send data must not silence its own alarms.
+        return Rights.ALL
     if api is not None:
         return Rights.WRITE if is_write(method, api) else Rights.READ
     return Rights.READ if method in ("GET", "HEAD", "WEBSOCKET") else Rights.ALL

@@ -9,7 +9,7 @@ from sqlalchemy import text
 from db.connect import reading
 from db.errors import Conflict, NotFound, StoreError
 from rlboard import __version__
-from rlboard.api import agent_routes, batches, reads, traces
+from rlboard.api import agent_routes, batches, findings, reads, report, traces
 from rlboard.api.paths import V1
 from rlboard.api.shapes import CurrentRuntime
 from rlboard.runtime import Runtime
@@ -34,7 +34,7 @@ def build_api(runtime: Runtime) -> FastAPI:
     )
     api.state.runtime = runtime
     api.get("/health")(health)
-    for module in (agent_routes, batches, reads, traces):
+    for module in (agent_routes, batches, findings, reads, report, traces):
         api.include_router(module.router)
     for kind in _STATUSES:
         api.add_exception_handler(kind, _refused)

@@ -10,6 +10,7 @@ from db.readers.dataset import Dataset, Kind
 
 if TYPE_CHECKING:
     from db.store.files import FileRecord
+    from db.store.ledger import Ledger
 
 R = TypeVar("R")
 T = TypeVar("T")
@@ -57,12 +58,16 @@ class ProjectData(Protocol):
     def files(self) -> Sequence["FileRecord"]:
         """Every file of the project, those that could not be read included."""
 
+    def ledger(self) -> "Ledger":
+        """The history of its findings, for a question that sets `reads_ledger`."""
+
 
 class Question(ABC, Generic[R]):
     """Subclass as a frozen dataclass with hashable fields. It and `R` must survive JSON."""
 
     #: The kind of data the answer depends on, or None for all of it.
     kind: ClassVar[Kind | None] = None
+    reads_ledger: ClassVar[bool] = False
 
     def reads(self, entry: Entry) -> bool:
         """Whether the answer depends on a dataset. Narrow it to save needless work."""

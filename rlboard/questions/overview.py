@@ -1,100 +1,82 @@
-"""What needs attention, across runs, arenas and agents."""
+"""The morning page: what is live, what has gone quiet, and what needs attention."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
+from typing import Literal
 
-from rl_core.agent.health.finding import AgentFinding
-from rl_core.finding import SEVERITIES, Finding
-from rlboard.questions.agents import AgentNames, SummariseAgent
-from rlboard.questions.arenas import ArenaSummaries
+from db.store.ledger import State
+from rl_core.curves.wording import listing
+from rl_core.finding import SEVERITIES
 from rlboard.questions.base import ProjectData, Question
-from rlboard.questions.runs import RunSummaries
+from rlboard.questions.survey import Survey
+from rlboard.watch.subjects import Located, Subject
+from rlboard.watch.tracking import findings
+
+Status = Literal["open", "muted", "resolved"]
 
 
 @dataclass(frozen=True)
-class Subject:
-    """A run, an arena or an agent. `page` shows it when its URL has `key` set to `name`."""
+class Tracked:
+    """Times are in seconds since 1970. A finding that is only a remark has none."""
 
-    page: str
-    key: str
-    name: str
-    headline: str
-    findings: tuple[Finding, ...] = ()
-    #: For each finding, what else the URL needs to show it. Empty if `key` is enough.
-    views: tuple[dict[str, str], ...] = ()
-    view: dict[str, str] = field(default_factory=dict)
+    finding: Located
+    status: Status
+    opened: float | None = None
+    resolved: float | None = None
 
-    @property
-    def selection(self) -> dict[str, str]:
-        return {self.key: self.name, **self.view}
 
-    def showing(self, index: int) -> "Subject":
-        """With the `selection` that shows one of its findings."""
-        return replace(self, view=self.views[index]) if self.views else self
+@dataclass(frozen=True)
+class Watched:
+    subject: Subject
+    state: State = "still"
+    #: When it was last seen to grow, if it ever was.
+    grew: float | None = None
 
 
 @dataclass(frozen=True)
 class Overview:
-    runs: tuple[Subject, ...]
-    arenas: tuple[Subject, ...]
-    agents: tuple[Subject, ...]
+    subjects: tuple[Watched, ...]
+    #: Worst first, and then the resolved, latest first.
+    findings: tuple[Tracked, ...]
 
-    @property
-    def is_empty(self) -> bool:
-        return not (self.runs or self.arenas or self.agents)
-
-    @property
-    def attention(self) -> list[tuple[Subject, Finding]]:
-        """Every finding that is more than a remark, worst first."""
-        subjects = (*self.runs, *self.arenas, *self.agents)
-        found = [
-            (s.showing(i), f)
-            for s in subjects
-            for i, f in enumerate(s.findings)
-            if f.severity != "info"
-        ]
-        return sorted(found, key=lambda pair: SEVERITIES.index(pair[1].severity))
-
-    @property
-    def troubled(self) -> list[tuple[Subject, list[Finding]]]:
-        """`attention` by subject, which is set to show its worst finding. Causes come first."""
-        worst = {(s.page, s.name): s for s, _ in reversed(self.attention)}
-        subjects = (
-            worst[key] for key in dict.fromkeys((s.page, s.name) for s, _ in self.attention)
-        )
-        return [(s, [f for f in s.findings if f.severity != "info"]) for s in subjects]
+    def having(self, status: Status) -> list[Tracked]:
+        return [tracked for tracked in self.findings if tracked.status == status]
 
     @property
     def headline(self) -> str:
-        troubled = [subject.name for subject, _ in self.troubled]
-        if not troubled:
-            return "No check has found a problem."
-        named = troubled[:3] + [f"{len(troubled) - 3} more"] * (len(troubled) > 3)
-        listed = " and ".join(filter(None, [", ".join(named[:-1]), named[-1]]))
-        return f"{listed} {'needs' if len(troubled) == 1 else 'need'} attention."
+        serious = (t.finding for t in self.having("open") if t.finding.severity != "info")
+        troubled = [name for _, name in dict.fromkeys((f.page, f.subject) for f in serious)]
+        if troubled:
+            return f"{listing(troubled, 3)} {'needs' if len(troubled) == 1 else 'need'} attention."
+        if muted := len(self.having("muted")):
+            return f"Nothing needs attention, apart from what is muted ({muted:,})."
+        return "No check has found a problem."
 
 
 @dataclass(frozen=True)
-class Survey(Question[Overview]):
+class MorningOverview(Question[Overview]):
+    """Every run, arena and agent, and every finding: open, muted or lately resolved."""
+
+    reads_ledger = True
+
     def answer(self, data: ProjectData) -> Overview:
-        runs = data.ask(RunSummaries())
-        return Overview(
-            tuple(Subject("training", "run", r.name, r.headline, r.findings) for r in runs),
-            tuple(
-                Subject("arena", "arena", a.name, a.headline) for a in data.ask(ArenaSummaries())
-            ),
-            tuple(_agent(data, name) for name in data.ask(AgentNames())),
+        subjects, ledger = data.ask(Survey()), data.ledger()
+        opened = {o.key: o.opened for o in ledger.openings if o.resolved is None}
+        found = sorted(
+            findings(subjects, ledger.activity), key=lambda f: SEVERITIES.index(f.severity)
         )
-
-
-def _agent(data: ProjectData, name: str) -> Subject:
-    try:
-        summary = data.ask(SummariseAgent(name))
-    except ValueError as error:
-        return Subject("agent", "agent", name, str(error))
-    found = summary.findings
-    plain = tuple(Finding(f.kind, f.message, f.at, f.advice, f.severity) for f in found)
-    return Subject("agent", "agent", name, summary.headline, plain, tuple(map(_view, found)))
-
-
-def _view(finding: AgentFinding) -> dict[str, str]:
-    return {"tab": "Outcomes"} if finding.tool is None else {"tool": finding.tool}
+        current = (
+            Tracked(f, "muted" if f.key in ledger.muted else "open", opened.get(f.key))
+            for f in found
+        )
+        over = (o for o in ledger.openings if o.resolved is not None)
+        resolved = (
+            Tracked(Located(**o.finding), "resolved", o.opened, o.resolved)
+            for o in sorted(over, key=lambda o: -(o.resolved or 0))
+        )
+        watched = (
+            Watched(s, known.state, known.grew)
+            if (known := ledger.activity.get(s.key))
+            else Watched(s)
+            for s in subjects
+        )
+        return Overview(tuple(watched), (*current, *resolved))

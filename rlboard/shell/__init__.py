@@ -15,8 +15,11 @@ from rlboard.shell.blocks import (
     tabs,
 )
 from rlboard.shell.charts import chart, zoom
+from rlboard.shell.clock import moment
 from rlboard.shell.empty import empty, end, offer_demo
+from rlboard.shell.muting import mute_button
 from rlboard.shell.navigation import link
+from rlboard.shell.reporting import report_button
 from rlboard.shell.viewer import ask, later, may_upload
 from rlboard.text import plain
 
@@ -34,12 +37,15 @@ __all__ = [
     "later",
     "link",
     "may_upload",
+    "moment",
+    "mute_button",
     "notes",
     "offer",
     "offer_demo",
     "pick",
     "pick_many",
     "plain",
+    "report_button",
     "table",
     "tabs",
     "zoom",

@@ -9,12 +9,14 @@ from rlboard.shell.blocks import notes
 from rlboard.shell.empty import PageEnded
 from rlboard.shell.navigation import PAGES, page
 from rlboard.shell.sidebar import SIDEBAR_KEYS, sidebar
-from rlboard.shell.turns import end_turn, take_turn
+from rlboard.shell.turns import end_turn, start_turn, take_turn
 from rlboard.shell.viewer import ask, viewer
 from rlboard.text import plain
 from rlboard.workspace import DEMO_PROJECT
 
 _RETRY_SECONDS = 5.0
+#: A viewer who looks less often would lose too much by waiting for a turn.
+_QUEUED_UP_TO_SECONDS = 1.0
 
 # An emoji would have Streamlit compile a pattern of them all, and a Material icon calls Google.
 _ICON = (
@@ -32,6 +34,7 @@ _STYLE = """<style>
 
 
 def main() -> None:
+    start_turn()
     st.set_page_config(page_icon=_ICON, layout="wide")
     st.html(_STYLE)
     chosen = st.navigation([page(name) for name in PAGES])
@@ -55,7 +58,7 @@ def main() -> None:
         interval = interval and max(interval, _RETRY_SECONDS)
     st.session_state["drawn"] = _state(runtime)
     with st.sidebar:
-        st.fragment(_refresh, run_every=interval)(runtime, [True])
+        st.fragment(_refresh, run_every=interval)(runtime, [True], interval)
     end_turn()
 
 
@@ -81,6 +84,8 @@ def _warnings(runtime: Runtime, page_title: str) -> None:
         )
     if runtime.workspace.trouble:
         st.error(plain(runtime.workspace.trouble))
+    if page_title == "Overview" and runtime.watcher.trouble:
+        st.warning(plain(runtime.watcher.trouble))
     if _is_loading(runtime):
         st.info("Reading your files. They appear here one by one.")
     failures = ask(Failures())
@@ -93,14 +98,15 @@ def _warnings(runtime: Runtime, page_title: str) -> None:
 
 def _state(runtime: Runtime) -> tuple[object, ...]:
     """What the frame shows that no question covers."""
-    return runtime.workspace.trouble, "viewer" in st.session_state and _is_loading(runtime)
+    loading = "viewer" in st.session_state and _is_loading(runtime)
+    return runtime.workspace.trouble, runtime.watcher.trouble, loading
 
 
 def _is_loading(runtime: Runtime) -> bool:
     return not viewer().is_remote and runtime.workspace.is_loading(viewer().project)
 
 
-def _refresh(runtime: Runtime, just_drawn: list[bool]) -> None:
+def _refresh(runtime: Runtime, just_drawn: list[bool], interval: float | None) -> None:
     if "viewer" in st.session_state and (age := viewer().age()) is not None:
         st.caption(f"Updating. These figures are {age:.0f} s old.")
     if just_drawn:
@@ -109,5 +115,5 @@ def _refresh(runtime: Runtime, just_drawn: list[bool]) -> None:
         "viewer" not in st.session_state
         or st.session_state["drawn"] != _state(runtime)
         or viewer().is_behind()
-    ) and take_turn():
+    ) and ((interval or 0) > _QUEUED_UP_TO_SECONDS or take_turn()):
         st.rerun()

@@ -11,6 +11,7 @@ from db.decoding.table import Table
 from db.errors import NotFound
 from db.readers.dataset import Dataset, Format, Kind
 from db.store.files import FileRecord
+from db.store.ledger import Ledger
 from rl_core.agent.period import ALL_TIME
 from rl_core.agent.recommend import Recommendation
 from rlboard.memo import Memo
@@ -70,6 +71,9 @@ class FccsSource:
 
     def files(self) -> Sequence[FileRecord]:
         return ()
+
+    def ledger(self) -> Ledger:
+        return Ledger()
 
     def table(self, record: FileRecord) -> Table:
         raise NotFound("An FCCS server has no files.")

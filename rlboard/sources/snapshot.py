@@ -16,6 +16,7 @@ from db.readers.registry import format_named
 from db.readers.settings import SETTINGS, settings_of
 from db.store.chunks import Recent
 from db.store.files import FileRecord, list_files, load_tables
+from db.store.ledger import Ledger, load_ledger
 from db.store.projects import Project
 from rlboard.memo import Memo
 from rlboard.questions.base import Entry, Question
@@ -99,6 +100,9 @@ class Snapshot:
     def files(self) -> Sequence[FileRecord]:
         return self._files
 
+    def ledger(self) -> Ledger:
+        return load_ledger(self._store, self._project)
+
     def recipe(self, question: Question[T]) -> tuple[Hashable, str, Callable[[], T]]:
         """The cache key of an answer, the version of the data behind it, and how to get it."""
         return (self._project.id, question), self._version(question), lambda: question.answer(self)
@@ -109,6 +113,7 @@ class Snapshot:
                 self._versions.clear()
             version = _version(filter(question.reads, self._entries.values()))
             version += "" if question.kind else f".{self._listing}"
+            version += f".{self._project.revision}" if question.reads_ledger else ""
             self._versions[question] = version
         return version
 

@@ -5,7 +5,7 @@ from db.store.engine import open_store
 from rlboard.demo.simulation import Demo
 from rlboard.questions.agents import AgentNames, SummariseAgent
 from rlboard.questions.files import TakeInventory
-from rlboard.questions.overview import Survey
+from rlboard.questions.overview import MorningOverview
 from rlboard.questions.policies import ExplorePolicy
 from rlboard.questions.runs import RunSummaries
 from rlboard.workspace import DEMO_PROJECT, Workspace
@@ -73,7 +73,9 @@ def test_the_demo_tells_its_story_apart_from_real_data(workspace, tmp_path):
     demo = Demo(workspace)
     source = workspace.source(DEMO_PROJECT)
     assert {"improving", "collapsed"} <= {run.verdict for run in source.ask(RunSummaries())}
-    assert "collapse" in [finding.kind for _, finding in source.ask(Survey()).attention]
+    assert "collapse" in [
+        tracked.finding.kind for tracked in source.ask(MorningOverview()).findings
+    ]
     (agent,) = source.ask(AgentNames())
     assert "export_invoice" in source.ask(SummariseAgent(agent)).headline
     learned = {c.context: c.options[0].tool_name for c in source.ask(ExplorePolicy(agent)).choices}

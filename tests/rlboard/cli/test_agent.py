@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from rlboard.questions import agents
-from rlboard.questions.overview import Survey
+from rlboard.questions.survey import Survey
 from tests.agent_calls import calls_of
 
 
@@ -32,8 +32,8 @@ def test_a_table_of_something_else_says_what_calls_need(cli, tmp_path):
 
 
 def test_the_overview_knows_the_view_that_shows_a_finding(ask, table):
-    ((subject, finding),) = ask(Survey(), table).attention
-    assert (finding.kind, subject.selection) == (
+    (finding,) = ask(Survey(), table)[0].findings
+    assert (finding.kind, finding.query) == (
         "tool_regression",
         {"agent": "calls", "tool": "pay"},
     )

@@ -1,0 +1,133 @@
+"""What the data cannot tell: when it grew, when findings opened, and which of them are muted.
+
+Times are in seconds since 1970.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal
+
+from sqlalchemy import Connection, Engine, delete, insert, select, update
+
+from db.connect import reading, writing
+from db.store.projects import Project, touch
+from db.store.schema import activity, mutes, openings, projects
+
+#: Growing; was growing until lately; reached its last step lately; or none of those.
+State = Literal["live", "quiet", "finished", "still"]
+
+
+@dataclass(frozen=True)
+class Activity:
+    state: State
+    size: float
+    modified: float
+    #: None until it has been seen to grow.
+    grew: float | None = None
+    #: The latest pauses between one growth and the next.
+    gaps: Sequence[float] = ()
+
+
+@dataclass(frozen=True)
+class Opening:
+    key: str
+    #: As it read when it opened.
+    finding: Mapping[str, Any]
+    opened: float
+    resolved: float | None = None
+    announced: bool = False
+    id: int | None = None
+
+
+@dataclass(frozen=True)
+class Ledger:
+    activity: Mapping[str, Activity] = field(default_factory=dict)
+    #: Oldest first.
+    openings: tuple[Opening, ...] = ()
+    muted: frozenset[str] = frozenset()
+
+
+def load_ledger(store: Engine, project: Project) -> Ledger:
+    with reading(store) as connection:
+        return _load(connection, project)
+
+
+def update_ledger(store: Engine, project: Project, advance: Callable[[Ledger], Ledger]) -> Ledger:
+    """Replicas take turns, so that each builds on what the last one wrote."""
+    if advance(ledger := load_ledger(store, project)) == ledger:
+        return ledger
+    with writing(store, lock=project.id) as connection:
+        if connection.scalar(select(projects.c.id).where(projects.c.id == project.id)) is None:
+            return Ledger()  # It was pruned.
+        new = advance(old := _load(connection, project))
+        _save_activity(connection, project, old.activity, new.activity)
+        _save_openings(connection, project, old.openings, new.openings)
+        touch(connection, project.id)
+        return _load(connection, project)
+
+
+def set_muted(store: Engine, project: Project, key: str, muted: bool) -> None:
+    with writing(store, lock=project.id) as connection:
+        connection.execute(delete(mutes).filter_by(project_id=project.id, key=key))
+        if muted:
+            connection.execute(insert(mutes).values(project_id=project.id, key=key))
+        touch(connection, project.id)
+
+
+def claim(store: Engine, due: Sequence[Opening], now: float, until: float) -> list[Opening]:
+    """Those that no other process is announcing. The caller has them until `until`."""
+    free = ~openings.c.announced & (openings.c.claimed_until <= now)
+    mine = update(openings).where(openings.c.id.in_([o.id for o in due]), free)
+    with writing(store) as connection:
+        ids = set(connection.scalars(mine.values(claimed_until=until).returning(openings.c.id)))
+    return [opening for opening in due if opening.id in ids]
+
+
+def release(store: Engine, claimed: Sequence[Opening], announced: bool) -> None:
+    these = update(openings).where(openings.c.id.in_([o.id for o in claimed]))
+    with writing(store) as connection:
+        connection.execute(these.values(announced=announced, claimed_until=0))
+
+
+def _load(connection: Connection, project: Project) -> Ledger:
+    def rows(table: Any, *names: str) -> Any:
+        query = select(*(table.c[name] for name in names)).filter_by(project_id=project.id)
+        return connection.execute(query.order_by(*table.primary_key))
+
+    grown = rows(activity, "key", *(f.name for f in fields(Activity)))
+    return Ledger(
+        {key: Activity(*rest, gaps=tuple(gaps)) for key, *rest, gaps in grown},  # type: ignore[misc]
+        tuple(Opening(*row) for row in rows(openings, *(f.name for f in fields(Opening)))),
+        frozenset(key for (key,) in rows(mutes, "key")),
+    )
+
+
+def _save_activity(
+    connection: Connection,
+    project: Project,
+    old: Mapping[str, Activity],
+    new: Mapping[str, Activity],
+) -> None:
+    for key in old.keys() | new.keys():
+        if old.get(key) != new.get(key):
+            place = {"project_id": project.id, "key": key}
+            connection.execute(delete(activity).filter_by(**place))
+            if key in new:
+                connection.execute(insert(activity).values(place | asdict(new[key])))
+
+
+def _save_openings(
+    connection: Connection, project: Project, old: Sequence[Opening], new: Sequence[Opening]
+) -> None:
+    before = {opening.id: opening for opening in old}
+    for opening in new:
+        if opening.id is None:
+            row = {name: value for name, value in asdict(opening).items() if name != "id"}
+            connection.execute(
+                insert(openings).values(project_id=project.id, claimed_until=0, **row)
+            )
+        elif before.pop(opening.id) != opening:
+            this = update(openings).filter_by(id=opening.id)
+            connection.execute(this.values(resolved=opening.resolved))
+    for forgotten in before:
+        connection.execute(delete(openings).filter_by(id=forgotten))

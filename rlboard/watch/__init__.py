@@ -1,0 +1,1 @@
+"""Findings over time, with no browser open: what opened, what resolved, and who is told."""

@@ -1,0 +1,64 @@
+import pytest
+from playwright.sync_api import expect
+
+from tests.rlboard.test_checkpoints import battles, run
+from tests.serving import serving
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("demo"), "--demo") as server:
+        yield server
+
+
+def link(tab, words):
+    return tab.main.get_by_test_id("stPageLink").filter(has_text=words).first
+
+
+@pytest.mark.parametrize(
+    ("finding", "shown"),
+    [
+        ("Suspected hacking", "The best checkpoint is step"),
+        ("First-position bias", "Leaning to the first: judge-west"),
+        ("Tool regression", "export_invoice has been failing more"),
+    ],
+)
+def test_a_finding_links_to_the_view_that_shows_it(demo, tab, finding, shown):
+    link(tab.open(demo.url), finding).get_by_role("link").click()
+    expect(tab.page.locator("h1")).not_to_have_text("Overview")
+    tab.says(shown)
+
+
+def test_what_grows_is_live_and_a_muted_finding_moves_aside(demo, tab):
+    tab.open(demo.url).says("Live")
+    expect(link(tab, "curriculum")).to_be_visible()
+    tab.main.get_by_role("button", name="Mute").filter(has_not_text="Muted").first.click()
+    tab.says("1 muted")
+    expect(link(tab, "· Collapse")).to_have_count(0)
+    tab.open(f"{demo.url}/?findings=Muted")
+    expect(link(tab, "· Collapse")).to_be_visible()
+    tab.main.get_by_role("button", name="Unmute").click()
+    tab.says("0 muted")
+
+
+def test_checkpoints_named_on_the_page_are_drawn_under_the_curve(tmp_path, tab):
+    (tmp_path / "data").mkdir()
+    run().to_csv(tmp_path / "data/job.csv", index=False)
+    battles({"a": 0, "b": 200, "c": 0}, "{}").to_csv(tmp_path / "data/votes.csv", index=False)
+    with serving(tmp_path, tmp_path / "data") as server:
+        tab.open(f"{server.url}/training")
+        tab.main.get_by_text("Say which arena models are checkpoints").click()
+        grid = tab.main.get_by_test_id("stDataFrame")
+        expect(grid).to_be_visible()
+        tab.settle()
+        for row, step in enumerate(["100", "200", "400"]):
+            grid.dblclick(position={"x": grid.bounding_box()["width"] - 60, "y": 49 + 33 * row})
+            editor = tab.page.locator("#portal input")
+            editor.fill(step)
+            editor.press("Enter")
+            expect(grid.get_by_test_id(f"glide-cell-1-{row}")).to_have_text(step)
+        tab.main.get_by_role("button", name="Save").click()
+        tab.says("The best checkpoint is step 200")
+        tab.says("Suspected hacking")
+        expect(tab.chart("reward")).to_contain_text("Arena rating")
+        assert tab.traces("reward")[-1]["x"] == [100, 200, 400]

@@ -1,0 +1,191 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import requests
+
+from db.errors import InputError
+from db.store.engine import open_store
+from rlboard.demo.simulation import Demo, write_story
+from rlboard.questions.overview import MorningOverview
+from rlboard.settings import Settings, load_settings
+from rlboard.watch import webhook
+from rlboard.watch.watcher import Watcher
+from rlboard.workspace import Workspace
+from tests.serving import eventually, free_port, serving
+from tests.slack import slack
+
+
+@pytest.fixture
+def channel(monkeypatch):
+    monkeypatch.setattr(webhook, "_FIRST_RETRY_SECONDS", 0)
+    with slack() as mock:
+        yield mock
+
+
+@pytest.fixture
+def logs(tmp_path):
+    (tmp_path / "logs").mkdir()
+    return tmp_path / "logs"
+
+
+def collapsed(path):
+    rewards = [min(1, step / 50) if step < 120 else 0 for step in range(200)]
+    path.write_text("step,reward\n" + "".join(f"{s},{r}\n" for s, r in enumerate(rewards)))
+
+
+class Process:
+    """What one server does, a look at a time."""
+
+    def __init__(self, database, logs, url, **settings):
+        self.workspace, self.said = Workspace(open_store(database), settle_seconds=0), []
+        self.workspace.open_paths([logs], "team")
+        given = Settings.model_validate({"RLBOARD_WEBHOOK_URL": url, **settings})
+        self.watcher = Watcher(self.workspace, given, self.said.append)
+
+    def look(self):
+        self.workspace.follow_once()
+        self.watcher.watch_once()
+        return self.workspace.source("team").ask(MorningOverview())
+
+
+def test_an_opening_is_announced_once_across_replicas_and_restarts(database, logs, channel):
+    collapsed(logs / "dead.csv")
+    replicas = [Process(database, logs, channel.url) for _ in range(3)]
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(Process.look, replicas))
+    (tracked,) = Process(database, logs, channel.url).look().findings
+    assert channel.messages == [
+        f"rlboard, project team:\n• dead: Collapse (critical). {tracked.finding.message}"
+    ]
+    assert tracked.opened
+
+
+def test_a_finding_can_be_muted_and_resolves_when_its_cause_goes(database, logs, channel):
+    collapsed(logs / "dead.csv")
+    server = Process(database, logs, channel.url)
+    server.workspace.follow_once()
+    (tracked,) = server.workspace.source("team").ask(MorningOverview()).findings
+    server.workspace.mute("team", tracked.finding.key, True)
+    overview = server.look()
+    assert ([t.status for t in overview.findings], channel.attempts) == (["muted"], 0)
+    assert overview.headline == "Nothing needs attention, apart from what is muted (1)."
+    server.workspace.mute("team", tracked.finding.key, False)
+    assert (server.look().headline, channel.count("Collapse")) == ("dead needs attention.", 1)
+    with (logs / "dead.csv").open("a") as log:
+        log.writelines(f"{step},1\n" for step in range(200, 600))
+    assert [(t.status, t.finding.kind) for t in server.look().findings] == [
+        ("resolved", "collapse")
+    ]
+
+
+@pytest.mark.parametrize("status", [500, 404, 307])
+def test_a_refused_message_is_reported_without_the_secret_and_sent_later(
+    status, tmp_path, logs, channel
+):
+    collapsed(logs / "dead.csv")
+    server, channel.status = Process(str(tmp_path / "store.db"), logs, channel.url), status
+    server.look()
+    assert channel.attempts == 1
+    server.look()
+    assert server.said == [
+        f"RLBOARD_WEBHOOK_URL answered with status {status}. It will be tried again."
+    ]
+    channel.status = 200
+    server.look()
+    server.look()
+    assert (channel.count("Collapse"), server.watcher.trouble) == (1, None)
+
+
+def test_a_webhook_that_is_down_is_not_named(tmp_path, logs):
+    collapsed(logs / "dead.csv")
+    server = Process(str(tmp_path / "store.db"), logs, f"http://127.0.0.1:{free_port()}/secret")
+    server.look()
+    assert "could not be reached" in server.watcher.trouble
+    assert "secret" not in server.watcher.trouble
+
+
+def test_many_openings_share_messages_and_names_call_nobody(tmp_path, logs, channel):
+    for number in range(11):
+        collapsed(logs / f"<!channel> & @here {number}.csv")
+    public = {"RLBOARD_PUBLIC_URL": "https://board.example/rl/"}
+    server = Process(str(tmp_path / "store.db"), logs, channel.url, **public)
+    for _ in range(3):
+        server.look()
+    assert (len(channel.messages), channel.count("Collapse")) == (2, 11)
+    assert (channel.count("<"), channel.count("@here")) == (0, 0)
+    link = "https://board.example/rl/training?project=team&run=%3C%21channel%3E+%26+%40here+0\n"
+    assert channel.count(link) == 1
+
+
+def test_the_demo_is_never_announced(tmp_path, logs, channel):
+    server = Process(str(tmp_path / "store.db"), logs, channel.url)
+    _running = Demo(server.workspace)
+    server.workspace.version("demo (simulated)")
+    server.look()
+    shown = server.workspace.source("demo (simulated)").ask(MorningOverview())
+    assert (bool(shown.findings[0].opened), channel.attempts) == (True, 0)
+
+
+def test_every_area_has_findings_worst_first_with_the_view_that_shows_each(ask, logs):
+    write_story(logs)
+    found = [tracked.finding for tracked in ask(MorningOverview(), logs).findings]
+    severities = [finding.severity for finding in found]
+    assert severities == sorted(severities, key=["critical", "warning", "info"].index)
+    views = {finding.kind: (finding.page, finding.query) for finding in found}
+    assert views["suspected_hacking"] == ("training", {"run": "rlhf_helpful"})
+    assert views["position"] == ("arena", {"arena": "chat_battles", "tab": "Audit"})
+    assert views["tool_regression"] == (
+        "agent",
+        {"agent": "support_agent", "tool": "export_invoice"},
+    )
+
+
+def test_a_run_that_reaches_its_last_step_is_finished(tmp_path, logs, channel):
+    server = Process(str(tmp_path / "store.db"), logs, channel.url)
+    states = []
+    for reached in (10, 20, 30):
+        history = [{"step": step, "reward": 1} for step in range(1, reached + 1)]
+        state = {"global_step": reached, "max_steps": 30, "log_history": history}
+        (logs / "trainer_state.json").write_text(json.dumps(state))
+        states += [watched.state for watched in server.look().subjects]
+    assert states == ["still", "live", "finished"]
+
+
+def test_a_setting_that_is_no_address_is_refused_without_being_shown(monkeypatch):
+    monkeypatch.setenv("RLBOARD_WEBHOOK_URL", "hooks.example/secret")
+    with pytest.raises(InputError, match=r"RLBOARD_WEBHOOK_URL .* starts with https") as raised:
+        load_settings()
+    assert "secret" not in str(raised.value)
+
+
+def test_a_server_with_no_browser_announces_a_stall_and_only_a_full_token_mutes(
+    tmp_path, logs, channel
+):
+    settings = {"RLBOARD_WEBHOOK_URL": channel.url, "RLBOARD_QUIET_MINUTES": "0.05"}
+    tokens = {
+        "RLBOARD_TOKEN": "full-token-0123456789",
+        "RLBOARD_WRITE_TOKEN": "jobs-token-0123456789",
+    }
+    full, jobs = ({"Authorization": f"Bearer {token}"} for token in tokens.values())
+    (logs / "job.csv").write_text("step,reward\n0,1\n")
+    steps = iter(range(1, 100_000))
+
+    with serving(tmp_path, logs, **settings, **tokens) as server:
+        api = f"{server.url}/api/v1"
+
+        def grow_until_seen():
+            with (logs / "job.csv").open("a") as log:
+                log.write(f"{next(steps)},1\n")
+            overview = requests.post(f"{api}/ask/MorningOverview", json={}, headers=full).json()
+            return [watched["state"] for watched in overview["subjects"]] == ["live"]
+
+        eventually(grow_until_seen)
+        eventually(lambda: channel.count("job: Stalled"))
+        (stall,) = requests.get(f"{api}/findings", headers=full).json()["items"]
+        mute = {"key": stall["finding"]["key"]}
+        assert requests.post(f"{api}/mutes", json=mute, headers=jobs).status_code == 403
+        assert requests.post(f"{api}/mutes", json={"key": "no"}, headers=full).status_code == 404
+        assert requests.post(f"{api}/mutes", json=mute, headers=full).ok
+        assert requests.get(f"{api}/findings", headers=full).json()["items"][0]["status"] == "muted"
+    assert channel.count("Stalled") == 1
