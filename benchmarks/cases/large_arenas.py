@@ -10,13 +10,15 @@ import numpy as np
 from benchmarks.inputs.battles import simulate, write_csv
 from benchmarks.measure import OURS, Measured, Row, agree, measure, within
 
-MEGABYTES = 2000
+#: 2 GB, in the units of 2**20 bytes that are measured.
+MEGABYTES = 1907
 
 
 def run(folder: Path) -> Iterator[Row]:
     base, _ = _rank(folder, 1_000_000, 130)
-    # The number of models has grown 7.7 times, and that of pairs 60 times.
-    for battles, models, times in ((10_000_000, 130, 10), (1_000_000, 1000, 7.7)):
+    # Ten times the battles may take ten times as long, and 7.7 times the models 7.7 times.
+    sizes = ((10_000_000, 130, 10), (1_000_000, 1000, 7.7), (10_000_000, 1000, 17.7))
+    for battles, models, times in sizes:
         ours, remark = _rank(folder, battles, models)
         row = within(f"Rank a CSV of {ours.who}", times, ours, base, remark)
         fits = ours.answer["megabytes"] < MEGABYTES

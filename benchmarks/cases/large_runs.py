@@ -9,10 +9,10 @@ import pyarrow as pa
 from pyarrow import csv
 
 from benchmarks.cases.event_file import from_launch
+from benchmarks.cases.large_arenas import MEGABYTES
 from benchmarks.inputs.events import rewards, write_events
 from benchmarks.measure import OURS, Row, agree, measure, within
 
-_MOST_MEGABYTES = 2000
 #: Ten times the points, and the logarithm that ranking them costs.
 _GROWTH = 12
 
@@ -35,8 +35,8 @@ def _row(what: str, folder: Path, write: Callable[[Path, int], Path]) -> Row:
     small, large = measured
     remark = agree("The count, mean and best of each and of its input", max(gaps), 1e-6)
     row = within(f"rlboard curve on {what}, 10M points", _GROWTH, large, small, remark)
-    met = row.met and (large.megabytes or np.inf) < _MOST_MEGABYTES
-    return replace(row, target=f"{row.target}, under {_MOST_MEGABYTES:,} MB", met=met)
+    met = row.met and (large.megabytes or np.inf) < MEGABYTES
+    return replace(row, target=f"{row.target}, under 2 GB", met=met)
 
 
 def _write_csv(folder: Path, points: int) -> Path:

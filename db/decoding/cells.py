@@ -2,6 +2,8 @@
 
 import unicodedata
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -14,6 +16,8 @@ if TYPE_CHECKING:
 
 #: What people and programs write for "no value". Never applied to names.
 BLANKS = frozenset({"", "none", "null", "na", "n/a", "#n/a", "<na>", "nat", "-", "--", "–", "—"})
+
+ROWS_A_THREAD = 100_000
 
 _COMBINING = r"[\x{300}-\x{36f}\x{1160}-\x{11ff}\x{3099}\x{309a}]"
 _TRUE = "true t yes y 1 1.0 1,0 ok success succeeded pass passed wahr vrai verdadero"
@@ -45,12 +49,25 @@ def as_codes(column: pa.ChunkedArray) -> tuple[NDArray[np.int32], list[str]]:
     # Trimming the few distinct values is much cheaper than trimming every cell.
     if pa.types.is_dictionary(column.type) or pa.types.is_null(column.type):
         column = column.cast(pa.large_string())
-    written = column.dictionary_encode(null_encoding="encode").combine_chunks()
+    written = _encoded(column)
     trimmed = as_text(pa.chunked_array([written.dictionary])).dictionary_encode()
     codes: NDArray[np.int32] = written.indices.to_numpy(zero_copy_only=False, writable=True)
     if len(trimmed.dictionary) < len(written.dictionary):
         codes = trimmed.indices.to_numpy()[codes]
     return codes, trimmed.dictionary.to_pylist()
+
+
+def _encoded(column: pa.ChunkedArray) -> pa.DictionaryArray:
+    """Hashing is most of the time of a ranking, so a long column of few values shares it out."""
+    encode = partial(pa.ChunkedArray.dictionary_encode, null_encoding="encode")
+    workers = min(pa.cpu_count(), len(column) // ROWS_A_THREAD)
+    # Arrow cannot merge dictionaries that hold a null, and merging long ones costs the gain.
+    if workers < 2 or column.null_count or len(column.slice(0, 4000).unique()) > 2000:
+        return encode(column).combine_chunks()
+    size = -(-len(column) // workers)
+    with ThreadPoolExecutor(workers) as pool:
+        parts = pool.map(encode, (column.slice(at, size) for at in range(0, len(column), size)))
+        return pa.chunked_array([c for part in parts for c in part.chunks]).combine_chunks()
 
 
 def may_hold(column: pa.ChunkedArray, characters: bytes) -> bool:

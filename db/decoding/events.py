@@ -1,5 +1,6 @@
 """The scalars in a TensorBoard event file."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from arena.progress import stepping
 from db.decoding.event_records import Frames, frames, has_header, is_damaged
 from db.decoding.piece import Cursor, Piece
 from db.decoding.points import POINTS
@@ -17,6 +19,7 @@ from db.decoding.wire import Bytes, Ints, Spans, fields, fixed, varints
 
 SYNTAX = "events"
 
+REPORT_BYTES = 8 << 20
 _BATCH = 50_000
 
 
@@ -33,22 +36,31 @@ def resume(path: Path, data: bytes, cursor: Cursor) -> Piece:
     """Records are numbered as lines are."""
     not_scalars = set(cursor.layout.get("not_scalars", ()))
     tables, at, line = [], 0, cursor.line
-    while True:
-        found = frames(data, at, _BATCH)
+    for found in _batches(path, data):
         cells, positions, malformed = _points(np.frombuffer(data, np.uint8), found, not_scalars)
         skipped = [_damage(path, line + n, cursor.offset + byte) for n, byte in found.damaged]
         skipped += [Problem(str(path), line + n, "the record is no event") for n in malformed]
         skipped.sort(key=lambda problem: problem.line)
         tables.append(Table(path, cells, positions + line, tuple(skipped), meta={"syntax": SYNTAX}))
         at, line = found.end, line + found.count
-        if found.count < _BATCH:
-            break
     tail = None
     if is_damaged(data, at):
         rest = (_damage(path, line, cursor.offset + at),)
         tail = replace(tables[0], cells=cells.slice(0, 0), lines=positions[:0], skipped=rest)
     after = Cursor(SYNTAX, cursor.offset + at, line, {"not_scalars": sorted(not_scalars)})
     return Piece(concatenate(tables), after, tail)
+
+
+def _batches(path: Path, data: bytes) -> Iterator[Frames]:
+    """At least one, and the last is not full."""
+    at = 0
+    for start in stepping(f"reading {path.name}", range(0, len(data) + 1, REPORT_BYTES)):
+        while at < start + REPORT_BYTES:
+            found = frames(data, at, _BATCH)
+            yield found
+            if found.count < _BATCH:
+                return
+            at = found.end
 
 
 def _damage(path: Path, line: int, byte: int) -> Problem:

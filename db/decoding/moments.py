@@ -50,8 +50,9 @@ def doubt(column: pa.ChunkedArray) -> str | None:
 
 def _from_numbers(column: pa.ChunkedArray, read: Read) -> Read:
     """Counts since 1970 in any unit, yyyymmdd, or a spreadsheet's days: their ranges differ."""
-    finite = read.values[np.isfinite(read.values)]
-    low, high = (finite.min(), finite.max()) if len(finite) else (0.0, 0.0)
+    finite = np.isfinite(read.values)
+    low = read.values.min(where=finite, initial=np.inf) if finite.any() else 0.0
+    high = read.values.max(where=finite, initial=low)
     if low >= 19_000_101 and high <= 21_001_231:
         return read_distinct(column, _parse_all)
     if low >= 36_526 and high <= 55_000:
@@ -61,7 +62,8 @@ def _from_numbers(column: pa.ChunkedArray, read: Read) -> Read:
         seconds = read.values / unit
     valid = (seconds >= 0) & (seconds <= _LAST_SECOND)
     absurd = ~valid & ~np.isnan(seconds)
-    return Read(np.where(valid, seconds, np.nan), valid, read.unreadable | absurd)
+    seconds[absurd] = np.nan
+    return Read(seconds, valid, read.unreadable | absurd)
 
 
 def _parse_all(cells: list[str]) -> list[float | None]:

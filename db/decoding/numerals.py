@@ -27,6 +27,7 @@ _FULL_WIDTH = re.compile("[\uff01-\uff5e]")
 #: Most cells, which need none of the patterns above.
 _PLAIN = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?(?:e[+-]?[0-9]{1,3})?")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+SLICE_ROWS = 250_000
 
 
 def parse_number(cell: str, mark: str = ".") -> float | None:
@@ -95,11 +96,15 @@ def as_numbers(column: pa.ChunkedArray, file_mark: str) -> Read:
 
 
 def _cast(column: pa.ChunkedArray) -> Read:
-    if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
-        column = pc.if_else(pc.equal(column, ""), None, column)
-    floats = column.cast(pa.float64(), safe=False)
-    values = np.array(floats.to_numpy(), np.float64)
-    return Read(values, floats.is_valid().to_numpy(), np.zeros(len(values), np.bool_))
+    """A slice at a time, since a copy of the whole text would be larger than its numbers."""
+    values, present = np.empty(len(column)), np.empty(len(column), np.bool_)
+    for start in range(0, len(column), SLICE_ROWS):
+        part = column.slice(start, SLICE_ROWS)
+        if pa.types.is_string(part.type) or pa.types.is_large_string(part.type):
+            part = pc.if_else(pc.equal(part, ""), None, part)
+        floats, rows = part.cast(pa.float64(), safe=False), slice(start, start + SLICE_ROWS)
+        values[rows], present[rows] = floats.to_numpy(), floats.is_valid().to_numpy()
+    return Read(values, present, np.zeros(len(values), np.bool_))
 
 
 def _bare(cell: str) -> str:
@@ -134,7 +139,13 @@ def _proven_mark(cells: Iterable[str]) -> str | None:
 def _sample(column: pa.ChunkedArray) -> list[str]:
     filled = pc.not_equal(column, "") if pa.types.is_string(column.type) else column.is_valid()
     rows = pc.indices_nonzero(filled.combine_chunks())
-    spread = as_text(column.take(rows[:: max(1, len(rows) // _SAMPLE)])).to_pylist()
+    chosen = rows[:: max(1, len(rows) // _SAMPLE)]
+    if len(column) > SLICE_ROWS:  # `take` would first copy all the chunks into one.
+        keep = np.zeros(len(column), np.bool_)
+        keep[chosen.to_numpy()] = True
+        spread = as_text(column.filter(keep)).to_pylist()
+    else:
+        spread = as_text(column.take(chosen)).to_pylist()
     return [cell for cell in spread if cell.casefold() not in BLANKS]
 
 

@@ -48,15 +48,21 @@ def find_collapse(y: FloatArray) -> Collapse | None:
 
 def _best_stretch(v: FloatArray, bar: float) -> tuple[int, int]:
     """The stretch with most area above ``bar``, ended where one step down fits best."""
-    area = np.r_[0.0, np.cumsum(v - bar)]
-    end = int(np.argmax(area - np.minimum.accumulate(area)))
-    start = int(np.argmin(area[: end + 1]))
+    start = _start_of_largest_area(v, bar)
     rest = v[start:]
     if len(rest) < 2:
         return start, len(v)
     left = np.arange(1.0, len(rest))
-    contrast = np.cumsum(rest - rest.mean())[:-1] / np.sqrt(left * (len(rest) - left))
+    left *= len(rest) - left
+    contrast = np.cumsum(rest - rest.mean())[:-1]
+    contrast /= np.sqrt(left, out=left)
     return start, start + int(np.argmax(contrast)) + 1
+
+
+def _start_of_largest_area(v: FloatArray, bar: float) -> int:
+    area = np.r_[0.0, np.cumsum(v - bar)]
+    end = int(np.argmax(area - np.minimum.accumulate(area)))
+    return int(np.argmin(area[: end + 1]))
 
 
 def _is_collapse(v: FloatArray, start: int, end: int) -> bool:

@@ -1,10 +1,12 @@
 import json
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
 from arena.progress import listening
-from db.decoding import decode
+from benchmarks.inputs.events import rewards, write_events
+from db.decoding import cells, decode, events, numerals
 from db.decoding.cells import may_hold
 
 ROWS = [f"m{i % 7},é{i % 5},model_a,{i:040}\n".encode() for i in range(20_000)]
@@ -51,3 +53,38 @@ def test_only_a_slices_own_cells_are_searched_for_a_mark(kind):
     assert not may_hold(column.slice(1), b",")
     assert may_hold(column.slice(1), b",.")
     assert not may_hold(column.slice(1, 3), b",.")
+
+
+@pytest.mark.parametrize("points", [1999, 2000])
+def test_an_event_file_says_how_far_it_is_read(points, tmp_path, monkeypatch):
+    monkeypatch.setattr(events, "_BATCH", 100)
+    monkeypatch.setattr(events, "REPORT_BYTES", 3000)
+    heard = []
+    with listening(heard.append):
+        table = decode.read_table(write_events(tmp_path, points))
+    assert table.cells["value"].to_pylist() == rewards(points).tolist()
+    shares = [int(steps[0].split()[-1].rstrip("%")) for steps in heard[:-1]]
+    assert shares == sorted(shares)
+    assert (shares[0], shares[-1] > 90, heard[-1]) == (0, True, ())
+
+
+@pytest.mark.parametrize("odd", ["b", " b ", "", None, "new"])
+def test_codes_found_by_several_threads_are_the_cells_in_order_of_appearance(odd, monkeypatch):
+    monkeypatch.setattr(cells, "ROWS_A_THREAD", 2)
+    monkeypatch.setattr(pa, "cpu_count", lambda: 3)
+    chunks = [["c", "b", "c"], [], ["a", "b", "a", odd, "d", "c", "e"]]
+    trimmed = [(cell or "").strip() for chunk in chunks for cell in chunk]
+    codes, values = cells.as_codes(pa.chunked_array(chunks, pa.string()))
+    assert values == list(dict.fromkeys(trimmed))
+    assert [values[code] for code in codes] == trimmed
+
+
+@pytest.mark.parametrize(("last", "number"), [("7", 7.0), ("12%", 0.12), ("", np.nan)])
+def test_numbers_read_in_slices_are_those_written(last, number, monkeypatch):
+    monkeypatch.setattr(numerals, "SLICE_ROWS", 2)
+    column = pa.chunked_array([["1.5", "", "nan"], [None, "-2", "3e2", last]])
+    read = numerals.as_numbers(column, ".")
+    np.testing.assert_array_equal(read.values, [1.5, np.nan, np.nan, np.nan, -2, 300, number])
+    assert read.present.tolist() == [True, False, True, False, True, True, bool(last)]
+    assert numerals.mostly_numbers(column)
+    assert not numerals.mostly_numbers(pa.chunked_array([["1", "", "x"], ["y", ""]]))
