@@ -22,6 +22,8 @@ from arena.typing import BoolArray, FloatArray, IntArray
 LEAST_OWN_VARIATION = 1e-9
 # A step that moves no log odds by more than this changes the curvature by no larger a share.
 SAME_CURVATURE = 0.01
+# So many rows' intermediate results stay in the processor's cache.
+CACHED_ROWS = 16_384
 DECISIVE = (
     "where the control columns differ they decide the battles outright, so the fit has no end. "
     "Control for a property of the answers, such as length, and not for the score."
@@ -44,7 +46,7 @@ def contrast(a: FloatArray, b: FloatArray) -> FloatArray:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    """Battles seen from the lower-numbered model. `x` is covariates by rows."""
+    """Battles seen from the lower-numbered model, in order of pair. `x` is covariates by rows."""
 
     pairs: Pairs
     pair: IntArray
@@ -59,8 +61,11 @@ class Rows:
         x = np.multiply(contrasts.T, np.where(battles.a < battles.b, 1.0, -1.0), order="C")
         x += 0.0
         # Rows in an order that depends only on their content give the same sums to the last bit.
-        order = np.argsort(_hashes([battles.meetings.cell, battles.weight, cluster, *x]))
-        return cls(count_pairs(battles), pair, outcome, battles.weight, x, cluster).take(order)
+        pairs, key = count_pairs(battles), _hashes([outcome, battles.weight, cluster, *x])
+        bits = len(pairs.low).bit_length()
+        key >>= np.uint64(bits)
+        key |= pair.astype(np.uint64) << np.uint64(64 - bits)
+        return cls(pairs, pair, outcome, battles.weight, x, cluster).take(np.argsort(key))
 
     def take(self, rows: IntArray) -> "Rows":
         x = self.x.take(rows, axis=1)
@@ -76,7 +81,7 @@ class Rows:
     def with_ties(self, ties: FloatArray) -> "Rows":
         """With this many imagined ties for each pair, between answers of equal style."""
         pair = np.flatnonzero(ties)
-        return replace(
+        longer = replace(
             self,
             pair=np.concatenate([self.pair, pair]),
             outcome=np.concatenate([self.outcome, np.full(len(pair), 0.5)]),
@@ -84,6 +89,7 @@ class Rows:
             x=np.hstack([self.x, np.zeros((len(self.x), len(pair)))]),
             cluster=np.concatenate([self.cluster, np.full(len(pair), -1)]),
         )
+        return longer.take(np.argsort(longer.pair, kind="stable"))
 
     @cached_property
     def design(self) -> csr_array:
@@ -99,10 +105,18 @@ class Rows:
 
     def log_odds(self, parameters: FloatArray) -> FloatArray:
         gap = parameters[self.pairs.low] - parameters[self.pairs.high]
-        return np.asarray(gap[self.pair] + parameters[self.pairs.size :] @ self.x)
+        log_odds: FloatArray = parameters[self.pairs.size :] @ self.x
+        log_odds += gap.take(self.pair)
+        return log_odds
+
+    @cached_property
+    def _starts(self) -> IntArray:
+        return np.flatnonzero(np.diff(self.pair, prepend=-1))
 
     def by_pair(self, values: FloatArray) -> FloatArray:
-        return np.bincount(self.pair, values, len(self.pairs.low)).astype(float, copy=False)
+        sums = np.zeros(len(self.pairs.low))
+        sums[self.pair[self._starts]] = np.add.reduceat(values, self._starts)
+        return sums
 
     def project(self, values: FloatArray) -> FloatArray:
         """design.T @ values."""
@@ -113,8 +127,9 @@ class Rows:
         size = self.pairs.size
         matrix = np.empty((size + len(self.x),) * 2)
         matrix[:size, :size] = self.pairs.laplacian(self.by_pair(weight))
+        weighted = np.empty(len(weight))
         for i, covariate in enumerate(self.x, size):
-            matrix[i] = matrix[:, i] = self.project(weight * covariate)
+            matrix[i] = matrix[:, i] = self.project(np.multiply(weight, covariate, out=weighted))
         return matrix
 
 
@@ -137,14 +152,20 @@ def fit_rows(
     parameters, block = start.copy(), np.ix_(free, free)
     won, lost, reach = weight * rows.outcome, weight * (1 - rows.outcome), np.inf
     log_odds = rows.log_odds(parameters)
+    surprise, variance = np.empty((2, len(weight)))
     for _ in range(MAX_STEPS // 2):
-        odds = np.exp(log_odds.clip(-700, 700))
-        against = 1 / (1 + odds)
-        chance = np.multiply(odds, against, out=odds)
-        # Written without 1 - chance, which rounds to 0 and would pass a runaway fit as converged.
-        gradient = rows.project(won * against - lost * chance)
+        for first in range(0, len(weight), CACHED_ROWS):
+            at = slice(first, first + CACHED_ROWS)
+            odds = np.exp(log_odds[at].clip(-700, 700))
+            against = 1 / (1 + odds)
+            # Not 1 - against, which rounds to 0 and would pass a runaway fit as converged.
+            chance = odds * against
+            surprise[at] = won[at] * against - lost[at] * chance
+            if reach > SAME_CURVATURE:
+                variance[at] = weight[at] * chance * against
+        gradient = rows.project(surprise)
         if reach > SAME_CURVATURE:
-            curvature = rows.gram(weight * chance * against)[block]
+            curvature = rows.gram(variance)[block]
         step = np.zeros(len(start))
         try:
             step[free] = np.linalg.solve(curvature, gradient[free])
@@ -156,7 +177,8 @@ def fit_rows(
             break
         share = 1 if reach < 1 else np.log1p(reach) / reach
         parameters += share * step
-        log_odds += share * change
+        change *= share
+        log_odds += change
         if reach < tolerance:
             return parameters
     raise RankingError(DECISIVE)

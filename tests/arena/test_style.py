@@ -48,7 +48,9 @@ def regression(battles, x):
     return design, found.x
 
 
-def test_ratings_and_coefficients_are_those_of_a_logistic_regression(simulate):
+@pytest.mark.parametrize("block", [700, 10_000])
+def test_ratings_and_coefficients_are_those_of_a_logistic_regression(simulate, block, monkeypatch):
+    monkeypatch.setattr("arena.style.CACHED_ROWS", block)
     battles, x = wordy(simulate, 3000)
     row = np.arange(3000)
     battles = replace(
