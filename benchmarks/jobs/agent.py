@@ -56,7 +56,7 @@ def following(path: str, store: str) -> tuple[float, dict[str, Any]]:
 
 
 def full_scan(path: str) -> tuple[float, dict[str, Any]]:
-    seconds, summary = best_of(1, lambda: summarise(read_agent(path)))
+    seconds, summary = best_of(2, lambda: summarise(read_agent(path)))
     return seconds, asdict(summary)
 
 

@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from sqlalchemy import Connection
+from sqlalchemy import Connection, text
 
 from db.agent.rows import Layout, Skipped
 from rl_core.agent.codes import CODES
 
-#: A block is cut to hold this many rows at least, and under twice as many.
+#: A block is cut to hold this many rows at least, and twice as many at most.
 BLOCK_ROWS = 250
 #: A table of no more blocks than this is checked whole at every refresh.
 FEW_BLOCKS = 20
@@ -125,9 +125,10 @@ def _cut(connection: Connection, layout: Layout, span: Block) -> dict[Block, str
     An idle SQLite file is read without a lock, so a write may land between the two. A digest that
     is older than its rows is put right at the next look; a newer one would hide the write for good.
     """
-    query = f"SELECT id FROM {layout.table} WHERE {_condition(span)} ORDER BY id"
-    ids = connection.exec_driver_sql(query).scalars().all()
-    cuts = ids[BLOCK_ROWS : max(0, len(ids) - BLOCK_ROWS + 1) : BLOCK_ROWS]
+    query = f"""SELECT id FROM (SELECT id, ROW_NUMBER() OVER (ORDER BY id) AS place
+        FROM {layout.table} WHERE {_condition(span)}) AS numbered
+        WHERE place % {BLOCK_ROWS} = 1 ORDER BY id"""
+    cuts = connection.scalars(text(query)).all()[1:-1]
     blocks = zip([span[0], *cuts], [*cuts, span[1]], strict=True)
     return {block: layout.digest(connection, _condition(block)) for block in blocks}
 

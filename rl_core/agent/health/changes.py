@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +23,8 @@ from rl_core.agent.period import time_order
 from rl_core.agent.tools import duration
 from rl_core.finding import SEVERITIES
 
+#: From here on the time goes to sorting and summing, which two threads can share.
+MANY_CALLS = 200_000
 _FEWEST_CALLS = 8
 #: Smaller changes can be real in a long log, and are not worth an alarm.
 _LEAST_FALL, _LEAST_SLOWDOWN, _LEAST_MS = 0.03, 1.3, 10.0
@@ -82,13 +85,17 @@ def tool_changes(calls: pd.DataFrame) -> tuple[AgentFinding, ...]:
         own = values[rows].astype(float, copy=False)
         return _latest_spell(own, sessions[rows], signal, len(tools), call)
 
-    found = []
-    for tool, rows in tools.items():
+    def findings(tool: str) -> list[AgentFinding]:
+        found, rows = [], tools[tool]
         if failing := spell(_SUCCESS, success, rows):
             found.append(_regression(tool, failing))
         if slow := spell(_TIME, ms, rows[timed[rows]]):
             found.append(_slowdown(tool, slow))
-    return tuple(sorted(found, key=_urgency))
+        return found
+
+    with ThreadPoolExecutor(2) as pool:
+        each = pool.map if len(calls) >= MANY_CALLS else map
+        return tuple(sorted(itertools.chain(*each(findings, tools)), key=_urgency))
 
 
 def _urgency(finding: AgentFinding) -> tuple[int, str, float]:

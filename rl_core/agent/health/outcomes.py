@@ -30,7 +30,7 @@ class PassRate:
 
 
 def outcome_groups(episodes: pd.DataFrame) -> tuple[OutcomeGroup, ...]:
-    lengths = np.fromiter(map(len, episodes["tool_sequence"].to_numpy()), float)
+    lengths = np.fromiter(map(len, episodes["tool_sequence"].to_numpy()), np.intp, len(episodes))
     rewards = episodes["episode_reward"].to_numpy(float)
     codes, outcomes = pd.factorize(episodes["outcome"], sort=True)
     paid = (codes >= 0) & ~np.isnan(rewards)

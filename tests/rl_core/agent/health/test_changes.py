@@ -194,3 +194,21 @@ def test_a_short_sessions_failures_beyond_the_usual_length_are_retries():
     sessions = np.array([7, 7, 3, 3, 5, 9, 5, 5, 5, 5, -1])
     successes = np.array([1, 0, 0, 0, 0, 0, 1, 0, 0, 0, 0])
     assert without_retries(successes, sessions).tolist() == [0, 1, 2, 3, 4, 5, 6, 7, 10]
+
+
+def test_two_threads_find_the_changes_that_one_does(rng, monkeypatch):
+    tools = rng.choice(list("abcd"), 4000)
+    late = np.arange(4000) > 2000
+    calls = pd.DataFrame(
+        {
+            "tool_name": tools,
+            "session_id": np.arange(4000).astype(str),
+            "success": rng.random(4000) < np.where(late & (tools == "b"), 0.5, 0.95),
+            "execution_time_ms": rng.lognormal(5 + (late & (tools == "d")), 0.3),
+            "created_at": pd.date_range(START, periods=4000, freq="min"),
+        }
+    )
+    alone = tool_changes(calls)
+    monkeypatch.setattr("rl_core.agent.health.changes.MANY_CALLS", 1)
+    assert tool_changes(calls) == alone
+    assert [(f.kind, f.tool) for f in alone] == [("tool_regression", "b"), ("tool_slowdown", "d")]
