@@ -32,7 +32,7 @@ def unchecked_notes(runs: Sequence[RunSummary]) -> list[str]:
         for sentence in run.unchecked:
             lacking.setdefault(sentence, []).append(run.name)
     return [
-        sentence if len(names) == len(runs) else f"{listing(names)}: {sentence}"
+        sentence if len(names) == len(runs) else f"{sentence} Not run on {listing(names, 3)}."
         for sentence, names in lacking.items()
     ]
 

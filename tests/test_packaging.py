@@ -87,6 +87,8 @@ def test_an_installed_copy_serves_beside_the_users_own_modules(origin, request, 
     assert (
         json.loads(run(rlboard, "curve", "log.csv", "--json", cwd=work))["runs"][0]["mean"] == 0.5
     )
+    run(rlboard, "report", "log.csv", "-o", "log.html", cwd=work)
+    assert "<h1>Training report</h1>" in (work / "log.html").read_text(encoding="utf-8")
     run(python, "-c", DRAW_EVERY_PAGE, cwd=work)
     with serving(work, "log.csv", command=[rlboard], PYTHONPATH=str(work)) as server:
         script = requests.get(f"{server.url}/rlboard-assets/plotly.min.js", timeout=30)

@@ -50,5 +50,6 @@ def show(selection: Selection) -> None:
             "Markdown", lambda: leaderboard_markdown(board), "leaderboard.md", "text/markdown"
         )
         shell.offer("JSON", lambda: leaderboard_json(board), "leaderboard.json", "application/json")
+        shell.report_button(selection)
     listed = "" if board.skipped == len(board.skipped_rows) else ", the first ones"
     shell.notes(f"Skipped rows ({board.skipped:,}){listed}", board.skipped_rows)

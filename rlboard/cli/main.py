@@ -18,6 +18,7 @@ from rlboard.cli.prune import prune
 from rlboard.cli.rank import rank
 from rlboard.cli.reading import with_reading_flags
 from rlboard.cli.rebuild import rebuild
+from rlboard.cli.report import report
 from rlboard.cli.serve import serve
 
 app = typer.Typer(
@@ -33,6 +34,7 @@ COMMANDS = (
     curve,
     compare,
     rank,
+    report,
     rebuild,
     serve,
     agent,

@@ -3,7 +3,10 @@
 import json
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,6 +16,17 @@ from db.errors import InputError, NotFound, SourceError
 
 DEADLINE_SECONDS = 4.0
 _QUIET_SECONDS = 2.0
+_patience: ContextVar[float] = ContextVar("patience", default=0)
+
+
+@contextmanager
+def waiting(seconds: float) -> Iterator[None]:
+    """A longer deadline, for a download that no page is waiting for."""
+    token = _patience.set(seconds)
+    try:
+        yield
+    finally:
+        _patience.reset(token)
 
 
 class Remote:
@@ -44,6 +58,7 @@ class Remote:
     ) -> requests.Response:
         """In a thread, as a timeout in requests covers neither a name lookup nor a trickle."""
         answer: Future[requests.Response] = Future()
+        deadline = max(DEADLINE_SECONDS, _patience.get())
 
         def fetch() -> None:
             try:
@@ -56,7 +71,7 @@ class Remote:
                         headers={"Accept": "application/json", "Content-Type": "application/json"},
                         auth=self._authorise,
                         allow_redirects=False,
-                        timeout=DEADLINE_SECONDS + 1,
+                        timeout=deadline + 1,
                     )
                 )
             except Exception as error:
@@ -64,9 +79,9 @@ class Remote:
 
         threading.Thread(target=fetch, daemon=True).start()
         try:
-            return answer.result(DEADLINE_SECONDS)
+            return answer.result(deadline)
         except TimeoutError:
-            cause = f"gave no answer within {DEADLINE_SECONDS:g} seconds. It may be busy"
+            cause = f"gave no answer within {deadline:g} seconds. It may be busy"
         except requests.exceptions.SSLError:
             cause = "has a certificate that is not trusted, or does not speak https"
         except (requests.RequestException, ValueError):

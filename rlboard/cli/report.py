@@ -1,0 +1,128 @@
+"""`rlboard report`: one HTML file that opens offline."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from db.errors import InputError
+from rlboard.cli.output import progress, say, warn
+from rlboard.cli.ranking_flags import AuditFlag, with_ranking_flags
+
+if TYPE_CHECKING:
+    from arena.options import RankOptions
+    from db.readers.battles.layout import Columns
+    from rlboard.questions.arenas import Selection
+    from rlboard.questions.base import ProjectData
+    from rlboard.report.document import Report
+
+
+@with_ranking_flags
+def report(
+    paths: Annotated[
+        list[Path],
+        typer.Argument(metavar="PATH...", help="Runs, battles and agents: files or folders."),
+    ],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="FILE.html", help="The file to write.")
+    ],
+    *,
+    title: Annotated[str, typer.Option(metavar="TEXT", help="The heading of the page.")] = "",
+    together: Annotated[
+        bool | None,
+        typer.Option(
+            "--together/--apart",
+            help="One leaderboard from all battle logs, or one from each. "
+            "By default together, unless there are also runs or agents.",
+        ),
+    ] = None,
+    columns: "Columns",
+    options: "RankOptions",
+    audit: AuditFlag = False,
+) -> None:
+    """Write one HTML page with the charts, verdicts and method. It opens offline."""
+    from db.genarena.atomic import write_bytes
+    from db.readers.files import absolute
+    from rlboard.questions.reports import BuildReport, now
+    from rlboard.report.from_files import opened
+    from rlboard.report.page import report_html
+
+    roots, target = list(map(absolute, paths)), absolute(output)
+    if missing := [root for root in roots if not root.exists()]:
+        raise InputError(f"{missing[0]}: there is no such file or folder.")
+    _check_target(target, roots)
+    with progress("Making the report"), opened(roots, columns) as data:
+        _check_target(target, [Path(file.path) for file in data.files()])
+        leaderboards = _leaderboards(data, options, together, audit)
+        built = data.ask(BuildReport(title, now(), leaderboards, audit=audit))
+        write_bytes(target, report_html(built))
+        unread = _unread(data, roots, built)
+    warn(*built.left_out)
+    if skipped := sum(source.skipped for source in built.sources):
+        warn(f"Records skipped: {skipped:,}. The report says where and why.")
+    for chapter in built.chapters:
+        for line in chapter.summary:
+            say(line)
+    say(f"\nWrote {output}.")
+    # A script must not publish a report that lacks a file it named.
+    if unread:
+        raise InputError(f"The report lacks {', '.join(unread)}, for the reason above.")
+
+
+def _unread(data: "ProjectData", roots: Sequence[Path], built: "Report") -> list[str]:
+    from rlboard.questions.runs import ListRuns
+
+    used = {source.name for source in built.sources}
+    entries = (*data.entries("battles"), *data.entries("agent"))
+    failed = {entry.home for entry in entries if entry.name not in used}
+    failed |= {file.path for file in data.files() if file.error}
+    failures = data.ask(ListRuns()).failures
+    return [
+        root.name
+        for root in roots
+        if str(root) in failed or any(f.startswith((f"{root}:", f"{root}, line")) for f in failures)
+    ]
+
+
+def _check_target(target: Path, inputs: Sequence[Path]) -> None:
+    if target.is_dir():
+        raise InputError(f"{target}: it is a folder. Name a file, such as -o report.html.")
+    if target.exists() and any(path.exists() and path.samefile(target) for path in inputs):
+        raise InputError(f"{target}: it is one of the inputs. Give -o another name.")
+    # This also spares the table of models, and whatever a link points to.
+    if not {target.suffix.lower(), target.resolve().suffix.lower()} <= {".html", ".htm"}:
+        raise InputError(f"{target}: a report is an HTML file. Give -o a name ending in .html.")
+
+
+def _leaderboards(
+    data: "ProjectData", options: "RankOptions", together: bool | None, audit: bool
+) -> tuple["Selection", ...]:
+    """A flag that cannot be honoured is an error, never a report that lacks its leaderboard."""
+    from arena.options import RankOptions
+    from rlboard.questions.arenas import ArenaLeaderboard, ArenaNames, Selection, battle_log
+
+    names = tuple(data.ask(ArenaNames()))
+    is_asked_for = options != RankOptions() or audit
+    if not names and is_asked_for:
+        raise InputError(
+            "The ranking flags need battles, and no file was recognised as holding any. "
+            "Name their columns with --a, --b and --winner."
+        )
+    if together is None:
+        together = not (data.entries("runs") or data.entries("agent"))
+    groups: list[tuple[str, ...]] = [(name,) for name in names]
+    if together:
+        unreadable = []
+        for name in names:
+            try:
+                battle_log(data, name)
+            except InputError:  # On its own, it is reported as left out.
+                unreadable.append(name)
+        readable = tuple(name for name in names if name not in unreadable)
+        groups = [readable] * bool(readable) + [(name,) for name in unreadable]
+    selections = tuple(Selection(group, options) for group in groups)
+    if is_asked_for:
+        for selection in selections:
+            data.ask(ArenaLeaderboard(selection))
+    return selections

@@ -1,0 +1,127 @@
+"""Which chapters a report has, and what it says of its sources."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from db.errors import InputError
+from db.readers.dataset import Kind
+from rl_core.curves.summary import RunSummary
+from rl_core.curves.wording import listing
+from rlboard.questions.agents import AgentNames, SummariseAgent
+from rlboard.questions.arenas import ArenaLeaderboard, ArenaNames, Selection
+from rlboard.questions.base import Entry, ProjectData, Question
+from rlboard.questions.files import DatasetReport, Failures, TakeInventory
+from rlboard.questions.runs import ListRuns
+from rlboard.report.agents import agent_chapter
+from rlboard.report.document import MOST_NOTES, Fingerprint, Notes, Report
+from rlboard.report.fingerprints import records_and_digest
+from rlboard.report.leaderboards import arena_chapter
+from rlboard.report.privacy import without_folders, without_hidden
+from rlboard.report.training import training_chapter
+
+T = TypeVar("T")
+
+#: Every other kind of data bears on the runs.
+_NOT_TRAINING = ("battles", "agent", "scores", "settings")
+
+
+def assemble(
+    data: ProjectData, leaderboards: Sequence[Selection] | None, arenas_only: bool, audit: bool
+) -> Report:
+    """Untitled and undated. Raises `InputError` if there is nothing to report on."""
+    if leaderboards is None:
+        leaderboards = [Selection((name,)) for name in data.ask(ArenaNames())]
+    left_out = [] if arenas_only else _unused(data)
+    ranked = _answerable(data, leaderboards, ArenaLeaderboard, left_out)
+    entries = [data.entry("battles", name) for each in ranked for name in each.arenas]
+    chapters = [arena_chapter(data, ranked, audit)]
+    if not arenas_only:
+        agents = _answerable(data, data.ask(AgentNames()), SummariseAgent, left_out)
+        chapters = [training_chapter(data), *chapters, agent_chapter(data, agents)]
+        kinds = (kind for kind in get_args(Kind) if kind not in _NOT_TRAINING)
+        entries = [entry for kind in kinds for entry in data.entries(kind)] + entries
+        entries += [data.entry("agent", name) for name in agents]
+    if not any(chapters):
+        raise InputError("\n".join(left_out[:20]) or "There are no runs, battles or agents here.")
+    inventory = {(read.home, read.format): read for read in data.ask(TakeInventory()).datasets}
+    sources = {entry: inventory[entry.home, entry.format] for entry in entries}
+    runs = () if arenas_only else [row.summary for row in data.ask(ListRuns()).rows]
+    report = Report(
+        "",
+        None,
+        tuple(filter(None, chapters)),
+        tuple(left_out),
+        _remarks(list(sources.values()), runs),
+        tuple(_fingerprint(data, entry, read.skipped) for entry, read in sources.items()),
+    )
+    return _publishable(data, report, leaderboards, ranked)
+
+
+def _unused(data: ProjectData) -> list[str]:
+    other = [file.path for file in data.files() if file.error and file.passed_over]
+    return [
+        *data.ask(Failures()),
+        *data.ask(ListRuns()).failures,
+        *(
+            f"{entry.home}: a table of scores is not part of a report. See rlboard compare."
+            for entry in data.entries("scores")
+        ),
+        *([f"Passed over, as holding no known data: {listing(other, 50)}."] if other else []),
+    ]
+
+
+def _answerable(
+    data: ProjectData,
+    subjects: Sequence[T],
+    question: Callable[[T], Question[Any]],
+    failures: list[str],
+) -> list[T]:
+    """One arena or agent that cannot be read must not cost the whole report."""
+    usable = []
+    for subject in subjects:
+        try:
+            data.ask(question(subject))
+            usable.append(subject)
+        except ValueError as error:
+            failures.append(str(error))
+    return usable
+
+
+def _remarks(read: Sequence[DatasetReport], runs: Sequence[RunSummary]) -> tuple[Notes, ...]:
+    """Each said once. A source lists only the first of many skipped records, and counts all."""
+    remarks: dict[str, list[str]] = {}
+    for each in read:
+        remarks.setdefault(each.name, []).extend(each.remarks)
+    said = {line for lines in remarks.values() for line in lines}
+    for run in runs:
+        new = [line for line in (*run.notes, *run.problems) if line not in said]
+        remarks.setdefault(run.name, []).extend(new)
+        said.update(new)
+    counts = {each.name: f" ({each.skipped:,} skipped)" for each in read if each.skipped}
+    return tuple(
+        Notes(_first(lines), name + counts.get(name, ""))
+        for name, lines in remarks.items()
+        if lines
+    )
+
+
+def _first(lines: Sequence[str]) -> tuple[str, ...]:
+    return (*lines[:MOST_NOTES], *["The rest are not listed."] * (len(lines) > MOST_NOTES))
+
+
+def _fingerprint(data: ProjectData, entry: Entry, skipped: int) -> Fingerprint:
+    records, digest = records_and_digest(data, entry)
+    return Fingerprint(entry.name, entry.format, records, skipped, digest)
+
+
+def _publishable(
+    data: ProjectData, report: Report, asked: Sequence[Selection], ranked: Sequence[Selection]
+) -> Report:
+    files = [path for file in data.files() for path in (file.path, file.home) if path]
+    agents = data.entries("agent")
+    # A database's address names its host and user.
+    addresses = {entry.home: entry.name for entry in agents if not Path(entry.home).is_absolute()}
+    report = without_folders(report, [*files, *(entry.home for entry in agents)], addresses)
+    listed = [m.name for each in ranked for m in data.ask(ArenaLeaderboard(each)).models]
+    return without_hidden(report, {m for each in asked for m in each.options.models}, listed)

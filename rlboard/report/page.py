@@ -1,0 +1,98 @@
+"""A report as one HTML file, with its style and the chart library inside it."""
+
+import base64
+import hashlib
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import NamedTuple
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from rl_core.curves.wording import finding_name
+from rl_core.finding import SEVERITIES, Finding
+from rlboard import __version__
+from rlboard.report.document import Findings, Notes, Report
+
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+class Concern(NamedTuple):
+    anchor: str
+    subject: str
+    finding: Finding
+
+
+def report_html(report: Report, simulated: bool = False) -> bytes:
+    scripts = _scripts()
+    page = (
+        _environment()
+        .get_template("report.html")
+        .render(
+            report=report,
+            simulated=simulated,
+            version=__version__,
+            concerns=_concerns(report),
+            left_out=Notes.of(report.left_out),
+            scripts=scripts,
+            allowed=" ".join(map(_allowance, scripts)),
+        )
+    )
+    return page.encode(errors="backslashreplace")
+
+
+def _concerns(report: Report) -> list[Concern]:
+    """Every finding that is more than a remark, worst first."""
+    found = [
+        Concern(f"{chapter.title.lower()}-{place}", section.title, finding)
+        for chapter in report.chapters
+        for place, section in enumerate(chapter.sections, 1)
+        for block in section.blocks
+        if isinstance(block, Findings)
+        for finding in block.found
+        if finding.severity != "info"
+    ]
+    return sorted(found, key=lambda concern: SEVERITIES.index(concern.finding.severity))
+
+
+def _moment(time: datetime) -> str:
+    time = time.astimezone(UTC)
+    return f"{time.day} {time:%B %Y, %H:%M} UTC"
+
+
+def _sparkline(values: Sequence[float]) -> str:
+    """The points of an SVG line, 100 wide and 20 high."""
+    # Halved, so that the range of the largest floats does not overflow.
+    halves = [value / 2 for value in values] * (2 if len(values) == 1 else 1)
+    low, high = min(halves, default=0), max(halves, default=0)
+    shares = [(half - low) / (high - low) if high > low else 0.5 for half in halves]
+    step = 100 / max(1, len(shares) - 1)
+    return " ".join(f"{i * step:.1f},{19 - 18 * share:.1f}" for i, share in enumerate(shares))
+
+
+def _allowance(script: str) -> str:
+    """The page's policy lets these scripts run, and no others."""
+    return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
+
+
+@cache
+def _scripts() -> tuple[str, ...]:
+    sources = (files("plotly") / "package_data" / "plotly.min.js", _TEMPLATES / "report.js")
+    return tuple(source.read_text(encoding="utf-8") for source in sources)
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        finding_name=finding_name, moment=_moment, sparkline=_sparkline, grouped="{:,}".format
+    )
+    return environment

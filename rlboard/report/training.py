@@ -1,0 +1,90 @@
+"""The chapter on training runs."""
+
+from dataclasses import replace
+
+from plots.training.interactive import component_heatmap, panel_chart, reward_curve
+from plots.training.many import overlay_chart
+from rl_core.curves.listing import Listing, RunRow
+from rl_core.curves.view import Panel, RunView
+from rl_core.curves.wording import title
+from rlboard.questions.base import ProjectData
+from rlboard.questions.runs import ListRuns, OverlayRuns, RunChart
+from rlboard.report import method
+from rlboard.report.document import (
+    Block,
+    Chapter,
+    Chart,
+    Figures,
+    Findings,
+    Notes,
+    Section,
+    Table,
+    Text,
+)
+from rlboard.run_table import RUN_WORD_COLUMNS, run_columns, unchecked_notes
+
+#: A run's charts add up to a few hundred kilobytes.
+MOST_CHARTED, MOST_OVERLAID, MOST_OPEN = 30, 20, 6
+
+
+def training_chapter(data: ProjectData) -> Chapter | None:
+    listing = data.ask(ListRuns())
+    rows = listing.rows
+    if not rows:
+        return None
+    sections = [_all_runs(data, listing)] if len(rows) > 1 else []
+    is_few = len(rows) <= MOST_OPEN
+    for place, row in enumerate(rows):
+        is_open = place < MOST_OPEN and (row.is_troubled or is_few)
+        if place < MOST_CHARTED:
+            sections.append(replace(_run(data, row, is_few), folded=not is_open))
+        elif row.summary.findings or row.is_troubled:
+            found = (Findings(row.summary.findings),)
+            sections.append(Section(row.name, row.summary.headline, found, folded=True))
+    return Chapter(
+        "Training",
+        (listing.headline if len(rows) > 1 else rows[0].summary.headline,),
+        tuple(sections),
+        method.TRAINING,
+        Notes.of(unchecked_notes([row.summary for row in rows]), "Not checked in training"),
+    )
+
+
+def _all_runs(data: ProjectData, listing: Listing) -> Section:
+    rows, alike = listing.rows, listing.alike[:MOST_OVERLAID]
+    table = Table.of(run_columns([row.summary for row in rows]), RUN_WORD_COLUMNS)
+    blocks: list[Block] = [replace(table, curves=tuple(row.sparkline for row in rows))]
+    if len(alike) > 1:
+        some = f"{len(alike)} of the {len(rows):,} runs, which share an x axis and a reward. "
+        chart = overlay_chart(data.ask(OverlayRuns(tuple(sorted(alike)))))
+        caption = some * (len(alike) < len(rows)) + "Long runs are drawn as rolling averages."
+        blocks.append(Chart.of("The runs together", chart, caption))
+    if len(rows) > MOST_CHARTED:
+        rest = f"The first {MOST_CHARTED} runs of the table have charts below. Of the others, "
+        blocks.append(Text(rest + "those with findings are listed without.", "caption"))
+    return Section("All runs", listing.headline, tuple(blocks))
+
+
+def _run(data: ProjectData, row: RunRow, every_panel: bool) -> Section:
+    view = data.ask(RunChart(row.name))
+    summary = view.summary
+    verdicts = (("Verdict", title(summary.verdict)), ("Overall trend", title(summary.trend)))
+    blocks: list[Block] = [
+        Figures(verdicts + view.statistics),
+        Chart.of(f"{view.reward.label} of {row.name}", reward_curve(view)),
+        Findings(summary.findings),
+    ]
+    for panel in view.panels:
+        if every_panel or _is_evidence(view, panel):
+            blocks.append(Chart.of(panel.title, panel_chart(view, panel, 260), place="half"))
+    if view.heatmap:
+        heatmap = component_heatmap(view, view.heatmap)
+        caption = "Values as logged, so a bright penalty is a large one."
+        blocks.append(Chart.of("Reward components", heatmap, caption, "folded"))
+    return Section(row.name, summary.headline, tuple(blocks))
+
+
+def _is_evidence(view: RunView, panel: Panel) -> bool:
+    shown = {found.metric for found in view.summary.findings} - {None, view.summary.metric}
+    names = {name for metric in shown for name in (metric, title(str(metric)))}
+    return any(line.label in names for line in panel.lines)
