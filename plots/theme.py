@@ -5,6 +5,7 @@ Figures leave backgrounds, text and grid colours unset: the page fills them in f
 
 import html
 import zlib
+from collections.abc import Sequence
 from typing import Any
 
 import plotly.graph_objects as go
@@ -56,6 +57,14 @@ def literal_for_png(text: object) -> str:
 def colour_of(name: str) -> str:
     """The same colour for the same name, on every page and in every process."""
     return PALETTE[zlib.crc32(name.encode()) % len(PALETTE)]
+
+
+def colours_of(names: Sequence[str]) -> dict[str, str]:
+    """Each keeps its own colour, unless another has it and the palette has one to spare."""
+    owners = {colour_of(name): name for name in reversed(names)}
+    spare = (colour for colour in PALETTE if colour not in owners)
+    own = {name: colour_of(name) for name in names}
+    return {name: c if owners[c] == name else next(spare, c) for name, c in own.items()}
 
 
 def faded(colour: str, opacity: float) -> str:

@@ -7,7 +7,11 @@ import numpy as np
 from arena.audit.report import Audit, audit
 from arena.planning import Plan, plan
 from arena.ranking import Ranking
+from rl_core.finding import Finding
 from rlboard.notebook.leaderboard import ShownLeaderboard
+
+#: A close race, or a pair that the ratings fit badly, is worth knowing and is nobody's fault.
+_REMARKS = ("fragility", "misfit", "ties")
 
 
 @dataclass(frozen=True, repr=False)
@@ -30,6 +34,15 @@ def review(ranking: Ranking, with_audit: bool, with_plan: bool) -> ReviewedLeade
         audit=audit_listed(ranking) if with_audit else None,
         plan=plan(ranking) if with_plan else None,
     )
+
+
+def audit_findings(audited: Audit) -> dict[str, Finding]:
+    """Each concern, by its title."""
+    return {
+        c.title: Finding(c.key, c.sentence, severity="info" if c.key in _REMARKS else "warning")
+        for c in audited.checks
+        if c.status == "concern"
+    }
 
 
 def audit_listed(ranking: Ranking) -> Audit:

@@ -15,7 +15,7 @@ from rlboard.shell.mapping import can_edit, save_checkpoints
 
 COLUMNS = {
     "Step": NumberColumn(format="localized"),
-    **dict.fromkeys(["Rating", "95% from", "95% to"], NumberColumn(format="%.0f")),
+    "Rating": NumberColumn(format="%.0f", help="A lead of 100 points wins 64% of battles."),
     "Reward": NumberColumn(format="%.3g", help="The mean training reward around that step."),
 }
 

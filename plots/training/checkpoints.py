@@ -63,7 +63,5 @@ def _ratings(rated: RatedRun, colour: str) -> go.Scatter:
 
 
 def _hover(checkpoint: Checkpoint) -> str:
-    low, high = checkpoint.ci_lower, checkpoint.ci_upper
-    interval = "provisional" if low is None or high is None else f"{low:.0f} to {high:.0f}"
-    rating = f"{checkpoint.rating:.0f} ({interval})"
+    rating = f"{checkpoint.rating:.0f} ({checkpoint.interval})"
     return f"{literal(checkpoint.model)}: {rating}. {standing(checkpoint)}."

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import plotly.graph_objects as go
 
-from plots.theme import BLUE, GREY, ORANGE, PALETTE, colour_of, figure, literal, short_label
+from plots.theme import BLUE, GREY, ORANGE, PALETTE, colours_of, figure, literal, short_label
 from rl_core.curves.drivers import REST, Drivers
 from rl_core.curves.view import Line, Overlay
 
@@ -14,15 +14,14 @@ _MOST_HOVERED = 12
 
 
 def overlay_chart(overlay: Overlay, groups: Mapping[str, str] | None = None) -> go.Figure:
-    """A run keeps its colour, and is dashed if another has it. Or colour by `groups`."""
+    """Runs that must share a colour are dashed differently. Or colour by `groups`."""
     chart = _chart(overlay.x_label, overlay.y_label, len(overlay.lines))
     names = list(dict.fromkeys((groups or {}).values()))
     seen: Counter[str] = Counter()
+    own = colours_of([line.label for line in overlay.lines])
     for line in overlay.lines:
         group = groups[line.label] if groups else None
-        colour = (
-            colour_of(line.label) if group is None else PALETTE[names.index(group) % len(PALETTE)]
-        )
+        colour = own[line.label] if group is None else PALETTE[names.index(group) % len(PALETTE)]
         dash = _DASHES[seen[colour] % len(_DASHES)] if group is None else "solid"
         chart.add_scatter(
             x=line.raw.x,

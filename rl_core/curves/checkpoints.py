@@ -35,6 +35,11 @@ class Checkpoint:
     best: bool = False
     tied: bool = False
 
+    @property
+    def interval(self) -> str:
+        low, high = self.ci_lower, self.ci_upper
+        return "provisional" if low is None or high is None else f"{low:.0f} to {high:.0f}"
+
 
 @dataclass(frozen=True)
 class RatedRun:
@@ -48,10 +53,9 @@ class RatedRun:
 
     def to_frame(self) -> pd.DataFrame:
         rows = [
-            (c.model, c.step, c.rating, c.ci_lower, c.ci_upper, c.reward, standing(c))
-            for c in self.checkpoints
+            (c.model, c.step, c.rating, c.interval, c.reward, standing(c)) for c in self.checkpoints
         ]
-        headers = ["Checkpoint", "Step", "Rating", "95% from", "95% to", "Reward", "Standing"]
+        headers = ["Checkpoint", "Step", "Rating", "95% interval", "Reward", "Standing"]
         return pd.DataFrame(rows, columns=headers)
 
 

@@ -55,7 +55,9 @@ class Listing:
         if not troubled:
             improving = sum(row.summary.verdict == "improving" for row in self.rows)
             runs = count(len(self.rows), "run")
-            return f"No problem was found in {runs}. Still improving: {improving:,}."
+            unclear = sum(row.summary.verdict == "unclear" for row in self.rows)
+            unjudged = f" Not yet possible to judge: {unclear:,}." if unclear else ""
+            return f"No problem was found in {runs}. Still improving: {improving:,}.{unjudged}"
         names = ", ".join(troubled[:3]) + (f" and {len(troubled) - 3} more" * (len(troubled) > 3))
         verb = "needs" if len(troubled) == 1 else "need"
         return f"{len(troubled):,} of {count(len(self.rows), 'run')} {verb} attention: {names}."

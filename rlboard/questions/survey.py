@@ -12,10 +12,8 @@ from rlboard.questions.audits import ArenaAudit
 from rlboard.questions.base import Entry, ProjectData, Question
 from rlboard.questions.run_logs import every_run
 from rlboard.questions.runs import ListRuns
+from rlboard.review import audit_findings
 from rlboard.watch.subjects import Located, Subject
-
-#: A close race, or a pair that the ratings fit badly, is worth knowing and is nobody's fault.
-_REMARKS = ("fragility", "misfit", "ties")
 
 
 @dataclass(frozen=True)
@@ -48,13 +46,7 @@ def _arena(data: ProjectData, entry: Entry) -> Subject:
         return _unreadable("arena", entry, error)
     arena = Subject("arena", entry.name, board.headline, board.battles, entry.modified)
     found = [
-        arena.locate(
-            Finding(c.key, c.sentence, severity="info" if c.key in _REMARKS else "warning"),
-            title=c.title,
-            tab="Audit",
-        )
-        for c in audit.checks
-        if c.status == "concern"
+        arena.locate(f, title=title, tab="Audit") for title, f in audit_findings(audit).items()
     ]
     if apart := sum(model.status == "disconnected" for model in board.models):
         message = f"{apart:,} of {len(board.models):,} models have no chain of battles to the rest."

@@ -17,7 +17,7 @@ from rlboard.report.agents import agent_chapter
 from rlboard.report.document import MOST_NOTES, Fingerprint, Notes, Report
 from rlboard.report.fingerprints import records_and_digest
 from rlboard.report.leaderboards import arena_chapter
-from rlboard.report.privacy import without_folders, without_hidden
+from rlboard.report.privacy import hidden_names, without_folders, without_hidden
 from rlboard.report.training import training_chapter
 
 T = TypeVar("T")
@@ -35,10 +35,13 @@ def assemble(
     left_out = [] if arenas_only else _unused(data)
     ranked = _answerable(data, leaderboards, ArenaLeaderboard, left_out)
     entries = [data.entry("battles", name) for each in ranked for name in each.arenas]
-    chapters = [arena_chapter(data, ranked, audit)]
+    # A leaderboard alone is for publishing. Beside runs or agents it is for the team.
+    for_team = not arenas_only and bool(data.entries("runs") or data.entries("agent"))
+    chapters = [arena_chapter(data, ranked, audit or for_team)]
     if not arenas_only:
         agents = _answerable(data, data.ask(AgentNames()), SummariseAgent, left_out)
-        chapters = [training_chapter(data), *chapters, agent_chapter(data, agents)]
+        hidden = hidden_names(m for each in leaderboards for m in each.options.models)
+        chapters = [training_chapter(data, hidden), *chapters, agent_chapter(data, agents)]
         kinds = (kind for kind in get_args(Kind) if kind not in _NOT_TRAINING)
         entries = [entry for kind in kinds for entry in data.entries(kind)] + entries
         entries += [data.entry("agent", name) for name in agents]

@@ -1,6 +1,7 @@
 """The chapter on arenas, which alone is a leaderboard to publish."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from arena.audit.display import STATUS_WORDS
 from arena.display import count_text
@@ -14,7 +15,18 @@ from rlboard.questions.arenas import ArenaLeaderboard, Selection
 from rlboard.questions.audits import ArenaAudit
 from rlboard.questions.base import ProjectData
 from rlboard.report import method
-from rlboard.report.document import Block, Chapter, Chart, Figures, Notes, Section, Table, Text
+from rlboard.report.document import (
+    Block,
+    Chapter,
+    Chart,
+    Figures,
+    Findings,
+    Notes,
+    Section,
+    Table,
+    Text,
+)
+from rlboard.review import audit_findings
 
 
 def arena_chapter(
@@ -98,6 +110,9 @@ def _win_rates(data: ProjectData, selection: Selection) -> list[Block]:
 
 def _audit(data: ProjectData, selection: Selection) -> list[Block]:
     audit = data.ask(ArenaAudit(selection))
-    rows = tuple((c.title, STATUS_WORDS[c.status], c.sentence) for c in audit.checks)
+    found = tuple(replace(f, kind=title) for title, f in audit_findings(audit).items())
+    rest = (check for check in audit.checks if check.status != "concern")
+    rows = tuple((check.title, STATUS_WORDS[check.status], check.sentence) for check in rest)
     table = Table(("Check", "Result", "Evidence"), rows, left=3)
-    return [Text("Audit", "heading"), Text(audit.headline), table, Notes(audit.notes)]
+    opening = Text("Audit", "heading"), Text(audit.headline)
+    return [*opening, Findings(found), table, Notes(audit.notes)]

@@ -18,6 +18,12 @@ TRAINING = (
     "fewer points, chosen so that spikes survive.",
 )
 
+CHECKPOINTS = (
+    "Where a run's checkpoints have battled in an arena, their ratings, from all of its battles, "
+    "are drawn under the reward. A rating that clearly falls while the reward climbs suggests that "
+    "the run has found something that the reward pays for and the judges do not."
+)
+
 AGENT = (
     "A tool's success rate is the share of its calls that succeeded. Its 95% interval is wide "
     "where the calls are few. The rate for the agent is the mean over tools, so a rarely used "

@@ -28,16 +28,20 @@ def without_folders(value: T, paths: Iterable[str], addresses: Mapping[str, str]
 
 def without_hidden(value: T, models: Iterable[ModelInfo], listed: Iterable[str]) -> T:
     """Readers quote rows and name files, and know nothing of which models are hidden."""
-    models = tuple(models)
-    shown = shown_names(models)
-    secret = {shown.get(model.name, model.name) for model in models if model.hidden}
-    if not secret:
+    if not (secret := hidden_names(models)):
         return value
-    secret |= {name for name, alias in shown.items() if alias in secret}
     secret |= {name[:60] for name in secret}  # As a skipped row is quoted.
     # A listed name may hold a hidden one, as gpt-4-turbo holds gpt-4.
     names = {name: name for name in listed} | dict.fromkeys(secret, HIDDEN)
     return _replacing(value, names, r"(?<![^\W_]){}(?![^\W_])")
+
+
+def hidden_names(models: Iterable[ModelInfo]) -> set[str]:
+    """Under their aliases too."""
+    models = tuple(models)
+    shown = shown_names(models)
+    secret = {shown.get(model.name, model.name) for model in models if model.hidden}
+    return secret | {name for name, alias in shown.items() if alias in secret}
 
 
 def _replacing(value: T, names: Mapping[str, str], around: str) -> T:

@@ -1,13 +1,17 @@
 """The chapter on training runs."""
 
+from collections.abc import Set
 from dataclasses import replace
 
-from plots.training.interactive import component_heatmap, panel_chart, reward_curve
+from plots.training.checkpoints import reward_and_ratings
+from plots.training.interactive import component_heatmap, panel_chart
 from plots.training.many import overlay_chart
+from rl_core.curves.checkpoints import RatedRun, standing
 from rl_core.curves.listing import Listing, RunRow
 from rl_core.curves.view import Panel, RunView
-from rl_core.curves.wording import title
+from rl_core.curves.wording import number, position, title
 from rlboard.questions.base import ProjectData
+from rlboard.questions.checkpoints import RatedCheckpoints
 from rlboard.questions.runs import ListRuns, OverlayRuns, RunChart
 from rlboard.report import method
 from rlboard.report.document import (
@@ -27,7 +31,8 @@ from rlboard.run_table import RUN_WORD_COLUMNS, run_columns, unchecked_notes
 MOST_CHARTED, MOST_OVERLAID, MOST_OPEN = 30, 20, 6
 
 
-def training_chapter(data: ProjectData) -> Chapter | None:
+def training_chapter(data: ProjectData, hidden: Set[str]) -> Chapter | None:
+    """The checkpoints of a run are left out if one of them is among the `hidden` models."""
     listing = data.ask(ListRuns())
     rows = listing.rows
     if not rows:
@@ -37,7 +42,7 @@ def training_chapter(data: ProjectData) -> Chapter | None:
     for place, row in enumerate(rows):
         is_open = place < MOST_OPEN and (row.is_troubled or is_few)
         if place < MOST_CHARTED:
-            sections.append(replace(_run(data, row, is_few), folded=not is_open))
+            sections.append(replace(_run(data, row, is_few, hidden), folded=not is_open))
         elif row.summary.findings or row.is_troubled:
             found = (Findings(row.summary.findings),)
             sections.append(Section(row.name, row.summary.headline, found, folded=True))
@@ -45,7 +50,7 @@ def training_chapter(data: ProjectData) -> Chapter | None:
         "Training",
         (listing.headline if len(rows) > 1 else rows[0].summary.headline,),
         tuple(sections),
-        method.TRAINING,
+        method.TRAINING + (method.CHECKPOINTS,) * bool(data.ask(RatedCheckpoints()).rated),
         Notes.of(unchecked_notes([row.summary for row in rows]), "Not checked in training"),
     )
 
@@ -65,14 +70,19 @@ def _all_runs(data: ProjectData, listing: Listing) -> Section:
     return Section("All runs", listing.headline, tuple(blocks))
 
 
-def _run(data: ProjectData, row: RunRow, every_panel: bool) -> Section:
-    view = data.ask(RunChart(row.name))
-    summary = view.summary
+def _run(data: ProjectData, row: RunRow, every_panel: bool, hidden: Set[str]) -> Section:
+    view, summary = data.ask(RunChart(row.name)), row.summary
+    rated = [
+        each
+        for each in data.ask(RatedCheckpoints()).of(row.name)
+        if hidden.isdisjoint(checkpoint.model for checkpoint in each.checkpoints)
+    ]
     verdicts = (("Verdict", title(summary.verdict)), ("Overall trend", title(summary.trend)))
     blocks: list[Block] = [
         Figures(verdicts + view.statistics),
-        Chart.of(f"{view.reward.label} of {row.name}", reward_curve(view)),
+        Chart.of(f"{view.reward.label} of {row.name}", reward_and_ratings(view, rated)),
         Findings(summary.findings),
+        *(block for each in rated for block in _checkpoints(each)),
     ]
     for panel in view.panels:
         if every_panel or _is_evidence(view, panel):
@@ -82,6 +92,18 @@ def _run(data: ProjectData, row: RunRow, every_panel: bool) -> Section:
         caption = "Values as logged, so a bright penalty is a large one."
         blocks.append(Chart.of("Reward components", heatmap, caption, "folded"))
     return Section(row.name, summary.headline, tuple(blocks))
+
+
+def _checkpoints(rated: RatedRun) -> list[Block]:
+    rows = tuple(
+        (
+            *(c.model, standing(c), position(c.step), f"{c.rating:.0f}", c.interval),
+            "–" if c.reward is None else number(c.reward),
+        )
+        for c in rated.checkpoints
+    )
+    headers = ("Checkpoint", "Standing", "Step", "Rating", "95% interval", "Reward")
+    return [Text("Checkpoints", "heading"), Text(rated.headline), Table(headers, rows, left=2)]
 
 
 def _is_evidence(view: RunView, panel: Panel) -> bool:

@@ -10,6 +10,7 @@ from contextlib import closing
 import pytest
 
 from rlboard.demo.agent import DemoAgent
+from rlboard.demo.simulation import write_story
 from tests.report_pages import fingerprints, own_part, rows, words, write_battles, write_run
 
 
@@ -192,3 +193,15 @@ def test_a_named_file_that_cannot_be_read_fails_the_command_and_is_in_the_report
     outcome = cli("report", votes, bad, "-o", out)
     assert (outcome.code, "The report lacks bad.csv" in outcome.err) == (2, True)
     assert "bad.csv: no row is a usable battle" in words(out.read_text(encoding="utf-8"))
+
+
+def test_a_team_report_links_the_areas_and_keeps_a_hidden_checkpoint_secret(report, tmp_path):
+    write_story(folder := tmp_path / "story")
+    said = words(report(folder))
+    assert "The best checkpoint is step" in said
+    assert "Its rating in checkpoint_battles fell" in said.partition("All runs")[0]
+    assert "Leaning to the first: judge-west" in said.partition("All runs")[0]
+    (models := tmp_path / "models.csv").write_text("model,hidden\nrlhf_helpful/step-700,true\n")
+    report(folder / "rlhf_helpful.csv", folder / "checkpoint_battles.csv", "--models", models)
+    page = (tmp_path / "out.html").read_text(encoding="utf-8")
+    assert ("step-600" in page, "step-700" in page) == (True, False)
