@@ -29,7 +29,7 @@ def _rank(folder: Path, battles: int, models: int) -> tuple[Measured, str]:
     frame = simulate(battles, models, logged=True)
     path = write_csv(frame, folder / "battles.csv")
     who = f"{battles // 1_000_000}M battles, {models:,} models"
-    found = measure(who, OURS, "commands.python", ["-m", "rlboard", "rank", path, "--json"], 1)
+    found = measure(who, OURS, "commands.python", ["-m", "rlboard", "rank", path, "--json"], 2)
     rating = {m["name"]: m["rating"] for m in json.loads(found.answer["printed"])["models"]}
     # Only at the maximum of the likelihood does each model win as often as the ratings predict.
     gap = frame.model_b.map(rating) - frame.model_a.map(rating)

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import sys
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -106,18 +108,19 @@ def tidy(name: str, rows: pd.DataFrame, where: str, skipped: list[str]) -> pd.Da
 
 
 def _typed(frame: pd.DataFrame) -> pd.DataFrame:
-    for name in frame.columns:
-        if name in _NUMBERS:
-            numbers = pd.to_numeric(frame[name], errors="coerce").to_numpy(float)
-            frame[name] = np.where(np.isfinite(numbers), numbers, np.nan)
-        elif name in _TIMES:
-            times = pd.to_datetime(frame[name], format="ISO8601", errors="coerce", utc=True)
-            frame[name] = times.dt.tz_localize(None).dt.as_unit("us")
-        elif name == "tool_sequence":
-            frame[name] = frame[name].map(_tools).astype(object)
-        elif name != "id":
-            frame[name] = frame[name].astype("str")
-    return frame
+    return pd.DataFrame({name: _column(str(name), cells) for name, cells in frame.items()})
+
+
+def _column(name: str, cells: pd.Series) -> Any:
+    if name in _NUMBERS:
+        numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float)
+        return np.where(np.isfinite(numbers), numbers, np.nan)
+    if name in _TIMES:
+        times = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
+        return times.dt.tz_localize(None).dt.as_unit("us")
+    if name == "tool_sequence":
+        return cells.map(_tools).astype(object)
+    return cells if name == "id" else cells.astype("str")
 
 
 def _usable(name: str, frame: pd.DataFrame, where: str) -> tuple[pd.DataFrame, Skipped]:
@@ -144,4 +147,10 @@ def _tools(stored: Any) -> tuple[str, ...] | None:
         tools = json.loads(stored) if isinstance(stored, str | bytes) else stored
     except ValueError:
         return None
-    return tuple(map(str, tools)) if isinstance(tools, list) else None
+    return _shared(tuple(map(str, tools))) if isinstance(tools, list) else None
+
+
+@lru_cache(maxsize=4096)
+def _shared(tools: tuple[str, ...]) -> tuple[str, ...]:
+    """Episodes repeat a few names and sequences, which are then held once."""
+    return tuple(map(sys.intern, tools))
