@@ -1,0 +1,18 @@
+"""The keys of a JSON value, as an entry for each place that holds objects."""
+
+
+def keys_of(value, place, maps=()):
+    """`maps` names the keys whose own keys are data, such as the names of models."""
+    found = {}
+
+    def walk(value, place):
+        if isinstance(value, list | tuple):
+            for item in value:
+                walk(item, f"{place}[]")
+        elif isinstance(value, dict):
+            found.setdefault(place, set()).update(value)
+            for key, inner in value.items():
+                walk(list(inner.values()) if key in maps else inner, f"{place}.{key}")
+
+    walk(value, place)
+    return found
