@@ -1,0 +1,25 @@
+"""The examples that are not run, each with the reason."""
+
+#: Single commands on any page, by how they start.
+COMMANDS = {
+    "make run": "It installs into the checkout. The command that it starts is run.",
+    "make test": "It is what runs this test.",
+    ".venv/bin/python -m tests.promises.record": "It writes to the checkout; see test_surface.py.",
+}
+
+#: Whole blocks, by their page and words that they hold.
+BLOCKS = {
+    ("docs/deployment.md", "docker compose up"): "It needs a Docker engine.",
+    ("docs/deployment.md", "systemctl enable"): "It needs root, systemd and a package index.",
+    ("docs/training.md", "transformers.TrainerCallback"): "TRL and PyTorch are not installed.",
+    ("docs/training.md", "stable_baselines3.common"): "Nor is Stable-Baselines3.",
+    ("docs/overview.md", "hooks.slack.com"): "It names Slack; tests/rlboard/watch use a stand-in.",
+}
+
+
+def is_exempt(page, example):
+    return any(page == where and words in example.code for where, words in BLOCKS)
+
+
+def is_exempt_command(command):
+    return any(f"{command} ".startswith(f"{start} ") for start in COMMANDS)
