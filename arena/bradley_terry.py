@@ -4,6 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from arena.errors import RankingError
+from arena.linear import solve
 from arena.pairs import Pairs
 from arena.typing import BoolArray, FloatArray
 
@@ -91,7 +92,7 @@ def _newton_step(
     curvature[:, held, :] = curvature[:, :, held] = 0
     curvature[:, held, held] = 1
     try:
-        return np.linalg.solve(curvature, gradient[..., None])[..., 0].astype(float)
+        return solve(curvature, gradient)
     except np.linalg.LinAlgError:
         raise RankingError("the battle counts are too lopsided for the ratings to fit.") from None
 

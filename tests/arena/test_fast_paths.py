@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 from scipy.sparse import csr_array
 
-from arena import connectivity, labels, units
+from arena import connectivity, labels, linear, units
 from arena.battles import Battles
 from arena.bootstrap import LAST_STEP, bootstrap
 from arena.bradley_terry import fit, inverse_information, refit_many
@@ -149,3 +149,22 @@ def test_a_listener_hears_nested_steps_and_their_end():
     assert len(done) == 4
     assert ("files 50%", "pieces 50%") in heard
     assert heard[-1] == ()
+
+
+@pytest.mark.parametrize("weights", [(1.0,), (1.0, 1.0, 1.0, 1e6)])
+def test_many_models_get_the_strengths_that_a_direct_solve_gives(weights, monkeypatch):
+    battles = random_battles(120, 20_000, weights)
+    iterated = fitted(battles)[1]
+    monkeypatch.setattr(linear, "MANY_UNKNOWNS", 1000)
+    assert iterated == pytest.approx(fitted(battles)[1], abs=1e-9)
+
+
+def test_conjugate_gradients_solve_a_full_arena_and_hand_a_chain_to_the_direct_solve():
+    wanted = np.random.default_rng(0).normal(size=120)
+    full = np.diag(np.arange(121.0, 241)) - 1
+    chain = 2 * np.eye(120) - np.eye(120, k=1) - np.eye(120, k=-1)
+    assert linear.conjugate_gradients(full, full @ wanted) == pytest.approx(wanted, abs=1e-10)
+    assert linear.conjugate_gradients(chain, chain @ wanted) is None
+    assert linear.solve(chain[None], (chain @ wanted)[None])[0] == pytest.approx(wanted, abs=1e-9)
+    with pytest.raises(np.linalg.LinAlgError):
+        linear.solve(np.zeros((1, 120, 120)), wanted[None])
