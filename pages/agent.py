@@ -4,6 +4,7 @@ import streamlit as st
 
 from pages.agent_tabs import errors, learning, outcomes, sequences, sessions, tools, trouble
 from pages.agent_tabs.controls import View, pick_period
+from pages.policy_tabs.values import Q_VALUE
 from rlboard import shell
 from rlboard.figures import formatted
 from rlboard.questions.agents import AgentNames, LearningProgress, SummariseAgent
@@ -17,6 +18,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     agent = shell.pick("Agent", names, "agent", width=280) if len(names) > 1 else names[0]
     whole = trouble.summary_or_fix(agent)
     period = pick_period(whole)
+    shell.link("policy", "Policy explorer :material/arrow_forward:", agent=agent)
 summary = shell.ask(SummariseAgent(agent, period))
 progress = shell.ask(LearningProgress(agent))
 
@@ -33,9 +35,9 @@ figures = (
     Figure("Calls", formatted(summary.executions)),
     Figure("Success rate", formatted(summary.avg_success_rate, ".1%"), "The mean over tools."),
     Figure("User rating", formatted(summary.avg_user_rating, ".2f"), "1 to 5, over rated tools."),
-    Figure("Episodes", formatted(summary.episodes or None)),
+    Figure("Episodes", formatted(summary.episodes or None), "Sessions that have ended."),
     Figure("Policies", formatted(summary.total_policies), "Tool and context pairs with a Q-value."),
-    Figure("Mean Q-value", formatted(summary.avg_action_value, ".2f")),
+    Figure("Mean Q-value", formatted(summary.avg_action_value, ".2f"), Q_VALUE),
     Figure(
         "Exploration",
         formatted(progress.current_exploration_rate, ".1%"),
@@ -58,9 +60,7 @@ offered = {
     "Sessions": (sessions, whole.has_sessions),
 }
 tabs = {name: tab for name, (tab, wanted) in offered.items() if wanted}
-with st.container(horizontal=True, vertical_alignment="center", gap="medium"):
-    chosen = tabs[shell.tabs(list(tabs))]
-    shell.link("policy", "Policy explorer :material/arrow_forward:", agent=agent)
+chosen = tabs[shell.tabs(list(tabs))]
 chosen.show(View(agent, period, summary))
 if chosen is tools and whole.total_policies is None:
     trouble.no_learning()

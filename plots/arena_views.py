@@ -26,6 +26,7 @@ def matrix_heatmap(matrix: WinMatrix, shown: Shown) -> go.Figure:
         ["" if v is None or size > _MOST_LABELLED else form.format(v) for v in r] for r in values
     ]
     scale: dict[str, Any] = {"colorscale": DIVERGING, "zmin": 0, "zmax": 1}
+    scale["textfont"] = {"color": "#111"}
     if shown == "battles":
         scale = {"colorscale": "Blues", "zmin": 0}
     bar = {"thickness": 12, "outlinewidth": 0, "tickformat": "," if shown == "battles" else ".0%"}

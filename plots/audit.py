@@ -73,7 +73,7 @@ def next_battles(plan: Plan) -> go.Figure:
     """The most useful pairs."""
     pairs = plan.pairs[:DRAWN_ROWS]
     names = [f"{pair.a} against {pair.b}" for pair in pairs]
-    chart = _rows(names, f"Battles to run, of the next {plan.budget:,}")
+    chart = _rows(names, f"Battles, of {plan.budget:,}")
     return chart.add_bar(
         x=[pair.battles for pair in pairs],
         y=list(range(len(names))),

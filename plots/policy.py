@@ -41,7 +41,7 @@ def recommendation_bars(found: Sequence[Recommendation]) -> go.Figure:
     return bars(
         [each.tool_name for each in shown],
         [each.confidence for each in shown],
-        "Confidence: the chance that it is the best tool here",
+        "Chance of being the best tool",
         hovertemplate="%{y}: %{x:.1%}<extra></extra>",
     ).update_xaxes(range=[0, 1], tickformat=".0%")
 

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 
@@ -36,7 +37,7 @@ class Runtime:
         store = open_store(settings.store)
         self.workspace = Workspace(store, report=warn, may_read=self.access.may_read)
         self.watcher = Watcher(self.workspace, settings, warn)
-        self._stop = threading.Event()
+        self._stop, self._at_end = threading.Event(), ExitStack()
         self._starting = threading.Lock()
         self._service: RLService | None = None
         self._threads: dict[str, threading.Thread] = {}
@@ -62,7 +63,9 @@ class Runtime:
 
         with self._starting:
             if "demo" not in self._threads:
-                self._spawn("demo", Demo(self.workspace).keep_growing)
+                demo = Demo(self.workspace)
+                self._at_end.callback(demo.remove)
+                self._spawn("demo", demo.keep_growing)
 
     def service(self) -> RLService:
         """The learning service behind the API. Its tables are made in the store on first use."""
@@ -77,6 +80,7 @@ class Runtime:
         self._stop.set()
         for thread in self._threads.values():
             thread.join(timeout=5)
+        self._at_end.close()
 
     def _spawn(self, name: str, loop: Callable[[threading.Event], None]) -> None:
         self._threads[name] = threading.Thread(None, loop, name, [self._stop], daemon=True)

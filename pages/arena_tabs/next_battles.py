@@ -14,7 +14,7 @@ NumberColumn = st.column_config.NumberColumn
 COUNT = NumberColumn(format="localized")
 COLUMNS = {
     **dict.fromkeys(("Battles to run", "Met so far", "More battles"), COUNT),
-    "Gap": NumberColumn(format="%.1f", help="In rating points."),
+    "Gap": NumberColumn(format="%.0f", help="In rating points."),
 }
 
 

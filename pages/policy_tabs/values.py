@@ -10,7 +10,9 @@ from rlboard.questions.policies import ExplorePolicy
 from rlboard.shell import Figure
 
 ALL_TOOLS = "All tools"
-VALUE = NumberColumn(format="%.2f")
+Q_VALUE = "A Q-value is the reward expected from a call and the rest of its episode."
+VALUE = NumberColumn(format="%.2f", help=Q_VALUE)
+LEAD = NumberColumn(format="%.2f", help="How far its Q-value is above the next tool's.")
 
 
 def show(agent: str) -> None:
@@ -28,11 +30,7 @@ def show(agent: str) -> None:
         Figure(
             "Contexts", formatted(policy.contexts), "A query, the previous tool and a position."
         ),
-        Figure(
-            "Mean Q-value",
-            formatted(policy.mean_value, ".2f"),
-            "A Q-value is the reward expected from a call and the rest of its episode.",
-        ),
+        Figure("Mean Q-value", formatted(policy.mean_value, ".2f"), Q_VALUE),
         Figure(
             "Resting on one visit",
             formatted(policy.seen_once / policy.entries, ".0%"),
@@ -49,4 +47,4 @@ def show(agent: str) -> None:
     choices = {choice.context: choice for choice in policy.choices}
     context = shell.pick("Context", list(choices), "context")
     shell.chart("context", context_values, choices[context], view=context)
-    shell.table(policy.choices_frame(), "contexts", {"Q-value": VALUE, "Lead": VALUE}, rows=10)
+    shell.table(policy.choices_frame(), "contexts", {"Q-value": VALUE, "Lead": LEAD}, rows=10)

@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 import streamlit as st
-from streamlit.column_config import NumberColumn
 
+from pages.policy_tabs.values import LEAD
 from plots.policy import value_shifts
 from rl_core.agent.offline import Recipe
 from rl_core.agent.qlearning import QLearning
@@ -18,6 +18,10 @@ WEIGHTS = {
     "per_star": "Each star above 3",
     "per_second": "Each second",
     "fast_bonus": "Faster than usual",
+}
+HELP = {
+    "rate": "How far one call moves a Q-value. Higher learns faster, and is noisier.",
+    "discount": "How much the reward of later calls counts. At 0, only the call's own does.",
 }
 
 
@@ -33,7 +37,7 @@ def show(agent: str) -> None:
             Figure("A failed episode earns", "{:.1f} → {:.1f}".format(*result.failed), meaning),
         )
     if result.switches:
-        shell.table(result.to_frame(), "what-if", {"Lead": NumberColumn(format="%.2f")}, rows=8)
+        shell.table(result.to_frame(), "what-if", {"Lead": LEAD}, rows=8)
     shell.chart("shifts", value_shifts, result, view=agent)
     shell.caption(
         "The logged calls are replayed under the present settings and under yours. The live policy "
@@ -50,13 +54,13 @@ def _choose(now: Recipe) -> Recipe:
         }
     with st.container(horizontal=True, gap="medium"):
         outcome = _number("Episode solved (taken away if it failed)", "outcome", now.outcome)
-        rate = st.slider(
-            "Learning rate", 0.01, 1.0, now.rule.learning_rate, key="rate", bind="query-params"
-        )
-        discount = st.slider(
-            "Discount", 0.0, 1.0, now.rule.discount_factor, key="discount", bind="query-params"
-        )
+        rate = _slider("Learning rate", "rate", 0.01, now.rule.learning_rate)
+        discount = _slider("Discount", "discount", 0.0, now.rule.discount_factor)
     return Recipe(replace(now.weights, **weights), QLearning(rate, discount), outcome)
+
+
+def _slider(label: str, key: str, lowest: float, value: float) -> float:
+    return st.slider(label, lowest, 1.0, value, key=key, bind="query-params", help=HELP[key])
 
 
 def _number(label: str, key: str, value: float) -> float:

@@ -29,14 +29,16 @@ def show(listing: Listing) -> None:
             (p, name) for p, names in prefixes.items() for name in names if prefix in (EVERY, p)
         ]
         pages = [str(page + 1) for page in range(-(-len(found) // PAGE))] or ["1"]
-        first = PAGE * (int(shell.pick("Page", pages, "page", width=100)) - 1)
+        page = shell.pick("Page", pages, "page", width=100) if len(pages) > 1 else pages[0]
+        first = PAGE * (int(page) - 1)
     with opening:
         shell.answer(f"{row.name} has {count(len(found), 'metric')}{' that match' * bool(words)}.")
 
     view = shell.ask(RunChart(row.name, x=look.x, window=look.window))
     shown = found[first : first + PAGE]
     for heading in dict.fromkeys(p for p, _ in shown):
-        st.subheader(shell.plain(heading), anchor=False, divider="gray")
+        if len(prefixes) > 1:
+            st.subheader(shell.plain(heading), anchor=False, divider="gray")
         names = tuple(name for p, name in shown if p == heading)
         lines = shell.ask(MetricLines(row.name, x=look.x, window=look.window, metrics=names))
         for line, column in shell.in_rows(lines, 3):

@@ -1,7 +1,7 @@
 """Which of the runs broke, and how do they differ?"""
 
 import streamlit as st
-from streamlit.column_config import LineChartColumn, NumberColumn
+from streamlit.column_config import LineChartColumn, NumberColumn, TextColumn
 
 from pages.training_tabs.controls import pick_look, pick_metric
 from plots.training.many import overlay_chart
@@ -16,8 +16,10 @@ NOTHING = "Nothing"
 MOST_DRAWN, MOST_FILTERS = 50, 30
 COLUMNS = {
     "Curve": LineChartColumn(width=130, color="blue"),
+    "Findings": TextColumn(width=200),
+    "Last 10": NumberColumn(format="%.4g", help="The mean of the latest ten values."),
+    "Best": NumberColumn(format="%.4g"),
     "Points": NumberColumn(format="localized"),
-    **dict.fromkeys(["Last 10", "Best"], NumberColumn(format="%.4g")),
 }
 
 
@@ -62,7 +64,7 @@ def _filters(listing: Listing) -> ListRuns:
 def _overlay(listing: Listing, groups: dict[str, str] | None) -> None:
     names = [row.name for row in listing.rows]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        chosen = shell.pick_many("Draw", names, "draw", placeholder="The runs in the table")
+        chosen = shell.pick_many("Draw", names, "draw", placeholder="Those listed")
         metric = pick_metric(name for row in listing.rows for name in row.summary.metrics)
         look = pick_look(any(row.has_times for row in listing.rows))
     runs = chosen or tuple(sorted(listing.alike[:MOST_DRAWN]))

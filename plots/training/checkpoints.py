@@ -1,35 +1,37 @@
 """A run's reward with its checkpoints' ratings beneath, on one x axis."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import plotly.graph_objects as go
 
 from plots import theme
 from plots.theme import literal
-from plots.training import colours
-from plots.training.interactive import add_rules, reward_curve
+from plots.training.interactive import reward_curve
 from rl_core.curves.checkpoints import Checkpoint, RatedRun, standing
 from rl_core.curves.view import Mark, RunView
 from rl_core.curves.wording import finding_name
 
 _COLOURS = (theme.PURPLE, theme.TEAL, theme.OLIVE, theme.PINK)
+#: The share of the figure's height that each takes.
+_RATING, _REWARD = (0, 0.38), (0.44, 1)
 
 
 def reward_and_ratings(view: RunView, rated: Sequence[RatedRun]) -> go.Figure:
     """With no checkpoints, the reward alone."""
-    figure = reward_curve(view)
+    found = (finding for in_arena in rated for finding in in_arena.findings)
+    marks = (Mark(f.at, finding_name(f.kind)) for f in found if f.at is not None)
+    figure = reward_curve(replace(view, findings=tuple(dict.fromkeys((*view.findings, *marks)))))
     if not rated:
         return figure
     for index, in_arena in enumerate(rated):
         figure.add_trace(_ratings(in_arena, _COLOURS[index % len(_COLOURS)]))
-    found = (finding for in_arena in rated for finding in in_arena.findings)
-    marks = tuple(Mark(f.at, finding_name(f.kind)) for f in found if f.at is not None)
-    add_rules(figure, tuple(m for m in marks if m not in view.findings), colours.FINDING, top=True)
-    below = {"domain": (0, 0.38), "automargin": True, "zeroline": False}
+    figure.update_annotations(y=_REWARD[0], selector={"y": 0})
+    below = {"domain": _RATING, "automargin": True, "zeroline": False}
     return figure.update_layout(
         height=520,
         xaxis={"anchor": "y2"},
-        yaxis={"domain": (0.44, 1)},
+        yaxis={"domain": _REWARD},
         yaxis2={**below, "title": {"text": "Arena rating", "standoff": 8}},
     )
 

@@ -7,6 +7,9 @@ TREND, PHASE, MILESTONE, FINDING, REPLACED = GREY, ORANGE, PINK, RED, GREY
 # Outside the palette, so that it shows on a run of any colour.
 STAR = "#f0e442"
 
+#: Dark enough for white text, on any page.
+FINDING_LABEL = "#b34f00"
+
 _BY_LABEL = {"True positives": GREEN, "False positives": RED, "False negatives": ORANGE}
 
 

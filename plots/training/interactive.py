@@ -1,7 +1,9 @@
 """A run as Plotly figures."""
 
+from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import plotly.graph_objects as go
 
 from plots import theme
@@ -31,9 +33,9 @@ def reward_curve(view: RunView) -> go.Figure:
         )
     if view.milestones:
         figure.add_trace(_milestones(view.milestones))
-    add_rules(figure, view.phases, colours.PHASE, top=True)
-    add_rules(figure, view.findings, colours.FINDING, top=False)
-    return figure
+    _add_rules(figure, view.phases, colours.PHASE)
+    _add_rules(figure, view.findings, colours.FINDING)
+    return figure.update_layout(annotations=_labels(view))
 
 
 def panel_chart(view: RunView, panel: Panel, height: int = 300) -> go.Figure:
@@ -54,8 +56,8 @@ def panel_chart(view: RunView, panel: Panel, height: int = 300) -> go.Figure:
         figure.update_layout(
             yaxis2={**second, "title": title, "rangemode": "tozero", "tickmode": "auto"}
         )
-    add_rules(figure, view.phases, colours.PHASE, top=None)
-    add_rules(figure, view.findings, colours.FINDING, top=None)
+    _add_rules(figure, view.phases, colours.PHASE)
+    _add_rules(figure, view.findings, colours.FINDING)
     if not panel.y_label:
         figure.update_layout(showlegend=False, margin={"t": 8})
     return figure
@@ -125,28 +127,36 @@ def _milestones(marks: tuple[Mark, ...]) -> go.Scatter:
     )
 
 
-def add_rules(figure: go.Figure, marks: tuple[Mark, ...], colour: str, top: bool | None) -> None:
-    """Vertical lines, labelled at the top or the bottom of the plot whatever its scale."""
+def _add_rules(figure: go.Figure, marks: Sequence[Mark], colour: str) -> None:
+    """Vertical lines, the height of the plot whatever its scale."""
     line = {"color": colour, "width": 1.5, "dash": "dot"}
     rules = [
         {"type": "line", "x0": m.x, "x1": m.x, "y0": 0, "y1": 1, "yref": "paper", "line": line}
         for m in marks
     ]
-    drawn = figure.data[0].x if figure.data else ()
-    middle = (drawn[0] + drawn[-1]) / 2 if drawn else 0
-    labels = [
-        {
-            **{"x": mark.x, "y": int(top), "yref": "paper", "text": literal(mark.label)},
-            **{
-                "xanchor": "left" if top or mark.x < middle else "right",
-                "yanchor": "top" if top else "bottom",
-                "showarrow": False,
-            },
-            **{"font": {"color": colour}, "yshift": 0 if top else 16 * index},
-        }
-        for index, mark in enumerate(marks)
-        if top is not None
+    if rules:
+        figure.update_layout(shapes=[*figure.layout.shapes, *rules])
+
+
+def _labels(view: RunView) -> list[dict[str, Any]]:
+    """Phases along the top. Findings are stacked, at the edge that the curve is further from."""
+    place = {"yref": "paper", "y": 1, "yanchor": "top", "showarrow": False, "xanchor": "left"}
+    labels: list[dict[str, Any]] = [
+        {**place, "x": m.x, "text": literal(m.label), "font": {"color": colours.PHASE}}
+        for m in view.phases
     ]
-    figure.update_layout(
-        shapes=[*figure.layout.shapes, *rules], annotations=[*figure.layout.annotations, *labels]
-    )
+    x, y = np.array(view.reward.raw.x), np.array(view.reward.raw.y)
+    if not view.findings or not len(x):
+        return labels
+    late = min(x[-1], 0.25 * x[0] + 0.75 * x[-1])  # From here on, a label must run to the left.
+    beneath = y[x >= min(late, *(mark.x for mark in view.findings))]
+    on_top = np.median(beneath) < y.min() / 2 + y.max() / 2
+    for row, mark in enumerate(view.findings):
+        rows_in = -(row + bool(view.phases)) if on_top else len(view.findings) - 1 - row
+        labels.append(
+            {**place, "x": mark.x, "text": literal(mark.label), "yshift": 20 * rows_in}
+            | {"bgcolor": colours.FINDING_LABEL, "font": {"color": "#fff", "size": 12}}
+            | {"xanchor": "left" if mark.x < late else "right"}
+            | ({} if on_top else {"y": 0, "yanchor": "bottom"})
+        )
+    return labels

@@ -9,7 +9,7 @@ from rl_core.curves.noise import mean
 from rl_core.curves.run import Run
 from rl_core.curves.trend import Direction
 from rl_core.curves.verdict import Verdict, verdict
-from rl_core.curves.wording import finding_name, listing
+from rl_core.curves.wording import finding_words, listing
 from rl_core.finding import Finding
 
 _STATES: dict[Verdict, str] = {
@@ -49,10 +49,10 @@ class RunSummary:
 
     @property
     def headline(self) -> str:
-        """A reward can look well in a run that is not, so it also names any critical finding."""
-        grave = (f.kind for f in self.findings if f.severity == "critical" and f.kind != "collapse")
-        names = [finding_name(kind) for kind in dict.fromkeys(grave)]
-        found = f" Critical: {listing(names)}." if names else ""
+        """A reward can look well in a run that is not, so it also names the other findings."""
+        kinds = (f.kind for f in self.findings if f.severity != "info" and f.kind != "collapse")
+        names = [finding_words(kind) for kind in dict.fromkeys(kinds)]
+        found = f" Also found: {listing(names)}." if names else ""
         return f"{self.name} {_STATES[self.verdict]}. {self.reason}{found}"
 
     @property

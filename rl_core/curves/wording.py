@@ -60,5 +60,10 @@ def place(x_name: str, x: float) -> str:
     return f"{unit(x_name)} {position(x)}"
 
 
+def finding_words(kind: str) -> str:
+    return "NaN or infinity" if kind == "non_finite" else plain(kind)
+
+
 def finding_name(kind: str) -> str:
-    return "NaN or infinity" if kind == "non_finite" else title(kind)
+    said = finding_words(kind)
+    return said[:1].upper() + said[1:]

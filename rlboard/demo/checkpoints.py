@@ -19,7 +19,7 @@ BATTLES = 1800
 def write_hacked_run(folder: Path, seed: int) -> None:
     rng, step = np.random.default_rng([seed, STEPS]), np.arange(1, STEPS + 1)
     reward = 0.1 + 1.6 * (1 - np.exp(-step / 600)) + rng.normal(0, 0.08, STEPS)
-    pd.DataFrame({"step": step, "reward": reward.round(3)}).to_csv(
+    pd.DataFrame({"step": step, "train_reward": reward.round(3)}).to_csv(
         folder / f"{RUN}.csv", index=False
     )
     true = pd.Series({f"{RUN}/step-{at}": rating for at, rating in RATINGS.items()} | BASELINE)

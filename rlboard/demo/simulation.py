@@ -41,10 +41,12 @@ class Demo:
         workspace.ingest(project)
 
     def keep_growing(self, stop: threading.Event) -> None:
-        with self._folder:
-            for _ in range(_MOST_STEPS):
-                if stop.wait(1):
-                    break
-                for part in self._parts:
-                    part.step()
-            stop.wait()
+        for _ in range(_MOST_STEPS):
+            if stop.wait(1):
+                break
+            for part in self._parts:
+                part.step()
+
+    def remove(self) -> None:
+        """Only once nothing follows its files, which would all be reported missing."""
+        self._folder.cleanup()

@@ -29,6 +29,11 @@ function pageTheme(node) {
 function draw(Plotly, node) {
   const { figure, view, name } = node.rlboard.data;
   const { data, layout } = JSON.parse(figure);
+  // Where its labels would run into each other, a chart scrolls sideways.
+  if (layout.meta?.narrowest) {
+    node.style.minWidth = `${layout.meta.narrowest}px`;
+    node.parentElement.style.overflow = "auto hidden";
+  }
   node.rlboard.colour = getComputedStyle(node).color;
   const config = {
     displaylogo: false,

@@ -25,6 +25,8 @@ _ICON = (
 )
 _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 2.6rem 2.5rem 4rem; max-width: 1500px; }
+@media (max-width: 1000px) { [data-testid="stMainBlockContainer"] { padding-inline: 1.2rem; } }
+[data-testid="stMain"] [data-testid="stColumn"] { min-width: min(100%, 17.5rem); }
 [data-testid="stMetricValue"] { font-size: 1.5rem; }
 [data-testid="stStatusWidget"] { display: none; }
 [data-stale="true"] { opacity: 1 !important; }
@@ -35,7 +37,7 @@ _STYLE = """<style>
 
 def main() -> None:
     start_turn()
-    st.set_page_config(page_icon=_ICON, layout="wide")
+    st.set_page_config(page_icon=_ICON, layout="wide", initial_sidebar_state=230)
     st.html(_STYLE)
     chosen = st.navigation([page(name) for name in PAGES])
     st.set_page_config(page_title=f"{chosen.title} · rlboard")

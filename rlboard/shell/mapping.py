@@ -19,7 +19,7 @@ from rlboard.text import plain
 from rlboard.workspace import DEMO_PROJECT
 
 BATTLES, RUN, CALLS = "Battles", "A training log", "Tool calls"
-_BY_WINNER, _BY_SCORES = "A column that names the winner", "Two scores, of which the higher wins"
+_BY_WINNER, _BY_SCORES = "The winner", "Two scores"
 _MEANINGS = {
     "a_wins": "Means the first won",
     "b_wins": "Means the second won",
@@ -94,7 +94,9 @@ def _battle_columns(preview: Preview) -> dict[str, Any] | None:
     """The arguments of `Columns`, or None until enough is picked."""
     with st.container(horizontal=True):
         a, b = _column(preview, "First side"), _column(preview, "Second side")
-        verdict = st.selectbox("The result is", [_BY_WINNER, _BY_SCORES])
+        verdict = st.selectbox(
+            "The result is", [_BY_WINNER, _BY_SCORES], help="The higher score wins."
+        )
     with st.container(horizontal=True):
         if verdict == _BY_SCORES:
             scores = _column(preview, "First side's score"), _column(preview, "Second side's score")

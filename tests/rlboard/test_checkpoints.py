@@ -104,7 +104,7 @@ def test_the_best_checkpoint_and_those_tied_with_it_are_named():
 def test_hacking_is_a_rating_that_falls_under_a_reward_that_climbed(reward, ratings, hacked):
     (summary,) = rlboard.curve(run(reward), arena=battles(ratings))
     assert ("suspected_hacking" in kinds(summary)) == hacked
-    assert ("Suspected hacking" in summary.headline) == hacked
+    assert ("suspected hacking" in summary.headline) == hacked
 
 
 def test_a_last_checkpoint_that_never_wins_is_a_fall():
