@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from arena.scale import Z, to_strength
-from arena.typing import BoolArray, FloatArray
+from arena.scale import to_strength
+from rl_core.confidence import Z
+from rl_core.typing import BoolArray, FloatArray
 
 
 @dataclass(frozen=True)

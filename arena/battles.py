@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from arena.errors import RankingError
 from arena.labels import Labels, as_text, composed
 from arena.meetings import Meetings
-from arena.typing import BoolArray, FloatArray, IntArray
+from rl_core.typing import BoolArray, FloatArray, IntArray
 
 WIN, TIE, LOSS = 1.0, 0.5, 0.0
 

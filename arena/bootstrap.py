@@ -10,8 +10,8 @@ from arena.bradley_terry import refit_many
 from arena.meetings import OUTCOMES
 from arena.pairs import Pairs
 from arena.progress import stepping
-from arena.typing import BoolArray, FloatArray
 from arena.units import Units
+from rl_core.typing import BoolArray, FloatArray
 
 NUMBERS_PER_BATCH = 500_000
 SMALLEST_WEIGHT = 1e-4

@@ -6,7 +6,7 @@ from scipy.special import expit
 from arena.errors import RankingError
 from arena.linear import solve
 from arena.pairs import Pairs
-from arena.typing import BoolArray, FloatArray
+from rl_core.typing import BoolArray, FloatArray
 
 MAX_STEPS = 200
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from arena.pairs import Pairs
-from arena.typing import BoolArray, IntArray
+from rl_core.typing import BoolArray, IntArray
 
 # Up to here dense products find the chains at once, and SciPy's graphs are slow to import.
 FEW_MODELS = 200

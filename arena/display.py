@@ -63,7 +63,3 @@ def status_text(model: Standing) -> str:
     if model.status == "provisional":
         return model.status
     return "fixed" if model.fixed else ""
-
-
-def count_text(count: float) -> str:
-    return f"{count:,.0f}" if count == round(count) else f"{count:,.1f}"

@@ -12,8 +12,8 @@ from arena.intervals import IntervalMethod, Spread, cluster_codes, estimate_spre
 from arena.pairs import Pairs, count_pairs
 from arena.provisional import with_weak_prior
 from arena.scale import Centring, centre, centre_covariance
-from arena.typing import BoolArray, FloatArray
 from arena.units import count_units
+from rl_core.typing import BoolArray, FloatArray
 
 
 @dataclass(frozen=True, eq=False)

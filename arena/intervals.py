@@ -12,9 +12,10 @@ from arena.bradley_terry import inverse_information
 from arena.errors import RankingError
 from arena.pairs import Pairs
 from arena.sandwich import absorbed, sandwich
-from arena.scale import ALPHA, Centring, Z, centre, centre_covariance
-from arena.typing import BoolArray, FloatArray, IntArray
+from arena.scale import Centring, centre, centre_covariance
 from arena.units import Units
+from rl_core.confidence import ALPHA, Z
+from rl_core.typing import BoolArray, FloatArray, IntArray
 
 MIN_PROMPTS = 30
 MIN_ROUNDS, MAX_ROUNDS = 20, 100_000

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from arena.typing import BoolArray, IntArray
+from rl_core.typing import BoolArray, IntArray
 
 MANY_ROWS = 50_000
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from arena.typing import FloatArray
+from rl_core.typing import FloatArray
 
 #: From this size OpenBLAS factorises in threads, which wait for each other on a busy machine.
 MANY_UNKNOWNS = 100

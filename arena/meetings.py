@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from arena.typing import FloatArray, IntArray
+from rl_core.typing import FloatArray, IntArray
 
 OUTCOMES = 3
 

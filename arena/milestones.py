@@ -8,7 +8,7 @@ from arena.experiments import Experiment
 from arena.intervals import IntervalOptions
 from arena.leaderboard import Leaderboard, Standing
 from arena.ranking import rank_battles
-from arena.wording import counted
+from rl_core.wording import counted
 
 CENTRING_NOTE = (
     "Ratings are centred as genarena centres them: the strengths average 1, "

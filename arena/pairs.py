@@ -8,7 +8,7 @@ from scipy.sparse import csr_array
 
 from arena.battles import Battles
 from arena.meetings import OUTCOMES, add_up
-from arena.typing import BoolArray, FloatArray, IntArray
+from rl_core.typing import BoolArray, FloatArray, IntArray
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,9 +15,10 @@ from arena.leaderboard import Standing
 from arena.pairs import count_pairs
 from arena.ranking import Ranking
 from arena.ranks import clearly_better
-from arena.scale import ALPHA, POINTS_PER_LOGIT
-from arena.typing import BoolArray, FloatArray
-from arena.wording import counted
+from arena.scale import POINTS_PER_LOGIT
+from rl_core.confidence import ALPHA
+from rl_core.typing import BoolArray, FloatArray
+from rl_core.wording import counted
 
 FEWEST_LOTS, MOST_LOTS = 20, 60
 OUT_OF_REACH = 10**6

@@ -6,7 +6,7 @@ import numpy as np
 
 from arena.pairs import Pairs
 from arena.scale import POINTS_PER_LOGIT
-from arena.typing import BoolArray, FloatArray, IntArray
+from rl_core.typing import BoolArray, FloatArray, IntArray
 
 
 def with_weak_prior(pairs: Pairs, circle: IntArray) -> Pairs:

@@ -15,8 +15,8 @@ from arena.scale import POINTS_PER_LOGIT, Centring
 from arena.standings import separations, standings, tally
 from arena.style import Style
 from arena.style_estimate import estimate_with_style
-from arena.typing import BoolArray, FloatArray
 from arena.wording import headline, interval_notes, status_notes
+from rl_core.typing import BoolArray, FloatArray
 
 
 @dataclass(frozen=True, eq=False)

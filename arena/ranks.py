@@ -5,8 +5,8 @@ from scipy.special import ndtri
 
 from arena.bootstrap import normal_draws
 from arena.bradley_terry import gap_variance
-from arena.scale import ALPHA, Z
-from arena.typing import BoolArray, FloatArray, IntArray
+from rl_core.confidence import ALPHA, Z
+from rl_core.typing import BoolArray, FloatArray, IntArray
 
 DRAWS = 4000
 # Beyond this, simulating every pair is slow and gains little on Bonferroni's bound.

@@ -14,8 +14,8 @@ from arena.errors import RankingError
 from arena.options import ModelInfo
 from arena.pairs import count_pairs, count_records
 from arena.scale import LARGEST_RATING
-from arena.typing import BoolArray
-from arena.wording import counted, listed
+from rl_core.typing import BoolArray
+from rl_core.wording import counted, listed
 
 
 def shown_names(models: Sequence[ModelInfo]) -> dict[str, str]:

@@ -7,8 +7,8 @@ from arena.battles import LOSS, TIE, WIN
 from arena.bradley_terry import gap_variance, win_chance
 from arena.meetings import OUTCOMES
 from arena.pairs import Pairs
-from arena.typing import FloatArray
 from arena.units import Units
+from rl_core.typing import FloatArray
 
 # About how many steps of a dense product take the time of one step of a sparse one.
 DENSE_SPEED = 100

@@ -1,19 +1,15 @@
 """The rating scale: 400 points are odds of ten to one, around 1000."""
 
 import math
-from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
 
-from arena.typing import FloatArray
+from rl_core.typing import FloatArray
 
 POINTS_PER_LOGIT = 400 / math.log(10)
 CENTRE = 1000.0
 LARGEST_RATING = 100_000
-# Every interval is a 95% one.
-ALPHA = 0.05
-Z = NormalDist().inv_cdf(1 - ALPHA / 2)
 
 Centring = Literal["mean", "genarena"]
 

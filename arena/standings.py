@@ -11,7 +11,7 @@ from arena.pairs import count_records
 from arena.provisional import winless_last
 from arena.ranks import clearly_better, rank_ranges, ranks, tiers
 from arena.scale import to_rating
-from arena.typing import BoolArray, FloatArray, IntArray
+from rl_core.typing import BoolArray, FloatArray, IntArray
 
 
 def separations(fitted: Estimate, listed: BoolArray | None = None) -> BoolArray | None:

@@ -16,7 +16,7 @@ from arena.battles import Battles
 from arena.bradley_terry import MAX_STEPS
 from arena.errors import RankingError
 from arena.pairs import Pairs, count_pairs, locate
-from arena.typing import BoolArray, FloatArray, IntArray
+from rl_core.typing import BoolArray, FloatArray, IntArray
 
 # A covariate that leaves less than this share of its variation unexplained is not identified.
 LEAST_OWN_VARIATION = 1e-9

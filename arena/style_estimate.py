@@ -24,7 +24,7 @@ from arena.provisional import with_weak_prior
 from arena.sandwich import gram
 from arena.scale import Centring, centre
 from arena.style import Rows, Style, check_identified, fit_rows
-from arena.typing import BoolArray, FloatArray, IntArray
+from rl_core.typing import BoolArray, FloatArray, IntArray
 
 
 def estimate_with_style(

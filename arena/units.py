@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 from arena.battles import Battles
 from arena.meetings import OUTCOMES, add_up
 from arena.progress import stepping
-from arena.typing import BoolArray, FloatArray, IntArray
+from rl_core.typing import BoolArray, FloatArray, IntArray
 
 UNITS_PER_BLOCK = 16_384
 

@@ -2,23 +2,12 @@
 
 from collections.abc import Sequence
 
-from arena.display import count_text
 from arena.intervals import MIN_PROMPTS, IntervalMethod
 from arena.leaderboard import Coefficient, Standing
 from arena.scale import POINTS_PER_LOGIT
+from rl_core.wording import counted, listed
 
-NAMED = 3
 FEW_BATTLES = 10
-
-
-def counted(count: float, noun: str) -> str:
-    return f"{count_text(count)} {noun}" + ("" if count == 1 else "s")
-
-
-def listed(names: Sequence[str]) -> str:
-    if len(names) > NAMED + 1:
-        return f"{', '.join(names[:NAMED])} and {len(names) - NAMED} others"
-    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
 
 
 def headline(models: Sequence[Standing], rivals: Sequence[str] | None, battles: float) -> str:

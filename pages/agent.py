@@ -5,8 +5,8 @@ import streamlit as st
 from pages.agent_tabs import errors, learning, outcomes, sequences, sessions, tools, trouble
 from pages.agent_tabs.controls import View, pick_period
 from pages.policy_tabs.values import Q_VALUE
+from rl_core.wording import formatted
 from rlboard import shell
-from rlboard.figures import formatted
 from rlboard.questions.agents import AgentNames, LearningProgress, SummariseAgent
 from rlboard.shell import Figure
 

@@ -5,13 +5,14 @@ from typing import Any, Literal
 
 import plotly.graph_objects as go
 
-from arena.display import count_text, interval_text, rank_range_text
+from arena.display import interval_text, rank_range_text
 from arena.leaderboard import Standing
 from arena.views.duel import Duel
 from arena.views.history import History
 from arena.views.matrix import WinMatrix
 from arena.views.side_by_side import SideBySide
 from plots.theme import BLUE, DIVERGING, GREY, PALETTE, SKY, faded, figure, literal, short_label
+from rl_core.wording import count_text
 
 Shown = Literal["observed", "predicted", "battles"]
 _MOST_LABELLED = 20

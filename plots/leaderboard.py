@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
-from arena.display import count_text, interval_text, rank_range_text
+from arena.display import interval_text, rank_range_text
 from arena.leaderboard import Leaderboard, Standing
 from plots.theme import BLUE, GREY, ORANGE, PURPLE, faded, figure, literal, short_label
+from rl_core.wording import count_text
 
 #: How many models a chart shows, unless all are asked for.
 DRAWN_MODELS = 30

@@ -5,9 +5,9 @@ from os import PathLike
 from pathlib import Path
 
 from arena.state import ArenaState, ModelStats, update_stats
-from arena.wording import counted
 from db.genarena.rebuild import logs_folder, rebuild
 from db.genarena.state_file import read_state, write_state
+from rl_core.wording import counted
 
 __all__ = [
     "ArenaState",

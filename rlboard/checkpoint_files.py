@@ -11,7 +11,8 @@ from db.readers.dataset import Dataset, Kind
 from rl_core.curves.checkpoint_names import parse_checkpoint
 from rl_core.curves.run import Run
 from rlboard.checkpoints import Arena, Given, Links, link
-from rlboard.curves import CheckpointMap, Logs, datasets_in
+from rlboard.curves import CheckpointMap
+from rlboard.inputs import Logs, datasets_in
 from rlboard.ranking import fit_logs
 
 _UNNAMED = "frame"

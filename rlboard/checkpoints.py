@@ -14,7 +14,8 @@ from rl_core.curves.checkpoints import Checkpoint, RatedRun, headline, rating_ha
 from rl_core.curves.checks import not_checked
 from rl_core.curves.run import Run
 from rl_core.curves.summary import RunSummary
-from rl_core.curves.wording import listing, unit
+from rl_core.curves.wording import unit
+from rl_core.wording import listed
 
 #: A model's run and step as a user gave them, or None if they say that it is no checkpoint.
 Given = Mapping[str, tuple[str, float] | None]
@@ -76,10 +77,10 @@ def link(runs: Sequence[tuple[Run, Path]], arenas: Sequence[Arena], given: Given
                 rated += _rate(by_name[name], arena, models, left)
         except ValueError as error:
             notes.append(str(error))
-        notes += (f"{arena.name}: {listing(models)}: {why}." for why, models in left.items())
+        notes += (f"{arena.name}: {listed(models)}: {why}." for why, models in left.items())
     known = {model for arena in arenas for model in arena.models}
     if absent := [model for model, place in given.items() if place and model not in known]:
-        notes.append(f"Listed as checkpoints, but in no arena yet: {listing(absent)}.")
+        notes.append(f"Listed as checkpoints, but in no arena yet: {listed(absent)}.")
     return Links(tuple(rated), tuple(notes))
 
 
@@ -105,7 +106,7 @@ def _run_of(saved: Saved, arena: Arena, homes: Mapping[str, Path]) -> str:
     ):
         if len(narrowed) == 1:
             return narrowed[0]
-    raise _Unplaced(f"the run could be {listing(fitting)}. Say which in a table of checkpoints")
+    raise _Unplaced(f"the run could be {listed(fitting)}. Say which in a table of checkpoints")
 
 
 def _step_of(saved: Saved, run: Run) -> float:

@@ -27,8 +27,7 @@ from rl_core.compare.result import Comparison
 from rl_core.compare.runs import compare_runs
 from rl_core.compare.scores import compare_scores
 from rl_core.curves.run import Run
-
-Location = str | os.PathLike[str]
+from rlboard.inputs import Location, datasets_in
 
 
 def compare(
@@ -58,7 +57,9 @@ def compare(
     if not patterns and (tables := _score_tables(logs)):
         return compare_score_tables(tables, rounds, seed)
     matched = {} if len(logs) else _matches(patterns)
-    datasets, notes = _datasets(logs if len(logs) else [p for ps in matched.values() for p in ps])
+    datasets, notes = datasets_in(
+        logs if len(logs) else [p for ps in matched.values() for p in ps], "runs"
+    )
     read = _read(datasets, x, by, notes)
     runs = [run for found in read.values() for run in found]
     if matched:
@@ -113,13 +114,6 @@ def _matches(patterns: Sequence[tuple[str, str]]) -> dict[str, list[Path]]:
             raise InputError(f"No file or folder matches {pattern}, given for the group {name}.")
         matched.setdefault(name, []).extend(map(Path, paths))
     return matched
-
-
-def _datasets(logs: pd.DataFrame | list[Path]) -> tuple[Sequence[Dataset], list[str]]:
-    if isinstance(logs, pd.DataFrame):
-        return [single(from_frame(logs), "runs")], []
-    found = read_paths(logs, "runs")
-    return found.datasets, list(found.failures)
 
 
 def _read(

@@ -1,15 +1,10 @@
 """Is this run learning? The answer for files or a data frame, with no store or server."""
 
-import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
-from db.decoding.table import from_frame
 from db.errors import InputError
-from db.readers.dataset import Dataset, Kind
-from db.readers.files import read_paths, single
 from rl_core.curves.checkpoints import RatedRun
 from rl_core.curves.lens import Lens
 from rl_core.curves.run import Run
@@ -17,6 +12,7 @@ from rl_core.curves.summary import RunSummary, find_metric, summarise
 from rl_core.curves.view import Overlay, RunView
 from rl_core.curves.viewing import view_run
 from rl_core.curves.wording import title
+from rlboard.inputs import Logs, datasets_in
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,7 +20,6 @@ if TYPE_CHECKING:
     from rlboard.notebook.curves import ShownCurves
 
 
-Logs: TypeAlias = "pd.DataFrame | str | os.PathLike[str] | Iterable[str | os.PathLike[str]]"
 #: A table of model, run and step, or each model's run and step, or with one run just its step.
 CheckpointMap: TypeAlias = "Logs | Mapping[str, tuple[str, float] | float]"
 
@@ -154,15 +149,3 @@ def judge(
             tuple(map(links.added_to, summaries)), result.failures, links.rated, links.notes
         )
     return Judged(result, tuple(runs))
-
-
-def datasets_in(logs: Logs, kind: Kind) -> tuple[Sequence[Dataset], list[str]]:
-    if isinstance(logs, str | os.PathLike):
-        logs = [logs]
-    if not isinstance(logs, list | tuple):
-        import pandas as pd
-
-        if isinstance(logs, pd.DataFrame):
-            return [single(from_frame(logs), kind)], []
-    found = read_paths([Path(path) for path in logs], kind)
-    return found.datasets, list(found.failures)

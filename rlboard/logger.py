@@ -6,7 +6,7 @@ from typing import Any
 
 from db.appending import appending
 from db.errors import InputError
-from rlboard.encoding import Encoder, point
+from rlboard.logged_values import Encoder, point
 
 _MOST_UNWRITTEN = 64 << 20
 

@@ -18,7 +18,6 @@ from arena.intervals import IntervalOptions, Method
 from arena.leaderboard import Leaderboard, SkippedRow
 from arena.options import ModelInfo, RankOptions
 from arena.ranking import Ranking
-from arena.wording import counted, listed
 from db.decoding.decode import read_table
 from db.decoding.table import Problem, from_frame
 from db.errors import InputError
@@ -28,11 +27,11 @@ from db.readers.battles.models import model_infos
 from db.readers.battles.tables import BATTLE_TABLE
 from db.readers.dataset import Dataset
 from db.readers.files import absolute, read_paths, single
+from rl_core.wording import capped, counted, listed
+from rlboard.inputs import Location
 from rlboard.notebook.leaderboard import ShownLeaderboard
 from rlboard.rating_scale import fit_selection
 from rlboard.selection import select
-
-Location = str | PathLike[str]
 
 LISTED_ROWS = 1000
 LISTED_NOTES = 10
@@ -97,7 +96,9 @@ def rank_source(
 
         with _naming(logs):
             board = review(ranking, audit, plan)
-    return replace(board, notes=(*_capped([f"Not read: {f}" for f in failures]), *board.notes))
+    return replace(
+        board, notes=(*capped([f"Not read: {f}" for f in failures], LISTED_NOTES), *board.notes)
+    )
 
 
 def rank_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Leaderboard:
@@ -116,7 +117,7 @@ def fit_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Ranking:
         *([f"The battles of {listed(names)} are ranked together."] if len(names) > 1 else []),
         *alike_names_note([model.name for model in board.models]),
         *board.notes,
-        *_capped([note for log in ordered for note in log.notes]),
+        *capped([note for log in ordered for note in log.notes], LISTED_NOTES),
     ]
     rows = tuple(SkippedRow(row.file, row.line, row.reason) for row in skipped[:LISTED_ROWS])
     board = replace(board, notes=tuple(notes), skipped=len(skipped), skipped_rows=rows)
@@ -172,7 +173,9 @@ def _read(
     # Arrow keeps what it has freed for itself, and the fit that follows is NumPy's.
     pa.default_memory_pool().release_unused()
     if not logs:
-        raise InputError("\n".join(_capped(failures)) or "Name a file or folder of battles.")
+        raise InputError(
+            "\n".join(capped(failures, LISTED_NOTES)) or "Name a file or folder of battles."
+        )
     return logs, failures
 
 
@@ -205,8 +208,3 @@ def alike_names_note(names: Sequence[str]) -> list[str]:
     alike = [" / ".join(group) for group in spellings.values() if len(group) > 1]
     note = "Names that differ only in case, spacing or encoding count as different models: {}."
     return [note.format(listed(alike))] if alike else []
-
-
-def _capped(messages: list[str]) -> list[str]:
-    extra = len(messages) - LISTED_NOTES
-    return messages[:LISTED_NOTES] + ([f"And {extra:,} more like these."] if extra > 0 else [])

@@ -12,9 +12,9 @@ from arena.options import RankOptions
 from arena.period import span
 from arena.ranking import Ranking, fit_battles
 from arena.roster import given_anchors, listing, organisations, shown_names
-from arena.wording import listed
 from db.readers.battles.genarena import experiment_time
 from db.readers.battles.log import BattleLog
+from rl_core.wording import listed
 from rlboard.selection import Counted
 
 AFRESH = "A milestone fixes ratings only for its own tree as it is, so all were fitted afresh."

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from rl_core.curves.summary import RunSummary
-from rl_core.curves.wording import finding_name, listing, number, title
+from rl_core.curves.wording import finding_name, number, title
+from rl_core.wording import listed
 
 #: How many of the first of `run_columns` are words, which are aligned left.
 RUN_WORD_COLUMNS = 4
@@ -32,7 +33,7 @@ def unchecked_notes(runs: Sequence[RunSummary]) -> list[str]:
         for sentence in run.unchecked:
             lacking.setdefault(sentence, []).append(run.name)
     return [
-        sentence if len(names) == len(runs) else f"{sentence} Not run on {listing(names, 3)}."
+        sentence if len(names) == len(runs) else f"{sentence} Not run on {listed(names, 3)}."
         for sentence, names in lacking.items()
     ]
 

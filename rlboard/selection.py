@@ -11,9 +11,9 @@ from arena.options import RankOptions
 from arena.period import describe_period, within
 from arena.roster import renamed, shown_names
 from arena.style import Style
-from arena.wording import counted, listed
 from db.readers.battles.log import BattleLog
 from db.readers.battles.paired import read_style
+from rl_core.wording import counted, listed
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ from arena.audit.calls import Calls
 from arena.audit.inference import sums
 from arena.bradley_terry import MAX_STEPS
 from arena.errors import RankingError
-from arena.typing import FloatArray, IntArray
+from rl_core.typing import FloatArray, IntArray
 
 # Weak normal priors, as precisions, keep an unbeaten model or an unwavering judge finite.
 STRENGTH_PRIOR = 1 / 10**2

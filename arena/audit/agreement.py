@@ -8,8 +8,8 @@ from arena.audit.check import Check, Legend, Topic, share_text
 from arena.audit.evidence import Evidence, busiest, joint_codes, means, one_each
 from arena.audit.inference import Rates, Sample, holm, sums
 from arena.battles import TIE
-from arena.typing import FloatArray, IntArray
-from arena.wording import listed
+from rl_core.typing import FloatArray, IntArray
+from rl_core.wording import listed
 
 LEAST_AGREEMENT = 0.6
 STRAYING = 0.1

@@ -6,7 +6,7 @@ import numpy as np
 
 from arena.audit.evidence import Evidence
 from arena.battles import LOSS, TIE, WIN
-from arena.typing import BoolArray, FloatArray, IntArray
+from rl_core.typing import BoolArray, FloatArray, IntArray
 
 _FIRST = ("model_1", "model_a", "a", "1")
 _SECOND = ("model_2", "model_b", "b", "2")

@@ -9,8 +9,8 @@ from arena.audit.check import Check, Legend, Topic, share_text
 from arena.audit.evidence import Evidence, busiest, joint_codes, means, one_each
 from arena.audit.inference import Rates, Sample, holm, sums
 from arena.battles import LOSS, TIE, WIN
-from arena.typing import BoolArray, FloatArray, IntArray
-from arena.wording import counted, listed
+from rl_core.typing import BoolArray, FloatArray, IntArray
+from rl_core.wording import counted, listed
 
 STEADY = 0.8
 MIN_SWAPS = 10

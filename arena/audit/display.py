@@ -3,7 +3,7 @@
 import pandas as pd
 
 from arena.audit.check import Check, Status, Unit
-from arena.display import count_text
+from rl_core.wording import count_text
 
 STATUS_WORDS: dict[Status, str] = {
     "concern": "Concern",

@@ -15,7 +15,7 @@ from arena.bradley_terry import fit, gap_variance, inverse_information, win_chan
 from arena.connectivity import connect
 from arena.pairs import Pairs, count_pairs, locate
 from arena.sandwich import gram
-from arena.typing import BoolArray, FloatArray, IntArray
+from rl_core.typing import BoolArray, FloatArray, IntArray
 
 # With fewer, a variance between prompts is a guess, and findings are about these prompts only.
 MIN_PROMPTS = 8

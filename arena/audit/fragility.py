@@ -15,9 +15,10 @@ from arena.battles import LOSS, TIE, WIN
 from arena.bradley_terry import fit, gap_variance, inverse_information, win_chance
 from arena.pairs import Pairs
 from arena.ranks import SAME
-from arena.scale import POINTS_PER_LOGIT, Z
-from arena.typing import FloatArray, IntArray
-from arena.wording import counted
+from arena.scale import POINTS_PER_LOGIT
+from rl_core.confidence import Z
+from rl_core.typing import FloatArray, IntArray
+from rl_core.wording import counted
 
 HANDFUL = 5
 MAX_ROUNDS = 80

@@ -7,8 +7,8 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from arena.audit.check import Figure, tidy
-from arena.scale import ALPHA
-from arena.typing import BoolArray, FloatArray, IntArray
+from rl_core.confidence import ALPHA
+from rl_core.typing import BoolArray, FloatArray, IntArray
 
 
 def sums(index: IntArray, value: FloatArray, size: int = 0) -> FloatArray:

@@ -8,9 +8,10 @@ from scipy.special import expit, ndtri
 from arena.audit.check import Check, Figure, Legend, Topic, tidy
 from arena.audit.evidence import TOO_FEW_MODELS, Evidence, Fit, Rated, best_first, busiest, renumber
 from arena.audit.inference import Sample, ratio, reach, sums
-from arena.scale import ALPHA, POINTS_PER_LOGIT, Z
-from arena.typing import BoolArray, FloatArray, IntArray
-from arena.wording import counted
+from arena.scale import POINTS_PER_LOGIT
+from rl_core.confidence import ALPHA, Z
+from rl_core.typing import BoolArray, FloatArray, IntArray
+from rl_core.wording import counted
 
 REFITS, REFITS_WHEN_LARGE = 8, 3
 MANY_MODELS, MANY_ROWS = 300, 300_000

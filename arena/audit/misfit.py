@@ -11,8 +11,8 @@ from arena.audit.check import MOST_FIGURES, Check, Figure, Legend, Topic, tidy
 from arena.audit.evidence import TOO_FEW_MODELS, Evidence, Rated, best_first, circles
 from arena.audit.inference import Rates, Sample, holm, tail
 from arena.bradley_terry import gap_variance, win_chance
-from arena.typing import FloatArray, IntArray
-from arena.wording import counted
+from rl_core.typing import FloatArray, IntArray
+from rl_core.wording import counted
 
 MIN_BATTLES = 10
 SMALLEST_MISS = 0.05

@@ -11,8 +11,8 @@ from arena.audit.check import Check, Figure, Legend, Topic, share_text, tidy
 from arena.audit.evidence import Evidence, busiest, circles, renumber
 from arena.audit.inference import Rates, Sample, holm, ratio, reach, tail
 from arena.battles import TIE
-from arena.typing import FloatArray
-from arena.wording import counted, listed
+from rl_core.typing import FloatArray
+from rl_core.wording import counted, listed
 
 MIN_DECIDED = 10
 SMALLEST_BIAS = 0.02

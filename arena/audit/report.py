@@ -17,7 +17,7 @@ from arena.audit.ties import tie_rule
 from arena.battles import Battles
 from arena.errors import RankingError
 from arena.progress import stepping
-from arena.wording import counted
+from rl_core.wording import counted
 
 _PLAIN = (swap_consistency, judge_agreement, self_preference, voter_influence, tie_rule)
 

@@ -13,8 +13,8 @@ from arena.audit.inference import Sample, holm, reach, sums, tail
 from arena.bradley_terry import MAX_STEPS
 from arena.errors import RankingError
 from arena.scale import POINTS_PER_LOGIT
-from arena.typing import FloatArray, IntArray
-from arena.wording import counted, listed
+from rl_core.typing import FloatArray, IntArray
+from rl_core.wording import counted, listed
 
 MIN_BATTLES = 10
 SMALLEST_POINTS = 10

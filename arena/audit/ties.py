@@ -7,9 +7,9 @@ from arena.audit.check import Check, Figure, Legend, Topic
 from arena.audit.evidence import TOO_FEW_MODELS, Evidence, Fit, best_first
 from arena.battles import TIE
 from arena.ranks import SAME, ranks
-from arena.scale import ALPHA
-from arena.typing import BoolArray, FloatArray
-from arena.wording import counted
+from rl_core.confidence import ALPHA
+from rl_core.typing import BoolArray, FloatArray
+from rl_core.wording import counted
 
 TOPIC = Topic("ties", "Dropping ties", Legend("Model", "Rank without ties", "whole", "With ties"))
 

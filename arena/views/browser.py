@@ -11,8 +11,8 @@ import pandas as pd
 
 from arena.battles import LOSS, TIE, WIN, Battles
 from arena.labels import as_text
-from arena.typing import BoolArray
-from arena.wording import counted
+from rl_core.typing import BoolArray
+from rl_core.wording import counted
 
 PAGE = 10
 _ANSWER = "(?:answer|response|output|completion|reply|text|conversation)"

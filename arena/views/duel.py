@@ -11,8 +11,9 @@ from arena.battles import LOSS, TIE, WIN, Battles
 from arena.errors import RankingError
 from arena.leaderboard import Standing
 from arena.ranking import Ranking
-from arena.scale import POINTS_PER_LOGIT, Z
+from arena.scale import POINTS_PER_LOGIT
 from arena.standings import tally
+from rl_core.confidence import Z
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from scipy.special import expit
 from arena.pairs import count_pairs
 from arena.ranking import Ranking
 from arena.scale import POINTS_PER_LOGIT
-from arena.typing import FloatArray
-from arena.wording import counted
+from rl_core.typing import FloatArray
+from rl_core.wording import counted
 
 Grid = tuple[tuple[float | None, ...], ...]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from arena.leaderboard import Leaderboard, Standing
-from arena.wording import listed
+from rl_core.wording import listed
 
 ALL = "All battles"
 

@@ -17,7 +17,7 @@ _LONGEST = 100
 # CST, IST and BST each name several zones.
 _ZONE_HOURS = {"EST": -5, "EDT": -4, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2, "JST": 9}
 _SPREADSHEET_DAYS_AT_1970 = 25_569
-_LAST_SECOND = 253_402_300_799  # The end of year 9999.
+LAST_SECOND = 253_402_300_799  # The end of year 9999.
 
 
 class AmbiguousDate(ValueError):
@@ -60,7 +60,7 @@ def _from_numbers(column: pa.ChunkedArray, read: Read) -> Read:
     else:
         unit = next((unit for unit in (1e9, 1e6, 1e3) if low >= 1e8 * unit), 1.0)
         seconds = read.values / unit
-    valid = (seconds >= 0) & (seconds <= _LAST_SECOND)
+    valid = (seconds >= 0) & (seconds <= LAST_SECOND)
     absurd = ~valid & ~np.isnan(seconds)
     seconds[absurd] = np.nan
     return Read(seconds, valid, read.unreadable | absurd)

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from arena.anchors import Anchor
-from arena.display import bounds_text, count_text
+from arena.display import bounds_text
 from arena.experiments import Experiment
 from arena.ranking import Ranking
 from arena.scale import CENTRE
 from arena.state import timestamp
+from rl_core.wording import count_text
 
 # Markup, the starts of bare links and emoji codes, and whatever would end a table's row.
 _ACTIVE = re.compile(

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
+from db.decoding.moments import LAST_SECOND
 from db.decoding.table import Problem, Table, Values
 from db.errors import InputError
 from db.otlp.sessions import in_sessions
@@ -23,7 +24,6 @@ _OUTCOMES = {
     **dict.fromkeys(("false", "no", "0", "0.0"), "failure"),
     "partial": "partial",
 }
-_LAST_SECOND = 253_402_300_799  # Of the year 9999.
 _TOTALS = r"(grand )?totals?:?|sum|mean|average"
 _EXTRAS = ("query", "task_id", "arguments", "result")
 _OF_SPANS = ("otel_trace", "otel_parent", "otel_role", "otel_outcome")
@@ -119,7 +119,7 @@ class _Cells:
         seconds = np.full(len(self.table), np.nan)
         if "created_at" in self.found:
             seconds = self._read(self.table.times(self.found["created_at"]))
-            seconds = self._within("created_at", seconds, 0, _LAST_SECOND, "a date or time")
+            seconds = self._within("created_at", seconds, 0, LAST_SECOND, "a date or time")
         return np.asarray(np.round(seconds * 1e6).astype("datetime64[us]"))
 
     def _within(

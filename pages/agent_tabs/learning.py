@@ -6,8 +6,8 @@ from pages.agent_tabs.controls import View
 from plots.agent import metric_trend
 from rl_core.agent.learning import WINDOW
 from rl_core.agent.period import ALL_TIME
+from rl_core.wording import formatted
 from rlboard import shell
-from rlboard.figures import formatted
 from rlboard.questions.agents import LearningProgress
 from rlboard.shell import Figure
 

@@ -2,11 +2,10 @@
 
 import streamlit as st
 
-from arena.display import count_text
 from arena.views.duel import chance_text
 from plots.arena_views import gap_interval
+from rl_core.wording import count_text, formatted
 from rlboard import shell
-from rlboard.figures import formatted
 from rlboard.questions.arena_views import HeadToHead
 from rlboard.questions.arenas import ArenaLeaderboard, Selection
 from rlboard.shell import Figure

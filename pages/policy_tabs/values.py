@@ -4,8 +4,8 @@ import streamlit as st
 from streamlit.column_config import DatetimeColumn, NumberColumn
 
 from plots.policy import context_values, value_histogram
+from rl_core.wording import formatted
 from rlboard import shell
-from rlboard.figures import formatted
 from rlboard.questions.policies import ExplorePolicy
 from rlboard.shell import Figure
 

@@ -7,7 +7,7 @@ from plots.training.interactive import panel_chart
 from rl_core.curves.listing import Listing
 from rl_core.curves.panels import by_prefix
 from rl_core.curves.view import Panel
-from rl_core.curves.wording import count
+from rl_core.wording import counted
 from rlboard import shell
 from rlboard.questions.runs import MetricLines, RunChart
 
@@ -32,7 +32,9 @@ def show(listing: Listing) -> None:
         page = shell.pick("Page", pages, "page", width=100) if len(pages) > 1 else pages[0]
         first = PAGE * (int(page) - 1)
     with opening:
-        shell.answer(f"{row.name} has {count(len(found), 'metric')}{' that match' * bool(words)}.")
+        shell.answer(
+            f"{row.name} has {counted(len(found), 'metric')}{' that match' * bool(words)}."
+        )
 
     view = shell.ask(RunChart(row.name, x=look.x, window=look.window))
     shown = found[first : first + PAGE]

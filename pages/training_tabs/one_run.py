@@ -13,7 +13,8 @@ from plots.training.interactive import component_heatmap, panel_chart
 from plots.training.many import driver_bars, split_chart
 from rl_core.curves.listing import Listing, RunRow
 from rl_core.curves.view import RunView
-from rl_core.curves.wording import count, title
+from rl_core.curves.wording import title
+from rl_core.wording import counted
 from rlboard import shell
 from rlboard.pictures import run_png
 from rlboard.questions.checkpoints import RatedCheckpoints
@@ -113,8 +114,8 @@ def _remarks(row: RunRow, view: RunView) -> None:
     summary = view.summary
     if view.unused:
         shell.caption(f"Not drawn, being 0 throughout: {', '.join(view.unused)}.")
-    unchecked = f"{count(len(summary.unchecked), 'check')} that this log lacks the columns for"
+    unchecked = f"{counted(len(summary.unchecked), 'check')} that this log lacks the columns for"
     shell.notes(unchecked, summary.unchecked)
-    skipped = f" ({count(summary.skipped, 'record')} skipped)" if summary.skipped else ""
+    skipped = f" ({counted(summary.skipped, 'record')} skipped)" if summary.skipped else ""
     shell.notes(f"Notes on reading this log{skipped}", summary.notes + summary.problems)
     shell.notes("Hyperparameters", [f"{key} = {value}" for key, value in row.config.items()])

@@ -13,7 +13,7 @@ from plots import theme
 from plots.theme import literal_for_png as literal
 from plots.training import colours
 from rl_core.curves.view import Heatmap, Line, Mark, Panel, RunView
-from rl_core.curves.wording import count
+from rl_core.wording import counted
 
 INK = "#1d2129"
 WIDTH = 14
@@ -45,7 +45,7 @@ def components_figure(views: Sequence[RunView]) -> Figure:
     figure, stack = _stack([min(40, 1.6 + 0.42 * len(heatmap.rows)) for _, heatmap in maps])
     for axes, (view, heatmap) in zip(stack, maps, strict=True):
         _heatmap(figure, axes, heatmap)
-        heading = f"{view.summary.name}: {count(len(heatmap.rows), 'reward component')}"
+        heading = f"{view.summary.name}: {counted(len(heatmap.rows), 'reward component')}"
         axes.set_title(literal(heading), color=INK)
         axes.set_xlabel(literal(view.x_label), color=INK)
     return figure

@@ -9,6 +9,7 @@ import pandas as pd
 from rl_core.agent.episodes import iso_time
 from rl_core.agent.log import AgentLog
 from rl_core.agent.tools import known
+from rl_core.wording import counted
 
 _MOST_CONTEXTS = 500
 _ONLY_HASHES = (
@@ -60,8 +61,8 @@ class Policy:
             return "The agent has not learned any Q-value yet."
         best, subject = self.top[0], f"{self.tool} has" if self.tool else "The policy holds"
         return (
-            f"{subject} {self.entries:,} Q-value{'s' * (self.entries != 1)} in {self.contexts:,} "
-            f"context{'s' * (self.contexts != 1)}. The highest is {best.action_value:.1f}, "
+            f"{subject} {counted(self.entries, 'Q-value')} in "
+            f"{counted(self.contexts, 'context')}. The highest is {best.action_value:.1f}, "
             f"for {best.tool_name} in context {best.context}."
         )
 

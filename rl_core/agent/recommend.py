@@ -19,6 +19,7 @@ from rl_core.agent.backoff import (
 from rl_core.agent.context import KEYWORDS, Context
 from rl_core.agent.log import AgentLog
 from rl_core.agent.tools import known
+from rl_core.wording import counted
 
 # Finest near 0 and 1, where the beliefs about well-known tools are narrowest.
 _GRID = (1 - np.cos(np.linspace(0, np.pi, 97))) / 2
@@ -182,10 +183,10 @@ def _basis(belief: Belief) -> str:
 
 def _reason(belief: Belief) -> str:
     source, (rate, _, calls) = belief.source, belief.record
-    overall = f"{rate:.0%} of its {_count(calls, 'call')} succeeded" if rate is not None else ""
+    overall = f"{rate:.0%} of its {counted(calls, 'call')} succeeded" if rate is not None else ""
     if source is None:
         return f"Nothing learned for this context; {overall}" if overall else "Never tried"
-    worth = f"{source.value:z.1f} over {_count(round(source.visits), 'visit')}"
+    worth = f"{source.value:z.1f} over {counted(round(source.visits), 'visit')}"
     if source.basis == "context" or source.nearest is None:
         learned = f"Learned value {worth} in this context"
     elif source.basis == "similar":
@@ -196,7 +197,3 @@ def _reason(belief: Belief) -> str:
         step = f"after {previous}" if previous else "as a first call"
         learned = f"Untried here; learned value {worth} {step}, for other requests"
     return f"{learned}; {overall}" if overall else learned
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"

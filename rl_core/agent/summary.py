@@ -19,8 +19,8 @@ from rl_core.agent.health.outcomes import (
 from rl_core.agent.log import COLUMNS, AgentLog
 from rl_core.agent.period import ALL_TIME, Period, within
 from rl_core.agent.tools import ToolMetrics, known, tool_metrics
-from rl_core.curves.wording import count
 from rl_core.finding import SEVERITIES
+from rl_core.wording import counted
 
 _MOST_PROBLEMS = 200
 _TITLES = {
@@ -107,7 +107,7 @@ class AgentSummary:
         tool = min(failing, key=lambda tool: tool.success_upper)
         return (
             f"The least reliable tool is {tool.tool_name}: "
-            f"{tool.success_rate:.0%} of its {count(tool.total_calls, 'call')} succeeded."
+            f"{tool.success_rate:.0%} of its {counted(tool.total_calls, 'call')} succeeded."
         )
 
     def to_frame(self) -> pd.DataFrame:

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rl_core.agent.codes import rows_by_tool
-
-_Z = 1.959964
+from rl_core.confidence import Z
 
 
 @dataclass(frozen=True)
@@ -55,8 +54,8 @@ def _quantile(ordered: np.ndarray, share: float) -> float:
 
 
 def wilson_interval(successes: int, calls: int) -> tuple[float, float]:
-    centre = (successes + _Z**2 / 2) / (calls + _Z**2)
-    spread = _Z * sqrt(successes * (calls - successes) / calls + _Z**2 / 4) / (calls + _Z**2)
+    centre = (successes + Z**2 / 2) / (calls + Z**2)
+    spread = Z * sqrt(successes * (calls - successes) / calls + Z**2 / 4) / (calls + Z**2)
     rate = successes / calls
     return min(rate, max(0.0, centre - spread)), max(rate, min(1.0, centre + spread))
 

@@ -9,6 +9,7 @@ from rl_core.agent.episodes import iso_time
 from rl_core.agent.log import AgentLog
 from rl_core.agent.period import numbered
 from rl_core.agent.tools import known
+from rl_core.wording import counted
 
 _MOST_MATCHES, _MOST_STEPS = 100, 5000
 
@@ -40,7 +41,7 @@ class Transcript:
     @property
     def headline(self) -> str:
         task = f" (task {self.task_id})" if self.task_id else ""
-        parts = [f"made {self.calls:,} call{'s' * (self.calls != 1)}"]
+        parts = [f"made {counted(self.calls, 'call')}"]
         if self.outcome:
             parts.append(f"ended in {self.outcome.replace('partial', 'partial success')}")
         earned = "" if self.reward is None else f" It earned {self.reward:.1f}."

@@ -6,6 +6,7 @@ import pandas as pd
 
 from rl_core.agent.offline import NO_CONTEXTS, Recipe, Replayed, Steps, replay
 from rl_core.agent.tools import known
+from rl_core.wording import counted
 
 _MOST_LISTED = 200
 _MOST_DRAWN = 2000
@@ -48,7 +49,7 @@ class WhatIf:
 
     @property
     def headline(self) -> str:
-        among = f"{self.contested:,} context{'s' * (self.contested != 1)} with a choice of tools"
+        among = f"{counted(self.contested, 'context')} with a choice of tools"
         if not self.changed:
             return f"The best tool would stay the same in all {among}."
         return (

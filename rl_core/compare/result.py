@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from rl_core.curves.wording import count, number, plain, unit
+from rl_core.curves.wording import number, plain, unit
+from rl_core.wording import counted
 
 Numbers = tuple[float, ...]
 
@@ -63,7 +64,7 @@ class Pair:
         if self.winner:
             return f"{self.winner} is better"
         if self.more_seeds:
-            return f"No winner yet: about {count(self.more_seeds, 'more seed')} a side would tell"
+            return f"No winner yet: about {counted(self.more_seeds, 'more seed')} a side would tell"
         if self.ci_lower is None:
             return "No winner: there are too few seeds to measure the noise"
         return "No winner: the difference is too small beside the noise"

@@ -11,9 +11,11 @@ from rl_core.compare.result import Band, Comparison, Group
 from rl_core.compare.welch import margin, welch
 from rl_core.curves.names import lower_is_better
 from rl_core.curves.reduction import bucket_means
-from rl_core.curves.run import FloatArray, Run, Series
+from rl_core.curves.run import Run, Series
 from rl_core.curves.summary import find_metric
-from rl_core.curves.wording import count, place, position
+from rl_core.curves.wording import place, position
+from rl_core.typing import FloatArray
+from rl_core.wording import counted
 
 #: A run that got less than this share of the way that its fellows did has died.
 _ALIVE = 0.7
@@ -136,7 +138,7 @@ def _notes(curves: Curves, alive: Curves, x_name: str, end: float) -> tuple[str,
         ]
         if ends:
             notes.append(
-                f"{group}: {len(ends)} of {count(len(runs), 'run')} stopped early and "
+                f"{group}: {len(ends)} of {counted(len(runs), 'run')} stopped early and "
                 f"{'is' if len(ends) == 1 else 'are'} left out, which may flatter it: "
                 f"{', '.join(ends)}."
             )

@@ -10,9 +10,9 @@ from scipy.special import stdtrit
 
 from rl_core.compare.errors import ComparisonError
 from rl_core.compare.result import Band, Comparison, Group, Pair
-from rl_core.compare.welch import ALPHA
-from rl_core.curves.run import FloatArray
-from rl_core.curves.wording import count
+from rl_core.confidence import ALPHA
+from rl_core.typing import FloatArray
+from rl_core.wording import counted
 
 Scores = Sequence[FloatArray]
 
@@ -85,7 +85,7 @@ def _by_task(table: pd.DataFrame) -> tuple[dict[str, list[FloatArray]], tuple[st
     notes = []
     if partial := [task for task in tasks if task not in shared]:
         notes.append(
-            f"Left out, as not every algorithm has scores there: {count(len(partial), 'task')} "
+            f"Left out, as not every algorithm has scores there: {counted(len(partial), 'task')} "
             f"({', '.join(partial[:8])}{', ...' * (len(partial) > 8)})."
         )
     if any(len({len(seeds) for seeds in each}) > 1 for each in scores.values()):

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from rl_core.compare.result import Pair
-from rl_core.curves.run import FloatArray
+from rl_core.confidence import ALPHA
+from rl_core.typing import FloatArray
 
-ALPHA = 0.05
 POWER = 0.8
 MOST_SEEDS = 500
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from rl_core.curves.names import x_candidates
-from rl_core.curves.run import BoolArray, FloatArray
+from rl_core.typing import BoolArray, FloatArray
 
 
 def choose_x(columns: Mapping[str, FloatArray], leading: BoolArray) -> str | None:

@@ -9,10 +9,12 @@ from scipy.special import ndtri
 
 from rl_core.curves.evidence import Evidence
 from rl_core.curves.noise import mean
-from rl_core.curves.run import FloatArray, Run, Series
+from rl_core.curves.run import Run, Series
 from rl_core.curves.stretches import Span, change, within
-from rl_core.curves.wording import listing, number, place, plain, position, unit
+from rl_core.curves.wording import number, place, plain, position, unit
 from rl_core.finding import Finding
+from rl_core.typing import FloatArray
+from rl_core.wording import listed
 
 # Over all the falls that are tried. Strict, because a live arena is looked at repeatedly.
 LEVEL = 0.01
@@ -77,7 +79,7 @@ def headline(run: Run, arena: str, checkpoints: Sequence[Checkpoint]) -> str:
     tied = [position(c.step) for c in checkpoints if c.tied]
     if not tied:
         return f"The best checkpoint is {rated}. It is clearly better than the others."
-    others = f"{unit(run.x_name)} {listing(tied, 8)}"
+    others = f"{unit(run.x_name)} {listed(tied, 8)}"
     return f"The best checkpoint is {rated}. Tied with it, as far as the battles tell: {others}."
 
 

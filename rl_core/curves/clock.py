@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from rl_core.curves.run import FloatArray, Run, Series
+from rl_core.curves.run import Run, Series
 from rl_core.curves.summary import RunSummary
+from rl_core.typing import FloatArray
 
 _UNITS = {"hours": 3600, "minutes": 60, "seconds": 1}
 

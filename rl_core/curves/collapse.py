@@ -11,8 +11,8 @@ import numpy as np
 
 from rl_core.curves.fall import fall_evidence
 from rl_core.curves.noise import dot, independent_share, mean, off_curve, standardise
-from rl_core.curves.run import FloatArray
 from rl_core.curves.smoothing import rolling_mean
+from rl_core.typing import FloatArray
 
 SHORTEST_STRETCH = 5
 SHARE_LOST = 0.6

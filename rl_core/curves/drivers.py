@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from rl_core.curves.reduction import XRange, visible
-from rl_core.curves.run import FloatArray, Run
+from rl_core.curves.run import Run
 from rl_core.curves.wording import number, title
+from rl_core.typing import FloatArray
 
 REST = "Everything else"
 _WELL_EXPLAINED = 0.8

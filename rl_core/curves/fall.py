@@ -9,8 +9,8 @@ from math import log
 
 import numpy as np
 
-from rl_core.curves.run import FloatArray
 from rl_core.curves.stretches import blocks
+from rl_core.typing import FloatArray
 
 MOST_POINTS = 400
 CORRELATIONS = (0.0, 0.2, 0.4, 0.55, 0.7, 0.8, 0.88, 0.94, 0.98, 0.999)

@@ -10,7 +10,8 @@ from typing import Literal
 
 import numpy as np
 
-from rl_core.curves.run import BoolArray, FloatArray, IntArray, Labels, Restart, Series
+from rl_core.curves.run import Labels, Restart, Series
+from rl_core.typing import BoolArray, FloatArray, IntArray
 
 Pattern = Literal["in_order", "out_of_order", "resumed", "several_runs", "several_workers"]
 

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from rl_core.curves.reduction import XRange, bucket_means, extremes, visible
-from rl_core.curves.run import FloatArray, Series
+from rl_core.curves.run import Series
 from rl_core.curves.smoothing import default_window, rolling_mean
 from rl_core.curves.view import Heatmap, Line, Points
+from rl_core.typing import FloatArray
 
 HEATMAP_COLUMNS = 300
 FEWEST_TO_SMOOTH = 30

@@ -11,7 +11,8 @@ import pandas as pd
 from rl_core.curves.clock import duration
 from rl_core.curves.run import Run
 from rl_core.curves.summary import RunSummary
-from rl_core.curves.wording import count, finding_name, title, unit
+from rl_core.curves.wording import finding_name, title, unit
+from rl_core.wording import counted, listed
 
 WORST_FIRST = ("collapsed", "declining", "improving", "plateau", "unclear")
 _SPARK_POINTS = 40
@@ -54,13 +55,13 @@ class Listing:
         troubled = [row.name for row in self.rows if row.is_troubled]
         if not troubled:
             improving = sum(row.summary.verdict == "improving" for row in self.rows)
-            runs = count(len(self.rows), "run")
+            runs = counted(len(self.rows), "run")
             unclear = sum(row.summary.verdict == "unclear" for row in self.rows)
             unjudged = f" Not yet possible to judge: {unclear:,}." if unclear else ""
             return f"No problem was found in {runs}. Still improving: {improving:,}.{unjudged}"
-        names = ", ".join(troubled[:3]) + (f" and {len(troubled) - 3} more" * (len(troubled) > 3))
+        names = listed(troubled)
         verb = "needs" if len(troubled) == 1 else "need"
-        return f"{len(troubled):,} of {count(len(self.rows), 'run')} {verb} attention: {names}."
+        return f"{len(troubled):,} of {counted(len(self.rows), 'run')} {verb} attention: {names}."
 
     @property
     def alike(self) -> list[str]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rl_core.curves.run import FloatArray
+from rl_core.typing import FloatArray
 
 
 def standardise(y: FloatArray) -> tuple[FloatArray, float]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rl_core.curves.run import FloatArray, IntArray
+from rl_core.typing import FloatArray, IntArray
 
 XRange = tuple[float, float]
 

@@ -5,11 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-FloatArray = NDArray[np.float64]
-IntArray = NDArray[np.intp]
-BoolArray = NDArray[np.bool_]
+from rl_core.typing import FloatArray, IntArray
 
 
 @dataclass(frozen=True, eq=False)

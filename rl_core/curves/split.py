@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 
 from rl_core.curves.lens import Lens
-from rl_core.curves.run import IntArray, Labels, Run, Series
+from rl_core.curves.run import Labels, Run, Series
 from rl_core.curves.trend import Direction, trend
 from rl_core.curves.view import Line
+from rl_core.typing import IntArray
 
 MOST_PARTS = 12
 

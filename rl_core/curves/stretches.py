@@ -5,7 +5,8 @@ from math import sqrt
 import numpy as np
 
 from rl_core.curves.noise import standardise
-from rl_core.curves.run import BoolArray, FloatArray, IntArray, Series
+from rl_core.curves.run import Series
+from rl_core.typing import BoolArray, FloatArray, IntArray
 
 Span = tuple[float, float]
 

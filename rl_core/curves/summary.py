@@ -9,8 +9,9 @@ from rl_core.curves.noise import mean
 from rl_core.curves.run import Run
 from rl_core.curves.trend import Direction
 from rl_core.curves.verdict import Verdict, verdict
-from rl_core.curves.wording import finding_words, listing
+from rl_core.curves.wording import finding_words
 from rl_core.finding import Finding
+from rl_core.wording import listed
 
 _STATES: dict[Verdict, str] = {
     "improving": "is improving",
@@ -52,7 +53,7 @@ class RunSummary:
         """A reward can look well in a run that is not, so it also names the other findings."""
         kinds = (f.kind for f in self.findings if f.severity != "info" and f.kind != "collapse")
         names = [finding_words(kind) for kind in dict.fromkeys(kinds)]
-        found = f" Also found: {listing(names)}." if names else ""
+        found = f" Also found: {listed(names)}." if names else ""
         return f"{self.name} {_STATES[self.verdict]}. {self.reason}{found}"
 
     @property

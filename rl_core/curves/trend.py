@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from rl_core.curves.noise import dot, independent_share, off_curve, standardise
-from rl_core.curves.run import FloatArray
+from rl_core.typing import FloatArray
 
 Direction = Literal["up", "down", "none"]
 

@@ -11,7 +11,8 @@ from rl_core.curves.noise import mean
 from rl_core.curves.run import Series
 from rl_core.curves.smoothing import rolling_mean
 from rl_core.curves.trend import Trend, trend
-from rl_core.curves.wording import count, number, plain, title
+from rl_core.curves.wording import number, plain, title
+from rl_core.wording import counted
 
 Verdict = Literal["improving", "declining", "plateau", "collapsed", "unclear"]
 
@@ -44,7 +45,7 @@ def verdict(evidence: Evidence) -> tuple[Verdict, str]:
 def _why_no_verdict(evidence: Evidence) -> str | None:
     series, name = evidence.series, plain(evidence.metric)
     if len(series) < FEWEST_POINTS:
-        return f"With {count(len(series), 'value')} of {name}, it is too early to tell."
+        return f"With {counted(len(series), 'value')} of {name}, it is too early to tell."
     if not np.isfinite(evidence.run.metrics[evidence.metric].y[-3:]).any():
         return f"{title(name)} has had no finite value since {evidence.place(series.x[-1])}."
     if evidence.trend.slope is None:
@@ -85,7 +86,7 @@ def _plateau(evidence: Evidence, recent: Series) -> tuple[Verdict, str]:
     past = {"up": "rose earlier, and ", "down": "fell earlier, and ", "none": ""}
     return "plateau", (
         f"{name} {past[evidence.trend.direction]}is now level at about {level}, "
-        f"with no clear change over its latest {count(len(recent), 'value')}."
+        f"with no clear change over its latest {counted(len(recent), 'value')}."
     )
 
 

@@ -8,10 +8,11 @@ from rl_core.curves.lens import Lens
 from rl_core.curves.names import phase_columns
 from rl_core.curves.noise import mean
 from rl_core.curves.panels import in_use, panels
-from rl_core.curves.run import FloatArray, Run
+from rl_core.curves.run import Run
 from rl_core.curves.summary import RunSummary
 from rl_core.curves.view import Line, Mark, Points, RunView
 from rl_core.curves.wording import finding_name, number, plain, position, title, unit
+from rl_core.typing import FloatArray
 
 # More than this, and a column is not a curriculum but something like train/eval taking turns.
 MOST_MARKS = 30

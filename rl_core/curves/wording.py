@@ -1,7 +1,6 @@
 """Numbers and column names as they are shown to people."""
 
 import re
-from collections.abc import Sequence
 
 from rl_core.curves.names import words
 
@@ -26,16 +25,6 @@ def number(value: float) -> str:
 def position(x: float) -> str:
     """A place on the x axis, exactly."""
     return f"{x:,.0f}" if x == round(x) and abs(x) < 1e15 else f"{x:g}"
-
-
-def count(n: int, noun: str) -> str:
-    return f"{n:,} {noun}{'' if n == 1 else 's'}"
-
-
-def listing(items: Sequence[str], most: int = 4) -> str:
-    """``a, b and c``, with any beyond ``most`` only counted."""
-    *first, last = items if len(items) <= most else (*items[:most], f"{len(items) - most:,} more")
-    return f"{', '.join(first)} and {last}" if first else last
 
 
 def plain(name: str) -> str:

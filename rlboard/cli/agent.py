@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from rl_core.wording import formatted
 from rlboard.cli.output import JsonFlag, print_json, print_table, progress, say, warn
-from rlboard.figures import formatted
+from rlboard.tool_table import tool_columns
 
 if TYPE_CHECKING:
     from rl_core.agent.log import AgentLog
@@ -86,18 +87,7 @@ def _print(summary: "AgentSummary") -> None:
 
 
 def _print_tools(summary: "AgentSummary") -> None:
-    tools = summary.tools
-    columns: dict[str, list[str | None]] = {
-        "Tool": [t.tool_name for t in tools],
-        "Calls": [formatted(t.total_calls) for t in tools],
-        "Success": [formatted(t.success_rate, ".1%") for t in tools],
-        "95% interval": [f"{t.success_lower:.0%} to {t.success_upper:.0%}" for t in tools],
-        "Median ms": [formatted(t.median_time_ms, ",.0f") for t in tools],
-        "95th pct ms": [formatted(t.p95_time_ms, ",.0f") for t in tools],
-        "Mean ms": [formatted(t.avg_execution_time_ms, ",.0f") for t in tools],
-        "Rating": [formatted(t.avg_user_rating, ".2f") for t in tools],
-    }
-    known = {title: [c or "-" for c in cells] for title, cells in columns.items() if any(cells)}
+    known = tool_columns(summary.tools, "-")
     print_table(list(known), zip(*known.values(), strict=True))
 
 

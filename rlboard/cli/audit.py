@@ -40,8 +40,8 @@ def _print_figures(check: "Check") -> None:
 
 
 def print_plan(plan: "Plan") -> None:
-    from arena.display import count_text
     from arena.planning import OUTLOOKS
+    from rl_core.wording import count_text
 
     say(plan.headline)
     if plan.pairs:

@@ -139,13 +139,13 @@ def _print(result: "Curves") -> None:
 
 def _print_unchecked(result: "Curves") -> None:
     """Runs from one tool lack the same columns, so each list is printed once."""
-    from rl_core.curves.wording import listing
+    from rl_core.wording import listed
 
     lacking: dict[tuple[str, ...], list[str]] = {}
     for run in result:
         if run.unchecked:
             lacking.setdefault(run.unchecked, []).append(run.name)
     for sentences, names in lacking.items():
-        say(f"\nNot checked in {listing(names)}:")
+        say(f"\nNot checked in {listed(names)}:")
         for sentence in sentences:
             say(f"  {sentence}")

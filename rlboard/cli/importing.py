@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
+from rl_core.wording import formatted
 from rlboard.cli.output import JsonFlag, print_json, print_table, progress, say, warn
-from rlboard.figures import formatted
 
 
 def import_(

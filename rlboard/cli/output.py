@@ -10,6 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
+from rl_core.wording import capped
+
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -42,10 +44,8 @@ def say(text: str = "") -> None:
 
 
 def warn(*messages: object, most: int = 20) -> None:
-    for message in messages[:most]:
-        print(_printable(str(message)), file=sys.stderr, flush=True)
-    if len(messages) > most:
-        print(f"... and {len(messages) - most:,} more.", file=sys.stderr, flush=True)
+    for line in capped(messages, most):
+        print(_printable(line), file=sys.stderr, flush=True)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from rlboard.client.batches import Record, Stream, batch_of
 from rlboard.client.outbox import Outbox
 from rlboard.client.spool import Spool, spool_folder
 from rlboard.client.transport import Server
-from rlboard.encoding import Encoder, point
+from rlboard.logged_values import Encoder, point
 
 _outboxes: dict["Client", Outbox] = {}
 _opening = threading.RLock()

@@ -12,7 +12,7 @@ from contextlib import suppress
 from rlboard.client.batches import Batch, Record, batches_of
 from rlboard.client.spool import Spool
 from rlboard.client.transport import NotNow, Refused, Server
-from rlboard.encoding import log
+from rlboard.logged_values import log
 
 _SAVE_SECONDS, _ADOPT_SECONDS = 1.0, 30.0
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 30.0

@@ -7,7 +7,8 @@ from rl_core.curves.lens import Lens
 from rl_core.curves.listing import Listing, RunRow
 from rl_core.curves.run import Run
 from rl_core.curves.viewing import view_run
-from rl_core.curves.wording import count, finding_name, listing
+from rl_core.curves.wording import finding_name
+from rl_core.wording import counted, listed
 from rlboard.curves import Curves, Judged, overlay_runs
 from rlboard.notebook.markup import result_html
 from rlboard.run_table import RUN_WORD_COLUMNS, run_columns, unchecked_notes
@@ -44,7 +45,7 @@ class ShownCurves(Curves):
             runs = [self._series[name] for name in sorted(names)]
             return overlay_chart(overlay_runs(runs, self._metric))
         if isinstance(run, str) and run not in names:
-            raise ValueError(f"There is no run called {run!r}. The runs are {listing(names, 20)}.")
+            raise ValueError(f"There is no run called {run!r}. The runs are {listed(names, 20)}.")
         summary = self[0 if run is None else run]
         rated = [each for each in self.checkpoints if each.run == summary.name]
         return reward_and_ratings(view_run(self._series[summary.name], summary, Lens()), rated)
@@ -58,7 +59,7 @@ class ShownCurves(Curves):
     __hash__ = Curves.__hash__
 
     def __repr__(self) -> str:
-        return f"<Curves of {count(len(self), 'run')}: {self.headline}>"
+        return f"<Curves of {counted(len(self), 'run')}: {self.headline}>"
 
     def _repr_html_(self) -> str:
         findings = [

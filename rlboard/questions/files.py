@@ -9,6 +9,7 @@ import pandas as pd
 from db.errors import InputError
 from db.readers.dataset import Kind
 from db.readers.settings import SETTINGS
+from rl_core.wording import counted
 from rlboard.questions.agents import agent_log
 from rlboard.questions.arenas import battle_log
 from rlboard.questions.base import Entry, ProjectData, Question
@@ -49,7 +50,7 @@ class Inventory:
     def headline(self) -> str:
         skipped = sum(dataset.skipped for dataset in self.datasets)
         files = sum(dataset.files for dataset in self.datasets)
-        parts = [f"Following {files:,} file{'s' * (files != 1)}."]
+        parts = [f"Following {counted(files, 'file')}."]
         parts.append(f"Records skipped: {skipped:,}." if skipped else "No record was skipped.")
         if self.failures:
             parts.append(f"Files that could not be read: {len(self.failures):,}.")

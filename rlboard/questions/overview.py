@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from db.store.ledger import State
-from rl_core.curves.wording import listing
 from rl_core.finding import SEVERITIES
+from rl_core.wording import listed
 from rlboard.questions.base import ProjectData, Question
 from rlboard.questions.survey import Survey
 from rlboard.watch.subjects import Located, Subject
@@ -46,7 +46,7 @@ class Overview:
         serious = (t.finding for t in self.having("open") if t.finding.severity != "info")
         troubled = [name for _, name in dict.fromkeys((f.page, f.subject) for f in serious)]
         if troubled:
-            return f"{listing(troubled, 3)} {'needs' if len(troubled) == 1 else 'need'} attention."
+            return f"{listed(troubled, 3)} {'needs' if len(troubled) == 1 else 'need'} attention."
         if muted := len(self.having("muted")):
             return f"Nothing needs attention, apart from what is muted ({muted:,})."
         return "No check has found a problem."

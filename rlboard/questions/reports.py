@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from arena.wording import listed
+from rl_core.wording import listed
 from rlboard.questions.arenas import Selection
 from rlboard.questions.base import ProjectData, Question
 from rlboard.report.assembly import assemble

@@ -6,7 +6,7 @@ from plots.agent import MOST_TOOLS, execution_times, metric_trend, success_rates
 from plots.agent_health import success_over_time, time_over_time
 from rl_core.agent.summary import AgentSummary
 from rl_core.finding import Finding
-from rlboard.figures import formatted
+from rl_core.wording import formatted
 from rlboard.questions.agents import LearningProgress, SummariseAgent, ToolOverTime
 from rlboard.questions.base import ProjectData
 from rlboard.report import method
@@ -21,6 +21,7 @@ from rlboard.report.document import (
     Table,
     Text,
 )
+from rlboard.tool_table import tool_columns
 
 MOST_CHANGES_DRAWN = 6
 
@@ -76,16 +77,7 @@ def _tools(summary: AgentSummary) -> list[Block]:
         return []
     by_name = {tool.tool_name: tool for tool in summary.tools}
     tools = [by_name[name] for name in summary.by_concern]
-    columns: dict[str, list[str | None]] = {
-        "Tool": [t.tool_name for t in tools],
-        "Calls": [formatted(t.total_calls) for t in tools],
-        "Success rate": [formatted(t.success_rate, ".1%") for t in tools],
-        "95% interval": [f"{t.success_lower:.0%} to {t.success_upper:.0%}" for t in tools],
-        "Median (ms)": [formatted(t.median_time_ms, ",.0f") for t in tools],
-        "95th percentile (ms)": [formatted(t.p95_time_ms, ",.0f") for t in tools],
-        "Mean rating": [formatted(t.avg_user_rating, ".2f") for t in tools],
-    }
-    known = {title: [c or "—" for c in cells] for title, cells in columns.items() if any(cells)}
+    known = tool_columns(tools, "—")
     caption = f"The worst {MOST_TOOLS} tools." * (len(tools) > MOST_TOOLS)
     charts = [Chart.of("Success rate of each tool", success_rates(summary.tools), caption, "half")]
     if any(tool.avg_execution_time_ms is not None for tool in tools):

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, get_args
 from db.errors import InputError
 from db.readers.dataset import Kind
 from rl_core.curves.summary import RunSummary
-from rl_core.curves.wording import listing
+from rl_core.wording import listed
 from rlboard.questions.agents import AgentNames, SummariseAgent
 from rlboard.questions.arenas import ArenaLeaderboard, ArenaNames, Selection
 from rlboard.questions.base import Entry, ProjectData, Question
@@ -70,7 +70,7 @@ def _unused(data: ProjectData) -> list[str]:
             f"{entry.home}: a table of scores is not part of a report. See rlboard compare."
             for entry in data.entries("scores")
         ),
-        *([f"Passed over, as holding no known data: {listing(other, 50)}."] if other else []),
+        *([f"Passed over, as holding no known data: {listed(other, 50)}."] if other else []),
     ]
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Literal
 
 from rl_core.finding import Finding
+from rl_core.wording import capped
 
 if TYPE_CHECKING:
     import plotly.graph_objects as go
@@ -83,8 +84,7 @@ class Notes:
 
     @classmethod
     def of(cls, lines: Sequence[str], title: str = "") -> "Notes":
-        more = len(lines) - MOST_NOTES
-        return cls((*lines[:MOST_NOTES], *[f"And {more:,} more."] * (more > 0)), title)
+        return cls(tuple(capped(lines, MOST_NOTES)), title)
 
 
 Block = Text | Figures | Chart | Table | Findings | Notes

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from arena.audit.display import STATUS_WORDS
-from arena.display import count_text
 from arena.leaderboard import Leaderboard
-from arena.wording import describe_control, describe_intervals, listed
+from arena.wording import describe_control, describe_intervals
 from plots.arena_views import matrix_heatmap
 from plots.leaderboard import DRAWN_MODELS, rank_moves, rating_intervals
+from rl_core.wording import count_text, listed
 from rlboard.exports import text_column_count, text_columns
 from rlboard.questions.arena_views import WinRates
 from rlboard.questions.arenas import ArenaLeaderboard, Selection

@@ -11,6 +11,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from rl_core.curves.wording import finding_name
 from rl_core.finding import Finding
+from rl_core.wording import capped
 from rlboard.text import inert_csv, plain
 
 T = TypeVar("T")
@@ -99,9 +100,7 @@ def notes(title: str, lines: Sequence[object], expanded: bool = False) -> None:
     """What was skipped or assumed, folded away. Nothing is drawn if there is nothing."""
     if lines:
         with st.expander(plain(title), expanded=expanded):
-            more = len(lines) - _MOST_NOTES
-            shown = [*map(str, lines[:_MOST_NOTES]), *([f"... and {more:,} more."] * (more > 0))]
-            st.text("\n".join(shown))
+            st.text("\n".join(capped(lines, _MOST_NOTES)))
 
 
 def pick(

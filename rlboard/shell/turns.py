@@ -47,16 +47,16 @@ _turns = Turns()
 
 
 def take_turn() -> bool:
-    return _turns.ask(_viewer(), time.monotonic())
+    return _turns.ask(_token(), time.monotonic())
 
 
 def start_turn() -> None:
-    _turns.start(_viewer(), time.monotonic())
+    _turns.start(_token(), time.monotonic())
 
 
 def end_turn() -> None:
-    _turns.end(_viewer())
+    _turns.end(_token())
 
 
-def _viewer() -> object:
+def _token() -> object:
     return st.session_state.setdefault("refresh turn", object())

@@ -9,6 +9,7 @@ from db.decoding.numerals import parse_number
 from db.decoding.table import column_key
 from db.errors import InputError
 from db.readers.battles.layout import Columns, Layout, in_usual_order
+from rl_core.wording import listed
 
 _TIES = (
     *("tie", "tied", "draw", "equal", "same", "=", "a=b", "b=a", "both", "neither"),
@@ -54,8 +55,7 @@ def is_code(key: str) -> bool:
 
 
 def some(keys: list[str]) -> str:
-    shown = [key[:30] for key in sorted(keys)[:6]] + ["others"] * (len(keys) > 6)
-    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))
+    return listed([key[:30] for key in sorted(keys)], 6)
 
 
 def _side_words(layout: Layout, unnamed: Mapping[str, int]) -> dict[str, float]:

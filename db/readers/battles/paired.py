@@ -11,10 +11,10 @@ from arena.battles import Battles
 from arena.errors import RankingError
 from arena.labels import as_text
 from arena.style import Style, contrast
-from arena.typing import FloatArray
 from db.decoding.numerals import as_numbers
 from db.decoding.table import column_key
 from db.readers.battles.layout import SIDES
+from rl_core.typing import FloatArray
 
 SAMPLE = 2000
 _OTHER_SIDE = {"a": "b", "1": "2", "left": "right", "home": "away", "winner": "loser"}

@@ -8,13 +8,13 @@ import pandas as pd
 import pyarrow as pa
 
 from arena.battles import Battles
-from arena.typing import FloatArray
 from db.decoding.limits import check_models
 from db.decoding.table import Table
 from db.readers.battles.layout import Columns, Layout, find_layout, find_roles, holds_battles
 from db.readers.battles.log import BattleLog, no_battles
 from db.readers.battles.verdicts import Sides, read_verdicts, unusable
 from db.readers.dataset import Dataset, Format
+from rl_core.typing import FloatArray
 
 LARGEST_COUNT = 1e12
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from arena.battles import LOSS, TIE, WIN
-from arena.typing import FloatArray, IntArray
 from db.decoding.table import Table
 from db.errors import InputError
 from db.readers.battles.keywords import is_code, keyword, meanings, some
 from db.readers.battles.layout import Columns, Layout
+from rl_core.typing import FloatArray, IntArray
 
 
 @dataclass(frozen=True, eq=False)

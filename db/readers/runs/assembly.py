@@ -14,7 +14,8 @@ from rl_core.curves import names
 from rl_core.curves.axis import choose_x
 from rl_core.curves.history import History, Pattern, history
 from rl_core.curves.names import RECORD_NUMBER
-from rl_core.curves.run import FloatArray, IntArray, Run, Series
+from rl_core.curves.run import Run, Series
+from rl_core.typing import FloatArray, IntArray
 
 MOST_PROBLEMS_LISTED = 100
 

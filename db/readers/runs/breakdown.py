@@ -12,7 +12,7 @@ from pyarrow import json as arrow_json
 from db.decoding.json_text import from_records
 from db.decoding.table import Problem, Table, Values
 from db.readers.runs.columns import Columns
-from rl_core.curves.run import IntArray
+from rl_core.typing import IntArray
 
 PREFIX = "breakdown/"
 

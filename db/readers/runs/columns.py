@@ -6,7 +6,7 @@ import numpy as np
 
 from db.decoding.table import Problem, Table, Values
 from rl_core.curves import names
-from rl_core.curves.run import IntArray
+from rl_core.typing import IntArray
 
 MOST_CATEGORIES = 200
 _SAMPLE = 2_000

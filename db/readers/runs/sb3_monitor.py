@@ -14,7 +14,7 @@ from db.readers.dataset import Dataset, Format
 from db.readers.runs.assembly import RunLog, assemble
 from db.readers.runs.columns import Columns, sort_columns
 from db.readers.runs.naming import run_label
-from rl_core.curves.run import FloatArray
+from rl_core.typing import FloatArray
 
 _PARALLEL = re.compile(r"\d+\.monitor\.csv")
 

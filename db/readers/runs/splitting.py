@@ -7,7 +7,7 @@ import numpy as np
 from db.decoding.table import Table
 from db.errors import InputError
 from rl_core.curves.names import run_columns
-from rl_core.curves.run import IntArray
+from rl_core.typing import IntArray
 
 MOST_RUNS = 2_000
 _TOO_FEW_TO_TELL = 10

@@ -11,7 +11,8 @@ from db.readers.dataset import Dataset
 from db.readers.runs.assembly import RunLog, listed, pattern_note
 from rl_core.curves import names
 from rl_core.curves.history import History, history
-from rl_core.curves.run import FloatArray, IntArray, Run, Series
+from rl_core.curves.run import Run, Series
+from rl_core.typing import FloatArray, IntArray
 
 
 class _Points:

@@ -3,8 +3,9 @@
 from rl_core.curves.evidence import Evidence, Lacks
 from rl_core.curves.run import Run
 from rl_core.curves.signals import reward_components
-from rl_core.curves.wording import count, listing, number, plain
+from rl_core.curves.wording import number, plain
 from rl_core.finding import Finding
+from rl_core.wording import counted, listed
 
 FEWEST_VALUES = 20
 
@@ -22,8 +23,8 @@ def dead_component(evidence: Evidence) -> Finding | Lacks | None:
     subject = "reward component has" if len(dead) == 1 else "reward components have"
     return Finding(
         "dead_component",
-        f"{len(dead):,} {subject} not varied in {count(min(map(len, series)), 'value')}: "
-        f"{listing(named)}.",
+        f"{len(dead):,} {subject} not varied in {counted(min(map(len, series)), 'value')}: "
+        f"{listed(named)}.",
         at=float(series[0].x[0]),
         advice="A constant reward teaches nothing. Try it on a few sampled outputs: its pattern "
         "may never match, or it may be too hard or too easy to earn.",

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from rl_core.curves.evidence import Evidence, Lacks
-from rl_core.curves.run import FloatArray
 from rl_core.curves.signals import Signal, divergences
 from rl_core.curves.wording import number, title
 from rl_core.finding import Finding, Severity
+from rl_core.typing import FloatArray
 
 BLOCK = 10
 IN_A_ROW = 3

@@ -9,11 +9,11 @@ from scipy.special import rel_entr
 
 from rl_core.curves.evidence import Evidence, Lacks
 from rl_core.curves.noise import mean
-from rl_core.curves.run import BoolArray
 from rl_core.curves.signals import tied_groups
 from rl_core.curves.stretches import onset
-from rl_core.curves.wording import count
 from rl_core.finding import Finding
+from rl_core.typing import BoolArray
+from rl_core.wording import counted
 
 FEWEST_VALUES = 20
 NEARLY_ALL = 0.95
@@ -37,7 +37,7 @@ def no_signal(evidence: Evidence) -> Finding | Lacks | None:
     return Finding(
         "no_signal",
         f"Rewards have been equal within {extent} group since {evidence.place(at)} "
-        f"({count(len(streak), 'record')}), so there is nothing to learn from.",
+        f"({counted(len(streak), 'record')}), so there is nothing to learn from.",
         at=at,
         advice="The reward is at its best, so the prompts have become too easy. Stop, or add "
         "harder ones."

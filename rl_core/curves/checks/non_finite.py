@@ -4,8 +4,9 @@ import numpy as np
 
 from rl_core.curves.evidence import Evidence
 from rl_core.curves.run import Series
-from rl_core.curves.wording import count, listing, plain, title
+from rl_core.curves.wording import plain, title
 from rl_core.finding import Finding
+from rl_core.wording import counted, listed
 
 
 def non_finite(evidence: Evidence) -> Finding | None:
@@ -20,8 +21,8 @@ def non_finite(evidence: Evidence) -> Finding | None:
     return Finding(
         "non_finite",
         f"{title(first)} became {'NaN' if np.isnan(bad.y[0]) else 'infinite'} at "
-        f"{evidence.place(bad.x[0])} ({count(len(bad), 'value')} not finite in all)."
-        + (f" Also affected: {listing([plain(name) for name in others])}." if others else ""),
+        f"{evidence.place(bad.x[0])} ({counted(len(bad), 'value')} not finite in all)."
+        + (f" Also affected: {listed([plain(name) for name in others])}." if others else ""),
         at=float(bad.x[0]),
         advice="Look for a division by zero or an overflow there. If the weights are affected, "
         "resume from an earlier checkpoint with a lower learning rate or clipped gradients.",

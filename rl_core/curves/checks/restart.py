@@ -1,8 +1,9 @@
 """The run was resumed from an earlier step."""
 
 from rl_core.curves.evidence import Evidence
-from rl_core.curves.wording import count, position
+from rl_core.curves.wording import position
 from rl_core.finding import Finding
+from rl_core.wording import counted
 
 
 def restart(evidence: Evidence) -> Finding | None:
@@ -15,7 +16,7 @@ def restart(evidence: Evidence) -> Finding | None:
     return Finding(
         "restart",
         f"The run restarted {times}, {latest}going back from {evidence.place(last.reached)} to "
-        f"{position(last.at)}. The figures leave out {count(run.replaced, 'replaced record')}.",
+        f"{position(last.at)}. The figures leave out {counted(run.replaced, 'replaced record')}.",
         at=last.at,
         advice="If these are separate runs, give each its own file or add a run column.",
         severity="info",

@@ -12,10 +12,10 @@ from scipy.special import stdtrit
 from rl_core.curves.evidence import Evidence, Lacks
 from rl_core.curves.names import is_reward
 from rl_core.curves.noise import dot, mean, standardise
-from rl_core.curves.run import FloatArray
 from rl_core.curves.stretches import blocks, change, within
 from rl_core.curves.wording import number, plain, title
 from rl_core.finding import Finding
+from rl_core.typing import FloatArray
 
 MOST_BLOCKS = 14
 FEWEST_HELD = 2

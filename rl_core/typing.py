@@ -1,4 +1,4 @@
-"""Array types. Inside this package a strength is in log odds; a rating is in points."""
+"""Array types."""
 
 import numpy as np
 from numpy.typing import NDArray

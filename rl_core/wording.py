@@ -1,0 +1,30 @@
+"""Counts and lists as people read them, in every area."""
+
+from collections.abc import Sequence
+
+
+def formatted(value: float | None, form: str = ",") -> str | None:
+    """What is unknown stays None."""
+    return None if value is None else format(value, form)
+
+
+def count_text(count: float) -> str:
+    """Weighted battles can add up to a fraction."""
+    return f"{count:,.0f}" if count == round(count) else f"{count:,.1f}"
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count_text(count)} {noun}" + ("" if count == 1 else "s")
+
+
+def listed(names: Sequence[str], most: int = 3) -> str:
+    """`a, b and c`. Those beyond `most` are only counted, unless there is just one."""
+    if len(names) > most + 1:
+        names = (*names[:most], f"{len(names) - most:,} others")
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def capped(lines: Sequence[object], most: int) -> list[str]:
+    """The first lines, and then how many more there are."""
+    more = len(lines) - most
+    return [*map(str, lines[:most]), *[f"... and {more:,} more."] * (more > 0)]
