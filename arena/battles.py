@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from arena.errors import RankingError
 from arena.labels import Labels, as_text, composed
 from arena.meetings import Meetings
+from rl_core.columns import column_key
 from rl_core.typing import BoolArray, FloatArray, IntArray
 
 WIN, TIE, LOSS = 1.0, 0.5, 0.0
@@ -79,7 +80,7 @@ class Battles:
         if name in names:
             return name
         for column in names:
-            if column.strip().casefold() == name.strip().casefold():
+            if column_key(column) == column_key(name):
                 return column
         if name in self.roles:
             return self.roles[name]

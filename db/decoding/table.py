@@ -1,6 +1,5 @@
 """The one shape every file is decoded into, whatever its encoding or syntax."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,6 +14,7 @@ from db.decoding import cells, moments, numerals
 from db.decoding.cells import Read
 from db.decoding.conventions import stated
 from db.errors import InputError
+from rl_core.columns import column_key
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -176,11 +176,6 @@ class Table:
     @cached_property
     def _proven_mark(self) -> str | None:
         return numerals.proven_mark(self.cells) if "delimiter" in self.meta else None
-
-
-def column_key(name: str) -> str:
-    """`Total Reward`, `total-reward` and ` total_reward ` are all `total_reward`."""
-    return re.sub(r"[\s_\-]+", "_", name.casefold()).strip("_")
 
 
 def unique_names(names: Sequence[str]) -> list[str]:

@@ -14,6 +14,7 @@ from db.store.engine import open_store
 from rlboard.questions.agents import SuccessfulSequences, SummariseAgent
 from rlboard.questions.arenas import Selection
 from rlboard.questions.catalogue import every_question
+from rlboard.questions.overview import MorningOverview
 from rlboard.questions.policies import ExplorePolicy, Recommend
 from rlboard.questions.runs import RunChart
 from rlboard.settings import Settings
@@ -72,7 +73,10 @@ def test_every_question_has_the_same_answer_from_both_sources(kind, sources, sto
     needed = {field.name: values[field.name] for field in fields(kind) if field.default is MISSING}
     more = {"SplitRun": {"column": "phase"}, "CompareRuns": {"only": ("baseline", "lower_lr")}}
     question = kind(**needed, **more.get(kind.__name__, {}))
-    assert http.ask(question) == direct.ask(question)
+    answers = [source.ask(question) for source in (http, direct)]
+    if kind is MorningOverview:  # Only the server has a watcher to note when findings opened.
+        answers = [(a.subjects, [tracked.finding for tracked in a.findings]) for a in answers]
+    assert answers[0] == answers[1]
 
 
 def test_a_mistake_reads_the_same_from_both_sources(sources):

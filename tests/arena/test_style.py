@@ -2,11 +2,13 @@ from dataclasses import replace
 from math import log
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy.optimize import minimize
 from scipy.special import expit
 from scipy.stats import t
 
+import rlboard
 from arena.anchors import Anchor
 from arena.battles import Battles, concat
 from arena.errors import RankingError
@@ -154,3 +156,13 @@ def test_a_clean_sweep_cannot_be_controlled():
 
 def test_two_zeros_are_equal_and_twice_as_much_is_a_third():
     assert contrast(np.array([0, 2, 0]), np.array([0, 1, 5])) == pytest.approx([0, 1 / 3, -1])
+
+
+def test_a_control_finds_its_columns_in_any_spelling():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"model_a": "x", "model_b": "y", "winner": rng.choice(["x", "y"], 200)})
+    frame[["Length A", "Length B"]] = rng.integers(1, 99, (200, 2))
+    spelled, exact = (
+        rlboard.rank(frame, control=pair) for pair in ("length_a:length-b", "Length A:Length B")
+    )
+    assert spelled.controls[0].value == exact.controls[0].value

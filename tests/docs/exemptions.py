@@ -3,6 +3,7 @@
 #: Single commands on any page, by how they start.
 COMMANDS = {
     "make run": "It installs into the checkout. The command that it starts is run.",
+    "make bench": "It installs the peers, and takes half an hour.",
     "make test": "It is what runs this test.",
     ".venv/bin/python -m tests.promises.record": "It writes to the checkout; see test_surface.py.",
 }

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from arena.battles import LOSS, TIE, WIN
 from db.decoding.cells import BLANKS
 from db.decoding.numerals import parse_number
-from db.decoding.table import column_key
 from db.errors import InputError
 from db.readers.battles.layout import Columns, Layout, in_usual_order
+from rl_core.columns import column_key
 from rl_core.wording import listed
 
 _TIES = (

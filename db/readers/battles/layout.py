@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from db.decoding.table import Table, column_key
+from db.decoding.table import Table
 from db.errors import InputError
+from rl_core.columns import column_key
 
 _NOUNS = ("model", "system", "player", "agent", "team", "candidate", "policy")
 _MODEL_SIDES = (("model_a", "model_b"), ("modela", "modelb"))

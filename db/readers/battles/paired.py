@@ -12,8 +12,8 @@ from arena.errors import RankingError
 from arena.labels import as_text
 from arena.style import Style, contrast
 from db.decoding.numerals import as_numbers
-from db.decoding.table import column_key
 from db.readers.battles.layout import SIDES
+from rl_core.columns import column_key
 from rl_core.typing import FloatArray
 
 SAMPLE = 2000

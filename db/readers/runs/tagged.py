@@ -5,10 +5,11 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pyarrow as pa
 
-from db.decoding.table import Table, column_key
+from db.decoding.table import Table
 from db.errors import InputError
 from db.readers.dataset import Dataset
 from db.readers.runs.assembly import RunLog, listed, pattern_note
+from rl_core.columns import column_key
 from rl_core.curves import names
 from rl_core.curves.history import History, history
 from rl_core.curves.run import Run, Series

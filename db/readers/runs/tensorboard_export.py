@@ -3,10 +3,11 @@
 import re
 from pathlib import Path
 
-from db.decoding.table import Table, column_key
+from db.decoding.table import Table
 from db.readers.dataset import Dataset, Format, file_label
 from db.readers.runs.assembly import RunLog, assemble
 from db.readers.runs.columns import sort_columns
+from rl_core.columns import column_key
 from rl_core.curves.names import lower_is_better
 
 _NAME = re.compile(r"run[-_](?P<run>.*?)-tag-(?P<tag>.+)")

@@ -1,0 +1,8 @@
+"""When two spellings name one column."""
+
+import re
+
+
+def column_key(name: str) -> str:
+    """`Total Reward`, `total-reward` and ` total_reward ` are all `total_reward`."""
+    return re.sub(r"[\s_\-]+", "_", name.casefold()).strip("_")
