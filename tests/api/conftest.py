@@ -1,3 +1,5 @@
+import gc
+
 import pytest
 import requests
 
@@ -10,6 +12,7 @@ def story(tmp_path_factory):
     """The demo's files, standing still."""
     folder = tmp_path_factory.mktemp("story")
     write_story(folder)
+    gc.collect()  # The agent's database is written to once more when its connection closes.
     return folder
 
 

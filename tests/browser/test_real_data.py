@@ -28,7 +28,7 @@ def test_overview_links_to_everything_that_was_named(tab, server):
     tab.open(server.url)
     for name in ("reward_log", "training_metrics", "llmfao_crowd", "agent"):
         tab.says(name)
-    tab.main.get_by_role("link", name="qlora_genarena").click()
+    tab.main.get_by_role("link", name="qlora_genarena", exact=True).click()
     tab.says("gpt4 leads")
     expect(tab.page.locator("h1")).to_have_text("Arena")
 

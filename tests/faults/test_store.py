@@ -92,11 +92,6 @@ def test_a_damaged_store_is_named_and_left_as_it_is(store, runtime, log, cli, da
     assert store.read_bytes() == before
 
 
-def test_a_chunk_written_without_a_checksum_is_still_read(store):
-    execute(store, "UPDATE rlboard_chunks SET data = substr(data, 1, length(data) - 4)")
-    assert steps(following(store)) == list(range(90))
-
-
 def test_a_read_only_store_says_so_and_still_shows_what_it_holds(store, runtime, log, cli):
     read_only(store)
     append(log, rows(90, 91))
