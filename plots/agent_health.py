@@ -78,7 +78,8 @@ def flow_chart(flow: Flow) -> go.Figure:
     tools = list(dict.fromkeys(node.name for node in flow.nodes if node.kind == "tool"))
     labels, colours = zip(*(_look(node, tools) for node in flow.nodes), strict=True)
     sources, targets, counts = zip(*flow.links, strict=True)
-    chart = figure(480, margin={"t": 16, "b": 16}, meta={"narrowest": 900})
+    narrowest = 150 * len({node.step for node in flow.nodes})  # Pixels, for a label at each step.
+    chart = figure(480, margin={"t": 16, "b": 16}, meta={"narrowest": narrowest})
     return chart.add_sankey(
         valueformat=",",
         node={

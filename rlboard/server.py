@@ -31,9 +31,6 @@ from rlboard.shell.frame import main
 __all__ = ["lifespan", "main", "middleware", "routes", "run"]
 
 _FIRST_READ_SECONDS = 10
-# A page gives up the interpreter at each element that it sends, and by default waits 5 ms to get
-# it back from a thread that is computing.
-_SWITCH_SECONDS = 0.0005
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
@@ -51,7 +48,6 @@ middleware = [Middleware(Guard), Middleware(Api)]
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
     runtime = installed() or _started_by_streamlit()
-    sys.setswitchinterval(_SWITCH_SECONDS)
     runtime.start()
     # A deep link can only select what has been read, so give small files time to load.
     deadline = time.monotonic() + _FIRST_READ_SECONDS

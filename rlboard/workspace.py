@@ -114,7 +114,7 @@ class Workspace:
             for source in self._live.copy().values():
                 source.catch_up()
             # Pages are drawn in the pauses.
-            stop.wait(max(_ANSWER_SECONDS, min(0.5, time.monotonic() - start)))
+            stop.wait(max(_ANSWER_SECONDS, min(0.75, 2 * (time.monotonic() - start))))
 
     def is_loading(self, name: str) -> bool:
         """Whether the project's files have yet to be looked at by this process."""

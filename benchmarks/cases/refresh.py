@@ -29,7 +29,7 @@ def run(folder: Path) -> Iterator[Row]:
     remark = (
         f"{agree('rows written and read', large.answer['lost'] + small.answer['lost'], 0)}; "
         f"the verdict and chart then take {large.answer['analysis']:.3f} s and "
-        f"{small.answer['analysis']:.3f} s, and only while someone looks"
+        f"{small.answer['analysis']:.3f} s"
     )
     yield within("Store 100 appended rows", 2, large, small, remark)
     shown = []

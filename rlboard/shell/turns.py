@@ -1,14 +1,21 @@
-"""Viewers' pages refresh one at a time, so that a click never queues behind twenty of them."""
+"""Viewers' pages refresh two at a time, so that a click never queues behind twenty of them."""
 
 import threading
 import time
 
 import streamlit as st
 
+#: A viewer who looks less often than this would lose too much by waiting for a turn.
+_QUEUED_UP_TO_SECONDS = 1.0
+_AT_ONCE = 2
 #: A page that takes longer no longer holds up the others, nor does one that never finishes.
 _TURN_SECONDS = 1.0
-#: Others give way to a viewer who has waited this much longer, as long as it keeps asking.
-_OVERDUE_SECONDS, _ASKING_SECONDS = 1.5, 1.0
+#: A viewer keeps its place for as long as it asks this often.
+_ASKING_SECONDS = 2.0
+#: Any in the first half of the queue may go. Waiting for the very first to ask would waste time.
+_FRONT = 1 / 2
+#: With this many waiting, their asking alone takes much of the server's time.
+_CROWD = 6
 
 
 class Turns:
@@ -25,8 +32,8 @@ class Turns:
             waiting = self._waiting.items()
             self._waiting = {v: times for v, times in waiting if now - times[1] < _ASKING_SECONDS}
             self._drawing = {v: t for v, t in self._drawing.items() if now - t < _TURN_SECONDS}
-            overdue = any(first < since - _OVERDUE_SECONDS for first, _ in self._waiting.values())
-            if self._drawing or overdue:
+            ahead = sum(first < since for first, _ in self._waiting.values())
+            if len(self._drawing) >= _AT_ONCE or ahead > 1 + _FRONT * len(self._waiting):
                 self._waiting[viewer] = (since, now)
                 return False
             self._drawing[viewer] = now
@@ -38,6 +45,10 @@ class Turns:
             self._drawing[viewer] = now
             self._waiting.pop(viewer, None)
 
+    @property
+    def is_crowded(self) -> bool:
+        return len(self._waiting) >= _CROWD
+
     def end(self, viewer: object) -> None:
         with self._lock:
             self._drawing.pop(viewer, None)
@@ -46,8 +57,13 @@ class Turns:
 _turns = Turns()
 
 
-def take_turn() -> bool:
-    return _turns.ask(_token(), time.monotonic())
+def take_turn(interval: float | None) -> bool:
+    return (interval or 0) > _QUEUED_UP_TO_SECONDS or _turns.ask(_token(), time.monotonic())
+
+
+def paced(interval: float | None) -> float | None:
+    """The seconds between a viewer's looks, given those that it chose."""
+    return interval and max(interval, _QUEUED_UP_TO_SECONDS * _turns.is_crowded)
 
 
 def start_turn() -> None:

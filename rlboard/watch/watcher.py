@@ -16,8 +16,8 @@ from rlboard.workspace import Workspace
 
 log = logging.getLogger("rlboard")
 
-#: After a look it rests this many times as long, so that it takes a tenth of a core.
-_REST = 9
+#: After a look it rests this many times as long, so that it takes a twentieth of a core.
+_REST = 19
 _SHORTEST_REST_SECONDS, _LONGEST_REST_SECONDS = 2.0, 60.0
 
 

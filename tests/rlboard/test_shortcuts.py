@@ -80,11 +80,11 @@ def test_after_an_edit_no_page_is_given_an_answer_from_before_it(project):
     assert live.ask(RunChart("log")).summary.points == 3
 
 
-def test_pages_refresh_one_at_a_time_and_nobody_is_passed_over_for_long():
+def test_pages_refresh_two_at_a_time_and_those_who_waited_longest_go_first():
     turns = Turns()
-    assert [turns.ask("a", 0.0), turns.ask("b", 0.1)] == [True, False]
-    assert turns.ask("c", 1.05)  # The first never finished.
-    turns.start("c", 1.05)
-    assert not any(turns.ask("b", now) for now in (1.1, 1.6, 2.0))
-    turns.end("c")
-    assert [turns.ask("c", 2.1), turns.ask("b", 2.5)] == [False, True]
+    assert [turns.ask("first", 0.0), turns.ask("stuck", 0.0)] == [True, True]
+    assert not any(turns.ask(viewer, viewer / 100) for viewer in range(9))
+    assert turns.is_crowded
+    turns.end("first")
+    assert [turns.ask(viewer, 0.5) for viewer in ("first", 8, 1, 0)] == [False, False, True, False]
+    assert turns.ask(0, 1.6)  # The last two never finished.
