@@ -68,11 +68,6 @@ function attach(Plotly, node) {
 
 export default function ({ data, parentElement, setStateValue }) {
   const node = parentElement.querySelector(".rlboard-chart");
-  if (!data?.figure) {
-    node?.remove();
-    loadPlotly().catch(() => {}); // The first chart tries again, and says what is wrong.
-    return;
-  }
   const before = node.rlboard?.data;
   node.rlboard = { ...node.rlboard, data, setStateValue };
   if (before?.figure === data.figure && before?.view === data.view) return;

@@ -47,11 +47,6 @@ def chart(
     _component()(data=data, key=_key(name), height=height, on_zoom_change=lambda: None)
 
 
-def preload() -> None:
-    """Have the browser load the chart library while the rest of the page is on its way."""
-    _component()(key="preload", height=0)
-
-
 def zoom(name: str, view: str = "") -> tuple[float, float] | None:
     """The x range a reader has zoomed a chart to, if it is drawn with `report_zoom`."""
     zoomed = (st.session_state.get(_key(name)) or {}).get("zoom")

@@ -6,7 +6,6 @@ from db.errors import StoreError
 from rlboard.questions.files import Failures
 from rlboard.runtime import Runtime, current
 from rlboard.shell.blocks import notes
-from rlboard.shell.charts import preload
 from rlboard.shell.empty import PageEnded
 from rlboard.shell.navigation import PAGES, page
 from rlboard.shell.sidebar import SIDEBAR_KEYS, sidebar
@@ -16,7 +15,6 @@ from rlboard.text import plain
 from rlboard.workspace import DEMO_PROJECT
 
 _RETRY_SECONDS = 5.0
-_WITHOUT_CHARTS = ("Overview", "Data")
 
 # An emoji would have Streamlit compile a pattern of them all, and a Material icon calls Google.
 _ICON = (
@@ -28,7 +26,7 @@ _STYLE = """<style>
 @media (max-width: 1000px) { [data-testid="stMainBlockContainer"] { padding-inline: 1.2rem; } }
 [data-testid="stMain"] [data-testid="stColumn"] { min-width: min(100%, 17.5rem); }
 [data-testid="stMetricValue"] { font-size: 1.5rem; }
-[data-testid="stStatusWidget"], .st-key-preload { display: none; }
+[data-testid="stStatusWidget"] { display: none; }
 [data-stale="true"] { opacity: 1 !important; }
 [data-testid="stPageLink-NavLink"] { padding-left: 0; }
 .rlboard-answer { font-size: 1.2rem; line-height: 1.45; margin: 0; overflow-wrap: anywhere; }
@@ -42,8 +40,6 @@ def main() -> None:
     chosen = st.navigation([page(name) for name in PAGES])
     st.set_page_config(page_title=f"{chosen.title} · rlboard")
     st.title(chosen.title, anchor=False)
-    if chosen.title not in _WITHOUT_CHARTS:
-        preload()
     runtime = current()
     st.session_state.pop("viewer", None)
     _forget_other_pages(chosen.title)
