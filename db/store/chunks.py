@@ -21,38 +21,42 @@ _OVERHEAD = 2000  # Bytes that a loaded chunk takes besides its cells.
 _ORDER = (chunks.c.generation, chunks.c.id)
 
 
+#: By id and size. A chunk never changes, but a restored backup can use its id again.
+_Loaded = dict[tuple[int, int], Table]
+
+
 class Recent:
-    """The chunks last loaded from one store, so that a file that grew loads only its new ones."""
+    """The chunks last loaded of each file, so that a file that grew loads only its new ones."""
 
     def __init__(self, most_bytes: int = 256 << 20) -> None:
-        #: By id and size. A chunk never changes, but a restored backup can use its id again.
-        self._tables: OrderedDict[tuple[int, int], tuple[Table, int]] = OrderedDict()
-        self._room, self._most_bytes = most_bytes, most_bytes
-        self._lock = threading.Lock()
+        self.bytes = 0
+        self._files: OrderedDict[int, tuple[_Loaded, int]] = OrderedDict()
+        self._most_bytes, self._lock = most_bytes, threading.Lock()
 
-    def load(self, connection: Connection, which: ColumnElement[bool], path: Path) -> Table:
+    def load(
+        self, connection: Connection, file_id: int, which: ColumnElement[bool], path: Path
+    ) -> Table:
         listing = select(chunks.c.id, func.length(chunks.c.data)).where(which).order_by(*_ORDER)
         keys = [(number, size) for number, size in connection.execute(listing)]
-        with self._lock:
-            found = {key[0]: self._tables[key][0] for key in keys if key in self._tables}
+        kept, _ = self._files.get(file_id, ({}, 0))
+        found = {key[0]: kept[key] for key in keys if key in kept}
         if new := [number for number, _ in keys if number not in found]:
             found |= _unpacked(connection, which & (chunks.c.id >= min(new)), path)
         if any(number not in found for number, _ in keys):  # They were merged in the meantime.
             return _load(connection, which, path)
-        self._keep({key: found[key[0]] for key in keys})
+        self._keep(file_id, {key: found[key[0]] for key in keys})
         return concatenate([found[number] for number, _ in keys] or [Table(path)])
 
-    def _keep(self, tables: dict[tuple[int, int], Table]) -> None:
-        sizes = {key: t.cells.get_total_buffer_size() + _OVERHEAD for key, t in tables.items()}
-        if sum(sizes.values()) > self._most_bytes:
-            return
+    def _keep(self, file_id: int, tables: _Loaded) -> None:
+        """In place of the file's earlier chunks, some of which have been merged or rewritten."""
+        size = sum(table.cells.get_total_buffer_size() + _OVERHEAD for table in tables.values())
         with self._lock:
-            for key, table in tables.items():
-                self._room -= 0 if key in self._tables else sizes[key]
-                self._tables[key] = (table, sizes[key])
-                self._tables.move_to_end(key)
-            while self._room < 0:
-                self._room += self._tables.popitem(last=False)[1][1]
+            self.bytes -= self._files.pop(file_id, ({}, 0))[1]
+            if size <= self._most_bytes:
+                self._files[file_id] = (tables, size)
+                self.bytes += size
+            while self.bytes > self._most_bytes:
+                self.bytes -= self._files.popitem(last=False)[1][1]
 
 
 def add(connection: Connection, file_id: int, generation: int, table: Table, tail: bool) -> None:
@@ -83,8 +87,9 @@ def load(
     first = select(files.c.first_generation).where(files.c.id == file_id).scalar_subquery()
     number = chunks.c.generation
     wanted = number >= first if only is None else number.between(only.start, only.stop - 1)
-    return (recent.load if recent else _load)(
-        connection, (chunks.c.file_id == file_id) & wanted, path
+    which = (chunks.c.file_id == file_id) & wanted
+    return (
+        recent.load(connection, file_id, which, path) if recent else _load(connection, which, path)
     )
 
 

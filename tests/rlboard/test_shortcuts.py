@@ -47,6 +47,9 @@ def test_chunks_kept_in_memory_equal_those_read_afresh_through_appends_and_rewri
         assert [(t.cells, t.lines.tolist()) for t in kept] == [
             (t.cells, t.lines.tolist()) for t in fresh
         ]
+    once = Recent()
+    load_tables(workspace.store, files, once)
+    assert recent.bytes == once.bytes  # Nothing is held of the chunks that were replaced.
 
 
 def test_a_page_is_drawn_again_only_when_one_of_its_answers_changes(project, monkeypatch):
