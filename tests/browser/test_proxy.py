@@ -43,6 +43,8 @@ def proxy(folder, server):
     nginx = shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")
     if nginx is None:
         unavailable("nginx is not installed")
+    if not shutil.which("openssl"):
+        unavailable("openssl is not on PATH")
     port, log = free_port(), folder / "nginx.log"
     configure(folder, port, server.port)
     process = subprocess.Popen([nginx, "-e", log, "-c", folder / "nginx.conf"])

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import socket
 import subprocess
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from db.decoding.decode import read_table
 from db.readers import checkpoints
 from rlboard.cli.main import app
 from rlboard.ranking import read_models
+from tests.conftest import unavailable
 from tests.docs import manual
 from tests.docs.exemptions import is_exempt_command
 from tests.serving import serving
@@ -87,6 +89,8 @@ class Reader:
             return ""
         if words[0] == "curl":
             assert any(word.startswith(self.url) for word in words), "It names no known server."
+            if not shutil.which("curl"):
+                unavailable("curl is not on PATH")
             done = _shell(command.replace("curl", "curl -q -sS --fail --noproxy '*'", 1))
             code, output, errors = done.returncode, done.stdout, done.stderr
         else:
