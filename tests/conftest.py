@@ -12,6 +12,11 @@ settings.load_profile("seeded")
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Name bytes by their argument: gzip and zip hold the time, and workers must agree on names."""
+    return argname if isinstance(val, bytes) else None
+
+
 def unavailable(reason):
     """Skip on a developer's machine. In CI nothing may be skipped."""
     if os.environ.get("CI") == "true":
