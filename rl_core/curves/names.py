@@ -33,6 +33,7 @@ _STATISTICS = _set("mean avg average total sum std var min max")
 _EVALUATION = _set("eval evaluation val valid validation test heldout")
 _QUALITY = _set("acc accuracy success pass win solved correct em f")
 _LOWER_IS_BETTER = _set("loss error err cost regret perplexity ppl mse mae rmse fp fn")
+_BOOKKEEPING = _set("lr epsilon eps fps sps norm elapsed runtime throughput memory seed")
 _RUN_NAMES = ("run", "run id", "run name", "seed", "random seed")
 _TIME_NAMES = ("timestamp", "wall time", "walltime", "time", "datetime", "date")
 _PHASE_NAMES = ("phase", "stage", "curriculum phase", "curriculum stage")
@@ -102,6 +103,19 @@ def lower_is_better(name: str) -> bool:
     parts = set(words(name))
     named_false = "false" in parts and bool(parts & {"positive", "negative"})
     return (named_false or bool(parts & _LOWER_IS_BETTER)) and not parts & _REWARD_RANK.keys()
+
+
+def is_plain_goal(name: str) -> bool:
+    """``score`` and ``success_rate`` are; ``home_score`` and ``daily_return`` are not."""
+    parts, goals = set(words(name)), _QUALITY | _REWARD_RANK.keys()
+    return bool(parts & goals) and parts <= goals | _PLAIN | _EVALUATION | {"rate"}
+
+
+def is_bookkeeping(name: str) -> bool:
+    """A setting or a speed, such as the learning rate, which says nothing of progress."""
+    parts = set(words(name))
+    named = bool(parts & _BOOKKEEPING) or {"learning", "rate"} <= parts
+    return named and default_metric([name]) is None
 
 
 def component_name(name: str) -> str | None:

@@ -59,7 +59,8 @@ class Run:
     ``reward`` names the metric to judge by default, and ``components`` maps the name of each
     part of the reward to its metric. ``unused`` metrics are a logger's defaults that the caller
     never set. ``wall_time`` is in seconds. ``skipped`` counts unreadable records; ``problems``
-    describes them, and any single cells that could not be read.
+    describes them, and any single cells that could not be read. ``doubt`` says why ``reward`` is
+    a guess that must not be judged unasked.
     """
 
     name: str
@@ -77,3 +78,4 @@ class Run:
     skipped: int = 0
     problems: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    doubt: str | None = None

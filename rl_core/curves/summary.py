@@ -20,6 +20,7 @@ _STATES: dict[Verdict, str] = {
     "collapsed": "has collapsed",
     "unclear": "cannot be judged yet",
 }
+_OF_THE_JUDGED_METRIC = ("collapse", "suspected_hacking")
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,9 @@ def summarise(run: Run, metric: str | None = None) -> RunSummary:
     y = evidence.series.y
     state, reason = verdict(evidence)
     findings, unchecked = diagnose(evidence)
+    if run.doubt and not metric:
+        state, reason = "unclear", run.doubt
+        findings = tuple(f for f in findings if f.kind not in _OF_THE_JUDGED_METRIC)
     return RunSummary(
         name=run.name,
         x=run.x_name,
@@ -105,6 +109,6 @@ def _spelling(name: str) -> str:
 
 
 def _stand_in_note(run: Run) -> tuple[str, ...]:
-    if is_reward(run.reward):
+    if is_reward(run.reward) or run.doubt:
         return ()
     return (f"{run.name}: no column of numbers is named like a reward, so {run.reward} is used.",)

@@ -82,8 +82,11 @@ def pick_columns(path: str, preview: Preview, holds: str) -> None:
     else:
         format, needed = _NAMED[holds]
         with st.container(horizontal=True):
-            renames = {_column(preview, label) or "": name for label, name in needed.items()}
-        ready = "" not in renames and len(renames) == len(needed)
+            picked = {name: _column(preview, label) for label, name in needed.items()}
+        if holds == RUN and picked["step"] is None:  # Its records are then numbered.
+            del picked["step"]
+        renames = {column: name for name, column in picked.items() if column}
+        ready = len(renames) == len(picked)
         if st.button("Read it so", type="primary", disabled=not ready):
             edit(map_names, path, format, renames)
     if preview.mapped and st.button("Forget my choice of columns"):

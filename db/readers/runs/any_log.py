@@ -1,10 +1,13 @@
 """Any table with a column of numbers."""
 
+from dataclasses import replace
+
 from db.decoding.table import Table
 from db.readers.dataset import Dataset, Format
 from db.readers.runs.assembly import RunLog, assemble
 from db.readers.runs.columns import sort_columns
 from db.readers.runs.naming import run_label
+from rl_core.curves.doubt import doubt
 
 
 def matches(table: Table) -> bool:
@@ -12,7 +15,11 @@ def matches(table: Table) -> bool:
 
 
 def read(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLog:
-    return assemble(dataset, sort_columns(dataset.tables[0]), x, by)
+    columns = sort_columns(dataset.tables[0])
+    log = assemble(dataset, columns, x, by)
+    table, not_texts = columns.table, {*columns.numbers, by and columns.table.find(by)}
+    texts = [name for name in table.columns if name not in not_texts]
+    return replace(log, runs=tuple(replace(run, doubt=doubt(run, texts)) for run in log.runs))
 
 
 ANY_LOG = Format("training log", "runs", matches, read, label=run_label)

@@ -107,12 +107,12 @@ def _ends_in_cut_step(table: Table, x_name: str | None, steps: FloatArray) -> bo
 
 
 def _any_metric(metrics: dict[str, Values]) -> str:
-    """The first column that moves, and is neither a counter nor a clock nor a row index."""
+    """The first column that moves, and is no counter, clock, row index or setting."""
     clocks = {*names.x_candidates(metrics), *names.time_columns(metrics)}
 
-    def dullness(name: str) -> tuple[bool, bool]:
+    def dullness(name: str) -> tuple[bool, bool, bool]:
         steps = np.diff(metrics[name].values[np.isfinite(metrics[name].values)])
-        return name in clocks, bool((steps == steps[:1]).all())
+        return name in clocks, bool((steps == steps[:1]).all()), names.is_bookkeeping(name)
 
     return names.default_metric(metrics) or min(metrics, key=dullness)
 

@@ -1,0 +1,39 @@
+"""Whether a table of no known format shows enough of training to be judged without being asked."""
+
+from collections.abc import Collection
+
+from rl_core.curves import names
+from rl_core.curves.run import Run
+
+# Scores, returns, wins and accuracies are not here: sports, shares and leaderboards have them too.
+_OF_TRAINING = frozenset(
+    {"reward", "rew", "loss", "episode", "episodic", "ep", "timestep", "rollout", "train"}
+    | {"training", "eval", "lr", "epsilon", "entropy", "kl", "grad"}
+)
+_ALSO_ELSEWHERE = frozenset({"round", "batch", "generation", "frame"})
+_SETTLE = (
+    "To judge a column, name it with --metric, or pick it under Map its columns on the Data page."
+)
+
+
+def doubt(run: Run, texts: Collection[str]) -> str | None:
+    """Why the default metric is a mere guess, if it is. `texts` are the table's other columns."""
+    if names.is_bookkeeping(run.reward):
+        return f"No column is named like a reward, score or loss. {run.reward} is drawn. {_SETTLE}"
+    if _shows_training(run, texts):
+        return None
+    return (
+        "Nothing shows that this is a training log, such as a step or episode column, or a reward "
+        f"or loss. {run.reward} is drawn, but is only a guess. {_SETTLE}"
+    )
+
+
+def _shows_training(run: Run, texts: Collection[str]) -> bool:
+    if any(_OF_TRAINING.intersection(names.words(name)) for name in (run.x_name, *run.metrics)):
+        return True
+    # Rows that carry a name, such as a team's or a model's, may be things and not moments.
+    only_figures = set(texts) <= {*names.run_columns(texts), *names.time_columns(texts)}
+    plain = names.is_plain_goal(run.reward)
+    if run.x_name == names.RECORD_NUMBER or names.time_columns([run.x_name]):
+        return plain and only_figures
+    return plain or only_figures or not _ALSO_ELSEWHERE.intersection(names.words(run.x_name))
