@@ -10,9 +10,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from arena.errors import RankingError
-from arena.labels import Labels, as_text, composed
+from arena.labels import Labels, as_text
 from arena.meetings import Meetings
 from rl_core.columns import column_key
+from rl_core.spelling import tidied
 from rl_core.typing import BoolArray, FloatArray, IntArray
 
 WIN, TIE, LOSS = 1.0, 0.5, 0.0
@@ -136,7 +137,7 @@ class Battles:
         """The rows that match: any of the values given for a column, in every column named."""
         wanted: dict[str, list[str]] = {}
         for name, value in conditions:
-            wanted.setdefault(self.column_name(name), []).append(composed(value.strip()))
+            wanted.setdefault(self.column_name(name), []).append(tidied(value))
         keep = np.ones(len(self), dtype=bool)
         for name, values in wanted.items():
             keep &= _matches(self.labels(name), name, values)

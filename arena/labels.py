@@ -1,12 +1,12 @@
 """A column of a log as its distinct values, each of which is trimmed and compared only once."""
 
-import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from rl_core.spelling import tidied
 from rl_core.typing import BoolArray, IntArray
 
 MANY_ROWS = 50_000
@@ -24,7 +24,7 @@ class Labels:
         written, distinct = pd.factorize(_plain_integers(column))
         text = as_text(pd.Series(distinct)).str.strip()
         if not text.str.isascii().all():
-            text = text.map(composed, na_action="ignore").astype("str")
+            text = text.map(tidied, na_action="ignore").astype("str")
         code, values = pd.factorize(text.mask(text == ""), sort=True)
         return cls(np.append(code, -1)[written], values)
 
@@ -54,8 +54,3 @@ def as_text(column: "pd.Series[Any]") -> "pd.Series[str]":
     if isinstance(column.dtype, pd.ArrowDtype):
         column = column.astype(pd.api.types.pandas_dtype("large_string[pyarrow]"))
     return column.astype("str")
-
-
-def composed(text: str) -> str:
-    """macOS writes an accent apart from its letter, which would make two values of one."""
-    return unicodedata.normalize("NFC", text)

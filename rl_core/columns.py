@@ -2,7 +2,9 @@
 
 import re
 
+from rl_core.spelling import tidied
+
 
 def column_key(name: str) -> str:
     """`Total Reward`, `total-reward` and ` total_reward ` are all `total_reward`."""
-    return re.sub(r"[\s_\-]+", "_", name.casefold()).strip("_")
+    return re.sub(r"[\s_\-]+", "_", tidied(name).casefold()).strip("_")

@@ -1,6 +1,5 @@
 """From battle logs to a leaderboard: the one path that the page, the command and Python share."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -27,11 +26,12 @@ from db.readers.battles.models import model_infos
 from db.readers.battles.tables import BATTLE_TABLE
 from db.readers.dataset import Dataset
 from db.readers.files import absolute, read_paths, single
+from rl_core.spelling import alike_names_note
 from rl_core.wording import capped, counted, listed
 from rlboard.inputs import Location
 from rlboard.notebook.leaderboard import ShownLeaderboard
 from rlboard.rating_scale import fit_selection
-from rlboard.selection import select
+from rlboard.selection import narrowed, select
 
 LISTED_ROWS = 1000
 LISTED_NOTES = 10
@@ -89,6 +89,10 @@ def rank_source(
     plan: bool = False,
 ) -> ShownLeaderboard:
     logs, failures = _read(source, columns)
+    if not (audit or plan):
+        logs = narrowed(logs, [options])
+    # Arrow keeps what it has freed for itself, and the fit that follows is NumPy's.
+    pa.default_memory_pool().release_unused()
     ranking = fit_logs(logs, options)
     board = ShownLeaderboard(**vars(ranking.board))
     if audit or plan:
@@ -170,8 +174,6 @@ def _read(
             logs[dataset.name] = dataset.read(chosen)
         except InputError as error:
             failures.append(str(error))
-    # Arrow keeps what it has freed for itself, and the fit that follows is NumPy's.
-    pa.default_memory_pool().release_unused()
     if not logs:
         raise InputError(
             "\n".join(capped(failures, LISTED_NOTES)) or "Name a file or folder of battles."
@@ -197,14 +199,3 @@ def _skipped_note(skipped: Sequence[Problem]) -> list[str]:
     reasons = [reason for reason, _ in Counter(sorted(p.reason for p in skipped)).most_common()]
     shown = "; ".join(reasons[:4]) + ("; and more" if len(reasons) > 4 else "")
     return [f"Skipped {counted(len(skipped), 'row')}: {shown}."]
-
-
-def alike_names_note(names: Sequence[str]) -> list[str]:
-    spellings: dict[str, list[str]] = {}
-    for name in sorted(names):
-        letters = unicodedata.normalize("NFKC", name).casefold()
-        visible = "".join(c for c in letters if c.isprintable() and not c.isspace())
-        spellings.setdefault(visible, []).append(name)
-    alike = [" / ".join(group) for group in spellings.values() if len(group) > 1]
-    note = "Names that differ only in case, spacing or encoding count as different models: {}."
-    return [note.format(listed(alike))] if alike else []

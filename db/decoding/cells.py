@@ -11,6 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from rl_core.spelling import PADDING
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -19,7 +21,11 @@ BLANKS = frozenset({"", "none", "null", "na", "n/a", "#n/a", "<na>", "nat", "-",
 
 ROWS_A_THREAD = 100_000
 
-_COMBINING = r"[\x{300}-\x{36f}\x{1160}-\x{11ff}\x{3099}\x{309a}]"
+#: Marks, and the blocks that hold any other character that NFC changes.
+_COMBINING = (
+    r"[\p{M}\x{374}-\x{387}\x{900}-\x{fff}\x{1160}-\x{11ff}\x{1f71}-\x{2001}\x{2126}-\x{212b}"
+    r"\x{2329}\x{232a}\x{2adc}\x{f900}-\x{fb4e}\x{2f800}-\x{2fa1d}]"
+)
 _TRUE = "true t yes y 1 1.0 1,0 ok success succeeded pass passed wahr vrai verdadero"
 _FALSE = "false f no n 0 0.0 0,0 error failure failed fail falsch faux falso"
 _FLAGS = dict.fromkeys(_TRUE.split(), 1.0) | dict.fromkeys(_FALSE.split(), 0.0)
@@ -33,13 +39,14 @@ class Read(NamedTuple):
 
 def as_text(column: pa.ChunkedArray) -> pa.Array:
     text = column.cast(pa.large_string()).combine_chunks()
-    return _composed(pc.utf8_trim_whitespace(text).fill_null(""))
+    text = pc.utf8_trim_whitespace(text).fill_null("")
+    if pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        return text
+    return _composed(pc.utf8_trim(text, PADDING))
 
 
 def _composed(text: pa.Array) -> pa.Array:
     """macOS writes an accent apart from its letter, which would make two names of one."""
-    if pc.all(pc.string_is_ascii(text), min_count=0).as_py():
-        return text
     apart = pc.match_substring_regex(text, _COMBINING)
     joined = [unicodedata.normalize("NFC", cell) for cell in text.filter(apart).to_pylist()]
     return pc.replace_with_mask(text, apart, pa.array(joined, text.type)) if joined else text

@@ -12,6 +12,7 @@ from db.decoding import limits
 from db.decoding.cells import BLANKS
 from db.decoding.numerals import looks_numeric
 from db.errors import InputError
+from rl_core.spelling import PADDING
 
 SAMPLE_BYTES = 256 * 1024
 SAMPLE_ROWS = 300
@@ -100,7 +101,7 @@ def units_note(cells: list[str]) -> str:
 
 
 def header_names(cells: list[str]) -> list[str]:
-    names = [" ".join(cell.replace("\ufeff", "").split()) for cell in cells]
+    names = [" ".join(cell.replace("\ufeff", "").strip(PADDING).split()) for cell in cells]
     return [names[0].removeprefix("# "), *names[1:]]
 
 

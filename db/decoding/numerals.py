@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from db.decoding.cells import BLANKS, Read, as_text, read_distinct
+from rl_core.spelling import PADDING
 
 _SAMPLE = 500
 _LONGEST = 400  # Patterns would be slow on a long cell, and it is no number.
@@ -112,6 +113,7 @@ def _bare(cell: str) -> str:
         return ""
     if not cell.isascii():
         cell = _FULL_WIDTH.sub(lambda found: unicodedata.normalize("NFKC", found[0]), cell)
+        cell = cell.strip(PADDING)
     if wrapped := _WRAPPED.fullmatch(cell):
         cell = wrapped[1] or wrapped[2]
     elif cell.endswith((")", "-")) and (negative := _ACCOUNTANTS_MINUS.fullmatch(cell)):

@@ -20,6 +20,7 @@ from rl_core.agent.log import COLUMNS, AgentLog
 from rl_core.agent.period import ALL_TIME, Period, within
 from rl_core.agent.tools import ToolMetrics, known, tool_metrics
 from rl_core.finding import SEVERITIES
+from rl_core.spelling import alike_names_note
 from rl_core.wording import counted
 
 _MOST_PROBLEMS = 200
@@ -147,7 +148,7 @@ def summarise(
         has_sessions=bool(len(episodes) or log.calls["session_id"].notna().any()),
         first_call=iso_time(times.min()),
         last_call=iso_time(times.max()),
-        notes=log.notes,
+        notes=(*log.notes, *alike_names_note(called, "tools")),
         skipped=len(log.skipped),
         problems=tuple(map(str, log.skipped[:_MOST_PROBLEMS])),
     )

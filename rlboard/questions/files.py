@@ -9,11 +9,11 @@ import pandas as pd
 from db.errors import InputError
 from db.readers.dataset import Kind
 from db.readers.settings import SETTINGS
+from rl_core.spelling import alike_names_note
 from rl_core.wording import counted
 from rlboard.questions.agents import agent_log
 from rlboard.questions.arenas import battle_log
 from rlboard.questions.base import Entry, ProjectData, Question
-from rlboard.ranking import alike_names_note
 
 _AREAS: dict[Kind, str] = {
     "runs": "Training",
@@ -111,8 +111,12 @@ def _report(data: ProjectData, entry: Entry) -> DatasetReport:
             if entry.kind == "battles":
                 log = battle_log(data, entry.name)
                 skipped, notes = log.skipped, (*log.notes, *alike_names_note(log.battles.models))
+            elif entry.kind == "agent":
+                agent = agent_log(data, entry.name)
+                alike = alike_names_note(agent.calls["tool_name"].dropna().unique(), "tools")
+                skipped, notes = agent.skipped, (*agent.notes, *alike)
             else:
-                content = agent_log(data, entry.name) if entry.kind == "agent" else dataset.read()
+                content = dataset.read()
                 skipped, notes = content.skipped, content.notes
         except ValueError as error:
             skipped, notes = dataset.skipped, (str(error),)
