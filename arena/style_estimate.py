@@ -1,7 +1,10 @@
 """Strengths, coefficients and their uncertainty under style control."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import takewhile
+
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.special import expit
 
 from arena.anchors import Anchors
@@ -19,25 +22,27 @@ from arena.intervals import (
     percentile_spread,
 )
 from arena.leaderboard import Coefficient
+from arena.pairs import count_pairs
 from arena.progress import stepping
 from arena.provisional import with_weak_prior
 from arena.sandwich import gram
 from arena.scale import Centring, centre
-from arena.style import Rows, Style, check_identified, fit_rows
-from rl_core.typing import BoolArray, FloatArray, IntArray
+from arena.style import Style, check_identified, fit_rows
+from arena.style_rows import Block, PerRow, Rows
+from rl_core.typing import BoolArray, FloatArray
 
 
 def estimate_with_style(
     battles: Battles, style: Style, anchors: Anchors, centring: Centring, how: IntervalMethod
 ) -> tuple[Estimate, tuple[Coefficient, ...]]:
     """The coefficients come from the core alone, so a provisional model still moves nobody."""
-    everything = Rows.of(battles, style.contrast, cluster_codes(battles, how.cluster))
-    pairs, size = everything.pairs, len(battles.models)
+    pairs, size = count_pairs(battles), len(battles.models)
     links = connect(pairs, anchors.fixed)
-    inside = (links.core[pairs.low] & links.core[pairs.high])[everything.pair]
+    inside = links.core[pairs.low] & links.core[pairs.high]
     if not inside.any():
         raise RankingError("every rating is provisional, so there is too little to control for.")
-    rows = everything if inside.all() else everything.take(np.flatnonzero(inside))
+    cluster = cluster_codes(battles, how.cluster)
+    rows = Rows.of(battles, style.contrast, cluster, inside)
     scale = None if anchors.fixed.any() else centring
     free = np.concatenate([links.core & ~anchors.fixed, np.ones(len(style.columns), dtype=bool)])
     start = np.zeros(len(free))
@@ -48,9 +53,9 @@ def estimate_with_style(
             anchors.fixed, anchors.strength, anchors.strength[anchors.fixed].mean()
         )
     check_identified(rows, free, style.columns)
-    fitted = _centred(fit_rows(rows, rows.weight, start, free), links.core, scale)
+    fitted = _centred(fit_rows(rows, start, free), links.core, scale)
     if not inside.all():
-        fitted = _place_others(everything.take(np.flatnonzero(~inside)), fitted, links)
+        fitted = _place_others(Rows.of(battles, style.contrast, cluster, ~inside), fitted, links)
     if how.method == "none":
         return Estimate(fitted[:size], links, None), _coefficients(style, fitted, None)
     own = _spread(rows, fitted, free, links.core, scale, how)
@@ -75,7 +80,7 @@ def _place_others(rows: Rows, parameters: FloatArray, links: Connectivity) -> Fl
     free = np.zeros(len(parameters), dtype=bool)
     free[np.flatnonzero(~links.core)] = True
     free[[members[0] for members in islands]] = False
-    placed = fit_rows(softened, softened.weight, parameters, free)
+    placed = fit_rows(softened, parameters, free)
     for members in islands:
         placed[members] = centre(placed[members], "mean")
     return placed
@@ -89,65 +94,78 @@ def _spread(
     scale: Centring | None,
     how: IntervalMethod,
 ) -> Spread:
-    chance = expit(rows.log_odds(fitted))
-    variance = rows.weight * chance * (1 - chance)
-    bread, block = np.zeros((len(free), len(free))), np.ix_(free, free)
-    bread[block] = np.linalg.inv(rows.gram(variance)[block])
-    unit, repeats = _units(rows)
-    unseen = bread @ rows.gram(variance * _absorbed_share(rows, variance, bread)) @ bread
-    widen = few_clusters_factor(repeats.sum()) if how.cluster else 1.0
+    log_odds = rows.log_odds(fitted)
+
+    def variance(block: Block) -> FloatArray:
+        chance = expit(log_odds(block))
+        return np.asarray(chance * (1 - chance))
+
+    bread, at = np.zeros((len(free), len(free))), np.ix_(free, free)
+    bread[at] = np.linalg.inv(rows.gram(lambda block: block.weight * variance(block))[at])
+    crowding, units = _crowding(rows) if how.cluster else (np.zeros(rows.pairs.size), 0.0)
+    unseen = bread @ _absorbed(rows, variance, bread, crowding) @ bread
+    widen = few_clusters_factor(units) if how.cluster else 1.0
     if how.rounds is None:
-        covariance = widen**2 * bread @ _meat(rows, rows.outcome - chance) @ bread + unseen
+        meat = _meat(rows, lambda block: block.outcome - expit(log_odds(block)))
+        covariance = widen**2 * bread @ meat @ bread + unseen
         shift = _centring_slope(fitted, core, scale)
         return normal_spread(fitted, shift @ covariance @ shift.T)
     rng = np.random.default_rng(how.seed)
-    refits = np.empty((how.rounds, len(fitted)))
-    for turn in stepping("bootstrap", range(how.rounds)):
-        luck = np.maximum(rng.standard_gamma(repeats) / repeats, SMALLEST_WEIGHT)
-        refits[turn] = fit_rows(rows, rows.weight * luck[unit], fitted, free, LAST_STEP)
+    resampled = _reweighted(rows, how.rounds, rng)
+    refits = np.array([fit_rows(each, fitted, free, LAST_STEP) for each in resampled])
     draws = fitted + widen * (refits - fitted) + normal_draws(unseen, how.rounds, rng)
     return percentile_spread(fitted, _centred(draws, core, scale))
 
 
-def _units(rows: Rows) -> tuple[IntArray, FloatArray]:
-    """Each row's independent unit, and how many units each stands for."""
-    alone = rows.cluster < 0
-    used = np.bincount(rows.cluster[~alone]) > 0
-    unit = used.sum() + np.cumsum(alone) - 1
-    unit[~alone] = (np.cumsum(used) - 1)[rows.cluster[~alone]]
-    return unit, np.concatenate([np.ones(used.sum()), rows.weight[alone]])
+def _reweighted(rows: Rows, rounds: int, rng: np.random.Generator) -> Iterator[Rows]:
+    """The rows with a random weight on each cluster, and on each battle that is in none."""
+    blocks = list(rows.blocks)
+    cluster = np.concatenate([block.cluster for block in blocks])
+    opens = (cluster < 0) | (np.diff(cluster, prepend=-1) > 0)
+    repeats = np.where(cluster < 0, np.concatenate([block.weight for block in blocks]), 1)[opens]
+    units = np.split(np.cumsum(opens) - 1, np.cumsum([len(block.pair) for block in blocks])[:-1])
+    for _ in stepping("bootstrap", range(rounds)):
+        luck = np.maximum(rng.standard_gamma(repeats) / repeats, SMALLEST_WEIGHT)
+        drawn = zip(blocks, units, strict=True)
+        yield replace(rows, blocks=[replace(b, weight=b.weight * luck[unit]) for b, unit in drawn])
 
 
-def _by_cluster(rows: Rows, values: FloatArray) -> csr_array:
-    """Clusters by rows, to add `values` up within each cluster."""
-    at = np.flatnonzero(rows.cluster >= 0)
-    shape = (int(rows.cluster.max()) + 1, len(values))
-    return csr_array((values[at], (rows.cluster[at], at)), shape=shape)
-
-
-def _meat(rows: Rows, surprise: FloatArray) -> FloatArray:
-    meat = rows.gram(np.where(rows.cluster < 0, rows.weight * surprise**2, 0))
-    if rows.cluster.max() >= 0:
-        score = _by_cluster(rows, rows.weight * surprise) @ rows.design
+def _meat(rows: Rows, surprise: PerRow) -> FloatArray:
+    alone = replace(rows, blocks=takewhile(lambda block: block.cluster[0] < 0, rows.blocks))
+    meat = alone.gram(lambda block: (block.cluster < 0) * block.weight * surprise(block) ** 2)
+    for score in rows.by_cluster(lambda block: block.weight * surprise(block), rows.design):
         meat += gram(score)
     return meat
 
 
-def _absorbed_share(rows: Rows, variance: FloatArray, bread: FloatArray) -> FloatArray:
-    """As `arena.sandwich.absorbed`: what the fit took up of each battle's variance."""
+def _crowding(rows: Rows) -> tuple[FloatArray, float]:
+    """Each model's sum of squared cluster shares, and the number of independent units."""
+    sides, size = abs(rows.pairs.design), rows.pairs.size
+    by_pair, squares, units = np.zeros(len(rows.pairs.low)), np.zeros(size), 0.0
+    for block in rows.blocks:
+        np.add.at(by_pair, block.pair, block.weight)
+        units += block.weight[block.cluster < 0].sum()
+    for fought in rows.by_cluster(lambda block: block.weight, lambda block: sides[block.pair]):
+        squares += np.bincount(fought.indices, fought.data**2, size)
+        units += fought.shape[0]
+    return squares / np.maximum(by_pair @ sides, 1e-100) ** 2, units
+
+
+def _absorbed(rows: Rows, variance: PerRow, bread: FloatArray, crowding: FloatArray) -> FloatArray:
+    """As `arena.sandwich.absorbed`: the information in what the fit took up of each battle."""
     low, high, size = rows.pairs.low, rows.pairs.high, rows.pairs.size
-    gap = (bread[low, low] + bread[high, high] - 2 * bread[low, high])[rows.pair]
+    between = bread[low, low] + bread[high, high] - 2 * bread[low, high]
     cross = 2 * (bread[size:, low] - bread[size:, high])
-    for i, covariate in enumerate(rows.x):
-        gap += covariate * (cross[i][rows.pair] + bread[size + i, size:] @ rows.x)
-    share = variance / rows.weight * gap
-    if rows.cluster.max() >= 0:
-        sides = abs(rows.pairs.design)
-        fought = _by_cluster(rows, rows.weight) @ sides[rows.pair]
-        total = np.maximum(rows.by_pair(rows.weight) @ sides, 1e-100)
-        crowding = fought.multiply(fought).sum(axis=0) / total**2
-        share = np.maximum(share, np.maximum(crowding[low], crowding[high])[rows.pair])
-    return np.asarray(share.clip(0, 1))
+    least = np.maximum(crowding[low], crowding[high])
+
+    def taken_up(block: Block) -> FloatArray:
+        reply = cross.take(block.pair, axis=1) + np.einsum(
+            "ij,jk->ik", bread[size:, size:], block.x
+        )
+        own, gap = variance(block), between[block.pair] + np.einsum("ij,ij->j", block.x, reply)
+        return np.asarray(block.weight * own * np.maximum(own * gap, least[block.pair]).clip(0, 1))
+
+    return rows.gram(taken_up)
 
 
 def _centring_slope(fitted: FloatArray, core: BoolArray, scale: Centring | None) -> FloatArray:

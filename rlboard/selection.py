@@ -1,6 +1,7 @@
 """Which battles count, and a note for each kind that does not."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -57,6 +58,26 @@ def select(logs: Sequence[BattleLog], options: RankOptions) -> Counted:
         notes += _left_out(named.weight[~keep].sum(), f"with no number in {lacking}")
         named, style = named.select(keep), replace(style, contrast=style.contrast[keep])
     return Counted(named, style, merged, tuple(notes))
+
+
+def narrowed(logs: Mapping[str, BattleLog], parts: Iterable[RankOptions]) -> dict[str, BattleLog]:
+    """Without the columns that none of these rankings reads, whose text outweighs the battles."""
+    asked: dict[str, None] = {}
+    for options in parts:
+        asked |= dict.fromkeys(column for column, _ in options.where)
+        asked |= dict.fromkeys(column for pair in options.controls for column in pair)
+        if options.intervals.cluster and options.intervals.cluster.casefold() != "none":
+            asked[options.intervals.cluster] = None
+    narrow, found = {}, set()
+    for name, log in logs.items():
+        kept = [column for role, column in log.battles.roles.items() if role != "time"]
+        for column in asked:
+            with suppress(RankingError):  # It may be a column of another of the logs.
+                kept.append(log.battles.column_name(column))
+                found.add(column)
+        narrow[name] = replace(log, battles=log.battles.with_columns(kept))
+    # The error for a column that no log has lists all those there are.
+    return narrow if found == asked.keys() else dict(logs)
 
 
 def _left_out(count: float, why: str) -> list[str]:

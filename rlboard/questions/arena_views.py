@@ -1,11 +1,10 @@
 """Questions behind the tabs of the Arena page."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from arena.battles import concat
-from arena.errors import RankingError
 from arena.leaderboard import Leaderboard
 from arena.options import RankOptions
 from arena.views.browser import Battle, BattlePage, Search, browse
@@ -21,6 +20,7 @@ from db.readers.battles.paired import paired_columns
 from rlboard.questions.arenas import AboutArena
 from rlboard.questions.base import ProjectData
 from rlboard.ranking import rank_logs
+from rlboard.selection import narrowed
 
 
 @dataclass(frozen=True)
@@ -111,22 +111,11 @@ def _judge_texts(data: ProjectData, name: str) -> dict[tuple[str, ...], tuple[st
     return data.remember("judge texts", [entry], lambda: judge_texts(data.dataset(entry)))
 
 
-def _narrowed(log: BattleLog, parts: Iterable[RankOptions]) -> BattleLog:
-    """Without the columns that no part asks for, whose text each part would otherwise copy."""
-    battles, names = log.battles, list(log.battles.roles.values())
-    for options in parts:
-        named = [column for column, _ in options.where] + [options.intervals.cluster or ""]
-        for name in (*named, *(column for pair in options.controls for column in pair)):
-            with suppress(RankingError):  # It may be a column of another of the logs.
-                names.append(battles.column_name(name))
-    return replace(log, battles=battles.with_columns(names))
-
-
 def _boards(
     logs: Mapping[str, BattleLog], parts: Mapping[str, RankOptions]
 ) -> dict[str, Leaderboard]:
     """A dozen bootstraps would be slow, so these use the sandwich, which agrees with it."""
-    boards, logs = {}, {name: _narrowed(log, parts.values()) for name, log in logs.items()}
+    boards, logs = {}, narrowed(logs, parts.values())
     for name, options in parts.items():
         quick = replace(options.intervals, method="sandwich")
         part = replace(options, intervals=quick, anchors=(), min_battles=0)

@@ -15,6 +15,7 @@ from arena.errors import RankingError
 from arena.intervals import IntervalOptions
 from arena.ranking import fit_battles
 from arena.style import Style, contrast
+from arena.style_rows import Rows
 
 POINTS = 400 / log(10)
 RATINGS = np.array([1100, 1050, 1000, 950, 900])
@@ -52,7 +53,7 @@ def regression(battles, x):
 
 @pytest.mark.parametrize("block", [700, 10_000])
 def test_ratings_and_coefficients_are_those_of_a_logistic_regression(simulate, block, monkeypatch):
-    monkeypatch.setattr("arena.style.CACHED_ROWS", block)
+    monkeypatch.setattr("arena.style_rows.BLOCK_ROWS", block)
     battles, x = wordy(simulate, 3000)
     row = np.arange(3000)
     battles = replace(
@@ -77,6 +78,41 @@ def test_intervals_are_the_textbook_cluster_robust_ones(simulate, method, slack)
     found = [(board[f"m{i}"].ci_upper - board[f"m{i}"].ci_lower) / POINTS for i in range(4)]
     found += [control.ci_upper - control.ci_lower for control in board.controls]
     assert found == pytest.approx(width, rel=slack)
+
+
+@pytest.mark.parametrize(("block", "kept"), [(7, 0), (64, 10_000), (10_000, 0)])
+@pytest.mark.parametrize("prompts", [2, 40, 900])
+def test_sums_in_blocks_are_those_of_the_dense_design(simulate, block, kept, prompts, monkeypatch):
+    monkeypatch.setattr("arena.style_rows.BLOCK_ROWS", block)
+    monkeypatch.setattr("arena.style_rows.KEPT_ROWS", kept)
+    (battles, x), rng = wordy(simulate, 500), np.random.default_rng(1)
+    battles = replace(battles, weight=rng.choice([0.5, 1, 3], 500))
+    cluster = rng.integers(-prompts // 4, prompts, 500).clip(-1)
+    rows = Rows.of(battles, x, cluster, np.ones(10, dtype=bool))
+    design = np.hstack([np.eye(5)[battles.a] - np.eye(5)[battles.b], x])
+    assert rows.gram(lambda b: b.weight) == pytest.approx(design.T * battles.weight @ design)
+    score = design * (battles.weight * (battles.outcome - 0.5))[:, None]
+    sums = [score[cluster == c].sum(axis=0) for c in np.unique(cluster[cluster >= 0])]
+    found = rows.by_cluster(lambda b: b.weight * (b.outcome - 0.5), rows.design)
+    assert np.vstack([part.toarray() for part in found]) == pytest.approx(np.array(sums))
+    step = rng.normal(size=7)
+    assert rows.reach(step, enough=0) == pytest.approx(abs(design @ step).max())
+    assert rows.reach(step, enough=np.inf) >= abs(design @ step).max()
+
+
+@pytest.mark.parametrize("method", ["sandwich", "bootstrap"])
+def test_small_blocks_fetched_anew_give_the_intervals_of_one_block(simulate, method, monkeypatch):
+    battles, x = wordy(simulate, 600, prompts=40)
+    battles.columns.loc[::3, "question"] = ""
+
+    def figures():
+        board = controlled(battles, x, IntervalOptions(method, rounds=20))
+        return np.array([(m.ci_lower, m.ci_upper) for m in (*board.models, *board.controls)])
+
+    whole = figures()
+    monkeypatch.setattr("arena.style_rows.BLOCK_ROWS", 37)
+    monkeypatch.setattr("arena.style_rows.KEPT_ROWS", 0)
+    assert figures() == pytest.approx(whole, abs=1e-8)
 
 
 def test_controlled_intervals_cover_the_truth(simulate):

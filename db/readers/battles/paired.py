@@ -11,6 +11,7 @@ from arena.battles import Battles
 from arena.errors import RankingError
 from arena.labels import as_text
 from arena.style import Style, contrast
+from arena.style_rows import BLOCK_ROWS
 from db.decoding.numerals import as_numbers
 from db.readers.battles.layout import SIDES
 from rl_core.columns import column_key
@@ -43,7 +44,7 @@ def read_style(battles: Battles, controls: Sequence[tuple[str, str]]) -> Style:
     columns = tuple(
         dict.fromkeys((battles.column_name(a), battles.column_name(b)) for a, b in controls)
     )
-    contrasts = np.empty((len(battles), len(columns)), order="F")
+    contrasts = np.empty((len(battles), len(columns)))
     for i, (a, b) in enumerate(columns):
         amounts = _amounts(battles, a, b)
         for name, values in zip((a, b), amounts, strict=True):
@@ -54,7 +55,10 @@ def read_style(battles: Battles, controls: Sequence[tuple[str, str]]) -> Style:
                     f"{name} holds {np.nanmin(values):g}. A control is (a - b) / (a + b), "
                     "so it needs amounts of zero or more."
                 )
-        contrasts[:, i] = contrast(*amounts)
+        for first in range(0, len(battles), BLOCK_ROWS):
+            rows = slice(first, first + BLOCK_ROWS)
+            contrasts[rows, i] = contrast(*amounts[:, rows])
+        del amounts, values  # Or they would be held while the next pair is read.
     return Style(columns, contrasts)
 
 
@@ -66,7 +70,8 @@ def _amounts(battles: Battles, a: str, b: str) -> FloatArray:
     else:
         both = pa.table({"both": pd.concat([as_text(column) for column in columns])})["both"]
         values = as_numbers(both, ".").values
-    return np.where(np.isfinite(values), values, np.nan).reshape(2, -1)
+    values[np.isinf(values)] = np.nan
+    return values.reshape(2, -1)
 
 
 def _could_control(sample: Battles, a: str, b: str) -> bool:
