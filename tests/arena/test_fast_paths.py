@@ -9,10 +9,10 @@ import pyarrow as pa
 import pytest
 from scipy.sparse import csr_array
 
-from arena import connectivity, labels, linear, units
+from arena import connectivity, labels, linear, ranks, units
 from arena.battles import Battles
-from arena.bootstrap import LAST_STEP, bootstrap
-from arena.bradley_terry import fit, inverse_information, refit_many
+from arena.bootstrap import LAST_STEP, bootstrap, normal_draws
+from arena.bradley_terry import fit, gap_variance, inverse_information, refit_many
 from arena.pairs import count_pairs, count_records
 from arena.progress import listening, stepping
 from arena.sandwich import gram, sandwich
@@ -102,6 +102,17 @@ def test_the_sandwich_in_blocks_is_the_sum_over_units(weights, monkeypatch):
     meat = sums.T @ sums + weighted[alone].T @ score[alone]
     found = sandwich(pairs, units.count_units(battles, cluster), strength, bread)
     assert found == pytest.approx(bread @ meat @ bread)
+
+
+@pytest.mark.parametrize("unevenness", [0, 0.1, 2])
+def test_skipping_draws_leaves_the_margin_for_being_clearly_better_as_it_is(unevenness):
+    covariance = np.diag(np.random.default_rng(0).lognormal(0, unevenness, 20)) + 0.3
+    error = np.sqrt(gap_variance(covariance))
+    draws = normal_draws(covariance, ranks.DRAWS, np.random.default_rng(0))
+    largest = (abs(draws[:, None] - draws[..., None]) / (error + np.eye(20))).max(axis=(1, 2))
+    for share, better in ((1.0001, True), (0.9999, False)):
+        strength = np.eye(20)[0] * share * np.quantile(largest, 0.95) * error[0, 1]
+        assert ranks.clearly_better(strength, covariance)[0, 1] == better
 
 
 @pytest.mark.parametrize("filled", [0.01, 0.9])

@@ -80,8 +80,8 @@ def _read_sides(table: Table, layout: Layout) -> Sides:
     code = {name: i for i, name in enumerate(names)}
     return Sides(
         names,
-        np.array([code[name] for name in names_a], dtype=np.intp).take(a),
-        np.array([code[name] for name in names_b], dtype=np.intp).take(b),
+        np.array([code[name] for name in names_a], dtype=np.intp)[a],
+        np.array([code[name] for name in names_b], dtype=np.intp)[b],
     )
 
 
