@@ -18,7 +18,7 @@ class UnknownSessionError(NotFound, LookupError):
 
 def add_episode(
     sql: Sql, session_id: str, tools: Sequence[str], reward: float, outcome: str
-) -> None:
+) -> int:
     episode_id = sql.insert(
         """INSERT INTO rl_episodes (session_id, episode_reward, tool_sequence, outcome, created_at)
         VALUES (?, ?, ?, ?, ?)""",
@@ -30,6 +30,7 @@ def add_episode(
         ON CONFLICT (episode_id) DO UPDATE SET last_execution_id = excluded.last_execution_id""",
         episode_id,
     )
+    return episode_id
 
 
 def closed_through(sql: Sql, session_id: str) -> int:

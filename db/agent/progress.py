@@ -6,6 +6,8 @@ from typing import Any
 
 from db.agent.sql import Sql, from_json, iso
 
+_NEW_METRICS = "INSERT INTO rl_metrics (timestamp, metric_name, metric_value, extra_data) VALUES "
+
 
 def read_counters(sql: Sql) -> dict[str, float]:
     return dict(sql.rows("SELECT name, value FROM rlboard_agent_counters"))
@@ -58,10 +60,14 @@ def add_metrics(sql: Sql, metrics: Iterable[tuple[str, float, Any]]) -> None:
     """Each is a name, a value and its extra data."""
     rows = [(sql.now, name, value, json.dumps(extra)) for name, value, extra in metrics]
     sql.run(
-        "INSERT INTO rl_metrics (timestamp, metric_name, metric_value, extra_data) VALUES "
-        + ", ".join(["(?, ?, ?, ?)"] * len(rows)),
+        _NEW_METRICS + ", ".join(["(?, ?, ?, ?)"] * len(rows)),
         *(value for row in rows for value in row),
     )
+
+
+def add_metric(sql: Sql, name: str, value: float, extra: Any) -> int:
+    """Returns its id."""
+    return sql.insert(f"{_NEW_METRICS} (?, ?, ?, ?)", sql.now, name, value, json.dumps(extra))
 
 
 def recent_metrics(sql: Sql, name: str | None, limit: int) -> list[dict[str, Any]]:

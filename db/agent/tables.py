@@ -168,3 +168,14 @@ endings = Table(
     Column("episode_id", Integer, primary_key=True, autoincrement=False),
     Column("last_execution_id", Integer, nullable=False),
 )
+
+#: The calls whose rewards were summed into an episode's, and the ratings that the sum includes.
+shares = Table(
+    "rlboard_agent_shares",
+    metadata,
+    Column("execution_id", Integer, primary_key=True, autoincrement=False),
+    Column("episode_id", Integer, nullable=False),
+    Column("metric_id", Integer),
+    Column("rating", Integer),
+    Column("per_star", Float, nullable=False),
+)

@@ -13,6 +13,7 @@ from db.agent.calls import (
     rate_call,
     recent_calls,
 )
+from db.agent.shares import rate_share
 from db.agent.sql import AgentDatabase, utc_now
 from rlboard.service import checks
 from rlboard.service.learner import apply_rating
@@ -54,11 +55,12 @@ class FeedbackService:
     def add_user_feedback(
         self, execution_id: int, rating: int, feedback: str | None = None
     ) -> None:
-        """The rating reaches the call's Q-value once. A later one replaces it."""
+        """The rating reaches the call's Q-value and episode once. A later one replaces it."""
         stars = checks.rating(rating)
         with self.database.write() as sql:
             call = find_call(sql, checks.whole("execution_id", execution_id))
             rate_call(sql, call, stars, checks.text(feedback))
+            rate_share(sql, call.id, call.session_id, stars)
             if self.enabled:
                 apply_rating(sql, call.id, stars)
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from db.agent.episodes import add_ngrams
-from db.agent.progress import add_metrics, read_counters, save_counters
+from db.agent.progress import add_metric, add_metrics, read_counters, save_counters
 from db.agent.qtable import QTable, buffered_rewards, step_of, steps_by_id
 from db.agent.sql import Sql
 from rl_core.agent.cell import Step
@@ -70,8 +70,11 @@ def apply_rating(sql: Sql, execution_id: int, rating: int) -> None:
     table.save()
 
 
-def learn_sequence(sql: Sql, tools: Sequence[str], reward: float, outcome: str) -> None:
+def learn_sequence(sql: Sql, tools: Sequence[str], reward: float, outcome: str) -> int:
+    """Returns the id of the metric that holds the reward."""
     if keys := ngrams(tools):
         add_ngrams(sql, keys, reward / len(tools), outcome == "success")
     extra = {"outcome": outcome}
-    add_metrics(sql, [("episode_reward", reward, extra), ("episode_length", len(tools), extra)])
+    metric_id = add_metric(sql, "episode_reward", reward, extra)
+    add_metrics(sql, [("episode_length", len(tools), extra)])
+    return metric_id

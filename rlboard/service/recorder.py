@@ -7,6 +7,7 @@ from typing import Any
 from db.agent.calls import Call, NewCall, add_call, session_calls, totals_of
 from db.agent.episodes import add_episode, closed_through, latest_episode
 from db.agent.qtable import find_context, save_context, step_of
+from db.agent.shares import add_shares
 from db.agent.sql import Sql
 from rl_core.agent.cell import Step
 from rl_core.agent.context import Context
@@ -45,10 +46,12 @@ class Recorder:
 
     def finalize(self, sql: Sql, session_id: str, outcome: str) -> dict[str, Any]:
         if calls := open_calls(sql, session_id):
-            reward = sum(self._reward(sql, call) for call in calls)
+            steps = [(call, step_of(sql, call.id)) for call in calls]
+            reward = sum(step.reward if step else self._reward(sql, call) for call, step in steps)
             reward += self._tuning.reward.of_outcome(outcome)
             self._end(sql, calls[-1], outcome)
-            self._add(sql, session_id, [call.tool_name for call in calls], reward, outcome)
+            ids = self._add(sql, session_id, [call.tool_name for call in calls], reward, outcome)
+            add_shares(sql, *ids, [self._share(call, step) for call, step in steps])
         return latest_episode(sql, session_id) | {"already_finalized": not calls}
 
     def episode(
@@ -60,18 +63,21 @@ class Recorder:
 
     def _add(
         self, sql: Sql, session_id: str, tools: Sequence[str], reward: float, outcome: str
-    ) -> None:
-        add_episode(sql, session_id, tools, reward, outcome)
-        if self._enabled:
-            learn_sequence(sql, tools, reward, outcome)
+    ) -> tuple[int, int | None]:
+        """The ids of the episode, and of the metric that holds its reward."""
+        episode_id = add_episode(sql, session_id, tools, reward, outcome)
+        return episode_id, learn_sequence(sql, tools, reward, outcome) if self._enabled else None
+
+    def _share(self, call: Call, step: Step | None) -> tuple[int, int | None, float]:
+        if step:
+            return call.id, step.rating, step.per_star
+        return call.id, call.user_rating, self._tuning.reward.per_star
 
     def _end(self, sql: Sql, last: Call, outcome: str) -> None:
         if self._enabled and (step := step_of(sql, last.id)):
             self._learner.redirect(sql, step, None, self._tuning.reward.of_outcome(outcome))
 
     def _reward(self, sql: Sql, call: Call) -> float:
-        if step := step_of(sql, call.id):
-            return step.reward
         usual = totals_of(sql, call.tool_name).usual_ms
         weights = self._tuning.reward
         return weights.of_call(call.success, call.execution_time_ms, usual, call.user_rating)
