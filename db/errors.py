@@ -1,5 +1,7 @@
 """Errors that are the user's to mend, worded for the user."""
 
+from pathlib import Path
+
 
 class InputError(ValueError):
     """Input that cannot be used. The message says where, what, and what to do."""
@@ -7,6 +9,17 @@ class InputError(ValueError):
 
 class StoreError(RuntimeError):
     """The store cannot be opened or written."""
+
+
+class DamagedCopy(InputError):
+    """What the store holds of one file fails its checksum. Other files are not affected."""
+
+    def __init__(self, path: Path, store: str) -> None:
+        super().__init__(
+            f"{path}: its copy in the store {store} is damaged, and was left as it is. It is read "
+            "again if the file is there, or is uploaded again. Otherwise, restore a backup."
+        )
+        self.path = path
 
 
 class Conflict(InputError):

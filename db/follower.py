@@ -7,16 +7,19 @@ import logging
 import stat
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
 from sqlalchemy import Engine
 
+from arena.progress import stepping
 from db.connect import StoreBusy
 from db.decoding.decode import unreadable
-from db.errors import InputError, StoreError
+from db.errors import DamagedCopy, InputError, StoreError
 from db.ingest import Progress, read_change, stamp_of
+from db.mending import read_again
 from db.posted import has_no_file
 from db.readers.files import find_files, is_incidental, no_files
 from db.store.files import Change, FileRecord, list_files, load_generations, save, storable
@@ -58,7 +61,7 @@ class Follower:
         roots = followed(self._store, self._project)
         found = {storable(str(path)): path for root in roots for path in self._below(root)}
         refused, self._refused = self._refused, {}
-        for path in found | known:
+        for path in stepping("files", list(found | known)):
             record = known.get(path) or FileRecord(self._project.id, path)
             if record.removed:
                 continue
@@ -92,6 +95,8 @@ class Follower:
             change = _excused(change, named=found in roots)
         if change is not None and (change.table is not None or change.record != record):
             record = self._save(record, change) or record
+            if change.set_aside and (note := record.progress.get("mended")):
+                self._report(f"{record.path}: {note}")
         error = None if record.passed_over else record.error
         if error and error != self._reported.get(record.path):
             self._report(error)
@@ -127,8 +132,11 @@ class Follower:
         pause = min(_CHECK_ALL_SECONDS, before.size / _CHECKED_BYTES_A_SECOND)
         due = record.path not in self._checked or now - self._checked[record.path] > pause
         check_all = due and (before.unchecked or stamp != before.stamp)
-        # A reader may have been installed or mended since the file last failed.
-        retry = record.error is not None and record.path not in self._reported
+        # A reader may have been installed or mended since the file last failed. Only at the
+        # first look, or two processes with different settings would undo each other for ever.
+        retry = record.path not in self._reported and (
+            record.error is not None or before.is_restated(path)
+        )
         if stamp == before.stamp and not (
             retry or record.gone or check_all or (before.waiting and still)
         ):
@@ -140,9 +148,8 @@ class Follower:
     def _read(
         self, record: FileRecord, stamp: list[int], still: bool, check_all: bool
     ) -> Change | None:
-        stored = partial(load_generations, self._store)
         try:
-            change = read_change(record, stamp, still, check_all, stored)
+            change = self._change(record, stamp, still, check_all)
         except StoreError:
             raise
         except Exception as error:
@@ -154,6 +161,13 @@ class Follower:
         now = time.monotonic()
         lasted = now - self._failing_since.setdefault(record.path, now)
         return change if still or lasted >= _PATIENCE * self._settle_seconds else None
+
+    def _change(self, record: FileRecord, stamp: list[int], still: bool, check_all: bool) -> Change:
+        if not record.progress.get("damaged"):
+            with suppress(DamagedCopy):
+                stored = partial(load_generations, self._store)
+                return read_change(record, stamp, still, check_all, stored)
+        return read_again(self._store, record, stamp, still)
 
     def _is_still(self, path: str, stamp: list[int], modified: float) -> bool:
         now = time.monotonic()
@@ -188,6 +202,8 @@ def _excused(change: Change, named: bool) -> Change:
 def _missing(record: FileRecord, error: OSError, wanted: bool) -> Change:
     path = Path(record.path)
     message: str | None = str(unreadable(path, error)) if wanted else None
-    if record.format and record.home == record.path:
+    if record.progress.get("damaged"):
+        message = record.error
+    elif record.format and record.home == record.path:
         message = f"{path}: it is no longer there. What was read from it is still shown."
     return Change(replace(record, error=message, gone=True))

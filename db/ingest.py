@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from db.decoding import delimited, json_text
+from db.decoding.conventions import Decoding, decoding_as, decoding_of
 from db.decoding.decode import decode, decode_more, is_database, read_bytes, read_table
 from db.decoding.piece import Cursor, Piece, StartAgain
 from db.decoding.table import Table
@@ -37,6 +38,15 @@ class Progress:
     waiting: bool = False
     #: The file grew, and the bytes before that have not been compared since.
     unchecked: bool = False
+    decoding: Decoding = (None, None)
+    #: Its copy in the store failed a checksum, and it has yet to be read again.
+    damaged: bool = False
+    #: The note that it was read again for that reason.
+    mended: str | None = None
+
+    def is_restated(self, path: Path) -> bool:
+        """Whether it would now be decoded otherwise. A file with a cursor is UTF-8 or binary."""
+        return self.cursor is None and decoding_of(path, self.decoding) != list(self.decoding)
 
 
 def stamp_of(path: Path, status: os.stat_result) -> list[int]:
@@ -51,10 +61,43 @@ def stamp_of(path: Path, status: os.stat_result) -> list[int]:
 
 
 def read_change(
-    record: FileRecord, stamp: list[int], still: bool, check_all: bool, stored: Stored
+    record: FileRecord,
+    stamp: list[int],
+    still: bool,
+    check_all: bool,
+    stored: Stored,
+    afresh: bool = False,
 ) -> Change:
     """Raises `InputError` if the file cannot be read. `still`: nobody seems to be writing it."""
     path, before = Path(record.path), Progress(**record.progress)
+    decoding = decoding_of(path, before.decoding)
+    with decoding_as(decoding):
+        start = replace(before, cursor=None) if afresh else before
+        change = _read(record, start, stamp, still, check_all, stored)
+    new = change.record
+    mended = before.mended if new.first_generation == record.first_generation else None
+    new = replace(new, progress={**new.progress, "decoding": decoding, "mended": mended})
+    if (
+        change.table is not None
+        and before.is_restated(path)
+        and new.generation == record.generation
+    ):
+        old = stored(record, range(record.generation, record.generation + 1))
+        change = replace(
+            change, keeps_old=not extends(old, Piece(change.table, tail=change.tail).whole())
+        )
+    return replace(change, record=new)
+
+
+def _read(
+    record: FileRecord,
+    before: Progress,
+    stamp: list[int],
+    still: bool,
+    check_all: bool,
+    stored: Stored,
+) -> Change:
+    path = Path(record.path)
     record = replace(record, modified=max(stamp[1::3]) / 1e9, gone=False)
     if is_database(path):
         table = read_table(path)
@@ -98,8 +141,12 @@ def _from_top(
 ) -> Change:
     path = Path(record.path)
     data = read_bytes(path)
+    earlier = range(record.first_generation, record.generation)
     if len(data) >= before.size and zlib.crc32(memoryview(data)[: before.size]) == before.checksum:
-        return _whole(record, data, decode(path, data), stamp, still)
+        # A log that was rotated may go on under the header of its earlier part.
+        header = _last_header(record, stored) if earlier and data.strip() else None
+        piece = decode(path, data) if header is None else _decode_log(header, data)
+        return _whole(record, data, piece, stamp, still)
     old = stored(record, range(record.generation, record.generation + 1))
     is_log = (
         record.format is not None
@@ -111,7 +158,6 @@ def _from_top(
     new = piece.whole()
     if extends(old, new):  # Keeping every draft would cost the square of the file's size.
         return _whole(record, data, piece, stamp, still)
-    earlier = range(record.first_generation, record.generation)
     record = replace(record, generation=record.generation + 1)
     if is_log:
         aside = set_aside_part(path, before.size, before.checksum)
@@ -120,6 +166,13 @@ def _from_top(
         if earlier and continues(stored(record, earlier), new, set_aside=False):
             return replace(_whole(record, data, piece, stamp, still), corrects=True)
     return _whole(replace(record, first_generation=record.generation), data, piece, stamp, still)
+
+
+def _last_header(record: FileRecord, stored: Stored) -> Table | None:
+    """The newest part of a rotated log that the store has records of."""
+    newest_first = range(record.generation, record.first_generation - 1, -1)
+    parts = (stored(record, range(number, number + 1)) for number in newest_first)
+    return next(filter(len, parts), None)
 
 
 def _decode_log(old: Table, data: bytes) -> Piece:

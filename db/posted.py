@@ -15,17 +15,18 @@ from urllib.parse import quote
 
 from sqlalchemy import Connection, Engine, insert, select
 
-from db.connect import writing
+from db.connect import reading, writing
+from db.decoding.conventions import decoding_as, decoding_of
 from db.decoding.decode import decode
 from db.decoding.json_text import from_records
 from db.decoding.settings import OWN_ENDING
 from db.decoding.table import Table
 from db.errors import Conflict
-from db.ingest import recognised
+from db.ingest import Progress, recognised
 from db.readers.dataset import Format
 from db.store.files import Change, FileRecord, apply, find_file
 from db.store.projects import Project
-from db.store.schema import batches
+from db.store.schema import batches, files
 
 POSTED, UPLOADED = "posted:", "uploaded:"
 
@@ -70,17 +71,29 @@ def post(store: Engine, project: Project, sent: Sequence[Batch], key: str | None
 def overwrite(store: Engine, project: Project, batch: Batch) -> None:
     """The batch takes the place of all that was sent under its name."""
     with writing(store, lock=project.id) as connection:
-        record = replace(_named(_record(connection, project, batch.path), batch), removed=False)
+        record = _named(_record(connection, project, batch.path), batch)
+        progress = {"records": len(batch.records)}
+        record = replace(record, removed=False, error=None, progress=progress)
         apply(connection, Change(record, batch.table(), from_top=True))
 
 
 def upload(store: Engine, project: Project, name: str, data: bytes) -> None:
-    """An upload is known by its content: the same bytes under another name are the same file."""
-    digest = hashlib.sha256(data).hexdigest()[:16]
-    table = decode(Path(f"{UPLOADED}{digest}", safe_file_name(name)), data).whole()
+    """An upload is known by its content: the same bytes under another name are the same file.
+
+    They are stored again only to mend a damaged copy, or under another encoding or sheet.
+    """
+    key = UPLOADED + hashlib.sha256(data).hexdigest()[:16]
+    same = (files.c.project_id == project.id) & files.c.path.startswith(key)
+    with reading(store) as connection:
+        known = connection.execute(select(files.c.path, files.c.progress).where(same)).first()
+    path = Path(known.path) if known else Path(key, safe_file_name(name))
+    before = Progress(**known.progress) if known else Progress()
+    with decoding_as(decoding := decoding_of(path, before.decoding)):
+        table = decode(path, data).whole()
+    again = known is not None and (before.damaged or before.is_restated(path))
     with writing(store, lock=project.id) as connection:
-        if _is_new(connection, project, f"{UPLOADED}{digest}", ()):
-            _put(connection, project, table, size=len(data))
+        if _is_new(connection, project, key, ()) or again:
+            _put(connection, project, table, {"size": len(data), "decoding": decoding}, again)
 
 
 def safe_file_name(name: str) -> str:
@@ -111,9 +124,15 @@ def _named(record: FileRecord, batch: Batch) -> FileRecord:
     return replace(record, format=batch.format.name, home=record.path, label=batch.name)
 
 
-def _put(connection: Connection, project: Project, table: Table, size: int = 0) -> None:
-    record = replace(_record(connection, project, table.path), progress={"size": size})
-    apply(connection, Change(recognised(record, table), table, from_top=True))
+def _put(
+    connection: Connection,
+    project: Project,
+    table: Table,
+    progress: Mapping[str, Any] | None = None,
+    keeps_old: bool = False,
+) -> None:
+    record = replace(_record(connection, project, table.path), progress=progress or {"size": 0})
+    apply(connection, Change(recognised(record, table), table, from_top=True, keeps_old=keeps_old))
 
 
 def _record(connection: Connection, project: Project, path: Path) -> FileRecord:

@@ -4,15 +4,18 @@ import json
 import threading
 import zlib
 from collections import OrderedDict
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
-from db.connect import damaged
 from db.decoding.table import Problem, Table, concatenate
+from db.errors import DamagedCopy
 from db.store.schema import chunks, files
+from db.urls import shown
 
 _FULL = 50_000  # Records in a chunk that is no longer merged with its neighbours.
 _LARGEST_BYTES = 64 << 20
@@ -23,6 +26,12 @@ _ORDER = (chunks.c.generation, chunks.c.id)
 
 #: By id and size. A chunk never changes, but a restored backup can use its id again.
 _Loaded = dict[tuple[int, int], Table]
+
+
+class Chunk(NamedTuple):
+    id: int
+    generation: int
+    records: int
 
 
 class Recent:
@@ -75,12 +84,30 @@ def supersede(connection: Connection, file_id: int, generation: int, first: int)
     connection.execute(update(chunks).where(_of(file_id, generation)).values(generation=first - 1))
 
 
+def damaged_among(connection: Connection, file_id: int, first: int) -> list[Chunk]:
+    """Those from the first generation that counts on, loaded one at a time."""
+    listing = select(chunks.c.id, chunks.c.generation, chunks.c.records)
+    listing = listing.where(chunks.c.file_id == file_id, chunks.c.generation >= first)
+    found = []
+    for chunk in connection.execute(listing).all():
+        try:
+            _unpacked(connection, chunks.c.id == chunk.id, Path())
+        except DamagedCopy:
+            found.append(Chunk(*chunk))
+    return found
+
+
+def set_aside(connection: Connection, numbers: Collection[int], first: int) -> None:
+    connection.execute(update(chunks).where(chunks.c.id.in_(numbers)).values(generation=first - 1))
+
+
 def load(
     connection: Connection,
     file_id: int,
     path: Path,
     only: range | None = None,
     recent: Recent | None = None,
+    without: Collection[int] = (),
 ) -> Table:
     """The records that count, or those of some generations."""
     # Asked in the same statement: a file rewritten since the caller looked would count twice.
@@ -88,6 +115,8 @@ def load(
     number = chunks.c.generation
     wanted = number >= first if only is None else number.between(only.start, only.stop - 1)
     which = (chunks.c.file_id == file_id) & wanted
+    if without:
+        which &= chunks.c.id.not_in(without)
     return (
         recent.load(connection, file_id, which, path) if recent else _load(connection, which, path)
     )
@@ -99,7 +128,10 @@ def compact(connection: Connection, file_id: int, generation: int, path: Path) -
     rows = connection.execute(newest.order_by(chunks.c.id.desc()).limit(_MOST_SMALL)).all()
     if len(rows) == _MOST_SMALL and all(row.records < _FULL for row in rows[:-1]):
         small = chunks.c.id.in_([row.id for row in rows if row.records < _FULL])
-        merged = _load(connection, small, path)
+        try:
+            merged = _load(connection, small, path)
+        except DamagedCopy:  # Whoever reads it reports it. New records must still be taken.
+            return
         connection.execute(delete(chunks).where(small))
         add(connection, file_id, generation, merged, tail=False)
 
@@ -117,7 +149,7 @@ def _unpacked(connection: Connection, which: ColumnElement[bool], path: Path) ->
     try:
         return {number: _unpack(blob, path) for number, blob in connection.execute(query).all()}
     except (ValueError, OSError, TypeError, KeyError) as error:
-        raise damaged(connection.engine, f"its copy of {path} cannot be read") from error
+        raise DamagedCopy(path, shown(connection.engine.url)) from error
 
 
 def _split(table: Table) -> list[Table]:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from sqlalchemy import Connection, Engine, insert, select, update
 
 from db.connect import damaged, reading, writing
 from db.decoding.table import Table
+from db.errors import DamagedCopy, StoreError
 from db.store import chunks
 from db.store.projects import touch
 from db.store.schema import files, projects
@@ -60,6 +62,10 @@ class Change:
     completed: Table | None = None
     #: The generation before is superseded, while those that it continued still count.
     corrects: bool = False
+    #: What the generation held is superseded, and not dropped.
+    keeps_old: bool = False
+    #: The ids of damaged chunks, which stop counting.
+    set_aside: tuple[int, ...] = ()
 
 
 def list_files(store: Engine, project_id: int) -> list[FileRecord]:
@@ -84,14 +90,31 @@ def storable(text: str) -> str:
 def load_tables(
     store: Engine, records: Sequence[FileRecord], recent: chunks.Recent | None = None
 ) -> tuple[Table, ...]:
-    with reading(store) as connection:
-        return tuple(load_table(connection, record, recent) for record in records)
+    """A damaged copy is marked as such, so that whoever follows its file reads that again."""
+    try:
+        with reading(store) as connection:
+            return tuple(load_table(connection, record, recent) for record in records)
+    except DamagedCopy as error:
+        with suppress(StoreError):  # A store that takes no mark would take no new copy either.
+            _mark_damaged(store, records[0].project_id, error)
+        raise
+
+
+def _mark_damaged(store: Engine, project_id: int, error: DamagedCopy) -> None:
+    with writing(store, lock=project_id) as connection:
+        record = find_file(connection, project_id, str(error.path))
+        if record and not record.progress.get("damaged"):
+            progress = {**record.progress, "damaged": True, "stamp": None}
+            marked = replace(record, progress=progress, error=str(error), passed_over=False)
+            apply(connection, Change(marked))
 
 
 def load_table(
     connection: Connection, record: FileRecord, recent: chunks.Recent | None = None
 ) -> Table:
     table = chunks.load(connection, record.id, Path(record.path), recent=recent)
+    if note := record.progress.get("mended"):
+        table = replace(table, notes=(*table.notes, note))
     renames = (record.mapping or {}).get(RENAMES)
     if not renames:
         return table
@@ -125,6 +148,10 @@ def apply(connection: Connection, change: Change) -> FileRecord | None:
     record = _claim(connection, change.record)
     if record is None:
         return None
+    if change.set_aside:
+        chunks.set_aside(connection, change.set_aside, record.first_generation)
+    if change.keeps_old:
+        chunks.supersede(connection, record.id, record.generation, record.first_generation)
     if change.corrects:
         chunks.supersede(connection, record.id, record.generation - 1, record.first_generation)
     if change.completed is not None:

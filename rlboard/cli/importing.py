@@ -1,6 +1,6 @@
 """`rlboard import`."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Annotated
 
 import typer
@@ -15,6 +15,7 @@ def import_(
     as_json: JsonFlag = False,
 ) -> None:
     """Copy logs into the store, where the dashboard shows them even once the files are gone."""
+    from db.decoding.conventions import stated, stating
     from db.readers.files import absolute
     from db.store.engine import open_store
     from rlboard.questions.files import TakeInventory
@@ -27,9 +28,13 @@ def import_(
     workspace = Workspace(
         open_store(load_settings().store), settle_seconds=0, report=lambda _: None
     )
-    with progress("Importing"):
-        workspace.ingest(workspace.open_paths(roots, project))
-        inventory = workspace.source(project).ask(TakeInventory()).below(roots)
+    with progress("Importing"), stating(replace(stated(), within=tuple(roots))):
+        opened = workspace.open_paths(roots, project)
+        for _ in range(2):  # A damaged copy comes to light in the inventory, and is then mended.
+            workspace.ingest(opened)
+            inventory = workspace.snapshot(project).ask(TakeInventory()).below(roots)
+            if not inventory.failures:
+                break
     warn(*inventory.failures, *(remark for each in inventory.datasets for remark in each.remarks))
     if as_json:
         print_json(asdict(inventory))

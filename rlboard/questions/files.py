@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from db.errors import InputError
+from db.errors import DamagedCopy, InputError
 from db.readers.dataset import Kind
 from db.readers.settings import SETTINGS
 from rl_core.spelling import alike_names_note
@@ -95,10 +95,15 @@ class Failures(Question[tuple[str, ...]]):
 @dataclass(frozen=True)
 class TakeInventory(Question[Inventory]):
     def answer(self, data: ProjectData) -> Inventory:
-        entries = [entry for kind in _AREAS for entry in data.entries(kind)]
+        reports, damaged = [], []
+        for entry in (entry for kind in _AREAS for entry in data.entries(kind)):
+            try:
+                reports.append(_report(data, entry))
+            except DamagedCopy as error:
+                damaged.append(str(error))
         return Inventory(
-            tuple(_report(data, entry) for entry in entries),
-            data.ask(Failures()),
+            tuple(reports),
+            tuple(dict.fromkeys((*data.ask(Failures()), *damaged))),
             tuple(file.error for file in data.files() if file.error and file.passed_over),
         )
 
@@ -194,7 +199,10 @@ class PreviewFile(Question[Preview]):
         record = next((file for file in data.files() if file.path == self.path), None)
         if record is None:
             raise InputError(f"{self.path} is not in this project.")
-        table = data.table(record)
+        try:
+            table = data.table(record)
+        except DamagedCopy:  # It is among the failures, and must still be removable.
+            return Preview((), (), {}, record.mapping is not None)
         head = replace(table, cells=table.cells.slice(0, 5000))
         cells = {column: head.text(column).to_pylist() for column in table.columns}
         distinct = {column: tuple(sorted(set(text) - {""})) for column, text in cells.items()}

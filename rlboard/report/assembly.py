@@ -48,7 +48,8 @@ def assemble(
     if not any(chapters):
         raise InputError("\n".join(left_out[:20]) or "There are no runs, battles or agents here.")
     inventory = {(read.home, read.format): read for read in data.ask(TakeInventory()).datasets}
-    sources = {entry: inventory[entry.home, entry.format] for entry in entries}
+    # One whose stored copy is damaged has no entry, and is among those left out.
+    sources = {e: read for e in entries if (read := inventory.get((e.home, e.format)))}
     runs = () if arenas_only else [row.summary for row in data.ask(ListRuns()).rows]
     report = Report(
         "",

@@ -76,9 +76,17 @@ def read_only(store):
     overwrite(store, 18, b"\3")
 
 
-@pytest.mark.parametrize(
-    "damage", [header, middle_page, one_byte_of_a_record, blob_cut_short, list_of_files]
-)
+@pytest.mark.parametrize("damage", [one_byte_of_a_record, blob_cut_short])
+def test_a_damaged_record_that_a_page_meets_is_read_again(store, runtime, log, damage):
+    damage(store)
+    errors_on_the_page()
+    assert records(runtime.workspace)["log.csv"].error.startswith(f"{log}: its copy in the store")
+    runtime.workspace.follow_once()
+    assert errors_on_the_page() == ""
+    assert steps(runtime.workspace) == list(range(90))
+
+
+@pytest.mark.parametrize("damage", [header, middle_page, list_of_files])
 def test_a_damaged_store_is_named_and_left_as_it_is(store, runtime, log, cli, damage):
     damage(store)
     before = store.read_bytes()
