@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from db.decoding import limits
+from db.decoding.json_documents import Number, records_in_list, records_in_object
 from db.decoding.json_shapes import lines_alike
 from db.decoding.piece import Cursor, Piece
 from db.decoding.table import Problem, Table, concatenate
@@ -30,12 +31,8 @@ _TOO_DEEP = (
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-class _Number(str):
-    """A number as it was written, so that a model called 1.10 keeps its name."""
-
-
 _decoder = json.JSONDecoder(
-    parse_float=_Number, parse_int=_Number, parse_constant=_Number, strict=False
+    parse_float=Number, parse_int=Number, parse_constant=Number, strict=False
 )
 
 
@@ -125,13 +122,15 @@ def _document(path: Path, text: str) -> Table:
         values = list(_values(text))
         meta: dict[str, Any] = {"syntax": "json"}
         records: Iterable[Any] = values
+        notes: tuple[str, ...] = ()
         if len(values) == 1 and isinstance(values[0], list):
-            records = values[0]
+            records = records_in_list(values[0])
         elif len(values) == 1 and isinstance(values[0], dict):
-            records, used = _records_in(values[0])
-            rest = {key: value for key, value in values[0].items() if key not in used}
+            records, used, notes = records_in_object(values[0])
+            taken = set(used)
+            rest = {key: value for key, value in values[0].items() if key not in taken}
             meta |= {"document": json.loads(_as_json(rest)), "records_key": next(iter(used), None)}
-        return from_records(path, records, meta)
+        return replace(from_records(path, records, meta), notes=notes)
     except json.JSONDecodeError as error:
         raise InputError(f"{path}, line {error.lineno}: {_not_json(error)}.") from None
     except InputError:
@@ -164,18 +163,6 @@ def _values(text: str) -> Iterable[Any]:
     while found := visible.search(text, at):
         value, at = _decoder.raw_decode(text, found.start())
         yield value
-
-
-def _records_in(document: dict[str, Any]) -> tuple[Iterable[Any], list[str]]:
-    """The records an object wraps, and the keys that hold them."""
-    lists = {key: value for key, value in document.items() if isinstance(value, list) and value}
-    if wrapped := [key for key, value in lists.items() if isinstance(value[0], dict)]:
-        longest = max(wrapped, key=lambda key: len(lists[key]))
-        return lists[longest], [longest]
-    if len(lists) == len(document) and len({len(value) for value in lists.values()}) == 1:
-        rows = zip(*lists.values(), strict=True)
-        return (dict(zip(lists, row, strict=True)) for row in rows), list(lists)
-    return (), []
 
 
 class _Columns:
@@ -240,7 +227,7 @@ def _flatten(
 
 
 def _as_json(value: Any, depth: int = 1) -> str:
-    if isinstance(value, _Number):
+    if isinstance(value, Number):
         return value
     if not isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False)

@@ -3,12 +3,14 @@
 from db.decoding.table import Table
 from db.errors import InputError
 from db.readers.agent_database import AGENT_DATABASE
+from db.readers.battles.arena_hard import ARENA_HARD
 from db.readers.battles.genarena import GENARENA
 from db.readers.battles.tables import BATTLE_TABLE
 from db.readers.calls import CALL_TABLE
 from db.readers.checkpoints import CHECKPOINT_TABLE
 from db.readers.dataset import Format, Kind
 from db.readers.runs.any_log import ANY_LOG
+from db.readers.runs.long_table import LONG_TABLE
 from db.readers.runs.reward_csv import REWARD_CSV
 from db.readers.runs.rllib import RLLIB
 from db.readers.runs.sb3_monitor import SB3_MONITOR
@@ -30,6 +32,7 @@ FORMATS: tuple[Format, ...] = (
     WANDB_RUN,
     # Battles.
     GENARENA,
+    ARENA_HARD,
     BATTLE_TABLE,
     # Agents.
     AGENT_DATABASE,
@@ -47,6 +50,7 @@ FORMATS: tuple[Format, ...] = (
     TENSORBOARD_EXPORT,
     WANDB_EXPORT,
     REWARD_CSV,
+    LONG_TABLE,
     ANY_LOG,
 )
 

@@ -7,6 +7,18 @@ RECORD_NUMBER = "record"
 """The name of x in a log with no step column."""
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
+_SHORT = re.compile(
+    "(?:reward|return|episode|timestep|update|global|total|train|eval|test|step|mean|loss"
+    "|avg|rew|ret|len|num|std|max|min|ep)(?:s(?!t))?"
+)
+_TRANSLATED = {
+    **dict.fromkeys(
+        ("recompensa", "récompense", "recompense", "ricompensa", "belohnung"), "reward"
+    ),
+    **dict.fromkeys(("награда", "奖励", "总奖励", "獎勵", "報酬", "보상"), "reward"),
+    **dict.fromkeys(("episodio", "episódio", "épisode", "эпизод"), "episode"),
+    **dict.fromkeys(("回合", "エピソード", "에피소드"), "episode"),
+}
 
 
 def _set(text: str) -> frozenset[str]:
@@ -18,8 +30,9 @@ _X_NAMES = (
     *("global step", "step", "episode", "timestep", "iteration", "iter", "update"),
     *("batch", "env step", "frame", "ep", "it", "epoch", "generation", "round"),
     *("total timestep", "timestep total", "total step", "total episode"),
+    *("total env step", "env interaction", "total env interact", "total frame"),
 )
-_X_FILLER = _set("train trainer training time num number no n id index idx current")
+_X_FILLER = _set("train trainer training time num number no n id index idx current misc")
 _REWARD_RANK = {"reward": 0, "rew": 0, "return": 0, "ret": 0, "score": 1, "r": 2}
 _PLAIN = _set(
     "mean avg average total sum episode episodic ep per train training rollout chart env runner "
@@ -27,7 +40,7 @@ _PLAIN = _set(
 )
 _NOT_A_LEVEL = _set(
     "std stdev stddev sd var variance min max best worst count frac fraction zero weight loss "
-    "len length clip schedule scale coef threshold time runtime second num"
+    "len length clip schedule scale coef threshold time runtime second num chosen rejected"
 )
 _STATISTICS = _set("mean avg average total sum std var min max")
 _EVALUATION = _set("eval evaluation val valid validation test heldout")
@@ -41,9 +54,14 @@ _PHASE_NAMES = ("phase", "stage", "curriculum phase", "curriculum stage")
 _TOOL_REWARDS = (
     *("rollout/ep_rew_mean", "env_runners/episode_return_mean", "episode_reward_mean"),
     *("env_runners/episode_reward_mean", "critic/rewards/mean", "critic/score/mean"),
+    # Dreamer and rlkit also log rewards for each step, under plainer names.
+    *("episode/score", "exploration/Average Returns", "expl/Average Returns"),
+    # In preference training, the reward of the chosen answers falls in healthy runs.
+    *("rewards/accuracies", "train/rewards/accuracies"),
 )
 _TOOL_EVALUATION = re.compile(
-    r"eval/mean_reward|val-core/.*/mean@\d+"
+    r"eval/mean_reward|val-core/.*/mean@\d+|eval[_/]rewards/accuracies"
+    r"|eval(uation)?/Average Returns"
     r"|(ray/tune/)?evaluation/(env_runners/)?episode_(return|reward)_mean"
 )
 _COMPONENT = re.compile(
@@ -53,8 +71,15 @@ _COMPONENT = re.compile(
 
 def words(name: str) -> tuple[str, ...]:
     """``rollout/EpRewards`` gives ``rollout, ep, reward``: lower case, and singular."""
-    found = (word.lower() for word in _WORD.findall(name))
-    return tuple(re.sub(r"(?<=\w\w[^su])s$", "", word) for word in found)
+    found = (part for word in _WORD.findall(name) for part in _parts(word.lower()))
+    singular = (re.sub(r"(?<=\w\w[^su])s$", "", word) for word in found)
+    return tuple(_TRANSLATED.get(word, word) for word in singular)
+
+
+def _parts(word: str) -> list[str]:
+    """``eprewmean`` is three words run together."""
+    parts = _SHORT.findall(word)
+    return parts if "".join(parts) == word else [word]
 
 
 def x_candidates(names: Iterable[str]) -> list[str]:
@@ -159,10 +184,11 @@ def _is_quality(name: str) -> bool:
 
 
 def _plainest(names: Iterable[str]) -> str | None:
-    def ornament(name: str) -> tuple[int, int, int]:
+    def ornament(name: str) -> tuple[int, int, bool, int]:
         parts = words(name)
         unknown = set(parts) - _PLAIN - _EVALUATION - _QUALITY - _REWARD_RANK.keys()
         rank = min((_REWARD_RANK.get(word, 3) for word in parts), default=3)
-        return len(unknown), rank, len(parts)
+        of_a_batch = "batch" in parts or "step" in parts
+        return len(unknown), rank, of_a_batch, len(parts)
 
     return min(names, key=ornament, default=None)

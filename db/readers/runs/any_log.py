@@ -6,6 +6,7 @@ from db.decoding.table import Table
 from db.readers.dataset import Dataset, Format
 from db.readers.runs.assembly import RunLog, assemble
 from db.readers.runs.columns import sort_columns
+from db.readers.runs.held_out import part_held_out
 from db.readers.runs.naming import run_label
 from rl_core.curves.doubt import doubt
 
@@ -16,6 +17,7 @@ def matches(table: Table) -> bool:
 
 def read(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLog:
     columns = sort_columns(dataset.tables[0])
+    part_held_out(columns, x, by)
     log = assemble(dataset, columns, x, by)
     table, not_texts = columns.table, {*columns.numbers, by and columns.table.find(by)}
     texts = [name for name in table.columns if name not in not_texts]

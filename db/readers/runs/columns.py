@@ -68,10 +68,13 @@ def sort_columns(table: Table, leave: str | None = None) -> Columns:
         columns.notes.append(f"{reward} holds no numbers, so it cannot be judged.")
     for name in names.phase_columns(columns.numbers):
         columns.categories[name] = categories(table, name)
-    for name in names.time_columns(table.columns):
-        if columns.time is None and (time := table.times(name)).present.any():
-            columns.time = time
+    columns.time = clock(table)
     return columns
+
+
+def clock(table: Table) -> Values | None:
+    times = map(table.times, names.time_columns(table.columns))
+    return next((time for time in times if time.present.any()), None)
 
 
 def categories(table: Table, name: str) -> Categories:

@@ -44,7 +44,11 @@ def read(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLo
     columns.take_seconds_from("timestamp", "time_total_s")
     columns.config = _config(table)
     _leave_gaps_where_no_episode_ended(columns)
-    return assemble(replace(dataset, tables=(table,)), columns, x, by)
+    log = assemble(replace(dataset, tables=(table,)), columns, x, by)
+    # Where a table holds several trials, its last record speaks for only one of them.
+    if len(log.runs) == 1 and "done" in table.columns and table.flags("done").values[-1] == 1:
+        return replace(log, runs=(replace(log.runs[0], closed=True),))
+    return log
 
 
 def _is_clutter(name: str) -> bool:

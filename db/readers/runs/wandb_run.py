@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from db.decoding.table import Table
-from db.decoding.wandb_file import RUN_NAME, SYNTAX
+from db.decoding.wandb_file import EXIT_CODE, RUN_NAME, SYNTAX
 from db.readers.dataset import Dataset, Format
 from db.readers.runs.assembly import RunLog
 from db.readers.runs.tagged import assemble_tags
@@ -18,7 +18,9 @@ def read(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLo
     settings = cells.filter(cells["text"].is_valid())
     config = dict(zip(settings["tag"].to_pylist(), settings["text"].to_pylist(), strict=True))
     name = f"{dataset.name} {config.pop(RUN_NAME, '')}".strip()
-    return assemble_tags(replace(dataset, name=name), config, x, by)
+    closed = config.pop(EXIT_CODE, None) == "0"
+    log = assemble_tags(replace(dataset, name=name), config, x, by)
+    return replace(log, runs=tuple(replace(run, closed=closed) for run in log.runs))
 
 
 WANDB_RUN = Format("W&B run file", "runs", matches, read)

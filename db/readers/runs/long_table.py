@@ -1,0 +1,111 @@
+"""A row for each value, with its metric's name beside it, as MLflow and tbparse export."""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from db.decoding.table import Problem, Table
+from db.errors import InputError
+from db.readers.dataset import Dataset, Format
+from db.readers.runs import any_log
+from db.readers.runs.assembly import RunLog, listed
+from db.readers.runs.columns import clock
+from db.readers.runs.held_out import held_out_rows
+from db.readers.runs.naming import run_label
+from db.readers.runs.splitting import identifying_columns, part_names, split
+from db.readers.runs.tagged import assemble_tags
+from rl_core.curves import names
+from rl_core.curves.run import Run
+from rl_core.typing import BoolArray
+
+_TAGS = ("tag", "metric", "metric_name", "key", "variable", "name")
+_VALUES = ("value", "metric_value")
+
+
+def matches(table: Table) -> bool:
+    tag, value = table.find(*_TAGS), table.find(*_VALUES)
+    if not (tag and value and _counters(table)) or names.default_metric(table.columns):
+        return False
+    return table.is_numeric(value) and not table.is_numeric(tag)
+
+
+def read(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLog:
+    (table,) = dataset.tables
+    tag = table.require(table.find(*_TAGS) or _TAGS[0])
+    if by is not None and table.find(by) == tag:
+        return any_log.read(dataset, x, by)
+    own_x = table.find(x) if x else None
+    step = own_x or _counters(table)[0]
+    points, usable = _points(table, tag, step, by)
+    faults = _faults(table, tag, step, usable)
+    identifying, notes = identifying_columns(table, by)
+    parts = split(table, identifying)
+    runs: list[Run] = []
+    for name, part in zip(part_names(dataset.name, parts), parts, strict=True):
+        if not len(rows := part.rows[usable[part.rows]]):
+            notes.append(f"{name} is left out, as none of its records has figures.")
+            continue
+        # A record that could not be decoded names no run, so the first answers for it.
+        skipped = [
+            *(() if runs else table.skipped),
+            *filter(None, map(faults.get, part.rows[~usable[part.rows]])),
+        ]
+        own = replace(table, cells=points.take(rows), lines=table.lines[rows], skipped=())
+        (run,) = assemble_tags(
+            replace(dataset, name=name, tables=(own,)), part.identity, None if own_x else x
+        ).runs
+        run = replace(run, skipped=len(skipped), problems=listed(skipped, []))
+        runs.append(run if x and not own_x else replace(run, x_name=step))
+    if not runs:
+        raise InputError(f"{table.path}: no record has both {step} and a figure to draw.")
+    shared = (*dataset.notes, *(f"{table.path}: {note}" for note in notes))
+    runs = [replace(run, notes=tuple(dict.fromkeys(shared + run.notes))) for run in runs]
+    every_note = dict.fromkeys(note for run in runs for note in run.notes)
+    return RunLog(tuple(runs), (*table.skipped, *faults.values()), tuple(every_note))
+
+
+def _counters(table: Table) -> list[str]:
+    return list(filter(table.is_numeric, names.x_candidates(table.columns)))
+
+
+def _points(table: Table, tag: str, step: str, by: str | None) -> tuple[pa.Table, BoolArray]:
+    """As a binary log holds them, and which of them can be drawn."""
+    values = table.numbers(table.find(*_VALUES) or "")
+    steps = (table.numbers if table.is_numeric(step) else table.times)(step).values
+    codes, tags = table.codes(tag)
+    usable = values.present & np.isfinite(steps) & np.array([bool(text) for text in tags])[codes]
+    plain = tuple(tags)
+    for kind, rows in held_out_rows(table, by).items():
+        codes = np.where(rows, codes + len(tags), codes)
+        tags += [f"{kind}/{text}" for text in plain]
+    time = clock(table)
+    columns = {
+        "wall_time": time.values if time else np.zeros(len(table)),
+        "step": steps,
+        "tag": pa.array(tags, pa.string()).take(codes),
+        "value": values.values,
+    }
+    return pa.table(columns), usable
+
+
+def _faults(table: Table, tag: str, step: str, usable: BoolArray) -> dict[int, Problem]:
+    """By row. An empty value is only a gap."""
+    if usable.all():
+        return {}
+    rows, value = np.flatnonzero(~usable), table.find(*_VALUES) or ""
+    rest = table.select({name: name for name in (tag, step, value)}, rows)
+    read, tags = rest.numbers(value), rest.text(tag).to_pylist()
+    bad = {problem.line: problem for problem in read.problems}
+    faults = {}
+    for row, present, text in zip(rows.tolist(), read.present, tags, strict=True):
+        if present:
+            faults[row] = table.problem(
+                row, f"{step} is not a number" if text else f"{tag} is empty"
+            )
+        elif problem := bad.get(table.lines[row]):
+            faults[row] = problem
+    return faults
+
+
+LONG_TABLE = Format("table of named values", "runs", matches, read, label=run_label)
