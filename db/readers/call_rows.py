@@ -24,6 +24,13 @@ _OUTCOMES = {
     **dict.fromkeys(("false", "no", "0", "0.0"), "failure"),
     "partial": "partial",
 }
+_STATUSES = {
+    **dict.fromkeys(("ok", "success", "succeeded", "successful", "completed", "done"), 1.0),
+    **dict.fromkeys(("error", "failure", "failed", "fail", "exception"), 0.0),
+    **dict.fromkeys(("timeout", "timed_out", "timed out"), 0.0),
+    **dict.fromkeys(map(str, range(200, 300)), 1.0),
+    **dict.fromkeys(map(str, range(400, 600)), 0.0),
+}
 _TOTALS = r"(grand )?totals?:?|sum|mean|average"
 _EXTRAS = ("query", "task_id", "arguments", "result")
 _OF_SPANS = ("otel_trace", "otel_parent", "otel_role", "otel_outcome")
@@ -37,6 +44,12 @@ def read_calls(dataset: Dataset, columns: Sequence[Mapping[str, str]]) -> AgentL
     if rows.empty and problems:
         raise InputError(f"No record is a usable tool call. {problems[0]}.")
     notes = list(dataset.notes)
+    notes += [
+        f"{table.path}: {found['no_unit']} has no unit, so it is not read as the calls' time. "
+        "Rename it duration_ms or duration_s."
+        for table, found in zip(dataset.tables, columns, strict=True)
+        if "no_unit" in found and not found.keys() & {"execution_time_ms", "seconds"}
+    ]
     again = rows["call_id"].notna() & rows.duplicated(["session_id", "call_id"], keep="last")
     if again.any():
         notes.append(
@@ -74,13 +87,16 @@ class _Cells:
         """Those that are a call, or that have no tool and stand for their session."""
         texts = ("session_id", "tool_name", "error_message", "call_id", *_EXTRAS)
         rows = pd.DataFrame({role: self._text(role) for role in texts})
-        rows["success"] = self._read(self.table.flags(self.found["success"]))
+        ending = next(role for role in ("success", "is_error", "status") if role in self.found)
+        rows["success"] = self._successes(ending)
         rows["execution_time_ms"] = self._number("execution_time_ms", 0, 1e15, "a duration")
+        if "seconds" in self.found and "execution_time_ms" not in self.found:
+            rows["execution_time_ms"] = 1000 * self._number("seconds", 0, 1e12, "a duration")
         rows["user_rating"] = self._number("user_rating", 1, 5, "from 1 to 5")
         rows["created_at"] = self._times()
         rows["outcome"] = self._outcomes()
         tool, session = rows["tool_name"].notna(), rows["session_id"].notna()
-        judged, blank = rows["success"].notna(), self._text("success").isna()
+        judged, blank = rows["success"].notna(), self._text(ending).isna()
         self._report(tool & blank, "the call does not say whether it succeeded")
         self._report(~tool & judged, "the call names no tool")
         self._report(~tool & blank & ~session, "it names no session and no tool")
@@ -92,6 +108,15 @@ class _Cells:
         if {"call_id", *_OF_SPANS} <= self.found.keys():
             return in_sessions(rows.assign(**{n: self._text(n) for n in _OF_SPANS})[usable])
         return rows[usable]
+
+    def _successes(self, role: str) -> np.ndarray:
+        if role != "status":
+            flags = self._read(self.table.flags(self.found[role]))
+            return flags if role == "success" else 1 - flags
+        written = self._text(role)  # 0 and 1 are left out: as a status, either can mean success.
+        meant = written.str.lower().map(_STATUSES).to_numpy(float)
+        self._refuse(role, written.notna() & np.isnan(meant), "known as a success or a failure")
+        return meant
 
     def _text(self, role: str) -> "pd.Series[str]":
         if role not in self.found:

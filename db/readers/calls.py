@@ -8,12 +8,23 @@ from db.readers.dataset import Dataset, Format
 if TYPE_CHECKING:
     from rl_core.agent.log import AgentLog
 
+_DURATIONS = ("execution_time", "duration", "latency", "elapsed")
 _SPELLINGS = {
-    "session_id": ("session_id", "session", "conversation_id", "trace_id"),
-    "tool_name": ("tool_name", "tool"),
+    "session_id": ("session_id", "session", "conversation_id", "trace_id", "thread_id", "run_id"),
+    "tool_name": ("tool_name", "tool", "function_name"),
     "success": ("success", "succeeded", "ok"),
+    "is_error": ("is_error", "failed"),
+    "status": ("status", "status_code"),
     "error_message": ("error_message", "error"),
-    "execution_time_ms": ("execution_time_ms", "duration_ms", "latency_ms"),
+    "execution_time_ms": (
+        "execution_time_ms",
+        "duration_ms",
+        "latency_ms",
+        "elapsed_ms",
+        "time_ms",
+    ),
+    "seconds": tuple(f"{name}_{unit}" for name in _DURATIONS for unit in ("s", "sec", "seconds")),
+    "no_unit": _DURATIONS,
     "created_at": ("created_at", "timestamp", "started_at", "start_time"),
     "user_rating": ("user_rating", "rating"),
     "task_id": ("task_id", "task"),
@@ -28,11 +39,17 @@ _SPELLINGS = {
 
 
 def _columns(table: Table) -> dict[str, str]:
-    return {role: name for role, names in _SPELLINGS.items() if (name := table.find(*names))}
+    """A name without its underscores finds the column in camel case."""
+    return {
+        role: name
+        for role, names in _SPELLINGS.items()
+        if (name := table.find(*names, *(name.replace("_", "") for name in names)))
+    }
 
 
 def _matches(table: Table) -> bool:
-    return {"session_id", "tool_name", "success"} <= _columns(table).keys()
+    roles = _columns(table).keys()
+    return {"session_id", "tool_name"} <= roles and bool(roles & {"success", "is_error", "status"})
 
 
 def _read(dataset: Dataset) -> "AgentLog":

@@ -14,10 +14,14 @@ from rl_core.wording import listed
 _TIES = (
     *("tie", "tied", "draw", "equal", "same", "=", "a=b", "b=a", "both", "neither"),
     *("both_bad", "bothbad", "both_good", "tie_bothbad", "tie_both_bad", "bothbad_vote", "tievote"),
+    *("tie_inconsistent", "both_are_bad", "both_are_good", "both_equal", "1/2_1/2", "½_½"),
 )
 _NOUNS = ("", "model", "model_", "response_", "answer_", "assistant_", "side_")
-_FIRST = (*(noun + "a" for noun in _NOUNS), "left", "leftvote", "first", "a>b", "a>>b", "b<a")
-_SECOND = (*(noun + "b" for noun in _NOUNS), "right", "rightvote", "second", "b>a", "b>>a", "a<b")
+_A_AHEAD, _B_AHEAD = ("a>b", "a>>b", "b<a", "b<<a"), ("b>a", "b>>a", "a<b", "a<<b")
+#: Only beside white and black: elsewhere, 1-0 is one score among many.
+_CHESS = {"white": "1_0", "black": "0_1"}
+_FIRST = (*(noun + "a" for noun in _NOUNS), "left", "leftvote", "first", *_A_AHEAD)
+_SECOND = (*(noun + "b" for noun in _NOUNS), "right", "rightvote", "second", *_B_AHEAD)
 _TRUTH = ("true", "false", "yes", "no")
 
 
@@ -25,6 +29,8 @@ def keyword(cell: str) -> str:
     """One spelling for `Model A`, `[[A]]` and `A wins`, and for `1`, `1.0` and `1,0`."""
     if (number := parse_number(cell.replace(",", "."))) is not None:
         return f"{number + 0:.15g}"
+    if cell.casefold() == "[[c]]":  # MT-Bench's prompt asks for it. A bare C could be anything.
+        return "tie"
     key = column_key(re.sub(r"[\[\]()]", " ", cell))
     return re.sub(r"_(wins?|won|(is_)?better)$|_(?=[<>=])|(?<=[<>=])_", "", key)
 
@@ -68,6 +74,8 @@ def _side_words(layout: Layout, unnamed: Mapping[str, int]) -> dict[str, float]:
         for word in _words(own) - _words(other):
             if numbered or not is_code(word):
                 words[word] = outcome
+            if word in _CHESS:
+                words[_CHESS[word]] = outcome
             if word in ("home", "away"):
                 words |= {word[0]: outcome, "d": TIE}
     return words | {a: WIN, b: LOSS}

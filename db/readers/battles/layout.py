@@ -9,6 +9,12 @@ from rl_core.columns import column_key
 
 _NOUNS = ("model", "system", "player", "agent", "team", "candidate", "policy")
 _MODEL_SIDES = (("model_a", "model_b"), ("modela", "modelb"))
+_GENERATORS = ("generator_1", "generator_2")
+_NAMED_SIDES = (_GENERATORS, ("model_a_name", "model_b_name"), ("white", "black"))
+_IMPLIED = (
+    *((f"winner{end}", f"loser{end}") for end in ("", "_name", "_model", "_id")),
+    ("chosen_model", "rejected_model"),
+)
 SIDES = (
     *_MODEL_SIDES,
     ("left", "right"),
@@ -18,18 +24,22 @@ SIDES = (
         for form in ("{}_{}", "{}{}", "{1}_{0}")
         for a, b in (("a", "b"), ("1", "2"), ("left", "right"))
     ),
+    *_NAMED_SIDES,
     ("a", "b"),
 )
-_VERDICTS = ("final_winner", "winner", "verdict", "preference", "vote", "outcome", "result")
+_VERDICTS = (
+    *("final_winner", "winner", "verdict", "preference", "vote", "outcome", "result"),
+    *("winner_model", "chosen_model", "chosen_model_name", "choice", "judgment", "judgement"),
+)
 _ROLES = {
-    "prompt": ("question_id", "sample_index", "prompt_id", "prompt", "question"),
+    "prompt": ("question_id", "sample_index", "prompt_id", "prompt", "question", "instruction"),
     "judge": ("judge", "judge_model", "worker", "voter", "annotator"),
     "category": ("category",),
     "time": ("timestamp", "tstamp", "time", "date", "created_at"),
     "experiment": ("experiment", "exp_name"),
 }
 
-Style = Literal["winner", "twice", "one_hot", "scores", "implied"]
+Style = Literal["winner", "twice", "one_hot", "scores", "implied", "preference"]
 
 
 @dataclass(frozen=True)
@@ -66,7 +76,7 @@ class Layout:
 
 def holds_battles(table: Table) -> bool:
     """Columns named for two models are enough, so that a missing verdict gets its own error."""
-    if _first_pair(table, (*_MODEL_SIDES, ("winner", "loser"))):
+    if _first_pair(table, (*_MODEL_SIDES, *_IMPLIED)):
         return True
     return bool(_first_pair(table, SIDES) and _find_verdict(table))
 
@@ -75,14 +85,23 @@ def find_layout(table: Table, chosen: Columns) -> Layout:
     sides = _first_pair(table, SIDES)
     if chosen.a is not None and chosen.b is not None:
         sides = _two_columns(table, chosen.a, chosen.b)
-    implied = _first_pair(table, (("winner", "loser"),))
-    if implied and sides in (None, implied) and not (chosen.winner or chosen.scores):
+    present = list(filter(None, (_first_pair(table, (pair,)) for pair in _IMPLIED)))
+    implied = next((pair for pair in present if sides in (None, pair)), None)
+    if implied and not (chosen.winner or chosen.scores):
         tie = table.find("tie", "draw", "is_tie", "is_draw")
         return Layout(*implied, "implied", (tie,) if tie else ())
     if sides is None:
         raise _missing(table, "the two sides", "--a and --b")
     if chosen.scores:
         return Layout(*sides, "scores", _two_columns(table, *chosen.scores))
+    graded = table.find("preference") if sides == _first_pair(table, (_GENERATORS,)) else None
+    if (
+        graded
+        and table.is_numeric(graded)
+        and not chosen.a_wins
+        and table.find(chosen.winner or graded) == graded
+    ):
+        return Layout(*sides, "preference", (graded,))
     if chosen.winner:
         return Layout(*sides, "winner", (table.require(chosen.winner),))
     if verdict := _find_verdict(table):

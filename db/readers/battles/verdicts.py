@@ -33,6 +33,8 @@ class Verdicts:
 def read_verdicts(table: Table, layout: Layout, sides: Sides, chosen: Columns) -> Verdicts:
     if layout.style == "scores":
         return _scores(table, *layout.verdict)
+    if layout.style == "preference":
+        return _preference(table, *layout.verdict)
     if layout.style == "one_hot":
         return _one_hot(table, layout)
     if layout.style == "implied":
@@ -51,6 +53,22 @@ def _scores(table: Table, column_a: str, column_b: str) -> Verdicts:
         return unusable(column, cells[row].as_py(), "is not a number")
 
     return Verdicts(outcome, why)
+
+
+def _preference(table: Table, column: str) -> Verdicts:
+    """AlpacaEval's scale runs from 1 for the first side to 2. A draw is 1.5, and was once 0."""
+    said, written = table.numbers(column).values, table.text(column)
+    cases = [(said >= 1) & (said < 1.5), (said > 1.5) & (said <= 2), (said == 1.5) | (said == 0)]
+    outcome = np.select(cases, [WIN, LOSS, TIE], np.nan)
+    note = (
+        f"each {column} counts as a whole win for the side that it leans to, "
+        "so win rates differ from AlpacaEval's weighted ones."
+    )
+    return Verdicts(
+        outcome,
+        lambda row: unusable(column, written[row].as_py(), "is not from 1 to 2"),
+        (note,) if ((cases[0] | cases[1]) & (said != said.round())).any() else (),
+    )
 
 
 def _one_hot(table: Table, layout: Layout) -> Verdicts:
