@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from arena.audit.calls import Calls
-from arena.audit.inference import sums
+from arena.audit.inference import ratio, sum_by, sums
 from arena.bradley_terry import MAX_STEPS
 from arena.errors import RankingError
 from rl_core.typing import FloatArray, IntArray
@@ -30,6 +30,7 @@ class Advantages:
 def fit_advantages(calls: Calls, group: IntArray, groups: int, start: FloatArray) -> Advantages:
     """Newton's method. The advantages are eliminated first, so that thousands cost little."""
     size, strength, advantage = len(start), start.copy(), np.zeros(groups)
+    calls, group = _merged(calls, group, size)
     a, b = calls.a, calls.b
     for _ in range(MAX_STEPS):
         chance = expit(strength[a] - strength[b] + advantage[group])
@@ -54,6 +55,15 @@ def fit_advantages(calls: Calls, group: IntArray, groups: int, start: FloatArray
             passed_on = ((follow @ covariance) * follow).sum(axis=1)
             return Advantages(strength, covariance, advantage, own, 1 + own * passed_on)
     raise RankingError(f"the first-position fit did not converge in {MAX_STEPS} steps.")
+
+
+def _merged(calls: Calls, group: IntArray, size: int) -> tuple[Calls, IntArray]:
+    """One row for a group's calls between the same two sides, which the fit cannot tell apart."""
+    keys = (group * size + calls.a) * size + calls.b
+    cells, weight = sum_by(keys, calls.weight)
+    outcome = ratio(sum_by(keys, calls.weight * calls.outcome)[1], weight)
+    no_rows = np.full(len(cells), -1)
+    return Calls(cells // size % size, cells % size, outcome, weight, no_rows), cells // size**2
 
 
 def _curvature(calls: Calls, variance: FloatArray, size: int) -> FloatArray:

@@ -23,6 +23,8 @@ class Calls:
     row: IntArray
 
     def select(self, keep: BoolArray) -> "Calls":
+        if keep.all():
+            return self
         return Calls(
             self.a[keep], self.b[keep], self.outcome[keep], self.weight[keep], self.row[keep]
         )
@@ -60,6 +62,8 @@ def positioned(evidence: Evidence) -> tuple[Calls, str]:
     if _sorted_by_name(single, evidence.battles.models):
         single = single.select(np.zeros(len(single.a), dtype=bool))
     why = "its sides are winner and loser" if implied.any() else "its sides are sorted by name"
+    if not twice.any():
+        return single, why
     parts = [single, *_both_calls(logged.select(twice), verdicts[:, twice])]
     columns = zip(*((p.a, p.b, p.outcome, p.weight, p.row) for p in parts), strict=True)
     return Calls(*map(np.concatenate, columns)), why

@@ -108,11 +108,11 @@ class Evidence:
         self.prompt, prompts = self._codes("prompt")
         self.prompts = len(prompts)
         self.clustered = self.prompts >= MIN_PROMPTS
-        self.cluster = self.prompt if self.clustered else np.full(len(battles), -1)
+        self.cluster = self.prompt if self.clustered else _unknown(len(battles))
 
     def _codes(self, role: str) -> tuple[IntArray, tuple[str, ...]]:
         if role not in self.battles.roles:
-            return np.full(len(self.battles), -1), ()
+            return _unknown(len(self.battles)), ()
         labels = self.battles.labels(self.battles.roles[role])
         return labels.codes, tuple(labels.values.tolist())
 
@@ -160,6 +160,11 @@ class Evidence:
             battles.weight[rows],
             self.cluster[rows],
         )
+
+
+def _unknown(rows: int) -> IntArray:
+    """A code of -1 for each row, in no memory."""
+    return np.broadcast_to(np.intp(-1), rows)
 
 
 def joint_codes(first: IntArray, second: IntArray) -> IntArray:

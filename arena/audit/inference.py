@@ -41,7 +41,7 @@ class Sample:
         centred = value - ratio(self.total(value), self.total())[self.group]
         alone = self.cluster < 0
         keys = self.cluster[~alone] * self.size + self.group[~alone]
-        cells, totals = _sum_by(keys, (self.weight * centred)[~alone])
+        cells, totals = sum_by(keys, (self.weight * centred)[~alone])
         owner, squares = cells % self.size, totals**2
         variance = sums(owner, squares, self.size) + self.total(np.where(alone, centred**2, 0.0))
         units = np.bincount(owner, minlength=self.size) + self.total(alone.astype(float))
@@ -49,7 +49,7 @@ class Sample:
         return variance * ratio(units, freedom), freedom
 
 
-def _sum_by(keys: IntArray, value: FloatArray) -> tuple[IntArray, FloatArray]:
+def sum_by(keys: IntArray, value: FloatArray) -> tuple[IntArray, FloatArray]:
     """The keys that occur and their sums. Counting beats hashing where keys are dense."""
     if keys.max(initial=0) < 4 * len(keys):
         present = np.flatnonzero(np.bincount(keys))
