@@ -27,6 +27,5 @@ def report(
     snapshot = runtime.workspace.snapshot(project)
     for name in arena or ():
         snapshot.entry("battles", name)  # An unknown name is a 404.
-    # Not through the cache, where each call would leave another copy.
-    built = BuildReport(title, now(), leaderboards, arenas_only=bool(arena)).answer(snapshot)
+    built = snapshot.ask(BuildReport(title, now(), leaderboards, arenas_only=bool(arena)))
     return HTMLResponse(report_html(built, simulated=project == DEMO_PROJECT))

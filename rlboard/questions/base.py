@@ -68,6 +68,8 @@ class Question(ABC, Generic[R]):
     #: The kind of data the answer depends on, or None for all of it.
     kind: ClassVar[Kind | None] = None
     reads_ledger: ClassVar[bool] = False
+    #: False for a large answer that is wanted once, and would only fill the cache.
+    kept: ClassVar[bool] = True
 
     def reads(self, entry: Entry) -> bool:
         """Whether the answer depends on a dataset. Narrow it to save needless work."""

@@ -14,6 +14,8 @@ from rlboard.report.document import Report
 class BuildReport(Question[Report]):
     """What the HTML report says. Without `leaderboards`, each arena is ranked on its own."""
 
+    kept = False
+
     title: str = ""
     #: The time to print on it.
     made: datetime | None = None

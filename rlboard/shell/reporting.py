@@ -18,7 +18,6 @@ def report_button(selection: Selection | None = None) -> None:
     leaderboards = None if selection is None else (selection,)
 
     def build() -> bytes:
-        # Its time makes the question new, so a source cannot give a slow answer's older copy.
         question = BuildReport("", now(), leaderboards, arenas_only=selection is not None)
         with waiting(_PATIENCE_SECONDS):
             return report_html(source.ask(question), simulated)

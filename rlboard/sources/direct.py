@@ -18,6 +18,8 @@ class DirectSource:
     memo: Memo
 
     def ask(self, question: Question[R]) -> R:
+        if not question.kept:
+            return self.snapshot().ask(question)
         return self.memo.get_without_waiting(*self.snapshot().recipe(question))
 
     def version(self, question: Question[Any]) -> str:

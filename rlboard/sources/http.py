@@ -24,6 +24,8 @@ class HttpSource:
         self._seen = (0.0, "")
 
     def ask(self, question: Question[R]) -> R:
+        if not question.kept:
+            return self._fetch(question)
         return self._memo.get(question, self.version(question), lambda: self._fetch(question))
 
     def version(self, question: Question[Any]) -> str:
