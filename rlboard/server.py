@@ -6,7 +6,6 @@ import time
 import tomllib
 from collections.abc import AsyncIterator, Iterator, Mapping
 from contextlib import asynccontextmanager
-from importlib.resources import files
 from typing import Any
 
 import streamlit as st
@@ -18,6 +17,7 @@ from starlette.routing import Route
 
 from db.decoding.conventions import state
 from db.errors import StoreError
+from plots.scripts import PLOTLY_JS
 from rlboard.access.guard import Guard
 from rlboard.address import announce
 from rlboard.api.mount import Api
@@ -35,9 +35,9 @@ _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
 def _plotly(_: Request) -> FileResponse:
-    script = files("plotly") / "package_data" / "plotly.min.js"
-    headers = {"Cache-Control": "private, max-age=3600"}
-    return FileResponse(str(script), media_type="text/javascript", headers=headers)
+    """Pages put its version in the address, so a browser fetches and compiles it only once."""
+    headers = {"Cache-Control": "private, max-age=31536000, immutable"}
+    return FileResponse(PLOTLY_JS, media_type="text/javascript", headers=headers)
 
 
 # Pages ask for it by a relative address, which works under any sub-path or forwarded port.

@@ -5,12 +5,12 @@ import hashlib
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from plots.scripts import PLOTLY_JS, with_look
 from rl_core.curves.wording import finding_name
 from rl_core.finding import SEVERITIES, Finding
 from rlboard import __version__
@@ -79,8 +79,7 @@ def _allowance(script: str) -> str:
 
 @cache
 def _scripts() -> tuple[str, ...]:
-    sources = (files("plotly") / "package_data" / "plotly.min.js", _TEMPLATES / "report.js")
-    return tuple(source.read_text(encoding="utf-8") for source in sources)
+    return PLOTLY_JS.read_text(encoding="utf-8"), with_look(_TEMPLATES / "report.js")
 
 
 @cache

@@ -1,9 +1,9 @@
 // Draws with Plotly.react, which keeps the reader's zoom when the data changes.
 
-function loadPlotly() {
+function loadPlotly(version) {
   window.rlboardPlotly ??= new Promise((resolve, reject) => {
     const script = document.createElement("script");
-    script.src = "rlboard-assets/plotly.min.js";
+    script.src = `rlboard-assets/plotly.min.js?v=${version}`;
     script.onload = () => resolve(window.Plotly);
     script.onerror = () => {
       window.rlboardPlotly = undefined;
@@ -14,16 +14,17 @@ function loadPlotly() {
   return window.rlboardPlotly;
 }
 
+// One chart a task, so that the first is on the screen before the next is begun.
+function inTurn(work) {
+  const done = (window.rlboardDrawing ?? Promise.resolve()).then(work);
+  window.rlboardDrawing = done.catch(() => {}).then(() => new Promise((go) => setTimeout(go)));
+  return done;
+}
+
 function pageTheme(node) {
   const style = getComputedStyle(node);
   const paper = style.getPropertyValue("--st-background-color");
-  const grid = "rgba(128, 128, 128, 0.18)";
-  const axis = { gridcolor: grid, linecolor: grid, zerolinecolor: grid };
-  const font = { color: style.color, family: style.fontFamily, size: 13 };
-  const modebar = { bgcolor: "rgba(0,0,0,0)", color: "#8a8f98", activecolor: style.color };
-  const hoverlabel = { bgcolor: paper, font };
-  const layout = { font, modebar, hoverlabel, xaxis: axis, yaxis: axis };
-  return { layout: { ...layout, paper_bgcolor: paper, plot_bgcolor: paper } };
+  return chartTemplate({ paper, ink: style.color, family: style.fontFamily, size: 13 });
 }
 
 function draw(Plotly, node) {
@@ -35,14 +36,8 @@ function draw(Plotly, node) {
     node.parentElement.style.overflow = "auto hidden";
   }
   node.rlboard.colour = getComputedStyle(node).color;
-  const config = {
-    displaylogo: false,
-    showSendToCloud: false,
-    modeBarButtonsToRemove: ["select2d", "lasso2d", "autoScale2d", "sendChartToCloud"],
-    toImageButtonOptions: { filename: name, scale: 2 },
-  };
   const themed = { ...layout, template: pageTheme(node), uirevision: view, autosize: true };
-  return Plotly.react(node, data, themed, config);
+  return Plotly.react(node, data, themed, chartConfig(name));
 }
 
 function attach(Plotly, node) {
@@ -73,8 +68,8 @@ export default function ({ data, parentElement, setStateValue }) {
   if (before?.figure === data.figure && before?.view === data.view) return;
   node.dataset.chart = data.name;
   node.style.height = `${data.height}px`;
-  loadPlotly()
-    .then((Plotly) => draw(Plotly, node).then(() => before || attach(Plotly, node)))
+  loadPlotly(data.library)
+    .then((Plotly) => inTurn(() => draw(Plotly, node).then(() => before || attach(Plotly, node))))
     .catch((error) => {
       node.textContent = error.message;
     });

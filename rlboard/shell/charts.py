@@ -5,9 +5,11 @@ from functools import cache
 from pathlib import Path
 from typing import Any, TypeVarTuple
 
+import plotly
 import plotly.graph_objects as go
 import streamlit as st
 
+from plots.scripts import with_look
 from rlboard.memo import Memo
 from rlboard.shell.viewer import viewer
 
@@ -43,6 +45,7 @@ def chart(
         "view": f"{name}:{view}",
         "height": height,
         "reportZoom": report_zoom,
+        "library": plotly.__version__,
     }
     _component()(data=data, key=_key(name), height=height, on_zoom_change=lambda: None)
 
@@ -68,4 +71,4 @@ def _component() -> Any:
 
 @cache
 def _script() -> str:
-    return Path(__file__).with_name("chart.js").read_text(encoding="utf-8")
+    return with_look(Path(__file__).with_name("chart.js"))

@@ -11,12 +11,8 @@ function theme(width) {
   // The style sheet's print colours do not apply yet when the charts are drawn for print.
   const page = getComputedStyle(document.body);
   const [paper, ink] = unfolded ? ["#fff", "#1d2129"] : [page.backgroundColor, page.color];
-  const grid = "rgba(128, 128, 128, 0.18)";
-  const axis = { gridcolor: grid, linecolor: grid, zerolinecolor: grid };
-  const font = { color: ink, family: page.fontFamily, size: width < NARROW ? 10 : unfolded ? 11 : 13 };
-  const modebar = { bgcolor: "rgba(0,0,0,0)", color: "#8a8f98", activecolor: ink };
-  const layout = { font, modebar, hoverlabel: { bgcolor: paper, font }, xaxis: axis, yaxis: axis };
-  return { layout: { ...layout, paper_bgcolor: paper, plot_bgcolor: paper } };
+  const size = width < NARROW ? 10 : unfolded ? 11 : 13;
+  return chartTemplate({ paper, ink, family: page.fontFamily, size });
 }
 
 function draw(node) {
@@ -31,12 +27,7 @@ function draw(node) {
   }
   // On a touch screen, a drag that zoomed would keep the reader from scrolling.
   const drag = matchMedia("(pointer: coarse)").matches ? { dragmode: false } : {};
-  const config = {
-    displaylogo: false,
-    showSendToCloud: false,
-    modeBarButtonsToRemove: ["select2d", "lasso2d", "autoScale2d", "sendChartToCloud"],
-    toImageButtonOptions: { filename: node.ariaLabel, scale: 2 },
-  };
+  const config = chartConfig(node.ariaLabel);
   Plotly.newPlot(node, data, { ...layout, ...drag, width, template: theme(width) }, config);
   node.drawnAs = `${room} ${dark.matches} ${Boolean(unfolded)}`;
 }
