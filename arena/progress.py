@@ -15,7 +15,15 @@ _doing: ContextVar[tuple[str, ...]] = ContextVar("doing", default=())
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[None]:
-    heard, doing = _listener.set(listener), _doing.set(())
+    """Whoever was listening already goes on hearing."""
+    outer = _listener.get()
+
+    def both(steps: tuple[str, ...]) -> None:
+        listener(steps)
+        if outer is not None:
+            outer(steps)
+
+    heard, doing = _listener.set(both), _doing.set(())
     try:
         yield
     finally:

@@ -8,6 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from rlboard.memory import give_back
+
 T = TypeVar("T")
 
 
@@ -85,4 +87,5 @@ def _computed(version: object, compute: Callable[[], Any]) -> Kept:
         value, error = compute(), None
     except ValueError as mistake:
         value, error = None, mistake
+    give_back(time.time() - start)
     return Kept(version, value, error, time.time() - start, time.time())

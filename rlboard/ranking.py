@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
 from arena.errors import RankingError
 from arena.intervals import IntervalOptions, Method
@@ -29,6 +28,7 @@ from db.readers.files import absolute, read_paths, single
 from rl_core.spelling import alike_names_note
 from rl_core.wording import capped, counted, listed
 from rlboard.inputs import Location
+from rlboard.memory import give_back
 from rlboard.notebook.leaderboard import ShownLeaderboard
 from rlboard.rating_scale import fit_selection
 from rlboard.selection import narrowed, select
@@ -91,8 +91,7 @@ def rank_source(
     logs, failures = _read(source, columns)
     if not (audit or plan):
         logs = narrowed(logs, [options])
-    # Arrow keeps what it has freed for itself, and the fit that follows is NumPy's.
-    pa.default_memory_pool().release_unused()
+    give_back()
     ranking = fit_logs(logs, options)
     board = ShownLeaderboard(**vars(ranking.board))
     if audit or plan:

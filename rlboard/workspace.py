@@ -20,12 +20,14 @@ from db.store.files import storable
 from db.store.ledger import set_muted
 from db.store.projects import Project, ensure_project, find_project, follow, list_projects
 from rlboard.memo import Memo
+from rlboard.memory import give_back
 from rlboard.questions.base import Entry
 from rlboard.sources.corrections import all_corrections
 from rlboard.sources.databases import WatchedDatabase
 from rlboard.sources.direct import DirectSource
 from rlboard.sources.live import LiveSource
 from rlboard.sources.snapshot import Snapshot
+from rlboard.underway import READING_FILES, working
 
 log = logging.getLogger("rlboard")
 
@@ -129,7 +131,7 @@ class Workspace:
         self.live_source(name).forget()
 
     def ingest(self, project: Project) -> None:
-        with self._ingesting:
+        with self._ingesting, working(project.name, READING_FILES):
             if project.id not in self._followers:
                 store = self.store_of(project.name)
                 follower = Follower(
@@ -142,6 +144,7 @@ class Workspace:
             finally:
                 self.look_at_databases(project.name)
             self._polled[project.name] = start
+            give_back(time.time() - start)
 
     def look_at_databases(self, name: str, now: bool = False) -> None:
         for database in self._databases.get(name, ()):

@@ -9,9 +9,11 @@ from rlboard.shell.blocks import notes
 from rlboard.shell.empty import PageEnded
 from rlboard.shell.navigation import PAGES, page
 from rlboard.shell.sidebar import SIDEBAR_KEYS, sidebar
+from rlboard.shell.status import show_status, status_while_waiting
 from rlboard.shell.turns import end_turn, paced, start_turn, take_turn
 from rlboard.shell.viewer import ask, viewer
 from rlboard.text import plain
+from rlboard.underway import READING_FILES, underway
 from rlboard.workspace import DEMO_PROJECT
 
 _RETRY_SECONDS = 5.0
@@ -30,6 +32,13 @@ _STYLE = """<style>
 [data-stale="true"] { opacity: 1 !important; }
 [data-testid="stPageLink-NavLink"] { padding-left: 0; }
 .rlboard-answer { font-size: 1.2rem; line-height: 1.45; margin: 0; overflow-wrap: anywhere; }
+div:has(> .st-key-status) {
+  position: fixed; inset: auto 1.2rem 1.2rem auto; width: auto; max-width: 80vw; z-index: 99;
+}
+.rlboard-status {
+  margin: 0; padding: 0.5rem 0.8rem; border-radius: 0.5rem; overflow-wrap: anywhere;
+  font-size: 0.9rem; font-variant-numeric: tabular-nums; color: white; background: #31363f;
+}
 </style>"""
 
 
@@ -40,15 +49,17 @@ def main() -> None:
     chosen = st.navigation([page(name) for name in PAGES])
     st.set_page_config(page_title=f"{chosen.title} · rlboard")
     st.title(chosen.title, anchor=False)
-    runtime = current()
+    runtime, corner = current(), st.container(key="status")
+    waiting = corner.empty()
     st.session_state.pop("viewer", None)
     _forget_other_pages(chosen.title)
     interval: float | None = _RETRY_SECONDS
     try:
         interval = sidebar(runtime)
-        with st.container():  # Always there, so that a new warning moves no chart.
-            _warnings(runtime, chosen.title)
-        chosen.run()
+        with status_while_waiting(waiting, _own_project()):
+            with st.container():  # Always there, so that a new warning moves no chart.
+                _warnings(runtime, chosen.title)
+            chosen.run()
     except PageEnded:
         pass
     except ValueError as error:
@@ -57,7 +68,7 @@ def main() -> None:
         st.error(plain(error))
         interval = interval and max(interval, _RETRY_SECONDS)
     st.session_state["drawn"] = _state(runtime)
-    with st.sidebar:
+    with corner:
         st.fragment(_refresh, run_every=paced(interval))(runtime, [True], interval)
     end_turn()
 
@@ -106,9 +117,21 @@ def _is_loading(runtime: Runtime) -> bool:
     return not viewer().is_remote and runtime.workspace.is_loading(viewer().project)
 
 
+def _own_project() -> str:
+    """Another server's project may have the name of one here, whose work is not the viewer's."""
+    return "" if viewer().is_remote else viewer().project
+
+
+def _status() -> list[str]:
+    """Work that this page is not waiting for goes unmentioned."""
+    if (age := viewer().age()) is not None:
+        return [f"Updating. These figures are {age:.0f} s old.", *underway(_own_project())]
+    return underway(_own_project(), only=READING_FILES)
+
+
 def _refresh(runtime: Runtime, just_drawn: list[bool], interval: float | None) -> None:
-    if "viewer" in st.session_state and (age := viewer().age()) is not None:
-        st.caption(f"Updating. These figures are {age:.0f} s old.")
+    if "viewer" in st.session_state and interval and (lines := _status()):
+        show_status(st.empty(), lines)
     if just_drawn:
         just_drawn.clear()
     elif (

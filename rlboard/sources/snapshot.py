@@ -21,6 +21,7 @@ from db.store.projects import Project
 from rlboard.memo import Memo
 from rlboard.questions.base import Entry, Question
 from rlboard.sources.corrections import corrections_to
+from rlboard.underway import ANSWERING, working
 
 T = TypeVar("T")
 
@@ -92,7 +93,7 @@ class Snapshot:
         return self.remember(key, [entry], compute)
 
     def ask(self, question: Question[T]) -> T:
-        return self._memo.get(*self.recipe(question))
+        return self._memo.get(*self.recipe(question)) if question.kept else self._answer(question)
 
     def table(self, record: FileRecord) -> Table:
         return load_tables(self._store, [replace(record, mapping=None)])[0]
@@ -105,7 +106,11 @@ class Snapshot:
 
     def recipe(self, question: Question[T]) -> tuple[Hashable, str, Callable[[], T]]:
         """The cache key of an answer, the version of the data behind it, and how to get it."""
-        return (self._project.id, question), self._version(question), lambda: question.answer(self)
+        return (self._project.id, question), self._version(question), lambda: self._answer(question)
+
+    def _answer(self, question: Question[T]) -> T:
+        with working(self._project.name, ANSWERING):
+            return question.answer(self)
 
     def _version(self, question: Question[Any]) -> str:
         if (version := self._versions.get(question)) is None:
