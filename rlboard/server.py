@@ -26,6 +26,7 @@ from rlboard.cli.serve import serve
 from rlboard.layout import ROOT
 from rlboard.runtime import Launch, Runtime, install, installed
 from rlboard.settings import load_settings
+from rlboard.shell import downloads
 from rlboard.shell.frame import main
 
 __all__ = ["lifespan", "main", "middleware", "routes", "run"]
@@ -40,8 +41,11 @@ def _plotly(_: Request) -> FileResponse:
     return FileResponse(PLOTLY_JS, media_type="text/javascript", headers=headers)
 
 
-# Pages ask for it by a relative address, which works under any sub-path or forwarded port.
-routes = [Route("/{below:path}rlboard-assets/plotly.min.js", _plotly)]
+# Pages ask for these by relative addresses, which work under any sub-path or forwarded port.
+routes = [
+    Route("/{below:path}rlboard-assets/plotly.min.js", _plotly),
+    Route(f"/{{below:path}}{downloads.FOLDER}/{{ticket}}", downloads.download),
+]
 middleware = [Middleware(Guard), Middleware(Api)]
 
 

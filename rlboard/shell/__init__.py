@@ -8,7 +8,6 @@ from rlboard.shell.blocks import (
     findings,
     in_rows,
     notes,
-    offer,
     pick,
     pick_many,
     table,
@@ -16,6 +15,7 @@ from rlboard.shell.blocks import (
 )
 from rlboard.shell.charts import chart, zoom
 from rlboard.shell.clock import moment
+from rlboard.shell.downloads import offer
 from rlboard.shell.empty import empty, end, offer_demo
 from rlboard.shell.muting import mute_button
 from rlboard.shell.navigation import link

@@ -1,7 +1,6 @@
 """The pieces pages are made of. Each shows the text it is given literally."""
 
 import html
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,6 +11,7 @@ from streamlit.delta_generator import DeltaGenerator
 from rl_core.curves.wording import finding_name
 from rl_core.finding import Finding
 from rl_core.wording import capped
+from rlboard.shell.downloads import offer
 from rlboard.text import inert_csv, plain
 
 T = TypeVar("T")
@@ -73,20 +73,6 @@ def table(
     )
     if download:
         offer("Download CSV", lambda: inert_csv(frame), f"{download}.csv", "text/csv")
-
-
-def offer(label: str, content: Any, file_name: str, mime: str) -> None:
-    """A download. `content` may be a function, which runs only on a click."""
-    st.download_button(
-        label,
-        content,
-        re.sub(r"[^\w.-]+", "_", file_name),
-        mime,
-        key=f"download-{file_name}",
-        on_click="ignore",
-        type="tertiary",
-        icon=":material/download:",
-    )
 
 
 def findings(found: Iterable[Finding]) -> None:

@@ -3,7 +3,7 @@
 from rlboard.questions.arenas import Selection
 from rlboard.questions.reports import BuildReport, now
 from rlboard.report.page import report_html
-from rlboard.shell.blocks import offer
+from rlboard.shell.downloads import offer
 from rlboard.shell.viewer import viewer
 from rlboard.sources.remote import waiting
 from rlboard.workspace import DEMO_PROJECT

@@ -57,9 +57,11 @@ def streamlit_routes():
 
 
 def test_every_registered_route_but_health_is_refused_without_credentials(locked):
+    from rlboard.server import routes as own_routes
+
     described = Api(locked, "full-1").get("/api/v1/openapi.json")["paths"]
     routes = [(method.upper(), path) for path, methods in described.items() for method in methods]
-    pages = ["/", "/training?run=x", "/api/v1/openapi.json", "/rlboard-assets/plotly.min.js"]
+    pages = ["/", "/training?run=x", "/api/v1/openapi.json", *(route.path for route in own_routes)]
     routes += [*streamlit_routes(), *(("GET", page) for page in pages)]
     assert len(routes) > 60
     for token in (None, "wrong"):

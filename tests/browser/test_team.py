@@ -1,6 +1,7 @@
 from playwright.sync_api import expect
 
 from rlboard.demo.simulation import write_story
+from tests.report_pages import fingerprints
 from tests.serving import free_port, serving
 
 PAGES = {
@@ -30,6 +31,12 @@ def read_pages(tab):
     return seen
 
 
+def report_of_project(tab):
+    tab.page.get_by_test_id("stSidebarNav").get_by_role("link", name="Overview").click()
+    tab.says("attention")
+    return fingerprints(tab.download("Report (HTML)"))
+
+
 def test_a_laptop_in_api_mode_shows_what_the_team_server_shows(tab, tmp_path):
     write_story(tmp_path / "logs")
     tokens = {"RLBOARD_TOKEN": "full-1", "RLBOARD_READ_TOKEN": "read-2"}
@@ -40,20 +47,22 @@ def test_a_laptop_in_api_mode_shows_what_the_team_server_shows(tab, tmp_path):
         sign_in(tab, f"{team.url}/data?refresh=Paused", "read-2")
         tab.says("by those signed in with the full token")
         assert "read-2" not in tab.page.url + tab.page.evaluate("document.cookie")
-        direct = read_pages(tab)
+        direct, reported = read_pages(tab), report_of_project(tab)
 
         tab.open(laptop.url).says("Show the demo")
         tab.page.get_by_test_id("stSidebar").get_by_text("API", exact=True).click()
         tab.says("grpo_maths")
         assert read_pages(tab) == direct
         assert direct["Policy"][0].startswith("The policy holds")  # Not the Agent page's tool.
+        assert "grpo_maths" in reported
+        assert report_of_project(tab) == reported
 
         address = tab.page.get_by_label("API_BASE_URL")
         address.fill(f"http://127.0.0.1:{free_port()}")
         address.press("Enter")
         tab.says("cannot be reached")
         tab.page.get_by_test_id("stSidebar").get_by_text("Direct", exact=True).click()
-        tab.says("This project has no agent.")
+        tab.says("Show the demo")
 
 
 def test_on_a_shared_server_viewers_reach_only_what_the_operator_listed(tab, tmp_path):
