@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from db.decoding import limits
+from db.decoding.buffers import arrow_owned
 from db.decoding.dialect import REMARKS, Dialect, header_names, sample_size, sniff, units_note
 from db.decoding.piece import Cursor, Piece
 from db.decoding.table import Problem, Table, concatenate, unique_names
@@ -79,7 +80,7 @@ def _regular(path: Path, data: bytes, dialect: Dialect, line: int) -> Table | No
     names = [str(i) for i in range(len(dialect.header))]
     try:
         cells = arrow_csv.read_csv(
-            pa.py_buffer(data),
+            arrow_owned(data),
             arrow_csv.ReadOptions(column_names=names, block_size=1 << 22),
             arrow_csv.ParseOptions(delimiter=dialect.delimiter, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),

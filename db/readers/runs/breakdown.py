@@ -1,6 +1,5 @@
 """A column of JSON objects as reward components."""
 
-import io
 import json
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import json as arrow_json
 
+from db.decoding.buffers import arrow_owned
 from db.decoding.json_text import from_records
 from db.decoding.table import Problem, Table, Values
 from db.readers.runs.columns import Columns
@@ -49,7 +49,7 @@ def _at_once(table: Table, text: pa.Array) -> Table | None:
     if nesting > 50 or not pc.all(pc.starts_with(text, "{")).as_py():
         return None
     try:
-        cells = arrow_json.read_json(io.BytesIO(data))
+        cells = arrow_json.read_json(pa.BufferReader(arrow_owned(data)))
     except pa.ArrowException:
         return None
     flat = not any(pa.types.is_nested(field.type) for field in cells.schema)
