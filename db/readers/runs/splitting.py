@@ -7,6 +7,7 @@ import numpy as np
 from db.decoding.table import Table
 from db.errors import InputError
 from rl_core.curves.names import run_columns
+from rl_core.spelling import alike_names_note
 from rl_core.typing import IntArray
 
 MOST_RUNS = 2_000
@@ -31,6 +32,8 @@ def identifying_columns(table: Table, by: str | None) -> tuple[list[str], list[s
             notes.append(f"{name} is new in most records, so it is not taken to name runs.")
         else:
             chosen.append(name)
+    for name in chosen:
+        notes += (f"{name}: {note}" for note in alike_names_note(table.codes(name)[1], "runs"))
     return chosen, notes
 
 

@@ -77,3 +77,8 @@ def test_models_and_tools_that_differ_inside_are_pointed_out_visibly(cli, tmp_pa
         assert "differ only in case, spacing or encoding" in said
         assert "big one" in said
         assert shown in said
+
+
+def test_runs_that_differ_only_in_case_are_pointed_out(cli, tmp_path):
+    path = write(tmp_path / "log.csv", ["run", "reward"], [("ppo", "1"), ("PPO", "2")])
+    assert "count as different runs: PPO / ppo." in cli("curve", path).err
