@@ -37,7 +37,7 @@ def show(everything: Listing) -> None:
         groups = {run: group.name for group in shell.ask(RunGroups(by)) for run in group.runs}
         frame.insert(0, "Group", frame["Run"].map(groups), allow_duplicates=True)
         frame = frame.iloc[frame.iloc[:, 0].argsort(kind="stable")]
-    shell.table(frame, columns=COLUMNS, rows=10)
+    shell.table(frame.assign(Findings=frame["Findings"].map(_first)), columns=COLUMNS, rows=10)
     with st.container(horizontal=True, vertical_alignment="center"):
         shell.offer(
             "Download CSV", lambda: inert_csv(frame.drop(columns="Curve")), "runs.csv", "text/csv"
@@ -45,6 +45,12 @@ def show(everything: Listing) -> None:
         if groups:
             shell.link("compare", "Compare these groups", by=by)
     _overlay(listing, groups)
+
+
+def _first(findings: str) -> str:
+    """Causes come first, and the rest would run off the column."""
+    first, *rest = findings.split(", ")
+    return f"{first} and {len(rest)} more" if rest else first
 
 
 def _filters(listing: Listing) -> ListRuns:
