@@ -24,7 +24,7 @@ ROWS_A_THREAD = 100_000
 #: Marks, and the blocks that hold any other character that NFC changes.
 _COMBINING = (
     r"[\p{M}\x{374}-\x{387}\x{900}-\x{fff}\x{1160}-\x{11ff}\x{1f71}-\x{2001}\x{2126}-\x{212b}"
-    r"\x{2329}\x{232a}\x{2adc}\x{f900}-\x{fb4e}\x{2f800}-\x{2fa1d}]"
+    r"\x{2329}\x{232a}\x{2adc}\x{f900}-\x{fb4e}\x{1d15e}-\x{1d1c0}\x{2f800}-\x{2fa1d}]"
 )
 _TRUE = "true t yes y 1 1.0 1,0 ok success succeeded pass passed wahr vrai verdadero"
 _FALSE = "false f no n 0 0.0 0,0 error failure failed fail falsch faux falso"

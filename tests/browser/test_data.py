@@ -34,3 +34,19 @@ def test_a_source_is_previewed_renamed_mapped_and_removed_and_its_faults_are_sai
         tab.page.get_by_role("button", name="Remove it").click()
         tab.says("It was removed from this project")
         other.says("This project has no training runs")
+
+
+def test_a_table_in_doubt_is_judged_once_its_reward_alone_is_picked(tab, tmp_path):
+    (tmp_path / "t.csv").write_text("shop,price\n" + "".join(f"s{i},{i}\n" for i in range(40)))
+    with serving(tmp_path, "t.csv") as server:
+        tab.open(f"{server.url}/training").says("Nothing shows that this is a training log")
+        assert tab.traces("split")
+        tab.open(f"{server.url}/data").choose("File or folder", str(tmp_path / "t.csv"))
+        tab.says("The first records of")
+        tab.main.get_by_text("Map its columns").click()
+        for label, option in {"It holds": "A training log", "Reward": "price"}.items():
+            tab.choose(label, option)
+            tab.settle()
+        tab.page.get_by_role("button", name="Read it so").click()
+        tab.says("Forget my choice")
+        tab.open(f"{server.url}/training").says("t is improving")
