@@ -19,6 +19,7 @@ from db.decoding.conventions import state
 from db.errors import StoreError
 from plots.scripts import PLOTLY_JS
 from rlboard.access.guard import Guard
+from rlboard.access.tokens import SHORTEST_SAFE
 from rlboard.address import announce
 from rlboard.api.mount import Api
 from rlboard.cli.output import warn
@@ -60,6 +61,8 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     announce(*map(st.get_option, ("server.address", "server.port", "server.baseUrlPath")))
     if st.get_option("server.address") not in _LOOPBACK and not runtime.access.is_shared:
         warn("Other machines will be refused until RLBOARD_TOKEN is set, or --no-auth given.")
+    if runtime.access.tokens.can_be_guessed:
+        warn(f"A token of under {SHORTEST_SAFE} characters can be guessed. Use a long random one.")
     try:
         yield
     finally:

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from enum import Flag, auto
 
 SESSION_SECONDS = 14 * 86_400
+#: Attempts are not limited, as behind a proxy that would let one guesser lock everyone out.
+SHORTEST_SAFE = 16
 
 
 class Rights(Flag):
@@ -25,6 +27,10 @@ class Tokens:
 
     def __bool__(self) -> bool:
         return bool(self.secrets)
+
+    @property
+    def can_be_guessed(self) -> bool:
+        return any(len(secret) < SHORTEST_SAFE for secret in self.secrets.values())
 
     @property
     def cookie_name(self) -> str:

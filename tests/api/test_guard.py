@@ -153,3 +153,11 @@ def test_another_machine_is_not_local_whatever_host_it_claims():
 
     peers = ("127.0.0.1", "::ffff:127.0.0.1", "::1", "192.0.2.1", "")
     assert [_is_local(request(peer)) for peer in peers] == [True, True, True, False, False]
+
+
+@pytest.mark.parametrize(("read_token", "warned"), [("r" * 15, True), ("r" * 16, False)])
+def test_a_short_token_gets_a_warning_that_does_not_repeat_it(tmp_path, read_token, warned):
+    with serving(tmp_path, RLBOARD_TOKEN="f" * 64, RLBOARD_READ_TOKEN=read_token) as server:
+        assert Api(server).send("GET", "/health").status_code == 200
+        assert ("can be guessed" in server.output) == warned
+        assert read_token not in server.output
