@@ -57,7 +57,7 @@ def events(steps, tag="reward", value=float):
     return b"".join(event(step, simple(tag, value(step))) for step in steps)
 
 
-def wandb_file(history, config=None, name=""):
+def wandb_file(history, config=None, name="", exit_code=None):
     from wandb.proto.wandb_internal_pb2 import Record
 
     records = [Record()]
@@ -69,6 +69,8 @@ def wandb_file(history, config=None, name=""):
         for key, value in row.items():
             named = {"nested_key": key} if isinstance(key, tuple) else {"key": key}
             records[-1].history.item.add(**named, value_json=json.dumps(value))
+    if exit_code is not None:
+        records.append(Record(exit={"exit_code": exit_code}))
     out = bytearray(b":W&B\xe1\xbe\x00")
     for message in records:
         data, first = message.SerializeToString(), True

@@ -19,6 +19,8 @@ from db.errors import InputError
 SYNTAX = "wandb"
 #: The tag of the setting that holds the name W&B shows.
 RUN_NAME = "_name"
+#: The tag of the one that holds the code that the job exited with.
+EXIT_CODE = "_exit_code"
 
 _MAGIC = b":W&B\xe1\xbe"
 _FILE_HEADER = 7
@@ -91,6 +93,8 @@ def _rows(record: Any) -> Iterator[_Row]:
     kind = record.WhichOneof("record_type")
     if kind == "history":
         yield from _history(record.history)
+    elif kind == "exit":
+        yield None, None, EXIT_CODE, None, str(record.exit.exit_code)
     elif kind in ("run", "config"):
         updates = (record.run.config if kind == "run" else record.config).update
         given = {_key(item, "."): AS_WRITTEN.decode(item.value_json) for item in updates}

@@ -11,7 +11,7 @@ MOST_LINKS = 6
 STATES = {
     "live": (":green-badge[Live]", "rlboard has seen these grow in the last minutes."),
     "quiet": (":orange-badge[Gone quiet]", "These were growing, and have stopped."),
-    "finished": (":blue-badge[Finished]", "These reached the last step in their settings."),
+    "finished": (":blue-badge[Finished]", "These logged a clean end, or reached their last step."),
 }
 
 

@@ -1,6 +1,5 @@
 """All runs at a glance."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import mode
@@ -9,14 +8,14 @@ import numpy as np
 import pandas as pd
 
 from rl_core.curves.clock import duration
+from rl_core.curves.ending import has_finished
 from rl_core.curves.run import Run
 from rl_core.curves.summary import RunSummary
-from rl_core.curves.wording import finding_name, title, unit
+from rl_core.curves.wording import finding_name, title
 from rl_core.wording import counted, listed
 
 WORST_FIRST = ("collapsed", "declining", "improving", "plateau", "unclear")
 _SPARK_POINTS = 40
-_LAST_STEP = re.compile(r"^(trainer\.|training\.)?(max_steps|total_(time|training_)steps)$")
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class RunRow:
     has_times: bool
     #: How many values it has logged, in all its metrics.
     size: int = 0
-    #: It has reached the last step that its settings name.
+    #: Its log or its settings show that it ended as it was meant to.
     finished: bool = False
 
     @property
@@ -98,7 +97,7 @@ def run_row(run: Run, summary: RunSummary) -> RunRow:
     splits = tuple(name for name, labels in run.labels.items() if len(set(labels.names)) > 1)
     size = run.replaced + sum(map(len, run.metrics.values()))
     has_times = duration(run) is not None
-    return RunRow(summary, sparkline, dict(run.config), splits, has_times, size, _finished(run))
+    return RunRow(summary, sparkline, dict(run.config), splits, has_times, size, has_finished(run))
 
 
 def worst_first(rows: Sequence[RunRow]) -> tuple[RunRow, ...]:
@@ -108,15 +107,6 @@ def worst_first(rows: Sequence[RunRow]) -> tuple[RunRow, ...]:
         return min(WORST_FIRST.index(row.summary.verdict), 2) if row.is_troubled else 3
 
     return tuple(sorted(rows, key=rank))
-
-
-def _finished(run: Run) -> bool:
-    reached = max((series.x[-1] for series in run.metrics.values() if len(series)), default=0)
-    planned = (value for key, value in run.config.items() if _LAST_STEP.search(key))
-    # Loggers write every so many steps, and need not write the very last.
-    return "step" in unit(run.x_name) and any(
-        value.isdecimal() and 0 < 0.99 * float(value) <= reached for value in planned
-    )
 
 
 def _sortable(values: list[str | None]) -> "pd.Series[float] | pd.Series[str]":

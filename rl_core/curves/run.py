@@ -60,7 +60,7 @@ class Run:
     part of the reward to its metric. ``unused`` metrics are a logger's defaults that the caller
     never set. ``wall_time`` is in seconds. ``skipped`` counts unreadable records; ``problems``
     describes them, and any single cells that could not be read. ``doubt`` says why ``reward`` is
-    a guess that must not be judged unasked.
+    a guess that must not be judged unasked. ``closed`` is set where the log records a clean end.
     """
 
     name: str
@@ -79,3 +79,4 @@ class Run:
     problems: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     doubt: str | None = None
+    closed: bool = False

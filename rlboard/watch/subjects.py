@@ -37,7 +37,7 @@ class Subject:
     #: When its files last changed, in seconds since 1970.
     modified: float
     findings: tuple[Located, ...] = ()
-    #: It is a run that has reached the last step in its settings.
+    #: It is a run that is known to have ended as it was meant to.
     finished: bool = False
 
     @property

@@ -53,10 +53,11 @@ def findings(subjects: Sequence[Subject], activity: Mapping[str, Activity]) -> I
             when = datetime.fromtimestamp(known.grew, UTC)
             stall = Finding(
                 "stalled",
-                f"It was being written, and has logged nothing since {when:%H:%M UTC on %d %b}.",
+                f"It has logged nothing since {when:%H:%M UTC on %d %b}. It may have finished, "
+                "died or hung: its log does not say.",
                 advice="See whether the job is still running. If it has finished, mute this.",
             )
-            yield subject.locate(stall)
+            yield subject.locate(stall, title="Stopped logging")
 
 
 def _activity(old: Activity | None, subject: Subject, look: Look) -> Activity | None:

@@ -181,11 +181,11 @@ def test_a_server_with_no_browser_announces_a_stall_and_only_a_full_token_mutes(
             return [watched["state"] for watched in overview["subjects"]] == ["live"]
 
         eventually(grow_until_seen)
-        eventually(lambda: channel.count("job: Stalled"))
+        eventually(lambda: channel.count("job: Stopped logging"))
         (stall,) = requests.get(f"{api}/findings", headers=full).json()["items"]
         mute = {"key": stall["finding"]["key"]}
         assert requests.post(f"{api}/mutes", json=mute, headers=jobs).status_code == 403
         assert requests.post(f"{api}/mutes", json={"key": "no"}, headers=full).status_code == 404
         assert requests.post(f"{api}/mutes", json=mute, headers=full).ok
         assert requests.get(f"{api}/findings", headers=full).json()["items"][0]["status"] == "muted"
-    assert channel.count("Stalled") == 1
+    assert channel.count("Stopped logging") == 1
