@@ -47,6 +47,10 @@ class Evidence:
         own = self.metric == self.run.reward
         return (self if own else Evidence(self.run, self.run.reward)).collapse is not None
 
+    def improved_since(self, x: float) -> bool:
+        first = int(self.series.x.searchsorted(x))
+        return trend(self.series.x[first:], self.sign * self.series.y[first:]).direction == "up"
+
     def upward(self, name: str) -> Series:
         """The finite values of any metric, turned so that higher is better."""
         series = self.run.metrics[name].finite

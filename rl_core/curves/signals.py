@@ -10,6 +10,8 @@ from rl_core.curves.run import Run, Series
 
 Words = frozenset[str]
 
+MOST_NETWORKS = 2
+
 
 def _set(text: str) -> Words:
     return frozenset(text.split())
@@ -27,6 +29,7 @@ _LENGTH = _set("len length token")
 _NOT_A_LENGTH = _set("clip clipped ratio frac penalty reward total sum per sec second prompt num")
 _CUT = _set("truncated truncation trunc overlong")
 _SHARE = _set("ratio frac fraction rate share pct percent")
+_NOT_THE_POLICYS = _set("vf value critic grad gradient reward prompt episode importance lower dual")
 _REWARD = _set("reward rew score")
 _ADVANTAGE = _set("adv advantage")
 _GROUP_FILLER = _set("train training mean avg average group within in intra critic batch")
@@ -66,6 +69,30 @@ def divergences(run: Run) -> list[Signal]:
     """Every KL: a run may log one to its reference policy and one to its previous policy."""
     names = {"kl", "approxkl", "kld", "kldiv"}
     return _all(run, lambda parts: bool(parts & names) and not parts & (_SPREAD | _EXTREME))
+
+
+def gradient_norms(run: Run) -> list[Signal]:
+    """The plainest few, since a log may have one for every layer, and some always leap."""
+
+    def fits(parts: Words) -> bool:
+        named = "gradnorm" in parts or (parts & {"grad", "gradient"} and parts & {"norm", "gnorm"})
+        return bool(named) and not parts & (_SPREAD | _EXTREME | _SHARE | {"layer"})
+
+    return _all(run, fits)[:MOST_NETWORKS]
+
+
+def clipped_share(run: Run) -> Signal | None:
+    """The share of samples outside PPO's clip range. A constant ``clip_ratio`` is that range."""
+
+    def fits(parts: Words) -> bool:
+        named = "clipfrac" in parts or (parts & {"clip", "clipped"} and parts & _SHARE)
+        other = _SPREAD | _EXTREME | _TEXT | _NOT_THE_POLICYS | {"low", "high"}
+        return bool(named) and not parts & other
+
+    def measured(found: Signal) -> bool:
+        return "ratio" not in words(found.name) or found.series.varies
+
+    return _first_share(filter(measured, _all(run, fits)))
 
 
 def completion_length(run: Run) -> Signal | None:

@@ -22,6 +22,13 @@ def latest(y: FloatArray, fewest: int = 10) -> FloatArray:
     return y[-max(fewest, len(y) // 10) :]
 
 
+def clearly_over(y: FloatArray, level: float) -> bool:
+    """Whether the last tenth is, by its median and by two standard errors of its mean."""
+    recent = latest(y)
+    least = min(np.median(recent), recent.mean() - 2 * recent.std() / sqrt(len(recent)))
+    return bool(least >= level)
+
+
 def onset(holds: BoolArray, share: float = 0.5) -> int:
     """The start of the closing stretch in which ``holds`` is true over ``share`` of the time."""
     return len(holds) - 1 - int(np.argmax(np.cumsum(holds[::-1] - share)))

@@ -680,12 +680,13 @@ rlboard compare --json pairs[]: [a, b, ci_lower, ci_upper, difference, improveme
   more_seeds, probability_of_improvement, winner]
 rlboard curve: ['#1', '#1 repeats', --arena takes several, --arena=None, --by=None, --checkpoints=None,
   --day-first, --decimal takes comma, --decimal takes point, --decimal=None, --encoding=None, --fail-on
-    takes collapse, --fail-on takes collapsed, --fail-on takes dead_component, --fail-on takes declining,
-  --fail-on takes entropy_collapse, --fail-on takes improving, --fail-on takes kl_spike, --fail-on
-    takes length_growth, --fail-on takes no_signal, --fail-on takes non_finite, --fail-on takes plateau,
-  --fail-on takes restart, --fail-on takes several, --fail-on takes suspected_hacking, --fail-on takes
-    truncated_completions, --fail-on takes unclear, --fail-on=None, --json, --metric=None, --month-first,
-  --png=None, --sheet=None, --x=None, 'needs #1']
+    takes clip_saturation, --fail-on takes collapse, --fail-on takes collapsed, --fail-on takes dead_component,
+  --fail-on takes declining, --fail-on takes entropy_collapse, --fail-on takes gradient_spike, --fail-on
+    takes improving, --fail-on takes kl_drift, --fail-on takes kl_spike, --fail-on takes length_growth,
+  --fail-on takes no_signal, --fail-on takes non_finite, --fail-on takes plateau, --fail-on takes
+    restart, --fail-on takes several, --fail-on takes suspected_hacking, --fail-on takes truncated_completions,
+  --fail-on takes unclear, --fail-on=None, --json, --metric=None, --month-first, --png=None, --sheet=None,
+  --x=None, 'needs #1']
 rlboard curve --json: [checkpoint_notes, checkpoints, failures, runs]
 rlboard curve --json checkpoints[]: [arena, checkpoints, findings, headline, run]
 rlboard curve --json checkpoints[].checkpoints[]: [best, ci_lower, ci_upper, model, rating, reward,

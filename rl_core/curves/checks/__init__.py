@@ -2,9 +2,12 @@
 
 from collections.abc import Callable
 
+from rl_core.curves.checks.clip_saturation import clip_saturation
 from rl_core.curves.checks.collapse import collapse
 from rl_core.curves.checks.dead_component import dead_component
 from rl_core.curves.checks.entropy_collapse import entropy_collapse
+from rl_core.curves.checks.gradient_spike import gradient_spike
+from rl_core.curves.checks.kl_drift import kl_drift
 from rl_core.curves.checks.kl_spike import kl_spike
 from rl_core.curves.checks.length_growth import length_growth
 from rl_core.curves.checks.no_signal import no_signal
@@ -21,8 +24,11 @@ CHECKS: dict[str, Callable[[Evidence], Finding | Lacks | None]] = {
     for check in (
         restart,
         dead_component,
+        gradient_spike,
         non_finite,
         kl_spike,
+        clip_saturation,
+        kl_drift,
         entropy_collapse,
         length_growth,
         truncated_completions,

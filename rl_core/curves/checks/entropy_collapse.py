@@ -5,7 +5,6 @@ import numpy as np
 from rl_core.curves.evidence import Evidence, Lacks
 from rl_core.curves.signals import entropy, has_continuous_actions
 from rl_core.curves.stretches import onset
-from rl_core.curves.trend import trend
 from rl_core.curves.wording import number, plain
 from rl_core.finding import Finding
 
@@ -29,7 +28,7 @@ def entropy_collapse(evidence: Evidence) -> Finding | Lacks | None:
     if early <= 0 or low[-recent:].mean() < 0.8:
         return None
     at = float(x[onset(low)])
-    learning = _still_learning(evidence, at)
+    learning = evidence.improved_since(at)
     return Finding(
         "entropy_collapse",
         f"Entropy fell from about {number(early)} to {number(float(np.median(y[-recent:])))}, "
@@ -42,9 +41,3 @@ def entropy_collapse(evidence: Evidence) -> Finding | Lacks | None:
         severity="info" if learning else "warning",
         metric=signal.name,
     )
-
-
-def _still_learning(evidence: Evidence, since: float) -> bool:
-    series = evidence.series
-    first = int(np.searchsorted(series.x, since))
-    return trend(series.x[first:], evidence.sign * series.y[first:]).direction == "up"

@@ -4,71 +4,44 @@ KL is in nats whatever the reward, so an absolute floor is fair. Its usual estim
 tails, so one value alone must leap much further than several in a row.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from rl_core.curves.evidence import Evidence, Lacks
+from rl_core.curves.leaps import BLOCK, IN_A_ROW, Leap, first_leap
 from rl_core.curves.signals import Signal, divergences
-from rl_core.curves.wording import number, title
-from rl_core.finding import Finding, Severity
+from rl_core.curves.wording import title
+from rl_core.finding import Finding
 from rl_core.typing import FloatArray
 
-BLOCK = 10
-IN_A_ROW = 3
 SUSTAINED_LEAP = 6.0
 LONE_LEAP = 30.0
 SMALLEST_NATS = 0.1
-
-
-@dataclass(frozen=True)
-class _Spike:
-    signal: Signal
-    index: int
-    usual: float
-    sustained: bool
 
 
 def kl_spike(evidence: Evidence) -> Finding | Lacks | None:
     signals = divergences(evidence.run)
     if not signals:
         return Lacks("a KL divergence, such as kl or approx_kl")
-    spikes = [spike for signal in signals if (spike := _find(signal))]
-    if not spikes:
+    leaps = {signal.name: leap for signal in signals if (leap := kl_leap(signal))}
+    if not leaps:
         return None
-    spike = min(spikes, key=lambda s: (not s.sustained, s.signal.series.x[s.index]))
-    x, y = spike.signal.series.x[spike.index :], spike.signal.series.y[spike.index :]
-    now = float(np.median(y[-BLOCK:]))
-    lasts = spike.sustained and now > SUSTAINED_LEAP / 2 * spike.usual
-    severity: Severity = "warning" if spike.sustained else "info"
+    name, leap = min(leaps.items(), key=lambda item: (not item[1].sustained, item[1].at))
     return Finding(
         "kl_spike",
-        f"{title(spike.signal.name)} leapt from about {number(spike.usual)} to "
-        f"{number(y[: 2 * BLOCK].max())} at {evidence.place(x[0])}"
-        + (f", and is still about {number(now)}." if lasts else ", and came back."),
-        at=float(x[0]),
+        leap.describe(title(name), evidence.place(leap.at)),
+        at=leap.at,
         advice="The policy moved too far at once. Lower the learning rate, clip gradients or "
         "raise the KL penalty, and if the reward suffered, resume from before that point.",
-        severity=severity,
-        metric=spike.signal.name,
+        severity="warning" if leap.sustained else "info",
+        metric=name,
     )
 
 
-def _find(signal: Signal) -> _Spike | None:
+def kl_leap(signal: Signal) -> Leap | None:
     y = signal.series.y
     if len(y) < BLOCK + IN_A_ROW or y.max() < SMALLEST_NATS:
         return None
-    usual = _usual(y)
-    lowest_ahead = np.minimum.reduce([y[k : len(y) - IN_A_ROW + k + 1] for k in range(IN_A_ROW)])
-    # A half-written line may hold "2.5" of "2.5e-05", or "40" of step 400. So a value never counts
-    # alone if it is the last, or if it repeats a step.
-    alone = np.where(np.diff(signal.series.x, prepend=-np.inf) > 0, y, 0)[:-1]
-    for level, leap in ((lowest_ahead, SUSTAINED_LEAP), (alone, LONE_LEAP)):
-        over = (level / leap > usual[: len(level)]) & (level > SMALLEST_NATS)
-        if over.any():
-            index = int(np.argmax(over))
-            return _Spike(signal, index, float(usual[index]), level is lowest_ahead)
-    return None
+    return first_leap(signal.series, _usual(y), SUSTAINED_LEAP, LONE_LEAP, SMALLEST_NATS)
 
 
 def _usual(y: FloatArray) -> FloatArray:

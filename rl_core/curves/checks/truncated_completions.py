@@ -1,10 +1,8 @@
 """Many completions are cut off at the length limit."""
 
-import numpy as np
-
 from rl_core.curves.evidence import Evidence, Lacks
 from rl_core.curves.signals import Signal, completion_length, truncated_share
-from rl_core.curves.stretches import latest, onset
+from rl_core.curves.stretches import clearly_over, latest, onset
 from rl_core.curves.wording import number
 from rl_core.finding import Finding
 
@@ -24,10 +22,7 @@ def truncated_completions(evidence: Evidence) -> Finding | Lacks | None:
 
 def _from_share(evidence: Evidence, signal: Signal) -> Finding | None:
     x, y = signal.series.x, signal.series.y
-    recent = latest(y)
-    if len(y) < FEWEST_VALUES or np.median(recent) < SHARE_CUT:
-        return None
-    if recent.mean() - 2 * recent.std() / np.sqrt(len(recent)) < SHARE_CUT:
+    if len(y) < FEWEST_VALUES or not clearly_over(y, SHARE_CUT):
         return None
     first = onset(y >= SHARE_CUT)
     message = (

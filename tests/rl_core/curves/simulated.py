@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.signal import lfilter
+from scipy.special import expit
 
 from rl_core.curves.names import component_name, evaluation_metric
 from rl_core.curves.run import Run, Series
@@ -42,7 +43,7 @@ def grpo(rng, n=400, groups=8):
     passed = rng.binomial(8, chance) / 8
     tidy = rng.binomial(8 * groups, 0.6 + 0.39 * t) / (8 * groups)
     scatter = 0.35 / np.sqrt(groups)
-    return {
+    columns = {
         "reward": passed.mean(axis=1) + 0.2 * tidy,
         "rewards/accuracy/mean": passed.mean(axis=1),
         "rewards/format/mean": tidy,
@@ -53,6 +54,19 @@ def grpo(rng, n=400, groups=8):
         "completions/mean_length": (300 + 200 * t) * np.exp(scatter * noise(rng, n, 0.3)),
         "completions/clipped_ratio": rng.binomial(8 * groups, 0.02 + 0.08 * t) / (8 * groups),
     }
+    # Tied groups add nothing to the gradient, which leaves the little that the KL penalty gives.
+    own, untied = rng.spawn(1)[0], 1 - columns["frac_reward_zero_std"]
+    norm = (0.5 * np.sqrt(untied) + 1e-3) * np.exp(0.4 * own.standard_t(5, n))
+    clipped = 0.01 * np.exp(0.7 * noise(own, n, 0.3))
+    return columns | {"grad_norm": norm, "clip_ratio/region_mean": clipped}
+
+
+def far_grpo(rng):
+    """No KL penalty: KL follows what is learnt to about a nat, then creeps on at a steady pace."""
+    columns, t = grpo(rng), np.linspace(0, 1, 400)
+    learnt = np.maximum.accumulate(rolling(columns["reward"], 60)[30:])
+    learnt = np.r_[np.zeros(30), (learnt - learnt[0]) / np.ptp(learnt)]
+    return columns | {"kl": (0.01 + 0.7 * learnt + 0.4 * t) * np.exp(0.5 * noise(rng, 400, 0.3))}
 
 
 def ppo(rng, n=400):
@@ -60,12 +74,15 @@ def ppo(rng, n=400):
     t = np.linspace(0, 1, n)
     skill = 100 + 300 / (1 + np.exp(4 - rng.uniform(8, 25) * t)) + 15 * noise(rng, n, 0.9)
     reward = rolling(skill + 40 * rng.normal(size=n), 20)
+    own = rng.spawn(1)[0]
     return {
         "rollout/ep_rew_mean": reward,
         "rollout/ep_len_mean": reward,
         "eval/mean_reward": every(10, skill + 30 * rng.normal(size=n)),
         "train/entropy_loss": -(0.2 + 0.49 * np.exp(-3 * t)) * np.exp(0.1 * noise(rng, n, 0.8)),
         "train/approx_kl": (0.008 + 0.01 * t) * np.exp(0.6 * noise(rng, n, 0.3)),
+        "train/clip_fraction": expit(-2.5 + 1.5 * t + 0.5 * noise(own, n, 0.8)),
+        "train/grad_norm": (1 + 4 * t) * np.exp(0.6 * noise(own, n, 0.8)),
     }
 
 
@@ -77,6 +94,7 @@ def stalled(rng, n=400):
 HEALTHY_RUNS = {
     "GRPO": grpo,
     "GRPO, one group a step": lambda rng: grpo(rng, groups=1),
+    "GRPO, KL near a nat": far_grpo,
     "PPO": ppo,
     "stalled": stalled,
 }

@@ -12,6 +12,7 @@ STEP = np.arange(1, 401)
 LATE = STEP > 300
 RAMP = np.clip((STEP - 250) / 100, 0, 1)
 LENGTH, CUT, TIED = "completions/mean_length", "completions/clipped_ratio", "frac_reward_zero_std"
+CLIPPED = "clip_ratio/region_mean"
 
 
 def healthy(*without, **options):
@@ -33,6 +34,9 @@ FAULTS = {
     "dead_component": ("rewards/format/mean", lambda y: 0 * y, 1, 1),
     "non_finite": ("kl", lambda y: np.where(LATE, np.inf, y), 301, 301),
     "kl_spike": ("kl", lambda y: np.where(LATE & (STEP < 306), 3, y), 301, 301),
+    "gradient_spike": ("grad_norm", lambda y: np.where(LATE & (STEP < 306), 60, y), 301, 301),
+    "clip_saturation": (CLIPPED, lambda y: y + 0.6 * LATE, 301, 301),
+    "kl_drift": ("kl", lambda y: y + 1.5 * RAMP, 250, 310),
     "entropy_collapse": ("entropy", lambda y: np.where(LATE, y / 30, y), 301, 301),
     "length_growth": (LENGTH, lambda y: y * (1 + 2 * RAMP), 240, 300),
     "truncated_completions": (CUT, lambda y: y + 0.5 * LATE, 299, 303),
@@ -138,6 +142,73 @@ def test_one_high_kl_value_counts_only_if_it_is_enormous(height, severities):
     assert [found.severity for found in findings(columns)] == severities
 
 
+@pytest.mark.parametrize(
+    ("kind", "groups", "least"),
+    [
+        ("gradient_spike", 8, 90),
+        ("gradient_spike", 1, 90),
+        ("clip_saturation", 8, 95),
+        ("kl_drift", 8, 55),
+        ("kl_drift", 1, 55),
+    ],
+)
+def test_planted_faults_of_the_optimiser_are_mostly_found(kind, groups, least):
+    spoil = {
+        "gradient_spike": lambda y: np.where(LATE & (STEP <= 310), 100 * y, y),
+    }.get(kind, FAULTS[kind][1])
+    rng, name, found = np.random.default_rng(5), FAULTS[kind][0], 0
+    for _ in range(100):
+        columns = grpo(rng, groups=groups)
+        found += kind in kinds(columns | {name: spoil(columns[name])})
+    print(f"{kind} found in 100 runs with {groups} groups a step: {found}")
+    assert found >= least
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1e6])
+@pytest.mark.parametrize(("height", "severities"), [(20, []), (500, ["info"])])
+def test_one_high_gradient_norm_counts_only_if_it_is_enormous(scale, height, severities):
+    columns = healthy()
+    columns["grad_norm"][300] = height
+    columns["grad_norm"] *= scale
+    assert [found.severity for found in findings(columns)] == severities
+
+
+def test_the_first_gradient_after_a_long_run_of_ties_is_no_spike():
+    columns = healthy()
+    columns["grad_norm"][:150] *= 1e-4
+    assert kinds(columns) == ["gradient_spike"]
+    columns[TIED][:150] = 1
+    assert kinds(columns) == []
+
+
+def test_a_gradient_that_blows_up_is_listed_before_the_nan_that_it_led_to():
+    columns = healthy()
+    columns["grad_norm"][300:] = np.r_[3.0 ** np.arange(1, 16), np.full(85, np.inf)]
+    assert kinds(columns) == ["gradient_spike", "non_finite"]
+
+
+def test_clipping_is_only_a_remark_while_the_reward_climbs():
+    clipped = 0.1 + 0.6 * LATE
+    for reward, severity in ((STEP, "info"), (np.minimum(STEP, 200), "warning")):
+        (found,) = findings({"reward": reward, "clip_fraction": clipped})
+        assert found.severity == severity
+        assert found.message.startswith("70% of samples since step 301 ")
+
+
+@pytest.mark.parametrize(
+    ("name", "height", "stops", "expected"),
+    [
+        ("kl", 2, 100, ["kl_drift"]),
+        ("kl", 2, 400, []),
+        ("kl", 0.3, 100, []),
+        ("objective/kl", 10, 100, []),
+        ("objective/kl", 60, 100, ["kl_drift"]),
+    ],
+)
+def test_kl_drifts_only_if_it_gets_far_and_the_reward_has_stopped(name, height, stops, expected):
+    assert kinds({"reward": np.minimum(STEP, stops), name: height * (STEP / 400)}) == expected
+
+
 def test_entropy_collapse_is_seen_through_a_negated_entropy():
     columns = ppo(np.random.default_rng(4))
     columns["train/entropy_loss"][300:] /= 50
@@ -166,8 +237,9 @@ def test_each_check_that_lacks_its_columns_says_what_it_needs():
     assert summarise(as_run(healthy())).unchecked == ()
     assert summarise(as_run(healthy("kl"))).unchecked == (
         "KL spike: the check needs a KL divergence, such as kl or approx_kl.",
+        "KL drift: the check needs a KL divergence, such as kl or approx_kl.",
     )
-    assert len(summarise(as_run({"reward": STEP})).unchecked) == 7
+    assert len(summarise(as_run({"reward": STEP})).unchecked) == 10
 
 
 @pytest.mark.parametrize("n", [1, 2, 11, 13, 21, 31])

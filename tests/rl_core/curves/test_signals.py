@@ -45,6 +45,36 @@ def test_each_tools_name_is_found_among_lookalikes(find, name):
     assert find(run_with(*DECOYS, name)).name == name
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "train/clip_fraction",
+        "ClipFrac",
+        "actor/pg_clipfrac",
+        "clip_ratio/region_mean",
+        "clip_ratio",
+    ],
+)
+def test_the_policys_clipped_share_is_found_among_other_clipping(name):
+    others = (
+        *("train/clip_range", "critic/vf_clipfrac", "val/clipfrac_avg", "actor/pg_clipfrac_lower"),
+        *("completions/clipped_ratio", "response_length/clip_ratio", "prompt_length/clip_ratio"),
+        *("clip_ratio/high_max", "clip_ratio/low_mean", "grad_clip_fraction"),
+    )
+    assert signals.clipped_share(run_with(*others)) is None
+    assert signals.clipped_share(run_with(*others, name)).name == name
+
+
+def test_a_constant_clip_ratio_is_a_setting():
+    assert signals.clipped_share(as_run({"reward": [0, 1], "clip_ratio": [0.6, 0.6]})) is None
+
+
+@pytest.mark.parametrize("name", ["grad_norm", "actor/grad_norm", "learner/grad_gnorm", "GradNorm"])
+def test_a_gradients_norm_is_found_among_other_norms(name):
+    run = run_with("max_grad_norm", "learner/var_gnorm", "param_norm", "grad_norm/layer_3", name)
+    assert [signal.name for signal in signals.gradient_norms(run)] == [name]
+
+
 def test_the_entropy_loss_of_stable_baselines_is_minus_the_entropy():
     run = as_run({"reward": [0, 1], "train/entropy_loss": [-0.69, -0.5]})
     assert np.array_equal(signals.entropy(run).series.y, [0.69, 0.5])

@@ -72,7 +72,10 @@ def test_a_gate_that_lacks_its_columns_says_so(cli, frame, tmp_path):
     frame.drop(columns="kl").to_csv(tmp_path / "a.csv", index=False)
     outcome = cli("curve", tmp_path / "a.csv", "--fail-on", ",".join(CHECKS))
     assert outcome.code == 0
-    assert outcome.err.startswith("--fail-on kl_spike cannot trip for a.")
+    assert [line.partition(" cannot trip for a. ")[0] for line in outcome.err.splitlines()] == [
+        "--fail-on kl_drift",
+        "--fail-on kl_spike",
+    ]
 
 
 def test_every_run_trips_on_some_verdict(cli, frame, tmp_path):

@@ -1,0 +1,60 @@
+"""The gradient's norm leaps far above anything that it reached lately.
+
+Healthy norms have heavy tails, and all but vanish on a step whose groups are tied. So the usual
+level is a high one, taken over a long stretch without such steps.
+"""
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from rl_core.curves.evidence import Evidence, Lacks
+from rl_core.curves.leaps import BLOCK, first_leap
+from rl_core.curves.run import Series
+from rl_core.curves.signals import gradient_norms, tied_groups
+from rl_core.curves.wording import title
+from rl_core.finding import Finding
+from rl_core.typing import FloatArray
+
+SUSTAINED_LEAP = 10.0
+LONE_LEAP = 100.0
+FEWEST_BLOCKS, MOST_BLOCKS = 3, 10
+
+
+def gradient_spike(evidence: Evidence) -> Finding | Lacks | None:
+    signals = gradient_norms(evidence.run)
+    if not signals:
+        return Lacks("the gradient's norm, such as grad_norm")
+    ties = tied_groups(evidence.run)
+    idle = ties.series.x[ties.series.y == 1] if ties else np.empty(0)
+    leaps = {}
+    for signal in signals:
+        x, y = signal.series.x, signal.series.y
+        learning = (y > 0) & ~np.isin(x, idle)
+        norms = Series(x[learning], y[learning])
+        if len(norms) > (FEWEST_BLOCKS + 1) * BLOCK and (
+            leap := first_leap(norms, _usual(norms.y), SUSTAINED_LEAP, LONE_LEAP)
+        ):
+            leaps[signal.name] = leap
+    if not leaps:
+        return None
+    name, leap = min(leaps.items(), key=lambda item: (not item[1].sustained, item[1].at))
+    return Finding(
+        "gradient_spike",
+        leap.describe(title(name), evidence.place(leap.at)),
+        at=leap.at,
+        advice="Read the batches at that point for extreme rewards or lengths. Clip gradients or "
+        "lower the learning rate, and if the reward suffered, resume from before it.",
+        severity="warning" if leap.sustained else "info",
+        metric=name,
+    )
+
+
+def _usual(y: FloatArray) -> FloatArray:
+    """At each value, the second highest of the peaks of the blocks before it.
+
+    The block just before its own is left out, so that a leap which builds up does not hide itself.
+    """
+    peaks = y[: len(y) // BLOCK * BLOCK].reshape(-1, BLOCK).max(axis=1)
+    recent = sliding_window_view(np.pad(peaks, (MOST_BLOCKS - FEWEST_BLOCKS, 0)), MOST_BLOCKS)
+    tops = np.r_[np.full(FEWEST_BLOCKS + 1, np.inf), np.sort(recent, axis=1)[:, -2]]
+    return np.repeat(tops, BLOCK)[: len(y)]
