@@ -122,6 +122,13 @@ def load(
     )
 
 
+def count_records(connection: Connection, file_id: int) -> int:
+    """Those that count, without loading them."""
+    first = select(files.c.first_generation).where(files.c.id == file_id).scalar_subquery()
+    which = (chunks.c.file_id == file_id) & (chunks.c.generation >= first)
+    return int(connection.scalar(select(func.sum(chunks.c.records)).where(which)) or 0)
+
+
 def compact(connection: Connection, file_id: int, generation: int, path: Path) -> None:
     """Merge the small chunks at the end, so that the cost does not grow with the file."""
     newest = select(chunks.c.id, chunks.c.records).where(_of(file_id, generation))

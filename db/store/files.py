@@ -100,6 +100,11 @@ def load_tables(
         raise
 
 
+def count_records(store: Engine, records: Sequence[FileRecord]) -> list[int]:
+    with reading(store) as connection:
+        return [chunks.count_records(connection, record.id) for record in records]
+
+
 def _mark_damaged(store: Engine, project_id: int, error: DamagedCopy) -> None:
     with writing(store, lock=project_id) as connection:
         record = find_file(connection, project_id, str(error.path))

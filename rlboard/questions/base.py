@@ -43,6 +43,9 @@ class ProjectData(Protocol):
     def dataset(self, entry: Entry) -> Dataset:
         """Its decoded tables. Ask inside `remember`, so that they are loaded only on a change."""
 
+    def sizes(self, entry: Entry) -> Sequence[int]:
+        """How many records each of its tables has, without loading them."""
+
     def remember(self, key: Hashable, entries: Sequence[Entry], compute: Callable[[], T]) -> T:
         """`compute()`, shared by all viewers and repeated only when one of `entries` changes."""
 

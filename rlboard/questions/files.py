@@ -14,6 +14,7 @@ from rl_core.wording import counted
 from rlboard.questions.agents import agent_log
 from rlboard.questions.arenas import battle_log
 from rlboard.questions.base import Entry, ProjectData, Question
+from rlboard.questions.run_logs import run_log
 
 _AREAS: dict[Kind, str] = {
     "runs": "Training",
@@ -110,7 +111,7 @@ class TakeInventory(Question[Inventory]):
 
 def _report(data: ProjectData, entry: Entry) -> DatasetReport:
     def read() -> DatasetReport:
-        dataset = data.dataset(entry)
+        sizes = data.sizes(entry)
         skipped: Sequence[object]
         try:
             if entry.kind == "battles":
@@ -121,17 +122,18 @@ def _report(data: ProjectData, entry: Entry) -> DatasetReport:
                 alike = alike_names_note(agent.calls["tool_name"].dropna().unique(), "tools")
                 skipped, notes = agent.skipped, (*agent.notes, *alike)
             else:
-                content = dataset.read()
+                is_run = entry.kind == "runs"
+                content = run_log(data, entry) if is_run else data.dataset(entry).read()
                 skipped, notes = content.skipped, content.notes
         except ValueError as error:
-            skipped, notes = dataset.skipped, (str(error),)
+            skipped, notes = data.dataset(entry).skipped, (str(error),)
         return DatasetReport(
             entry.name,
             _AREAS[entry.kind],
             entry.format,
             entry.home,
-            len(dataset.tables),
-            sum(map(len, dataset.tables)) or None,
+            len(sizes),
+            sum(sizes) or None,
             len(skipped),
             entry.modified,
             (*notes, *map(str, skipped[:_MOST_LISTED])),

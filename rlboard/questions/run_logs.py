@@ -14,7 +14,7 @@ def every_run(data: ProjectData) -> list[tuple[Entry, Run]]:
     found: list[tuple[Entry, Run]] = []
     for entry in data.entries("runs"):
         with suppress(InputError):  # `ListRuns` reports it.
-            found += ((entry, run) for run in _runs(data, entry))
+            found += ((entry, run) for run in run_log(data, entry).runs)
     return found
 
 
@@ -26,18 +26,19 @@ def find_run(data: ProjectData, name: str, x: str | None) -> tuple[Entry, Run]:
     entries = (entry for entry in data.entries("runs") if may_hold(entry, name))
     # Longest first: "log 2" is a file of its own before it is a part of "log".
     for entry in sorted(entries, key=lambda entry: -len(entry.name)):
-        for run in _runs(data, entry, x):
+        for run in run_log(data, entry, x).runs:
             if run.name == name:
                 return entry, run
     raise NotFound(f"There is no run called {name!r} in this project.")
 
 
-def _runs(data: ProjectData, entry: Entry, x: str | None = None) -> tuple[Run, ...]:
+def run_log(data: ProjectData, entry: Entry, x: str | None = None) -> RunLog:
     log: RunLog = data.remember(("runs", x), [entry], lambda: data.dataset(entry).read(x))
-    return log.runs
+    return log
 
 
 def run_rows(data: ProjectData, entry: Entry) -> tuple[RunRow, ...]:
-    return data.remember(
-        "run rows", [entry], lambda: tuple(run_row(r, summarise(r)) for r in _runs(data, entry))
-    )
+    def rows() -> tuple[RunRow, ...]:
+        return tuple(run_row(run, summarise(run)) for run in run_log(data, entry).runs)
+
+    return data.remember("run rows", [entry], rows)

@@ -63,6 +63,9 @@ class FccsSource:
         served = Format(entry.format, "agent", lambda _: False, lambda _: self.offered().log)
         return Dataset(served, Path(entry.home), entry.name, ())
 
+    def sizes(self, entry: Entry) -> Sequence[int]:
+        return ()
+
     def remember(self, key: Hashable, entries: Sequence[Entry], compute: Callable[[], T]) -> T:
         return self._memo.get(key, self.version(), compute)
 

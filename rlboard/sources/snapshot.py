@@ -15,7 +15,7 @@ from db.readers.dataset import Dataset, Format, Kind, copies, distinct_names
 from db.readers.registry import format_named
 from db.readers.settings import SETTINGS, settings_of
 from db.store.chunks import Recent
-from db.store.files import FileRecord, list_files, load_tables
+from db.store.files import FileRecord, count_records, list_files, load_tables
 from db.store.ledger import Ledger, load_ledger
 from db.store.projects import Project
 from rlboard.memo import Memo
@@ -80,6 +80,11 @@ class Snapshot:
             load_tables(self._store, stored.settings),
             stored.has_copy,
         )
+
+    def sizes(self, entry: Entry) -> Sequence[int]:
+        if entry in self._databases:
+            return [len(table) for table in self._databases[entry].tables]
+        return count_records(self._store, self._records[entry].tables)
 
     def remember(self, key: Hashable, entries: Sequence[Entry], compute: Callable[[], T]) -> T:
         homes = tuple(entry.home for entry in entries)
