@@ -8,7 +8,8 @@ from rl_core.curves.signals import Signal, divergences
 from rl_core.curves.wording import number, plain, title
 from rl_core.finding import Finding
 
-FEWEST_VALUES = 60
+# In fewer, noise too often hides what a run that is still learning has gained.
+FEWEST_VALUES = 150
 GROWTH = 3.0
 SMALLEST_NATS = 0.5
 # TRL's objective/kl is summed over the tokens of a completion.
@@ -39,10 +40,10 @@ def _drift(evidence: Evidence, signal: Signal) -> Finding | None:
             return Finding(
                 "kl_drift",
                 f"{title(signal.name)} crept from about {number(before)} to {number(now)}, "
-                f"starting near {evidence.place(at)}, and "
-                f"{' and '.join(map(plain, gained))} did not improve.",
+                f"starting near {evidence.place(at)}, with no clear gain in "
+                f"{' or '.join(map(plain, gained))}.",
                 at=at,
-                advice="The policy keeps moving and gains nothing by it. Read recent samples, "
+                advice="The policy keeps moving with little to show for it. Read recent samples, "
                 "then raise the KL penalty or lower the learning rate, or stop and keep a "
                 "checkpoint from before that point.",
                 metric=signal.name,
