@@ -1,6 +1,7 @@
 import json
 from math import log10, sqrt
 from statistics import NormalDist
+from unittest.mock import Mock
 
 import pytest
 from pytest import approx  # noqa: PT013
@@ -23,6 +24,7 @@ from rlboard.questions.arena_views import (
 )
 from rlboard.questions.arenas import ArenaLeaderboard, ArenaNames, Selection
 from rlboard.questions.files import ListFiles, PreviewFile
+from rlboard.ranking import rank_logs
 from rlboard.workspace import Workspace
 
 VOTES = Selection(("votes",), RankOptions(IntervalOptions("sandwich")))
@@ -111,6 +113,18 @@ def test_history_refits_on_the_battles_up_to_each_date(ask, reversal):
     assert history.battles == (50, 150, 160)
     assert history.tracks[0].rating[:2] == approx([1000 + 200 * log10(r) for r in (4, 0.5)])
     assert history.headline == "b has led since 2024-02-05, after a."
+
+
+def test_picking_other_models_for_a_history_fits_nothing_again(reversal, tmp_path, monkeypatch):
+    fit = Mock(wraps=rank_logs)
+    monkeypatch.setattr("rlboard.questions.arena_views.rank_logs", fit)
+    store = open_store(f"sqlite:///{tmp_path}/store.db")
+    workspace = Workspace(store, settle_seconds=0)
+    workspace.ingest(workspace.open_paths([reversal], "test"))
+    for model in "ab":
+        history = workspace.source("test").ask(RatingHistory(VOTES, (model,)))
+        assert ([track.model for track in history.tracks], fit.call_count) == ([model], 3)
+    store.dispose()
 
 
 def test_a_new_model_does_not_move_the_others_history(ask, votes):
