@@ -21,7 +21,8 @@ from db.errors import DamagedCopy, InputError, StoreError
 from db.ingest import Progress, read_change, stamp_of
 from db.mending import read_again
 from db.posted import has_no_file
-from db.readers.files import find_files, is_incidental, no_files
+from db.readers.files import NO_LOG, find_files, is_incidental, is_summary, no_files
+from db.readers.registry import format_named
 from db.store.files import Change, FileRecord, list_files, load_generations, save, storable
 from db.store.projects import Project, followed
 
@@ -195,6 +196,11 @@ def _failed(record: FileRecord, stamp: list[int] | None, error: Exception) -> Ch
 
 def _excused(change: Change, named: bool) -> Change:
     record = change.record
+    if not named and record.mapping is None and record.format and change.table is not None:
+        with suppress(Exception):  # A reader's failure is shown when its dataset is asked for.
+            if is_summary(format_named(record.format), change.table):
+                error = f"{record.path}: {NO_LOG}"
+                record = replace(record, format=None, home=None, label=None, error=error)
     passed_over = record.format is None and not named and is_incidental(Path(record.path))
     return replace(change, record=replace(record, passed_over=passed_over))
 

@@ -15,6 +15,7 @@ from db.decoding.table import Table
 from db.errors import InputError
 from db.readers.dataset import Dataset, Format, Kind, copies, distinct_names
 from db.readers.registry import recognise, unrecognised
+from db.readers.runs.any_log import ANY_LOG
 from db.readers.settings import HYDRA, SETTINGS, places_around, places_beside, settings_of
 
 _ENDINGS = frozenset(
@@ -26,6 +27,7 @@ _BESIDE_MODELS = re.compile(
     r"|(adapter|generation)_config|wandb-(metadata|summary))\.(json|txt)"
 )  # No logs, and some are large.
 _NOT_DATA = frozenset({"__pycache__", "node_modules", "site-packages", "__MACOSX"})
+NO_LOG = "passed over, as JSON with no sign of training. To draw such a file, name it on its own."
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,16 @@ def is_incidental(path: Path) -> bool:
     return path.suffix.lower() in (".json", ".txt")
 
 
+def is_summary(format: Format | None, table: Table) -> bool:
+    """A JSON document with numbers in it, but no sign of training. In a folder, it is no run."""
+    if format is not ANY_LOG or table.meta.get("syntax") != "json":
+        return False
+    try:
+        return all(run.doubt for run in Dataset(format, table.path, "", (table,)).read().runs)
+    except InputError:
+        return False
+
+
 def absolute(path: str | Path) -> Path:
     """The name a file is known by. Links are kept, so a `latest` link can be repointed."""
     return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
@@ -86,7 +98,7 @@ def read_paths(paths: Iterable[str | Path], kind: Kind, force: Format | None = N
     """
     matched: dict[Path, tuple[Format, Table]] = {}
     failures: list[str] = []
-    passed_over: list[Path] = []
+    passed_over: dict[str, list[Path]] = defaultdict(list)
     settings: dict[Path, Table] = {}
     roots = list(map(absolute, paths))
     for root in roots:
@@ -104,7 +116,10 @@ def read_paths(paths: Iterable[str | Path], kind: Kind, force: Format | None = N
                     continue
                 format = recognise(table, kind if file == root or force else None) or force
                 if format is None and file != root and is_incidental(file):
-                    passed_over.append(file)
+                    passed_over["passed over, as holding no known kind of data."].append(file)
+                    continue
+                if kind == "runs" and file != root and is_summary(format, table):
+                    passed_over[NO_LOG].append(file)
                     continue
                 if format is None:
                     raise unrecognised(table, kind)
@@ -114,9 +129,9 @@ def read_paths(paths: Iterable[str | Path], kind: Kind, force: Format | None = N
                     failures.append(f"{file}: left out, as its format is {format.name}.")
             except InputError as error:
                 failures.append(str(error))
-    if passed_over:
-        more = f" and {len(passed_over) - 1:,} more" if len(passed_over) > 1 else ""
-        failures.append(f"{passed_over[0]}{more}: passed over, as holding no known kind of data.")
+    for why, (first, *others) in passed_over.items():
+        more = f" and {len(others):,} more" if others else ""
+        failures.append(f"{first}{more}: {why}")
     return Found(_grouped(matched.values(), settings), tuple(failures))
 
 
