@@ -70,8 +70,7 @@ def compare(
         folders = {run.name: folder_of(d.home) for d, found in read.items() for run in found}
         grouped = group_by(runs, by or NAME, folders)
     result = compare_runs(grouped, metric, at)
-    said = dict.fromkeys(note for run in runs for note in (*run.notes, *run.problems))
-    return replace(result, notes=(*result.notes, *notes, *said))
+    return replace(result, notes=(*result.notes, *notes))
 
 
 def compare_score_tables(

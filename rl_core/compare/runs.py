@@ -9,7 +9,7 @@ import numpy as np
 from rl_core.compare.errors import ComparisonError
 from rl_core.compare.result import Band, Comparison, Group
 from rl_core.compare.welch import margin, welch
-from rl_core.curves.names import lower_is_better
+from rl_core.curves.names import is_reward, lower_is_better
 from rl_core.curves.reduction import bucket_means
 from rl_core.curves.run import Run, Series
 from rl_core.curves.summary import find_metric
@@ -33,6 +33,11 @@ def compare_runs(
             f"A comparison needs two groups, but there is only {', '.join(groups)}."
         )
     every = [run for runs in groups.values() for run in runs]
+    if not metric and (guessed := next((run for run in every if run.doubt), None)):
+        raise ComparisonError(
+            f"{guessed.name} shows no sign of training or has no reward, so {guessed.reward} "
+            "would be only a guess. Say what to compare with --metric, or under Metric on the page."
+        )
     x_name = _one({run.x_name for run in every}, "x axes", "--x")
     name = _one({find_metric(run, metric) for run in every}, "metrics", "--metric")
     curves = {
@@ -48,6 +53,11 @@ def compare_runs(
     results = {g: {n: _result(s, stretch) for n, s in runs.items()} for g, runs in alive.items()}
     values = {group: np.array(list(found.values())) for group, found in results.items() if found}
     sign, pairs = -1 if lower_is_better(name) else 1, list(combinations(values, 2))
+    notes = _notes(curves, alive, x_name, end)
+    if not metric and not is_reward(name):
+        better = "higher" if sign > 0 else "lower"
+        notes += (f"No column is named like a reward, so {name} is used, with {better} as better.",)
+    said = dict.fromkeys(note for run in every for note in (*run.notes, *run.problems))
     return Comparison(
         metric=name,
         x=x_name,
@@ -55,7 +65,7 @@ def compare_runs(
         groups=tuple(_group(g, curves[g], results[g], (start, end)) for g in groups),
         pairs=tuple(welch((a, b), values[a], values[b], len(pairs), sign) for a, b in pairs),
         best=max(values, key=lambda group: sign * values[group].mean()),
-        notes=_notes(curves, alive, x_name, end),
+        notes=(*notes, *said),
     )
 
 

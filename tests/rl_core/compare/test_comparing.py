@@ -150,3 +150,24 @@ def test_the_real_score_table_gives_the_expected_iqm(cli, shared):
     expected = json.loads((shared / "data/runs/expected.json").read_text())["atari100k/scores.csv"]
     groups = cli("compare", shared / "data/runs/atari100k/scores.csv", "--json").json["groups"]
     assert {group["name"]: group["iqm"] for group in groups} == pytest.approx(expected["iqm"])
+
+
+def test_a_guessed_column_is_compared_only_when_it_is_named(ask, tmp_path):
+    for group, level in {"north": 50, "south": 0}.items():
+        for seed in range(3):
+            rows = "".join(f"town{i},{level + seed + i % 3}\n" for i in range(30))
+            (tmp_path / f"{group}_seed{seed}.csv").write_text(f"place,rain\n{rows}")
+    for asking in (lambda: compare(tmp_path), lambda: ask(CompareRuns(), tmp_path)):
+        with pytest.raises(ValueError, match="rain would be only a guess"):
+            asking()
+    assert compare(tmp_path, metric="rain").pairs[0].winner == "north"
+
+
+def test_the_page_names_a_stand_in_for_the_reward_and_what_was_skipped(ask, tmp_path):
+    for name in ("a_seed0", "b_seed0"):
+        write(tmp_path / f"{name}.csv", 0, metric="cost")
+    with (tmp_path / "b_seed0.csv").open("a") as log:
+        log.write("101,oops\n")
+    stand_in, bad_cell = ask(CompareRuns(), tmp_path).notes
+    assert "cost is used, with lower as better" in stand_in
+    assert "line 102" in bad_cell
