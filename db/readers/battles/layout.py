@@ -39,7 +39,7 @@ _ROLES = {
     "experiment": ("experiment", "exp_name"),
 }
 
-Style = Literal["winner", "twice", "one_hot", "scores", "implied", "preference"]
+Style = Literal["winner", "twice", "one_hot", "scores", "implied", "preference", "tallies"]
 
 
 @dataclass(frozen=True)
@@ -78,7 +78,8 @@ def holds_battles(table: Table) -> bool:
     """Columns named for two models are enough, so that a missing verdict gets its own error."""
     if _first_pair(table, (*_MODEL_SIDES, *_IMPLIED)):
         return True
-    return bool(_first_pair(table, SIDES) and _find_verdict(table))
+    sides = _first_pair(table, SIDES)
+    return bool(sides and (_find_verdict(table) or _find_tallies(table, *sides)))
 
 
 def find_layout(table: Table, chosen: Columns) -> Layout:
@@ -106,6 +107,8 @@ def find_layout(table: Table, chosen: Columns) -> Layout:
         return Layout(*sides, "winner", (table.require(chosen.winner),))
     if verdict := _find_verdict(table):
         return Layout(*sides, *verdict)
+    if tallies := _find_tallies(table, *sides):
+        return Layout(*sides, "tallies", tallies)
     raise _missing(table, "who won", "--winner COLUMN or --scores COLUMN_A:COLUMN_B")
 
 
@@ -126,6 +129,20 @@ def _find_verdict(table: Table) -> tuple[Style, tuple[str, ...]] | None:
         return "one_hot", (*one_hot, tie) if tie else one_hot
     winner = table.find(*_VERDICTS)
     return ("winner", (winner,)) if winner else None
+
+
+def _find_tallies(table: Table, a: str, b: str) -> tuple[str, ...] | None:
+    """Each side's wins, named for its column or for that column's last word, and the ties."""
+    ends = tuple(column_key(name).rpartition("_")[2] for name in (a, b))
+    forms = tuple(
+        (form.format(first), form.format(second))
+        for first, second in ((a, b), ends)
+        for form in ("{}_wins", "wins_{}")
+    )
+    wins, ties = _first_pair(table, forms), table.find("ties", "draws", "tie", "draw")
+    if wins is None or wins[0] == wins[1]:
+        return None
+    return (*wins, ties) if ties else wins
 
 
 def _first_pair(table: Table, pairs: tuple[tuple[str, str], ...]) -> tuple[str, str] | None:

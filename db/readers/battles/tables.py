@@ -12,6 +12,7 @@ from db.decoding.limits import check_models
 from db.decoding.table import Table
 from db.readers.battles.layout import Columns, Layout, find_layout, find_roles, holds_battles
 from db.readers.battles.log import BattleLog, no_battles
+from db.readers.battles.tallies import as_counted_battles
 from db.readers.battles.verdicts import Sides, read_verdicts, unusable
 from db.readers.dataset import Dataset, Format
 from rl_core.typing import FloatArray
@@ -32,8 +33,11 @@ def read_battle_table(dataset: Dataset, chosen: Columns | None = None) -> Battle
 def battles_in(table: Table, chosen: Columns, time: FloatArray | None = None) -> BattleLog:
     """`time` dates the rows in place of the table's own column."""
     layout = find_layout(table, chosen)
+    tallied = None
+    if layout.style == "tallies":
+        table, tallied = as_counted_battles(table, layout, LARGEST_COUNT)
     sides = _read_sides(table, layout)
-    verdicts = read_verdicts(table, layout, sides, chosen)
+    verdicts = tallied or read_verdicts(table, layout, sides, chosen)
     weight, why_no_weight = _read_weights(table)
     nameless = 0 if sides.names[:1] == [""] else -1
     faults: list[tuple[np.ndarray, Callable[[int], str]]] = [

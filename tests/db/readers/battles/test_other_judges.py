@@ -61,3 +61,23 @@ def test_arena_hard_games_are_battles_with_the_baseline_first_and_then_second(tm
     board = rank(tmp_path)
     assert tallies(board) == {"new": (4, 1, 1), named.get("baseline", "baseline"): (1, 4, 1)}
     assert board.skipped == 3
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        ("Agent_1", "Agent_2", "Agent_1_Wins", "Agent_2_Wins", "Draws"),
+        ("model_a", "model_b", "wins_a", "wins_b", "ties"),
+    ],
+)
+def test_tallies_are_numbers_of_battles_and_shares_are_skipped(tmp_path, columns):
+    rows = [("x", "y", 7, 2, 1), ("y", "x", 0, 5, 0), ("x", "y", 0.6, 0.4, 0), ("x", "y", 0, 0, 0)]
+    pd.DataFrame(rows, columns=columns).assign(count=10).to_csv(tmp_path / "t.csv", index=False)
+    board = rank(tmp_path)
+    assert (tallies(board), board.skipped) == ({"x": (12, 2, 1), "y": (2, 12, 1)}, 2)
+
+
+@pytest.mark.parametrize(("wins", "warned"), [(2, True), (3, False)])
+def test_tallies_listed_both_ways_round_are_pointed_out(cli, tmp_path, wins, warned):
+    (tmp_path / "t.csv").write_text(f"model_a,model_b,a_wins,b_wins\nx,y,7,2\ny,x,{wins},7\n")
+    assert ("count twice" in cli("rank", tmp_path, "--json").err) == warned
