@@ -50,6 +50,12 @@ def read_calls(dataset: Dataset, columns: Sequence[Mapping[str, str]]) -> AgentL
         for table, found in zip(dataset.tables, columns, strict=True)
         if "no_unit" in found and not found.keys() & {"execution_time_ms", "seconds"}
     ]
+    notes += [
+        f"{table.path}: no column names a session, so there are no episodes or sequences. "
+        "If one does, rename it session_id."
+        for table, found in zip(dataset.tables, columns, strict=True)
+        if "session_id" not in found
+    ]
     again = rows["call_id"].notna() & rows.duplicated(["session_id", "call_id"], keep="last")
     if again.any():
         notes.append(
@@ -100,7 +106,9 @@ class _Cells:
         self._report(tool & blank, "the call does not say whether it succeeded")
         self._report(~tool & judged, "the call names no tool")
         self._report(~tool & blank & ~session, "it names no session and no tool")
-        self._report(tool & judged & ~session, "the call has no session, so it is in no episode")
+        if "session_id" in self.found:
+            lone = tool & judged & ~session
+            self._report(lone, "the call has no session, so it is in no episode")
         totals = ~tool & blank & rows["outcome"].isna()
         totals &= rows["session_id"].where(totals).str.fullmatch(_TOTALS, case=False, na=False)
         self._report(totals, "it is a row of totals")

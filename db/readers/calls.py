@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from db.decoding.table import Table
 from db.readers.dataset import Dataset, Format
+from rl_core.curves.names import training_reward, x_candidates
 
 if TYPE_CHECKING:
     from rl_core.agent.log import AgentLog
@@ -49,7 +50,14 @@ def _columns(table: Table) -> dict[str, str]:
 
 def _matches(table: Table) -> bool:
     roles = _columns(table).keys()
-    return {"session_id", "tool_name"} <= roles and bool(roles & {"success", "is_error", "status"})
+    if "tool_name" not in roles or not roles & {"success", "is_error", "status"}:
+        return False
+    # The log of training an agent may name a tool and its success too.
+    return "session_id" in roles or not _names_training(table)
+
+
+def _names_training(table: Table) -> bool:
+    return bool(x_candidates(table.columns) or training_reward(table.columns))
 
 
 def _read(dataset: Dataset) -> "AgentLog":

@@ -42,3 +42,15 @@ def test_a_time_with_no_unit_and_a_status_that_could_mean_either_are_not_guessed
     (tool,) = outcome.json["tools"]
     assert (tool["total_calls"], tool["avg_execution_time_ms"]) == (1, None)
     assert all(said in outcome.err for said in ("duration_ms", "line 3: status", "line 4: status"))
+
+
+def test_calls_need_no_session_unless_they_could_be_a_training_log(cli, tmp_path):
+    calls = pd.DataFrame({"tool_name": "t", "success": WORKED})
+    calls.to_csv(tmp_path / "calls.csv", index=False)
+    calls.assign(reward=[1, 2, 3, 6]).to_csv(tmp_path / "log.csv", index=False)
+    outcome = cli("agent", tmp_path / "calls.csv", "--json")
+    (tool,) = outcome.json["tools"]
+    assert (tool["total_calls"], tool["success_rate"]) == (4, 0.75)
+    assert "no column names a session" in outcome.err
+    assert "line" not in outcome.err
+    assert [run["mean"] for run in cli("curve", tmp_path, "--json").json["runs"]] == [3]
