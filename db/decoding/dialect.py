@@ -66,7 +66,7 @@ def sniff(path: Path, sample: str) -> Dialect:
         if best is None or score > best[0]:
             best = (score, delimiter, rows)
     _, delimiter, rows = best or (0, _NO_DELIMITER, _from_header(_rows(lines, _NO_DELIMITER)))
-    if not rows:
+    if not rows or (best is None and _is_record(rows[0].cells[0])):
         raise InputError(f"{path}: it has no header row. Add a first line that names the columns.")
     header = rows[0]
     titles = [line.strip() for line in lines[: header.start] if line.strip(delimiter + " \r\n")]
@@ -76,6 +76,12 @@ def sniff(path: Path, sample: str) -> Dialect:
         fewest = _fewest([header, *rows[2:]])
         return Dialect(delimiter, names, rows[1].end, titles, fewest, rows[1].cells)
     return Dialect(delimiter, names, header.end, titles, _fewest(rows))
+
+
+def _is_record(line: str) -> bool:
+    """Whether what would be the only column's name is in truth a row of figures."""
+    splits = (line.split(delimiter) for delimiter in _DELIMITERS.strip(" "))
+    return any(2 * sum(map(looks_numeric, cells)) >= len(cells) > 2 for cells in splits)
 
 
 def is_units(rows: list[list[str]]) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import product
 
 RECORD_NUMBER = "record"
 """The name of x in a log with no step column."""
@@ -32,12 +33,13 @@ _X_NAMES = (
     *("total timestep", "timestep total", "total step", "total episode"),
     *("total env step", "env interaction", "total env interact", "total frame"),
 )
-_X_FILLER = _set("train trainer training time num number no n id index idx current misc")
+_X_FILLER = _set("train trainer training time num number no n id index idx current misc so far")
 _REWARD_RANK = {"reward": 0, "rew": 0, "return": 0, "ret": 0, "score": 1, "r": 2}
 _PLAIN = _set(
     "mean avg average total sum episode episodic ep per train training rollout chart env runner "
     "critic objective metric batch step"
 )
+_OF_AN_EPISODE = frozenset(product(("episode", "episodic", "ep"), ("reward", "return")))
 _NOT_A_LEVEL = _set(
     "std stdev stddev sd var variance min max best worst count frac fraction zero weight loss "
     "len length clip schedule scale coef threshold time runtime second num chosen rejected"
@@ -47,7 +49,8 @@ _EVALUATION = _set("eval evaluation val valid validation test heldout")
 _QUALITY = _set("acc accuracy success pass win solved correct em f")
 _LOWER_IS_BETTER = _set("loss error err cost regret perplexity ppl mse mae rmse fp fn")
 _BOOKKEEPING = _set("lr epsilon eps fps sps norm elapsed runtime throughput memory seed")
-_RUN_NAMES = ("run", "run id", "run name", "seed", "random seed")
+# MLflow's database has run_uuid, and tbparse names a run by its folder.
+_RUN_NAMES = ("run", "run id", "run uuid", "run name", "dir name", "seed", "random seed")
 _TIME_NAMES = ("timestamp", "wall time", "walltime", "time", "datetime", "date")
 _PHASE_NAMES = ("phase", "stage", "curriculum phase", "curriculum stage")
 # What tools call their own reward, best first. verl's "critic/returns" are the critic's targets.
@@ -56,6 +59,10 @@ _TOOL_REWARDS = (
     *("env_runners/episode_reward_mean", "critic/rewards/mean", "critic/score/mean"),
     # Dreamer and rlkit also log rewards for each step, under plainer names.
     *("episode/score", "exploration/Average Returns", "expl/Average Returns"),
+    # Baselines' DDPG averages "rollout/return" over all episodes since the start.
+    "rollout/return_history",
+    # TRL's PPO and online DPO. "ppo/returns" are the critic's targets.
+    *("objective/scores", "train/objective/scores", "env/reward_mean", "ppo/mean_scores"),
     # In preference training, the reward of the chosen answers falls in healthy runs.
     *("rewards/accuracies", "train/rewards/accuracies"),
 )
@@ -100,7 +107,11 @@ def training_reward(names: Iterable[str]) -> str | None:
     names = list(names)
     bare = {name.removeprefix("ray/tune/"): name for name in names}
     own = next((bare[name] for name in _TOOL_REWARDS if name in bare), None)
-    return own or _plainest(n for n in names if is_reward(n) and not _is_evaluation(n))
+    rewards = [name for name in names if is_reward(name) and not _is_evaluation(name)]
+    if any(words(name) in _OF_AN_EPISODE for name in rewards):
+        # Beside an episode's reward, a bare one is that of a single step.
+        rewards = [name for name in rewards if words(name) != ("reward",)]
+    return own or _plainest(rewards)
 
 
 def evaluation_metric(names: Iterable[str]) -> str | None:
@@ -188,6 +199,9 @@ def _plainest(names: Iterable[str]) -> str | None:
         parts = words(name)
         unknown = set(parts) - _PLAIN - _EVALUATION - _QUALITY - _REWARD_RANK.keys()
         rank = min((_REWARD_RANK.get(word, 3) for word in parts), default=3)
+        if {"mean", "avg", "average"}.intersection(parts):
+            # The 100 of "mean 100 episode reward" is a window, and no other quantity.
+            unknown = {word for word in unknown if not word.isdecimal()}
         of_a_batch = "batch" in parts or "step" in parts
         return len(unknown), rank, of_a_batch, len(parts)
 

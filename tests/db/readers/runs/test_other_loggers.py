@@ -29,6 +29,13 @@ def figures(run):
         ("step", "episode_reward", ["batch_reward", "step_reward"]),
         ("Epoch", "exploration/Average Returns", ["exploration/Rewards Mean"]),
         ("step", "rewards/accuracies", ["rewards/chosen", "rewards/rejected", "loss"]),
+        ("num episodes", "mean 100 episode reward", ["reward signal mean"]),
+        ("TimestepsSoFar", "EpRewMean", ["EpLenMean"]),
+        ("total/steps", "rollout/return_history", ["rollout/return"]),
+        ("step", "episode reward", ["reward"]),
+        ("step", "reward", ["mean_episode_reward"]),
+        ("step", "objective/scores", ["objective/non_score_reward", "rewards/accuracies"]),
+        ("step", "ppo/mean_scores", ["ppo/returns/mean", "ppo/mean_non_score_reward"]),
         ("Episodio", "Recompensa total", ["Pasos"]),
         ("回合", "奖励", ["步数"]),
     ],
@@ -96,3 +103,16 @@ def test_tensorboards_json_download_is_read_as_its_csv_is(tmp_path):
     points = [[1.7e9 + step, int(step), value] for step, value in zip(STEPS, REWARD, strict=True)]
     (tmp_path / "run-a-tag-reward.json").write_text(json.dumps(points))
     assert figures(curve(tmp_path)[0]) == ("Step", "Value", 40, REWARD.mean())
+
+
+@pytest.mark.parametrize("column", ["dir_name", "run_uuid"])
+def test_runs_of_tbparse_and_mlflow_are_kept_apart(column):
+    short = LOG[:30].assign(reward=OTHER[:30])
+    both = pd.concat([LOG.assign(**{column: "a"}), short.assign(**{column: "b"})])
+    runs = curve(both.melt(["step", column], var_name="tag"))
+    assert [run.mean for run in runs] == pytest.approx([REWARD.mean(), OTHER[:30].mean()])
+
+
+def test_rows_of_figures_and_words_with_no_header_are_said_to_lack_one(cli, tmp_path):
+    (tmp_path / "log.csv").write_text("".join(f"7,{i},jump,0.5,12\n" for i in range(9)))
+    assert "no header row" in cli("curve", tmp_path / "log.csv").err
