@@ -18,14 +18,32 @@ _SETTLE = (
 
 def doubt(run: Run, texts: Collection[str]) -> str | None:
     """Why the default metric is a mere guess, if it is. `texts` are the table's other columns."""
-    if names.is_bookkeeping(run.reward):
-        return f"No column is named like a reward, score or loss. {run.reward} is drawn. {_SETTLE}"
+    if {"Name", "State"} <= set(texts) and ("Created" in texts or "Runtime" in run.metrics):
+        return (
+            "This looks like W&B's table of runs, where a row is a whole run and not a step. "
+            f"{run.reward} is drawn. For a curve, export a chart or a run's history."
+        )
+    if why := doubt_of_metric(run):
+        return why
     if _shows_training(run, texts):
         return None
     return (
         "Nothing shows that this is a training log, such as a step or episode column, or a reward "
         f"or loss. {run.reward} is drawn, but is only a guess. {_SETTLE}"
     )
+
+
+def doubt_of_metric(run: Run) -> str | None:
+    """A setting, a speed or a counter rises or falls whether or not anything is learned."""
+    if names.is_bookkeeping(run.reward) or _is_counter(run):
+        return f"No column is named like a reward, score or loss. {run.reward} is drawn. {_SETTLE}"
+    return None
+
+
+def _is_counter(run: Run) -> bool:
+    """By its values too, as `steps` may be how long each episode lasted."""
+    y = run.metrics[run.reward].y
+    return bool(names.x_candidates([run.reward]) and (y[1:] >= y[:-1]).all() and y[-1] > y[0])
 
 
 def _shows_training(run: Run, texts: Collection[str]) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from itertools import product
 
 RECORD_NUMBER = "record"
 """The name of x in a log with no step column."""
@@ -39,7 +38,7 @@ _PLAIN = _set(
     "mean avg average total sum episode episodic ep per train training rollout chart env runner "
     "critic objective metric batch step"
 )
-_OF_AN_EPISODE = frozenset(product(("episode", "episodic", "ep"), ("reward", "return")))
+_EPISODE = _set("episode episodic ep")
 _NOT_A_LEVEL = _set(
     "std stdev stddev sd var variance min max best worst count frac fraction zero weight loss "
     "len length clip schedule scale coef threshold time runtime second num chosen rejected"
@@ -107,11 +106,19 @@ def training_reward(names: Iterable[str]) -> str | None:
     names = list(names)
     bare = {name.removeprefix("ray/tune/"): name for name in names}
     own = next((bare[name] for name in _TOOL_REWARDS if name in bare), None)
-    rewards = [name for name in names if is_reward(name) and not _is_evaluation(name)]
-    if any(words(name) in _OF_AN_EPISODE for name in rewards):
-        # Beside an episode's reward, a bare one is that of a single step.
-        rewards = [name for name in rewards if words(name) != ("reward",)]
-    return own or _plainest(rewards)
+    rewards = (name for name in names if is_reward(name) and not _is_evaluation(name))
+    return own or _plainest(_without_single_steps(rewards))
+
+
+def _without_single_steps(rewards: Iterable[str]) -> list[str]:
+    """Beside ``episode_reward_mean`` or ``episodic_return_mean``, ``reward_mean`` is a step's."""
+    spelled = {name: words(name) for name in rewards}
+    of_a_step = {
+        tuple("reward" if word == "return" else word for word in parts if word not in _EPISODE)
+        for parts in spelled.values()
+        if _EPISODE.intersection(parts)
+    }
+    return [name for name, parts in spelled.items() if parts not in of_a_step]
 
 
 def evaluation_metric(names: Iterable[str]) -> str | None:

@@ -11,6 +11,7 @@ from db.errors import InputError
 from db.readers.dataset import Dataset, Format
 from db.readers.runs.assembly import RunLog, assemble
 from db.readers.runs.columns import sort_columns
+from rl_core.curves.doubt import doubt_of_metric
 
 _TWINS = ("__MIN", "__MAX")
 
@@ -42,7 +43,11 @@ def read(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLo
     if not logs:
         raise InputError(f"{table.path}: none of its runs has a figure to draw.")
     return RunLog(
-        tuple(replace(run, notes=(*run.notes, *left_out)) for log in logs for run in log.runs),
+        tuple(
+            replace(run, notes=(*run.notes, *left_out), doubt=doubt_of_metric(run))
+            for log in logs
+            for run in log.runs
+        ),
         tuple(dict.fromkeys(problem for log in logs for problem in log.skipped)),
         (*dict.fromkeys(note for log in logs for note in log.notes), *left_out),
     )

@@ -33,6 +33,8 @@ def figures(run):
         ("TimestepsSoFar", "EpRewMean", ["EpLenMean"]),
         ("total/steps", "rollout/return_history", ["rollout/return"]),
         ("step", "episode reward", ["reward"]),
+        ("_step", "collection/reward/episode_reward_mean", ["collection/reward/reward_mean"]),
+        ("step", "episodic_return", ["reward"]),
         ("step", "reward", ["mean_episode_reward"]),
         ("step", "objective/scores", ["objective/non_score_reward", "rewards/accuracies"]),
         ("step", "ppo/mean_scores", ["ppo/returns/mean", "ppo/mean_non_score_reward"]),
@@ -116,3 +118,18 @@ def test_runs_of_tbparse_and_mlflow_are_kept_apart(column):
 def test_rows_of_figures_and_words_with_no_header_are_said_to_lack_one(cli, tmp_path):
     (tmp_path / "log.csv").write_text("".join(f"7,{i},jump,0.5,12\n" for i in range(9)))
     assert "no header row" in cli("curve", tmp_path / "log.csv").err
+
+
+def test_wandbs_table_of_runs_gets_no_verdict():
+    runs = {"Name": [f"try-{i}" for i in STEPS], "State": "finished", "Runtime": OTHER}
+    (run,) = curve(pd.DataFrame(runs | {"train/reward": REWARD}))
+    assert (run.verdict, "table of runs" in run.reason) == ("unclear", True)
+
+
+@pytest.mark.parametrize(
+    ("metric", "values", "verdict"),
+    [("generation", STEPS, "unclear"), ("lr", REWARD, "unclear"), ("steps", REWARD, "improving")],
+)
+def test_an_exported_counter_or_setting_gets_no_verdict(metric, values, verdict):
+    twins = {f"a - {metric}{end}": values for end in ("", "__MIN", "__MAX")}
+    assert curve(pd.DataFrame({"Step": STEPS} | twins))[0].verdict == verdict
