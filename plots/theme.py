@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import plotly.graph_objects as go
 
 # Okabe and Ito's colour-blind safe hues, with three of Paul Tol's.
@@ -36,6 +37,11 @@ def figure(height: int = 380, x: str = "", y: str = "", **layout: Any) -> go.Fig
             "yaxis": {**axis, "title": {"text": y, "standoff": 8}},
         }
     ).update_layout(**layout)
+
+
+def coordinates(x: Sequence[float], y: Sequence[float]) -> dict[str, Any]:
+    """For a long line. Plotly checks and copies each item of a sequence, but not of an array."""
+    return {"x": np.array(x, float), "y": np.array(y, float)}
 
 
 def literal(text: object) -> str:

@@ -95,7 +95,8 @@ def _trace(points: Points, name: str, **style: Any) -> go.Scatter:
     style.setdefault("mode", "lines+markers" if len(points.x) <= FEW_POINTS else "lines")
     if "hoverinfo" not in style:
         style["hovertemplate"] = _HOVER
-    return go.Scatter(x=points.x, y=points.y, name=literal(name), marker={"size": 5}, **style)
+    line = theme.coordinates(points.x, points.y)
+    return go.Scatter(**line, name=literal(name), marker={"size": 5}, **style)
 
 
 def _add_line(figure: go.Figure, line: Line, colour: str, smooth_name: str = "") -> None:

@@ -5,7 +5,17 @@ from collections.abc import Mapping, Sequence
 
 import plotly.graph_objects as go
 
-from plots.theme import BLUE, GREY, ORANGE, PALETTE, colours_of, figure, literal, short_label
+from plots.theme import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PALETTE,
+    colours_of,
+    coordinates,
+    figure,
+    literal,
+    short_label,
+)
 from rl_core.curves.drivers import REST, Drivers
 from rl_core.curves.view import Line, Overlay
 
@@ -24,8 +34,7 @@ def overlay_chart(overlay: Overlay, groups: Mapping[str, str] | None = None) -> 
         colour = own[line.label] if group is None else PALETTE[names.index(group) % len(PALETTE)]
         dash = _DASHES[seen[colour] % len(_DASHES)] if group is None else "solid"
         chart.add_scatter(
-            x=line.raw.x,
-            y=line.raw.y,
+            **coordinates(line.raw.x, line.raw.y),
             name=short_label(group or line.label),
             legendgroup=group,
             showlegend=group is None or not seen[group],
@@ -41,7 +50,8 @@ def split_chart(lines: Sequence[Line], x_label: str, y_label: str) -> go.Figure:
     chart = _chart(x_label, y_label, len(lines))
     for line in lines:
         points = line.smooth if line.smooth.x else line.raw
-        chart.add_scatter(x=points.x, y=points.y, name=short_label(line.label), mode="lines")
+        name = short_label(line.label)
+        chart.add_scatter(**coordinates(points.x, points.y), name=name, mode="lines")
     return chart.update_yaxes(hoverformat=".4~g")
 
 

@@ -25,7 +25,7 @@ def test_the_reward_is_drawn_with_its_average_trend_and_marks():
 def test_milestones_have_an_axis_of_their_own():
     run = view(reward=[1, 2], terminal_bonus=[0, 0.5], milestones=[3, 40])
     bonus, milestones = panel_chart(run, run.panels[0]).data
-    assert (bonus.y, milestones.y, milestones.yaxis) == ((0, 0.5), (3, 40), "y2")
+    assert (list(bonus.y), list(milestones.y), milestones.yaxis) == ([0, 0.5], [3, 40], "y2")
 
 
 def test_markup_in_a_log_stays_text():
