@@ -51,6 +51,8 @@ class _Session:
     page: str
     query: str
     watched: Watched
+    #: A browser sends it back. Without it, a refresh would draw the first page instead.
+    page_hash: str = ""
     fragment: str = ""
     interval: float = 0.0
     cached: set[str] = field(default_factory=set)
@@ -59,6 +61,7 @@ class _Session:
         message = BackMsg()
         state = message.rerun_script
         state.page_name, state.query_string = self.page, self.query
+        state.page_script_hash = self.page_hash
         state.cached_message_hashes.extend(self.cached)
         if not click:
             state.fragment_id, state.is_auto_rerun = self.fragment, True
@@ -81,6 +84,11 @@ class _Session:
         failed = element.alert.format == Alert.ERROR and not element.alert.body.startswith("**")
         if failed or element.HasField("exception"):
             self.watched.errors.append(element.exception.message or element.alert.body)
+        title = element.heading.body if element.heading.tag == "h1" else None
+        if title not in (None, self.page.title() or "Overview"):
+            self.watched.errors.append(f"{title} was drawn for /{self.page}.")
+        if message.HasField("navigation"):
+            self.page_hash = message.navigation.page_script_hash
         if message.HasField("auto_rerun"):
             self.fragment = message.auto_rerun.fragment_id
             self.interval = message.auto_rerun.interval

@@ -35,8 +35,9 @@ def run(folder: Path) -> Iterator[Row]:
         write_run(data / f"finished-{number}.csv", 2_000, seed=number)
     with rlboard_server(folder, data, "--project", "default") as server:
         with writing(server.url, data) as written:
-            time.sleep(3)
             urls = [f"{server.url}/{page}" for page in PAGES]
+            for url in urls[:4]:  # A first visit imports and reads, and would flatter the crowd.
+                asyncio.run(watch(url, 2))
             alone = [asyncio.run(watch(url, SECONDS / 20)) for url in urls[:4]]
             together, memory = asyncio.run(_all_at_once(urls, server.process.pid))
         _check_nothing_is_lost(server.url, written)
