@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from rlboard.memory import give_back
+from rlboard.priority import give_way
 
 T = TypeVar("T")
 
@@ -82,6 +83,7 @@ class Memo:
 
 
 def _computed(version: object, compute: Callable[[], Any]) -> Kept:
+    give_way()
     start = time.time()
     try:
         value, error = compute(), None

@@ -10,6 +10,7 @@ from db.store.engine import open_store
 from db.urls import database_url, sqlite_path
 from rlboard.access.policy import Access
 from rlboard.cli.output import warn
+from rlboard.priority import be_background
 from rlboard.remarks import keep_reporting
 from rlboard.service.rl import RLService
 from rlboard.settings import Settings
@@ -83,7 +84,11 @@ class Runtime:
         self._at_end.close()
 
     def _spawn(self, name: str, loop: Callable[[threading.Event], None]) -> None:
-        self._threads[name] = threading.Thread(None, loop, name, [self._stop], daemon=True)
+        def run() -> None:
+            be_background()
+            loop(self._stop)
+
+        self._threads[name] = threading.Thread(target=run, name=name, daemon=True)
         self._threads[name].start()
 
 

@@ -1,6 +1,7 @@
 """The web application: pages, the chart library, and the work that starts with them."""
 
 import asyncio
+import gc
 import sys
 import time
 import tomllib
@@ -53,6 +54,8 @@ middleware = [Middleware(Guard), Middleware(Api)]
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
     runtime = installed() or _started_by_streamlit()
+    # The libraries' objects stay for good. Going over them would stop every page for 0.2 s.
+    gc.freeze()
     runtime.start()
     # A deep link can only select what has been read, so give small files time to load.
     deadline = time.monotonic() + _FIRST_READ_SECONDS

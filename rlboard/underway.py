@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from arena.progress import listening
+from rlboard.priority import give_way
 
 READING_FILES, ANSWERING = "Reading files", "Working out the figures"
 
@@ -20,6 +21,7 @@ class _Work:
 
     def hear(self, steps: tuple[str, ...]) -> None:
         self.steps = steps
+        give_way()
 
 
 _by_thread: dict[int, _Work] = {}

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from db.errors import StoreError
+from rlboard.priority import drawing
 from rlboard.questions.files import Failures
 from rlboard.runtime import Runtime, current
 from rlboard.shell.blocks import notes
@@ -42,6 +43,7 @@ div:has(> .st-key-status) {
 </style>"""
 
 
+@drawing()
 def main() -> None:
     start_turn()
     st.set_page_config(page_icon=_ICON, layout="wide", initial_sidebar_state=230)

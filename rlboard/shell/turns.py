@@ -1,4 +1,4 @@
-"""Viewers' pages refresh two at a time, so that a click never queues behind twenty of them."""
+"""Viewers' pages refresh in turn, so that a click never queues behind twenty of them."""
 
 import threading
 import time
@@ -7,7 +7,8 @@ import streamlit as st
 
 #: A viewer who looks less often than this would lose too much by waiting for a turn.
 _QUEUED_UP_TO_SECONDS = 1.0
-_AT_ONCE = 2
+#: One that has waited this long may go beside another, or it might always ask at a busy moment.
+_OVERDUE_SECONDS = 2.5
 #: A page that takes longer no longer holds up the others, nor does one that never finishes.
 _TURN_SECONDS = 1.0
 #: A viewer keeps its place for as long as it asks this often.
@@ -33,7 +34,8 @@ class Turns:
             self._waiting = {v: times for v, times in waiting if now - times[1] < _ASKING_SECONDS}
             self._drawing = {v: t for v, t in self._drawing.items() if now - t < _TURN_SECONDS}
             ahead = sum(first < since for first, _ in self._waiting.values())
-            if len(self._drawing) >= _AT_ONCE or ahead > 1 + _FRONT * len(self._waiting):
+            at_once = 2 if now - since >= _OVERDUE_SECONDS else 1
+            if len(self._drawing) >= at_once or ahead > 1 + _FRONT * len(self._waiting):
                 self._waiting[viewer] = (since, now)
                 return False
             self._drawing[viewer] = now

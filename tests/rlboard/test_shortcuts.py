@@ -83,11 +83,19 @@ def test_after_an_edit_no_page_is_given_an_answer_from_before_it(project):
     assert live.ask(RunChart("log")).summary.points == 3
 
 
-def test_pages_refresh_two_at_a_time_and_those_who_waited_longest_go_first():
+def test_pages_refresh_in_turn_and_those_who_waited_longest_go_first():
     turns = Turns()
-    assert [turns.ask("first", 0.0), turns.ask("stuck", 0.0)] == [True, True]
+    assert turns.ask("first", 0.0)
     assert not any(turns.ask(viewer, viewer / 100) for viewer in range(9))
     assert turns.is_crowded
     turns.end("first")
     assert [turns.ask(viewer, 0.5) for viewer in ("first", 8, 1, 0)] == [False, False, True, False]
-    assert turns.ask(0, 1.6)  # The last two never finished.
+    assert turns.ask(0, 1.6)  # The last one never finished.
+
+
+def test_a_viewer_who_always_asks_during_anothers_click_still_gets_a_turn():
+    turns, granted = Turns(), []
+    for second in range(4):
+        turns.start("clicking", second)
+        granted.append(turns.ask("waiting", second + 0.1))
+    assert granted == [False, False, False, True]
