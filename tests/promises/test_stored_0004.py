@@ -203,6 +203,8 @@ def test_the_learning_service_carries_on_with_its_settings_and_open_session(stor
         rl.feedback_service.add_user_feedback(1, 1)  # One star in place of five.
         (found,) = rl.get_tool_recommendations("find a flight", available_tools=["search"])
         assert (found["basis"], found["value"]) == ("context", pytest.approx(5.9))
+        solved = rl.finalize_session("solved")
+        assert solved["episode_reward"] == pytest.approx(5.9)
         assert rl.finalize_session("open")["episode_reward"] == pytest.approx(9.7)
         again = rl.finalize_session("failed")
         assert (again["already_finalized"], again["outcome"]) == (True, "failure")

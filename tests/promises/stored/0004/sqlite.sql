@@ -8,8 +8,8 @@ CREATE TABLE rl_episodes (
 	created_at DATETIME, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "rl_episodes" VALUES(1,'solved',13.9,'["search"]','success','2026-12-25 14:37:03.439430');
-INSERT INTO "rl_episodes" VALUES(2,'failed',-5.2,'["book"]','failure','2026-12-25 14:37:03.441364');
+INSERT INTO "rl_episodes" VALUES(1,'solved',13.9,'["search"]','success','2026-12-25 19:11:58.663772');
+INSERT INTO "rl_episodes" VALUES(2,'failed',-5.2,'["book"]','failure','2026-12-25 19:11:58.664633');
 CREATE TABLE rl_metrics (
 	id INTEGER NOT NULL, 
 	timestamp DATETIME, 
@@ -18,19 +18,19 @@ CREATE TABLE rl_metrics (
 	extra_data JSON, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "rl_metrics" VALUES(1,'2026-12-25 14:37:03.433422','reward',9.9,'{"tool": "search"}');
-INSERT INTO "rl_metrics" VALUES(2,'2026-12-25 14:37:03.433422','td_error',9.9,'{"tool": "search"}');
-INSERT INTO "rl_metrics" VALUES(3,'2026-12-25 14:37:03.433422','exploration_rate',0.1,'null');
-INSERT INTO "rl_metrics" VALUES(4,'2026-12-25 14:37:03.439430','episode_reward',13.9,'{"outcome": "success"}');
-INSERT INTO "rl_metrics" VALUES(5,'2026-12-25 14:37:03.439430','episode_length',1.0,'{"outcome": "success"}');
-INSERT INTO "rl_metrics" VALUES(6,'2026-12-25 14:37:03.440349','reward',-5.2,'{"tool": "book"}');
-INSERT INTO "rl_metrics" VALUES(7,'2026-12-25 14:37:03.440349','td_error',5.2,'{"tool": "book"}');
-INSERT INTO "rl_metrics" VALUES(8,'2026-12-25 14:37:03.440349','exploration_rate',0.1,'null');
-INSERT INTO "rl_metrics" VALUES(9,'2026-12-25 14:37:03.441364','episode_reward',-5.2,'{"outcome": "failure"}');
-INSERT INTO "rl_metrics" VALUES(10,'2026-12-25 14:37:03.441364','episode_length',1.0,'{"outcome": "failure"}');
-INSERT INTO "rl_metrics" VALUES(11,'2026-12-25 14:37:03.441862','reward',9.7,'{"tool": "pay"}');
-INSERT INTO "rl_metrics" VALUES(12,'2026-12-25 14:37:03.441862','td_error',9.7,'{"tool": "pay"}');
-INSERT INTO "rl_metrics" VALUES(13,'2026-12-25 14:37:03.441862','exploration_rate',0.1,'null');
+INSERT INTO "rl_metrics" VALUES(1,'2026-12-25 19:11:58.662645','reward',9.9,'{"tool": "search"}');
+INSERT INTO "rl_metrics" VALUES(2,'2026-12-25 19:11:58.662645','td_error',9.9,'{"tool": "search"}');
+INSERT INTO "rl_metrics" VALUES(3,'2026-12-25 19:11:58.662645','exploration_rate',0.1,'null');
+INSERT INTO "rl_metrics" VALUES(4,'2026-12-25 19:11:58.663772','episode_reward',13.9,'{"outcome": "success"}');
+INSERT INTO "rl_metrics" VALUES(5,'2026-12-25 19:11:58.663772','episode_length',1.0,'{"outcome": "success"}');
+INSERT INTO "rl_metrics" VALUES(6,'2026-12-25 19:11:58.664213','reward',-5.2,'{"tool": "book"}');
+INSERT INTO "rl_metrics" VALUES(7,'2026-12-25 19:11:58.664213','td_error',5.2,'{"tool": "book"}');
+INSERT INTO "rl_metrics" VALUES(8,'2026-12-25 19:11:58.664213','exploration_rate',0.1,'null');
+INSERT INTO "rl_metrics" VALUES(9,'2026-12-25 19:11:58.664633','episode_reward',-5.2,'{"outcome": "failure"}');
+INSERT INTO "rl_metrics" VALUES(10,'2026-12-25 19:11:58.664633','episode_length',1.0,'{"outcome": "failure"}');
+INSERT INTO "rl_metrics" VALUES(11,'2026-12-25 19:11:58.664909','reward',9.7,'{"tool": "pay"}');
+INSERT INTO "rl_metrics" VALUES(12,'2026-12-25 19:11:58.664909','td_error',9.7,'{"tool": "pay"}');
+INSERT INTO "rl_metrics" VALUES(13,'2026-12-25 19:11:58.664909','exploration_rate',0.1,'null');
 CREATE TABLE rl_policy (
 	id INTEGER NOT NULL, 
 	tool_name VARCHAR(255) NOT NULL, 
@@ -41,9 +41,9 @@ CREATE TABLE rl_policy (
 	PRIMARY KEY (id), 
 	CONSTRAINT uq_tool_context UNIQUE (tool_name, context_hash)
 );
-INSERT INTO "rl_policy" VALUES(1,'search','7ce06d64318ea511a9b967298a83e60a35dcad0440cb99dde824afacdf3918b1',6.95,1,'2026-12-25 14:37:03.439430');
-INSERT INTO "rl_policy" VALUES(2,'book','b5290aec3bd4aec263a4df55ae014b6c39fb988c1f1a538f1df7ac160159efd7',-2.6,1,'2026-12-25 14:37:03.441364');
-INSERT INTO "rl_policy" VALUES(3,'pay','e7c91ce5217fa70ce8becf2cd672deba9c15cf572465e901549ece84bb1f1aec',4.85,1,'2026-12-25 14:37:03.441862');
+INSERT INTO "rl_policy" VALUES(1,'search','7ce06d64318ea511a9b967298a83e60a35dcad0440cb99dde824afacdf3918b1',6.95,1,'2026-12-25 19:11:58.663772');
+INSERT INTO "rl_policy" VALUES(2,'book','b5290aec3bd4aec263a4df55ae014b6c39fb988c1f1a538f1df7ac160159efd7',-2.6,1,'2026-12-25 19:11:58.664633');
+INSERT INTO "rl_policy" VALUES(3,'pay','e7c91ce5217fa70ce8becf2cd672deba9c15cf572465e901549ece84bb1f1aec',4.85,1,'2026-12-25 19:11:58.664909');
 CREATE TABLE rl_tool_sequences (
 	id INTEGER NOT NULL, 
 	sequence_key VARCHAR(512) NOT NULL, 
@@ -64,18 +64,18 @@ CREATE TABLE rlboard_activity (
 	PRIMARY KEY (project_id, "key"), 
 	FOREIGN KEY(project_id) REFERENCES rlboard_projects (id) ON DELETE CASCADE
 );
-INSERT INTO "rlboard_activity" VALUES(2,'8010ace953bbb663e594d1f3','still',4.0,1700049600.0,NULL,'[]');
 INSERT INTO "rlboard_activity" VALUES(2,'d0111e3a8c0190258c3213b4','still',6.0,1700049601.0,NULL,'[]');
-INSERT INTO "rlboard_activity" VALUES(2,'08d2855ece46d6491777a26f','still',2.0,1700049600.0,NULL,'[]');
-INSERT INTO "rlboard_activity" VALUES(2,'36c6e1b0b61b6fe6a23f915a','still',2.0,1700049600.0,NULL,'[]');
-INSERT INTO "rlboard_activity" VALUES(2,'8dc962b0d7b2cd6c8d3cf126','still',4.0,1700049600.0,NULL,'[]');
-INSERT INTO "rlboard_activity" VALUES(2,'240f902d6986ef03a3db68f0','still',140.0,1.79820942131635236739e+09,NULL,'[]');
-INSERT INTO "rlboard_activity" VALUES(2,'9890576183b8d43000e50f09','still',4.0,1700049601.0,NULL,'[]');
-INSERT INTO "rlboard_activity" VALUES(2,'a3d66745198d737b431648f3','still',150.0,1700049600.0,NULL,'[]');
 INSERT INTO "rlboard_activity" VALUES(2,'516ba1c9d3b9a0b0580c0930','still',2.0,1700049601.0,NULL,'[]');
+INSERT INTO "rlboard_activity" VALUES(2,'240f902d6986ef03a3db68f0','still',140.0,1.7982259179939141273e+09,NULL,'[]');
+INSERT INTO "rlboard_activity" VALUES(2,'d8b37536d9a6a04c6fd9bf1a','still',140.0,1.79822591799378299717e+09,NULL,'[]');
+INSERT INTO "rlboard_activity" VALUES(2,'a3d66745198d737b431648f3','still',150.0,1700049600.0,NULL,'[]');
+INSERT INTO "rlboard_activity" VALUES(2,'8dc962b0d7b2cd6c8d3cf126','still',4.0,1700049600.0,NULL,'[]');
+INSERT INTO "rlboard_activity" VALUES(2,'f4695513077fd44ddf30211f','still',140.0,1.79822591799406099324e+09,NULL,'[]');
+INSERT INTO "rlboard_activity" VALUES(2,'36c6e1b0b61b6fe6a23f915a','still',2.0,1700049600.0,NULL,'[]');
+INSERT INTO "rlboard_activity" VALUES(2,'8010ace953bbb663e594d1f3','still',4.0,1700049600.0,NULL,'[]');
+INSERT INTO "rlboard_activity" VALUES(2,'9890576183b8d43000e50f09','still',4.0,1700049601.0,NULL,'[]');
+INSERT INTO "rlboard_activity" VALUES(2,'08d2855ece46d6491777a26f','still',2.0,1700049600.0,NULL,'[]');
 INSERT INTO "rlboard_activity" VALUES(2,'db3f07157eec609508936c21','still',2.0,1700049600.0,NULL,'[]');
-INSERT INTO "rlboard_activity" VALUES(2,'d8b37536d9a6a04c6fd9bf1a','still',140.0,1.79820942131072020533e+09,NULL,'[]');
-INSERT INTO "rlboard_activity" VALUES(2,'f4695513077fd44ddf30211f','still',140.0,1.79820942131663298602e+09,NULL,'[]');
 INSERT INTO "rlboard_activity" VALUES(2,'c928f8a3c09b01110fcfe76b','still',2.0,1700049620.0,NULL,'[]');
 INSERT INTO "rlboard_activity" VALUES(2,'ec72e9575a057d61c3753a3c','quiet',3.0,1700049660.0,1700049660.0,'[30.0]');
 CREATE TABLE rlboard_agent_contexts (
@@ -147,6 +147,16 @@ INSERT INTO "rlboard_agent_settings" VALUES('min_exploration_rate','0.01');
 INSERT INTO "rlboard_agent_settings" VALUES('ucb_c','2.0');
 INSERT INTO "rlboard_agent_settings" VALUES('keywords','["flight"]');
 INSERT INTO "rlboard_agent_settings" VALUES('reward','{"success": 10.0, "failure": -5.0, "per_star": 2.0, "per_second": -0.1, "fast_bonus": 2.0, "solved": 0.0, "partly_solved": 0.0, "unsolved": 0.0}');
+CREATE TABLE rlboard_agent_shares (
+	execution_id INTEGER NOT NULL, 
+	episode_id INTEGER NOT NULL, 
+	metric_id INTEGER, 
+	rating INTEGER, 
+	per_star FLOAT NOT NULL, 
+	PRIMARY KEY (execution_id)
+);
+INSERT INTO "rlboard_agent_shares" VALUES(1,1,4,5,2.0);
+INSERT INTO "rlboard_agent_shares" VALUES(2,2,9,NULL,2.0);
 CREATE TABLE rlboard_agent_steps (
 	id INTEGER NOT NULL, 
 	execution_id INTEGER, 
@@ -188,11 +198,11 @@ CREATE TABLE rlboard_batches (
 	PRIMARY KEY (project_id, "key"), 
 	FOREIGN KEY(project_id) REFERENCES rlboard_projects (id) ON DELETE CASCADE
 );
-INSERT INTO "rlboard_batches" VALUES(2,'job-1','4580de4c104c0ca97945b45b02aa4916015ddfc8fb4a9daf1c2224bf7d467b25',1.79820942263619399075e+09);
-INSERT INTO "rlboard_batches" VALUES(2,'job-2','f8b54b335d5e49f851617bbd42c850ed1be3572885a62a6f96cfa7361cfdea05',1.79820942267803311354e+09);
-INSERT INTO "rlboard_batches" VALUES(2,'judge-1','6644c5d7eac7ed11f760621381162f0fa273846cf2869ced7f37e57612374e86',1.79820942272069811819e+09);
-INSERT INTO "rlboard_batches" VALUES(2,'uploaded:90731c307859da0a','4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945',1.79820942274210309984e+09);
-INSERT INTO "rlboard_batches" VALUES(2,'otlp:4f6c0210d3a5893ad553efc21ad38823e2dc0755e55e3433274e0268b890ec08','4acfe694bd632350394060c5930c17d0fd28532adfba903a6716ce092f40e794',1.79820942317698168749e+09);
+INSERT INTO "rlboard_batches" VALUES(2,'job-1','4580de4c104c0ca97945b45b02aa4916015ddfc8fb4a9daf1c2224bf7d467b25',1.7982259183158688545e+09);
+INSERT INTO "rlboard_batches" VALUES(2,'job-2','f8b54b335d5e49f851617bbd42c850ed1be3572885a62a6f96cfa7361cfdea05',1.79822591832826781275e+09);
+INSERT INTO "rlboard_batches" VALUES(2,'judge-1','6644c5d7eac7ed11f760621381162f0fa273846cf2869ced7f37e57612374e86',1.79822591833659434319e+09);
+INSERT INTO "rlboard_batches" VALUES(2,'uploaded:90731c307859da0a','4f53cda18c2baa0c0354bb5f9a3ecbe5ed12ab4d8e11ba873c2f11161202b945',1.79822591834109854697e+09);
+INSERT INTO "rlboard_batches" VALUES(2,'otlp:4f6c0210d3a5893ad553efc21ad38823e2dc0755e55e3433274e0268b890ec08','4acfe694bd632350394060c5930c17d0fd28532adfba903a6716ce092f40e794',1.79822591844589233399e+09);
 CREATE TABLE rlboard_chunks (
 	id INTEGER NOT NULL PRIMARY KEY AUTOINCREMENT, 
 	file_id INTEGER NOT NULL, 
@@ -248,29 +258,29 @@ CREATE TABLE rlboard_files (
 	UNIQUE (project_id, path), 
 	FOREIGN KEY(project_id) REFERENCES rlboard_projects (id) ON DELETE CASCADE
 );
-INSERT INTO "rlboard_files" VALUES(1,2,'/simulated/logs/deleted.csv',2,'training log','/simulated/logs/deleted.csv','deleted',NULL,0,0,1700049600.0,'{"stamp": [1290, 1700049600000000000, 2224913], "size": 1290, "checksum": 1598030340, "end_checksum": 1598030340, "cursor": null, "waiting": false, "unchecked": false}','/simulated/logs/deleted.csv: it is no longer there. What was read from it is still shown.',0,1,NULL,0);
-INSERT INTO "rlboard_files" VALUES(2,2,'/simulated/logs/long_lines.jsonl',1,'training log','/simulated/logs/long_lines.jsonl','long_lines',NULL,0,0,1.79820942131635236739e+09,'{"stamp": [285524, 1798209421316352375, 2224865], "size": 285524, "checksum": 2353880432, "end_checksum": 4263413731, "cursor": {"syntax": "json lines", "offset": 285524, "line": 141, "layout": {}}, "waiting": false, "unchecked": false}',NULL,0,0,NULL,0);
-INSERT INTO "rlboard_files" VALUES(3,2,'/simulated/logs/long_table.csv',1,'training log','/simulated/logs/long_table.csv','long_table',NULL,0,0,1.79820942131072020533e+09,'{"stamp": [281341, 1798209421310720209, 2224849], "size": 281341, "checksum": 199266523, "end_checksum": 2830258643, "cursor": {"syntax": "delimited", "offset": 281341, "line": 142, "layout": {"delimiter": ";", "header": ["step", "reward", "note"], "header_end": 1, "preamble": [], "fewest": 3, "units": null}}, "waiting": false, "unchecked": false}',NULL,0,0,NULL,0);
-INSERT INTO "rlboard_files" VALUES(4,2,'/simulated/logs/long_events/events.out.tfevents.1.job',1,'TensorBoard events','/simulated/logs/long_events','long_events',NULL,0,0,1.79820942131663298602e+09,'{"stamp": [6173, 1798209421316633121, 2224897], "size": 6173, "checksum": 1950598741, "end_checksum": 4126870239, "cursor": {"syntax": "events", "offset": 6173, "line": 141, "layout": {"not_scalars": []}}, "waiting": false, "unchecked": false}',NULL,0,0,NULL,0);
-INSERT INTO "rlboard_files" VALUES(5,2,'/simulated/logs/resumed.csv',2,'training log','/simulated/logs/resumed.csv','resumed',NULL,0,0,1700049601.0,'{"stamp": [51, 1700049601000000000, 2224913], "size": 51, "checksum": 13349275, "end_checksum": 13349275, "cursor": null, "waiting": false, "unchecked": false}',NULL,0,0,NULL,0);
-INSERT INTO "rlboard_files" VALUES(6,2,'/simulated/logs/rotated.csv',2,'training log','/simulated/logs/rotated.csv','rotated',NULL,1,0,1700049601.0,'{"stamp": [20, 1700049601000000000, 2224945], "size": 20, "checksum": 3470285809, "end_checksum": 3470285809, "cursor": null, "waiting": false, "unchecked": false}',NULL,0,0,NULL,0);
-INSERT INTO "rlboard_files" VALUES(7,2,'/simulated/logs/rewritten.csv',2,'training log','/simulated/logs/rewritten.csv','rewritten',NULL,1,1,1700049601.0,'{"stamp": [20, 1700049601000000000, 2224961], "size": 20, "checksum": 1308197583, "end_checksum": 1308197583, "cursor": null, "waiting": false, "unchecked": false}',NULL,0,0,NULL,0);
-INSERT INTO "rlboard_files" VALUES(8,2,'/simulated/logs/torn.jsonl',1,'training log','/simulated/logs/torn.jsonl','torn',NULL,0,0,1700049600.0,'{"stamp": [66, 1700049600000000000, 2224977], "size": 66, "checksum": 1917813390, "end_checksum": 1917813390, "cursor": null, "waiting": false, "unchecked": false}',NULL,0,0,NULL,0);
-INSERT INTO "rlboard_files" VALUES(9,2,'/simulated/logs/torn.config.json',1,'settings','/simulated/logs','logs',NULL,0,0,1700049600.0,'{"stamp": [13, 1700049600000000000, 2224993], "size": 13, "checksum": 1067764830, "end_checksum": 1067764830, "cursor": null, "waiting": false, "unchecked": false}',NULL,0,0,NULL,0);
-INSERT INTO "rlboard_files" VALUES(10,2,'/simulated/logs/log7.csv',2,'training log','/simulated/logs/log7.csv','log7',NULL,0,0,1700049600.0,'{"stamp": [20, 1700049600000000000, 2225009], "size": 20, "checksum": 2662469194, "end_checksum": 2662469194, "cursor": null, "waiting": false, "unchecked": false}',NULL,0,0,'the café run',0);
+INSERT INTO "rlboard_files" VALUES(1,2,'/simulated/logs/deleted.csv',2,'training log','/simulated/logs/deleted.csv','deleted',NULL,0,0,1700049600.0,'{"stamp": [1290, 1700049600000000000, 2163594], "size": 1290, "checksum": 1598030340, "end_checksum": 1598030340, "cursor": null, "waiting": false, "unchecked": false, "decoding": [null, null], "damaged": false, "mended": null}','/simulated/logs/deleted.csv: it is no longer there. What was read from it is still shown.',0,1,NULL,0);
+INSERT INTO "rlboard_files" VALUES(2,2,'/simulated/logs/long_lines.jsonl',1,'training log','/simulated/logs/long_lines.jsonl','long_lines',NULL,0,0,1.7982259179939141273e+09,'{"stamp": [285524, 1798225917993914221, 2163591], "size": 285524, "checksum": 2353880432, "end_checksum": 4263413731, "cursor": {"syntax": "json lines", "offset": 285524, "line": 141, "layout": {}}, "waiting": false, "unchecked": false, "decoding": [null, null], "damaged": false, "mended": null}',NULL,0,0,NULL,0);
+INSERT INTO "rlboard_files" VALUES(3,2,'/simulated/logs/long_table.csv',1,'training log','/simulated/logs/long_table.csv','long_table',NULL,0,0,1.79822591799378299717e+09,'{"stamp": [281341, 1798225917993782945, 2163590], "size": 281341, "checksum": 199266523, "end_checksum": 2830258643, "cursor": {"syntax": "delimited", "offset": 281341, "line": 142, "layout": {"delimiter": ";", "header": ["step", "reward", "note"], "header_end": 1, "preamble": [], "fewest": 3, "units": null}}, "waiting": false, "unchecked": false, "decoding": [null, null], "damaged": false, "mended": null}',NULL,0,0,NULL,0);
+INSERT INTO "rlboard_files" VALUES(4,2,'/simulated/logs/long_events/events.out.tfevents.1.job',1,'TensorBoard events','/simulated/logs/long_events','long_events',NULL,0,0,1.79822591799406099324e+09,'{"stamp": [6173, 1798225917994061159, 2163593], "size": 6173, "checksum": 1950598741, "end_checksum": 4126870239, "cursor": {"syntax": "events", "offset": 6173, "line": 141, "layout": {"not_scalars": []}}, "waiting": false, "unchecked": false, "decoding": [null, null], "damaged": false, "mended": null}',NULL,0,0,NULL,0);
+INSERT INTO "rlboard_files" VALUES(5,2,'/simulated/logs/resumed.csv',2,'training log','/simulated/logs/resumed.csv','resumed',NULL,0,0,1700049601.0,'{"stamp": [51, 1700049601000000000, 2163594], "size": 51, "checksum": 13349275, "end_checksum": 13349275, "cursor": null, "waiting": false, "unchecked": false, "decoding": [null, null], "damaged": false, "mended": null}',NULL,0,0,NULL,0);
+INSERT INTO "rlboard_files" VALUES(6,2,'/simulated/logs/rotated.csv',2,'training log','/simulated/logs/rotated.csv','rotated',NULL,1,0,1700049601.0,'{"stamp": [20, 1700049601000000000, 2163596], "size": 20, "checksum": 3470285809, "end_checksum": 3470285809, "cursor": null, "waiting": false, "unchecked": false, "decoding": [null, null], "damaged": false, "mended": null}',NULL,0,0,NULL,0);
+INSERT INTO "rlboard_files" VALUES(7,2,'/simulated/logs/rewritten.csv',2,'training log','/simulated/logs/rewritten.csv','rewritten',NULL,1,1,1700049601.0,'{"stamp": [20, 1700049601000000000, 2163597], "size": 20, "checksum": 1308197583, "end_checksum": 1308197583, "cursor": null, "waiting": false, "unchecked": false, "decoding": [null, null], "damaged": false, "mended": null}',NULL,0,0,NULL,0);
+INSERT INTO "rlboard_files" VALUES(8,2,'/simulated/logs/torn.jsonl',1,'training log','/simulated/logs/torn.jsonl','torn',NULL,0,0,1700049600.0,'{"stamp": [66, 1700049600000000000, 2163598], "size": 66, "checksum": 1917813390, "end_checksum": 1917813390, "cursor": null, "waiting": false, "unchecked": false, "decoding": [null, null], "damaged": false, "mended": null}',NULL,0,0,NULL,0);
+INSERT INTO "rlboard_files" VALUES(9,2,'/simulated/logs/torn.config.json',1,'settings','/simulated/logs','logs',NULL,0,0,1700049600.0,'{"stamp": [13, 1700049600000000000, 2163599], "size": 13, "checksum": 1067764830, "end_checksum": 1067764830, "cursor": null, "waiting": false, "unchecked": false, "decoding": [null, null], "damaged": false, "mended": null}',NULL,0,0,NULL,0);
+INSERT INTO "rlboard_files" VALUES(10,2,'/simulated/logs/log7.csv',2,'training log','/simulated/logs/log7.csv','log7',NULL,0,0,1700049600.0,'{"stamp": [20, 1700049600000000000, 2163600], "size": 20, "checksum": 2662469194, "end_checksum": 2662469194, "cursor": null, "waiting": false, "unchecked": false, "decoding": [null, null], "damaged": false, "mended": null}',NULL,0,0,'the café run',0);
 INSERT INTO "rlboard_files" VALUES(11,2,'/simulated/logs/unwanted.csv',2,NULL,'/simulated/logs/unwanted.csv',NULL,NULL,0,0,0.0,'{}',NULL,0,0,NULL,1);
-INSERT INTO "rlboard_files" VALUES(12,2,'/simulated/logs/games.csv',2,'battle table','/simulated/logs/games.csv','games','{"a": "host", "b": "guest", "winner": null, "scores": ["hg", "gg"], "a_wins": null, "b_wins": null, "tie": null}',0,0,1700049600.0,'{"stamp": [69, 1700049600000000000, 2225041], "size": 69, "checksum": 1013224220, "end_checksum": 1013224220, "cursor": null, "waiting": false, "unchecked": false}',NULL,0,0,NULL,0);
-INSERT INTO "rlboard_files" VALUES(13,2,'/simulated/logs/odd.csv',2,'training log','/simulated/logs/odd.csv','odd','{"renames": {"tick": "step", "gain": "reward"}}',0,0,1700049600.0,'{"stamp": [34, 1700049600000000000, 2225057], "size": 34, "checksum": 3910377901, "end_checksum": 3910377901, "cursor": null, "waiting": false, "unchecked": false}',NULL,0,0,NULL,0);
-INSERT INTO "rlboard_files" VALUES(14,2,'/simulated/logs/saved.csv',1,'checkpoint table','/simulated/logs/saved.csv','saved',NULL,0,0,1700049600.0,'{"stamp": [32, 1700049600000000000, 2225073], "size": 32, "checksum": 1614543084, "end_checksum": 1614543084, "cursor": null, "waiting": false, "unchecked": false}',NULL,0,0,NULL,0);
-INSERT INTO "rlboard_files" VALUES(15,2,'/simulated/logs/diverged.csv',1,'training log','/simulated/logs/diverged.csv','diverged',NULL,0,0,1700049600.0,'{"stamp": [22, 1700049600000000000, 2225089], "size": 22, "checksum": 3688355018, "end_checksum": 3688355018, "cursor": null, "waiting": false, "unchecked": false}',NULL,0,0,NULL,0);
-INSERT INTO "rlboard_files" VALUES(16,2,'/simulated/logs/mended.csv',2,'training log','/simulated/logs/mended.csv','mended',NULL,1,1,1700049620.0,'{"stamp": [20, 1700049620000000000, 2225105], "size": 20, "checksum": 2986608093, "end_checksum": 2986608093, "cursor": null, "waiting": false, "unchecked": false}',NULL,0,0,NULL,0);
-INSERT INTO "rlboard_files" VALUES(17,2,'/simulated/logs/growing.csv',3,'training log','/simulated/logs/growing.csv','growing',NULL,0,0,1700049660.0,'{"stamp": [24, 1700049660000000000, 2225121], "size": 24, "checksum": 1975848946, "end_checksum": 1975848946, "cursor": null, "waiting": false, "unchecked": false}',NULL,0,0,NULL,0);
-INSERT INTO "rlboard_files" VALUES(18,2,'posted:runs/sent%2Fppo.jsonl',2,'training log','posted:runs/sent%2Fppo.jsonl','sent/ppo',NULL,0,0,1.798209422678879261e+09,'{"records": 2}',NULL,0,0,NULL,0);
-INSERT INTO "rlboard_files" VALUES(19,2,'posted:runs/sent%2Fppo.config.json',2,'settings','posted:runs','posted:runs',NULL,0,0,1.79820942268684816353e+09,'{"size": 0}',NULL,0,0,NULL,0);
-INSERT INTO "rlboard_files" VALUES(20,2,'posted:battles/nightly.jsonl',1,'battle table','posted:battles/nightly.jsonl','nightly',NULL,0,0,1.79820942272141051296e+09,'{"records": 4}',NULL,0,0,NULL,0);
-INSERT INTO "rlboard_files" VALUES(21,2,'uploaded:90731c307859da0a/votes.csv',1,'battle table','uploaded:90731c307859da0a/votes.csv','votes',NULL,0,0,1.79820942274275088305e+09,'{"size": 37}',NULL,0,0,NULL,0);
-INSERT INTO "rlboard_files" VALUES(22,2,'posted:checkpoints/checkpoints%20of%20deleted%20in%20nightly.jsonl',1,'checkpoint table','posted:checkpoints/checkpoints%20of%20deleted%20in%20nightly.jsonl','checkpoints of deleted in nightly',NULL,0,0,1.79820942275263881684e+09,'{}',NULL,0,0,NULL,0);
-INSERT INTO "rlboard_files" VALUES(23,2,'posted:agent/bot.jsonl',1,'tool calls','posted:agent/bot.jsonl','bot',NULL,0,0,1.79820942317766165738e+09,'{"records": 1}',NULL,0,0,NULL,0);
+INSERT INTO "rlboard_files" VALUES(12,2,'/simulated/logs/games.csv',2,'battle table','/simulated/logs/games.csv','games','{"a": "host", "b": "guest", "winner": null, "scores": ["hg", "gg"], "a_wins": null, "b_wins": null, "tie": null}',0,0,1700049600.0,'{"stamp": [69, 1700049600000000000, 2163602], "size": 69, "checksum": 1013224220, "end_checksum": 1013224220, "cursor": null, "waiting": false, "unchecked": false, "decoding": [null, null], "damaged": false, "mended": null}',NULL,0,0,NULL,0);
+INSERT INTO "rlboard_files" VALUES(13,2,'/simulated/logs/odd.csv',2,'training log','/simulated/logs/odd.csv','odd','{"renames": {"tick": "step", "gain": "reward"}}',0,0,1700049600.0,'{"stamp": [34, 1700049600000000000, 2163603], "size": 34, "checksum": 3910377901, "end_checksum": 3910377901, "cursor": null, "waiting": false, "unchecked": false, "decoding": [null, null], "damaged": false, "mended": null}',NULL,0,0,NULL,0);
+INSERT INTO "rlboard_files" VALUES(14,2,'/simulated/logs/saved.csv',1,'checkpoint table','/simulated/logs/saved.csv','saved',NULL,0,0,1700049600.0,'{"stamp": [32, 1700049600000000000, 2163604], "size": 32, "checksum": 1614543084, "end_checksum": 1614543084, "cursor": null, "waiting": false, "unchecked": false, "decoding": [null, null], "damaged": false, "mended": null}',NULL,0,0,NULL,0);
+INSERT INTO "rlboard_files" VALUES(15,2,'/simulated/logs/diverged.csv',1,'training log','/simulated/logs/diverged.csv','diverged',NULL,0,0,1700049600.0,'{"stamp": [22, 1700049600000000000, 2163605], "size": 22, "checksum": 3688355018, "end_checksum": 3688355018, "cursor": null, "waiting": false, "unchecked": false, "decoding": [null, null], "damaged": false, "mended": null}',NULL,0,0,NULL,0);
+INSERT INTO "rlboard_files" VALUES(16,2,'/simulated/logs/mended.csv',2,'training log','/simulated/logs/mended.csv','mended',NULL,1,1,1700049620.0,'{"stamp": [20, 1700049620000000000, 2163606], "size": 20, "checksum": 2986608093, "end_checksum": 2986608093, "cursor": null, "waiting": false, "unchecked": false, "decoding": [null, null], "damaged": false, "mended": null}',NULL,0,0,NULL,0);
+INSERT INTO "rlboard_files" VALUES(17,2,'/simulated/logs/growing.csv',3,'training log','/simulated/logs/growing.csv','growing',NULL,0,0,1700049660.0,'{"stamp": [24, 1700049660000000000, 2163607], "size": 24, "checksum": 1975848946, "end_checksum": 1975848946, "cursor": null, "waiting": false, "unchecked": false, "decoding": [null, null], "damaged": false, "mended": null}',NULL,0,0,NULL,0);
+INSERT INTO "rlboard_files" VALUES(18,2,'posted:runs/sent%2Fppo.jsonl',2,'training log','posted:runs/sent%2Fppo.jsonl','sent/ppo',NULL,0,0,1.79822591832856607443e+09,'{"records": 2}',NULL,0,0,NULL,0);
+INSERT INTO "rlboard_files" VALUES(19,2,'posted:runs/sent%2Fppo.config.json',2,'settings','posted:runs','posted:runs',NULL,0,0,1.79822591832999014857e+09,'{"size": 0}',NULL,0,0,NULL,0);
+INSERT INTO "rlboard_files" VALUES(20,2,'posted:battles/nightly.jsonl',1,'battle table','posted:battles/nightly.jsonl','nightly',NULL,0,0,1.79822591833683705325e+09,'{"records": 4}',NULL,0,0,NULL,0);
+INSERT INTO "rlboard_files" VALUES(21,2,'uploaded:90731c307859da0a/votes.csv',1,'battle table','uploaded:90731c307859da0a/votes.csv','votes',NULL,0,0,1.79822591834135270122e+09,'{"size": 37, "decoding": [null, null]}',NULL,0,0,NULL,0);
+INSERT INTO "rlboard_files" VALUES(22,2,'posted:checkpoints/checkpoints%20of%20deleted%20in%20nightly.jsonl',1,'checkpoint table','posted:checkpoints/checkpoints%20of%20deleted%20in%20nightly.jsonl','checkpoints of deleted in nightly',NULL,0,0,1.79822591834295916562e+09,'{"records": 1}',NULL,0,0,NULL,0);
+INSERT INTO "rlboard_files" VALUES(23,2,'posted:agent/bot.jsonl',1,'tool calls','posted:agent/bot.jsonl','bot',NULL,0,0,1.79822591844627737997e+09,'{"records": 1}',NULL,0,0,NULL,0);
 CREATE TABLE rlboard_mutes (
 	project_id INTEGER NOT NULL, 
 	"key" TEXT NOT NULL, 
@@ -291,7 +301,7 @@ CREATE TABLE rlboard_openings (
 );
 INSERT INTO "rlboard_openings" VALUES(1,2,'eb7cbaf3a706dacf6ee4f16c','{"key": "eb7cbaf3a706dacf6ee4f16c", "page": "training", "subject": "diverged", "kind": "non_finite", "title": "NaN or infinity", "severity": "critical", "message": "Reward became NaN at step 2 (1 value not finite in all).", "advice": "Look for a division by zero or an overflow there. If the weights are affected, resume from an earlier checkpoint with a lower learning rate or clipped gradients.", "query": {"run": "diverged"}}',1700049610.0,NULL,1,0.0);
 INSERT INTO "rlboard_openings" VALUES(2,2,'3f67b34903ef7ef3a3d7c1b9','{"key": "3f67b34903ef7ef3a3d7c1b9", "page": "training", "subject": "mended", "kind": "non_finite", "title": "NaN or infinity", "severity": "critical", "message": "Reward became infinite at step 2 (1 value not finite in all).", "advice": "Look for a division by zero or an overflow there. If the weights are affected, resume from an earlier checkpoint with a lower learning rate or clipped gradients.", "query": {"run": "mended"}}',1700049610.0,1700049630.0,0,0.0);
-INSERT INTO "rlboard_openings" VALUES(3,2,'07a1651f4fb9744dd1c3c090','{"key": "07a1651f4fb9744dd1c3c090", "page": "training", "subject": "growing", "kind": "stalled", "title": "Stalled", "severity": "warning", "message": "It was being written, and has logged nothing since 12:01 UTC on 15 Nov.", "advice": "See whether the job is still running. If it has finished, mute this.", "query": {"run": "growing"}}',1700050600.0,NULL,0,0.0);
+INSERT INTO "rlboard_openings" VALUES(3,2,'07a1651f4fb9744dd1c3c090','{"key": "07a1651f4fb9744dd1c3c090", "page": "training", "subject": "growing", "kind": "stalled", "title": "Stopped logging", "severity": "warning", "message": "It has logged nothing since 12:01 UTC on 15 Nov. It may have finished, died or hung: its log does not say.", "advice": "See whether the job is still running. If it has finished, mute this.", "query": {"run": "growing"}}',1700050600.0,NULL,0,0.0);
 CREATE TABLE rlboard_paths (
 	id INTEGER NOT NULL, 
 	project_id INTEGER NOT NULL, 
@@ -331,9 +341,9 @@ CREATE TABLE tool_executions (
 	user_feedback VARCHAR, 
 	PRIMARY KEY (id)
 );
-INSERT INTO "tool_executions" VALUES(1,'solved','search','{"to": "Oslo"}','["SK1"]',1,NULL,1000.0,'2026-12-25 14:37:03.433422',5,'quick');
-INSERT INTO "tool_executions" VALUES(2,'failed','book','null','null',0,'sold out',2000.0,'2026-12-25 14:37:03.440349',NULL,NULL);
-INSERT INTO "tool_executions" VALUES(3,'open','pay','null','null',1,NULL,3000.0,'2026-12-25 14:37:03.441862',NULL,NULL);
+INSERT INTO "tool_executions" VALUES(1,'solved','search','{"to": "Oslo"}','["SK1"]',1,NULL,1000.0,'2026-12-25 19:11:58.662645',5,'quick');
+INSERT INTO "tool_executions" VALUES(2,'failed','book','null','null',0,'sold out',2000.0,'2026-12-25 19:11:58.664213',NULL,NULL);
+INSERT INTO "tool_executions" VALUES(3,'open','pay','null','null',1,NULL,3000.0,'2026-12-25 19:11:58.664909',NULL,NULL);
 CREATE TABLE tool_metrics (
 	id INTEGER NOT NULL, 
 	tool_name VARCHAR, 
@@ -346,15 +356,15 @@ CREATE TABLE tool_metrics (
 	PRIMARY KEY (id), 
 	UNIQUE (tool_name)
 );
-INSERT INTO "tool_metrics" VALUES(1,'search',1,1,0,1000.0,5.0,'2026-12-25 14:37:03.434623');
-INSERT INTO "tool_metrics" VALUES(2,'book',1,0,1,2000.0,NULL,'2026-12-25 14:37:03.440349');
-INSERT INTO "tool_metrics" VALUES(3,'pay',1,1,0,3000.0,NULL,'2026-12-25 14:37:03.441862');
+INSERT INTO "tool_metrics" VALUES(1,'search',1,1,0,1000.0,5.0,'2026-12-25 19:11:58.663387');
+INSERT INTO "tool_metrics" VALUES(2,'book',1,0,1,2000.0,NULL,'2026-12-25 19:11:58.664213');
+INSERT INTO "tool_metrics" VALUES(3,'pay',1,1,0,3000.0,NULL,'2026-12-25 19:11:58.664909');
 CREATE INDEX ix_rlboard_chunks_file_id ON rlboard_chunks (file_id);
 CREATE INDEX ix_rlboard_openings_project_id ON rlboard_openings (project_id);
 CREATE INDEX ix_tool_executions_tool_name ON tool_executions (tool_name);
 CREATE INDEX ix_tool_executions_session_id ON tool_executions (session_id);
-CREATE INDEX ix_rl_policy_context_hash ON rl_policy (context_hash);
 CREATE INDEX ix_rl_policy_tool_name ON rl_policy (tool_name);
+CREATE INDEX ix_rl_policy_context_hash ON rl_policy (context_hash);
 CREATE INDEX ix_rl_episodes_session_id ON rl_episodes (session_id);
 CREATE INDEX ix_rl_metrics_metric_name ON rl_metrics (metric_name);
 CREATE INDEX ix_rl_metrics_timestamp ON rl_metrics (timestamp);
