@@ -15,6 +15,10 @@ from rl_core.typing import BoolArray, FloatArray, IntArray
 
 Pattern = Literal["in_order", "out_of_order", "resumed", "several_runs", "several_workers"]
 
+#: Two passes over the same range, each with this many records there, are more than late records.
+_PASS_RECORDS = 10
+_LONGEST_STEPS_BACK = 20
+
 
 @dataclass(frozen=True, eq=False)
 class History:
@@ -25,6 +29,8 @@ class History:
     pattern: Pattern
     replaced: tuple[IntArray, ...] = ()
     restarts: tuple[Restart, ...] = ()
+    #: A step back to an x never logged, and a second pass from there. Nothing is replaced.
+    overlap: Restart | None = None
 
     def series(self, y: FloatArray, logged: BoolArray) -> Series:
         """One column of the log as a series, without the records where it is empty."""
@@ -59,7 +65,8 @@ def history(
     if len(known):
         backs, pattern = np.union1d(backs, known) if pattern == "resumed" else known, "resumed"
     if pattern != "resumed":
-        return History(x, np.argsort(x, kind="stable"), pattern)
+        overlap = _overlap(steps) if pattern == "out_of_order" else None
+        return History(x, np.argsort(x, kind="stable"), pattern, overlap=overlap)
     cuts = np.array([_first_of_resume(x, rows[back - 1], rows[back]) for back in backs])
     stale = _replaced(x, cuts, steps[backs])
     current = np.flatnonzero(~stale)
@@ -71,7 +78,21 @@ def history(
         pattern,
         tuple(_in_order_of(x, part) for part in stretches),
         tuple(Restart(float(steps[back]), float(steps[back - 1])) for back in backs),
+        _overlap(steps[~stale[rows]]),
     )
+
+
+def _overlap(x: FloatArray) -> Restart | None:
+    """Episodes end on irregular steps, so a resume can look just like a second worker."""
+    backs = np.flatnonzero(x[1:] < x[:-1]) + 1
+    edges = np.r_[0, backs, len(x)]
+    for i in np.argsort(x[backs] - x[backs - 1])[:_LONGEST_STEPS_BACK]:
+        before, after = x[edges[i] : backs[i]], x[backs[i] : edges[i + 2]]
+        low, high = max(before[0], after[0]), before[-1]
+        inside = (((part >= low) & (part <= high)).sum() for part in (before, after))
+        if min(inside) >= _PASS_RECORDS:
+            return Restart(float(after[0]), float(high))
+    return None
 
 
 def _in_order_of(x: FloatArray, rows: IntArray) -> IntArray:

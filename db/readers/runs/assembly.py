@@ -15,6 +15,7 @@ from rl_core.curves.axis import choose_x
 from rl_core.curves.history import History, Pattern, history
 from rl_core.curves.names import RECORD_NUMBER
 from rl_core.curves.run import Run, Series
+from rl_core.curves.wording import position
 from rl_core.typing import FloatArray, IntArray
 
 MOST_PROBLEMS_LISTED = 100
@@ -193,5 +194,12 @@ def _run(name: str, layout: _Layout, part: Part) -> Run | None:
 
 
 def pattern_note(name: str, past: History, x_name: str) -> tuple[str, ...]:
+    if past.overlap:
+        return (
+            f"{name}: {x_name} goes back from {position(past.overlap.reached)} to "
+            f"{position(past.overlap.at)}, and covers that range again on other steps. That may be "
+            "a resume or another worker, so both passes are kept, and the figures and verdict mix "
+            "them. Put each in a file of its own to judge it alone.",
+        )
     note = _PATTERN_NOTES.get(past.pattern)
     return (f"{name}: {note.format(x=x_name)}",) if note else ()

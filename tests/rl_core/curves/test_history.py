@@ -33,6 +33,22 @@ def test_records_out_of_order_are_sorted():
     assert kept([2, 1, 4, 3]) == ("out_of_order", [1, 0, 3, 2])
 
 
+@pytest.mark.parametrize(
+    ("steps", "overlap"),
+    [
+        ([*range(0, 500, 10), *range(203, 400, 10)], (490, 203)),
+        ([*range(0, 90, 10), *range(50, 500, 10), *range(203, 600, 10)], (490, 203)),
+        ([*range(0, 500, 10), *range(200, 400, 10)], None),  # A resume.
+        ([*range(500, 900, 10), *range(0, 500, 10)], None),  # Two halves, swapped.
+        ([*range(0, 500, 10), 203, *range(500, 900, 10)], None),  # One late record.
+        ([*range(500, 0, -10)], None),
+    ],
+)
+def test_a_second_pass_on_other_steps_is_told_from_late_records(steps, overlap):
+    found = history(np.array(steps, float)).overlap
+    assert (found and (found.reached, found.at)) == overlap
+
+
 def test_neighbours_that_share_a_step_are_all_kept():
     assert kept([1, 1, 2, 2]) == ("in_order", [0, 1, 2, 3])
 

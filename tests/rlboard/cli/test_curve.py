@@ -102,3 +102,12 @@ def test_png_draws_one_run_or_several(cli, log, more):
     picture = log.parent / "out" / "curve.png"
     assert cli("curve", log, "--png", picture, *more).code == 0
     assert picture.read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_possible_resume_on_irregular_steps_keeps_every_record_and_says_where(cli, tmp_path):
+    steps = [*range(0, 5000, 100), *range(2003, 4000, 100)]
+    log = tmp_path / "log.csv"
+    log.write_text("step,reward\n" + "".join(f"{step},{step % 7}\n" for step in steps))
+    done = cli("curve", log, "--json")
+    assert done.json["runs"][0]["points"] == 70
+    assert "step goes back from 4,900 to 2,003" in done.err
