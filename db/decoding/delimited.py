@@ -22,6 +22,7 @@ from db.errors import InputError
 SYNTAX = "delimited"
 _LONG_RECORD = 50
 _FEW_NAMES = 16
+_BLOCK_BYTES = 1 << 22
 
 csv.field_size_limit(2**31 - 1)  # Cells hold whole answers and configurations.
 
@@ -81,19 +82,25 @@ def _regular(path: Path, data: bytes, dialect: Dialect, line: int) -> Table | No
     try:
         cells = arrow_csv.read_csv(
             arrow_owned(data),
-            arrow_csv.ReadOptions(column_names=names, block_size=1 << 22),
+            arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES),
             arrow_csv.ParseOptions(delimiter=dialect.delimiter, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
     except pa.ArrowInvalid:
         return None
-    line_ends = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
-    if b"\r" in data:
-        line_ends += data.count(b"\r") - data.count(b"\r\n")
-    if len(cells) != line_ends or _has_blank_row(cells) or _may_repeat_header(data, cells, dialect):
+    if len(cells) != _line_ends(data):
+        return None
+    if _has_blank_row(cells) or _may_repeat_header(data, cells, dialect):
         return None
     lines = np.arange(line, line + len(cells))
     return _described(_table(path, dialect.header, cells.columns, lines), dialect)
+
+
+def _line_ends(data: bytes) -> int:
+    array = np.frombuffer(data, np.uint8)
+    blocks = (array[at : at + _BLOCK_BYTES] for at in range(0, len(array), _BLOCK_BYTES))
+    feeds = sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
+    return feeds + (data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0)
 
 
 def _quotes_are_plain(data: bytes) -> bool:

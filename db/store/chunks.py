@@ -152,11 +152,13 @@ def _load(connection: Connection, which: ColumnElement[bool], path: Path) -> Tab
 
 
 def _unpacked(connection: Connection, which: ColumnElement[bool], path: Path) -> dict[int, Table]:
-    query = select(chunks.c.id, chunks.c.data).where(which).order_by(*_ORDER)
-    try:
-        return {number: _unpack(blob, path) for number, blob in connection.execute(query).all()}
-    except (ValueError, OSError, TypeError, KeyError) as error:
-        raise DamagedCopy(path, shown(connection.engine.url)) from error
+    """By id, in order. They are sorted here, since SQLite would copy every blob to sort them."""
+    with connection.execute(select(*_ORDER, chunks.c.data).where(which)) as rows:
+        try:
+            found = {(row.generation, row.id): _unpack(row.data, path) for row in rows}
+        except (ValueError, OSError, TypeError, KeyError) as error:
+            raise DamagedCopy(path, shown(connection.engine.url)) from error
+    return {number: found[generation, number] for generation, number in sorted(found)}
 
 
 def _split(table: Table) -> list[Table]:
