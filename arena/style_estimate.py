@@ -10,6 +10,7 @@ from scipy.special import expit
 from arena.anchors import Anchors
 from arena.battles import Battles
 from arena.bootstrap import LAST_STEP, SMALLEST_WEIGHT, normal_draws
+from arena.bradley_terry import fit
 from arena.connectivity import Connectivity, connect
 from arena.errors import RankingError
 from arena.estimate import Estimate, add_provisional, anchor_spread
@@ -53,6 +54,9 @@ def estimate_with_style(
             anchors.fixed, anchors.strength, anchors.strength[anchors.fixed].mean()
         )
     check_identified(rows, free, style.columns)
+    # The fit without controls is near, and takes no pass over the battles.
+    core = np.flatnonzero(links.core)
+    start[core] = fit(pairs.among(links.core), start[core], ~free[core])
     fitted = _centred(fit_rows(rows, start, free), links.core, scale)
     if not inside.all():
         fitted = _place_others(Rows.of(battles, style.contrast, cluster, ~inside), fitted, links)
