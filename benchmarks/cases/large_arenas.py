@@ -1,4 +1,4 @@
-"""`rlboard rank` on ten times the battles, 1,000 models and a control. Intervals are by prompt."""
+"""`rlboard rank` on ten times the battles, 1,000 models and controls. Intervals are by prompt."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -20,8 +20,9 @@ def run(folder: Path) -> Iterator[Row]:
     sizes = ((10_000_000, 130, 10), (1_000_000, 1000, 7.7), (10_000_000, 1000, 17.7))
     for battles, models, times in sizes:
         yield _row(times, base, *_rank(folder, battles, models))
-    base, _ = _rank(folder, 1_000_000, 130, ["length"])
-    yield _row(10, base, *_rank(folder, 10_000_000, 130, ["length"]))
+    for controls in (["length"], list(STYLES)):
+        base, _ = _rank(folder, 1_000_000, 130, controls)
+        yield _row(10, base, *_rank(folder, 10_000_000, 130, controls))
 
 
 def _row(times: float, base: Measured, ours: Measured, remark: str) -> Row:
