@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from rl_core.curves.wording import number, plain, unit
+from rl_core.curves.wording import number, place, plain
 from rl_core.wording import counted
 
 Numbers = tuple[float, ...]
@@ -103,10 +103,9 @@ class Comparison:
                 "IQM is the mean of the middle half of all runs' scores. "
                 f"The 95% intervals redraw seeds within each task.{many}"
             )
-        start, end = (number(x) for x in self.stretch)
         return (
-            f"A run's result is its mean {plain(self.metric)} from {unit(self.x)} {start} "
-            f"to {end}. The 95% intervals are across seeds.{many}"
+            f"A run's result is its mean {plain(self.metric)} over the last tenth of the way to "
+            f"{place(self.x, self.stretch[1])}. The 95% intervals are across seeds.{many}"
         )
 
     def to_frame(self) -> pd.DataFrame:

@@ -67,6 +67,11 @@ def test_a_group_with_a_smaller_budget_or_a_given_x_sets_the_range(sweep):
     assert compare(sweep).groups[0].mean == 13 + 48
 
 
+@pytest.mark.parametrize(("at", "end"), [(None, 100), (50, 50)])
+def test_the_method_names_no_step_that_was_never_logged(sweep, at, end):
+    assert f"reward over the last tenth of the way to step {end}. " in compare(sweep, at=at).method
+
+
 def test_one_seed_a_side_gets_no_winner_and_a_lower_loss_wins(tmp_path):
     for name, level in {"a_1": 0, "b_1": 900}.items():
         write(tmp_path / f"{name}.csv", level, metric="loss")
