@@ -4,6 +4,7 @@ It polls, because change events do not arrive on network file systems.
 """
 
 import logging
+import os
 import stat
 import time
 from collections.abc import Callable
@@ -16,7 +17,7 @@ from sqlalchemy import Engine
 
 from arena.progress import stepping
 from db.connect import StoreBusy
-from db.decoding.decode import unreadable
+from db.decoding.disk import unreadable
 from db.errors import DamagedCopy, InputError, StoreError
 from db.ingest import Progress, read_change, stamp_of
 from db.mending import read_again
@@ -25,6 +26,7 @@ from db.readers.files import NO_LOG, find_files, is_incidental, is_summary, no_f
 from db.readers.registry import format_named
 from db.store.files import Change, FileRecord, list_files, load_generations, save, storable
 from db.store.projects import Project, followed
+from db.urls import sqlite_path
 
 log = logging.getLogger("rlboard")
 
@@ -46,6 +48,10 @@ class Follower:
         self._store, self._project = store, project
         self._settle_seconds, self._report = settle_seconds, report
         self._may_read = may_read
+        self._found: dict[str, Path] = {}
+        self._out_of_reach: set[str] = set()
+        self._read_roots: list[Path] = []
+        self._has_unread_files = False
         self._stamps: dict[str, tuple[list[int], float]] = {}
         self._checked: dict[str, float] = {}
         self._reported: dict[str, str | None] = {}
@@ -60,7 +66,8 @@ class Follower:
         records = list_files(self._store, self._project.id)
         known = {record.path: record for record in records if not has_no_file(record)}
         roots = followed(self._store, self._project)
-        found = {storable(str(path)): path for root in roots for path in self._below(root)}
+        found = self._found = self._find(roots)
+        self._has_unread_files = not found.keys() <= known.keys()
         refused, self._refused = self._refused, {}
         for path in stepping("files", list(found | known)):
             record = known.get(path) or FileRecord(self._project.id, path)
@@ -77,14 +84,24 @@ class Follower:
                 again = time.monotonic() + _PATIENCE * self._settle_seconds
                 # Without its traceback, which holds the file's records.
                 self._refused[path] = (StoreError(str(error)), again)
+        self._read_roots, self._has_unread_files = roots, False
         if self._refused:
             raise next(iter(self._refused.values()))[0]
 
-    def _below(self, root: Path) -> list[Path]:
-        try:
-            return list(find_files(root) if self._may_read(root) else ()) or [root]
-        except OSError:  # Looking at the root itself says why.
-            return [root]
+    def has_read(self, roots: list[Path]) -> bool:
+        """Whether every file that was found below these paths has been looked at."""
+        return roots == self._read_roots and not self._has_unread_files
+
+    def _find(self, roots: list[Path]) -> dict[str, Path]:
+        """A root with no files stands for itself, since looking at it says why."""
+        allowed = list(filter(self._may_read, roots))
+        paths = [path for root, files in find_files(allowed).items() for path in files or [root]]
+        paths += [root for root in roots if root not in allowed]
+        return {
+            storable(str(path)): path
+            for path in paths
+            if path in roots or not self._is_own_store(path)
+        }
 
     def _update(self, record: FileRecord, found: Path | None, roots: list[Path]) -> None:
         if found is not None and str(found) != record.path:
@@ -121,12 +138,18 @@ class Follower:
         try:
             status = path.stat()
         except OSError as error:
+            self._out_of_reach.add(record.path)
             return _missing(record, error, wanted)
         if stat.S_ISDIR(status.st_mode):  # Its files have records of their own.
             message = str(no_files(path)) if wanted else None
             return Change(replace(record, error=message, gone=not wanted))
         if not stat.S_ISREG(status.st_mode):
             return Change(replace(record, error=f"{path}: a pipe or device cannot be followed."))
+        if not wanted and (
+            self._is_found_twice(path) or (self._is_own_store(path) and not record.format)
+        ):
+            unused = replace(record, format=None, home=None, error=None, progress={}, gone=True)
+            return Change(unused)
         stamp, before = stamp_of(path, status), Progress(**record.progress)
         still = self._is_still(record.path, stamp, status.st_mtime)
         now = time.monotonic()
@@ -138,13 +161,26 @@ class Follower:
         retry = record.path not in self._reported and (
             record.error is not None or before.is_restated(path)
         )
+        is_back = record.path in self._out_of_reach
+        self._out_of_reach.discard(record.path)
         if stamp == before.stamp and not (
-            retry or record.gone or check_all or (before.waiting and still)
+            retry or is_back or record.gone or check_all or (before.waiting and still)
         ):
             return None
         if check_all:
             self._checked[record.path] = now
         return self._read(record, stamp, still, check_all)
+
+    def _is_own_store(self, path: Path) -> bool:
+        """Noting each change of the store in the store would never end."""
+        own = sqlite_path(self._store.url)
+        return own is not None and path.name == own.name and path.resolve() == own.resolve()
+
+    def _is_found_twice(self, path: Path) -> bool:
+        """Whether it leads, through a link, to a file that is now followed under its own name."""
+        real = os.path.realpath(path)
+        others = (other for other in self._found.values() if other.name == Path(real).name)
+        return any(os.path.realpath(other) == real for other in others)
 
     def _read(
         self, record: FileRecord, stamp: list[int], still: bool, check_all: bool
@@ -207,6 +243,8 @@ def _excused(change: Change, named: bool) -> Change:
 
 def _missing(record: FileRecord, error: OSError, wanted: bool) -> Change:
     path = Path(record.path)
+    if not isinstance(error, FileNotFoundError | NotADirectoryError):
+        return Change(replace(record, error=str(unreadable(path, error)), passed_over=False))
     message: str | None = str(unreadable(path, error)) if wanted else None
     if record.progress.get("damaged"):
         message = record.error

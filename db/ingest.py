@@ -9,7 +9,8 @@ from typing import Any
 
 from db.decoding import delimited, json_text
 from db.decoding.conventions import Decoding, decoding_as, decoding_of
-from db.decoding.decode import decode, decode_more, is_database, read_bytes, read_table
+from db.decoding.decode import decode, decode_more, read_table
+from db.decoding.disk import is_database, read_bytes
 from db.decoding.piece import Cursor, Piece, StartAgain
 from db.decoding.table import Table
 from db.errors import InputError

@@ -8,8 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from db.decoding import delimited
-from db.decoding.decode import decode, read_bytes
+from db.decoding.decode import decode
 from db.decoding.dialect import Dialect
+from db.decoding.disk import read_bytes
 from db.decoding.piece import Cursor, Piece
 from db.decoding.table import Table
 from db.errors import InputError

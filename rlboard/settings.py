@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field, ValidationError, field_validator
 from pydantic_core import PydanticCustomError
 
 from db.decoding.conventions import Conventions, Decimal
-from db.decoding.decode import read_bytes
+from db.decoding.disk import read_bytes
 from db.decoding.encoding import to_utf8
 from db.decoding.limits import SETTINGS_BYTES, check_size
 from db.errors import InputError

@@ -18,9 +18,10 @@ from db.readers.files import absolute
 from db.store.chunks import Recent
 from db.store.files import storable
 from db.store.ledger import set_muted
-from db.store.projects import Project, ensure_project, find_project, follow, list_projects
+from db.store.projects import Project, ensure_project, find_project, follow, followed, list_projects
 from rlboard.memo import Memo
 from rlboard.memory import give_back
+from rlboard.priority import be_background
 from rlboard.questions.base import Entry
 from rlboard.sources.corrections import all_corrections
 from rlboard.sources.databases import WatchedDatabase
@@ -50,8 +51,6 @@ class Workspace:
         #: Folders that rlboard writes itself, and may read whatever `may_read` says.
         self.own_folders: list[Path] = []
         self._allowed = may_read
-        #: Why nothing new is being stored, while that is so.
-        self.trouble: str | None = None
         #: The projects whose files were last looked at.
         self.followed: list[Project] = []
         self._settle_seconds, self._report = settle_seconds, report
@@ -63,7 +62,15 @@ class Workspace:
         self._opened: set[str] = set()
         self._kept: dict[str, tuple[Sequence[str], str | None]] = {}
         self._polled: dict[str, float] = {}
-        self._ingesting = threading.Lock()
+        self._ingesting: dict[int, threading.Lock] = defaultdict(threading.Lock)
+        self._threads: dict[str, threading.Thread] = {}
+        #: By project, and under None for the store as a whole.
+        self._troubles: dict[str | None, str] = {}
+
+    @property
+    def trouble(self) -> str | None:
+        """Why new data is not being stored, while that is so."""
+        return next(iter(self._troubles.copy().values()), None)
 
     def open_paths(self, paths: Iterable[str | Path], name: str | None = None) -> Project:
         """Add paths to a named project, or open one that holds just these paths."""
@@ -119,8 +126,21 @@ class Workspace:
             stop.wait(max(_ANSWER_SECONDS, min(0.75, 2 * (time.monotonic() - start))))
 
     def is_loading(self, name: str) -> bool:
-        """Whether the project's files have yet to be looked at by this process."""
-        return name not in self._polled and self.trouble is None
+        """Whether some of the project's files or databases have yet to be looked at."""
+        if name in self._troubles:
+            return False
+        try:
+            return not self.is_complete(name)
+        except (NotFound, StoreError):  # Asking it anything says why.
+            return False
+
+    def is_complete(self, name: str) -> bool:
+        """Whether answers cover all of its data. Ask before the question, and not after."""
+        project = self.project(name)
+        roots, follower = followed(self.store_of(name), project), self._followers.get(project.id)
+        has_read = follower.has_read(roots) if follower else not roots
+        has_looked = name in self._polled or name not in self._databases
+        return has_read and has_looked and name not in self._troubles
 
     def polled_at(self, name: str) -> float:
         """All that was written to the project's files before this time has been read."""
@@ -131,7 +151,7 @@ class Workspace:
         self.live_source(name).forget()
 
     def ingest(self, project: Project) -> None:
-        with self._ingesting, working(project.name, READING_FILES):
+        with self._ingesting[project.id], working(project.name, READING_FILES):
             if project.id not in self._followers:
                 store = self.store_of(project.name)
                 follower = Follower(
@@ -153,30 +173,50 @@ class Workspace:
     def keep_following(self, stop: threading.Event) -> None:
         while not stop.is_set():
             start = time.monotonic()
-            self.follow_once()
+            self.follow_once(patience=1.0)
             # A tree of many thousands of files must not take a whole core from the pages.
             stop.wait(max(_POLL_SECONDS, min(1.0, time.monotonic() - start)))
 
-    def follow_once(self) -> None:
-        """Follow named projects always, and the others once they have been opened."""
-        errors: list[Exception] = []
-        followed = []
-        with _gathering(errors):
+    def follow_once(self, patience: float | None = None) -> None:
+        """Follow named projects always, and the others once they have been opened.
+
+        One that takes over `patience` seconds goes on while the others have their turn.
+        """
+        wanted = []
+        with self._noting_trouble(None):
             listed = self.projects()
-            for name in self._kept.keys() - {project.name for project in listed}:
-                with _gathering(errors):  # It was pruned.
-                    listed.append(self.project(name))
-            for project in listed:
-                if project.origin == "named" or project.name in self._opened:
-                    with _gathering(errors):
-                        self.ingest(project)
-                        followed.append(project)
-        trouble = None
-        if errors:
-            trouble = storable(f"New data cannot be stored, and will be tried again. {errors[0]}")
-            if trouble != self.trouble:
-                log.error(trouble, exc_info=not isinstance(errors[0], StoreError) and errors[0])
-        self.trouble, self.followed = trouble, followed
+            pruned = self._kept.keys() - {project.name for project in listed}
+            listed += map(self.project, pruned)
+            wanted = [p for p in listed if p.origin == "named" or p.name in self._opened]
+            for name in self._troubles.keys() - {None, *(project.name for project in wanted)}:
+                del self._troubles[name]
+        for project in wanted:
+            if project.name not in self._threads or not self._threads[project.name].is_alive():
+                thread = threading.Thread(target=self._follow, args=(project,), daemon=True)
+                self._threads[project.name] = thread
+                thread.start()
+                thread.join(patience)
+        self.followed = [
+            p for p in wanted if p.name in self._polled and p.name not in self._troubles
+        ]
+
+    def _follow(self, project: Project) -> None:
+        be_background()
+        with self._noting_trouble(project.name):
+            self.ingest(project)
+
+    @contextmanager
+    def _noting_trouble(self, name: str | None) -> Iterator[None]:
+        """Following outlives a full disk, a database restart, and any one project's trouble."""
+        try:
+            yield
+        except Exception as error:
+            trouble = storable(f"New data cannot be stored, and will be tried again. {error}")
+            if trouble not in self._troubles.copy().values():
+                log.error(trouble, exc_info=not isinstance(error, StoreError))
+            self._troubles[name] = trouble
+        else:
+            self._troubles.pop(name, None)
 
     def version(self, name: str) -> str:
         """Different whenever any of the project's data is."""
@@ -200,15 +240,6 @@ class Workspace:
 
     def _seen(self, name: str) -> list[tuple[Entry, Dataset]]:
         return [seen for watched in self._databases.get(name, ()) if (seen := watched.seen)]
-
-
-@contextmanager
-def _gathering(errors: list[Exception]) -> Iterator[None]:
-    """Following outlives a full disk, a database restart, and any one project's trouble."""
-    try:
-        yield
-    except Exception as error:
-        errors.append(error)
 
 
 def _name_for(roots: Sequence[Path]) -> str:

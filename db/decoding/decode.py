@@ -1,7 +1,7 @@
 """Decode a file by its content, at once or as it grows."""
 
 import codecs
-import stat
+import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -18,13 +18,13 @@ from db.decoding import (
     workbook,
 )
 from db.decoding.dialect import sample_size
+from db.decoding.disk import SQLITE_MAGIC, is_database, read_bytes
 from db.decoding.encoding import is_utf8, to_utf8
 from db.decoding.piece import Cursor, Piece, StartAgain
 from db.decoding.table import Table, concatenate
 from db.errors import InputError
 
 PIECE_BYTES = 16 * limits.MIB
-SQLITE_MAGIC = b"SQLite format 3\0"
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
 _BINARY = {module.SYNTAX: module for module in (events, wandb_file)}
 
@@ -33,7 +33,7 @@ def read_table(path: Path) -> Table:
     """All the records of a file. A database gives none: it is queried, not decoded."""
     if is_database(path):
         return Table(path, meta={"syntax": "sqlite"})
-    if path.is_file() and (table := _in_pieces(path)) is not None:
+    if os.path.isfile(path) and (table := _in_pieces(path)) is not None:
         return table
     return decode(path, read_bytes(path)).whole()
 
@@ -71,31 +71,6 @@ def _is_lines(path: Path, head: bytes) -> bool:
     return path.suffix.lower() in (".csv", ".tsv", ".txt", ".jsonl", ".ndjson") and is_utf8(head)
 
 
-def is_database(path: Path) -> bool:
-    return path.is_file() and read_bytes(path, 0, len(SQLITE_MAGIC)) == SQLITE_MAGIC
-
-
-def read_bytes(path: Path, offset: int = 0, size: int = -1) -> bytes:
-    try:
-        status = path.stat()
-        if stat.S_ISCHR(status.st_mode):
-            raise InputError(f"{path}: it is a device, not a file.")
-        if size < 0:
-            limits.check_size(path, status.st_size, limits.FILE_BYTES)
-        with limits.within_memory(path), path.open("rb") as file:
-            if offset:
-                file.seek(offset)
-            return file.read(size)
-    except OSError as error:
-        raise unreadable(path, error) from None
-
-
-def unreadable(path: Path, error: OSError) -> InputError:
-    if isinstance(error, FileNotFoundError):
-        return InputError(f"{path}: there is no such file or folder.")
-    return InputError(f"{path}: it cannot be read ({error.strerror or error}).")
-
-
 def decode(path: Path, data: bytes) -> Piece:
     """Decode a file from its first byte."""
     limits.check_size(path, len(data), limits.FILE_BYTES)
@@ -115,6 +90,8 @@ def _unpacked(path: Path, data: bytes) -> Piece:
         return Piece(workbook.read(path, data))
     if parquet.recognises(data):
         return Piece(parquet.read(path, data))
+    if data.startswith(SQLITE_MAGIC):
+        raise InputError(f"{path}: it is a SQLite database that is damaged or packed.")
     if data.startswith(_OLD_OFFICE_MAGIC):
         raise InputError(f"{path}: it is an old or encrypted workbook. Save it as xlsx or CSV.")
     for name, binary in _BINARY.items():

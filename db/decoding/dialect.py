@@ -56,13 +56,15 @@ def sniff(path: Path, sample: str) -> Dialect:
     declared = re.fullmatch(r'"?sep=([\t -!#-~])"?\s*', lines[0], re.IGNORECASE)
     best: tuple[int, str, list[Row]] | None = None
     for delimiter in declared[1] if declared else [d for d in _DELIMITERS if d in sample]:
-        rows = _from_header(_rows(lines, delimiter)[1 if declared else 0 :])
+        sampled = _rows(lines, delimiter)[1 if declared else 0 :]
+        rows = _from_header(sampled)
         if not rows or len(rows[0].cells) < 2:
             continue
         if delimiter == " " and (best or not all(map(looks_numeric, rows[-1].cells))):
             continue  # Prose is not a table.
         width = len(rows[0].cells)
         score = sum(1 if len(row.cells) > 1 and _width(row) <= width else -2 for row in rows)
+        score += sum(row.start >= rows[-1].end for row in sampled)  # Those under wider headers.
         if best is None or score > best[0]:
             best = (score, delimiter, rows)
     _, delimiter, rows = best or (0, _NO_DELIMITER, _from_header(_rows(lines, _NO_DELIMITER)))
@@ -159,7 +161,25 @@ def _rows(lines: list[str], delimiter: str) -> list[Row]:
     return rows
 
 
+def _under_first_header(rows: list[Row]) -> list[Row]:
+    """A job that gains columns writes a wider header, whose rows say nothing of the first one's."""
+    headers: list[tuple[int, set[str]]] = []
+    for index, row in enumerate(rows):
+        if any(looks_numeric(cell.strip()) for cell in row.cells):
+            continue
+        names = set(map(str.strip, row.cells)) - {""}
+        if any(before < names and at + 1 < index for at, before in headers):
+            return rows[:index]
+        below = (
+            cell.strip() for next_row in rows[index + 1 : index + 2] for cell in next_row.cells
+        )
+        if len(names) > 1 and any(map(looks_numeric, below)):
+            headers.append((index, names))
+    return rows
+
+
 def _from_header(rows: list[Row]) -> list[Row]:
+    rows = _under_first_header(rows)
     index = find_header([row.cells for row in rows])
     if index is None:
         return []

@@ -4,15 +4,15 @@ import json
 from pathlib import Path
 
 from arena.state import ArenaState, timestamp
+from db.decoding.disk import read_bytes
 from db.errors import InputError
 from db.genarena.atomic import sweep, write_json
 
 
 def read_state(path: Path) -> ArenaState:
-    try:
-        data = path.read_bytes()
-    except FileNotFoundError:
+    if not path.exists():
         return ArenaState()
+    data = read_bytes(path)
     try:
         document = json.loads(data)
         state = ArenaState.from_dict(document)

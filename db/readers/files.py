@@ -2,13 +2,15 @@
 
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+import stat
+from collections import defaultdict, deque
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from arena.progress import stepping
 from db.decoding.decode import read_table
+from db.decoding.disk import unreadable
 from db.decoding.events import has_event_name
 from db.decoding.settings import is_settings
 from db.decoding.table import Table
@@ -37,32 +39,66 @@ class Found:
     failures: tuple[str, ...]
 
 
-def find_files(path: Path) -> Iterator[Path]:
-    """The path itself, or the files below it that may hold data. Hidden ones are passed over.
+def find_files(roots: Sequence[Path]) -> dict[Path, list[Path]]:
+    """For each root, itself or the files below it that may hold data. Hidden ones are passed over.
 
-    Files of hyperparameters that belong to them come last.
+    Files of hyperparameters come last. A folder that cannot be listed stands for its files. A link
+    such as `latest -> run_3` is followed only if what it leads to is not found by its own name.
     """
-    files = list(_below(path)) if path.is_dir() else [path]
-    places = places_around(path) if path.is_dir() else places_beside(path)
-    beside = filter(os.path.isfile, places) if files else ()
-    return iter(dict.fromkeys([*files, *beside]))
+    found: dict[Path, list[Path]] = {root: [] for root in roots}
+    seen: set[str] = set()
+    waiting = deque((root, root) for root in sorted(found, key=os.path.islink))
+    while waiting:
+        root, path = waiting.popleft()
+        real = os.path.realpath(path)
+        if real in seen and os.path.islink(path):
+            if path == root:
+                del found[root]
+        elif os.path.isdir(path):
+            files, links = _below(path, real, seen)
+            found[root] += files
+            waiting.extend((root, link) for link in links)
+        else:
+            found[root].append(path)
+            seen.add(real)
+    for root, files in found.items():
+        places = places_beside(root) if files == [root] else places_around(root)
+        beside = filter(os.path.isfile, places) if files else ()
+        found[root] = list(dict.fromkeys([*files, *beside]))
+    return found
 
 
-def _below(path: Path) -> Iterator[Path]:
-    seen = set()
-    for folder, subfolders, names in os.walk(path, followlinks=True):
-        if (real := os.path.realpath(folder)) in seen:
-            subfolders.clear()
-            continue
-        seen.add(real)
-        if HYDRA.parts[0] in subfolders and os.path.isfile(Path(folder, HYDRA)):  # noqa: PTH113
-            yield Path(folder, HYDRA)
-        if "latest-run" in subfolders and Path(folder).name == "wandb":
-            subfolders.remove("latest-run")  # A link to a sibling, which moves with every run.
-        subfolders[:] = sorted(
-            name for name in subfolders if not name.startswith(".") and name not in _NOT_DATA
-        )
-        yield from (Path(folder, name) for name in sorted(names) if _may_hold_data(name))
+def _below(folder: Path, real: str, seen: set[str]) -> tuple[list[Path], list[Path]]:
+    """The files and the links. `seen` gains the real path of each file and folder."""
+    seen.add(real)
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except FileNotFoundError:
+        return [], []
+    except OSError:
+        return [folder], []
+    files: list[Path] = []
+    links: list[Path] = []
+    inner: list[Path] = []
+    for entry in entries:
+        name, is_link = entry.name, entry.is_symlink()
+        if not (os.path.isdir(entry) if is_link else entry.is_dir()):
+            # Links to one file, as in a model cache, can be the equal settings of several runs.
+            if is_link and _may_hold_data(name) and not is_settings(name):
+                links.append(folder / name)
+            elif _may_hold_data(name):
+                files.append(folder / name)
+                seen.add(f"{real}{os.sep}{name}")
+        elif name == HYDRA.parts[0] and os.path.isfile(folder / HYDRA):
+            files.append(folder / HYDRA)
+        elif not name.startswith(".") and name not in _NOT_DATA:
+            (links if is_link else inner).append(folder / name)
+    for subfolder in inner:
+        if (inner_real := f"{real}{os.sep}{subfolder.name}") not in seen:
+            more_files, more_links = _below(subfolder, inner_real, seen)
+            files += more_files
+            links += more_links
+    return files, links
 
 
 def is_incidental(path: Path) -> bool:
@@ -86,6 +122,10 @@ def absolute(path: str | Path) -> Path:
 
 
 def no_files(folder: Path) -> InputError:
+    try:
+        os.scandir(folder).close()
+    except OSError as error:
+        return unreadable(folder, error)
     return InputError(f"{folder}: the folder holds no logs, tables or databases.")
 
 
@@ -101,15 +141,15 @@ def read_paths(paths: Iterable[str | Path], kind: Kind, force: Format | None = N
     passed_over: dict[str, list[Path]] = defaultdict(list)
     settings: dict[Path, Table] = {}
     roots = list(map(absolute, paths))
-    for root in roots:
-        files = list(find_files(root))
-        if is_settings(root.name) and root.is_file():
+    for root, files in find_files(roots).items():
+        if is_settings(root.name) and root in files:
             if len(roots) == 1:
                 failures.append(f"{root}: it holds settings. Name the log beside it.")
         elif all(is_settings(file.name) for file in files):
             failures.append(str(no_files(root)))
         for file in stepping("reading", files):
             try:
+                _check_is_file(file, named=file == root)
                 table = read_table(file)
                 if SETTINGS.matches(table):
                     settings[file] = table
@@ -133,6 +173,18 @@ def read_paths(paths: Iterable[str | Path], kind: Kind, force: Format | None = N
         more = f" and {len(others):,} more" if others else ""
         failures.append(f"{first}{more}: {why}")
     return Found(_grouped(matched.values(), settings), tuple(failures))
+
+
+def _check_is_file(path: Path, named: bool) -> None:
+    """A pipe is read only if it is named: reading takes what another program may be waiting for."""
+    try:
+        mode = path.stat().st_mode
+    except OSError as error:
+        raise unreadable(path, error) from None
+    if stat.S_ISDIR(mode):
+        raise no_files(path)
+    if not (named or stat.S_ISREG(mode)):
+        raise InputError(f"{path}: left out, as it is a pipe or device.")
 
 
 def single(table: Table, kind: Kind, force: Format | None = None) -> Dataset:

@@ -10,7 +10,7 @@ from db.connect import reading
 from db.errors import Conflict, NotFound, StoreError
 from rlboard import __version__
 from rlboard.api import agent_routes, batches, findings, reads, report, traces
-from rlboard.api.paths import V1
+from rlboard.api.paths import COMPLETE, V1
 from rlboard.api.shapes import CurrentRuntime
 from rlboard.runtime import Runtime
 
@@ -47,6 +47,7 @@ def build_api(runtime: Runtime) -> FastAPI:
             allow_origins=origins,
             allow_methods=["GET", "POST"],
             allow_headers=["*"],
+            expose_headers=[COMPLETE],
         )
     return api
 

@@ -5,7 +5,16 @@ from pydantic import BaseModel
 
 from db.errors import NotFound
 from rlboard.api.paths import V1
-from rlboard.api.shapes import CurrentRuntime, Limit, Name, Offset, Page, ProjectName, page_of
+from rlboard.api.shapes import (
+    Complete,
+    CurrentRuntime,
+    Limit,
+    Name,
+    Offset,
+    Page,
+    ProjectName,
+    page_of,
+)
 from rlboard.questions.overview import MorningOverview, Tracked
 
 router = APIRouter(prefix=V1)
@@ -18,11 +27,15 @@ class Mute(BaseModel, extra="forbid"):
 
 @router.get("/findings")
 def findings(
-    runtime: CurrentRuntime, project: ProjectName, limit: Limit = 100, offset: Offset = 0
+    runtime: CurrentRuntime,
+    project: ProjectName,
+    complete: Complete,
+    limit: Limit = 100,
+    offset: Offset = 0,
 ) -> Page[Tracked]:
     """Worst first, and then those resolved in the last seven days."""
     found = runtime.workspace.snapshot(project).ask(MorningOverview()).findings
-    return page_of(found, limit, offset)
+    return page_of(found, limit, offset, complete)
 
 
 @router.post("/mutes")

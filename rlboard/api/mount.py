@@ -3,11 +3,11 @@
 import threading
 
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rlboard.api.paths import api_path
+from rlboard.api.paths import COMPLETE, api_path
 from rlboard.runtime import current
 
 LARGEST_REQUEST = 16 << 20
@@ -34,8 +34,16 @@ class Api:
         async def replay() -> Message:
             return unread.pop() if unread else await receive()
 
+        state: dict[str, bool] = {}
+
+        async def mark(message: Message) -> None:
+            if message["type"] == "http.response.start" and "complete" in state:
+                MutableHeaders(scope=message)[COMPLETE] = str(state["complete"]).lower()
+            await send(message)
+
         api = self._api or await run_in_threadpool(self._build)
-        return await api({**scope, "root_path": scope["path"].removesuffix(path)}, replay, send)
+        root = scope["path"].removesuffix(path)
+        return await api({**scope, "root_path": root, "state": state}, replay, mark)
 
     def _build(self) -> ASGIApp:
         """On first use, so that a laptop that only draws pages starts sooner."""

@@ -1,6 +1,8 @@
 """Which requests are the API's, and which of those write."""
 
 V1 = "/api/v1"
+#: The header that is "false" on an answer about a project whose files are not all read.
+COMPLETE = "Rlboard-Complete"
 _FIRST_PARTS = frozenset(
     {"api", "rl", "metrics", "executions", "feedback", "sessions", "health", "v1"}
 )

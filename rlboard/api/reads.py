@@ -7,7 +7,7 @@ from fastapi import APIRouter, Body, Query, Response
 from arena.leaderboard import Leaderboard
 from rl_core.curves.summary import RunSummary
 from rlboard.api.paths import V1
-from rlboard.api.shapes import CurrentRuntime, Limit, Offset, Page, ProjectName, page_of
+from rlboard.api.shapes import Complete, CurrentRuntime, Limit, Offset, Page, ProjectName, page_of
 from rlboard.questions.agents import AgentNames
 from rlboard.questions.arenas import ArenaLeaderboard, ArenaSummaries, ArenaSummary, Selection
 from rlboard.questions.base import Question
@@ -26,24 +26,34 @@ def projects(runtime: CurrentRuntime, limit: Limit = 100, offset: Offset = 0) ->
 
 
 @router.get("/version")
-def version(runtime: CurrentRuntime, project: ProjectName) -> dict[str, str]:
+def version(runtime: CurrentRuntime, project: ProjectName, complete: Complete) -> dict[str, Any]:
     """Cheap, and different whenever any of the project's data is."""
-    return {"version": runtime.workspace.version(project)}
+    return {"version": runtime.workspace.version(project), "complete": complete}
 
 
 @router.get("/runs")
 def runs(
-    runtime: CurrentRuntime, project: ProjectName, limit: Limit = 100, offset: Offset = 0
+    runtime: CurrentRuntime,
+    project: ProjectName,
+    complete: Complete,
+    limit: Limit = 100,
+    offset: Offset = 0,
 ) -> Page[RunSummary]:
     found = runtime.workspace.snapshot(project).ask(RunSummaries())
-    return page_of(sorted(found, key=lambda run: run.name), limit, offset)
+    return page_of(sorted(found, key=lambda run: run.name), limit, offset, complete)
 
 
 @router.get("/arenas")
 def arenas(
-    runtime: CurrentRuntime, project: ProjectName, limit: Limit = 100, offset: Offset = 0
+    runtime: CurrentRuntime,
+    project: ProjectName,
+    complete: Complete,
+    limit: Limit = 100,
+    offset: Offset = 0,
 ) -> Page[ArenaSummary]:
-    return page_of(runtime.workspace.snapshot(project).ask(ArenaSummaries()), limit, offset)
+    return page_of(
+        runtime.workspace.snapshot(project).ask(ArenaSummaries()), limit, offset, complete
+    )
 
 
 @router.get("/leaderboard")
@@ -56,9 +66,13 @@ def leaderboard(
 
 @router.get("/agents")
 def agents(
-    runtime: CurrentRuntime, project: ProjectName, limit: Limit = 100, offset: Offset = 0
+    runtime: CurrentRuntime,
+    project: ProjectName,
+    complete: Complete,
+    limit: Limit = 100,
+    offset: Offset = 0,
 ) -> Page[str]:
-    return page_of(runtime.workspace.snapshot(project).ask(AgentNames()), limit, offset)
+    return page_of(runtime.workspace.snapshot(project).ask(AgentNames()), limit, offset, complete)
 
 
 def _add_route(kind: type[Question[Any]]) -> None:

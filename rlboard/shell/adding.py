@@ -4,7 +4,7 @@ from pathlib import Path
 
 import streamlit as st
 
-from db.decoding.decode import SQLITE_MAGIC
+from db.decoding.disk import SQLITE_MAGIC
 from db.errors import InputError, StoreError
 from db.posted import upload
 from db.readers.files import absolute
@@ -12,6 +12,7 @@ from db.store.projects import Project, follow
 from db.uploads import keep_database
 from rlboard.runtime import current
 from rlboard.settings import data_folder
+from rlboard.shell.choices import choose
 from rlboard.shell.viewer import viewer
 from rlboard.text import plain
 from rlboard.workspace import DEFAULT_PROJECT, DEMO_PROJECT
@@ -49,7 +50,7 @@ def _add() -> None:
                 failures.append(str(error))
         workspace.ingest(project)
         workspace.live_source(project.name).forget()
-        state["project"] = project.name
+        choose("project", project.name)
     except (ValueError, StoreError) as error:
         failures.append(str(error))
     state["add-failure"] = " ".join(failures)

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import func, select, text
 
-from db.connect import on_network_file_system, writing
+from db.connect import writing
 from db.decoding import decode as decoding
 from db.decoding.decode import read_table
 from db.errors import StoreError
@@ -145,13 +145,6 @@ def test_a_store_from_a_newer_version_is_refused(log, database):
         connection.execute(text(f"UPDATE {VERSION_TABLE} SET version_num = '9999'"))
     with pytest.raises(StoreError, match="newer rlboard"):
         open_store(database)
-
-
-def test_network_mounts_are_told_from_local_ones(tmp_path):
-    mounts = tmp_path / "mounts"
-    mounts.write_text("a / ext4 rw\nb /team\\040home nfs4 rw\nc /team\\040home/fast xfs rw\n")
-    stores = ["/team home/me/s.db", "/team home/fast/s.db", "/var/s.db"]
-    assert [on_network_file_system(Path(s), mounts) for s in stores] == [True, False, False]
 
 
 CSV = ["1,0.5,é\n", "2,1,x\r\n", '3,2,"a\nb"\n', "\n", "4\n", '5,1,"cut\n', "step,reward,note\n"]

@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 from streamlit.testing.v1 import AppTest
@@ -139,9 +140,8 @@ def test_a_full_disk_stops_ingest_posting_and_rebuild_cleanly_until_there_is_spa
 
 def test_a_store_on_a_network_file_system_leaves_the_write_ahead_log(store, log, monkeypatch):
     assert execute(store, "PRAGMA journal_mode") == [("wal",)]
-    mounts = store.with_name("mounts")
-    mounts.write_text(f"a / ext4 rw\nserver:/team {store.parent.resolve()} nfs4 rw\n")
-    monkeypatch.setattr("db.connect.on_network_file_system.__defaults__", (mounts,))
+    mount = SimpleNamespace(mountpoint=str(store.parent.resolve()), fstype="nfs4", opts="rw")
+    monkeypatch.setattr("psutil.disk_partitions", lambda all: [mount])
     append(log, rows(90, 91))
     assert steps(following(store)) == list(range(91))
     assert execute(store, "PRAGMA journal_mode") == [("delete",)]

@@ -1,0 +1,98 @@
+"""Read a file's bytes, unless it is a SQLite database.
+
+Closing any descriptor of a SQLite file drops every lock that the process holds on it. The next
+program to close the database then deletes its write-ahead log, and later commits are lost. So only
+SQLite opens such a file, even to learn whether it is one.
+"""
+
+import os
+import re
+import select
+import sqlite3
+import stat
+from contextlib import closing
+from pathlib import Path, PurePath
+from typing import BinaryIO
+
+from db.decoding import limits
+from db.errors import InputError
+
+SQLITE_MAGIC = b"SQLite format 3\0"
+_BESIDE_DATABASE = re.compile(r"(.+)-(wal|shm|journal)")
+_PIPE_SECONDS = 2
+
+
+def read_bytes(path: Path, offset: int = 0, size: int = -1) -> bytes:
+    try:
+        status = path.stat()
+        if stat.S_ISFIFO(status.st_mode):
+            return _read_pipe(path)
+        if stat.S_ISCHR(status.st_mode):
+            raise InputError(f"{path}: it is a device, not a file.")
+        if stat.S_ISREG(status.st_mode) and not status.st_size:
+            return b""  # It may be a database that is being created.
+        if _belongs_to_sqlite(path):
+            raise InputError(f"{path}: it is part of a SQLite database, and is not read as a file.")
+        if size < 0:
+            limits.check_size(path, status.st_size, limits.FILE_BYTES)
+        with limits.within_memory(path), path.open("rb") as file:
+            file.seek(offset)
+            return file.read(size)
+    except OSError as error:
+        raise unreadable(path, error) from None
+
+
+def unreadable(path: Path, error: OSError) -> InputError:
+    if isinstance(error, FileNotFoundError):
+        return InputError(f"{path}: there is no such file or folder.")
+    return InputError(f"{path}: it cannot be read ({error.strerror or error}).")
+
+
+def is_database(path: Path) -> bool:
+    """A damaged database counts as one. SQLite would take a file of under two bytes for one."""
+    try:
+        status = path.stat()
+    except OSError:
+        return False
+    if not stat.S_ISREG(status.st_mode) or status.st_size < 2:
+        return False
+    return _complaint(path, "immutable=1") not in ("SQLITE_NOTADB", "SQLITE_CANTOPEN")
+
+
+def has_write_ahead_log(database: Path) -> bool:
+    """Whether it is in that mode. Such a database, and no other, cannot be opened without locks."""
+    return _complaint(database, "nolock=1") == "SQLITE_CANTOPEN"
+
+
+def read_only_uri(database: PurePath, option: str = "") -> str:
+    uri = database.as_uri()
+    if not uri.startswith("file:///"):  # SQLite wants a UNC path's server as part of the path.
+        uri = f"file://{uri.removeprefix('file:')}"
+    return f"{uri}?mode=ro{option and '&'}{option}"
+
+
+def _complaint(path: Path, option: str) -> str | None:
+    try:
+        with closing(sqlite3.connect(read_only_uri(path.absolute(), option), uri=True)) as probe:
+            probe.execute("PRAGMA schema_version")
+    except sqlite3.Error as error:
+        return error.sqlite_errorname
+    return None
+
+
+def _belongs_to_sqlite(path: Path) -> bool:
+    beside = _BESIDE_DATABASE.fullmatch(os.path.realpath(path) if path.is_symlink() else str(path))
+    return is_database(path) or (beside is not None and is_database(Path(beside[1])))
+
+
+def _read_pipe(path: Path) -> bytes:
+    """Such as `<(zcat log.gz)`. A plain open would wait for ever if no program writes to it."""
+    pipe: BinaryIO
+    with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as pipe:
+        select.select([pipe], [], [], _PIPE_SECONDS)
+        os.set_blocking(pipe.fileno(), True)
+        with limits.within_memory(path):
+            data = pipe.read()
+    if not data:
+        raise InputError(f"{path}: it is a pipe, and no program wrote anything to it.")
+    return data
