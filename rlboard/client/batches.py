@@ -1,25 +1,26 @@
-"""Records, cut into requests that a server accepts."""
+"""Batches as the spool keeps them, and as a server takes them.
+
+A `.batch` file is the line `[route, project]` and then a request's body.
+
+A `.records` file is a batch that grows until it is first sent. It is the line
+`[route, project, name]` and then a record a line, with an empty line between one second's records
+and the next's. Whoever sends it first appends `END`, and what comes after that is no part of it.
+"""
 
 import json
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-_MOST_RECORDS, _MOST_KEYS = 10_000, 5_000
-_MOST_BYTES = 900_000  # nginx refuses more than 1 MiB unless it is told otherwise.
+WHOLE, RECORDS = ".batch", ".records"
+END = b"\x04"
 
 
 class Stream(NamedTuple):
     #: `points` or `battles`: the route, and the key that holds the records.
     route: str
+    project: str | None
     #: Of the run or arena.
     name: str
-
-
-class Record(NamedTuple):
-    stream: Stream
-    text: str
-    keys: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -29,32 +30,40 @@ class Batch:
     body: bytes
 
 
-def batch_of(project: str | None, stream: Stream, texts: list[str], config: str = "") -> Batch:
-    owner = "run" if stream.route == "points" else "arena"
-    body = f'{{"{owner}": {json.dumps(stream.name)}, "{stream.route}": [{", ".join(texts)}]'
-    body += f', "config": {config}}}' if config else "}"
-    return Batch(stream.route, project, body.encode())
+def first_line(*values: str | None) -> bytes:
+    return json.dumps(values).encode() + b"\n"
 
 
-def batches_of(project: str | None, records: Iterable[Record]) -> Iterator[Batch]:
-    """In order within each run or arena."""
-    streams: dict[Stream, list[Record]] = {}
-    for record in records:
-        streams.setdefault(record.stream, []).append(record)
-    for stream, own in streams.items():
-        for texts in _cut(own):
-            yield batch_of(project, stream, texts)
+def config_file(run: Stream, config: str) -> bytes:
+    body = f'{{"run": {json.dumps(run.name)}, "points": [], "config": {config}}}'
+    return first_line(run.route, run.project) + body.encode()
 
 
-def _cut(records: list[Record]) -> Iterator[list[str]]:
-    texts: list[str] = []
-    keys: set[str] = set()
-    size = 0
-    for _, text, names in records:
-        keys.update(names)
-        size += len(text) + 2
-        if texts and (len(texts) == _MOST_RECORDS or size > _MOST_BYTES or len(keys) > _MOST_KEYS):
-            yield texts
-            texts, keys, size = [], set(names), len(text)
-        texts.append(text)
-    yield texts
+def batch_in(name: str, data: bytes) -> Batch | None:
+    """None if the file's writer died before its first record. A damaged file raises ValueError."""
+    head, rest = data.partition(b"\n")[::2] if name.endswith(WHOLE) else _finished_lines(data)
+    if name.endswith(RECORDS) and not rest:
+        return None
+    match json.loads(head):
+        case ["points" | "battles" as route, str() | None as project]:
+            return Batch(route, project, rest)
+        case ["points" | "battles" as route, str() | None as project, str(owner)]:
+            kind = "run" if route == "points" else "arena"
+            start = f'{{"{kind}": {json.dumps(owner)}, "{route}": ['.encode()
+            return Batch(route, project, start + b",".join(filter(None, rest.split(b"\n"))) + b"]}")
+    raise ValueError("it is not a batch")
+
+
+def halves_of(name: str, data: bytes) -> list[bytes]:
+    """Two files with the same records, or none if all were logged in the same second."""
+    head, rest = _finished_lines(data)
+    seconds = rest.split(b"\n\n")
+    if name.endswith(WHOLE) or not (middle := len(seconds) // 2):
+        return []
+    return [b"%b\n%b\n" % (head, b"\n\n".join(s)) for s in (seconds[:middle], seconds[middle:])]
+
+
+def _finished_lines(data: bytes) -> tuple[bytes, bytes]:
+    """The first line and the others. A line with no end is a record that was never accepted."""
+    head, _, rest = data.partition(END)[0].rpartition(b"\n")[0].partition(b"\n")
+    return head, rest.strip(b"\n")

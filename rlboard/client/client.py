@@ -13,9 +13,9 @@ from typing import Any, Self
 
 from db.appending import builtin
 from db.errors import InputError
-from rlboard.client.batches import Record, Stream, batch_of
+from rlboard.client.batches import Stream
 from rlboard.client.outbox import Outbox
-from rlboard.client.spool import Spool, spool_folder
+from rlboard.client.spool import spool_folder
 from rlboard.client.transport import Server
 from rlboard.logged_values import Encoder, point
 
@@ -49,13 +49,16 @@ class Client:
         self.spool = spool_folder(self._server.url, spool)
         self.timeout = timeout
         self._encoder = Encoder(self._server.url)
-        self._points = Stream("points", self.run)
+        self._points = Stream("points", self.project, self.run)
         outbox = self._outbox()
         if config is not None:
-            outbox.add(batch_of(self.project, self._points, [], self._encoder.config(config)))
+            outbox.spool.add_config(self._points, self._encoder.config(config))
 
     def log(self, step: Any = None, /, **metrics: Any) -> None:
-        """Record metrics at a step, as `Logger.log` does. It never waits and never raises."""
+        """Record metrics at a step, as `Logger.log` does. It never raises.
+
+        The record is in the spool when this returns, and is sent in the background.
+        """
         record = point(step, metrics)
         if record["step"] is not None and (number := _number(record["step"])) is None:
             # The server would refuse the whole batch for it.
@@ -71,10 +74,10 @@ class Client:
         """Record a battle. `winner` is model_a, model_b, tie or a model's name."""
         sides = {"model_a": str(model_a), "model_b": str(model_b), "winner": str(winner)}
         record = {**sides, "timestamp": round(time.time(), 3), **columns}
-        self._add(Stream("battles", str(arena)), record)
+        self._add(Stream("battles", self.project, str(arena)), record)
 
     def flush(self, timeout: float | None = None) -> bool:
-        """Save what was logged, and wait for the server. False if some is still to be sent."""
+        """Wait until the server has what was logged. False if some is still to be sent."""
         return self._outbox().flush(self.timeout if timeout is None else timeout)
 
     def close(self, timeout: float | None = None) -> bool:
@@ -89,15 +92,14 @@ class Client:
         self.close()
 
     def _add(self, stream: Stream, record: dict[str, Any]) -> None:
-        text = self._encoder.record(record)
-        self._outbox().records.append(Record(stream, text, tuple(record)))
+        self._outbox().spool.add(stream, self._encoder.record(record), record)
 
     def _outbox(self) -> Outbox:
         if outbox := _outboxes.get(self):
             return outbox
         with _opening:
             if self not in _outboxes:
-                _outboxes[self] = Outbox(self._server, Spool(self.spool), self.project)
+                _outboxes[self] = Outbox(self._server, self.spool)
                 _outboxes[self].start()
                 # Workers of multiprocessing end without running `atexit`.
                 if workers := sys.modules.get("multiprocessing.util"):
@@ -128,7 +130,7 @@ def _default_run() -> str:
 
 @atexit.register
 def _close_all() -> None:
-    """All are saved before any is waited for, and they share the wait."""
+    """All start to send before any is waited for, and they share the wait."""
     clients, start = list(_outboxes), time.monotonic()
     for client in clients:
         client.flush(0)

@@ -22,6 +22,10 @@ class Refused(Exception):
     """The batch will never be taken as it is."""
 
 
+class KeyInUse(Refused):
+    """The server has other content under the batch's key, which may be a part of this."""
+
+
 class _NoRedirects(HTTPRedirectHandler):
     def redirect_request(self, *_: object, **__: object) -> None:
         return None
@@ -49,7 +53,8 @@ class Server:
         except (OSError, HTTPException, ValueError) as error:
             raise NotNow(self._without_token(f"it cannot be reached ({error})")) from None
         if status in _FOR_GOOD:
-            raise Refused(f"{status}: {self._without_token(answer)[:300]}")
+            kind = KeyInUse if status == 409 else Refused
+            raise kind(f"{status}: {self._without_token(answer)[:300]}")
         if status in (401, 403):
             raise NotNow(f"it answered {status}, so it needs a token that may write")
         if 300 <= status < 400:

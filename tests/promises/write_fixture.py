@@ -20,7 +20,7 @@ from db.readers.battles.layout import Columns
 from db.readers.checkpoints import CHECKPOINT_TABLE
 from db.readers.runs.any_log import ANY_LOG
 from db.store.ledger import claim, release, update_ledger
-from rlboard.client.batches import Stream, batch_of
+from rlboard.client.batches import Stream
 from rlboard.client.spool import Spool
 from rlboard.questions.survey import Survey
 from rlboard.watch.tracking import Look, advance
@@ -128,15 +128,19 @@ def write_agent(store):
 
 
 def write_spool(folder):
-    spool = Spool(folder)
-    points, battles = Stream("points", "offline"), Stream("battles", "offline arena")
-    for batch in (
-        batch_of("team", points, [], '{"lr": 0.1}'),
-        batch_of("team", points, ['{"step": 1, "reward": 0.5}', '{"step": 2, "reward": 1.5}']),
-        batch_of(None, battles, ['{"model_a": "x", "model_b": "y", "winner": "y"}']),
-    ):
-        spool.write(spool.new_key(), batch)
+    """As a killed job leaves it: a config, a batch that was sent once, and two that are open."""
+    spool = Spool(folder, print)
+    points, battles = Stream("points", "team", "offline"), Stream("battles", None, "offline arena")
+    spool.add_config(points, '{"lr": 0.1}')
+    for step in (1, 2, 3):
+        spool.add(points, f'{{"step": {step}, "reward": {step - 0.5}}}', ["step", "reward"])
+        spool.end_second()
+        if step == 1:
+            spool.take(spool.waiting[-1])
+    spool.add(battles, '{"model_a": "x", "model_b": "y", "winner": "y"}', ["model_a"])
     spool.release()
+    with (folder / spool.waiting[-1]).open("ab") as file:
+        file.write(b'{"model_a": "x", "mod')
 
 
 def write_logs(folder):
