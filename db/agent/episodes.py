@@ -71,19 +71,20 @@ def add_ngrams(sql: Sql, keys: Sequence[str], reward: float, success: bool) -> N
         avg_reward = (s.avg_reward * s.count + excluded.avg_reward) / (s.count + 1),
         success_rate = (s.success_rate * s.count + excluded.success_rate) / (s.count + 1),
         count = s.count + 1, last_seen = excluded.last_seen""",
-        [(key, reward, float(success), sql.now) for key in keys],
+        [(sql.sequence_key(key), reward, float(success), sql.now) for key in keys],
     )
 
 
 def find_ngrams(sql: Sql, keys: Sequence[str]) -> dict[str, Ngram]:
     if not keys:
         return {}
+    stored = {sql.sequence_key(key): key for key in keys}
     rows = sql.rows(
         f"""SELECT sequence_key, count, avg_reward, success_rate FROM rl_tool_sequences
-        WHERE sequence_key IN ({marks(len(keys))})""",
-        *keys,
+        WHERE sequence_key IN ({marks(len(stored))})""",
+        *stored,
     )
-    return {key: Ngram(*figures) for key, *figures in rows}
+    return {stored[key]: Ngram(*figures) for key, *figures in rows}
 
 
 def _episode(session: str, tools: str, reward: float, outcome: str, at: Any) -> dict[str, Any]:

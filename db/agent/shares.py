@@ -49,5 +49,8 @@ def rate_share(sql: Sql, execution_id: int, session_id: str, rating: int) -> Non
     )
     sql.many(
         "UPDATE rl_tool_sequences SET avg_reward = avg_reward + ? / count WHERE sequence_key = ?",
-        [(times * change / len(tools), key) for key, times in Counter(ngrams(tools)).items()],
+        [
+            (times * change / len(tools), sql.sequence_key(key))
+            for key, times in Counter(ngrams(tools)).items()
+        ],
     )

@@ -4,21 +4,24 @@ Statements go straight to the driver: a call and its update take a dozen of them
 that every writer shares, and building each with SQLAlchemy costs more than running it.
 """
 
+import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sqlalchemy import Connection, inspect
 
-from db.agent.tables import metadata
+from db.agent.tables import LONGEST_SEQUENCE_KEY, metadata
 from db.connect import reading, writable_engine, writing
-from db.errors import StoreError
+from db.errors import Conflict, StoreError
 from db.urls import database_url, shown
 
 _LOCK = 0x726C_0A01
+
+Answer = TypeVar("Answer")
 
 
 def utc_now() -> datetime:
@@ -58,6 +61,13 @@ class Sql:
             return f"EXISTS (SELECT 1 FROM json_each({column}) WHERE value = ?)"
         return f"CAST({column} AS jsonb) @> jsonb_build_array(CAST(? AS text))"
 
+    def sequence_key(self, key: str) -> str:
+        """As it is stored. Only SQLite ignores the column's length; elsewhere a hash ends it."""
+        if self._sqlite or len(key) <= LONGEST_SEQUENCE_KEY:
+            return key
+        digest = _digest(key)
+        return key[: LONGEST_SEQUENCE_KEY - len(digest)] + digest
+
     def _native(self, statement: str) -> str:
         return statement if self._sqlite else statement.replace("?", "%s")
 
@@ -82,6 +92,27 @@ class AgentDatabase:
         with writing(self._engine, _LOCK) as connection, self._sql(connection) as sql:
             yield sql
 
+    def write_once(self, key: str | None, request: Any, work: Callable[[Sql], Answer]) -> Answer:
+        """Do `work` in one transaction. If `key` was used before, return what it returned then."""
+        if key is None:
+            with self.write() as sql:
+                return work(sql)
+        digest = _digest(json.dumps(request, sort_keys=True))
+        with self.write() as sql:
+            known = sql.first(
+                "SELECT digest, answer FROM rlboard_agent_requests WHERE key = ?", key
+            )
+            if known and known[0] != digest:
+                raise Conflict("This idempotency key was already used for a different request.")
+            answer: Answer = json.loads(known[1]) if known else work(sql)
+            if not known:
+                sql.run(
+                    """INSERT INTO rlboard_agent_requests (key, digest, answer, received)
+                    VALUES (?, ?, ?, ?)""",
+                    *(key, digest, json.dumps(answer), sql.now),
+                )
+            return answer
+
     def close(self) -> None:
         self._engine.dispose()
 
@@ -104,6 +135,10 @@ class AgentDatabase:
                     f"{shown(self.url)}: the table {name} has no column {missing[0]}, so the "
                     "agent service cannot write to it. Use another database."
                 )
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
 
 
 def marks(count: int) -> str:

@@ -16,6 +16,8 @@ from sqlalchemy import (
 
 metadata = MetaData()
 
+LONGEST_SEQUENCE_KEY = 512
+
 executions = Table(
     "tool_executions",
     metadata,
@@ -82,7 +84,7 @@ sequences = Table(
     "rl_tool_sequences",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("sequence_key", String(512), nullable=False, unique=True, index=True),
+    Column("sequence_key", String(LONGEST_SEQUENCE_KEY), nullable=False, unique=True, index=True),
     Column("count", Integer),
     Column("avg_reward", Float),
     Column("success_rate", Float),
@@ -178,4 +180,14 @@ shares = Table(
     Column("metric_id", Integer),
     Column("rating", Integer),
     Column("per_star", Float, nullable=False),
+)
+
+#: The writes that came with an idempotency key, and what each returned, as JSON.
+requests = Table(
+    "rlboard_agent_requests",
+    metadata,
+    Column("key", String, primary_key=True),
+    Column("digest", String(64), nullable=False),
+    Column("answer", String, nullable=False),
+    Column("received", DateTime, nullable=False),
 )

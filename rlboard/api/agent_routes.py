@@ -22,6 +22,7 @@ from rlboard.api.agent_shapes import (
     Tools,
 )
 from rlboard.api.agents import ChosenAgent
+from rlboard.api.batches import IdempotencyKey
 from rlboard.api.shapes import Limit, Offset
 from rlboard.service.rl import as_guide_shows
 
@@ -88,15 +89,19 @@ def executions(
 
 
 @router.post("/executions")
-def log_execution(agent: ChosenAgent, call: NewExecution) -> dict[str, int]:
+def log_execution(
+    agent: ChosenAgent, call: NewExecution, idempotency_key: IdempotencyKey = None
+) -> dict[str, int]:
     """Log a call, and learn from it."""
-    return {"id": agent.service().record_call(**dict(call))}
+    return {"id": agent.service().record_call(**dict(call), idempotency_key=idempotency_key)}
 
 
 @router.post("/feedback")
-def feedback(agent: ChosenAgent, sent: Feedback) -> dict[str, str]:
+def feedback(
+    agent: ChosenAgent, sent: Feedback, idempotency_key: IdempotencyKey = None
+) -> dict[str, str]:
     agent.service().feedback_service.add_user_feedback(
-        sent.execution_id, sent.rating, sent.feedback
+        sent.execution_id, sent.rating, sent.feedback, idempotency_key=idempotency_key
     )
     return {"status": "success"}
 
@@ -106,9 +111,11 @@ def finalize(
     agent: ChosenAgent,
     session_id: str,
     outcome: Literal["success", "partial", "failure"] = "success",
+    idempotency_key: IdempotencyKey = None,
 ) -> dict[str, Any]:
     """Close an episode with the sum of its calls' rewards."""
-    return {"status": "success"} | agent.service().finalize_session(session_id, outcome)
+    episode = agent.service().finalize_session(session_id, outcome, idempotency_key=idempotency_key)
+    return {"status": "success"} | episode
 
 
 def _calls(calls: pd.DataFrame, tool: str | None) -> pd.DataFrame:

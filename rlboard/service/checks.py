@@ -53,6 +53,10 @@ def name(what: str, value: Any, longest: int = 255) -> str:
     return value
 
 
+def key(value: Any) -> str | None:
+    return None if value is None else name("idempotency_key", value, 200)
+
+
 def tools(what: str, values: Any) -> list[str]:
     if isinstance(values, str) or not isinstance(values, Iterable):
         raise InputError(f"{what} must be a list of tool names, not {values!r:.80}.")

@@ -14,7 +14,7 @@ from db.agent.calls import (
     recent_calls,
 )
 from db.agent.shares import rate_share
-from db.agent.sql import AgentDatabase, utc_now
+from db.agent.sql import AgentDatabase, Sql, utc_now
 from rlboard.service import checks
 from rlboard.service.learner import apply_rating
 from rlboard.settings import load_settings
@@ -53,16 +53,25 @@ class FeedbackService:
             return add_call(sql, call)[0]
 
     def add_user_feedback(
-        self, execution_id: int, rating: int, feedback: str | None = None
+        self,
+        execution_id: int,
+        rating: int,
+        feedback: str | None = None,
+        *,
+        idempotency_key: str | None = None,
     ) -> None:
         """The rating reaches the call's Q-value and episode once. A later one replaces it."""
-        stars = checks.rating(rating)
-        with self.database.write() as sql:
-            call = find_call(sql, checks.whole("execution_id", execution_id))
-            rate_call(sql, call, stars, checks.text(feedback))
+        stars, words = checks.rating(rating), checks.text(feedback)
+        call_id = checks.whole("execution_id", execution_id)
+
+        def rate(sql: Sql) -> None:
+            call = find_call(sql, call_id)
+            rate_call(sql, call, stars, words)
             rate_share(sql, call.id, call.session_id, stars)
             if self.enabled:
                 apply_rating(sql, call.id, stars)
+
+        self.database.write_once(checks.key(idempotency_key), ("rate", call_id, stars, words), rate)
 
     def get_tool_metrics(self, tool_name: str | None = None) -> list[dict[str, Any]]:
         with self.database.read() as sql:

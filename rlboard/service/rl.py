@@ -83,20 +83,32 @@ class RLService:
         *,
         arguments: Any = None,
         result: Any = None,
+        idempotency_key: str | None = None,
     ) -> int:
         """Log a call and learn from it. Without a `query`, the session's last one holds."""
         call = checks.new_call(
             session_id, tool_name, arguments, result, success, error_message, execution_time_ms
         )
-        with self._database.write() as sql:
-            return self._recorder.call(sql, call, checks.text(query))
+        key, words = checks.key(idempotency_key), checks.text(query)
+        # Decoded, so that the order of an object's keys makes no difference.
+        request = key and call._replace(
+            arguments=json.loads(call.arguments), result=json.loads(call.result)
+        )
+        return self._database.write_once(
+            key, ("call", request, words), lambda sql: self._recorder.call(sql, call, words)
+        )
 
-    def finalize_session(self, session_id: str, outcome: str = "success") -> dict[str, Any]:
+    def finalize_session(
+        self, session_id: str, outcome: str = "success", *, idempotency_key: str | None = None
+    ) -> dict[str, Any]:
         """Close the episode with the sum of its calls' rewards. A repeat changes nothing."""
         checks.name("session_id", session_id)
         checks.one_of("outcome", outcome, OUTCOMES)
-        with self._database.write() as sql:
-            return self._recorder.finalize(sql, session_id, outcome)
+        return self._database.write_once(
+            checks.key(idempotency_key),
+            ("finalize", session_id, outcome),
+            lambda sql: self._recorder.finalize(sql, session_id, outcome),
+        )
 
     def calculate_reward(self, execution: Any) -> float:
         """`execution` is a call's id, or a dict or object with the columns of `tool_executions`."""
