@@ -1,8 +1,10 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t rlboard .
 FROM python:3.12-slim AS build
 RUN python -m venv /opt/rlboard
-COPY requirements.txt /source/
-RUN /opt/rlboard/bin/pip install --no-cache-dir -r /source/requirements.txt
+WORKDIR /source
+COPY requirements.txt requirements-dev.txt ./
+# wandb reads .wandb files. requirements-dev.txt only pins its version and those that it needs.
+RUN /opt/rlboard/bin/pip install --no-cache-dir -r requirements.txt -c requirements-dev.txt wandb
 COPY . /source
 RUN /opt/rlboard/bin/pip install --no-cache-dir --no-deps /source
 
