@@ -10,15 +10,17 @@ from rlboard import shell
 from rlboard.questions.agents import AgentNames, LearningProgress, SummariseAgent
 from rlboard.shell import Figure
 
+SEQUENCES = ("Sequences", "Successful sequences")
+
 with st.container():
     unreachable = trouble.unreachable()
 names = shell.ask(AgentNames()) or (shell.end() if unreachable else shell.empty("agent"))
 top = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    agent = shell.pick("Agent", names, "agent", width=280) if len(names) > 1 else names[0]
+    agent = shell.pick("Agent", names, "agent", kind="agent", hidden=len(names) < 2, width=280)
     whole = trouble.summary_or_fix(agent)
     period = pick_period(whole)
-    shell.link("policy", "Policy explorer :material/arrow_forward:", agent=agent)
+    shell.link("policy", "Policy explorer :material/arrow_forward:", **shell.selected("agent"))
 summary = shell.ask(SummariseAgent(agent, period))
 progress = shell.ask(LearningProgress(agent))
 
@@ -55,12 +57,14 @@ offered = {
     "Tool performance": (tools, True),
     "Errors": (errors, whole.has_failures),
     "Learning": (learning, progress.trends or not progress.derived),
-    "Successful sequences" if whole.outcomes else "Sequences": (sequences, whole.has_sessions),
+    SEQUENCES[bool(whole.outcomes)]: (sequences, whole.has_sessions),
     "Outcomes": (outcomes, len(whole.outcomes) > 1 or whole.pass_k),
     "Sessions": (sessions, whole.has_sessions),
 }
 tabs = {name: tab for name, (tab, wanted) in offered.items() if wanted}
-chosen = tabs[shell.tabs(list(tabs))]
+chosen = tabs[
+    shell.tabs(list(tabs), renamed=dict.fromkeys(SEQUENCES, SEQUENCES[bool(whole.outcomes)]))
+]
 chosen.show(View(agent, period, summary))
 if chosen is tools and whole.total_policies is None:
     trouble.no_learning()

@@ -36,9 +36,11 @@ if not names:
 
 open_mapped(homes)
 with st.container(horizontal=True, vertical_alignment="bottom"):
-    arena = shell.pick("Arena", names, "arena")
+    arena = shell.pick("Arena", names, "arena", kind="battles")
     others = [name for name in names if name != arena]
-    more = others and shell.pick_many("Rank together with", others, "with", placeholder="No other")
+    more = shell.pick_many(
+        "Rank together with", others, "with", "battles", hidden=not others, placeholder="No other"
+    )
     buttons = st.container(horizontal=True, width="content")
 
 try:

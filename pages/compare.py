@@ -23,6 +23,7 @@ def choose_groups(listing: Listing) -> CompareRuns:
             "Group by",
             [NAME, FOLDER, PATTERNS, *listing.settings],
             "by",
+            NAME,
             help="By name, runs that differ only in their seed number form a group.",
             width=200,
         )
@@ -34,15 +35,14 @@ def choose_groups(listing: Listing) -> CompareRuns:
         )
         chosen = [group for group in groups if group.name in (only or suggested)]
         metrics = sorted(set.intersection(*(set(group.metrics) for group in chosen)))
-        metric = shell.pick("Metric", [REWARD, *metrics], "metric", width=220)
+        metric = shell.pick("Metric", [REWARD, *metrics], "metric", REWARD, width=220)
         at = st.number_input(
             "Up to",
             value=None,
             format="%g",
-            key="at",
-            bind="query-params",
             placeholder="The end",
             width=150,
+            **shell.in_url("at", None, float),
         )
     names = tuple(group.name for group in chosen)
     return CompareRuns(by, patterns, names, None if metric == REWARD else metric, at)
@@ -50,7 +50,7 @@ def choose_groups(listing: Listing) -> CompareRuns:
 
 def typed_patterns() -> tuple[tuple[str, str], ...]:
     example = "baseline=ppo_* new=grpo_*"
-    typed = st.text_input("Patterns", key="patterns", bind="query-params", placeholder=example)
+    typed = st.text_input("Patterns", placeholder=example, **shell.in_url("patterns", ""))
     if not typed.split():
         shell.caption("Type a name and a pattern for each group.")
         shell.end()
@@ -81,7 +81,7 @@ sources = [*[RUNS] * (len(listing.rows) > 1), *tables]
 if not sources:
     shell.empty("scores")
 opening = st.container()
-source = shell.pick("Compare", sources, "of", width=300) if len(sources) > 1 else sources[0]
+source = shell.pick("Compare", sources, "of", kind="scores", hidden=len(sources) < 2, width=300)
 question = choose_groups(listing) if source == RUNS else CompareScores(source)
 comparison = shell.ask(question)
 with opening:

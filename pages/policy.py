@@ -11,5 +11,5 @@ TABS = {"Q-values": values, "Recommendations": recommendations, "What if": what_
 names = shell.ask(AgentNames()) or shell.empty("agent")
 with st.container(horizontal=True, vertical_alignment="bottom"):
     tab = TABS[shell.tabs(list(TABS))]
-    agent = shell.pick("Agent", names, "agent", width=300) if len(names) > 1 else names[0]
+    agent = shell.pick("Agent", names, "agent", kind="agent", hidden=len(names) < 2, width=300)
 tab.show(agent)

@@ -17,6 +17,6 @@ if not listing.rows:
 
 with st.container(horizontal=True, vertical_alignment="center"):
     tab = TABS[shell.tabs(list(TABS))]
-    if tab is not all_runs and len(listing.rows) > 1:
+    if tab is not all_runs and len(listing.rows) > 1 and not shell.is_loading():
         shell.caption(listing.headline)
 tab.show(listing)

@@ -25,10 +25,11 @@ from rlboard.address import announce
 from rlboard.api.mount import Api
 from rlboard.cli.output import warn
 from rlboard.cli.serve import serve
-from rlboard.layout import ROOT
+from rlboard.layout import ROOT, prepare_for_pages
 from rlboard.runtime import Launch, Runtime, install, installed
 from rlboard.settings import load_settings
 from rlboard.shell import downloads
+from rlboard.shell.browser import PageScript
 from rlboard.shell.frame import main
 
 __all__ = ["lifespan", "main", "middleware", "routes", "run"]
@@ -48,11 +49,12 @@ routes = [
     Route("/{below:path}rlboard-assets/plotly.min.js", _plotly),
     Route(f"/{{below:path}}{downloads.FOLDER}/{{ticket}}", downloads.download),
 ]
-middleware = [Middleware(Guard), Middleware(Api)]
+middleware = [Middleware(Guard), Middleware(Api), Middleware(PageScript)]
 
 
 @asynccontextmanager
 async def lifespan(_: object) -> AsyncIterator[None]:
+    prepare_for_pages()
     runtime = installed() or _started_by_streamlit()
     # The libraries' objects stay for good. Going over them would stop every page for 0.2 s.
     gc.freeze()

@@ -26,6 +26,8 @@ class Dataset:
     settings: tuple[Table, ...] = ()
     #: Whether its folder holds the same log again, in `format.copy`.
     has_copy: bool = False
+    #: For a download: every column of a run, text included, gets a value for each record.
+    whole_records: bool = False
 
     @property
     def config(self) -> dict[str, str]:
@@ -96,6 +98,11 @@ def distinct_names(labels: Mapping[Path, str]) -> dict[Path, str]:
             return names
         for home in clashing:
             names[home] = f"{above[home].pop()}/{names[home]}"
+
+
+def long_name(home: Path, label: str) -> str:
+    """The longest name that `distinct_names` can make of a label."""
+    return "/".join([*_folders_above(home, label), label])
 
 
 def _folders_above(home: Path, label: str) -> list[str]:

@@ -11,7 +11,7 @@ from sqlalchemy import Connection, Engine, delete, insert, select, update
 
 from db.connect import reading, writing
 from db.store.projects import Project, touch
-from db.store.schema import activity, mutes, openings, projects
+from db.store.schema import activity, legacy_names, mutes, openings, projects
 
 #: Growing; was growing until lately; reached its last step lately; or none of those.
 State = Literal["live", "quiet", "finished", "still"]
@@ -45,6 +45,8 @@ class Ledger:
     #: Oldest first.
     openings: tuple[Opening, ...] = ()
     muted: frozenset[str] = frozenset()
+    #: By a source's id, the page and name that its keys were made from before layout 0005.
+    legacy_names: Mapping[str, tuple[str, str]] = field(default_factory=dict)
 
 
 def load_ledger(store: Engine, project: Project) -> Ledger:
@@ -62,6 +64,10 @@ def update_ledger(store: Engine, project: Project, advance: Callable[[Ledger], L
         new = advance(old := _load(connection, project))
         _save_activity(connection, project, old.activity, new.activity)
         _save_openings(connection, project, old.openings, new.openings)
+        for source in new.legacy_names.keys() - old.legacy_names.keys():
+            page, name = new.legacy_names[source]
+            row = {"project_id": project.id, "source": source, "page": page, "name": name}
+            connection.execute(insert(legacy_names).values(row))
         touch(connection, project.id)
         return _load(connection, project)
 
@@ -83,6 +89,12 @@ def claim(store: Engine, due: Sequence[Opening], now: float, until: float) -> li
     return [opening for opening in due if opening.id in ids]
 
 
+def never_claimed(store: Engine, among: Sequence[Opening]) -> set[int]:
+    these = select(openings.c.id).where(openings.c.id.in_([o.id for o in among]))
+    with reading(store) as connection:
+        return set(connection.scalars(these.where(openings.c.claimed_until == 0)))
+
+
 def release(store: Engine, claimed: Sequence[Opening], announced: bool) -> None:
     these = update(openings).where(openings.c.id.in_([o.id for o in claimed]))
     with writing(store) as connection:
@@ -99,6 +111,7 @@ def _load(connection: Connection, project: Project) -> Ledger:
         {key: Activity(*rest, gaps=tuple(gaps)) for key, *rest, gaps in grown},  # type: ignore[misc]
         tuple(Opening(*row) for row in rows(openings, *(f.name for f in fields(Opening)))),
         frozenset(key for (key,) in rows(mutes, "key")),
+        {id: (page, name) for id, page, name in rows(legacy_names, "source", "page", "name")},
     )
 
 

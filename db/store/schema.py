@@ -105,6 +105,16 @@ mutes = Table(
     Column("key", Text, primary_key=True),
 )
 
+#: Before layout 0005 the keys of findings were made from a source's name. Such a source keeps them.
+legacy_names = Table(
+    "rlboard_legacy_names",
+    metadata,
+    Column("project_id", ForeignKey(projects.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("source", Text, primary_key=True),
+    Column("page", Text, nullable=False),
+    Column("name", Text, nullable=False),
+)
+
 #: When each run, arena and agent was last seen to grow.
 activity = Table(
     "rlboard_activity",

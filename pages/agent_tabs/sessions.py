@@ -18,10 +18,10 @@ _COLUMNS = {
 def show(view: View) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         text = st.text_input(
-            "Find a session", placeholder="Its id, or a part", key="find", bind="query-params"
+            "Find a session", placeholder="Its id, or a part", **shell.in_url("find", "")
         )
         place = st.container()
-        failing = st.toggle("Only with a failure", key="failing", bind="query-params")
+        failing = st.toggle("Only with a failure", **shell.in_url("failing", False))
     matches = shell.ask(FindSessions(view.agent, text.strip(), failing))
     if not matches.ids:
         shell.caption("No session matches.")
@@ -43,7 +43,7 @@ def show(view: View) -> None:
 
 def _with_chosen(view: View, ids: tuple[str, ...], text: str, failing: bool) -> tuple[str, ...]:
     """The session in the URL stays on offer, however many newer ones arrive."""
-    wanted = st.session_state.get("session") or st.query_params.get("session")
+    wanted = shell.chosen("session")
     if not wanted or wanted in ids or text.strip().lower() not in wanted.lower():
         return ids
     exists = wanted in shell.ask(FindSessions(view.agent, wanted, failing)).ids

@@ -15,11 +15,11 @@ def show(selection: Selection) -> None:
     names = [model.name for model in shell.ask(ArenaLeaderboard(selection)).models]
     opening = st.container()
     with st.container(horizontal=True):
-        model = shell.pick("Model", [ANY, *names], "model")
-        opponent = shell.pick("Against", [ANY, *names], "opponent")
-        result = shell.pick("Result", list(RESULTS)[: 2 if model == ANY else None], "result")
-        words = st.text_input("Containing", key="words", bind="query-params")
-        page = st.number_input("Page", 1, key="page", bind="query-params", width=130)
+        model = shell.pick("Model", [ANY, *names], "model", ANY)
+        opponent = shell.pick("Against", [ANY, *names], "opponent", ANY)
+        result = shell.pick("Result", list(RESULTS)[: 2 if model == ANY else None], "result", ANY)
+        words = st.text_input("Containing", **shell.in_url("words", ""))
+        page = st.number_input("Page", 1, width=130, **shell.in_url("page", 1, within=(1, 10**9)))
     sides = (None if name == ANY else name for name in (model, opponent))
     search = Search(next(sides), next(sides), RESULTS[result], words, int(page))
     found = shell.ask(BrowseBattles(selection, search))

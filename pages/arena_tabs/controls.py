@@ -56,7 +56,8 @@ def _filters(selection: Selection, choices: Choices) -> Selection:
 
 def _day(label: str, key: str, dates: tuple[str, str]) -> str | None:
     first, last = map(date.fromisoformat, dates)
-    day = st.date_input(label, None, first, last, key=key, format="YYYY-MM-DD", bind="query-params")
+    kept = shell.in_url(key, None, date, (first, last))
+    day = st.date_input(label, None, first, last, format="YYYY-MM-DD", **kept)
     return day.isoformat() if day else None
 
 
@@ -69,12 +70,13 @@ def _method(selection: Selection, choices: Choices) -> Selection:
         placeholder="Nothing" if pairs else "This log has no paired columns of numbers",
         help="Rate the models as if their answers were equal in this, such as in length.",
     )
-    method = shell.pick("Intervals", list(METHODS), "ci")
+    method = shell.pick("Intervals", list(METHODS), "ci", "Automatic")
     clusters = {"Automatic": None, "Single battles": "none"} | {c: c for c in choices.clusters}
     cluster = shell.pick(
         "Treat as independent",
         list(clusters),
         "cluster",
+        "Automatic",
         help="Battles that share a prompt or a voter are alike, which widens honest intervals. "
         "Automatic uses the prompt when there are 30 or more.",
     )
@@ -83,10 +85,14 @@ def _method(selection: Selection, choices: Choices) -> Selection:
 
 
 def _publishing(selection: Selection, choices: Choices) -> Selection:
-    least = st.number_input("Fewest battles to be listed", 0, key="least", bind="query-params")
-    anchor = shell.pick("Fix the rating of", [NO_ANCHOR, *choices.models], "anchor")
+    least = st.number_input(
+        "Fewest battles to be listed", 0, **shell.in_url("least", 0, within=(0, 10**9))
+    )
+    anchor = shell.pick("Fix the rating of", [NO_ANCHOR, *choices.models], "anchor", NO_ANCHOR)
     unused = anchor == NO_ANCHOR
-    rating = st.number_input("At", value=1000, key="at", bind="query-params", disabled=unused)
+    rating = st.number_input(
+        "At", step=1, disabled=unused, **shell.in_url("at", 1000, within=(-(10**9), 10**9))
+    )
     upload = st.file_uploader(
         "Table of models",
         disabled=not shell.may_upload(),

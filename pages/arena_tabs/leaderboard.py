@@ -29,7 +29,7 @@ def show(selection: Selection) -> None:
     board = shell.ask(ArenaLeaderboard(selection))
     shell.answer(board.headline)
     everyone = len(board.models) <= DRAWN_MODELS or st.toggle(
-        f"Draw all models, not only the top {DRAWN_MODELS}", key="all", bind="query-params"
+        f"Draw all models, not only the top {DRAWN_MODELS}", **shell.in_url("all", False)
     )
     top, view = None if everyone else DRAWN_MODELS, f"{selection} {everyone}"
     shell.chart("ratings", rating_intervals, board, top, view=view)

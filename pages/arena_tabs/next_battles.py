@@ -27,9 +27,8 @@ def show(selection: Selection) -> None:
         value=None,
         step=100,
         placeholder="About a tenth of those so far",
-        key="budget",
-        bind="query-params",
         width=280,
+        **shell.in_url("budget", None, int, (1, 10**9)),
     )
     plan = shell.ask(ArenaPlan(selection, budget))
     with headline:

@@ -26,7 +26,7 @@ def show(overview: Overview) -> None:
         shell.caption(", ".join(f"{len(overview.having(each)):,} {each}" for each in NONE))
     listed = overview.having(status)
     if not listed:
-        shell.caption(NONE[status])
+        shell.caption("The files are still being read." if shell.is_loading() else NONE[status])
         return
     rows = st.container(border=True, gap="xsmall")
     for tracked in _page_of(listed, status):

@@ -24,11 +24,15 @@ def show(agent: str) -> None:
     policy = shell.ask(ExplorePolicy(agent))
     with st.container(horizontal=True):
         query = st.text_input(
-            "Query", key="query", bind="query-params", placeholder="What the user asks"
+            "Query", placeholder="What the user asks", **shell.in_url("query", "")
         )
-        previous = shell.pick("Previous tool", [NO_TOOL, *policy.tools], "after", width=240)
+        previous = shell.pick(
+            "Previous tool", [NO_TOOL, *policy.tools], "after", NO_TOOL, width=240
+        )
         after = None if previous == NO_TOOL else previous
-        calls = st.number_input("Calls so far", int(after is not None), width=150)
+        least = int(after is not None)
+        kept = shell.in_url("calls", least, within=(least, 10**9))
+        calls = st.number_input("Calls so far", least, width=150, **kept)
     found = shell.ask(Recommend(agent, query, after, int(calls)))
     if not found:
         shell.answer("The agent has not called a tool yet, so there is nothing to recommend.")

@@ -18,7 +18,7 @@ LEAD = NumberColumn(format="%.2f", help="How far its Q-value is above the next t
 def show(agent: str) -> None:
     whole = shell.ask(ExplorePolicy(agent))
     opening = st.container()
-    tool = shell.pick("Tool", [ALL_TOOLS, *whole.tools], "tool", width=300)
+    tool = shell.pick("Tool", [ALL_TOOLS, *whole.tools], "tool", ALL_TOOLS, width=300)
     policy = whole if tool == ALL_TOOLS else shell.ask(ExplorePolicy(agent, tool))
     with opening:
         shell.answer(policy.headline)

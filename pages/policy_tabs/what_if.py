@@ -60,8 +60,10 @@ def _choose(now: Recipe) -> Recipe:
 
 
 def _slider(label: str, key: str, lowest: float, value: float) -> float:
-    return st.slider(label, lowest, 1.0, value, key=key, bind="query-params", help=HELP[key])
+    kept = shell.in_url(key, float(value), within=(lowest, 1.0))
+    return float(st.slider(label, lowest, 1.0, help=HELP[key], **kept))
 
 
 def _number(label: str, key: str, value: float) -> float:
-    return st.number_input(label, -1e6, 1e6, float(value), 1.0, "%g", key=key, bind="query-params")
+    kept = shell.in_url(key, float(value), within=(-1e6, 1e6))
+    return float(st.number_input(label, -1e6, 1e6, step=1.0, format="%g", **kept))

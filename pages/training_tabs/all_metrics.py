@@ -22,14 +22,14 @@ def show(listing: Listing) -> None:
         row = pick_run(listing)
         look = pick_look(row.has_times, row.summary.other_axes)
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        words = st.text_input("Search", key="search", bind="query-params")
+        words = st.text_input("Search", **shell.in_url("search", ""))
         prefixes = by_prefix(row.summary.metrics, words)
-        prefix = shell.pick("Prefix", [EVERY, *prefixes], "prefix")
+        prefix = shell.pick("Prefix", [EVERY, *prefixes], "prefix", EVERY)
         found = [
             (p, name) for p, names in prefixes.items() for name in names if prefix in (EVERY, p)
         ]
         pages = [str(page + 1) for page in range(-(-len(found) // PAGE))] or ["1"]
-        page = shell.pick("Page", pages, "page", width=100) if len(pages) > 1 else pages[0]
+        page = shell.pick("Page", pages, "page", "1", hidden=len(pages) < 2, width=100)
         first = PAGE * (int(page) - 1)
     with opening:
         shell.answer(

@@ -27,9 +27,12 @@ def show(everything: Listing) -> None:
     opening = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         listing = shell.ask(_filters(everything))
-        by = shell.pick("Group by", [NOTHING, NAME, FOLDER, *everything.settings], "group")
+        by = shell.pick("Group by", [NOTHING, NAME, FOLDER, *everything.settings], "group", NOTHING)
     with opening:
-        shell.answer(listing.headline if listing.rows else "No run matches.")
+        if shell.is_loading():
+            shell.answer(f"Runs found so far: {len(listing.rows):,}.")
+        else:
+            shell.answer(listing.headline if listing.rows else "No run matches.")
     if not listing.rows:
         return
     frame, groups = listing.to_frame(), None
@@ -54,7 +57,7 @@ def _first(findings: str) -> str:
 
 
 def _filters(listing: Listing) -> ListRuns:
-    words = st.text_input("Name contains", key="words", bind="query-params")
+    words = st.text_input("Name contains", **shell.in_url("words", ""))
     verdicts = shell.pick_many("Verdict", WORST_FIRST, "verdict", placeholder="Any")
     with st.popover(
         "Hyperparameters", disabled=not listing.settings, icon=":material/filter_list:"
@@ -70,7 +73,7 @@ def _filters(listing: Listing) -> ListRuns:
 def _overlay(listing: Listing, groups: dict[str, str] | None) -> None:
     names = [row.name for row in listing.rows]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        chosen = shell.pick_many("Draw", names, "draw", placeholder="Those listed")
+        chosen = shell.pick_many("Draw", names, "draw", "runs", placeholder="Those listed")
         metric = pick_metric(name for row in listing.rows for name in row.summary.metrics)
         look = pick_look(any(row.has_times for row in listing.rows))
     runs = chosen or tuple(sorted(listing.alike[:MOST_DRAWN]))

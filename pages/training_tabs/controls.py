@@ -22,17 +22,17 @@ class Look:
 
 def pick_run(listing: Listing) -> RunRow:
     rows = {row.name: row for row in listing.rows}
-    return rows[shell.pick("Run", list(rows), "run")]
+    return rows[shell.pick("Run", list(rows), "run", kind="runs")]
 
 
 def pick_metric(metrics: Iterable[str]) -> str | None:
     """Sorted, so that metrics with one prefix stand together. Typing searches them."""
-    metric = shell.pick("Metric", [AUTOMATIC, *sorted(set(metrics))], "metric")
+    metric = shell.pick("Metric", [AUTOMATIC, *sorted(set(metrics))], "metric", AUTOMATIC)
     return None if metric == AUTOMATIC else metric
 
 
 def pick_look(has_times: bool, axes: Sequence[str] = ()) -> Look:
-    x = shell.pick("Along", [AUTOMATIC, *[WALL_TIME] * has_times, *axes], "x", width=150)
-    window = shell.pick("Smoothing", list(WINDOWS), "window", width=140)
-    log = st.toggle("Log scale", key="log", bind="query-params", help="Hides values of 0 or less.")
+    x = shell.pick("Along", [AUTOMATIC, *[WALL_TIME] * has_times, *axes], "x", AUTOMATIC, width=150)
+    window = shell.pick("Smoothing", list(WINDOWS), "window", AUTOMATIC, width=140)
+    log = st.toggle("Log scale", help="Hides values of 0 or less.", **shell.in_url("log", False))
     return Look(None if x == AUTOMATIC else x, WINDOWS[window], log)

@@ -61,6 +61,7 @@ class Run:
     never set. ``wall_time`` is in seconds. ``skipped`` counts unreadable records; ``problems``
     describes them, and any single cells that could not be read. ``doubt`` says why ``reward`` is
     a guess that must not be judged unasked. ``closed`` is set where the log records a clean end.
+    ``part`` tells it from any other run of the same log, and stays as it is when others arrive.
     """
 
     name: str
@@ -80,3 +81,4 @@ class Run:
     notes: tuple[str, ...] = ()
     doubt: str | None = None
     closed: bool = False
+    part: str = ""

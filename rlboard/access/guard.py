@@ -1,16 +1,18 @@
 """One guard in front of everything: pages, websocket, uploads, downloads and the API."""
 
+from asyncio import sleep
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
 from starlette.requests import HTTPConnection, Request
-from starlette.responses import JSONResponse, Response
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from rlboard.access.login import login_form, sign_in
+from rlboard.access.login import answer_form, login_form
 from rlboard.access.policy import Access
-from rlboard.access.tokens import Rights
+from rlboard.access.tokens import Attempts, Rights
 from rlboard.api.paths import V1, api_path, is_write
 from rlboard.runtime import current
 
@@ -33,34 +35,57 @@ _LOCAL_ONLY = (
 
 class Guard:
     def __init__(self, app: ASGIApp) -> None:
-        self._app = app
+        self._app, self._attempts = app, Attempts()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
         access, connection = current().access, HTTPConnection(scope)
-        rights = _rights(connection, access)
-        refusal = await _refusal(connection, receive, rights, access)
+
+        async def check(token: str) -> Rights:
+            granted = access.tokens.rights_of_token(token)
+            peer = connection.client.host if connection.client else ""
+            if token and (seconds := self._attempts.delay(peer, granted)):
+                await sleep(seconds)
+            return granted
+
+        async def while_signed_in() -> Message:
+            message = await receive()
+            if message["type"] == "websocket.receive" and not _signed_in(connection, access):
+                await send({"type": "websocket.close", "code": 1008})
+                return {"type": "websocket.disconnect", "code": 1008}
+            return message
+
+        bearer = await check(_bearer(connection)) if access.tokens else Rights.NONE
+        rights = bearer or _signed_in(connection, access)
+        refusal = await _refusal(connection, receive, rights, access, check)
         if refusal is None:
             headers = [pair for pair in scope["headers"] if pair[0] != RIGHTS_HEADER.encode()]
             headers.append((RIGHTS_HEADER.encode(), str(rights.value).encode()))
-            return await self._app({**scope, "headers": headers}, receive, send)
+            heard = receive if bearer or not access.tokens else while_signed_in
+            return await self._app({**scope, "headers": headers}, heard, send)
         if scope["type"] == "websocket":
             return await send({"type": "websocket.close", "code": 1008})
         return await refusal(scope, receive, send)
 
 
-def _rights(connection: HTTPConnection, access: Access) -> Rights:
-    tokens = access.tokens
-    if not tokens:
-        return Rights.ALL if access.open_to_all or _is_local(connection) else Rights.NONE
+def _bearer(connection: HTTPConnection) -> str:
     scheme, _, token = connection.headers.get("authorization", "").partition(" ")
-    bearer = tokens.rights_of_token(token.strip()) if scheme.lower() == "bearer" else Rights.NONE
-    return bearer or tokens.rights_of_cookie(connection.cookies.get(tokens.cookie_name, ""))
+    return token.strip() if scheme.lower() == "bearer" else ""
+
+
+def _signed_in(connection: HTTPConnection, access: Access) -> Rights:
+    if not (tokens := access.tokens):
+        return Rights.ALL if access.open_to_all or _is_local(connection) else Rights.NONE
+    return tokens.rights_of_cookie(connection.cookies.get(tokens.cookie_name, ""))
 
 
 async def _refusal(
-    connection: HTTPConnection, receive: Receive, rights: Rights, access: Access
+    connection: HTTPConnection,
+    receive: Receive,
+    rights: Rights,
+    access: Access,
+    check: Callable[[str], Awaitable[Rights]],
 ) -> Response | None:
     method, path = connection.scope.get("method", "WEBSOCKET"), connection.scope["path"]
     api = api_path(path)
@@ -74,16 +99,22 @@ async def _refusal(
         return _error(403, "A page from another origin cannot use this server.")
     if not rights and not access.tokens:
         return _error(403, _LOCAL_ONLY)
-    is_page = api is None and "/_stcore/" not in path
+    # A browser that opens an address of the API, such as a report's, gets the form as well.
+    browsing = "text/html" in connection.headers.get("accept", "") and not rights
+    is_page = (api is None and "/_stcore/" not in path) or (browsing and not _bearer(connection))
     if is_page and method == "POST" and access.tokens:
-        return await sign_in(Request(connection.scope, receive), access.tokens)
+        return await answer_form(Request(connection.scope, receive), access.tokens, check)
     needed = _needed(method, api)
     if needed in rights:
         return None
     if rights:
         only = "read" if Rights.READ in rights else "send data"
         return _error(403, f"This token can only {only}.")
-    return login_form() if is_page else _error(401, "Send a valid token as Authorization: Bearer.")
+    if is_page:
+        return login_form()
+    if api is None:  # Streamlit shows this answer to the viewer as it is.
+        return PlainTextResponse("You are signed out. Reload the page to sign in.", 401)
+    return _error(401, "Send a valid token as Authorization: Bearer.")
 
 
 def _needed(method: str, api: str | None) -> Rights:

@@ -1,5 +1,6 @@
-"""The sign-in form. It posts to the page that was asked for, so deep links survive."""
+"""Signing in and out. Both forms post to the page that they are on, so deep links survive."""
 
+from collections.abc import Awaitable, Callable
 from urllib.parse import parse_qs, quote
 
 from starlette.requests import Request
@@ -7,6 +8,8 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from rlboard.access.tokens import SESSION_SECONDS, Rights, Tokens
 
+SIGN_OUT_FORM = """<form method="post">
+<button class="rlboard-sign-out" name="sign-out" value="yes">Sign out</button></form>"""
 _LARGEST_FORM = 4096
 _PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
@@ -33,21 +36,26 @@ def login_form(message: str = "") -> Response:
     return HTMLResponse(_PAGE.replace("MESSAGE", message), 401, _HEADERS)
 
 
-async def sign_in(request: Request, tokens: Tokens) -> Response:
+async def answer_form(
+    request: Request, tokens: Tokens, check: Callable[[str], Awaitable[Rights]]
+) -> Response:
     body = b""
     async for part in request.stream():
         body += part
         if len(body) > _LARGEST_FORM:
             break
-    token = parse_qs(body[:_LARGEST_FORM].decode(errors="replace")).get("token", [""])[0].strip()
-    rights = tokens.rights_of_token(token)
-    if Rights.READ not in rights:
-        return login_form(
-            "That token can only send data." if rights else "That token is not right."
-        )
+    form = parse_qs(body[:_LARGEST_FORM].decode(errors="replace"))
     # Relative, so that it holds behind any proxy and can lead nowhere else.
     page, query = quote(request.scope["path"].rpartition("/")[2], safe=""), request.url.query
     response = RedirectResponse(f"./{page}{'?' * bool(query)}{query}", 303)
+    if "sign-out" in form:
+        response.delete_cookie(tokens.cookie_name, httponly=True)
+        return response
+    token = form.get("token", [""])[0].strip()
+    if Rights.READ not in (rights := await check(token)):
+        return login_form(
+            "That token can only send data." if rights else "That token is not right."
+        )
     secure = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
     cookie = tokens.cookie_for(token)
     response.set_cookie(

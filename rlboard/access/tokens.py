@@ -8,8 +8,11 @@ from dataclasses import dataclass, field
 from enum import Flag, auto
 
 SESSION_SECONDS = 14 * 86_400
-#: Attempts are not limited, as behind a proxy that would let one guesser lock everyone out.
+#: Guessing is slowed but never refused, as behind a proxy one guesser could lock everyone out.
 SHORTEST_SAFE = 16
+_MOST_ADDRESSES, _FORGOTTEN_SECONDS = 10_000, 900
+#: By the count of wrong tokens. Another rlboard waits four seconds for an answer.
+_DELAY_SECONDS = (0, 0, 0, 0.5, 1, 2, 3)
 
 
 class Rights(Flag):
@@ -56,6 +59,31 @@ class Tokens:
                 if _same(signature, _sign(secret, expires)):
                     granted |= rights
         return granted
+
+
+class Attempts:
+    """How long each address waits for the answer to a token, after it has sent wrong ones."""
+
+    def __init__(self) -> None:
+        #: By address, the count of wrong tokens and the time of the last, oldest first.
+        self._wrong: dict[str, tuple[int, float]] = {}
+        self._accepted: set[tuple[str, Rights]] = set()
+
+    def delay(self, address: str, rights: Rights) -> float:
+        """A right token waits too, once. Otherwise a guesser could hang up on every wait."""
+        if (address, rights) in self._accepted:
+            return 0
+        now = time.monotonic()
+        count, last = self._wrong.get(address, (0, now))
+        count = count if now - last < _FORGOTTEN_SECONDS else 0
+        if rights:
+            self._accepted.add((address, rights))
+        else:
+            self._wrong.pop(address, None)
+            self._wrong[address] = (count + 1, now)
+            if len(self._wrong) > _MOST_ADDRESSES:
+                del self._wrong[next(iter(self._wrong))]
+        return _DELAY_SECONDS[min(count, len(_DELAY_SECONDS) - 1)]
 
 
 def _sign(secret: str, message: str) -> str:

@@ -20,7 +20,7 @@ T = TypeVar("T")
 class Entry:
     """A dataset that a project holds."""
 
-    #: Unique among those of its kind. Questions and URLs refer to a dataset by it.
+    #: Unique among those of its kind. Questions refer to a dataset by it, but it can change.
     name: str
     kind: Kind
     format: str
@@ -29,6 +29,10 @@ class Entry:
     version: str
     #: When one of its files last changed, in seconds since 1970.
     modified: float
+    #: Its own name and the user's, each behind all its folders. Names are cut from these.
+    long_names: tuple[str, ...] = ()
+    #: Higher for a dataset that came to the project later.
+    arrival: int = 0
 
 
 class ProjectData(Protocol):

@@ -6,10 +6,12 @@ from functools import partial
 from pathlib import Path
 
 from db.errors import InputError
+from db.posted import POSTED
 from db.readers.checkpoints import CheckpointTable
 from rlboard.checkpoints import Arena, Links, link
 from rlboard.questions.arenas import ArenaLeaderboard, Selection, battle_log
 from rlboard.questions.base import Entry, ProjectData, Question
+from rlboard.questions.names import SourceNames, find_by_name
 from rlboard.questions.run_logs import every_run
 
 #: The kinds of data that a run's findings rest on.
@@ -38,7 +40,8 @@ class RatedCheckpoints(Question[Links]):
             except InputError as error:
                 problems.append(str(error))
             else:
-                given |= table.models
+                saved_by_page = entry.home.startswith(POSTED)
+                given |= _following_renames(data, table) if saved_by_page else table.models
                 problems += map(str, table.skipped)
         links = link([(run, Path(entry.home)) for entry, run in every_run(data)], arenas, given)
         return replace(links, notes=(*problems, *links.notes))
@@ -57,6 +60,16 @@ class ArenaModels(Question[tuple[str, ...]]):
 
     def answer(self, data: ProjectData) -> tuple[str, ...]:
         return tuple(sorted(battle_log(data, self.arena).battles.models))
+
+
+def _following_renames(
+    data: ProjectData, table: CheckpointTable
+) -> dict[str, tuple[str, float] | None]:
+    """The Training page saves a run's checkpoints under the name that it had then."""
+    runs = data.ask(SourceNames("runs"))
+    names = {place[0] for place in table.models.values() if place}
+    now = {name: run.name if (run := find_by_name(runs, name)) else name for name in names}
+    return {model: place and (now[place[0]], place[1]) for model, place in table.models.items()}
 
 
 def _table(data: ProjectData, entry: Entry) -> CheckpointTable:

@@ -42,11 +42,16 @@ class Overview:
         return [tracked for tracked in self.findings if tracked.status == status]
 
     @property
-    def headline(self) -> str:
+    def alarm(self) -> str | None:
         serious = (t.finding for t in self.having("open") if t.finding.severity != "info")
         troubled = [name for _, name in dict.fromkeys((f.page, f.subject) for f in serious)]
-        if troubled:
-            return f"{listed(troubled, 3)} {'needs' if len(troubled) == 1 else 'need'} attention."
+        verb = "needs" if len(troubled) == 1 else "need"
+        return f"{listed(troubled, 3)} {verb} attention." if troubled else None
+
+    @property
+    def headline(self) -> str:
+        if self.alarm:
+            return self.alarm
         if muted := len(self.having("muted")):
             return f"Nothing needs attention, apart from what is muted ({muted:,})."
         return "No check has found a problem."

@@ -1,8 +1,9 @@
 """Questions about training runs. A run's name is unique in its project, and is its key."""
 
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
+import numpy as np
 import pandas as pd
 
 from db.errors import InputError
@@ -144,14 +145,27 @@ class RewardDrivers(_AboutRun[Drivers | None]):
 
 @dataclass(frozen=True)
 class RunAsCsv(_AboutRun[str]):
-    """Every point of every metric, unsmoothed, with a row for each record."""
+    """Every point of every metric, unsmoothed, and the text columns, with a row for each record."""
+
+    kept = False
 
     def answer(self, data: ProjectData) -> str:
-        run, _ = self.find(data)
+        column = None if self.x == WALL_TIME else self.x
+        entry, _ = find_run(data, self.run, column)
+        log = replace(data.dataset(entry), whole_records=True).read(column)
+        run = next((run for run in log.runs if run.name == self.run), None)
+        if run is None:
+            raise InputError(f"{self.run} changed while it was being read. Try again.")
+        if self.x == WALL_TIME:
+            run, _ = by_wall_time(run, self.find(data)[1], time_unit(duration(run) or 0))
+        cells: dict[str, tuple[Any, Any]] = {name: (s.x, s.y) for name, s in run.metrics.items()}
+        for name, text in run.labels.items():
+            if name != run.x_name:
+                cells.setdefault(name, (text.x, np.array(text.names, object)[text.codes]))
         columns = {}
-        for name, series in run.metrics.items():
-            turn = pd.Series(series.x).groupby(series.x).cumcount()
-            columns[name] = pd.Series(series.y, pd.MultiIndex.from_arrays([series.x, turn]))
+        for name, (x, values) in cells.items():
+            turn = pd.Series(x).groupby(x).cumcount()
+            columns[name] = pd.Series(values, pd.MultiIndex.from_arrays([x, turn]))
         frame = pd.DataFrame(columns).sort_index().droplevel(1).rename_axis(run.x_name)
         if (frame.index % 1 == 0).all():
             frame.index = frame.index.astype("int64")

@@ -1,50 +1,75 @@
 """Every run, arena and agent in a sentence, with its findings."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from db.store.ledger import Ledger
 from rl_core.curves.listing import RunRow
 from rl_core.finding import SEVERITIES, Finding
 from rlboard.questions.agents import SummariseAgent
 from rlboard.questions.arenas import ArenaLeaderboard, Selection
 from rlboard.questions.audits import ArenaAudit
 from rlboard.questions.base import Entry, ProjectData, Question
+from rlboard.questions.names import Named, SourceNames
 from rlboard.questions.run_logs import every_run
 from rlboard.questions.runs import ListRuns
 from rlboard.review import audit_findings
-from rlboard.watch.subjects import Located, Subject
+from rlboard.watch.subjects import Located, Subject, digest, source_id
 
 
 @dataclass(frozen=True)
 class Survey(Question[tuple[Subject, ...]]):
+    reads_ledger = True
+
     def answer(self, data: ProjectData) -> tuple[Subject, ...]:
-        entries = {run.name: entry for entry, run in every_run(data)}
+        entries, ledger = {run.name: entry for entry, run in every_run(data)}, data.ledger()
+        runs = _blank_subjects("training", data.ask(SourceNames("runs")), ledger)
+        arenas = _blank_subjects("arena", data.ask(SourceNames("battles")), ledger)
+        agents = _blank_subjects("agent", data.ask(SourceNames("agent")), ledger)
         return (
-            *(_run(row, entries[row.name]) for row in data.ask(ListRuns()).rows),
-            *(_arena(data, entry) for entry in data.entries("battles")),
-            *(_agent(data, entry) for entry in data.entries("agent")),
+            *(_run(runs[row.name], row, entries[row.name]) for row in data.ask(ListRuns()).rows),
+            *(_arena(arenas[entry.name], data, entry) for entry in data.entries("battles")),
+            *(_agent(agents[entry.name], data, entry) for entry in data.entries("agent")),
         )
 
 
-def _run(row: RunRow, entry: Entry) -> Subject:
+def _blank_subjects(page: str, sources: Sequence[Named], ledger: Ledger) -> dict[str, Subject]:
+    """By name, each with what its keys are made from."""
+    legacy = {id: name for id, (where, name) in ledger.legacy_names.items() if where == page}
+    old = (opening.finding for opening in ledger.openings if not source_id(opening.finding))
+    stored = {*ledger.activity, *(digest(found["page"], found["subject"]) for found in old)}
+    stored -= {digest(page, name) for name in legacy.values()}
+    known = {Subject(page, "", "", None, 0, id=s.id).key: s for s in sources if s.id not in legacy}
+    new = [source for key, source in known.items() if key not in stored]
+    # Present names come first. A namesake may have arrived while the server was being upgraded.
+    claims = [(s, s.name) for s in new] + [(s, name) for s in new for name in s.possible_names]
+    for source, name in claims:
+        if source.id not in legacy and digest(page, name) in stored:
+            legacy[source.id] = name
+            stored.remove(digest(page, name))
+    return {
+        s.name: Subject(page, s.name, "", None, 0, id=s.id, legacy_name=legacy.get(s.id))
+        for s in sources
+    }
+
+
+def _run(blank: Subject, row: RunRow, entry: Entry) -> Subject:
     summary = row.summary
-    run = Subject(
-        "training", row.name, summary.headline, row.size, entry.modified, (), row.finished
-    )
+    run = replace(_filled(blank, entry, summary.headline, row.size), finished=row.finished)
     found = list(summary.findings)
     if summary.verdict == "declining":
         found.append(Finding("declining", summary.reason))
     return _having(run, (run.locate(finding, finding.metric or "") for finding in found))
 
 
-def _arena(data: ProjectData, entry: Entry) -> Subject:
+def _arena(blank: Subject, data: ProjectData, entry: Entry) -> Subject:
     selection = Selection((entry.name,))
     try:
         board, audit = data.ask(ArenaLeaderboard(selection)), data.ask(ArenaAudit(selection))
     except ValueError as error:
-        return _unreadable("arena", entry, error)
-    arena = Subject("arena", entry.name, board.headline, board.battles, entry.modified)
+        return _unreadable(blank, entry, error)
+    arena = _filled(blank, entry, board.headline, board.battles)
     found = [
         arena.locate(f, title=title, tab="Audit") for title, f in audit_findings(audit).items()
     ]
@@ -56,12 +81,12 @@ def _arena(data: ProjectData, entry: Entry) -> Subject:
     return _having(arena, found)
 
 
-def _agent(data: ProjectData, entry: Entry) -> Subject:
+def _agent(blank: Subject, data: ProjectData, entry: Entry) -> Subject:
     try:
         summary = data.ask(SummariseAgent(entry.name))
     except ValueError as error:
-        return _unreadable("agent", entry, error)
-    agent = Subject("agent", entry.name, summary.headline, summary.executions, entry.modified)
+        return _unreadable(blank, entry, error)
+    agent = _filled(blank, entry, summary.headline, summary.executions)
     return _having(
         agent,
         (
@@ -71,8 +96,12 @@ def _agent(data: ProjectData, entry: Entry) -> Subject:
     )
 
 
-def _unreadable(page: str, entry: Entry, error: ValueError) -> Subject:
-    subject = Subject(page, entry.name, str(error), None, entry.modified)
+def _filled(blank: Subject, entry: Entry, headline: str, size: float | None) -> Subject:
+    return replace(blank, headline=headline, size=size, modified=entry.modified)
+
+
+def _unreadable(blank: Subject, entry: Entry, error: ValueError) -> Subject:
+    subject = _filled(blank, entry, str(error), None)
     return _having(
         subject, [subject.locate(Finding("unreadable", str(error)), title="Cannot be read")]
     )

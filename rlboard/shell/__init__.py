@@ -8,19 +8,17 @@ from rlboard.shell.blocks import (
     findings,
     in_rows,
     notes,
-    pick,
-    pick_many,
     table,
-    tabs,
 )
 from rlboard.shell.charts import chart, zoom
+from rlboard.shell.choices import chosen, in_url, pick, pick_many, selected, tabs
 from rlboard.shell.clock import moment
 from rlboard.shell.downloads import offer
 from rlboard.shell.empty import empty, end, offer_demo
 from rlboard.shell.muting import mute_button
 from rlboard.shell.navigation import link
 from rlboard.shell.reporting import report_button
-from rlboard.shell.viewer import ask, later, may_upload
+from rlboard.shell.viewer import ask, is_loading, later, may_upload
 from rlboard.text import plain
 
 __all__ = [
@@ -29,11 +27,14 @@ __all__ = [
     "ask",
     "caption",
     "chart",
+    "chosen",
     "empty",
     "end",
     "figures",
     "findings",
     "in_rows",
+    "in_url",
+    "is_loading",
     "later",
     "link",
     "may_upload",
@@ -46,6 +47,7 @@ __all__ = [
     "pick_many",
     "plain",
     "report_button",
+    "selected",
     "table",
     "tabs",
     "zoom",

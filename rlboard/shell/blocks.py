@@ -87,31 +87,3 @@ def notes(title: str, lines: Sequence[object], expanded: bool = False) -> None:
     if lines:
         with st.expander(plain(title), expanded=expanded):
             st.text("\n".join(capped(lines, _MOST_NOTES)))
-
-
-def pick(
-    label: str, options: Sequence[str], key: str, default: str | None = None, **more: Any
-) -> str:
-    """One of `options`, kept in the URL under `key`. `more` goes to `st.selectbox`."""
-    index = options.index(default) if default in options else 0
-    return str(st.selectbox(label, options, index, key=key, bind="query-params", **more))
-
-
-def pick_many(
-    label: str, options: Sequence[str], key: str, default: Sequence[str] = (), **more: Any
-) -> tuple[str, ...]:
-    return tuple(st.multiselect(label, options, default, key=key, bind="query-params", **more))
-
-
-def tabs(names: Sequence[str], key: str = "tab") -> str:
-    """The chosen tab, kept in the URL. Unlike with `st.tabs`, the others are not computed."""
-    chosen = st.segmented_control(
-        "View",
-        names,
-        default=names[0],
-        required=True,
-        key=key,
-        bind="query-params",
-        label_visibility="collapsed",
-    )
-    return str(chosen or names[0])

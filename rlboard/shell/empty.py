@@ -6,8 +6,9 @@ import streamlit as st
 
 from db.readers.dataset import Kind
 from rlboard.runtime import current
+from rlboard.shell.choices import choose
 from rlboard.shell.navigation import link
-from rlboard.shell.viewer import viewer
+from rlboard.shell.viewer import is_loading, viewer
 from rlboard.workspace import DEMO_PROJECT
 
 _HOW: dict[Kind | None, tuple[str, str]] = {
@@ -49,6 +50,8 @@ def end() -> NoReturn:
 def empty(kind: Kind | None) -> NoReturn:
     """Say how to get data of this kind, offer the demo, and end the page."""
     how, command = _HOW[kind]
+    if is_loading():  # The frame says so.
+        end()
     if viewer().is_remote:
         st.markdown("The server that you are reading has nothing for this page in this project.")
         end()
@@ -68,4 +71,4 @@ def offer_demo() -> None:
 
 def _open_demo() -> None:
     current().start_demo()
-    st.session_state["project"] = DEMO_PROJECT
+    choose("project", DEMO_PROJECT)

@@ -7,12 +7,13 @@ from rlboard.priority import drawing
 from rlboard.questions.files import Failures
 from rlboard.runtime import Runtime, current
 from rlboard.shell.blocks import notes
+from rlboard.shell.choices import AGENT_PAGES, Gone, read_url, write_url
 from rlboard.shell.empty import PageEnded
 from rlboard.shell.navigation import PAGES, page
-from rlboard.shell.sidebar import SIDEBAR_KEYS, sidebar
+from rlboard.shell.sidebar import sidebar
 from rlboard.shell.status import show_status, status_while_waiting
 from rlboard.shell.turns import end_turn, paced, start_turn, take_turn
-from rlboard.shell.viewer import ask, viewer
+from rlboard.shell.viewer import ask, is_loading, viewer
 from rlboard.text import plain
 from rlboard.underway import READING_FILES, underway
 from rlboard.workspace import DEMO_PROJECT
@@ -32,6 +33,10 @@ _STYLE = """<style>
 [data-testid="stStatusWidget"] { display: none; }
 [data-stale="true"] { opacity: 1 !important; }
 [data-testid="stPageLink-NavLink"] { padding-left: 0; }
+.rlboard-sign-out {
+  font: inherit; color: inherit; background: none; cursor: pointer; width: 100%; padding: 0.4rem;
+  border: 1px solid #8a8f9866; border-radius: 0.5rem;
+}
 .rlboard-answer { font-size: 1.2rem; line-height: 1.45; margin: 0; overflow-wrap: anywhere; }
 div:has(> .st-key-status) {
   position: fixed; inset: auto 1.2rem 1.2rem auto; width: auto; max-width: 80vw; z-index: 99;
@@ -54,14 +59,19 @@ def main() -> None:
     runtime, corner = current(), st.container(key="status")
     waiting = corner.empty()
     st.session_state.pop("viewer", None)
-    _forget_other_pages(chosen.title)
+    read_url(chosen.title)
+    warnings, whole_page = st.container(), False  # Always there, so a warning moves no chart.
     interval: float | None = _RETRY_SECONDS
     try:
-        interval = sidebar(runtime)
+        with warnings:
+            interval = sidebar(runtime)
         with status_while_waiting(waiting, _own_project()):
-            with st.container():  # Always there, so that a new warning moves no chart.
+            with warnings:
                 _warnings(runtime, chosen.title)
             chosen.run()
+        whole_page = True
+    except Gone as gone:
+        gone.show()
     except PageEnded:
         pass
     except ValueError as error:
@@ -69,28 +79,19 @@ def main() -> None:
     except StoreError as error:
         st.error(plain(error))
         interval = interval and max(interval, _RETRY_SECONDS)
-    st.session_state["drawn"] = _state(runtime)
+    for note in write_url(whole_page):
+        warnings.warning(plain(note))
+    st.session_state["was loading"] = is_loading()
+    st.session_state["drawn"] = _state(runtime, is_loading())
     with corner:
         st.fragment(_refresh, run_every=paced(interval))(runtime, [True], interval)
     end_turn()
 
 
-def _forget_other_pages(title: str) -> None:
-    """Pages use the same keys, such as `tool`, and Streamlit would carry a value across.
-
-    It also drops from a link any key that the page being left uses, so only `agent` is shared.
-    """
-    if st.session_state.get("page shown", title) != title:
-        for key in map(str, list(st.session_state)):
-            if not key.startswith((*SIDEBAR_KEYS, "agent")):
-                del st.session_state[key]
-    st.session_state["page shown"] = title
-
-
 def _warnings(runtime: Runtime, page_title: str) -> None:
     if viewer().project == DEMO_PROJECT:
         st.badge("Simulated data: nothing here is real", icon=":material/science:", color="violet")
-    if page_title in ("Agent", "Policy") and not runtime.settings.rl_enabled:
+    if page_title in AGENT_PAGES and not runtime.settings.rl_enabled:
         st.warning(
             "Learning is switched off, so calls are logged but Q-values do not change. "
             "Set `RL_ENABLED=true` in `.env` or the environment, and restart the agent and rlboard."
@@ -99,8 +100,8 @@ def _warnings(runtime: Runtime, page_title: str) -> None:
         st.error(plain(runtime.workspace.trouble))
     if page_title == "Overview" and runtime.watcher.trouble:
         st.warning(plain(runtime.watcher.trouble))
-    if _is_loading(runtime):
-        st.info("Reading your files. They appear here one by one.")
+    if is_loading():
+        st.info("The project's files are still being read. They appear here one by one.")
     failures = ask(Failures())
     if len(failures) > 2:
         notes(f"⚠ {len(failures):,} files could not be read", failures)
@@ -109,14 +110,9 @@ def _warnings(runtime: Runtime, page_title: str) -> None:
             st.warning(plain(failure))
 
 
-def _state(runtime: Runtime) -> tuple[object, ...]:
+def _state(runtime: Runtime, loading: bool) -> tuple[object, ...]:
     """What the frame shows that no question covers."""
-    loading = "viewer" in st.session_state and _is_loading(runtime)
     return runtime.workspace.trouble, runtime.watcher.trouble, loading
-
-
-def _is_loading(runtime: Runtime) -> bool:
-    return not viewer().is_remote and runtime.workspace.is_loading(viewer().project)
 
 
 def _own_project() -> str:
@@ -138,7 +134,7 @@ def _refresh(runtime: Runtime, just_drawn: list[bool], interval: float | None) -
         just_drawn.clear()
     elif (
         "viewer" not in st.session_state
-        or st.session_state["drawn"] != _state(runtime)
+        or st.session_state["drawn"] != _state(runtime, is_loading(now=True))
         or viewer().is_behind()
     ) and take_turn(interval):
         st.rerun()

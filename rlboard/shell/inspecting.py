@@ -5,6 +5,7 @@ import streamlit as st
 from db.editing import remove, rename, restore
 from rlboard.questions.files import FileInfo, ListFiles, PreviewFile
 from rlboard.shell.blocks import caption, table
+from rlboard.shell.choices import Gone, pick_optional
 from rlboard.shell.mapping import BATTLES, CALLS, RUN, can_edit, edit, pick_columns
 from rlboard.shell.viewer import ask
 
@@ -14,7 +15,11 @@ def inspect_source() -> None:
     if not sources:
         return
     st.header("Look at a source")
-    home = st.selectbox("File or folder", sorted(sources), index=None, key="inspected")
+    try:
+        home = pick_optional("File or folder", sorted(sources), "inspected")
+    except Gone as gone:  # The rest of the page does not depend on it.
+        gone.show()
+        return
     if home is None:
         return
     file = sources[home]

@@ -14,6 +14,7 @@ from db.readers.runs.any_log import ANY_LOG
 from rlboard.questions.files import ListFiles, Preview, PreviewFile
 from rlboard.runtime import current
 from rlboard.shell.blocks import table
+from rlboard.shell.choices import choose
 from rlboard.shell.viewer import ask, viewer
 from rlboard.text import plain
 from rlboard.workspace import DEMO_PROJECT
@@ -70,7 +71,7 @@ def open_mapped(homes: dict[str, str]) -> None:
     mapped = st.session_state.pop("mapped", None)
     for name, home in homes.items():
         if home == mapped:
-            st.session_state["arena"] = name
+            choose("arena", name)
 
 
 def pick_columns(path: str, preview: Preview, holds: str) -> None:

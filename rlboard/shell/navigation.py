@@ -5,6 +5,7 @@ from typing import Any
 import streamlit as st
 
 from rlboard.layout import ROOT
+from rlboard.shell.choices import SIDEBAR_KEYS, selected
 
 #: The script in `pages/`, which is also the URL, with its title and icon.
 PAGES = {
@@ -27,5 +28,4 @@ def page(name: str) -> Any:
 
 def link(name: str, label: str, **selection: str) -> None:
     """A link to a page of the same project. `label` is Markdown."""
-    project = {"project": st.query_params["project"]} if "project" in st.query_params else {}
-    st.page_link(page(name), label=label, query_params=project | selection)
+    st.page_link(page(name), label=label, query_params=selected(*SIDEBAR_KEYS) | selection)

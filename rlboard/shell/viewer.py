@@ -25,6 +25,12 @@ class Viewer:
     is_remote: bool = False
     #: The questions on the page, and the version of the data each was answered from.
     asked: dict[Question[Any], str] = field(default_factory=dict)
+    #: Whether some of the project's files have yet to be read.
+    still_reading: Callable[[], bool] = lambda: False
+
+    def __post_init__(self) -> None:
+        #: As it was before any question was asked, since the reading may end in between.
+        self.began_loading = self.still_reading()
 
     def is_behind(self) -> bool:
         return any(self._version(question) != shown for question, shown in self.asked.items())
@@ -54,6 +60,15 @@ class Viewer:
 def viewer() -> Viewer:
     current: Viewer = st.session_state["viewer"]
     return current
+
+
+def is_loading(now: bool = False) -> bool:
+    """Whether the page's answers may come from only some of the files, or with `now` still do."""
+    if "viewer" not in st.session_state:
+        return False
+    reading = viewer().still_reading() if now else viewer().began_loading
+    # A slow answer from the time of reading is shown until the next one is ready.
+    return reading or (st.session_state.get("was loading", False) and viewer().age() is not None)
 
 
 def may_upload() -> bool:

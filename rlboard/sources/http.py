@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from db.errors import NotFound, SourceError
-from rlboard.api.paths import V1
+from rlboard.api.paths import COMPLETE, V1
 from rlboard.memo import Memo
 from rlboard.questions.base import Question
 from rlboard.questions.wire import from_json, result_type, to_json
@@ -21,7 +21,7 @@ class HttpSource:
     def __init__(self, remote: Remote, project: str) -> None:
         self._remote, self._project = remote, project
         self._memo = Memo(most=200)
-        self._seen = (0.0, "")
+        self._seen = (0.0, "", False)
 
     def ask(self, question: Question[R]) -> R:
         if not question.kept:
@@ -29,13 +29,21 @@ class HttpSource:
         return self._memo.get(question, self.version(question), lambda: self._fetch(question))
 
     def version(self, question: Question[Any]) -> str:
-        if time.monotonic() >= self._seen[0]:
-            version = self._remote.get(f"{V1}/version", project=self._project)["version"]
-            self._seen = (time.monotonic() + _FRESH_SECONDS, str(version))
-        return self._seen[1]
+        return str(self._look())
+
+    def is_loading(self) -> bool:
+        return self._look()[1]
 
     def age(self, question: Question[Any]) -> float | None:
         return None
+
+    def _look(self) -> tuple[str, bool]:
+        """The version of the project's data, and whether the server is still reading it."""
+        if time.monotonic() >= self._seen[0]:
+            answer = self._remote.request("GET", f"{V1}/version", {"project": self._project})
+            loading = answer.headers.get(COMPLETE) == "false"
+            self._seen = (time.monotonic() + _FRESH_SECONDS, str(answer.json()["version"]), loading)
+        return self._seen[1:]
 
     def _fetch(self, question: Question[R]) -> R:
         path, query = f"{V1}/ask/{type(question).__name__}", {"project": self._project}

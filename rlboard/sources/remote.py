@@ -43,6 +43,11 @@ class Remote:
     def send(
         self, method: str, path: str, query: dict[str, Any], body: bytes | None = None
     ) -> bytes:
+        return self.request(method, path, query, body).content
+
+    def request(
+        self, method: str, path: str, query: dict[str, Any], body: bytes | None = None
+    ) -> requests.Response:
         """Raises `SourceError` if the server fails, and `InputError` if it refuses the request."""
         # One page asks many questions, and must not wait out the deadline for each.
         if self._failure and time.monotonic() < self._failure[0]:
@@ -94,7 +99,7 @@ class Remote:
             request.headers["Authorization"] = f"Bearer {self._token}"
         return request
 
-    def _checked(self, response: requests.Response) -> bytes:
+    def _checked(self, response: requests.Response) -> requests.Response:
         status = response.status_code
         if status in (401, 403):
             sent = "API_TOKEN" if self._token else "a request with no token"
@@ -108,7 +113,7 @@ class Remote:
             )
         is_json = "json" in response.headers.get("Content-Type", "")
         if status < 300 and is_json and _parses(response.content):
-            return response.content
+            return response
         if status < 300:
             raise SourceError(
                 f"{self.url} answered with a web page or other text, not JSON. Check the address."

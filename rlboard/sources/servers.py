@@ -43,6 +43,13 @@ class Server:
         self.projects()
         return self._source(project, self._is_rlboard)
 
+    def is_loading(self, project: str) -> bool:
+        try:
+            source = self.source(project)
+            return isinstance(source, HttpSource) and source.is_loading()
+        except (InputError, SourceError):  # The page's own questions say what is wrong.
+            return False
+
     def _new_source(self, project: str, is_rlboard: bool) -> Source:
         return HttpSource(self.remote, project) if is_rlboard else FccsSource(self.remote)
 

@@ -11,7 +11,7 @@ from sqlalchemy import Engine
 
 from db.decoding.table import Table
 from db.errors import NotFound
-from db.readers.dataset import Dataset, Format, Kind, copies, distinct_names
+from db.readers.dataset import Dataset, Format, Kind, copies, distinct_names, long_name
 from db.readers.registry import format_named
 from db.readers.settings import SETTINGS, settings_of
 from db.store.chunks import Recent
@@ -152,7 +152,12 @@ def _by_dataset(files: Sequence[FileRecord]) -> dict[Entry, _Stored]:
         version = _digest(f"{record.id}.{record.revision}" for record in live + beside)
         modified = max(record.modified for record in live)
         name = names[format.kind][home]
-        entry = Entry(name, format.kind, format.name, str(home), version, modified)
+        own = (str(records[0].label), labels[format.kind][home])
+        long_names = tuple(long_name(home, label) for label in dict.fromkeys(own))
+        arrival = min(record.id for record in records)
+        entry = Entry(
+            name, format.kind, format.name, str(home), version, modified, long_names, arrival
+        )
         datasets[entry] = _Stored(live, beside, has_copy=home in twice.values())
     return datasets
 

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from rl_core.curves.wording import finding_name
 from rl_core.finding import Finding, Severity
@@ -39,27 +41,43 @@ class Subject:
     findings: tuple[Located, ...] = ()
     #: It is a run that is known to have ended as it was meant to.
     finished: bool = False
+    #: It stays when the name changes.
+    id: str = ""
+    #: Stores before layout 0005 made keys from the name. A subject from then keeps those keys.
+    legacy_name: str | None = None
 
     @property
     def key(self) -> str:
-        return subject_key(self.page, self.name)
+        return digest(*self._identity)
+
+    @property
+    def _identity(self) -> tuple[str, str]:
+        return (self.page, self.legacy_name) if self.legacy_name else (f"{self.page} id", self.id)
 
     @property
     def query(self) -> dict[str, str]:
-        return {SELECTORS[self.page]: self.name}
+        key = SELECTORS[self.page]
+        return {key: self.name} | ({id_key(key): self.id} if self.id else {})
 
     def locate(self, finding: Finding, about: str = "", title: str = "", **view: str) -> Located:
         """`about` tells it from other findings of its kind. `view` adds to the page's query."""
         return Located(
-            *(_digest(self.page, self.name, finding.kind, about), self.page, self.name),
+            *(digest(*self._identity, finding.kind, about), self.page, self.name),
             *(finding.kind, title or finding_name(finding.kind), finding.severity),
             *(finding.message, finding.advice, self.query | view),
         )
 
 
-def subject_key(page: str, name: str) -> str:
-    return _digest(page, name)
+def id_key(key: str) -> str:
+    """The key in a URL that holds the id of the source that `key` names."""
+    return f"{key}-id"
 
 
-def _digest(*parts: str) -> str:
+def source_id(finding: Mapping[str, Any]) -> str | None:
+    """That of a stored finding's subject. One from before layout 0005 has none."""
+    found: str | None = finding["query"].get(id_key(SELECTORS[finding["page"]]))
+    return found
+
+
+def digest(*parts: str) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]

@@ -7,7 +7,7 @@ from statistics import median_low
 
 from db.store.ledger import Activity, Ledger, Opening, State
 from rl_core.finding import Finding
-from rlboard.watch.subjects import Located, Subject, subject_key
+from rlboard.watch.subjects import Located, Subject, digest, source_id
 
 _DAY = 86_400
 #: Long enough to be seen after a weekend. From then on, a silent run has simply ended.
@@ -38,10 +38,10 @@ def advance(ledger: Ledger, subjects: Sequence[Subject], look: Look) -> Ledger:
         if known := _activity(ledger.activity.get(subject.key), subject, look):
             activity[subject.key] = known
     found = {f.key: f for f in findings(subjects, activity) if f.severity != "info"}
-    unread = {subject.key for subject in subjects if subject.size is None}
-    return replace(
-        ledger, activity=activity, openings=tuple(_openings(ledger.openings, found, unread, look))
-    )
+    unread = {key for s in subjects if s.size is None for key in (s.id, s.key)}
+    openings = tuple(_openings(ledger.openings, found, unread, look))
+    legacy = {s.id: (s.page, s.legacy_name) for s in subjects if s.legacy_name}
+    return Ledger(activity, openings, ledger.muted, {**legacy, **ledger.legacy_names})
 
 
 def findings(subjects: Sequence[Subject], activity: Mapping[str, Activity]) -> Iterator[Located]:
@@ -92,6 +92,11 @@ def _state(known: Activity, subject: Subject, look: Look) -> State:
     return "quiet" if silence > patience and (settled or known.state == "quiet") else "live"
 
 
+def _subject_of(opening: Opening) -> str:
+    found = opening.finding
+    return source_id(found) or digest(found["page"], found["subject"])
+
+
 def _openings(
     old: Sequence[Opening], found: Mapping[str, Located], unread: set[str], look: Look
 ) -> Iterator[Opening]:
@@ -105,7 +110,7 @@ def _openings(
             if resolved is None or (look.now - resolved < look.quiet_seconds and not stalled_anew):
                 resolved = None
                 going_on.add(opening.key)
-        elif subject_key(opening.finding["page"], opening.finding["subject"]) not in unread:
+        elif _subject_of(opening) not in unread:
             resolved = resolved or look.now
         if resolved is None or look.now - resolved < RESOLVED_FOR:
             yield replace(opening, resolved=resolved)

@@ -1,5 +1,7 @@
 import re
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from starlette.requests import HTTPConnection
@@ -64,10 +66,16 @@ def test_every_registered_route_but_health_is_refused_without_credentials(locked
     pages = ["/", "/training?run=x", "/api/v1/openapi.json", *(route.path for route in own_routes)]
     routes += [*streamlit_routes(), *(("GET", page) for page in pages)]
     assert len(routes) > 60
-    for token in (None, "wrong"):
-        for method, path in routes:
-            status = Api(locked, token).send(method, re.sub(r"{.*?}", "x", path)).status_code
-            assert status == (200 if path == "/health" else 401), (method, path)
+
+    def status(token, method, path):
+        return Api(locked, token).send(method, re.sub(r"{.*?}", "x", path)).status_code
+
+    with ThreadPoolExecutor(len(routes)) as pool:  # Each wrong token is kept waiting.
+        for token in (None, "wrong"):
+            answers = pool.map(partial(status, token), *zip(*routes, strict=True))
+            assert {route for route, code in zip(routes, answers, strict=True) if code != 401} == {
+                ("GET", "/health")
+            }
     assert not opens_websocket(locked)
     assert Api(locked).send("GET", "/metrics?token=full-1").status_code == 401
 

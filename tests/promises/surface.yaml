@@ -1,12 +1,12 @@
 # What programs may rely on; pins.py has the notation. Add to it with
 # python -m tests.promises.record
 GET /api/v1/agents: [limit=100, offset=0, project]
-GET /api/v1/agents answer: [items, next_offset, total]
+GET /api/v1/agents answer: [complete, items, next_offset, total]
 GET /api/v1/arenas: [limit=100, offset=0, project]
-GET /api/v1/arenas answer: [items, next_offset, total]
+GET /api/v1/arenas answer: [complete, items, next_offset, total]
 GET /api/v1/arenas answer.items[]: [battles, failed, headline, models, name, skipped]
 GET /api/v1/findings: [limit=100, offset=0, project]
-GET /api/v1/findings answer: [items, next_offset, total]
+GET /api/v1/findings answer: [complete, items, next_offset, total]
 GET /api/v1/findings answer.items[]: [finding, opened, resolved, status]
 GET /api/v1/findings answer.items[].finding: [advice, key, kind, message, page, query, severity, subject,
   title]
@@ -20,15 +20,15 @@ GET /api/v1/leaderboard answer.models[]: [ci_lower, ci_upper, fixed, group, loss
 GET /api/v1/leaderboard answer.skipped_rows[]: [line, reason, source]
 GET /api/v1/openapi.json: []
 GET /api/v1/projects: [limit=100, offset=0]
-GET /api/v1/projects answer: [items, next_offset, total]
+GET /api/v1/projects answer: [complete, items, next_offset, total]
 GET /api/v1/report: [arena, project, title='']
 GET /api/v1/runs: [limit=100, offset=0, project]
-GET /api/v1/runs answer: [items, next_offset, total]
+GET /api/v1/runs answer: [complete, items, next_offset, total]
 GET /api/v1/runs answer.items[]: [best, findings, last10, mean, metric, metrics, name, notes, points,
   problems, reason, skipped, slope, trend, unchecked, verdict, x]
 GET /api/v1/runs answer.items[].findings[]: [advice, at, kind, message, metric, severity]
 GET /api/v1/version: [project]
-GET /api/v1/version answer: [version]
+GET /api/v1/version answer: [complete, version]
 GET /executions: [agent, limit=50, offset=0, project, tool_name]
 GET /executions answer: [executions]
 GET /executions answer.executions[]: [created_at, error_message, execution_time_ms, id, session_id,
@@ -240,8 +240,8 @@ POST /api/v1/ask/MorningOverview answer.findings[]: [finding, opened, resolved, 
 POST /api/v1/ask/MorningOverview answer.findings[].finding: [advice, key, kind, message, page, query,
   severity, subject, title]
 POST /api/v1/ask/MorningOverview answer.subjects[]: [grew, state, subject]
-POST /api/v1/ask/MorningOverview answer.subjects[].subject: [findings, finished, headline, modified,
-  name, page, size]
+POST /api/v1/ask/MorningOverview answer.subjects[].subject: [findings, finished, headline, id, legacy_name,
+  modified, name, page, size]
 POST /api/v1/ask/MorningOverview answer.subjects[].subject.findings[]: [advice, key, kind, message,
   page, query, severity, subject, title]
 POST /api/v1/ask/MorningOverview body: []
@@ -351,6 +351,10 @@ POST /api/v1/ask/ShowSession answer: [calls, outcome, reward, session_id, steps,
 POST /api/v1/ask/ShowSession answer.steps[]: [arguments, created_at, error, query, rating, result,
   success, time_ms, tool_name]
 POST /api/v1/ask/ShowSession body: [agent, needs agent, needs session_id, session_id]
+POST /api/v1/ask/SourceNames: [body takes application/json, needs body, project]
+POST /api/v1/ask/SourceNames answer[]: [id, long_names, name]
+POST /api/v1/ask/SourceNames body: [needs of, of, of takes agent, of takes battles, of takes checkpoints,
+  of takes runs, of takes scores, of takes settings]
 POST /api/v1/ask/SplitRun: [body takes application/json, needs body, project]
 POST /api/v1/ask/SplitRun answer: [others, parts]
 POST /api/v1/ask/SplitRun answer.parts[]: [last10, line, mean, points, trend]
@@ -380,7 +384,8 @@ POST /api/v1/ask/SummariseAgent answer.tools[]: [avg_execution_time_ms, avg_user
 POST /api/v1/ask/SummariseAgent body: [agent, needs agent, period]
 POST /api/v1/ask/SummariseAgent body.period: [first, hours, last]
 POST /api/v1/ask/Survey: [body takes application/json, needs body, project]
-POST /api/v1/ask/Survey answer[]: [findings, finished, headline, modified, name, page, size]
+POST /api/v1/ask/Survey answer[]: [findings, finished, headline, id, legacy_name, modified, name,
+  page, size]
 POST /api/v1/ask/Survey answer[].findings[]: [advice, key, kind, message, page, query, severity, subject,
   title]
 POST /api/v1/ask/Survey body: []
@@ -427,11 +432,11 @@ POST /api/v1/points answer: [duplicate, stored]
 POST /api/v1/points body: [config, needs points, needs run, points, run]
 POST /api/v1/points body.config: []
 POST /api/v1/points body.points[]: [step]
-POST /executions: [agent, body takes application/json, needs body, project]
+POST /executions: [agent, body takes application/json, idempotency-key, needs body, project]
 POST /executions answer: [id]
 POST /executions body: [arguments, error_message, execution_time_ms, needs session_id, needs success,
   needs tool_name, query, result, session_id, success, tool_name]
-POST /feedback: [agent, body takes application/json, needs body, project]
+POST /feedback: [agent, body takes application/json, idempotency-key, needs body, project]
 POST /feedback answer: [status]
 POST /feedback body: [execution_id, feedback, needs execution_id, needs rating, rating]
 POST /rl/recommendations: [agent, body takes application/json, needs body, project]
@@ -440,8 +445,8 @@ POST /rl/recommendations answer.recommendations[]: [basis, confidence, metrics, 
   value, visits]
 POST /rl/recommendations answer.recommendations[].metrics: [avg_rating, success_rate, total_calls]
 POST /rl/recommendations body: [available_tools, previous_tool, query='', session_id, session_length=0]
-POST /sessions/{session_id}/finalize: [agent, needs session_id, outcome takes failure, outcome takes
-    partial, outcome takes success, outcome='success', project, session_id]
+POST /sessions/{session_id}/finalize: [agent, idempotency-key, needs session_id, outcome takes failure,
+  outcome takes partial, outcome takes success, outcome='success', project, session_id]
 POST /sessions/{session_id}/finalize answer: [already_finalized, created_at, episode_reward, outcome,
   session_id, status, tool_sequence]
 POST /v1/traces: [body takes application/json, body takes application/x-protobuf, project]
@@ -488,7 +493,7 @@ python RLService.close(): []
 python RLService.feedback_service: [add_user_feedback, close, enabled, get_recent_executions, get_tool_metrics,
   log_execution]
 python RLService.feedback_service.add_user_feedback(): ['#1 execution_id', '#2 rating', '#3 feedback',
-  execution_id, feedback=None, needs execution_id, needs rating, rating]
+  execution_id, feedback=None, idempotency_key=None, needs execution_id, needs rating, rating]
 python RLService.feedback_service.close(): []
 python RLService.feedback_service.get_recent_executions(): ['#1 tool_name', '#2 limit', limit=50,
   tool_name=None]
@@ -501,8 +506,8 @@ python RLService.feedback_service.log_execution(): ['#1 session_id', '#2 tool_na
   '#4 result', '#5 success', '#6 error_message', '#7 execution_time_ms', arguments=None, error_message=None,
   execution_time_ms=None, needs session_id, needs tool_name, result=None, session_id, success=True,
   tool_name]
-python RLService.finalize_session(): ['#1 session_id', '#2 outcome', needs session_id, outcome='success',
-  session_id]
+python RLService.finalize_session(): ['#1 session_id', '#2 outcome', idempotency_key=None, needs session_id,
+  outcome='success', session_id]
 python RLService.finalize_session() result: [already_finalized, created_at, episode_reward, outcome,
   session_id, tool_sequence]
 python RLService.from_url(): ['#1 db_url', '**', db_url=None, enabled=None]
@@ -544,9 +549,9 @@ python RLService.metrics_tracker.get_recent_metrics() result[].extra_data: [outc
 python RLService.metrics_tracker.record(): ['#1 metric_name', '#2 value', '#3 metadata', metadata=None,
   metric_name, needs metric_name, needs value, value]
 python RLService.record_call(): ['#1 session_id', '#2 tool_name', '#3 success', '#4 execution_time_ms',
-  '#5 query', '#6 error_message', arguments=None, error_message=None, execution_time_ms, needs execution_time_ms,
-  needs session_id, needs success, needs tool_name, query=None, result=None, session_id, success,
-  tool_name]
+  '#5 query', '#6 error_message', arguments=None, error_message=None, execution_time_ms, idempotency_key=None,
+  needs execution_time_ms, needs session_id, needs success, needs tool_name, query=None, result=None,
+  session_id, success, tool_name]
 python RLService.session(): ['#1 query', '#2 session_id', '#3 strategy', query='', session_id=None,
   strategy='epsilon_greedy']
 python RLService.session() result: [__enter__, acall, call, close, id, last_execution_id, query, rate,

@@ -8,7 +8,7 @@ import numpy as np
 from db.decoding.table import Problem, Table, Values
 from db.errors import InputError
 from db.readers.dataset import Dataset
-from db.readers.runs.columns import Columns
+from db.readers.runs.columns import Columns, text_columns
 from db.readers.runs.splitting import Part, identifying_columns, part_names, split
 from rl_core.curves import names
 from rl_core.curves.axis import choose_x
@@ -54,6 +54,8 @@ def assemble(dataset: Dataset, columns: Columns, x: str | None, by: str | None) 
     if not len(table):
         raise InputError(f"{table.path}: it holds no records yet.")
     identifying, split_notes = identifying_columns(table, by)
+    if dataset.whole_records:
+        columns = replace(columns, categories=text_columns(table))
     layout = _layout(columns, x, identifying)
     unplaced = _unplaced(table, layout)
     bad_cells = [problem for values in layout.metrics.values() for problem in values.problems]
@@ -62,7 +64,7 @@ def assemble(dataset: Dataset, columns: Columns, x: str | None, by: str | None) 
     parts = split(table, identifying)
     runs: list[Run] = []
     for name, part in zip(part_names(dataset.name, parts), parts, strict=True):
-        if run := _run(name, layout, part):
+        if run := _run(name, layout, part, dataset.whole_records):
             # A record that could not be decoded names no run, so the first answers for it.
             skipped = [*(() if runs else dataset.skipped), *_among(unplaced, table, part.rows)]
             problems = listed(skipped, _among(bad_cells, table, part.rows))
@@ -155,7 +157,7 @@ def listed(skipped: Sequence[Problem], cells: Sequence[Problem]) -> tuple[str, .
     return tuple(lines)
 
 
-def _run(name: str, layout: _Layout, part: Part) -> Run | None:
+def _run(name: str, layout: _Layout, part: Part, whole_records: bool) -> Run | None:
     columns = layout.columns
     rows = part.rows if layout.x is None else part.rows[np.isfinite(layout.x[part.rows])]
     # A slice spares a copy of every column in the usual case, one whole run a file.
@@ -169,6 +171,9 @@ def _run(name: str, layout: _Layout, part: Part) -> Run | None:
     metrics = {key: found for key, v in layout.metrics.items() if len(found := series(v))}
     if not metrics:
         return None
+    if whole_records:
+        every = np.ones(len(rows), np.bool_)
+        metrics = {key: past.series(layout.metrics[key].values[take], every) for key in metrics}
     reward = layout.reward if layout.reward in metrics else names.default_metric(metrics)
     components = {names.component_name(key) or "": key for key in metrics} | columns.components
     return Run(
@@ -187,6 +192,7 @@ def _run(name: str, layout: _Layout, part: Part) -> Run | None:
         },
         wall_time=series(columns.time) if columns.time else None,
         config=part.identity,
+        part=part.key,
         restarts=past.restarts,
         replaced=sum(map(len, past.replaced)),
         notes=pattern_note(name, past, layout.x_name),

@@ -83,6 +83,12 @@ def categories(table: Table, name: str) -> Categories:
     return Categories(np.where(codes == empty, -1, codes).astype(np.intp), tuple(distinct))
 
 
+def text_columns(table: Table) -> dict[str, Categories]:
+    """Every column that is not numbers, however many values it has. An empty cell is one too."""
+    coded = {name: table.codes(name) for name in table.columns if not table.is_numeric(name)}
+    return {name: Categories(c.astype(np.intp), tuple(texts)) for name, (c, texts) in coded.items()}
+
+
 def _add_text(columns: Columns, name: str) -> None:
     # Prompts and completions are long and all different: a sample is enough to see that.
     if len(columns.table.cells[name].slice(0, _SAMPLE).unique()) > MOST_CATEGORIES:

@@ -10,12 +10,13 @@ from db.errors import InputError
 from db.readers.dataset import Dataset, Format
 from db.readers.runs import any_log
 from db.readers.runs.assembly import RunLog, listed
-from db.readers.runs.columns import clock
+from db.readers.runs.columns import clock, text_columns
 from db.readers.runs.held_out import held_out_rows
 from db.readers.runs.naming import run_label
 from db.readers.runs.splitting import identifying_columns, part_names, split
 from db.readers.runs.tagged import assemble_tags
 from rl_core.curves import names
+from rl_core.curves.history import history
 from rl_core.curves.run import Run
 from rl_core.typing import BoolArray
 
@@ -41,6 +42,7 @@ def read(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLo
     faults = _faults(table, tag, step, usable)
     identifying, notes = identifying_columns(table, by)
     parts = split(table, identifying)
+    texts = text_columns(table) if dataset.whole_records else {}
     runs: list[Run] = []
     for name, part in zip(part_names(dataset.name, parts), parts, strict=True):
         if not len(rows := part.rows[usable[part.rows]]):
@@ -55,7 +57,12 @@ def read(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLo
         (run,) = assemble_tags(
             replace(dataset, name=name, tables=(own,)), part.identity, None if own_x else x
         ).runs
-        run = replace(run, skipped=len(skipped), problems=listed(skipped, []))
+        run = replace(run, skipped=len(skipped), problems=listed(skipped, []), part=part.key)
+        if texts and (own_x or not x):  # A row of the download has the text of its reward's record.
+            leading = np.asarray(own.cells["tag"].to_pylist()) == run.reward
+            past = history(own.cells["step"].to_numpy()[leading])
+            labels = {k: past.labels(c.codes[rows[leading]], c.names) for k, c in texts.items()}
+            run = replace(run, labels={k: v for k, v in labels.items() if k not in (tag, step)})
         runs.append(run if x and not own_x else replace(run, x_name=step))
     if not runs:
         raise InputError(f"{table.path}: no record has both {step} and a figure to draw.")

@@ -21,6 +21,11 @@ class Part:
     identity: dict[str, str]
     rows: IntArray
 
+    @property
+    def key(self) -> str:
+        """Unlike its name, this does not depend on the other runs in the table."""
+        return " ".join(f"{key}={value}" for key, value in sorted(self.identity.items()) if value)
+
 
 def identifying_columns(table: Table, by: str | None) -> tuple[list[str], list[str]]:
     """The columns that tell runs apart, and notes on any that only seem to."""

@@ -39,7 +39,8 @@ def read(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLo
         columns = sort_columns(own)
         columns.x = step
         part = replace(dataset, name=f"{dataset.name} {run}".strip(), tables=(own,))
-        logs.append(assemble(part, columns, x, by))
+        log = assemble(part, columns, x, by)
+        logs.append(replace(log, runs=tuple(replace(r, part=f"{run} {r.part}") for r in log.runs)))
     if not logs:
         raise InputError(f"{table.path}: none of its runs has a figure to draw.")
     return RunLog(

@@ -32,10 +32,11 @@ def test_a_table_of_something_else_says_what_calls_need(cli, tmp_path):
 
 
 def test_the_overview_knows_the_view_that_shows_a_finding(ask, table):
-    (finding,) = ask(Survey(), table)[0].findings
+    (agent,) = ask(Survey(), table)
+    (finding,) = agent.findings
     assert (finding.kind, finding.query) == (
         "tool_regression",
-        {"agent": "calls", "tool": "pay"},
+        {"agent": "calls", "agent-id": agent.id, "tool": "pay"},
     )
 
 

@@ -85,3 +85,31 @@ def test_any_metric_can_be_drawn_and_all_are_downloaded_whole(ask, tmp_path):
         "reward": [5, 6, 7],
         "'=odd": [0, 0.5, 0],
     }
+
+
+@pytest.mark.parametrize(
+    ("log", "download"),
+    [
+        (  # Records that share a step, with gaps, and text that could be taken for something else.
+            "step,reward,loss,task_id\n1,0.5,,NA\n1,,2,\n1,1.5,3,=1+1\n2,1,1,b\n3,1,1,b\n",
+            "step,reward,loss,task_id\n1,0.5,,NA\n1,,2.0,\n1,1.5,3.0,'=1+1\n2,1.0,1.0,b\n3,1.0,1.0,b\n",
+        ),
+        (  # A resume, and more values than a category can have.
+            "step,reward,task_id\n0,0.5,a\n1,0.5,old\n2,0.5,old\n"
+            + "".join(f"{step},0.5,t{step}\n" for step in range(1, 300)),
+            "step,reward,task_id\n0,0.5,a\n"
+            + "".join(f"{step},0.5,t{step}\n" for step in range(1, 300)),
+        ),
+        (
+            "step,metric,value,task_id\n1,loss,2,a\n1,reward,0.5,a\n2,reward,1.5,b\n",
+            "step,loss,reward,task_id\n1,2.0,0.5,a\n2,,1.5,b\n",
+        ),
+    ],
+    ids=["gaps", "resumed", "long table"],
+)
+def test_the_download_keeps_each_records_text(ask, tmp_path, log, download):
+    (tmp_path / "run.csv").write_text(log)
+    assert (
+        ask(RunAsCsv("run", x="step"), tmp_path).lstrip("\ufeff").splitlines()
+        == download.splitlines()
+    )

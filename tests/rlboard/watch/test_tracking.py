@@ -14,7 +14,7 @@ class Timeline:
     """One subject, looked at by a watcher whose patience is ten minutes."""
 
     def __init__(self, page="training"):
-        self.subject, self.ledger = Subject(page, "a", "", 1, START), Ledger()
+        self.subject, self.ledger = Subject(page, "a", "", 1, START, id="1"), Ledger()
         self.restart(START)
 
     def restart(self, now):

@@ -1,0 +1,351 @@
+"""A viewer's choices, which the URL holds, so that a link, a reload and Back show the same thing.
+
+Streamlit's own `bind="query-params"` leaves a default out of the URL, replaces a value that is not
+on offer with the first one, and drops the keys that the previous page used.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date
+from math import isfinite
+from typing import Any
+
+import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
+
+from db.errors import NotFound
+from rlboard.questions.names import Named, SourceKind, SourceNames, find_by_name
+from rlboard.shell.viewer import ask, is_loading, viewer
+from rlboard.text import plain
+from rlboard.watch.subjects import id_key
+from rlboard.workspace import DEMO_PROJECT
+
+#: The sidebar's choices, which hold from page to page.
+SIDEBAR_KEYS = ("source", "url", "project", "refresh")
+#: The pages that show an agent, and keep it from one to the other.
+AGENT_PAGES = ("Agent", "Policy")
+#: The choices that say whose data is shown. A change of one ends those after it.
+_PLACE = SIDEBAR_KEYS[:3]
+
+
+@dataclass
+class _Choices:
+    """The URL is read on arrival only: a refresh can carry one from before the latest click."""
+
+    page: str = ""
+    values: dict[str, list[str]] = field(default_factory=dict)
+    #: The keys whose value the page picked, because the viewer had not.
+    filled: set[str] = field(default_factory=set)
+    #: The key that the viewer has just changed, and the keys that this run has used so far.
+    changed: str | None = None
+    used: set[str] = field(default_factory=set)
+    #: By key, how a name in the link was understood.
+    notes: dict[str, str] = field(default_factory=dict)
+
+
+class Gone(Exception):
+    """A choice is not on offer. The page ends, because anything else would be taken for it."""
+
+    def __init__(self, key: str, label: str, missing: Sequence[str]) -> None:
+        super().__init__(key)
+        self._key, self._label, self._missing = key, label, missing
+
+    def show(self) -> None:
+        what = f"{self._label}: {_quoted(self._missing)}"
+        if is_loading():
+            st.info(plain(f"{what} has not been found yet. The project is still being read."))
+            return
+        st.warning(plain(f"{what} is gone, or was never here. Nothing is shown in its place."))
+        st.button("Drop this choice", on_click=self._drop)
+
+    def _drop(self) -> None:
+        values = _choices().values
+        names, ids = values.get(self._key, []), values.get(id_key(self._key), [])
+        keep = [index for index, name in enumerate(names) if name not in self._missing]
+        choose(self._key, *(names[index] for index in keep))
+        if keep and len(ids) == len(names):
+            values[id_key(self._key)] = [ids[index] for index in keep]
+
+
+def pick(
+    label: str,
+    options: Sequence[str],
+    key: str,
+    default: str | None = None,
+    kind: SourceKind | None = None,
+    hidden: bool = False,
+    **more: Any,
+) -> str:
+    """One of `options`, kept in the URL under `key`. `more` goes to `st.selectbox`.
+
+    `default` is for an option that always means the same, such as "Automatic", and is left out of
+    the URL. Without one, the first option is picked and written. `kind` says that the options are
+    runs, arenas or the like, whose renames are followed. `hidden` draws no widget.
+    """
+
+    def draw(found: list[str], **widget: Any) -> None:
+        _set_widget(key, found[0] if found else None)
+        if not (hidden and found):
+            st.selectbox(label, options, **widget, **more)
+
+    start = options[:1] if default is None else [default]
+    return _select(label, options, key, start, draw, kind, write=default is None)[0]
+
+
+def pick_optional(label: str, options: Sequence[str], key: str) -> str | None:
+    def draw(found: list[str], **widget: Any) -> None:
+        _set_widget(key, found[0] if found else None)
+        st.selectbox(label, options, None, **widget)
+
+    return next(iter(_select(label, options, key, (), draw)), None)
+
+
+def pick_many(
+    label: str,
+    options: Sequence[str],
+    key: str,
+    kind: SourceKind | None = None,
+    hidden: bool = False,
+    **more: Any,
+) -> tuple[str, ...]:
+    def draw(found: list[str], **widget: Any) -> None:
+        _set_widget(key, found)
+        if not hidden:
+            st.multiselect(label, options, **widget, **more)
+
+    return tuple(_select(label, options, key, (), draw, kind, many=True))
+
+
+def tabs(
+    names: Sequence[str],
+    key: str = "tab",
+    label: str = "View",
+    renamed: Mapping[str, str] | None = None,
+    **more: Any,
+) -> str:
+    """The chosen tab, kept in the URL. Unlike with `st.tabs`, the others are not computed."""
+
+    def draw(found: list[str], **widget: Any) -> None:
+        _set_widget(key, found[0] if found else None)
+        options: dict[str, Any] = {"label_visibility": "collapsed", **widget, **more}
+        st.segmented_control(label, names, required=True, **options)
+
+    if renamed and (old := chosen(key)) and old in renamed:
+        _choices().values[key] = [renamed[old]]
+    return _select(label, names, key, names[:1], draw)[0]
+
+
+def in_url(
+    key: str,
+    default: Any,
+    kind: type | None = None,
+    within: tuple[Any, Any] | None = None,
+    write: bool = False,
+) -> dict[str, Any]:
+    """The arguments that keep any other widget in the URL: `st.toggle("Log", **in_url(...))`.
+
+    `kind` is the type of the value, where `default` is None. `write` puts the default in the URL.
+    """
+    state, value = _choices(), default
+    state.used.add(key)
+    if write and key not in state.values:
+        state.values[key] = [_text(default)]
+        state.filled.add(key)
+    if text := chosen(key):
+        value = _parsed(text, kind or type(default), within)
+        if value is None:
+            _give_up(key, key, [text], may_reset=True)
+            del state.values[key]
+            value = default
+    _set_widget(key, value)
+
+    def changed() -> None:
+        if not _is_refresh():
+            new = st.session_state[key]
+            choose(key, *([] if new is None or (new == default and not write) else [_text(new)]))
+
+    return {"key": key, "on_change": changed}
+
+
+def chosen(key: str) -> str | None:
+    return next(iter(_choices().values.get(key, ())), None)
+
+
+def choose(key: str, *values: str) -> None:
+    """Change a choice as its widget would. Call it before that is drawn."""
+    state = _choices()
+    if key in _PLACE and list(values) != state.values.get(key, []):
+        stay = (*_PLACE[: _PLACE.index(key)], "refresh", "tab")
+        state.values = {k: v for k, v in state.values.items() if k in stay}
+        state.notes.clear()
+    state.values.pop(id_key(key), None)
+    state.values[key] = list(values)
+    if not values:
+        del state.values[key]
+    state.filled.discard(key)
+    state.notes.pop(key, None)
+    if key != "refresh":
+        state.changed = key
+
+
+def selected(*keys: str) -> dict[str, str]:
+    """Some single choices, as the query of a link."""
+    return {k: value for key in keys for k in (key, id_key(key)) if (value := chosen(k))}
+
+
+def read_url(page: str) -> None:
+    """Begin a run. On arrival by a link, the navigation or Back, the URL says what is chosen."""
+    state, context = _choices(), get_script_run_ctx()
+    state.used = set()
+    arrived = page != state.page or bool(context and context.is_history_navigation)
+    if arrived:
+        given = {key: list(filter(None, st.query_params.get_all(key))) for key in st.query_params}
+        values = {key: texts for key, texts in given.items() if texts}
+        if not values.keys() & set(_PLACE):  # The navigation's links hold no query.
+            carried = SIDEBAR_KEYS + ("agent", id_key("agent")) * (page in AGENT_PAGES)
+            values = {k: v for k, v in state.values.items() if k in carried} | values
+        # Pages use the same keys, such as `tool`, and Streamlit would carry a value across.
+        for key in list(st.session_state) if state.page not in ("", page) else ():
+            if key not in (*SIDEBAR_KEYS, "was loading"):
+                del st.session_state[key]
+        st.session_state["choices"] = _Choices(page, values)
+    _write_url(always=arrived)
+
+
+def write_url(whole_page: bool) -> list[str]:
+    """End a run, and return what the page must say about its link."""
+    state = _choices()
+    sources = {key for key in state.values if id_key(key) in state.values}
+    keep = {*state.used, *SIDEBAR_KEYS, *sources, *map(id_key, state.used | sources)}
+    unused = [key for key in state.values if key not in keep and whole_page and not is_loading()]
+    for key in unused:
+        if state.changed or key in state.filled:
+            del state.values[key]
+    state.changed = None
+    _write_url()
+    notes = [note for key, note in state.notes.items() if key in state.used]
+    if left := [f"{key}={value}" for key in unused for value in state.values.get(key, ())]:
+        notes.append(f"Nothing here matches this part of the link: {', '.join(left)}.")
+    return notes
+
+
+def _choices() -> _Choices:
+    state: _Choices = st.session_state.setdefault("choices", _Choices())
+    return state
+
+
+def _write_url(always: bool = False) -> None:
+    values = _choices().values
+    if always or values != {key: st.query_params.get_all(key) for key in st.query_params}:
+        st.query_params.from_dict(values)
+
+
+def _select(
+    label: str,
+    options: Sequence[str],
+    key: str,
+    start: Sequence[str],
+    draw: Callable[..., None],
+    kind: SourceKind | None = None,
+    write: bool = False,
+    many: bool = False,
+) -> list[str]:
+    state, sources = _choices(), _sources(kind)
+    ids = {source.name: source.id for source in sources}
+    asked = state.values.get(key, [])[: None if many else 1]
+    names = _present_names(key, asked, sources) if sources else asked
+    found = list(dict.fromkeys(name for name in names if name in options))
+    missing = [old for old, name in zip(asked, names, strict=True) if name not in options]
+
+    def store(new: Sequence[str]) -> None:
+        state.values.pop(key, None)
+        state.values.pop(id_key(key), None)
+        if new and (write or list(new) != list(start)):
+            state.values[key] = list(new)
+            if all(name in ids for name in new):
+                state.values[id_key(key)] = [ids[name] for name in new]
+
+    def changed() -> None:
+        value = st.session_state[key]
+        new = value if many else [] if value is None else [value]
+        if not _is_refresh() and all(name in options for name in new):
+            choose(key, *new)
+            store(new)
+
+    try:
+        if missing:
+            _give_up(key, label, missing, may_reset=key not in _PLACE and "" not in names)
+    except Gone:
+        draw(found, key=key, on_change=changed)
+        raise
+    finally:
+        state.used.add(key)
+    if not found:
+        found = list(start)
+        state.filled.add(key)
+    store(found)
+    draw(found, key=key, on_change=changed)
+    return found
+
+
+def _give_up(key: str, label: str, missing: Sequence[str], may_reset: bool) -> None:
+    """A choice lapses only when the viewer has just changed one above it, such as the run."""
+    state = _choices()
+    if not (may_reset and state.changed != key and state.changed in state.used):
+        raise Gone(key, label, missing)
+    if key not in state.filled:
+        st.toast(plain(f"{label}: {_quoted(missing)} does not apply to your new choice."))
+
+
+def _sources(kind: SourceKind | None) -> Sequence[Named]:
+    # The demo is written to a new folder at each start, so its names last and its ids do not.
+    if kind and viewer().project != DEMO_PROJECT:
+        with suppress(NotFound):  # The other server is older, and has names only.
+            return ask(SourceNames(kind))
+    return ()
+
+
+def _present_names(key: str, asked: list[str], sources: Sequence[Named]) -> list[str]:
+    """What each source is called now, or an empty name for one whose id is no longer known."""
+    state = _choices()
+    if len(ids := state.values.get(id_key(key), [])) == len(asked):
+        by_id = {source.id: source.name for source in sources}
+        return [by_id.get(id, "") for id in ids]
+    names = [source.name if (source := find_by_name(sources, old)) else old for old in asked]
+    if renamed := [(old, new) for old, new in zip(asked, names, strict=True) if old != new]:
+        state.notes[key] = " ".join(
+            f"Nothing is called “{old}” now. This is “{new}”, the oldest source that fits the name."
+            for old, new in renamed
+        )
+    return names
+
+
+def _set_widget(key: str, value: object) -> None:
+    """Only on a difference, because setting a widget discards what is being typed into it."""
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
+
+
+def _is_refresh() -> bool:
+    """The timer's requests carry every widget's value too, and may be older than the page."""
+    context = get_script_run_ctx()
+    return bool(context and context.fragment_ids_this_run)
+
+
+def _parsed(text: str, kind: type, within: tuple[Any, Any] | None) -> Any:
+    if kind is bool:
+        return {"true": True, "false": False}.get(text.lower())
+    with suppress(ValueError):
+        value: Any = date.fromisoformat(text) if kind is date else kind(text)
+        usable = kind is not float or isfinite(value)
+        return value if usable and (not within or within[0] <= value <= within[1]) else None
+    return None
+
+
+def _text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _quoted(names: Sequence[str]) -> str:
+    return ", ".join(f"“{name}”" for name in names)

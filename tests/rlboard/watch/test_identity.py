@@ -1,0 +1,73 @@
+"""A source keeps its findings, mutes and activity, whatever it comes to be called."""
+
+import pytest
+
+from db.editing import rename
+from db.posted import Batch, overwrite
+from db.readers.checkpoints import CHECKPOINT_TABLE
+from db.store.engine import open_store
+from db.store.ledger import load_ledger
+from rlboard.questions.checkpoints import RatedCheckpoints
+from rlboard.questions.overview import MorningOverview
+from rlboard.settings import Settings
+from rlboard.watch.watcher import Watcher
+from rlboard.workspace import Workspace
+from tests.promises.test_stored_0004 import logs, store  # noqa: F401
+
+DIVERGED = "step,reward,seed\n1,1,0\n2,nan,0\n"
+
+
+class Server:
+    def __init__(self, database, folder):
+        self.workspace, self.folder = Workspace(open_store(database), settle_seconds=0), folder
+        self.place = (self.workspace.store, self.workspace.open_paths([folder], "team"))
+        self.watcher = Watcher(self.workspace, Settings(), pytest.fail)
+
+    def look(self, **files):
+        for name, text in files.items():
+            (self.folder / name).parent.mkdir(exist_ok=True)
+            (self.folder / name).write_text(text)
+        self.workspace.follow_once()
+        self.watcher.watch_once()
+        found = self.workspace.source("team").ask(MorningOverview()).findings
+        return {t.finding.key: (t.finding.subject, t.status, t.opened) for t in found}
+
+
+def test_a_mute_outlasts_a_namesake_a_rename_and_a_second_run_in_the_file(database, logs):  # noqa: F811
+    server = Server(database, logs)
+    ((key, (_, _, opened)),) = server.look(**{"a/log.csv": DIVERGED}).items()
+    server.workspace.mute("team", key, True)
+    assert server.look(**{"b/log.csv": "step,reward\n1,1\n"}) == {key: ("a/log", "muted", opened)}
+    rename(*server.place, str(logs / "a/log.csv"), "mine")
+    assert server.look() == {key: ("mine", "muted", opened)}
+    both = DIVERGED + "1,1,1\n2,2,1\n"
+    assert server.look(**{"a/log.csv": both}) == {key: ("mine seed=0", "muted", opened)}
+    found = server.look(**{"b/log.csv": DIVERGED})
+    assert sorted(each[:2] for each in found.values()) == [
+        ("log", "open"),
+        ("mine seed=0", "muted"),
+    ]
+
+
+def test_an_upgrade_keeps_the_keys_of_layout_0004_though_a_namesake_came_meanwhile(store, logs):  # noqa: F811
+    server = Server(store, logs)
+    before = load_ledger(*server.place)
+    (key,) = before.muted
+    (old,) = (opening for opening in before.openings if opening.key == key)
+    found = server.look(**{"new/diverged.csv": "step,reward\n1,1\n"})
+    assert found[key] == ("logs/diverged", "muted", old.opened)
+    rename(*server.place, str(logs / "diverged.csv"), "mine")
+    assert Server(store, logs).look()[key] == ("mine", "muted", old.opened)
+    after = load_ledger(*server.place)
+    assert [o for o in after.openings if o.finding["kind"] == "non_finite"] == [old]
+    assert before.activity.keys() <= after.activity.keys()
+
+
+def test_checkpoints_saved_on_the_page_follow_their_run_when_it_is_renamed(tmp_path, logs):  # noqa: F811
+    server = Server(str(tmp_path / "store.db"), logs)
+    server.look(**{"log.csv": "step,reward\n1,1\n2,2\n", "votes.csv": "winner,loser\nx,y\ny,x\n"})
+    saved = [{"model": "x", "run": "log", "step": 1}, {"model": "y", "run": "log", "step": 2}]
+    overwrite(*server.place, Batch(CHECKPOINT_TABLE, "checkpoints of log in votes", saved))
+    rename(*server.place, str(logs / "log.csv"), "mine")
+    links = server.workspace.source("team").ask(RatedCheckpoints())
+    assert [rated.run for rated in links.rated] == ["mine"]
