@@ -11,6 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 class Channel:
     url: str = ""
     status: int = 200
+    body: str = ""
+    retry_after: str | None = None
     attempts: int = 0
     messages: list = field(default_factory=list)
 
@@ -30,7 +32,10 @@ def slack():
                 channel.messages.append(body["text"])
             self.send_response(channel.status)
             self.send_header("Location", channel.url)
+            if channel.retry_after:
+                self.send_header("Retry-After", channel.retry_after)
             self.end_headers()
+            self.wfile.write(channel.body.encode())
 
         def log_message(self, *_):
             pass

@@ -1,5 +1,8 @@
 import json
+import time
 from concurrent.futures import ThreadPoolExecutor
+from email.utils import formatdate
+from types import SimpleNamespace
 
 import pytest
 import requests
@@ -79,7 +82,7 @@ def test_a_finding_can_be_muted_and_resolves_when_its_cause_goes(database, logs,
     ]
 
 
-@pytest.mark.parametrize("status", [500, 404, 307])
+@pytest.mark.parametrize("status", [500, 429, 408, 307])
 def test_a_refused_message_is_reported_without_the_secret_and_sent_later(
     status, tmp_path, logs, channel
 ):
@@ -95,6 +98,93 @@ def test_a_refused_message_is_reported_without_the_secret_and_sent_later(
     server.look()
     server.look()
     assert (channel.count("Collapse"), server.watcher.trouble) == (1, None)
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The webhook's clock, which moves only when a test moves it."""
+    clock = SimpleNamespace(now=time.time(), time=lambda: clock.now)
+    monkeypatch.setattr(webhook, "time", clock)
+    return clock
+
+
+@pytest.mark.parametrize("as_date", [False, True])
+def test_every_replica_waits_as_long_as_slack_asks(database, logs, channel, clock, as_date):
+    collapsed(logs / "dead.csv")
+    replicas = [Process(database, logs, channel.url) for _ in range(2)]
+    channel.status = 429
+    channel.retry_after = formatdate(clock.now + 900, usegmt=True) if as_date else "900"
+    replicas[0].look()
+    channel.status = 200
+    for seconds, attempts in ((890, 1), (20, 2)):
+        clock.now += seconds
+        for replica in replicas:
+            replica.look()
+        assert channel.attempts == attempts
+    assert channel.count("Collapse") == 1
+
+
+@pytest.mark.parametrize("retry_after", ["soon", "nan", "-5", "Mon, 01 Jan 99999 00:00:00 GMT"])
+def test_a_retry_after_that_is_no_time_holds_nothing_up(tmp_path, logs, channel, retry_after):
+    collapsed(logs / "dead.csv")
+    server = Process(str(tmp_path / "store.db"), logs, channel.url)
+    channel.status, channel.retry_after = 429, retry_after
+    server.look()
+    channel.status = 200
+    server.look()
+    assert (channel.count("Collapse"), len(server.said)) == (1, 1)
+
+
+def test_a_permanent_refusal_is_explained_and_waits_for_a_new_finding(tmp_path, logs, channel):
+    collapsed(logs / "dead.csv")
+    server = Process(str(tmp_path / "store.db"), logs, channel.url)
+    channel.status, channel.body = 404, "no_service"
+    for _ in range(3):
+        server.look()
+    assert (channel.attempts, server.said) == (1, [server.watcher.trouble])
+    assert "status 404 (no_service). Findings that it refused: 1." in server.watcher.trouble
+    channel.status = 200
+    collapsed(logs / "later.csv")
+    for _ in range(3):
+        server.look()
+    assert (channel.count("dead:"), channel.count("later:"), server.watcher.trouble) == (1, 1, None)
+
+
+def test_a_reason_that_repeats_the_address_does_not_show_it(tmp_path, logs, channel):
+    collapsed(logs / "dead.csv")
+    server = Process(str(tmp_path / "store.db"), logs, channel.url)
+    channel.status, channel.body = 400, f"Cannot POST\n{channel.url} %2FSECRET-part\x1b"
+    server.look()
+    assert "(Cannot POST " in server.watcher.trouble
+    assert not any(s in server.watcher.trouble.lower() for s in ("secret", "part", "\x1b"))
+
+
+@pytest.mark.parametrize("status", [410, 503])
+def test_what_came_and_went_in_a_long_outage_is_announced_after_a_restart(
+    database, logs, channel, clock, status
+):
+    collapsed(logs / "dead.csv")
+    server, channel.status = Process(database, logs, channel.url), status
+    server.look()
+    with (logs / "dead.csv").open("a") as log:
+        log.writelines(f"{step},1\n" for step in range(200, 600))
+    server.look()
+    channel.status, clock.now = 200, clock.now + 86_400
+    Process(database, logs, channel.url).look()
+    assert channel.count("Collapse (critical, since resolved)") == 1
+
+
+def test_what_ended_long_before_the_webhook_was_set_is_no_news(tmp_path, logs, channel, clock):
+    collapsed(logs / "dead.csv")
+    server = Process(str(tmp_path / "store.db"), logs, channel.url)
+    server.watcher = Watcher(server.workspace, Settings(), server.said.append)
+    server.look()
+    with (logs / "dead.csv").open("a") as log:
+        log.writelines(f"{step},1\n" for step in range(200, 600))
+    server.look()
+    clock.now += 86_400
+    overview = Process(str(tmp_path / "store.db"), logs, channel.url).look()
+    assert ([t.status for t in overview.findings], channel.attempts) == (["resolved"], 0)
 
 
 def test_a_webhook_that_is_down_is_not_named(tmp_path, logs):
@@ -114,7 +204,9 @@ def test_many_openings_share_messages_and_names_call_nobody(tmp_path, logs, chan
         server.look()
     assert (len(channel.messages), channel.count("Collapse")) == (2, 11)
     assert (channel.count("<"), channel.count("@here")) == (0, 0)
-    link = "https://board.example/rl/training?project=team&run=%3C%21channel%3E+%26+%40here+0\n"
+    link = (
+        "https://board.example/rl/training?project=team&run=%3C%21channel%3E+%26+%40here+0&run-id="
+    )
     assert channel.count(link) == 1
 
 
@@ -132,7 +224,7 @@ def test_every_area_has_findings_worst_first_with_the_view_that_shows_each(ask, 
     found = [tracked.finding for tracked in ask(MorningOverview(), logs).findings]
     severities = [finding.severity for finding in found]
     assert severities == sorted(severities, key=["critical", "warning", "info"].index)
-    views = {finding.kind: (finding.page, finding.query) for finding in found}
+    views = {f.kind: (f.page, {k: v for k, v in f.query.items() if "-id" not in k}) for f in found}
     assert views["suspected_hacking"] == ("training", {"run": "rlhf_helpful"})
     assert views["position"] == ("arena", {"arena": "chat_battles", "tab": "Audit"})
     assert views["tool_regression"] == (
