@@ -131,14 +131,15 @@ class Spool:
 
     def split(self, name: str, halves: list[bytes]) -> list[str]:
         """Replace a batch by its halves. Doing so again gives the same names the same content."""
-        names = [_half_of(name, side) for side in range(len(halves))]
-        for half, data in zip(names, halves, strict=True):
-            if name in self.unsaved:
-                self.unsaved[half] = _in_memory(data)
-            else:
+        files = {_half_of(name, side): data for side, data in enumerate(halves)}
+        try:
+            for half, data in files.items():
                 self._write(half, data, sync=True)
-        self.remove(name)
-        return names
+            self.remove(name)
+        except OSError:  # If the whole is on disk it stays, and the next job splits it again.
+            self.unsaved.pop(name, None)
+            self.unsaved |= {half: _in_memory(data) for half, data in files.items()}
+        return list(files)
 
     def is_being_split(self, name: str) -> bool:
         return name not in self.unsaved and (self.folder / _half_of(name, 0)).exists()

@@ -273,6 +273,21 @@ c.close(60)
     assert [point["step"] for point in json.loads(aside.read_text())["points"]] == [1]
 
 
+def test_a_refused_batch_holds_nothing_up_when_the_disk_is_full(tmp_path, monkeypatch):
+    def full(*_, **__):
+        raise OSError("the disk is full")
+
+    with mock(lambda r: (422, "no") if b"bad" in r.body else RECEIPT) as (url, seen):
+        client = Client(url, spool=tmp_path)
+        with client._outbox().spool._writing:
+            client.log(1, bad=1)
+            client._outbox().spool.end_second()
+            client.log(2, good=1)
+            monkeypatch.setattr(Spool, "_write", full)
+        assert client.close(60)
+    assert stored(r for r in seen if b"bad" not in r.body) == [2]
+
+
 def test_nothing_is_lost_where_a_living_job_is_taken_for_dead(tmp_path, monkeypatch):
     """On some cluster file systems, a lock holds only on the machine that took it."""
     monkeypatch.setattr(Spool, "_has_ended", lambda *_: True)
