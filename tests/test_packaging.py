@@ -1,6 +1,7 @@
 """What is installed works away from the checkout, beside a user's own modules."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -18,15 +19,12 @@ from tests.conftest import unavailable
 from tests.serving import ROOT, serving
 
 DRAW_EVERY_PAGE = """
-import sys
 from streamlit.testing.v1 import AppTest
 from rlboard.layout import ROOT
 from rlboard.runtime import Launch, Runtime, install
 from rlboard.settings import load_settings
 from rlboard.shell.navigation import PAGES
-import db
 
-assert db.OWNER == "the user" and ROOT.is_relative_to(sys.prefix)
 runtime = Runtime(load_settings(), Launch(demo=True))
 install(runtime)
 runtime.start()
@@ -37,11 +35,63 @@ for name, (title, _) in PAGES.items():
 runtime.stop()
 """
 
+NAMES = ("db", "arena", "plots", "pages", "rl_core", "tests", "benchmarks", "app")
+
+USE_EVERYTHING = """
+import importlib, pickle, sys
+first, *names = sys.argv[1:]
+
+def import_own():
+    assert all(importlib.import_module(name).OWNER == "the user" for name in names)
+
+if first == "own":
+    import_own()
+import rlboard
+from rlboard import *
+
+for episode in range(1, 4):
+    log_episode_reward("rewards.csv", episode, episode / 4)
+Logger("log.jsonl").log(1, reward=2)
+assert Client("http://127.0.0.1:1", spool="spool").close()  # It has nothing to send.
+assert [run.mean for run in curve(["log.jsonl", "rewards.csv"])] == [2, 0.5]
+plot_reward_curves("rewards.csv", "rewards.png")
+board = pickle.loads(pickle.dumps(rank("votes.csv")))
+assert [model.name for model in board.models] == ["a", "b"] and board._repr_html_()
+with RLService.from_url("agent.db").session("hello") as session:
+    assert session.call(session.recommend(["shout"]), str.upper, "a") == "A"
+import_own()
+"""
+
 
 def run(*command, **options):
     done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
+
+
+def install(folder, *what):
+    """Into a new environment. Returns its python and its rlboard command."""
+    environment = folder / "env"
+    venv.create(environment, symlinks=True)
+    # The dependencies are borrowed. A .pth file is not read recursively, so the checkout is not.
+    site = next(environment.glob("lib/*/site-packages"))
+    (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    offline = ["--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed"]
+    run(environment / "bin/python", "-m", "pip", "install", *offline, *what, cwd=folder)
+    return environment / "bin/python", environment / "bin/rlboard"
+
+
+def copy_of_checkout(folder):
+    junk = shutil.ignore_patterns(".git", ".venv*", ".*_cache")
+    return shutil.copytree(ROOT, folder / "rlboard", ignore=junk)
+
+
+@pytest.fixture(scope="module")
+def editable(tmp_path_factory):
+    """A checkout that is installed as `make run` does it, with its python and its command."""
+    folder = tmp_path_factory.mktemp("editable")
+    checkout = copy_of_checkout(folder)
+    return checkout, *install(folder, "--editable", checkout)
 
 
 @pytest.fixture(scope="module")
@@ -56,8 +106,7 @@ def wheel(tmp_path_factory):
 def repository(tmp_path_factory):
     if not shutil.which("git"):
         unavailable("git is not on PATH")
-    copy = tmp_path_factory.mktemp("git") / "rlboard"
-    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".git", ".venv", ".*_cache"))
+    copy = copy_of_checkout(tmp_path_factory.mktemp("git"))
     run("git", "init", "-q", cwd=copy)
     run("git", "add", ".", cwd=copy)
     run("git", "-c", "user.name=test", "-c", "user.email=", "commit", "-qm", "Copy", cwd=copy)
@@ -71,14 +120,8 @@ def test_the_wheel_holds_one_package(wheel):
 
 @pytest.mark.parametrize("origin", ["wheel", "repository"])
 def test_an_installed_copy_serves_beside_the_users_own_modules(origin, request, tmp_path):
-    environment, work = tmp_path / "env", tmp_path / "work"
-    venv.create(environment, symlinks=True)
-    # The dependencies are borrowed. A .pth file is not read recursively, so the checkout is not.
-    site = next(environment.glob("lib/*/site-packages"))
-    (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    python, rlboard = environment / "bin/python", environment / "bin/rlboard"
-    offline = ["--no-deps", "--no-index", "--no-build-isolation", "--ignore-installed"]
-    run(python, "-m", "pip", "install", *offline, request.getfixturevalue(origin), cwd=tmp_path)
+    work = tmp_path / "work"
+    python, rlboard = install(tmp_path, request.getfixturevalue(origin))
     work.mkdir()
     for name in ("db", "arena", "plots", "pages", "rl_core", "app"):
         (work / f"{name}.py").write_text("OWNER = 'the user'\n")
@@ -89,10 +132,54 @@ def test_an_installed_copy_serves_beside_the_users_own_modules(origin, request, 
     )
     run(rlboard, "report", "log.csv", "-o", "log.html", cwd=work)
     assert "<h1>Training report</h1>" in (work / "log.html").read_text(encoding="utf-8")
-    run(python, "-c", DRAW_EVERY_PAGE, cwd=work)
+    own = "import db, sys; assert db.OWNER == 'the user'"
+    run(python, "-c", f"{own}{DRAW_EVERY_PAGE}assert ROOT.is_relative_to(sys.prefix)", cwd=work)
     with serving(work, "log.csv", command=[rlboard], PYTHONPATH=str(work)) as server:
         script = requests.get(f"{server.url}/rlboard-assets/plotly.min.js", timeout=30)
         assert "plotly.js" in script.text[:100]
+
+
+@pytest.mark.parametrize(
+    ("file", "module", "first"),
+    [
+        ("{}.py", "{}", "own"),
+        ("{}/__init__.py", "{}", "rlboard"),
+        ("{}/models.py", "{}.models", "own"),
+        ("{}/models.py", "{}.models", "rlboard"),
+    ],
+)
+def test_a_checkouts_install_works_beside_the_users_own_modules(
+    editable, tmp_path, file, module, first
+):
+    for path in (tmp_path / file.format(name) for name in NAMES):
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("OWNER = 'the user'\n")
+    (tmp_path / "votes.csv").write_text("model_a,model_b,winner\n" + "a,b,a\n" * 3 + "a,b,b\n")
+    run(editable[1], "-c", USE_EVERYTHING, first, *map(module.format, NAMES), cwd=tmp_path)
+    assert (tmp_path / "rewards.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_checkouts_install_serves_every_page_from_another_folder(editable, tmp_path):
+    _, python, rlboard = editable
+    (tmp_path / "db.py").write_text("OWNER = 'the user'\n")
+    (tmp_path / "log.csv").write_text("step,reward\n1,0.25\n2,0.75\n")
+    prepare = "from rlboard.layout import prepare_for_pages; prepare_for_pages()"
+    run(python, "-c", prepare + DRAW_EVERY_PAGE, cwd=tmp_path)
+    for command in ([rlboard], [python, "-m", "rlboard"]):
+        with serving(tmp_path, "log.csv", command=command) as server:
+            runs = requests.get(f"{server.url}/api/v1/runs", timeout=30).json()["items"]
+            assert [found["mean"] for found in runs] == [0.5]
+
+
+def test_an_edit_to_a_checkout_counts_at_once_both_inside_it_and_elsewhere(editable, tmp_path):
+    checkout, python, _ = editable
+    caching = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    (checkout / "rlboard/probe.py").write_text("from db.probe import VALUE, __name__ as where\n")
+    show = "from rlboard.probe import VALUE, where; print(VALUE, where)"
+    for value in (1, 22):
+        (checkout / "db/probe.py").write_text(f"VALUE = {value}\n")
+        for folder, where in [(tmp_path, "rlboard.db.probe"), (checkout, "db.probe")] * 2:
+            assert run(python, "-c", show, cwd=folder, env=caching) == f"{value} {where}\n"
 
 
 def test_the_pins_satisfy_the_declared_dependencies():

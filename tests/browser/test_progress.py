@@ -5,7 +5,7 @@ import sys
 from playwright.sync_api import expect
 
 from tests.report_pages import write_battles
-from tests.serving import serving
+from tests.serving import ROOT, serving
 
 HELD_SERVER = """
 import pathlib, time
@@ -31,7 +31,8 @@ def test_a_page_says_how_far_its_first_answer_is_and_then_a_newer_one(tab, tmp_p
     write_battles(votes, ("ant", "bee", 30), ("bee", "ant", 10))
     hold.touch()
     status = tab.page.locator(".rlboard-status")
-    with serving(tmp_path, votes, command=(sys.executable, "-c", HELD_SERVER)) as server:
+    command = (sys.executable, "-c", HELD_SERVER)
+    with serving(tmp_path, votes, command=command, PYTHONPATH=str(ROOT)) as server:
         tab.page.goto(f"{server.url}/arena")
         expect(status).to_contain_text("s so far: <b>bootstrap</b> 75%")
         hold.unlink()

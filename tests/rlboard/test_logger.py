@@ -82,7 +82,8 @@ logger = Logger(sys.argv[1], config={"lr": 1})
 for step in range(300):
     logger.log(step, worker=sys.argv[2], padding="x" * 9000)
 loaded = {name.partition(".")[0] for name in set(sys.modules) - before}
-assert loaded - sys.stdlib_module_names == {"rlboard", "db"}, loaded
+from rlboard.layout import MOVED
+assert loaded - sys.stdlib_module_names <= {"rlboard", *MOVED}, loaded
 """
 
 
