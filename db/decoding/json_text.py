@@ -1,6 +1,7 @@
 """JSON Lines, and files that are one JSON value."""
 
 import json
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -229,6 +230,8 @@ def _flatten(
 def _as_json(value: Any, depth: int = 1) -> str:
     if isinstance(value, Number):
         return value
+    if type(value) is float and math.isfinite(value):
+        return repr(value)  # The same text as below, and several times as fast.
     if not isinstance(value, list | dict):
         return json.dumps(value, ensure_ascii=False)
     if depth > limits.JSON_DEPTH:
