@@ -60,6 +60,7 @@ def _choose(now: Recipe) -> Recipe:
 
 
 def _slider(label: str, key: str, lowest: float, value: float) -> float:
+    lowest = min(lowest, float(value))
     kept = shell.in_url(key, float(value), within=(lowest, 1.0))
     return float(st.slider(label, lowest, 1.0, help=HELP[key], **kept))
 

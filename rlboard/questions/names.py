@@ -2,14 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
+from db.readers.dataset import Kind
 from rl_core.curves.run import Run
 from rlboard.questions.base import Entry, ProjectData, Question
 from rlboard.questions.run_logs import every_run
 from rlboard.watch.subjects import digest
-
-SourceKind = Literal["runs", "battles", "agent", "scores"]
 
 
 @dataclass(frozen=True)
@@ -29,7 +27,7 @@ class Named:
 class SourceNames(Question[tuple[Named, ...]]):
     """The runs, arenas, agents or score tables of a project, oldest first."""
 
-    of: SourceKind
+    of: Kind
 
     def reads(self, entry: Entry) -> bool:
         return entry.kind == self.of

@@ -15,7 +15,8 @@ import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from db.errors import NotFound
-from rlboard.questions.names import Named, SourceKind, SourceNames, find_by_name
+from db.readers.dataset import Kind
+from rlboard.questions.names import Named, SourceNames, find_by_name
 from rlboard.shell.viewer import ask, is_loading, viewer
 from rlboard.text import plain
 from rlboard.watch.subjects import id_key
@@ -47,16 +48,16 @@ class _Choices:
 class Gone(Exception):
     """A choice is not on offer. The page ends, because anything else would be taken for it."""
 
-    def __init__(self, key: str, label: str, missing: Sequence[str]) -> None:
+    def __init__(self, key: str, label: str, missing: Sequence[str], why: str) -> None:
         super().__init__(key)
-        self._key, self._label, self._missing = key, label, missing
+        self._key, self._label, self._missing, self._why = key, label, missing, why
 
     def show(self) -> None:
         what = f"{self._label}: {_quoted(self._missing)}"
         if is_loading():
-            st.info(plain(f"{what} has not been found yet. The project is still being read."))
+            st.info(f"{what} has not been found yet. The project is still being read.")
             return
-        st.warning(plain(f"{what} is gone, or was never here. Nothing is shown in its place."))
+        st.warning(f"{what} {self._why}. Nothing is shown in its place.")
         st.button("Drop this choice", on_click=self._drop)
 
     def _drop(self) -> None:
@@ -73,7 +74,7 @@ def pick(
     options: Sequence[str],
     key: str,
     default: str | None = None,
-    kind: SourceKind | None = None,
+    kind: Kind | None = None,
     hidden: bool = False,
     **more: Any,
 ) -> str:
@@ -105,7 +106,7 @@ def pick_many(
     label: str,
     options: Sequence[str],
     key: str,
-    kind: SourceKind | None = None,
+    kind: Kind | None = None,
     hidden: bool = False,
     **more: Any,
 ) -> tuple[str, ...]:
@@ -155,7 +156,7 @@ def in_url(
     if text := chosen(key):
         value = _parsed(text, kind or type(default), within)
         if value is None:
-            _give_up(key, key, [text], may_reset=True)
+            _give_up(key, key, [text], "is not a value that fits here")
             del state.values[key]
             value = default
     _set_widget(key, value)
@@ -247,7 +248,7 @@ def _select(
     key: str,
     start: Sequence[str],
     draw: Callable[..., None],
-    kind: SourceKind | None = None,
+    kind: Kind | None = None,
     write: bool = False,
     many: bool = False,
 ) -> list[str]:
@@ -275,7 +276,8 @@ def _select(
 
     try:
         if missing:
-            _give_up(key, label, missing, may_reset=key not in _PLACE and "" not in names)
+            may_reset = key not in _PLACE and "" not in names
+            _give_up(key, label, missing, "is gone, or was never here", may_reset)
     except Gone:
         draw(found, key=key, on_change=changed)
         raise
@@ -289,16 +291,18 @@ def _select(
     return found
 
 
-def _give_up(key: str, label: str, missing: Sequence[str], may_reset: bool) -> None:
+def _give_up(
+    key: str, label: str, missing: Sequence[str], why: str, may_reset: bool = True
+) -> None:
     """A choice lapses only when the viewer has just changed one above it, such as the run."""
     state = _choices()
     if not (may_reset and state.changed != key and state.changed in state.used):
-        raise Gone(key, label, missing)
+        raise Gone(key, label, missing, why)
     if key not in state.filled:
-        st.toast(plain(f"{label}: {_quoted(missing)} does not apply to your new choice."))
+        st.toast(f"{label}: {_quoted(missing)} does not apply to your new choice.")
 
 
-def _sources(kind: SourceKind | None) -> Sequence[Named]:
+def _sources(kind: Kind | None) -> Sequence[Named]:
     # The demo is written to a new folder at each start, so its names last and its ids do not.
     if kind and viewer().project != DEMO_PROJECT:
         with suppress(NotFound):  # The other server is older, and has names only.
@@ -348,4 +352,4 @@ def _text(value: object) -> str:
 
 
 def _quoted(names: Sequence[str]) -> str:
-    return ", ".join(f"“{name}”" for name in names)
+    return ", ".join(f"“{plain(name)}”" for name in names)

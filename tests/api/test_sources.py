@@ -68,6 +68,7 @@ def test_every_question_has_the_same_answer_from_both_sources(kind, sources, sto
         "tool": "export_invoice",
         "session_id": api.get("/executions")["executions"][0]["session_id"],
         "table": "scores",
+        "of": "runs",
         "path": str(story / "curriculum.csv"),
     }
     needed = {field.name: values[field.name] for field in fields(kind) if field.default is MISSING}

@@ -51,7 +51,7 @@ def test_back_returns_to_each_page_in_one_step_with_its_choices(tab, server):
     expect(tab.page).to_have_url(arena)
     tab.page.go_back()
     tab.says("curriculum has")
-    expect(tab.main.get_by_label("Log scale")).to_be_checked()
+    expect(tab.main.get_by_label("Log scale", exact=True)).to_be_checked()
     expect(tab.page).to_have_url(training)
     tab.page.go_forward()
     tab.says("Chance it is better")
