@@ -2,9 +2,15 @@
 
 import streamlit as st
 
-from pages.agent_tabs import errors, learning, outcomes, sequences, sessions, tools, trouble
-from pages.agent_tabs.controls import View, pick_period
-from pages.policy_tabs.values import Q_VALUE
+from pages.tabs import agent as errors
+from pages.tabs import agent as learning
+from pages.tabs import agent as outcomes
+from pages.tabs import agent as sequences
+from pages.tabs import agent as sessions
+from pages.tabs import agent as tools
+from pages.tabs import agent as trouble
+from pages.tabs.agent import View, pick_period
+from pages.tabs.policy import Q_VALUE
 from rl_core.wording import formatted
 from rlboard import shell
 from rlboard.questions.agents import AgentNames, LearningProgress, SummariseAgent
@@ -54,17 +60,17 @@ with st.container():
 
 # A view with nothing to show is left out. The whole log decides, so a range moves no tab.
 offered = {
-    "Tool performance": (tools, True),
-    "Errors": (errors, whole.has_failures),
-    "Learning": (learning, progress.trends or not progress.derived),
-    SEQUENCES[bool(whole.outcomes)]: (sequences, whole.has_sessions),
-    "Outcomes": (outcomes, len(whole.outcomes) > 1 or whole.pass_k),
-    "Sessions": (sessions, whole.has_sessions),
+    "Tool performance": (tools.show_tools, True),
+    "Errors": (errors.show_errors, whole.has_failures),
+    "Learning": (learning.show_learning, progress.trends or not progress.derived),
+    SEQUENCES[bool(whole.outcomes)]: (sequences.show_sequences, whole.has_sessions),
+    "Outcomes": (outcomes.show_outcomes, len(whole.outcomes) > 1 or whole.pass_k),
+    "Sessions": (sessions.show_sessions, whole.has_sessions),
 }
 tabs = {name: tab for name, (tab, wanted) in offered.items() if wanted}
 chosen = tabs[
     shell.tabs(list(tabs), renamed=dict.fromkeys(SEQUENCES, SEQUENCES[bool(whole.outcomes)]))
 ]
-chosen.show(View(agent, period, summary))
-if chosen is tools and whole.total_policies is None:
+chosen(View(agent, period, summary))
+if chosen is tools.show_tools and whole.total_policies is None:
     trouble.no_learning()

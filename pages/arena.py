@@ -2,30 +2,28 @@
 
 import streamlit as st
 
-from pages.arena_tabs import (
-    audit,
+from pages.tabs import (
     battles,
-    by_group,
-    head_to_head,
-    history,
-    leaderboard,
-    next_battles,
-    win_rates,
+    ratings,
 )
-from pages.arena_tabs.controls import choose_options, describe_options
+from pages.tabs import battles as audit
+from pages.tabs import battles as head_to_head
+from pages.tabs import battles as next_battles
+from pages.tabs import battles as win_rates
+from pages.tabs.ratings import choose_options, describe_options
 from rlboard import shell
 from rlboard.questions.arenas import ArenaNames, Selection
 from rlboard.shell.mapping import map_columns, open_mapped
 
 TABS = {
-    "Leaderboard": leaderboard,
-    "Win rates": win_rates,
-    "Head to head": head_to_head,
-    "By group": by_group,
-    "History": history,
-    "Battles": battles,
-    "Audit": audit,
-    "Next battles": next_battles,
+    "Leaderboard": ratings.show_leaderboard,
+    "Win rates": win_rates.show_win_rates,
+    "Head to head": head_to_head.show_head_to_head,
+    "By group": ratings.show_by_group,
+    "History": ratings.show_history,
+    "Battles": battles.show_battles,
+    "Audit": audit.show_audit,
+    "Next battles": next_battles.show_next_battles,
 }
 
 homes = shell.ask(ArenaNames())
@@ -48,7 +46,7 @@ try:
         selection = choose_options(Selection(tuple(sorted({arena, *more}))))
     tab = TABS[shell.tabs(list(TABS))]
     shell.caption(describe_options(selection.options))
-    tab.show(selection)
+    tab(selection)
 except ValueError as error:  # The column picker below may be just what mends it.
     st.error(shell.plain(error))
 map_columns()

@@ -4,8 +4,8 @@ import streamlit as st
 from streamlit.column_config import NumberColumn
 
 from plots.compare import group_curves, group_results, improvement_chances, pair_differences
-from rl_core.compare.grouping import FOLDER, NAME
 from rl_core.compare.result import Comparison
+from rl_core.compare.runs import FOLDER, NAME
 from rl_core.curves.listing import Listing
 from rlboard import shell
 from rlboard.questions.comparisons import CompareRuns, CompareScores, RunGroups, ScoreTableNames

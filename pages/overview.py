@@ -1,10 +1,90 @@
 """What is live, what has gone quiet, and what needs my attention?"""
 
+from collections.abc import Sequence
+
 import streamlit as st
 
-from pages.overview_parts import activity, findings
 from rlboard import shell
-from rlboard.questions.overview import MorningOverview
+from rlboard.questions.overview import MorningOverview, Overview, Status, Tracked, Watched
+
+MOST_LINKS = 6
+STATES = {
+    "live": (":green-badge[Live]", "rlboard has seen these grow in the last minutes."),
+    "quiet": (":orange-badge[Gone quiet]", "These were growing, and have stopped."),
+    "finished": (":blue-badge[Finished]", "These logged a clean end, or reached their last step."),
+}
+
+
+def _show_activity(subjects: Sequence[Watched]) -> None:
+    if all(watched.state == "still" for watched in subjects):
+        latest = max(watched.subject.modified for watched in subjects)
+        last = f" The latest change was {shell.moment(latest)}." if latest else ""
+        shell.caption(f"Nothing has grown lately while rlboard was watching.{last}")
+    for state, (badge, meaning) in STATES.items():
+        if these := [watched for watched in subjects if watched.state == state]:
+            with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
+                st.markdown(badge, help=meaning, width="content")
+                _links(these[:MOST_LINKS])
+                if rest := these[MOST_LINKS:]:
+                    with st.popover(f"{len(rest):,} more", type="tertiary"):
+                        _links(rest)
+
+
+def _links(these: Sequence[Watched]) -> None:
+    for watched in these:
+        subject, label = watched.subject, shell.plain(watched.subject.name)
+        if watched.state != "live" and watched.grew:
+            label += f" :gray[{shell.plain(shell.moment(watched.grew))}]"
+        shell.link(subject.page, label, **subject.query)
+
+
+ON_A_PAGE = 8
+ICONS = {
+    "critical": ":red[:material/error:]",
+    "warning": ":orange[:material/warning:]",
+    "info": ":gray[:material/info:]",
+}
+NONE: dict[Status, str] = {
+    "open": "No finding is open.",
+    "muted": "A muted finding is kept here, and is not announced.",
+    "resolved": "No finding has resolved in the last seven days.",
+}
+
+
+def _show_findings(overview: Overview) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        status: Status = shell.tabs([s.title() for s in NONE], "findings").lower()  # type: ignore[assignment]
+        shell.caption(", ".join(f"{len(overview.having(each)):,} {each}" for each in NONE))
+    listed = overview.having(status)
+    if not listed:
+        shell.caption("The files are still being read." if shell.is_loading() else NONE[status])
+        return
+    rows = st.container(border=True, gap="xsmall")
+    for tracked in _page_of(listed, status):
+        with rows:
+            _row(tracked)
+
+
+def _page_of(listed: Sequence[Tracked], status: str) -> Sequence[Tracked]:
+    pages = -(-len(listed) // ON_A_PAGE)
+    page = st.pagination(pages, key=f"page of {status}") if pages > 1 else 1
+    return listed[(page - 1) * ON_A_PAGE :][:ON_A_PAGE]
+
+
+def _row(tracked: Tracked) -> None:
+    found = tracked.finding
+    icon = ":green[:material/check_circle:]" if tracked.resolved else ICONS[found.severity]
+    times = {"Opened": tracked.opened, "Resolved": tracked.resolved}
+    when = " ".join(f"{word} {shell.moment(time)}." for word, time in times.items() if time)
+    label = f"{icon} **{shell.plain(found.subject)}** · {shell.plain(found.title)}"
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        with st.container(gap=None):
+            shell.link(found.page, f"{label} :gray[:material/arrow_forward:]", **found.query)
+            since = f" :gray[{shell.plain(when)}]" if when else ""
+            st.markdown(shell.plain(found.message) + since)
+        if tracked.status != "resolved":
+            shell.mute_button(found.key, tracked.status == "muted")
+
 
 MOST_SUBJECTS = 5
 NOT_YET = "It is too early to say whether anything needs attention."
@@ -21,9 +101,9 @@ with st.container(horizontal=True, vertical_alignment="center"):
 if not overview.subjects:
     shell.end()
 with st.container():
-    activity.show(overview.subjects)
+    _show_activity(overview.subjects)
 with st.container():
-    findings.show(overview)
+    _show_findings(overview)
 
 for column, (page, title) in zip(st.columns(len(AREAS), gap="medium"), AREAS.items(), strict=True):
     subjects = [watched.subject for watched in overview.subjects if watched.subject.page == page]

@@ -2,11 +2,15 @@
 
 import streamlit as st
 
-from pages.training_tabs import all_metrics, all_runs, one_run
+from pages.tabs import training
 from rlboard import shell
 from rlboard.questions.runs import ListRuns
 
-TABS = {"One run": one_run, "All runs": all_runs, "All metrics": all_metrics}
+TABS = {
+    "One run": training.show_one_run,
+    "All runs": training.show_all_runs,
+    "All metrics": training.show_all_metrics,
+}
 
 listing = shell.ask(ListRuns())
 with st.container():
@@ -17,6 +21,6 @@ if not listing.rows:
 
 with st.container(horizontal=True, vertical_alignment="center"):
     tab = TABS[shell.tabs(list(TABS))]
-    if tab is not all_runs and len(listing.rows) > 1 and not shell.is_loading():
+    if tab is not training.show_all_runs and len(listing.rows) > 1 and not shell.is_loading():
         shell.caption(listing.headline)
-tab.show(listing)
+tab(listing)

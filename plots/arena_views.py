@@ -5,12 +5,10 @@ from typing import Any, Literal
 
 import plotly.graph_objects as go
 
-from arena.display import interval_text, rank_range_text
-from arena.leaderboard import Standing
-from arena.views.duel import Duel
-from arena.views.history import History
-from arena.views.matrix import WinMatrix
-from arena.views.side_by_side import SideBySide
+from arena.ranking.leaderboard import Standing
+from arena.ranking.wording import interval_text, rank_range_text
+from arena.views.groups import History, SideBySide
+from arena.views.head_to_head import Duel, WinMatrix
 from plots.theme import BLUE, DIVERGING, GREY, PALETTE, SKY, faded, figure, literal, short_label
 from rl_core.wording import count_text
 

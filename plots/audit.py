@@ -4,9 +4,8 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
-from arena.audit.check import Check, Figure
-from arena.audit.display import value_text
-from arena.planning import Plan
+from arena.audit.check import Check, Figure, value_text
+from arena.ranking.planning import Plan
 from plots.theme import BLUE, GREY, RED, figure, literal
 
 DRAWN_ROWS = 15

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import plotly.graph_objects as go
 
-from arena.display import interval_text, rank_range_text
-from arena.leaderboard import Leaderboard, Standing
+from arena.ranking.leaderboard import Leaderboard, Standing
+from arena.ranking.wording import interval_text, rank_range_text
 from plots.theme import BLUE, GREY, ORANGE, PURPLE, faded, figure, literal, short_label
 from rl_core.wording import count_text
 

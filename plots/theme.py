@@ -1,15 +1,18 @@
-"""One look for every chart, readable on light and dark pages.
-
-Figures leave backgrounds, text and grid colours unset: the page fills them in from its theme.
-"""
+"""One look for every chart, readable on light and dark pages, and the scripts that draw it."""
 
 import html
 import zlib
 from collections.abc import Sequence
+from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import plotly.graph_objects as go
+
+# One look for every chart, readable on light and dark pages.
+#
+# Figures leave backgrounds, text and grid colours unset: the page fills them in from its theme.
 
 # Okabe and Ito's colour-blind safe hues, with three of Paul Tol's.
 BLUE, ORANGE, GREEN, PINK = "#1f83c9", "#e69f00", "#009e73", "#cc79a7"
@@ -76,3 +79,21 @@ def colours_of(names: Sequence[str]) -> dict[str, str]:
 def faded(colour: str, opacity: float) -> str:
     red, green, blue = bytes.fromhex(colour.removeprefix("#"))
     return f"rgba({red},{green},{blue},{opacity})"
+
+
+def bars(
+    names: Sequence[str], values: Sequence[float], title: str, colour: str = BLUE, **trace: object
+) -> go.Figure:
+    chart = figure(80 + 27 * len(names), x=title, margin={"t": 10})
+    labels = [literal(name) for name in names]
+    chart.add_bar(x=values, y=labels, orientation="h", marker_color=faded(colour, 0.4), **trace)
+    return chart.update_yaxes(type="category", autorange="reversed", dtick=1, ticklabelstandoff=6)
+
+
+PLOTLY_JS = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
+
+
+def with_look(script: Path) -> str:
+    """The script's text, after the theme and toolbar that all charts share."""
+    parts = (Path(__file__).with_name("look.js"), script)
+    return "\n".join(part.read_text(encoding="utf-8") for part in parts)

@@ -1,5 +1,6 @@
-"""Names that look the same, and differ in characters that cannot be seen."""
+"""When two spellings are one name, though they differ in case or in characters unseen."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -42,3 +43,8 @@ def _is_seen(character: str) -> bool:
 
 def _revealed(name: str) -> str:
     return "".join(c if _is_seen(c) else f"<U+{ord(c):04X}>" for c in name)
+
+
+def column_key(name: str) -> str:
+    """`Total Reward`, `total-reward` and ` total_reward ` are all `total_reward`."""
+    return re.sub(r"[\s_\-]+", "_", tidied(name).casefold()).strip("_")

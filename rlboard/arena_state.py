@@ -4,9 +4,9 @@ import warnings
 from os import PathLike
 from pathlib import Path
 
-from arena.state import ArenaState, ModelStats, update_stats
+from arena.ranking.genarena import ArenaState, ModelStats, update_stats
+from db.genarena.files import read_state, write_state
 from db.genarena.rebuild import logs_folder, rebuild
-from db.genarena.state_file import read_state, write_state
 from rl_core.wording import counted
 
 __all__ = [

@@ -5,10 +5,10 @@ from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
-from arena.options import RankOptions
+from arena.ranking.leaderboard import RankOptions
 from db.errors import InputError
 from db.readers.dataset import Dataset, Kind
-from rl_core.curves.checkpoint_names import parse_checkpoint
+from rl_core.curves.checkpoints import parse_checkpoint
 from rl_core.curves.run import Run
 from rlboard.checkpoints import Arena, Given, Links, link
 from rlboard.curves import CheckpointMap

@@ -7,10 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
-from arena.ranking import Ranking
-from arena.ranks import clearly_better
-from rl_core.curves.checkpoint_names import Saved, parse_checkpoint, runs_called
-from rl_core.curves.checkpoints import Checkpoint, RatedRun, headline, rating_hacking, reward_at
+from arena.ranking.fit import Ranking
+from arena.ranking.standings import clearly_better
+from rl_core.curves.checkpoints import (
+    Checkpoint,
+    RatedRun,
+    Saved,
+    headline,
+    parse_checkpoint,
+    rating_hacking,
+    reward_at,
+    runs_called,
+)
 from rl_core.curves.checks import not_checked
 from rl_core.curves.run import Run
 from rl_core.curves.summary import RunSummary

@@ -14,17 +14,17 @@ from db.readers.dataset import Dataset
 from db.readers.files import absolute, read_paths, single
 from db.readers.registry import recognise
 from db.readers.scores import ScoreTable
-from rl_core.compare.grouping import (
+from rl_core.compare.result import Comparison
+from rl_core.compare.runs import (
     FOLDER,
     NAME,
     Groups,
+    compare_runs,
     disjoint,
     group_by,
     group_by_patterns,
     without_seed,
 )
-from rl_core.compare.result import Comparison
-from rl_core.compare.runs import compare_runs
 from rl_core.compare.scores import compare_scores
 from rl_core.curves.run import Run
 from rlboard.inputs import Location, datasets_in

@@ -6,11 +6,10 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from db.errors import InputError
 from rl_core.curves.checkpoints import RatedRun
-from rl_core.curves.lens import Lens
+from rl_core.curves.lens import Lens, Overlay, RunView
 from rl_core.curves.run import Run
 from rl_core.curves.summary import RunSummary, find_metric, summarise
-from rl_core.curves.view import Overlay, RunView
-from rl_core.curves.viewing import view_run
+from rl_core.curves.view import view_run
 from rl_core.curves.wording import title
 from rlboard.inputs import Logs, datasets_in
 

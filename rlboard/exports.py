@@ -4,10 +4,15 @@ import json
 from collections.abc import Mapping
 from dataclasses import asdict
 
-from arena.display import interval_text, move_text, rank_range_text, status_text
-from arena.leaderboard import Leaderboard, Standing
-from arena.wording import describe_intervals
-from db.genarena.snapshot import inert
+from arena.ranking.leaderboard import Leaderboard, Standing
+from arena.ranking.wording import (
+    describe_intervals,
+    interval_text,
+    move_text,
+    rank_range_text,
+    status_text,
+)
+from db.genarena.rebuild import inert
 from rl_core.wording import count_text
 
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, is_dataclass
 from typing import Any
 
-from db.appending import builtin
+from db.log_files import builtin
 
 log = logging.getLogger("rlboard")
 

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from db.appending import appending
 from db.errors import InputError
+from db.log_files import appending
 from rlboard.logged_values import Encoder, point
 
 _MOST_UNWRITTEN = 64 << 20

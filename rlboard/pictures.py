@@ -4,7 +4,7 @@ import io
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rl_core.curves.view import RunView
+from rl_core.curves.lens import RunView
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -19,7 +19,7 @@ def save(figure: "Figure", path: str | Path) -> str:
 
 
 def run_png(view: RunView) -> bytes:
-    from plots.training.png import curves_figure  # Matplotlib is slow to import.
+    from plots.png import curves_figure  # Matplotlib is slow to import.
 
     picture = io.BytesIO()
     curves_figure([view], view.summary.name).savefig(picture, dpi=150, facecolor="white")

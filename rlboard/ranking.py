@@ -12,17 +12,15 @@ from typing import Any
 import pandas as pd
 
 from arena.errors import RankingError
-from arena.intervals import IntervalOptions, Method
-from arena.leaderboard import Leaderboard, SkippedRow
-from arena.options import ModelInfo, RankOptions
-from arena.ranking import Ranking
+from arena.fitting.intervals import IntervalOptions, Method
+from arena.ranking.fit import Ranking
+from arena.ranking.leaderboard import Leaderboard, ModelInfo, RankOptions, SkippedRow
 from db.decoding.decode import read_table
 from db.decoding.table import Problem, from_frame
 from db.errors import InputError
 from db.readers.battles.layout import Columns
-from db.readers.battles.log import BattleLog
 from db.readers.battles.models import model_infos
-from db.readers.battles.tables import BATTLE_TABLE
+from db.readers.battles.tables import BATTLE_TABLE, BattleLog
 from db.readers.dataset import Dataset
 from db.readers.files import absolute, read_paths, single
 from rl_core.spelling import alike_names_note

@@ -5,15 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from arena.anchors import Anchor
-from arena.experiments import Experiment
-from arena.milestones import CENTRING_NOTE, milestone_anchors
-from arena.options import RankOptions
-from arena.period import span
-from arena.ranking import Ranking, fit_battles
-from arena.roster import given_anchors, listing, organisations, shown_names
+from arena.fitting.scale import Anchor, Experiment
+from arena.ranking.fit import Ranking, fit_battles
+from arena.ranking.genarena import CENTRING_NOTE, milestone_anchors
+from arena.ranking.leaderboard import RankOptions
+from arena.ranking.selection import given_anchors, listing, organisations, shown_names, span
 from db.readers.battles.genarena import experiment_time
-from db.readers.battles.log import BattleLog
+from db.readers.battles.tables import BattleLog
 from rl_core.wording import listed
 from rlboard.selection import Counted
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from arena.audit.report import Audit, audit
-from arena.planning import Plan, plan
-from arena.ranking import Ranking
+from arena.ranking.fit import Ranking
+from arena.ranking.planning import Plan, plan
 from rl_core.finding import Finding
 from rlboard.notebook.leaderboard import ShownLeaderboard
 

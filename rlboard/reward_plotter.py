@@ -7,10 +7,10 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from db.reward_log import log_episode_reward
+from db.log_files import log_episode_reward
 
 if TYPE_CHECKING:
-    from rl_core.curves.view import RunView
+    from rl_core.curves.lens import RunView
 
 __all__ = ["log_episode_reward", "plot_component_breakdown", "plot_reward_curves"]
 
@@ -28,7 +28,7 @@ def plot_reward_curves(
     """
     if not (views := _views(csv_path)):
         return None
-    from plots.training.png import curves_figure
+    from plots.png import curves_figure
     from rlboard.pictures import save
 
     return save(curves_figure(views, title), out_path or Path(csv_path).with_suffix(".png"))
@@ -46,7 +46,7 @@ def plot_component_breakdown(
     if not any(view.heatmap for view in views):
         logger.warning("%s: no episode has a reward breakdown.", csv_path)
         return None
-    from plots.training.png import components_figure
+    from plots.png import components_figure
     from rlboard.pictures import save
 
     beside = Path(csv_path).with_name("component_heatmap.png")

@@ -6,8 +6,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import partial
 
+from db.store.connect import database_url, sqlite_path
 from db.store.engine import open_store
-from db.urls import database_url, sqlite_path
 from rlboard.access.policy import Access
 from rlboard.cli.output import warn
 from rlboard.priority import be_background

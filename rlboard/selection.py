@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from arena.battles import Battles, concat
+from arena.battles.log import Battles, concat
 from arena.errors import RankingError
-from arena.options import RankOptions
-from arena.period import describe_period, within
-from arena.roster import renamed, shown_names
-from arena.style import Style
-from db.readers.battles.log import BattleLog
-from db.readers.battles.paired import read_style
+from arena.fitting.style import Style
+from arena.ranking.leaderboard import RankOptions
+from arena.ranking.selection import describe_period, renamed, shown_names, within
+from db.readers.battles.layout import read_style
+from db.readers.battles.tables import BattleLog
 from rl_core.wording import counted, listed
 
 

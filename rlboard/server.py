@@ -18,7 +18,7 @@ from starlette.routing import Route
 
 from db.decoding.conventions import state
 from db.errors import StoreError
-from plots.scripts import PLOTLY_JS
+from plots.theme import PLOTLY_JS
 from rlboard.access.guard import Guard
 from rlboard.access.tokens import SHORTEST_SAFE
 from rlboard.address import announce

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from arena.progress import listening
+from rl_core.progress import listening
 from rlboard.priority import give_way
 
 READING_FILES, ANSWERING = "Reading files", "Working out the figures"

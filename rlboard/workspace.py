@@ -12,12 +12,12 @@ from pathlib import Path
 from sqlalchemy import Engine
 
 from db.errors import InputError, NotFound, StoreError
-from db.follower import Follower
+from db.ingest.follower import Follower
 from db.readers.dataset import Dataset
 from db.readers.files import absolute
+from db.store.alerts import set_muted
 from db.store.chunks import Recent
 from db.store.files import storable
-from db.store.ledger import set_muted
 from db.store.projects import Project, ensure_project, find_project, follow, followed, list_projects
 from rlboard.memo import Memo
 from rlboard.memory import give_back

@@ -4,6 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal
 
+import pandas as pd
+
+from rl_core.wording import count_text
+
 Status = Literal["concern", "fine", "unchecked"]
 Unit = Literal["share", "points", "whole"]
 
@@ -77,3 +81,43 @@ def tidy(value: float) -> float:
 
 def share_text(value: float, low: float, high: float) -> str:
     return f"{value:.1%} (95% interval {low:.1%} to {high:.1%})"
+
+
+STATUS_WORDS: dict[Status, str] = {
+    "concern": "Concern",
+    "fine": "Fine",
+    "unchecked": "Cannot be checked",
+}
+LOW, HIGH, FLAG = "95% low", "95% high", "Finding"
+
+
+def figures_frame(check: Check) -> pd.DataFrame:
+    """Figures stay numbers, so that they sort. A column that none of them fills is left out."""
+    legend, figures = check.legend, check.figures
+    columns: dict[str | None, list[object]] = {
+        legend.name: [figure.name for figure in figures],
+        legend.value: [figure.value for figure in figures],
+        LOW: [figure.low for figure in figures],
+        HIGH: [figure.high for figure in figures],
+        legend.reference: [figure.reference for figure in figures],
+        legend.count: [figure.count for figure in figures],
+        FLAG: [STATUS_WORDS["concern"] if figure.flagged else "" for figure in figures],
+    }
+    return pd.DataFrame(
+        {
+            heading: cells
+            for heading, cells in columns.items()
+            if heading and any(cell not in (None, "") for cell in cells)
+        }
+    )
+
+
+def measured_columns(check: Check) -> list[str]:
+    """The headings whose cells are in the check's unit."""
+    return [name for name in (check.legend.value, LOW, HIGH, check.legend.reference) if name]
+
+
+def value_text(value: float, unit: Unit) -> str:
+    if unit == "share":
+        return f"{value:.1%}"
+    return str(round(value)) if unit == "points" else count_text(value)

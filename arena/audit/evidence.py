@@ -10,11 +10,10 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from arena.audit.inference import ratio, sums
-from arena.battles import Battles
-from arena.bradley_terry import fit, gap_variance, inverse_information, win_chance
-from arena.connectivity import connect
-from arena.pairs import Pairs, count_pairs, locate
-from arena.sandwich import gram
+from arena.battles.log import LOSS, TIE, WIN, Battles
+from arena.battles.pairs import Pairs, connect, count_pairs, locate
+from arena.fitting.bradley_terry import fit, gap_variance, inverse_information, win_chance
+from arena.fitting.clusters import gram
 from rl_core.typing import BoolArray, FloatArray, IntArray
 
 # With fewer, a variance between prompts is a guess, and findings are about these prompts only.
@@ -99,7 +98,7 @@ class Rated:
         return np.sqrt(variance)
 
 
-class Evidence:
+class JudgedBattles:
     """Codes are -1 where a row names no judge or prompt."""
 
     def __init__(self, battles: Battles) -> None:
@@ -206,3 +205,85 @@ def first_of(size: int) -> BoolArray:
 
 def best_first(strength: FloatArray) -> IntArray:
     return np.argsort(-strength.round(7), kind="stable")
+
+
+_FIRST = ("model_1", "model_a", "a", "1")
+_SECOND = ("model_2", "model_b", "b", "2")
+
+
+@dataclass(frozen=True, eq=False)
+class Calls:
+    """`row` is the row of the log that each comes from."""
+
+    a: IntArray
+    b: IntArray
+    outcome: FloatArray
+    weight: FloatArray
+    row: IntArray
+
+    def select(self, keep: BoolArray) -> "Calls":
+        if keep.all():
+            return self
+        return Calls(
+            self.a[keep], self.b[keep], self.outcome[keep], self.weight[keep], self.row[keep]
+        )
+
+
+def as_logged(evidence: JudgedBattles) -> Calls:
+    battles = evidence.battles
+    return Calls(battles.a, battles.b, battles.outcome, battles.weight, np.arange(len(battles)))
+
+
+def two_verdicts(evidence: JudgedBattles) -> FloatArray:
+    """MT-Bench's two calls by rows, as outcomes for model_1; NaN where a row lacks them."""
+    verdicts = np.full((2, len(evidence.battles)), np.nan)
+    sides = evidence.text("model_1"), evidence.text("model_2")
+    for verdict, name in zip(verdicts, ("g1_winner", "g2_winner"), strict=True):
+        if (said := evidence.text(name)) is None:
+            continue
+        for words, outcome in ((_FIRST, WIN), (_SECOND, LOSS), (("tie", "draw"), TIE)):
+            verdict[said.isin(words).to_numpy()] = outcome
+        for side, outcome in zip(sides, (WIN, LOSS), strict=True):
+            if side is not None:
+                verdict[(said == side).to_numpy()] = outcome
+    return verdicts
+
+
+def positioned(evidence: JudgedBattles) -> tuple[Calls, str]:
+    """The calls whose order is known, and why there are none if so."""
+    logged, verdicts = as_logged(evidence), two_verdicts(evidence)
+    twice = ~np.isnan(verdicts[0] + verdicts[1])
+    merged = _filled(evidence, "final_winner") & _filled(evidence, "is_consistent")
+    implied = _filled(evidence, "loser") & ~twice
+    if (logged.outcome[implied] == LOSS).any():
+        implied[:] = False
+    single = logged.select(~(twice | merged | implied))
+    if _sorted_by_name(single, evidence.battles.models):
+        single = single.select(np.zeros(len(single.a), dtype=bool))
+    why = "its sides are winner and loser" if implied.any() else "its sides are sorted by name"
+    if not twice.any():
+        return single, why
+    parts = [single, *_both_calls(logged.select(twice), verdicts[:, twice])]
+    columns = zip(*((p.a, p.b, p.outcome, p.weight, p.row) for p in parts), strict=True)
+    return Calls(*map(np.concatenate, columns)), why
+
+
+def _filled(evidence: JudgedBattles, name: str) -> BoolArray:
+    text = evidence.text(name)
+    return np.zeros(len(evidence.battles), dtype=bool) if text is None else text.notna().to_numpy()
+
+
+def _sorted_by_name(calls: Calls, models: tuple[str, ...]) -> bool:
+    folded = np.argsort(np.argsort([model.casefold() for model in models], kind="stable"))
+    return bool((calls.a < calls.b).all() or (folded[calls.a] < folded[calls.b]).all())
+
+
+def _both_calls(rows: Calls, verdicts: FloatArray) -> tuple[Calls, Calls]:
+    a, b = rows.a, rows.b
+    # The user may have named model_2 as side a.
+    if (abs(rows.outcome - verdicts[0]) == 1).any():
+        a, b = b, a
+    return (
+        Calls(a, b, verdicts[0], rows.weight, rows.row),
+        Calls(b, a, 1 - verdicts[1], rows.weight, rows.row),
+    )

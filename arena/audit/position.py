@@ -1,22 +1,94 @@
-"""Does the answer shown first win more than its model deserves?"""
+"""Does the answer shown first win more than it deserves, and does a verdict survive a swap?"""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
 
-from arena.audit.advantage import Advantages, fit_advantages
-from arena.audit.calls import Calls, positioned
 from arena.audit.check import Check, Figure, Legend, Topic, share_text, tidy
-from arena.audit.evidence import Evidence, busiest, circles, renumber
-from arena.audit.inference import Rates, Sample, holm, ratio, reach, tail
-from arena.battles import TIE
-from rl_core.typing import FloatArray
+from arena.audit.evidence import (
+    Calls,
+    JudgedBattles,
+    busiest,
+    circles,
+    joint_codes,
+    means,
+    one_each,
+    positioned,
+    renumber,
+    two_verdicts,
+)
+from arena.audit.inference import Rates, Sample, holm, ratio, reach, sum_by, sums, tail
+from arena.battles.log import LOSS, TIE, WIN
+from arena.errors import RankingError
+from arena.fitting.bradley_terry import MAX_STEPS
+from rl_core.typing import BoolArray, FloatArray, IntArray
 from rl_core.wording import counted, listed
+
+# Weak normal priors, as precisions, keep an unbeaten model or an unwavering judge finite.
+STRENGTH_PRIOR = 1 / 10**2
+ADVANTAGE_PRIOR = 1 / 3**2
+
+
+@dataclass(frozen=True, eq=False)
+class Advantages:
+    """In log odds. `inflation` is how far unknown strengths multiply an advantage's variance."""
+
+    strength: FloatArray
+    covariance: FloatArray
+    advantage: FloatArray
+    information: FloatArray
+    inflation: FloatArray
+
+
+def fit_advantages(calls: Calls, group: IntArray, groups: int, start: FloatArray) -> Advantages:
+    """Newton's method. The advantages are eliminated first, so that thousands cost little."""
+    size, strength, advantage = len(start), start.copy(), np.zeros(groups)
+    calls, group = _merged(calls, group, size)
+    a, b = calls.a, calls.b
+    for _ in range(MAX_STEPS):
+        chance = expit(strength[a] - strength[b] + advantage[group])
+        surprise = calls.weight * (calls.outcome - chance)
+        variance = calls.weight * chance * (1 - chance)
+        own = sums(group, variance, groups) + ADVANTAGE_PRIOR
+        lean = sums(group * size + a, variance, groups * size)
+        lean -= sums(group * size + b, variance, groups * size)
+        cross = lean.reshape(groups, size)
+        follow, root = cross / own[:, None], cross / np.sqrt(own)[:, None]
+        curvature = _curvature(calls, variance, size) - root.T @ root
+        pull = sums(group, surprise, groups) - ADVANTAGE_PRIOR * advantage
+        gradient = sums(a, surprise, size) - sums(b, surprise, size) - STRENGTH_PRIOR * strength
+        step = np.linalg.solve(curvature, gradient - follow.T @ pull)
+        step -= step.mean()
+        shift = pull / own - follow @ step
+        reach = np.ptp(step) + abs(shift).max()
+        damping = 1 if reach < 1 else np.log1p(reach) / reach
+        strength, advantage = strength + damping * step, advantage + damping * shift
+        if reach < 1e-5:
+            covariance = np.linalg.inv(curvature).astype(float)
+            passed_on = ((follow @ covariance) * follow).sum(axis=1)
+            return Advantages(strength, covariance, advantage, own, 1 + own * passed_on)
+    raise RankingError(f"the first-position fit did not converge in {MAX_STEPS} steps.")
+
+
+def _merged(calls: Calls, group: IntArray, size: int) -> tuple[Calls, IntArray]:
+    """One row for a group's calls between the same two sides, which the fit cannot tell apart."""
+    keys = (group * size + calls.a) * size + calls.b
+    cells, weight = sum_by(keys, calls.weight)
+    outcome = ratio(sum_by(keys, calls.weight * calls.outcome)[1], weight)
+    no_rows = np.full(len(cells), -1)
+    return Calls(cells // size % size, cells % size, outcome, weight, no_rows), cells // size**2
+
+
+def _curvature(calls: Calls, variance: FloatArray, size: int) -> FloatArray:
+    met = sums(calls.a * size + calls.b, variance, size * size).reshape(size, size)
+    met = met + met.T
+    return np.asarray(np.diag(met.sum(axis=1) + STRENGTH_PRIOR) - met)
+
 
 MIN_DECIDED = 10
 SMALLEST_BIAS = 0.02
-TOPIC = Topic(
+POSITION = Topic(
     "position",
     "First-position bias",
     Legend(
@@ -36,15 +108,15 @@ class JudgeRate:
     decided: float = 0.0
 
 
-def position_bias(evidence: Evidence) -> tuple[Check, JudgeRate, tuple[JudgeRate, ...]]:
+def position_bias(evidence: JudgedBattles) -> tuple[Check, JudgeRate, tuple[JudgeRate, ...]]:
     """The check, the counted rate of all judges together, and that of each."""
     calls, why = positioned(evidence)
     unknown = JudgeRate(""), tuple(JudgeRate(name) for name in evidence.judges)
     if not len(calls.a):
-        return TOPIC.unchecked(f"This log has no positions: {why}."), *unknown
+        return POSITION.unchecked(f"This log has no positions: {why}."), *unknown
     calls = calls.select(calls.outcome != TIE)
     if not len(calls.a):
-        return TOPIC.unchecked("No battle had a winner."), *unknown
+        return POSITION.unchecked("No battle had a winner."), *unknown
     whole = Sample.whole(calls.weight, evidence.cluster[calls.row])
     each = replace(whole, group=evidence.judge[calls.row] + 1, size=len(evidence.judges) + 1)
     overall, rates = Rates.of(whole, calls.outcome), Rates.of(each, calls.outcome)
@@ -58,13 +130,15 @@ def _counted(name: str, rates: Rates, at: int) -> JudgeRate:
     return JudgeRate(name, *rates.interval(at), tidy(rates.count[at]))
 
 
-def _check(evidence: Evidence, calls: Calls, whole: Sample, overall: Rates, rates: Rates) -> Check:
+def _check(
+    evidence: JudgedBattles, calls: Calls, whole: Sample, overall: Rates, rates: Rates
+) -> Check:
     size = len(evidence.battles.models)
     opening = f"The first side won {share_text(*overall.interval())} of decided battles"
     if overall.count[0] < MIN_DECIDED:
-        return TOPIC.unchecked(f"{opening}, but there are too few to test.")
+        return POSITION.unchecked(f"{opening}, but there are too few to test.")
     if len(set(circles(calls.a, calls.b, size))) == size:
-        return TOPIC.unchecked(
+        return POSITION.unchecked(
             f"{opening}, but the models always come in the same order, so position cannot be "
             "told from strength. Judge some pairs both ways round."
         )
@@ -84,7 +158,7 @@ def _check(evidence: Evidence, calls: Calls, whole: Sample, overall: Rates, rate
             subjects, bounds, flagged.tolist(), strict=True
         )
     ]
-    return TOPIC.found(bool(flagged.any()), f"{opening}. {_verdict(figures)}", figures)
+    return POSITION.found(bool(flagged.any()), f"{opening}. {_verdict(figures)}", figures)
 
 
 def _test(calls: Calls, sample: Sample, fitted: Advantages) -> tuple[FloatArray, FloatArray]:
@@ -116,3 +190,82 @@ def _verdict(figures: list[Figure]) -> str:
     if judges and not biased:
         text += f" No judge is clearly biased, of {counted(len(judges), 'judge')} tested."
     return text
+
+
+STEADY = 0.8
+MIN_SWAPS = 10
+CONSISTENCY = Topic(
+    "consistency",
+    "Consistency when sides are swapped",
+    Legend("Judge", "Same verdict both ways", "share", count="Judged both ways", line=STEADY),
+)
+
+
+def swap_consistency(evidence: JudgedBattles) -> Check:
+    stated = _stated(evidence)
+    known = ~np.isnan(stated)
+    row, same = _seen_both_ways(evidence, ~known)
+    assumed = len(row) > 0 and not evidence.judges
+    weight = np.append(evidence.battles.weight[known], np.ones(len(row)))
+    row, same = np.append(np.flatnonzero(known), row), np.append(stated[known], same)
+    if not (len(row) or evidence.prompts):
+        return CONSISTENCY.unchecked(
+            "This needs an is_consistent column, g1_winner and g2_winner, or a prompt column "
+            "with battles judged both ways round.",
+            "prompt",
+        )
+    if weight.sum() < MIN_SWAPS:
+        few = f"Fewer than {MIN_SWAPS} battles were" if len(row) else "No battle was"
+        return CONSISTENCY.unchecked(f"{few} judged both ways round by one judge on one prompt.")
+    whole = Sample.whole(weight, evidence.cluster[row])
+    overall = Rates.of(whole, same)
+    each = Rates.of(
+        replace(whole, group=evidence.judge[row] + 1, size=len(evidence.judges) + 1), same
+    )
+    tested = busiest(each.count[1:], MIN_SWAPS)[: None if len(evidence.judges) > 1 else 0] + 1
+    flagged = holm(np.append(overall.below(STEADY), each.below(STEADY)[tested]))
+    judges = [
+        each.figure(at, evidence.judges[at - 1], flag)
+        for at, flag in zip(tested, flagged[1:], strict=True)
+    ]
+    sentence = (
+        f"Of {counted(round(weight.sum()), 'battle')} judged both ways round, "
+        f"{share_text(*overall.interval())} got the same verdict, which is "
+        f"{'clearly under' if flagged[0] else 'in line with'} "
+        f"the {STEADY:.0%} or more of a steady judge."
+    )
+    if unsteady := sorted((j for j in judges if j.flagged), key=lambda j: j.value):
+        sentence += f" Unsteady: {listed([f'{j.name} ({j.value:.0%})' for j in unsteady])}."
+    if assumed:
+        sentence += " The log names no judge, so all verdicts are taken as one judge's."
+    figures = [overall.figure(0, "All battles", flagged[0]), *judges]
+    return CONSISTENCY.found(bool(flagged.any()), sentence, figures)
+
+
+def _stated(evidence: JudgedBattles) -> FloatArray:
+    """1 or 0 for a row that itself records both calls, else NaN."""
+    first, second = two_verdicts(evidence)
+    same = np.where(np.isnan(first + second), np.nan, first == second)
+    if (flag := evidence.text("is_consistent")) is not None:
+        same[flag.isin(("true", "1", "1.0", "yes")).to_numpy()] = 1
+        same[flag.isin(("false", "0", "0.0", "no")).to_numpy()] = 0
+    return same
+
+
+def _seen_both_ways(evidence: JudgedBattles, usable: BoolArray) -> tuple[IntArray, FloatArray]:
+    """A row of each matchup that a judge saw both ways, and the chance that its verdicts match."""
+    named = (evidence.judge >= 0) | (not evidence.judges)
+    rows = np.flatnonzero(usable & named & (evidence.matchup >= 0))
+    cell = joint_codes(evidence.matchup[rows], evidence.judge[rows])
+    battles, outcome = evidence.battles, evidence.low_outcome[rows]
+    forward = battles.weight[rows] * (battles.a < battles.b)[rows]
+    backward = battles.weight[rows] - forward
+    same = np.sum(
+        [
+            means(cell, outcome == verdict, forward) * means(cell, outcome == verdict, backward)
+            for verdict in (WIN, TIE, LOSS)
+        ],
+        axis=0,
+    )
+    both = (sums(cell, forward) > 0) & (sums(cell, backward) > 0)
+    return one_each(cell, rows)[both], same[both]

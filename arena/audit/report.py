@@ -4,19 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from arena.audit.agreement import judge_agreement
 from arena.audit.check import Check
-from arena.audit.consistency import swap_consistency
-from arena.audit.evidence import MOST_JUDGES_TESTED, Evidence
-from arena.audit.fragility import fragility
-from arena.audit.influence import voter_influence
-from arena.audit.misfit import Cycle, misfit
-from arena.audit.position import JudgeRate, position_bias
-from arena.audit.self_preference import self_preference
-from arena.audit.ties import tie_rule
-from arena.battles import Battles
+from arena.audit.evidence import MOST_JUDGES_TESTED, JudgedBattles
+from arena.audit.judges import judge_agreement, self_preference, voter_influence
+from arena.audit.position import JudgeRate, position_bias, swap_consistency
+from arena.audit.stability import Cycle, fragility, misfit, tie_rule
+from arena.battles.log import Battles
 from arena.errors import RankingError
-from arena.progress import stepping
+from rl_core.progress import stepping
 from rl_core.wording import counted
 
 _PLAIN = (swap_consistency, judge_agreement, self_preference, voter_influence, tie_rule)
@@ -43,8 +38,8 @@ class Audit:
 def audit(battles: Battles) -> Audit:
     if not len(battles):
         raise RankingError("there are no battles to audit.")
-    evidence = Evidence(battles)
-    makers: list[Callable[[Evidence], Any]] = [position_bias, *_PLAIN, misfit, fragility]
+    evidence = JudgedBattles(battles)
+    makers: list[Callable[[JudgedBattles], Any]] = [position_bias, *_PLAIN, misfit, fragility]
     found = {make: make(evidence) for make in stepping("audit", makers)}
     position, overall, judges = found[position_bias]
     (pairs, cycles), (top, votes) = found[misfit], found[fragility]
@@ -66,7 +61,7 @@ def _headline(checks: tuple[Check, ...]) -> str:
     return f"{found}: {'; '.join(concerns)}.{rest}"
 
 
-def _notes(evidence: Evidence) -> tuple[str, ...]:
+def _notes(evidence: JudgedBattles) -> tuple[str, ...]:
     notes = ["The audit fits all the battles afresh, without anchors or style control."]
     if evidence.clustered:
         notes.append(f"Its tests allow for battles sharing {counted(evidence.prompts, 'prompt')}.")

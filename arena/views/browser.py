@@ -9,8 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
-from arena.battles import LOSS, TIE, WIN, Battles
-from arena.labels import as_text
+from arena.battles.log import LOSS, TIE, WIN, Battles, as_text
 from rl_core.typing import BoolArray
 from rl_core.wording import counted
 

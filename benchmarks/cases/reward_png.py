@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import OURS, Row, agree, measure, within
-from db.reward_log import HEADER
+from db.log_files import HEADER
 
 
 def run(folder: Path) -> Iterator[Row]:

@@ -10,7 +10,7 @@ import numpy as np
 from sqlalchemy import create_engine
 
 from db.agent import tables
-from rl_core.agent.context import KEYWORDS, Context
+from rl_core.agent.qlearning import KEYWORDS, Context
 
 TOOLS = [f"{verb}_{noun}" for verb in ("get", "list", "run", "export") for noun in KEYWORDS[:5]]
 _ERRORS = ("Timeout after 30 s", "HTTP 503 from the service", "Member 4711 was not found")

@@ -1,19 +1,21 @@
-"""Open someone else's agent database without changing a byte of it."""
+"""Read someone else's agent database without changing a byte, and tell when it has changed."""
 
+import hashlib
 import sqlite3
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, inspect
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, func, inspect, select, text
 from sqlalchemy.exc import DBAPIError
 
-from db.agent.tables import executions
-from db.connect import KEEPALIVES
+from db.agent.tables import counters, episodes, executions, metrics, policy
 from db.decoding.disk import has_write_ahead_log, is_database, read_bytes, read_only_uri
 from db.errors import InputError
-from db.urls import database_url, shown, sqlite_path
+from db.store.connect import KEEPALIVES, database_url, shown, sqlite_path
 
 _WAIT_SECONDS = 4
 
@@ -64,3 +66,69 @@ def _read_only_uri(path: Path) -> str:
     # Even to read, SQLite creates two files beside a write-ahead database that nobody has open.
     idle = not Path(f"{path.resolve()}-wal").exists() and has_write_ahead_log(path)
     return read_only_uri(path, "immutable=1" if idle else "")
+
+
+#: Two writes within one tick of a file system's clock leave the same time.
+_COARSEST_TICK_SECONDS = 2
+_RECENT_CALLS = 1000
+_TABLES = (executions, episodes, metrics, policy)
+
+
+def fingerprint(address: str) -> str:
+    """Differs at once after a new row or a recent call's rating, and soon after any other write."""
+    path = sqlite_path(database_url(address))
+    with read_only(address) as (connection, names):
+        present = [table for table in _TABLES if table.name in names]
+        newest = [connection.scalar(select(func.max(table.c.id))) for table in present]
+        recent = select(executions.c.user_rating).order_by(executions.c.id.desc())
+        ratings = connection.scalars(recent.limit(_RECENT_CALLS)).all()
+        watched = [table.name for table in (*_TABLES, counters) if table.name in names]
+        writes = _file_stamps(path) if path else _write_counts(connection, watched)
+    return str([newest, hashlib.sha256(str(ratings).encode()).hexdigest()[:16], writes])
+
+
+def _file_stamps(path: Path) -> list[Any]:
+    stamps = []
+    for file in (path, Path(f"{path.resolve()}-wal")):
+        with suppress(OSError):
+            if (status := file.stat()).st_size:
+                settled = abs(time.time() - status.st_mtime) > _COARSEST_TICK_SECONDS
+                stamps.append((status.st_ino, status.st_size, status.st_mtime_ns, settled))
+    return stamps
+
+
+def _write_counts(connection: Connection, tables: list[str]) -> list[Any]:
+    """PostgreSQL counts a table's writes within about ten seconds of their commit."""
+    query = """SELECT relkind = 'r' AND NOT pg_is_in_recovery()
+        AND CAST(current_setting('track_counts') AS boolean), oid, relfilenode,
+        pg_stat_get_tuples_inserted(oid), pg_stat_get_tuples_updated(oid),
+        pg_stat_get_tuples_deleted(oid)
+        FROM pg_class WHERE relname = ANY(:tables) AND pg_table_is_visible(oid) ORDER BY oid"""
+    counts = connection.execute(text(query), {"tables": tables}).all()
+    if all(is_counted for is_counted, *_ in counts):
+        return list(map(tuple, counts))
+    # A replica counts nothing, so there a write anywhere on the server has to do.
+    return [connection.scalar(text("SELECT CAST(txid_current_snapshot() AS text)"))]
+
+
+_ROWS_AT_ONCE = 5000
+
+
+def digest_rows(address: str) -> tuple[int, bytes]:
+    """How many rows there are, and their digest."""
+    digest, count = hashlib.sha256(), 0
+    with read_only(address) as (connection, names):
+        streaming = connection.execution_options(stream_results=True)
+        for table in (executions, episodes, policy, metrics):
+            if table.name in names:
+                found = streaming.exec_driver_sql(f"SELECT * FROM {table.name} ORDER BY id")
+                digest.update(ascii([table.name, *found.keys()]).encode())
+                for rows in found.partitions(_ROWS_AT_ONCE):
+                    digest.update("".join(ascii(tuple(map(_value, row))) for row in rows).encode())
+                    count += len(rows)
+    return count, digest.digest()
+
+
+def _value(cell: object) -> object:
+    """PostgreSQL's binary cells would be written as their address in memory."""
+    return bytes(cell) if isinstance(cell, memoryview) else cell

@@ -1,18 +1,172 @@
 """An agent's tables as an `AgentLog`."""
 
+import hashlib
 import json
-from dataclasses import replace
+import sys
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
+import numpy as np
 import pandas as pd
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, Integer, inspect, select, text
 
 from db.agent.foreign import read_only
-from db.agent.rows import layouts
-from db.agent.tables import contexts, counters, estimates, policy, settings, steps
-from db.urls import database_url, shown
-from rl_core.agent.context import Context
-from rl_core.agent.log import STEADY_COLUMNS, AgentLog
+from db.agent.tables import (
+    contexts,
+    counters,
+    episodes,
+    estimates,
+    executions,
+    metrics,
+    policy,
+    settings,
+    steps,
+)
+from db.errors import InputError
+from db.store.connect import database_url, shown
+from rl_core.agent.log import COLUMNS, STEADY_COLUMNS, AgentLog
+from rl_core.agent.qlearning import Context
+
+#: Each frame's table, and the columns without which a row means nothing.
+_FRAMES = {
+    "calls": (executions, ("tool_name", "success")),
+    "episodes": (episodes, ("tool_sequence",)),
+    "policy": (policy, ("tool_name", "context_hash", "action_value")),
+    "metrics": (metrics, ("metric_name", "metric_value")),
+}
+_NUMBERS = (
+    "success", "execution_time_ms", "user_rating", "episode_reward", "action_value",
+    "visit_count", "metric_value",
+)  # fmt: skip
+_TIMES = ("created_at", "last_updated", "timestamp")
+_BATCH = 50_000
+
+#: The id of each row that means nothing, and why, in order of id.
+Skipped = list[tuple[Any, str]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A table as one database has it. A `condition` is SQL of our own, with named `values`."""
+
+    name: str
+    #: The database and the table, for messages.
+    where: str
+    present: tuple[str, ...]
+    #: Whether `id` is a whole number that no two rows share, with an index.
+    is_keyed: bool
+
+    @property
+    def table(self) -> str:
+        return _FRAMES[self.name][0].name
+
+    def read(
+        self, connection: Connection, condition: str = "1 = 1", **values: Any
+    ) -> tuple[pd.DataFrame, Skipped]:
+        """Values come as the driver gives them, so one odd cell cannot fail the whole table."""
+        wanted = COLUMNS[self.name]
+        columns = ", ".join(f'"{name}"' if name in self.present else "NULL" for name in wanted)
+        query = text(f"SELECT {columns} FROM {self.table} WHERE {condition} ORDER BY id")
+        result = connection.execute(query, values)
+        parts: list[tuple[pd.DataFrame, Skipped]] = []
+        while (rows := result.fetchmany(_BATCH)) or not parts:
+            cells = pd.DataFrame(list(map(tuple, rows)), columns=list(wanted), dtype=object)
+            cells["id"] = cells["id"].infer_objects() if rows else np.empty(0, np.int64)
+            parts.append(_usable(self.name, _typed(cells), self.where))
+        frame = pd.concat([part for part, _ in parts], ignore_index=True)
+        return frame, [row for _, skipped in parts for row in skipped]
+
+    def digest(self, connection: Connection, condition: str) -> str:
+        """Of all that `read` would give. The database does the work, and no row crosses over."""
+        columns, rows = [f'"{name}"' for name in self.present], f"{self.table} WHERE {condition}"
+        if connection.dialect.name == "sqlite":
+            # Numbers count to 15 digits. Quoting them exactly takes three times as long.
+            figures = ", ".join(
+                f"CAST(group_concat(ifnull({name}, char(30)), char(31)) AS BLOB)"
+                for name in columns
+            )
+            texts = connection.exec_driver_sql(f"SELECT {figures} FROM {rows}").one()
+            return hashlib.sha256(b"\0".join(text or b"" for text in texts)).hexdigest()
+        joined = f"string_agg(CAST(ROW({', '.join(columns)}) AS text), '' ORDER BY id)"
+        query = f"SELECT encode(sha256(convert_to({joined}, 'UTF8')), 'hex') FROM {rows}"
+        return str(connection.exec_driver_sql(query).scalar())
+
+
+def layouts(connection: Connection, names: set[str], where: str) -> list[Layout]:
+    """Of those among the tables `names` that an `AgentLog` has a frame for."""
+    found, inspector = [], inspect(connection)
+    for name, (table, needed) in _FRAMES.items():
+        if table.name not in names:
+            continue
+        types = {column["name"]: column["type"] for column in inspector.get_columns(table.name)}
+        if missing := [column for column in ("id", *needed) if column not in types]:
+            raise InputError(f"{where}: the table {table.name} has no column {missing[0]}.")
+        key = inspector.get_pk_constraint(table.name)["constrained_columns"]
+        is_keyed = key == ["id"] and isinstance(types["id"], Integer)
+        if is_keyed and connection.dialect.name == "sqlite":
+            # A key that needs an index of its own is no row id, and may hold NULL or text.
+            indexes = connection.exec_driver_sql(f"PRAGMA index_list({table.name})")
+            is_keyed = all(index.origin != "pk" for index in indexes.all())
+        present = tuple(column for column in COLUMNS[name] if column in types)
+        found.append(Layout(name, f"{where}, {table.name}", present, is_keyed))
+    return found
+
+
+def tidy(name: str, rows: pd.DataFrame, where: str, skipped: list[str]) -> pd.DataFrame:
+    """Raw rows as the `AgentLog` frame of that name. Those that mean nothing go to `skipped`."""
+    frame, unusable = _usable(name, _typed(rows), where)
+    skipped += [why for _, why in unusable]
+    return frame
+
+
+def _typed(frame: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame({name: _column(str(name), cells) for name, cells in frame.items()})
+
+
+def _column(name: str, cells: pd.Series) -> Any:
+    if name in _NUMBERS:
+        numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float)
+        return np.where(np.isfinite(numbers), numbers, np.nan)
+    if name in _TIMES:
+        times = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
+        return times.dt.tz_localize(None).dt.as_unit("us")
+    if name == "tool_sequence":
+        return cells.map(_tools).astype(object)
+    return cells if name == "id" else cells.astype("str")
+
+
+def _usable(name: str, frame: pd.DataFrame, where: str) -> tuple[pd.DataFrame, Skipped]:
+    needed = _FRAMES[name][1]
+    lacking = np.column_stack([frame[column].isna() for column in needed])
+    unusable, skipped = np.asarray(lacking.any(axis=1)), []
+    if unusable.any():
+        skipped = [
+            (row, f"{where} id {row}: {needed[first]} is empty or unreadable")
+            for row, first in zip(
+                frame["id"].to_numpy()[unusable], lacking[unusable].argmax(1), strict=True
+            )
+        ]
+        frame = frame[~unusable].reset_index(drop=True)
+    if "success" in frame:
+        frame["success"] = frame["success"].astype(bool)
+    if "visit_count" in frame:
+        frame["visit_count"] = frame["visit_count"].fillna(0)
+    return frame, skipped
+
+
+def _tools(stored: Any) -> tuple[str, ...] | None:
+    try:
+        tools = json.loads(stored) if isinstance(stored, str | bytes) else stored
+    except ValueError:
+        return None
+    return _shared(tuple(map(str, tools))) if isinstance(tools, list) else None
+
+
+@lru_cache(maxsize=4096)
+def _shared(tools: tuple[str, ...]) -> tuple[str, ...]:
+    """Episodes repeat a few names and sequences, which are then held once."""
+    return tuple(map(sys.intern, tools))
 
 
 def read_agent(address: str) -> AgentLog:

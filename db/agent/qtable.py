@@ -6,10 +6,8 @@ from dataclasses import fields
 from functools import lru_cache
 
 from db.agent.sql import Sql, marks
-from rl_core.agent.backoff import NEIGHBOURS, Evidence, relatives
-from rl_core.agent.cell import Cell, Step
-from rl_core.agent.context import Context
-from rl_core.agent.estimate import Estimate
+from rl_core.agent.qlearning import Context
+from rl_core.agent.values import NEIGHBOURS, Cell, Estimate, Experience, Step, relatives
 
 _STEP = [field.name for field in fields(Step)]
 _STEPS = f"SELECT {', '.join(_STEP)} FROM rlboard_agent_steps"
@@ -131,14 +129,14 @@ def find_context(sql: Sql, context_hash: str) -> Context | None:
     return _context(*row) if row else None
 
 
-def evidence(sql: Sql, context_hash: str, context: Context | None) -> list[Evidence]:
+def evidence(sql: Sql, context_hash: str, context: Context | None) -> list[Experience]:
     """The context's own values, and those it may borrow from."""
     near = {context_hash: context, **(relatives(context) if context else {})}
     query = f"SELECT {_Q}, {_STEADY} {_CELLS} WHERE p.context_hash IN ({marks(len(near))})"
     found = [
-        Evidence.of_q_value(tool, key, near[key], value, visits)
+        Experience.of_q_value(tool, key, near[key], value, visits)
         if steady[0] is None
-        else Evidence(tool, key, near[key], *steady)
+        else Experience(tool, key, near[key], *steady)
         for tool, key, value, visits, *steady in sql.rows(query, *near)
     ]
     if context is None:
@@ -151,7 +149,7 @@ def evidence(sql: Sql, context_hash: str, context: Context | None) -> list[Evide
         *(context.previous_tool, NEIGHBOURS),
     )
     return found + [
-        Evidence(tool, key, _context(words, context.previous_tool, length), *steady)
+        Experience(tool, key, _context(words, context.previous_tool, length), *steady)
         for tool, key, words, length, *steady in rows
         if key not in near
     ]

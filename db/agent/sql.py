@@ -15,9 +15,8 @@ from typing import Any, TypeVar
 from sqlalchemy import Connection, inspect
 
 from db.agent.tables import LONGEST_SEQUENCE_KEY, metadata
-from db.connect import reading, writable_engine, writing
 from db.errors import Conflict, StoreError
-from db.urls import database_url, shown
+from db.store.connect import database_url, reading, shown, writable_engine, writing
 
 _LOCK = 0x726C_0A01
 

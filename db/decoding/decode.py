@@ -1,17 +1,18 @@
 """Decode a file by its content, at once or as it grows."""
 
 import codecs
+import gzip
+import io
 import os
+import zlib
 from dataclasses import replace
 from pathlib import Path
 
-from arena.progress import stepping
 from db.decoding import (
     delimited,
     events,
     json_text,
     limits,
-    packed,
     parquet,
     settings,
     wandb_file,
@@ -20,9 +21,35 @@ from db.decoding import (
 from db.decoding.dialect import sample_size
 from db.decoding.disk import SQLITE_MAGIC, is_database, read_bytes
 from db.decoding.encoding import is_utf8, to_utf8
-from db.decoding.piece import Cursor, Piece, StartAgain
-from db.decoding.table import Table, concatenate
+from db.decoding.table import Cursor, Piece, StartAgain, Table, concatenate
 from db.errors import InputError
+from rl_core.progress import stepping
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_BLOCK, _KEPT_UNMEASURED = limits.MIB, 256 * limits.MIB
+
+
+def gunzip(path: Path, data: bytes) -> bytes:
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
+            blocks, size = [], 0
+            # A large file is measured first, so that refusing it takes little memory.
+            while block := file.read(_BLOCK):
+                size += len(block)
+                limits.check_size(path, size, limits.GZIP_BYTES, "unpacked, it is")
+                if size <= _KEPT_UNMEASURED:
+                    blocks.append(block)
+            if size <= _KEPT_UNMEASURED:
+                return b"".join(blocks)
+            blocks.clear()
+            file.seek(0)
+            return file.read(size)
+    except EOFError:
+        cause = "stops early: it was cut off or is being written"
+    except (zlib.error, OSError) as error:
+        cause = f"is damaged ({error})"
+    raise InputError(f"{path}: the gzip data {cause}.")
+
 
 PIECE_BYTES = 16 * limits.MIB
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
@@ -75,11 +102,11 @@ def decode(path: Path, data: bytes) -> Piece:
     """Decode a file from its first byte."""
     limits.check_size(path, len(data), limits.FILE_BYTES)
     with limits.within_memory(path):
-        if not data.startswith(packed.MAGIC):
+        if not data.startswith(_GZIP_MAGIC):
             return _unpacked(path, data)
-        data = packed.gunzip(path, data)
-        if data.startswith(packed.MAGIC):  # A download is sometimes packed once more.
-            data = packed.gunzip(path, data)
+        data = gunzip(path, data)
+        if data.startswith(_GZIP_MAGIC):  # A download is sometimes packed once more.
+            data = gunzip(path, data)
         return replace(_unpacked(path, data), cursor=None)
 
 

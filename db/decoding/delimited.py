@@ -13,10 +13,9 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from db.decoding import limits
-from db.decoding.buffers import arrow_owned
+from db.decoding.cells import arrow_owned
 from db.decoding.dialect import REMARKS, Dialect, header_names, sample_size, sniff, units_note
-from db.decoding.piece import Cursor, Piece
-from db.decoding.table import Problem, Table, concatenate, unique_names
+from db.decoding.table import Cursor, Piece, Problem, Table, concatenate, unique_names
 from db.errors import InputError
 
 SYNTAX = "delimited"

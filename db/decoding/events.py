@@ -9,13 +9,62 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from arena.progress import stepping
-from db.decoding.event_records import Frames, frames, has_header, is_damaged
-from db.decoding.piece import Cursor, Piece
-from db.decoding.points import POINTS
-from db.decoding.table import Problem, Table, concatenate
-from db.decoding.tensors import tensor_scalars
-from db.decoding.wire import Bytes, Ints, Spans, fields, fixed, varints
+from db.decoding.event_records import (
+    Bytes,
+    Frames,
+    Ints,
+    Spans,
+    fields,
+    fixed,
+    frames,
+    has_header,
+    is_damaged,
+    varints,
+)
+from db.decoding.table import Cursor, Piece, Problem, Table, concatenate
+from rl_core.progress import stepping
+
+# The table of a binary log: a row for each value, since every tag keeps its own pace.
+
+#: A row with `text` and no `value` is a setting of the run.
+POINTS = pa.schema(
+    {
+        "wall_time": pa.float64(),
+        "step": pa.int64(),
+        "tag": pa.string(),
+        "value": pa.float64(),
+        "text": pa.string(),
+    }
+)
+
+
+_FLOAT, _DOUBLE, _INT32, _INT64, _HALF = 1, 2, 3, 9, 19
+_RAW = {_FLOAT: "<f4", _DOUBLE: "<f8", _INT32: "<i4", _INT64: "<i8", _HALF: "<f2"}
+
+
+def tensor_scalars(data: Bytes, tensors: Spans) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """Each tensor's number, and whether it has just one."""
+    values, count = np.full(len(tensors), np.nan), np.zeros(len(tensors), np.int64)
+    found, malformed = fields(data, tensors, 1, 2, 4, 5, 6, 7, 10, 13)
+    dtypes, shapes, contents, floats, doubles, ints, longs, halves = found
+    dtype = np.zeros(len(tensors), np.int64)
+    dtype[dtypes.owner] = varints(data, dtypes.start)[0]
+    raw = [(contents[dtype[contents.owner] == code], kind) for code, kind in _RAW.items()]
+    for spans, kind in [*raw, (floats, "<f4"), (doubles, "<f8")]:
+        values[spans.owner] = fixed(data, spans.start, kind)
+        np.add.at(count, spans.owner, spans.size // np.dtype(kind).itemsize)
+    for spans in (ints, longs, halves):
+        number, end = varints(data, spans.start)
+        values[spans.owner] = number.astype("<u2").view("<f2") if spans is halves else number
+        np.add.at(count, spans.owner, np.where(end == spans.end, 1, 2))
+    # One number may stand for every element of a larger tensor.
+    (dimensions,), _ = fields(data, shapes, 2)
+    (sizes,), _ = fields(data, dimensions, 1)
+    larger = sizes.owner[varints(data, sizes.start)[0] != 1]
+    count[shapes.owner[dimensions.owner[larger]]] = 0
+    count[malformed] = 0
+    return values, count == 1
+
 
 SYNTAX = "events"
 

@@ -13,10 +13,8 @@ import numpy as np
 import pyarrow as pa
 
 from db.decoding import limits
-from db.decoding.json_documents import Number, records_in_list, records_in_object
-from db.decoding.json_shapes import lines_alike
-from db.decoding.piece import Cursor, Piece
-from db.decoding.table import Problem, Table, concatenate
+from db.decoding.json_documents import Number, lines_alike, records_in_list, records_in_object
+from db.decoding.table import Cursor, Piece, Problem, Table, concatenate
 from db.errors import InputError
 
 SYNTAX = "json lines"

@@ -10,11 +10,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from db.decoding import cells, moments, numerals
+from db.decoding import cells, numerals, timestamps
 from db.decoding.cells import Read
 from db.decoding.conventions import stated
 from db.errors import InputError
-from rl_core.columns import column_key
+from rl_core.spelling import column_key
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -121,8 +121,8 @@ class Table:
     def times(self, column: str) -> Values:
         """Seconds since 1970. A time with no zone is UTC."""
         try:
-            read = moments.as_times(self.cells[column], self._mark(column))
-        except moments.AmbiguousDate as doubt:
+            read = timestamps.as_times(self.cells[column], self._mark(column))
+        except timestamps.AmbiguousDate as doubt:
             reason = f"{column}: {doubt}"
             nothing = np.full(len(self), np.nan)
             return Values(nothing, np.zeros(len(self), np.bool_), (self.problem(0, reason),))
@@ -132,7 +132,7 @@ class Table:
     def doubts(self) -> tuple[str, ...]:
         """Notes on what could be read in two ways. Only the whole file can show that."""
         texts = [field.name for field in self.cells.schema if pa.types.is_string(field.type)]
-        notes = [f"{name}: {why}" for name in texts if (why := moments.doubt(self.cells[name]))]
+        notes = [f"{name}: {why}" for name in texts if (why := timestamps.doubt(self.cells[name]))]
         for name in texts if stated().decimal is None else ():
             if cell := self._doubtful(name):
                 number = numerals.parse_number(cell, self._mark(name))
@@ -216,3 +216,35 @@ def from_frame(frame: "pd.DataFrame", name: str = "frame") -> Table:
         np.arange(1, len(frame) + 1, dtype=np.int64),
         meta={"syntax": "frame"},
     )
+
+
+# What a decoder returns, so that a growing file is read only once.
+
+
+@dataclass(frozen=True)
+class Cursor:
+    """Where decoding stopped: just after the last whole record. It survives a JSON round trip."""
+
+    syntax: str
+    offset: int = 0
+    #: The number of the next line or record.
+    line: int = 1
+    #: What the decoder learned from the start of the file.
+    layout: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Piece:
+    #: The records that more bytes cannot change.
+    table: Table
+    #: None if the file must be decoded from its start next time.
+    cursor: Cursor | None = None
+    #: What follows the cursor, read as if the file ended there.
+    tail: Table | None = None
+
+    def whole(self) -> Table:
+        return self.table if self.tail is None else concatenate([self.table, self.tail])
+
+
+class StartAgain(Exception):
+    """New bytes change how the earlier ones must be read."""

@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from db.decoding.piece import Cursor, Piece
-from db.decoding.points import POINTS
+from db.decoding.events import POINTS
 from db.decoding.settings import AS_WRITTEN, flattened
-from db.decoding.table import Problem, Table
+from db.decoding.table import Cursor, Piece, Problem, Table
 from db.errors import InputError
 
 SYNTAX = "wandb"

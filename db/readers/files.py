@@ -8,17 +8,27 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from arena.progress import stepping
 from db.decoding.decode import read_table
 from db.decoding.disk import unreadable
 from db.decoding.events import has_event_name
 from db.decoding.settings import is_settings
 from db.decoding.table import Table
 from db.errors import InputError
-from db.readers.dataset import Dataset, Format, Kind, copies, distinct_names
+from db.readers.dataset import (
+    HYDRA,
+    SETTINGS,
+    Dataset,
+    Format,
+    Kind,
+    copies,
+    distinct_names,
+    places_around,
+    places_beside,
+    settings_of,
+)
 from db.readers.registry import recognise, unrecognised
 from db.readers.runs.any_log import ANY_LOG
-from db.readers.settings import HYDRA, SETTINGS, places_around, places_beside, settings_of
+from rl_core.progress import stepping
 
 _ENDINGS = frozenset(
     {".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".json", ".xlsx", ".xlsm", ".parquet", ".pq"}

@@ -8,22 +8,18 @@ from db.readers.battles.genarena import GENARENA
 from db.readers.battles.tables import BATTLE_TABLE
 from db.readers.calls import CALL_TABLE
 from db.readers.checkpoints import CHECKPOINT_TABLE
-from db.readers.dataset import Format, Kind
+from db.readers.dataset import SETTINGS, Format, Kind
 from db.readers.runs.any_log import ANY_LOG
 from db.readers.runs.long_table import LONG_TABLE
 from db.readers.runs.reward_csv import REWARD_CSV
 from db.readers.runs.rllib import RLLIB
-from db.readers.runs.sb3_monitor import SB3_MONITOR
-from db.readers.runs.sb3_progress import SB3_PROGRESS
+from db.readers.runs.sb3 import SB3_MONITOR, SB3_PROGRESS
 from db.readers.runs.spinning_up import SPINNING_UP
-from db.readers.runs.tensorboard import TENSORBOARD
-from db.readers.runs.tensorboard_export import TENSORBOARD_EXPORT
+from db.readers.runs.tensorboard import TENSORBOARD, TENSORBOARD_EXPORT
 from db.readers.runs.trainer_state import TRAINER_STATE
 from db.readers.runs.verl import VERL
-from db.readers.runs.wandb_export import WANDB_EXPORT
-from db.readers.runs.wandb_run import WANDB_RUN
+from db.readers.runs.wandb import WANDB_EXPORT, WANDB_RUN
 from db.readers.scores import SCORE_TABLE
-from db.readers.settings import SETTINGS
 
 FORMATS: tuple[Format, ...] = (
     # Known by their syntax alone.

@@ -14,8 +14,8 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 
 from db.decoding.table import Problem, Table, concatenate
 from db.errors import DamagedCopy
+from db.store.connect import shown
 from db.store.schema import chunks, files
-from db.urls import shown
 
 _FULL = 50_000  # Records in a chunk that is no longer merged with its neighbours.
 _LARGEST_BYTES = 64 << 20

@@ -8,9 +8,8 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy import Connection, Engine
 
-from db.connect import reading, writable_engine, writing
 from db.errors import StoreError
-from db.urls import database_url, shown
+from db.store.connect import database_url, reading, shown, writable_engine, writing
 
 VERSION_TABLE = "rlboard_version"
 _MIGRATION_LOCK = 0x726C_0001

@@ -9,10 +9,10 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, insert, select, update
 
-from db.connect import damaged, reading, writing
 from db.decoding.table import Table
 from db.errors import DamagedCopy, StoreError
 from db.store import chunks
+from db.store.connect import damaged, reading, writing
 from db.store.projects import touch
 from db.store.schema import files, projects
 
@@ -37,7 +37,7 @@ class FileRecord:
     generation: int = 0
     first_generation: int = 0
     modified: float = 0.0
-    #: How far the file has been read; see `db.ingest`.
+    #: How far the file has been read; see `db.ingest.changes`.
     progress: Mapping[str, Any] = field(default_factory=dict)
     #: Why the file cannot be read now. What was read before stays.
     error: str | None = None

@@ -7,7 +7,7 @@ from typing import Literal
 
 from sqlalchemy import Connection, Engine, insert, select, update
 
-from db.connect import reading, writing
+from db.store.connect import reading, writing
 from db.store.schema import paths, projects
 
 #: Named by a user; made for the paths on one command line; or simulated.

@@ -1,11 +1,34 @@
-"""Everything known about one agent, wherever it was read from."""
+"""Everything known about one agent, wherever it was read from, and the part in a time range."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+import numpy as np
 import pandas as pd
 
-from rl_core.agent.context import Context
+from rl_core.agent.qlearning import Context
+
+# Group calls by whole numbers, since hashing a million names takes longer than the sums.
+
+#: Columns that a frame of calls may have: equal for equal texts, and -1 for none.
+CODES = {"tool_name": "tool_code", "session_id": "session_code"}
+
+
+def codes(calls: pd.DataFrame, column: str) -> np.ndarray:
+    if CODES[column] in calls:
+        return calls[CODES[column]].to_numpy()
+    return pd.factorize(calls[column])[0]
+
+
+def rows_by_tool(calls: pd.DataFrame) -> dict[str, np.ndarray]:
+    """The positions of each tool's calls, with the tools in order of name."""
+    tools = codes(calls, "tool_name") + 1
+    # The narrowest type gets a radix sort.
+    order = np.argsort(tools.astype(np.min_scalar_type(tools.max(initial=0))), kind="stable")
+    parts = np.split(order, np.cumsum(np.bincount(tools, minlength=1)))[1:]
+    names = calls["tool_name"].array
+    return dict(sorted((str(names[rows[0]]), rows) for rows in parts if len(rows)))
+
 
 #: The columns of each frame. Times are naive UTC; what is unknown is NaN, NaT or None.
 COLUMNS = {
@@ -39,3 +62,60 @@ class AgentLog:
     notes: tuple[str, ...] = ()
     #: The words that the agent's context hashes look for, where it stored its list.
     keywords: tuple[str, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Period:
+    """All time, the hours up to the latest call, or the days from `first` to `last` (ISO)."""
+
+    hours: float | None = None
+    first: str | None = None
+    last: str | None = None
+
+    def bounds(self, calls: pd.DataFrame) -> tuple[pd.Timestamp, pd.Timestamp] | None:
+        """The end is left out. None where nothing is to be cut, or nothing has a time."""
+        if self == ALL_TIME or calls["created_at"].isna().all():
+            return None
+        start, end = pd.Timestamp("0001-01-01"), pd.Timestamp("9999-12-31")
+        if self.hours is not None:
+            return calls["created_at"].max() - pd.Timedelta(hours=self.hours), end
+        return (
+            pd.Timestamp(self.first) if self.first else start,
+            pd.Timestamp(self.last) + np.timedelta64(1, "D") if self.last else end,
+        )
+
+
+ALL_TIME = Period()
+
+
+def within(log: AgentLog, period: Period) -> AgentLog:
+    """Calls and episodes are cut. The policy and the metrics are not."""
+    if (bounds := period.bounds(log.calls)) is None:
+        return log
+
+    def cut(frame: pd.DataFrame) -> pd.DataFrame:
+        return frame[_times(frame).between(*bounds, inclusive="left")]
+
+    episodes = None if log.episodes is None else cut(log.episodes)
+    return replace(log, calls=cut(log.calls), episodes=episodes)
+
+
+def numbered(calls: pd.DataFrame) -> pd.DataFrame:
+    """In order of time, with a `number` from 1. A call with no time stays where it was logged."""
+    calls = calls.assign(created_at=_times(calls))
+    if (order := time_order(calls)) is not None:
+        calls = calls.iloc[order]
+    return calls.assign(number=np.arange(1, len(calls) + 1))
+
+
+def time_order(calls: pd.DataFrame) -> np.ndarray | None:
+    """The positions that `numbered` takes the calls from, or None if they are in order."""
+    times = _times(calls)
+    if times.is_monotonic_increasing or times.isna().all():
+        return None
+    return np.argsort(times.ffill().bfill().to_numpy(), kind="stable")
+
+
+def _times(frame: pd.DataFrame) -> pd.Series:
+    times = frame["created_at"]
+    return times if times.dtype.kind == "M" else pd.to_datetime(times)

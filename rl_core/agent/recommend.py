@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import betainc
 
-from rl_core.agent.backoff import (
+from rl_core.agent.log import AgentLog
+from rl_core.agent.qlearning import KEYWORDS, Context
+from rl_core.agent.tools import known
+from rl_core.agent.values import (
     NEIGHBOURS,
-    Evidence,
+    Experience,
     Pooled,
     borrowed_evidence,
     own_evidence,
     relatives,
 )
-from rl_core.agent.context import KEYWORDS, Context
-from rl_core.agent.log import AgentLog
-from rl_core.agent.tools import known
 from rl_core.wording import counted
 
 # Finest near 0 and 1, where the beliefs about well-known tools are narrowest.
@@ -76,7 +76,7 @@ def beliefs(
     context_hash: str,
     context: Context | None,
     query: str,
-    evidence: Sequence[Evidence],
+    evidence: Sequence[Experience],
     records: Mapping[str, ToolRecord],
     tools: Sequence[str] | None = None,
     min_samples: int = 3,
@@ -144,7 +144,7 @@ def recommend_from_log(
     )
 
 
-def _evidence(log: AgentLog, context: Context) -> list[Evidence]:
+def _evidence(log: AgentLog, context: Context) -> list[Experience]:
     if log.policy is None:
         return []
     near, hashes = relatives(context), log.policy["context_hash"]
@@ -157,11 +157,13 @@ def _evidence(log: AgentLog, context: Context) -> list[Evidence]:
     return [_row_evidence(row, readable[str(row.context_hash)]) for row in rows.itertuples()]
 
 
-def _row_evidence(row: Any, context: Context) -> Evidence:
+def _row_evidence(row: Any, context: Context) -> Experience:
     key = (str(row.tool_name), str(row.context_hash), context)
     if isnan(getattr(row, "steady_value", np.nan)):
-        return Evidence.of_q_value(*key, float(row.action_value), float(row.visit_count))
-    return Evidence(*key, row.steady_value, row.steady_visits, row.lowest_value, row.highest_value)
+        return Experience.of_q_value(*key, float(row.action_value), float(row.visit_count))
+    return Experience(
+        *key, row.steady_value, row.steady_visits, row.lowest_value, row.highest_value
+    )
 
 
 def _chances(held: Sequence[Belief]) -> list[float]:

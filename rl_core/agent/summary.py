@@ -8,7 +8,6 @@ import pandas as pd
 
 from rl_core.agent.episodes import iso_time
 from rl_core.agent.health.changes import tool_changes
-from rl_core.agent.health.finding import AgentFinding
 from rl_core.agent.health.outcomes import (
     OutcomeGroup,
     PassRate,
@@ -16,10 +15,9 @@ from rl_core.agent.health.outcomes import (
     outcome_groups,
     pass_rates,
 )
-from rl_core.agent.log import COLUMNS, AgentLog
-from rl_core.agent.period import ALL_TIME, Period, within
+from rl_core.agent.log import ALL_TIME, COLUMNS, AgentLog, Period, within
 from rl_core.agent.tools import ToolMetrics, known, tool_metrics
-from rl_core.finding import SEVERITIES
+from rl_core.finding import SEVERITIES, AgentFinding
 from rl_core.spelling import alike_names_note
 from rl_core.wording import counted
 

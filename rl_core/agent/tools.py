@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rl_core.agent.codes import rows_by_tool
+from rl_core.agent.log import rows_by_tool
 from rl_core.confidence import Z
 
 

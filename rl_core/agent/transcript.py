@@ -6,8 +6,7 @@ from typing import Any
 import pandas as pd
 
 from rl_core.agent.episodes import iso_time
-from rl_core.agent.log import AgentLog
-from rl_core.agent.period import numbered
+from rl_core.agent.log import AgentLog, numbered
 from rl_core.agent.tools import known
 from rl_core.wording import counted
 

@@ -7,6 +7,11 @@ import pandas as pd
 from rl_core.curves.wording import number, place, plain
 from rl_core.wording import counted
 
+
+class ComparisonError(ValueError):
+    """Runs or scores that cannot be compared. The message says why, for the user."""
+
+
 Numbers = tuple[float, ...]
 
 

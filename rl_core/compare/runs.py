@@ -1,21 +1,141 @@
-"""Groups of runs, judged by where each run ends up."""
+"""Groups of seeds of the same experiment, judged by where each run ends up."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence
+from fnmatch import fnmatchcase
 from itertools import combinations
 from statistics import median_high
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
-from rl_core.compare.errors import ComparisonError
-from rl_core.compare.result import Band, Comparison, Group
-from rl_core.compare.welch import margin, welch
+from rl_core.compare.result import Band, Comparison, ComparisonError, Group, Pair
+from rl_core.confidence import ALPHA
+from rl_core.curves.lens import bucket_means
 from rl_core.curves.names import is_reward, lower_is_better
-from rl_core.curves.reduction import bucket_means
 from rl_core.curves.run import Run, Series
 from rl_core.curves.summary import find_metric
 from rl_core.curves.wording import place, position
 from rl_core.typing import FloatArray
 from rl_core.wording import counted
+
+NAME, FOLDER = "name", "folder"
+UNSET = "(not set)"
+_SEED = re.compile(r"(?<![a-z])(?:seed|run|trial|rep|s)[ _=-]?\d+(?![\w.])|seed[ _=-]?\d+", re.I)
+_LAST_NUMBER = re.compile(r"(?<![\d.])\d+$")
+
+Groups = dict[str, list[Run]]
+
+
+def without_seed(name: str) -> str:
+    """`ppo_seed3`, `ppo/s3` and `ppo-3` are all `ppo`."""
+    bare, found = _SEED.subn("", name)
+    bare = bare if found else _LAST_NUMBER.sub("", name)
+    return re.sub(r"([ _/=-])[ _/=-]+", r"\1", bare).strip(" _/=-") or "runs"
+
+
+def group_by(runs: Sequence[Run], key: str, folders: Mapping[str, str]) -> Groups:
+    """By a hyperparameter, or by `NAME` or `FOLDER`. `folders` gives each run's, by name."""
+    label: Callable[[Run], str]
+    if key == FOLDER:
+        label = lambda run: folders[run.name]  # noqa: E731
+    elif key == NAME:
+        label = lambda run: without_seed(run.name)  # noqa: E731
+    else:
+        setting = _setting(runs, key)
+        label = lambda run: run.config.get(setting, UNSET)  # noqa: E731
+    groups: Groups = {}
+    for run in runs:
+        groups.setdefault(label(run), []).append(run)
+    return groups
+
+
+def group_by_patterns(runs: Sequence[Run], patterns: Sequence[tuple[str, str]]) -> Groups:
+    """Each pattern is a glob on run names. Patterns with one name make one group."""
+    groups: Groups = {}
+    for name, pattern in patterns:
+        matches = [run for run in runs if fnmatchcase(run.name, pattern) or run.name == pattern]
+        if not matches:
+            some = ", ".join(run.name for run in runs[:8])
+            raise ComparisonError(f"No run's name matches {pattern!r}. The runs include {some}.")
+        groups[name] = list(dict.fromkeys([*groups.get(name, ()), *matches]))
+    return disjoint(groups)
+
+
+def disjoint(groups: Groups) -> Groups:
+    homes: dict[str, str] = {}
+    for group, runs in groups.items():
+        for run in runs:
+            if homes.setdefault(run.name, group) != group:
+                raise ComparisonError(f"{run.name} is in both {homes[run.name]} and {group}.")
+    return groups
+
+
+def differing(configs: Sequence[Mapping[str, str]]) -> list[str]:
+    """The hyperparameters that are not the same in all the runs that have any."""
+    known = [config for config in configs if config]
+    keys = dict.fromkeys(key for config in known for key in config)
+    spread = {key: len({config.get(key) for config in known}) for key in keys}
+    values = {key: len({config[key] for config in known if key in config}) for key in keys}
+    # One that is merely missing here and there says less than one that was set differently.
+    return sorted((key for key in keys if spread[key] > 1), key=lambda key: values[key] == 1)
+
+
+def _setting(runs: Sequence[Run], key: str) -> str:
+    keys = {name for run in runs for name in run.config}
+    ending = sorted(name for name in keys if name.endswith(f".{key}"))
+    if key in keys or len(ending) == 1:
+        return key if key in keys else ending[0]
+    known = ", ".join(ending or differing([run.config for run in runs])[:20]) or "none"
+    raise ComparisonError(
+        f"No one hyperparameter is called {key!r}. Those to choose from: {known}."
+    )
+
+
+# Intervals from a handful of seeds (Student, 1908; Welch, 1947).
+
+POWER = 0.8
+MOST_SEEDS = 500
+
+
+def margin(results: FloatArray) -> FloatArray:
+    """Half the 95% interval of the mean along the first axis, which needs two or more."""
+    seeds = len(results)
+    error: FloatArray = results.std(axis=0, ddof=1) / np.sqrt(seeds)
+    return error * float(stdtrit(seeds - 1, 1 - ALPHA / 2))
+
+
+def welch(names: tuple[str, str], a: FloatArray, b: FloatArray, pairs: int, sign: int) -> Pair:
+    """Bonferroni's correction is made for `pairs` comparisons. `sign` is -1 if lower is better."""
+    difference, alpha = float(a.mean() - b.mean()), ALPHA / pairs
+    fewest = min(len(a), len(b))
+    if fewest < 2:
+        return Pair(*names, difference, None, None, None)
+    variances, sizes = np.array([a.var(ddof=1), b.var(ddof=1)]), np.array([len(a), len(b)])
+    shares = variances / sizes
+    if not shares.any():  # Two seeds that agree exactly are too easily luck, as with 0 or 1.
+        if fewest < 3:
+            return Pair(*names, difference, None, None, None)
+        half = 0.0
+    else:
+        freedom = shares.sum() ** 2 / (shares**2 / (sizes - 1)).sum()
+        half = float(stdtrit(freedom, 1 - alpha / 2) * np.sqrt(shares.sum()))
+    lower, upper = difference - half, difference + half
+    if abs(difference) > half:
+        return Pair(*names, difference, lower, upper, names[sign * difference < 0])
+    needed = _seeds_needed(difference, variances, alpha)
+    return Pair(*names, difference, lower, upper, None, needed and max(1, needed - fewest))
+
+
+def _seeds_needed(difference: float, variances: FloatArray, alpha: float) -> int | None:
+    if not difference:
+        return None
+    seeds = np.arange(2, MOST_SEEDS + 1)
+    freedom = (seeds - 1) * variances.sum() ** 2 / (variances**2).sum()
+    shown = (stdtrit(freedom, 1 - alpha / 2) + ndtri(POWER)) * np.sqrt(variances.sum() / seeds)
+    enough = seeds[shown <= abs(difference)]
+    return int(enough[0]) if len(enough) else None
+
 
 #: A run that got less than this share of the way that its fellows did has died.
 _ALIVE = 0.7

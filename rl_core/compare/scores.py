@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from rl_core.compare.errors import ComparisonError
-from rl_core.compare.result import Band, Comparison, Group, Pair
+from rl_core.compare.result import Band, Comparison, ComparisonError, Group, Pair
 from rl_core.confidence import ALPHA
 from rl_core.typing import FloatArray
 from rl_core.wording import counted

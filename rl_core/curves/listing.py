@@ -1,18 +1,97 @@
-"""All runs at a glance."""
+"""All runs at a glance: each one's summary, how long it took, and whether it has ended."""
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import mode
 
 import numpy as np
 import pandas as pd
 
-from rl_core.curves.clock import duration
-from rl_core.curves.ending import has_finished
-from rl_core.curves.run import Run
+from rl_core.curves.run import Run, Series
 from rl_core.curves.summary import RunSummary
-from rl_core.curves.wording import finding_name, title
+from rl_core.curves.wording import finding_name, title, unit
+from rl_core.typing import FloatArray
 from rl_core.wording import counted, listed
+
+_UNITS = {"hours": 3600, "minutes": 60, "seconds": 1}
+
+
+def duration(run: Run) -> float | None:
+    """In seconds; None if the log has no clock."""
+    clock = run.wall_time.finite.y if run.wall_time else ()
+    return float(np.ptp(clock)) or None if len(clock) else None
+
+
+def time_unit(seconds: float) -> str:
+    return next((unit for unit, size in _UNITS.items() if seconds >= 3 * size), "seconds")
+
+
+def by_wall_time(run: Run, summary: RunSummary, unit: str) -> tuple[Run, RunSummary]:
+    """For drawing only: the figures stay those by step, and so the trend line is left out."""
+    if run.wall_time is None:
+        raise ValueError(f"{run.name} has no times.")
+    clock = run.wall_time.finite
+    # A resumed job's clock may start again. Only its forward steps count.
+    elapsed = np.r_[0, np.cumsum(np.diff(clock.y).clip(0))] / _UNITS[unit]
+
+    def when(x: FloatArray) -> FloatArray:
+        return np.asarray(np.interp(x, clock.x, elapsed))
+
+    timed = replace(
+        run,
+        x_name=f"{unit} elapsed",
+        metrics={name: Series(when(s.x), s.y) for name, s in run.metrics.items()},
+        labels={name: replace(labels, x=when(labels.x)) for name, labels in run.labels.items()},
+    )
+    findings = tuple(
+        found if found.at is None else replace(found, at=float(when(np.array(found.at))))
+        for found in summary.findings
+    )
+    return timed, replace(summary, slope=None, findings=findings)
+
+
+_SECTION = r"((trainer|training|train|algo|args|runner)\.)?"
+# Not num_steps or n_epochs, which in PPO are those of one update.
+_STEPS = r"(total|max)_(time|training_|train_|env_)?steps|(n|num)_(timesteps|train(ing)?_steps)"
+#: By the unit of x, the settings that give a run's length in it.
+_LENGTHS = {
+    "step": _STEPS,
+    "timestep": _STEPS,
+    "frame": r"(total|max)_frames",
+    "episode": r"(total|max|n|num)_episodes",
+    "iteration": r"(total|max|n|num)_iter(ation)?s",
+    "update": r"(total|max|num)_updates",
+    "epoch": r"(total_|max_|num_train_)?epochs",
+}
+# Loggers write every so many steps, so they miss the very last, or finish a rollout beyond it.
+# A run that is far beyond shows that the setting meant something else, such as an episode's limit.
+NEARLY, BEYOND = 0.99, 1.5
+#: Hugging Face's Trainer logs these together once, when it is done.
+_CLOSING = frozenset({"train_runtime", "train_loss"})
+
+
+def has_finished(run: Run) -> bool:
+    logged = {name: series.x for name, series in run.metrics.items() if len(series)}
+    reached = max((x[-1] for x in logged.values()), default=0)
+    latest = {name.rpartition("/")[2] for name, x in logged.items() if x[-1] == reached}
+    return (
+        run.closed
+        or latest >= _CLOSING
+        or any(NEARLY * length <= reached <= BEYOND * length for length in _planned(run))
+    )
+
+
+def _planned(run: Run) -> list[float]:
+    names = _LENGTHS.get(unit(run.x_name))
+    return [
+        float(value)
+        for key, value in run.config.items()
+        if names
+        and re.fullmatch(f"{_SECTION}({names})", key)
+        and re.fullmatch(r"[1-9]\d*(\.\d*)?([eE]\+?\d+)?", value)
+    ]
+
 
 WORST_FIRST = ("collapsed", "declining", "improving", "plateau", "unclear")
 _SPARK_POINTS = 40

@@ -1,12 +1,13 @@
-"""A training run, whichever tool logged it."""
+"""A training run, whichever tool logged it, and the rule for what counts after a resume."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from rl_core.typing import FloatArray, IntArray
+from rl_core.typing import BoolArray, FloatArray, IntArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,3 +83,142 @@ class Run:
     doubt: str | None = None
     closed: bool = False
     part: str = ""
+
+
+# The resume rule: which records make up a run's current history.
+#
+# When x steps back to a value already logged, the later records replace the earlier ones from
+# that x on. Records that merely arrive out of order are sorted, and steps that look like several
+# runs or workers are all kept.
+
+Pattern = Literal["in_order", "out_of_order", "resumed", "several_runs", "several_workers"]
+
+#: Two passes over the same range, each with this many records there, are more than late records.
+_PASS_RECORDS = 10
+_LONGEST_STEPS_BACK = 20
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """Positions in the log: ``current`` in order of x, and each stretch that was ``replaced``."""
+
+    x: FloatArray
+    current: IntArray
+    pattern: Pattern
+    replaced: tuple[IntArray, ...] = ()
+    restarts: tuple[Restart, ...] = ()
+    #: A step back to an x never logged, and a second pass from there. Nothing is replaced.
+    overlap: Restart | None = None
+
+    def series(self, y: FloatArray, logged: BoolArray) -> Series:
+        """One column of the log as a series, without the records where it is empty."""
+        if self.pattern == "in_order" and logged.all():
+            return Series(self.x, y)
+        now, *old = (rows[logged[rows]] for rows in (self.current, *self.replaced))
+        faded = tuple(Series(self.x[rows], y[rows]) for rows in old if len(rows))
+        return Series(self.x[now], y[now], faded)
+
+    def labels(self, codes: IntArray, names: tuple[str, ...]) -> Labels:
+        """One column of categories; a negative code is an empty cell."""
+        rows = self.current[codes[self.current] >= 0]
+        return Labels(self.x[rows], codes[rows], names)
+
+
+def history(
+    x: FloatArray, leading: BoolArray | None = None, launches: IntArray | None = None
+) -> History:
+    """Apply the resume rule to the x of each record, in the order logged.
+
+    Only ``leading`` records, those that hold the reward, can show a resume: an evaluation that
+    finishes late is logged under an old step, and replaces nothing. ``launches`` are the positions
+    among them where the job is known to have started again, so that a step back there is a resume.
+    """
+    if not (x[1:] < x[:-1]).any():
+        return History(x, np.arange(len(x)), "in_order")
+    rows = np.arange(len(x)) if leading is None else np.flatnonzero(leading)
+    steps = x[rows]
+    backs = _steps_back_to_logged(steps)
+    known = backs[:0] if launches is None else launches[steps[launches] < steps[launches - 1]]
+    pattern = _pattern(steps, backs)
+    if len(known):
+        backs, pattern = np.union1d(backs, known) if pattern == "resumed" else known, "resumed"
+    if pattern != "resumed":
+        overlap = _overlap(steps) if pattern == "out_of_order" else None
+        return History(x, np.argsort(x, kind="stable"), pattern, overlap=overlap)
+    cuts = np.array([_first_of_resume(x, rows[back - 1], rows[back]) for back in backs])
+    stale = _replaced(x, cuts, steps[backs])
+    current = np.flatnonzero(~stale)
+    old = np.flatnonzero(stale)
+    stretches = (part for part in np.split(old, np.searchsorted(old, cuts)) if len(part))
+    return History(
+        x,
+        _in_order_of(x, current),
+        pattern,
+        tuple(_in_order_of(x, part) for part in stretches),
+        tuple(Restart(float(steps[back]), float(steps[back - 1])) for back in backs),
+        _overlap(steps[~stale[rows]]),
+    )
+
+
+def _overlap(x: FloatArray) -> Restart | None:
+    """Episodes end on irregular steps, so a resume can look just like a second worker."""
+    backs = np.flatnonzero(x[1:] < x[:-1]) + 1
+    edges = np.r_[0, backs, len(x)]
+    for i in np.argsort(x[backs] - x[backs - 1])[:_LONGEST_STEPS_BACK]:
+        before, after = x[edges[i] : backs[i]], x[backs[i] : edges[i + 2]]
+        low, high = max(before[0], after[0]), before[-1]
+        inside = (((part >= low) & (part <= high)).sum() for part in (before, after))
+        if min(inside) >= _PASS_RECORDS:
+            return Restart(float(after[0]), float(high))
+    return None
+
+
+def _in_order_of(x: FloatArray, rows: IntArray) -> IntArray:
+    return rows[np.argsort(x[rows], kind="stable")]
+
+
+def _steps_back_to_logged(x: FloatArray) -> IntArray:
+    _, first, which = np.unique(x, return_index=True, return_inverse=True)
+    first_seen = first[which]
+    backs = np.flatnonzero(x[1:] < x[:-1]) + 1
+    # Trainers often log their first step after a resume off the usual grid: 10, 20, 30, 11, 20.
+    after = np.minimum(backs + 1, len(x) - 1)
+    rejoins = (first_seen[after] < backs) & (x[after] < x[backs - 1])
+    return backs[(first_seen[backs] < backs) | rejoins]
+
+
+def _replaced(x: FloatArray, cuts: IntArray, resumed_at: FloatArray) -> BoolArray:
+    limit = np.full(len(x), np.inf)
+    limit[cuts - 1] = resumed_at
+    return x >= np.minimum.accumulate(limit[::-1])[::-1]
+
+
+def _first_of_resume(x: FloatArray, last_before: int, first_after: int) -> int:
+    """Lines of other metrics, written just before the first new reward, are new as well."""
+    falls = np.flatnonzero(np.diff(x[last_before : first_after + 1]) < 0)
+    return int(last_before + falls[-1] + 1)
+
+
+def _pattern(x: FloatArray, backs: IntArray) -> Pattern:
+    if not len(backs):
+        return "out_of_order"
+    if _repeats_whole(x, backs):
+        return "several_runs"
+    # A resume is rare and redoes little. Workers that each count for themselves step back all
+    # the time, or, when they write in blocks, would have a third or more of the log replaced.
+    often = len(backs) >= max(5, len(x) / 10)
+    in_blocks = len(np.unique(x[backs])) >= 4 and _replaced(x, backs, x[backs]).mean() >= 1 / 3
+    return "several_workers" if often or in_blocks else "resumed"
+
+
+def _repeats_whole(x: FloatArray, backs: IntArray) -> bool:
+    """Two or more passes over the same range of steps, and perhaps one more under way."""
+    starts = x[np.r_[0, backs]]
+    ends = x[np.r_[backs - 1, len(x) - 1]]
+    complete = ends == ends[0]
+    return bool(
+        (starts == starts[0]).all()
+        and complete[:-1].all()
+        and complete.sum() >= 2
+        and ends[-1] <= ends[0]
+    )

@@ -6,7 +6,7 @@ import pandas as pd
 from fastapi import APIRouter
 
 from rl_core.agent.episodes import iso_time, successful_sequences
-from rl_core.agent.learning import learning
+from rl_core.agent.policy import learning
 from rl_core.agent.recommend import recommend_from_log
 from rl_core.agent.summary import summarise
 from rl_core.agent.tools import tool_metrics

@@ -7,7 +7,7 @@ import pandas as pd
 from fastapi import Depends
 
 from db.errors import Conflict
-from db.posted import POSTED
+from db.ingest.posted import POSTED
 from rl_core.agent.log import COLUMNS, AgentLog
 from rlboard.api.shapes import CurrentRuntime, Name, ProjectName
 from rlboard.questions.agents import agent_log

@@ -6,8 +6,8 @@ from fastapi.middleware.cors import CORSMiddleware
 from fastapi.responses import JSONResponse
 from sqlalchemy import text
 
-from db.connect import reading
 from db.errors import Conflict, NotFound, StoreError
+from db.store.connect import reading
 from rlboard import __version__
 from rlboard.api import agent_routes, batches, findings, reads, report, traces
 from rlboard.api.paths import COMPLETE, V1

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Header
 from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, StrictInt
 
 from db.errors import InputError
-from db.posted import Batch, post
+from db.ingest.posted import Batch, post
 from db.readers.battles.layout import Columns
 from db.readers.battles.tables import BATTLE_TABLE, battles_in
 from db.readers.runs.any_log import ANY_LOG

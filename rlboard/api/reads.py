@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Body, Query, Response
 
-from arena.leaderboard import Leaderboard
+from arena.ranking.leaderboard import Leaderboard
 from rl_core.curves.summary import RunSummary
 from rlboard.api.paths import V1
 from rlboard.api.shapes import Complete, CurrentRuntime, Limit, Offset, Page, ProjectName, page_of

@@ -7,9 +7,7 @@ from fastapi.responses import JSONResponse
 from opentelemetry.proto.trace.v1.trace_pb2 import Status
 
 from db.errors import InputError, StoreError
-from db.otlp.spans import services_in
-from db.otlp.storing import store_spans
-from db.otlp.wire import JSON, PROTOBUF, TooLarge, parsed, unpacked
+from db.ingest.otlp import JSON, PROTOBUF, TooLarge, parsed, services_in, store_spans, unpacked
 from rlboard.api.shapes import CurrentRuntime, ProjectName
 
 router = APIRouter()

@@ -7,7 +7,7 @@ from rlboard.cli.output import print_table, say
 if TYPE_CHECKING:
     from arena.audit.check import Check
     from arena.audit.report import Audit
-    from arena.planning import Plan
+    from arena.ranking.planning import Plan
 
 MOST_ROWS = 10
 MOST_NEIGHBOURS = 30
@@ -15,7 +15,7 @@ MOST_NEIGHBOURS = 30
 
 def print_audit(audit: "Audit") -> None:
     """Every verdict, and the figures behind each concern."""
-    from arena.audit.display import STATUS_WORDS
+    from arena.audit.check import STATUS_WORDS
 
     say(f"Audit: {audit.headline}")
     for check in audit.checks:
@@ -26,7 +26,7 @@ def print_audit(audit: "Audit") -> None:
 
 
 def _print_figures(check: "Check") -> None:
-    from arena.audit.display import figures_frame, measured_columns, value_text
+    from arena.audit.check import figures_frame, measured_columns, value_text
 
     frame, measured = figures_frame(check), measured_columns(check)
     columns = []
@@ -40,7 +40,7 @@ def _print_figures(check: "Check") -> None:
 
 
 def print_plan(plan: "Plan") -> None:
-    from arena.planning import OUTLOOKS
+    from arena.ranking.planning import OUTLOOKS
     from rl_core.wording import count_text
 
     say(plan.headline)

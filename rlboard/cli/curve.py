@@ -65,7 +65,7 @@ def curve(
 
 def _gates(options: list[str]) -> set[str]:
     from rl_core.curves.checks import CHECKS
-    from rl_core.curves.verdict import VERDICTS
+    from rl_core.curves.summary import VERDICTS
 
     gates = {word.strip().lower() for option in options for word in option.split(",")} - {""}
     if unknown := sorted(gates - {*CHECKS, *VERDICTS}):
@@ -105,7 +105,7 @@ def _unread(paths: list[Path], result: "Curves") -> bool:
 
 
 def _draw(judged: "Judged", path: Path) -> None:
-    from plots.training.png import curves_figure
+    from plots.png import curves_figure
     from rl_core.curves.lens import Lens
     from rlboard.pictures import save
 

@@ -57,7 +57,7 @@ def progress(doing: str) -> Iterator[None]:
     from rich.console import Console
     from rich.text import Text
 
-    from arena.progress import listening
+    from rl_core.progress import listening
 
     with (
         Console(stderr=True).status(doing) as status,

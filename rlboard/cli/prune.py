@@ -13,7 +13,7 @@ from db.errors import InputError, NotFound
 from rlboard.cli.output import JsonFlag, print_json, print_table, say
 
 if TYPE_CHECKING:
-    from db.prune import Plan
+    from db.ingest.prune import Plan
 
 _SECONDS = {"h": 3600, "d": 86_400, "w": 7 * 86_400}
 _AGENT_STAYS = (
@@ -38,10 +38,10 @@ def prune(
     as_json: JsonFlag = False,
 ) -> None:
     """Remove data from the store, after showing what will go. Your files are never touched."""
-    from db.prune import Rule, has_agent_tables, plan, remove
+    from db.ingest.prune import Rule, has_agent_tables, plan, remove
+    from db.store.connect import shown
     from db.store.engine import open_store
     from db.store.projects import list_projects
-    from db.urls import shown
     from rlboard.settings import load_settings
 
     rule = Rule(None if older_than is None else time.time() - _seconds(older_than), superseded)

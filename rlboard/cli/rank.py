@@ -11,8 +11,7 @@ from rlboard.cli.output import JsonFlag, print_json, print_table, progress, say,
 from rlboard.cli.ranking_flags import AuditFlag, with_ranking_flags
 
 if TYPE_CHECKING:
-    from arena.leaderboard import Leaderboard
-    from arena.options import RankOptions
+    from arena.ranking.leaderboard import Leaderboard, RankOptions
     from db.readers.battles.layout import Columns
 
 
@@ -46,7 +45,7 @@ def rank(
 
 
 def print_board(board: "Leaderboard") -> None:
-    from arena.wording import describe_control, describe_intervals
+    from arena.ranking.wording import describe_control, describe_intervals
     from rlboard.exports import text_column_count, text_columns
 
     filled = text_columns(board)

@@ -13,7 +13,7 @@ import typer
 from db.errors import InputError
 
 if TYPE_CHECKING:
-    from arena.options import RankOptions
+    from arena.ranking.leaderboard import RankOptions
     from db.readers.battles.layout import Columns
 
 AuditFlag = Annotated[
@@ -97,8 +97,8 @@ def _chosen(
     ] = None,
 ) -> tuple["Columns", "RankOptions"]:
     with _no_collection():
-        from arena.intervals import IntervalOptions
-        from arena.options import RankOptions
+        from arena.fitting.intervals import IntervalOptions
+        from arena.ranking.leaderboard import RankOptions
         from db.readers.battles.layout import Columns
         from rlboard.ranking import read_models
 

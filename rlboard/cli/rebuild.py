@@ -17,10 +17,10 @@ def rebuild(
     as_json: JsonFlag = False,
 ) -> None:
     """Write genarena's state.json, and each experiment's snapshot and README."""
+    from db.genarena.files import read_state, write_state
     from db.genarena.rebuild import logs_folder
     from db.genarena.rebuild import rebuild as rebuild_tree
-    from db.genarena.state_file import read_state, write_state
-    from db.readers.battles.log import no_battles
+    from db.readers.battles.tables import no_battles
     from db.readers.files import absolute
 
     logs = logs_folder(absolute(path))

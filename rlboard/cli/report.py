@@ -11,7 +11,7 @@ from rlboard.cli.output import progress, say, warn
 from rlboard.cli.ranking_flags import AuditFlag, with_ranking_flags
 
 if TYPE_CHECKING:
-    from arena.options import RankOptions
+    from arena.ranking.leaderboard import RankOptions
     from db.readers.battles.layout import Columns
     from rlboard.questions.arenas import Selection
     from rlboard.questions.base import ProjectData
@@ -42,7 +42,7 @@ def report(
     audit: AuditFlag = False,
 ) -> None:
     """Write one HTML page with the charts, verdicts and method. It opens offline."""
-    from db.genarena.atomic import write_bytes
+    from db.genarena.files import write_bytes
     from db.readers.files import absolute
     from rlboard.questions.reports import BuildReport, now
     from rlboard.report.from_files import opened
@@ -99,7 +99,7 @@ def _leaderboards(
     data: "ProjectData", options: "RankOptions", together: bool | None, audit: bool
 ) -> tuple["Selection", ...]:
     """A flag that cannot be honoured is an error, never a report that lacks its leaderboard."""
-    from arena.options import RankOptions
+    from arena.ranking.leaderboard import RankOptions
     from rlboard.questions.arenas import ArenaLeaderboard, ArenaNames, Selection, battle_log
 
     names = tuple(data.ask(ArenaNames()))

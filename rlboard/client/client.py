@@ -11,8 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
-from db.appending import builtin
 from db.errors import InputError
+from db.log_files import builtin
 from rlboard.client.batches import Stream
 from rlboard.client.outbox import Outbox
 from rlboard.client.spool import spool_folder

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from db.agent.sql import utc_now
-from rl_core.agent.context import KEYWORDS
+from rl_core.agent.qlearning import KEYWORDS
 from rlboard.service.feedback import FeedbackService
 from rlboard.service.rl import RLService
 from rlboard.service.session import Session

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from arena.scale import POINTS_PER_LOGIT
+from arena.fitting.scale import POINTS_PER_LOGIT
 
 RUN, ARENA = "rlhf_helpful", "checkpoint_battles"
 STEPS = 800

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from db.reward_log import log_episode_reward
+from db.log_files import log_episode_reward
 
 LEARNING_FILE, COLLAPSING_FILE = "curriculum.csv", "grpo_maths.csv"
 FIRST_EPISODES, FIRST_STEPS = 280, 340

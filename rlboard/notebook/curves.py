@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, ClassVar
 from rl_core.curves.lens import Lens
 from rl_core.curves.listing import Listing, RunRow
 from rl_core.curves.run import Run
-from rl_core.curves.viewing import view_run
+from rl_core.curves.view import view_run
 from rl_core.curves.wording import finding_name
 from rl_core.wording import counted, listed
 from rlboard.curves import Curves, Judged, overlay_runs
@@ -37,8 +37,7 @@ class ShownCurves(Curves):
 
     def plot(self, run: int | str | None = None) -> "go.Figure":
         """The Training page's chart of one run, by name or position, or of all runs together."""
-        from plots.training.checkpoints import reward_and_ratings
-        from plots.training.many import overlay_chart
+        from plots.training import overlay_chart, reward_and_ratings
 
         names = [summary.name for summary in self]
         if run is None and len(names) > 1:

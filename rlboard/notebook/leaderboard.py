@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from arena.leaderboard import Leaderboard
-from arena.wording import describe_control, describe_intervals
+from arena.ranking.leaderboard import Leaderboard
+from arena.ranking.wording import describe_control, describe_intervals
 from rl_core.wording import counted
 from rlboard.notebook.markup import result_html
 

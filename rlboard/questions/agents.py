@@ -3,21 +3,17 @@
 from dataclasses import dataclass, replace
 from typing import ClassVar, TypeVar
 
-from db.agent.mirror import Mirror
-from db.agent.reconciler import Reconciler
+from db.agent.mirror import Mirror, Reconciler
 from db.readers.agent_database import AGENT_DATABASE, address_of
 from db.readers.dataset import Kind
 from rl_core.agent.episodes import Sequences, successful_sequences
-from rl_core.agent.health.changes import tool_changes
-from rl_core.agent.health.errors import Errors, group_errors
-from rl_core.agent.health.finding import AgentFinding
-from rl_core.agent.health.history import ToolHistory, tool_history
-from rl_core.agent.health.loops import Loops, find_loops
-from rl_core.agent.learning import Learning, learning
-from rl_core.agent.log import AgentLog
-from rl_core.agent.period import ALL_TIME, Period, numbered, within
+from rl_core.agent.health.changes import ToolHistory, tool_changes, tool_history
+from rl_core.agent.health.failures import Errors, Loops, find_loops, group_errors
+from rl_core.agent.log import ALL_TIME, AgentLog, Period, numbered, within
+from rl_core.agent.policy import Learning, learning
 from rl_core.agent.summary import AgentSummary, summarise
 from rl_core.agent.transcript import Matches, Transcript, find_sessions, transcript
+from rl_core.finding import AgentFinding
 from rlboard.questions.base import Entry, ProjectData, Question
 from rlboard.sources.corrections import outdate
 

@@ -4,19 +4,25 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from arena.battles import concat
-from arena.leaderboard import Leaderboard
-from arena.options import RankOptions
+from arena.battles.log import concat
+from arena.ranking.leaderboard import Leaderboard, RankOptions
 from arena.views.browser import Battle, BattlePage, Search, browse
-from arena.views.duel import Duel, duel
-from arena.views.facets import Facet, date_range, facets, groups
-from arena.views.history import History, history, steps
-from arena.views.matrix import WinMatrix, win_matrix
-from arena.views.side_by_side import SideBySide, side_by_side
+from arena.views.groups import (
+    Facet,
+    History,
+    SideBySide,
+    date_range,
+    facets,
+    groups,
+    history,
+    side_by_side,
+    steps,
+)
+from arena.views.head_to_head import Duel, WinMatrix, duel, win_matrix
 from db.errors import InputError
-from db.readers.battles.judge_text import judge_texts
-from db.readers.battles.log import BattleLog
-from db.readers.battles.paired import paired_columns
+from db.readers.battles.genarena import judge_texts
+from db.readers.battles.layout import paired_columns
+from db.readers.battles.tables import BattleLog
 from rlboard.questions.arenas import AboutArena
 from rlboard.questions.base import ProjectData
 from rlboard.ranking import rank_logs

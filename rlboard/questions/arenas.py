@@ -3,12 +3,11 @@
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from arena.leaderboard import Leaderboard
-from arena.options import RankOptions
-from arena.ranking import Ranking
-from db.editing import stored_columns
+from arena.ranking.fit import Ranking
+from arena.ranking.leaderboard import Leaderboard, RankOptions
 from db.errors import InputError
-from db.readers.battles.log import BattleLog
+from db.ingest.editing import stored_columns
+from db.readers.battles.tables import BattleLog
 from rlboard.questions.base import Entry, ProjectData, Question
 from rlboard.ranking import fit_logs
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from arena.audit.report import Audit
-from arena.planning import Plan, plan
+from arena.ranking.planning import Plan, plan
 from rlboard.questions.arenas import AboutArena
 from rlboard.questions.base import ProjectData
 from rlboard.review import audit_listed

@@ -9,8 +9,8 @@ from db.decoding.table import Table
 from db.readers.dataset import Dataset, Kind
 
 if TYPE_CHECKING:
+    from db.store.alerts import AlertHistory
     from db.store.files import FileRecord
-    from db.store.ledger import Ledger
 
 R = TypeVar("R")
 T = TypeVar("T")
@@ -65,7 +65,7 @@ class ProjectData(Protocol):
     def files(self) -> Sequence["FileRecord"]:
         """Every file of the project, those that could not be read included."""
 
-    def ledger(self) -> "Ledger":
+    def ledger(self) -> "AlertHistory":
         """The history of its findings, for a question that sets `reads_ledger`."""
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from db.errors import InputError
-from db.posted import POSTED
+from db.ingest.posted import POSTED
 from db.readers.checkpoints import CheckpointTable
 from rlboard.checkpoints import Arena, Links, link
 from rlboard.questions.arenas import ArenaLeaderboard, Selection, battle_log

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import mode
 
-from rl_core.compare.grouping import NAME, Groups, group_by, group_by_patterns
 from rl_core.compare.result import Comparison
-from rl_core.compare.runs import compare_runs
+from rl_core.compare.runs import NAME, Groups, compare_runs, group_by, group_by_patterns
 from rlboard.comparing import compare_score_tables, folder_of
 from rlboard.questions.base import Entry, ProjectData, Question
 from rlboard.questions.run_logs import every_run

@@ -7,8 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from db.errors import DamagedCopy, InputError
-from db.readers.dataset import Kind
-from db.readers.settings import SETTINGS
+from db.readers.dataset import SETTINGS, Kind
 from rl_core.spelling import alike_names_note
 from rl_core.wording import counted
 from rlboard.questions.agents import agent_log

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from db.store.ledger import State
+from db.store.alerts import State
 from rl_core.finding import SEVERITIES
 from rl_core.wording import listed
 from rlboard.questions.base import ProjectData, Question

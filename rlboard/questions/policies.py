@@ -7,14 +7,15 @@ from rl_core.agent.offline import (
     NO_CONTEXTS,
     Recipe,
     Steps,
+    WhatIf,
     logged_steps,
     replay,
+    what_if,
     with_learned_policy,
 )
 from rl_core.agent.policy import Policy, explore_policy
 from rl_core.agent.qlearning import QLearning
 from rl_core.agent.recommend import Recommendation, recommend_from_log
-from rl_core.agent.what_if import WhatIf, what_if
 from rlboard.questions.agents import AboutAgent, agent_log
 from rlboard.questions.base import ProjectData
 

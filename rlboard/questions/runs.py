@@ -7,16 +7,13 @@ import numpy as np
 import pandas as pd
 
 from db.errors import InputError
-from rl_core.compare.grouping import differing
-from rl_core.curves.clock import by_wall_time, duration, time_unit
-from rl_core.curves.drivers import Drivers, drivers
-from rl_core.curves.lens import Lens
-from rl_core.curves.listing import Listing, RunRow, worst_first
+from rl_core.compare.runs import differing
+from rl_core.curves.breakdown import Drivers, Split, drivers, split
+from rl_core.curves.lens import Lens, Line, Overlay, RunView
+from rl_core.curves.listing import Listing, RunRow, by_wall_time, duration, time_unit, worst_first
 from rl_core.curves.run import Run
-from rl_core.curves.split import Split, split
 from rl_core.curves.summary import RunSummary, summarise
-from rl_core.curves.view import Line, Overlay, RunView
-from rl_core.curves.viewing import view_run
+from rl_core.curves.view import view_run
 from rlboard.curves import Curves, overlay_runs
 from rlboard.questions.base import Entry, ProjectData, Question
 from rlboard.questions.checkpoints import LINKED, RatedCheckpoints

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from db.store.ledger import Ledger
+from db.store.alerts import AlertHistory
 from rl_core.curves.listing import RunRow
 from rl_core.finding import SEVERITIES, Finding
 from rlboard.questions.agents import SummariseAgent
@@ -34,7 +34,9 @@ class Survey(Question[tuple[Subject, ...]]):
         )
 
 
-def _blank_subjects(page: str, sources: Sequence[Named], ledger: Ledger) -> dict[str, Subject]:
+def _blank_subjects(
+    page: str, sources: Sequence[Named], ledger: AlertHistory
+) -> dict[str, Subject]:
     """By name, each with what its keys are made from."""
     legacy = {id: name for id, (where, name) in ledger.legacy_names.items() if where == page}
     old = (opening.finding for opening in ledger.openings if not source_id(opening.finding))

@@ -2,8 +2,14 @@
 
 from collections.abc import Sequence
 
-from plots.agent import MOST_TOOLS, execution_times, metric_trend, success_rates
-from plots.agent_health import success_over_time, time_over_time
+from plots.agent import (
+    MOST_TOOLS,
+    execution_times,
+    metric_trend,
+    success_over_time,
+    success_rates,
+    time_over_time,
+)
 from rl_core.agent.summary import AgentSummary
 from rl_core.finding import Finding
 from rl_core.wording import formatted

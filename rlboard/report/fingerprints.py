@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from db.agent.digest import digest_rows
+from db.agent.foreign import digest_rows
 from db.decoding.table import Table, from_frame
 from db.readers.agent_database import AGENT_DATABASE, address_of
 from rl_core.agent.log import COLUMNS

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from db.editing import map_battles
 from db.errors import InputError
+from db.ingest.editing import map_battles
 from db.readers.battles.layout import Columns
 from db.readers.battles.tables import BATTLE_TABLE
-from db.readers.settings import SETTINGS
+from db.readers.dataset import SETTINGS
 from db.store.engine import open_store
 from db.store.files import FileRecord
 from rlboard.questions.base import ProjectData

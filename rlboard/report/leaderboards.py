@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from arena.audit.display import STATUS_WORDS
-from arena.leaderboard import Leaderboard
-from arena.wording import describe_control, describe_intervals
+from arena.audit.check import STATUS_WORDS
+from arena.ranking.leaderboard import Leaderboard
+from arena.ranking.wording import describe_control, describe_intervals
 from plots.arena_views import matrix_heatmap
 from plots.leaderboard import DRAWN_MODELS, rank_moves, rating_intervals
 from rl_core.wording import count_text, listed

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from arena.leaderboard import Leaderboard
+from arena.ranking.leaderboard import Leaderboard
 
 TRAINING = (
     "A run is judged by its training reward. The verdict says where it is now, from its last "

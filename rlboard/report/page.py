@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from plots.scripts import PLOTLY_JS, with_look
+from plots.theme import PLOTLY_JS, with_look
 from rl_core.curves.wording import finding_name
 from rl_core.finding import SEVERITIES, Finding
 from rlboard import __version__

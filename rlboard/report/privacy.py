@@ -6,8 +6,8 @@ from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
-from arena.options import ModelInfo
-from arena.roster import shown_names
+from arena.ranking.leaderboard import ModelInfo
+from arena.ranking.selection import shown_names
 from db.readers.dataset import distinct_names
 
 T = TypeVar("T")

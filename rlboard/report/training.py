@@ -3,12 +3,10 @@
 from collections.abc import Set
 from dataclasses import replace
 
-from plots.training.checkpoints import reward_and_ratings
-from plots.training.interactive import component_heatmap, panel_chart
-from plots.training.many import overlay_chart
+from plots.training import component_heatmap, overlay_chart, panel_chart, reward_and_ratings
 from rl_core.curves.checkpoints import RatedRun, standing
+from rl_core.curves.lens import Panel, RunView
 from rl_core.curves.listing import Listing, RunRow
-from rl_core.curves.view import Panel, RunView
 from rl_core.curves.wording import number, position, title
 from rlboard.questions.base import ProjectData
 from rlboard.questions.checkpoints import RatedCheckpoints

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from db.errors import InputError
-from db.urls import database_url, shown, sqlite_path
-from rl_core.agent.rewards import RewardWeights
+from db.store.connect import database_url, shown, sqlite_path
+from rl_core.agent.qlearning import RewardWeights
 from rlboard.service.feedback import FeedbackService
 from rlboard.service.rl import RLService
 

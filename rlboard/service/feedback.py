@@ -13,7 +13,7 @@ from db.agent.calls import (
     rate_call,
     recent_calls,
 )
-from db.agent.shares import rate_share
+from db.agent.episodes import rate_share
 from db.agent.sql import AgentDatabase, Sql, utc_now
 from rlboard.service import checks
 from rlboard.service.learner import apply_rating

@@ -8,9 +8,8 @@ from db.agent.episodes import add_ngrams
 from db.agent.progress import add_metric, add_metrics, read_counters, save_counters
 from db.agent.qtable import QTable, buffered_rewards, step_of, steps_by_id
 from db.agent.sql import Sql
-from rl_core.agent.cell import Step
-from rl_core.agent.ngrams import ngrams
-from rl_core.agent.replay import EVERY, draw_batch
+from rl_core.agent.qlearning import EVERY, draw_batch, ngrams
+from rl_core.agent.values import Step
 from rlboard.service.tuning import Tuning
 
 

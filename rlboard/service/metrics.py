@@ -6,7 +6,7 @@ from typing import Any
 
 from db.agent.progress import add_metrics, recent_metrics
 from db.agent.sql import AgentDatabase
-from rl_core.agent.learning import summarise_metric
+from rl_core.agent.policy import summarise_metric
 from rlboard.service import checks
 
 

@@ -5,12 +5,11 @@ from dataclasses import replace
 from typing import Any
 
 from db.agent.calls import Call, NewCall, add_call, session_calls, totals_of
-from db.agent.episodes import add_episode, closed_through, latest_episode
+from db.agent.episodes import add_episode, add_shares, closed_through, latest_episode
 from db.agent.qtable import find_context, save_context, step_of
-from db.agent.shares import add_shares
 from db.agent.sql import Sql
-from rl_core.agent.cell import Step
-from rl_core.agent.context import Context
+from rl_core.agent.qlearning import Context
+from rl_core.agent.values import Step
 from rlboard.service.learner import Learner, learn_sequence
 from rlboard.service.tuning import Tuning
 

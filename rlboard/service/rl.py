@@ -18,10 +18,9 @@ from db.agent.progress import read_counters
 from db.agent.qtable import save_context, step_of
 from db.agent.sql import Sql
 from db.errors import InputError
-from rl_core.agent.cell import Step
-from rl_core.agent.ngrams import next_tools, prefixes, sequence_key
+from rl_core.agent.qlearning import OUTCOMES, next_tools, prefixes, sequence_key
 from rl_core.agent.recommend import Belief, Recommendation, ToolRecord, recommend
-from rl_core.agent.rewards import OUTCOMES
+from rl_core.agent.values import Step
 from rlboard.service import checks
 from rlboard.service.feedback import FeedbackService
 from rlboard.service.learner import Learner

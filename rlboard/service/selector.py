@@ -12,9 +12,9 @@ from db.agent.progress import count_selection, read_counters, save_counters, sel
 from db.agent.qtable import evidence, find_context
 from db.agent.sql import AgentDatabase
 from db.errors import InputError
-from rl_core.agent.context import Context
-from rl_core.agent.exploration import STRATEGIES, epsilon_greedy, thompson, upper_bounds
+from rl_core.agent.qlearning import Context
 from rl_core.agent.recommend import Belief, beliefs, recommend
+from rl_core.agent.values import STRATEGIES, epsilon_greedy, thompson, upper_bounds
 from rlboard.service import checks
 from rlboard.service.tuning import Tuning
 

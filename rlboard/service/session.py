@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from db.errors import InputError
-from rl_core.agent.exploration import STRATEGIES
-from rl_core.agent.rewards import OUTCOMES
+from rl_core.agent.qlearning import OUTCOMES
+from rl_core.agent.values import STRATEGIES
 from rlboard.service import checks
 from rlboard.service.recorder import open_calls
 

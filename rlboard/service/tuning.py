@@ -14,9 +14,8 @@ from db.agent.progress import (
 )
 from db.agent.sql import Sql
 from db.errors import InputError
-from rl_core.agent.context import KEYWORDS
-from rl_core.agent.exploration import Schedule
-from rl_core.agent.rewards import REWARDS, RewardWeights
+from rl_core.agent.qlearning import KEYWORDS, REWARDS, RewardWeights
+from rl_core.agent.values import Schedule
 from rlboard.service import checks
 
 

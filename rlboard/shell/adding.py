@@ -6,10 +6,9 @@ import streamlit as st
 
 from db.decoding.disk import SQLITE_MAGIC
 from db.errors import InputError, StoreError
-from db.posted import upload
+from db.ingest.posted import keep_database, upload
 from db.readers.files import absolute
 from db.store.projects import Project, follow
-from db.uploads import keep_database
 from rlboard.runtime import current
 from rlboard.settings import data_folder
 from rlboard.shell.choices import choose

@@ -9,7 +9,7 @@ import plotly
 import plotly.graph_objects as go
 import streamlit as st
 
-from plots.scripts import with_look
+from plots.theme import with_look
 from rlboard.memo import Memo
 from rlboard.shell.viewer import viewer
 

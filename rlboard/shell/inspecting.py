@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from db.editing import remove, rename, restore
+from db.ingest.editing import remove, rename, restore
 from rlboard.questions.files import FileInfo, ListFiles, PreviewFile
 from rlboard.shell.blocks import caption, table
 from rlboard.shell.choices import Gone, pick_optional

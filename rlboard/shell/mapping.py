@@ -5,8 +5,8 @@ from typing import Any
 
 import streamlit as st
 
-from db.editing import forget_mapping, map_battles, map_names
-from db.posted import Batch, overwrite
+from db.ingest.editing import forget_mapping, map_battles, map_names
+from db.ingest.posted import Batch, overwrite
 from db.readers.battles.layout import Columns
 from db.readers.calls import CALL_TABLE
 from db.readers.checkpoints import CHECKPOINT_TABLE
@@ -38,7 +38,7 @@ def can_edit() -> bool:
 
 
 def edit(change: Callable[..., None], *arguments: Any) -> None:
-    """Apply one of `db.editing` to the viewer's project, and draw the page again."""
+    """Apply one of `db.ingest.editing` to the viewer's project, and draw the page again."""
     workspace = current().workspace
     try:
         change(workspace.store, workspace.project(viewer().project), *arguments)

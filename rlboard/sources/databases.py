@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from db.agent.fingerprint import fingerprint
+from db.agent.foreign import fingerprint
 from db.decoding.table import Table
 from db.errors import InputError
 from db.readers.agent_database import AGENT_DATABASE
 from db.readers.dataset import Dataset
-from db.urls import database_url, shown
+from db.store.connect import database_url, shown
 from rlboard.questions.base import Entry
 
 _RETRY_SECONDS = 15

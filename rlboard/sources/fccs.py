@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 from db.decoding.table import Table
 from db.errors import NotFound
 from db.readers.dataset import Dataset, Format, Kind
+from db.store.alerts import AlertHistory
 from db.store.files import FileRecord
-from db.store.ledger import Ledger
-from rl_core.agent.period import ALL_TIME
+from rl_core.agent.log import ALL_TIME
 from rl_core.agent.recommend import Recommendation
 from rlboard.memo import Memo
 from rlboard.questions.agents import LearningProgress, SummariseAgent
@@ -75,8 +75,8 @@ class FccsSource:
     def files(self) -> Sequence[FileRecord]:
         return ()
 
-    def ledger(self) -> Ledger:
-        return Ledger()
+    def ledger(self) -> AlertHistory:
+        return AlertHistory()
 
     def table(self, record: FileRecord) -> Table:
         raise NotFound("An FCCS server has no files.")

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from db.agent.rows import tidy
+from db.agent.frames import tidy
 from db.errors import InputError, SourceError
 from rl_core.agent.log import COLUMNS, AgentLog
 from rl_core.agent.recommend import Recommendation

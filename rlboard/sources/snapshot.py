@@ -11,12 +11,20 @@ from sqlalchemy import Engine
 
 from db.decoding.table import Table
 from db.errors import NotFound
-from db.readers.dataset import Dataset, Format, Kind, copies, distinct_names, long_name
+from db.readers.dataset import (
+    SETTINGS,
+    Dataset,
+    Format,
+    Kind,
+    copies,
+    distinct_names,
+    long_name,
+    settings_of,
+)
 from db.readers.registry import format_named
-from db.readers.settings import SETTINGS, settings_of
+from db.store.alerts import AlertHistory, load_history
 from db.store.chunks import Recent
 from db.store.files import FileRecord, count_records, list_files, load_tables
-from db.store.ledger import Ledger, load_ledger
 from db.store.projects import Project
 from rlboard.memo import Memo
 from rlboard.questions.base import Entry, Question
@@ -106,8 +114,8 @@ class Snapshot:
     def files(self) -> Sequence[FileRecord]:
         return self._files
 
-    def ledger(self) -> Ledger:
-        return load_ledger(self._store, self._project)
+    def ledger(self) -> AlertHistory:
+        return load_history(self._store, self._project)
 
     def recipe(self, question: Question[T]) -> tuple[Hashable, str, Callable[[], T]]:
         """The cache key of an answer, the version of the data behind it, and how to get it."""

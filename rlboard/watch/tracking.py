@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from statistics import median_low
 
-from db.store.ledger import Activity, Ledger, Opening, State
+from db.store.alerts import Activity, Alert, AlertHistory, State
 from rl_core.finding import Finding
 from rlboard.watch.subjects import Located, Subject, digest, source_id
 
@@ -32,7 +32,7 @@ class Look:
         return Look(now, self.quiet_seconds, self.first or self.now, self.now)
 
 
-def advance(ledger: Ledger, subjects: Sequence[Subject], look: Look) -> Ledger:
+def advance(ledger: AlertHistory, subjects: Sequence[Subject], look: Look) -> AlertHistory:
     activity = {}
     for subject in subjects:
         if known := _activity(ledger.activity.get(subject.key), subject, look):
@@ -41,7 +41,7 @@ def advance(ledger: Ledger, subjects: Sequence[Subject], look: Look) -> Ledger:
     unread = {key for s in subjects if s.size is None for key in (s.id, s.key)}
     openings = tuple(_openings(ledger.openings, found, unread, look))
     legacy = {s.id: (s.page, s.legacy_name) for s in subjects if s.legacy_name}
-    return Ledger(activity, openings, ledger.muted, {**legacy, **ledger.legacy_names})
+    return AlertHistory(activity, openings, ledger.muted, {**legacy, **ledger.legacy_names})
 
 
 def findings(subjects: Sequence[Subject], activity: Mapping[str, Activity]) -> Iterator[Located]:
@@ -92,14 +92,14 @@ def _state(known: Activity, subject: Subject, look: Look) -> State:
     return "quiet" if silence > patience and (settled or known.state == "quiet") else "live"
 
 
-def _subject_of(opening: Opening) -> str:
+def _subject_of(opening: Alert) -> str:
     found = opening.finding
     return source_id(found) or digest(found["page"], found["subject"])
 
 
 def _openings(
-    old: Sequence[Opening], found: Mapping[str, Located], unread: set[str], look: Look
-) -> Iterator[Opening]:
+    old: Sequence[Alert], found: Mapping[str, Located], unread: set[str], look: Look
+) -> Iterator[Alert]:
     latest = {opening.key: opening for opening in old}
     going_on = set()
     for opening in old:
@@ -114,6 +114,4 @@ def _openings(
             resolved = resolved or look.now
         if resolved is None or look.now - resolved < RESOLVED_FOR:
             yield replace(opening, resolved=resolved)
-    yield from (
-        Opening(key, asdict(f), look.now) for key, f in found.items() if key not in going_on
-    )
+    yield from (Alert(key, asdict(f), look.now) for key, f in found.items() if key not in going_on)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 from db.errors import NotFound, StoreError
-from db.store.ledger import update_ledger
+from db.store.alerts import update_history
 from db.store.projects import Project
 from rlboard.questions.survey import Survey
 from rlboard.settings import Settings
@@ -72,7 +72,7 @@ class Watcher:
         subjects = self._workspace.snapshot(project.name).ask(Survey())
         last = self._looks.get(project.id)
         look = last.followed_by(now) if last else Look(now, self._quiet_seconds)
-        ledger = update_ledger(store, project, lambda old: advance(old, subjects, look))
+        ledger = update_history(store, project, lambda old: advance(old, subjects, look))
         self._looks[project.id] = look
         if self._webhook and project.origin != "demo":
             self._webhook.announce(store, project.name, ledger)

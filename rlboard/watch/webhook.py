@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlencode
 import requests
 from sqlalchemy import Engine
 
-from db.store.ledger import Ledger, Opening, claim, never_claimed, release
+from db.store.alerts import Alert, AlertHistory, claim, never_claimed, release
 from rlboard.watch.subjects import Located
 
 _IN_A_MESSAGE, _LONGEST = 10, 500
@@ -45,7 +45,7 @@ class Webhook:
         #: The ids of the openings in messages that were refused for good.
         self._refused: set[int | None] = set()
 
-    def announce(self, store: Engine, project: str, ledger: Ledger) -> None:
+    def announce(self, store: Engine, project: str, ledger: AlertHistory) -> None:
         """One message at most. What does not fit waits for the next look."""
         now = time.time()
         due = self._due(store, ledger, now)
@@ -60,7 +60,7 @@ class Webhook:
             # The claim keeps them news however long this lasts, and makes other processes wait too.
             claim(store, due, now, max(now, self._asked_to_wait_until))
 
-    def _due(self, store: Engine, ledger: Ledger, now: float) -> list[Opening]:
+    def _due(self, store: Engine, ledger: AlertHistory, now: float) -> list[Alert]:
         """The worst first."""
         waiting = [
             opening
@@ -72,7 +72,7 @@ class Webhook:
         due = [opening for opening in waiting if opening.id not in no_news]
         return sorted(due, key=lambda opening: opening.finding["severity"] != "critical")
 
-    def _note(self, failure: Failure | None, sent: Sequence[Opening]) -> None:
+    def _note(self, failure: Failure | None, sent: Sequence[Alert]) -> None:
         if failure is None:
             self.trouble, self._pause = None, _FIRST_RETRY_SECONDS
             self._refused.clear()
@@ -130,7 +130,7 @@ def _seconds(retry_after: str) -> float:
     return min(seconds, _LONGEST_RETRY_AFTER_SECONDS) if seconds > 0 else 0.0
 
 
-def message(project: str, opened: Sequence[Opening], public_url: str | None) -> str:
+def message(project: str, opened: Sequence[Alert], public_url: str | None) -> str:
     lines = [f"rlboard, project {_inert(project)}:"]
     for opening in opened:
         found = Located(**opening.finding)

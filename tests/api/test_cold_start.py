@@ -3,7 +3,7 @@ import threading
 import pytest
 from starlette.testclient import TestClient
 
-from db import follower
+from db.ingest import follower
 from rlboard.api.mount import Api
 from rlboard.runtime import Launch, Runtime
 from rlboard.settings import load_settings

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from arena.battles import Battles
+from arena.battles.log import Battles
 
 
 @pytest.fixture

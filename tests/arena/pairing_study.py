@@ -5,10 +5,10 @@
 
 import numpy as np
 
-from arena.battles import Battles, concat
-from arena.intervals import IntervalOptions
-from arena.planning import plan
-from arena.ranking import fit_battles
+from arena.battles.log import Battles, concat
+from arena.fitting.intervals import IntervalOptions
+from arena.ranking.fit import fit_battles
+from arena.ranking.planning import plan
 
 MODELS, SPREAD, FIRST_BATTLES = 20, 150, 1000
 NAMES = np.array([f"m{i:02}" for i in range(MODELS)])

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arena.anchors import Anchor
-from arena.battles import Battles
-from arena.intervals import IntervalOptions
-from arena.ranking import rank_battles
+from arena.battles.log import Battles
+from arena.fitting.intervals import IntervalOptions
+from arena.fitting.scale import Anchor
+from arena.ranking.fit import rank_battles
 
 MODELS = st.sampled_from("abcdefg")
 ROWS = st.lists(

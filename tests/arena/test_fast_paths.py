@@ -9,13 +9,16 @@ import pyarrow as pa
 import pytest
 from scipy.sparse import csr_array
 
-from arena import connectivity, labels, linear, ranks, units
-from arena.battles import Battles
-from arena.bootstrap import LAST_STEP, bootstrap, normal_draws
-from arena.bradley_terry import fit, gap_variance, inverse_information, refit_many
-from arena.pairs import count_pairs, count_records
-from arena.progress import listening, stepping
-from arena.sandwich import gram, sandwich
+from arena.battles import log
+from arena.battles import pairs as connectivity
+from arena.battles.log import Battles
+from arena.battles.pairs import count_pairs, count_records
+from arena.fitting import bradley_terry, clusters
+from arena.fitting.bradley_terry import fit, gap_variance, inverse_information, refit_many
+from arena.fitting.clusters import gram, sandwich
+from arena.fitting.intervals import LAST_STEP, bootstrap, normal_draws
+from arena.ranking import standings
+from rl_core.progress import listening, stepping
 
 
 def random_battles(size, count, weights=(1.0,), seed=0):
@@ -72,7 +75,7 @@ def test_each_bootstrap_round_is_a_plain_fit_with_its_prompts_weights(count, pro
     battles, prompt = random_battles(6, count), np.arange(count) % prompts
     pairs, *fit_ = fitted(battles)
     rounds = bootstrap(
-        pairs, units.count_units(battles, prompt), *fit_, 5, np.random.default_rng(1)
+        pairs, clusters.count_units(battles, prompt), *fit_, 5, np.random.default_rng(1)
     )
     weights = np.random.default_rng(1).standard_gamma(np.ones((5, prompts))).clip(1e-4)
     assert rounds == pytest.approx(
@@ -91,7 +94,7 @@ def test_a_round_that_all_but_drops_a_model_still_refits_it(record):
 
 @pytest.mark.parametrize("weights", [(1.0,), (0.1, 1.0, 2.0)])
 def test_the_sandwich_in_blocks_is_the_sum_over_units(weights, monkeypatch):
-    monkeypatch.setattr(units, "UNITS_PER_BLOCK", 7)
+    monkeypatch.setattr(clusters, "UNITS_PER_BLOCK", 7)
     battles = random_battles(6, 300, weights)
     cluster = np.random.default_rng(2).integers(-30, 150, 300).clip(-1)
     pairs, strength, _, bread = fitted(battles)
@@ -100,7 +103,7 @@ def test_the_sandwich_in_blocks_is_the_sum_over_units(weights, monkeypatch):
     weighted, alone = score * battles.weight[:, None], cluster < 0
     sums = np.array([weighted[cluster == c].sum(axis=0) for c in range(150)])
     meat = sums.T @ sums + weighted[alone].T @ score[alone]
-    found = sandwich(pairs, units.count_units(battles, cluster), strength, bread)
+    found = sandwich(pairs, clusters.count_units(battles, cluster), strength, bread)
     assert found == pytest.approx(bread @ meat @ bread)
 
 
@@ -108,11 +111,11 @@ def test_the_sandwich_in_blocks_is_the_sum_over_units(weights, monkeypatch):
 def test_skipping_draws_leaves_the_margin_for_being_clearly_better_as_it_is(unevenness):
     covariance = np.diag(np.random.default_rng(0).lognormal(0, unevenness, 20)) + 0.3
     error = np.sqrt(gap_variance(covariance))
-    draws = normal_draws(covariance, ranks.DRAWS, np.random.default_rng(0))
+    draws = normal_draws(covariance, standings.DRAWS, np.random.default_rng(0))
     largest = (abs(draws[:, None] - draws[..., None]) / (error + np.eye(20))).max(axis=(1, 2))
     for share, better in ((1.0001, True), (0.9999, False)):
         strength = np.eye(20)[0] * share * np.quantile(largest, 0.95) * error[0, 1]
-        assert ranks.clearly_better(strength, covariance)[0, 1] == better
+        assert standings.clearly_better(strength, covariance)[0, 1] == better
 
 
 @pytest.mark.parametrize("filled", [0.01, 0.9])
@@ -136,10 +139,10 @@ def test_chains_by_products_are_those_that_scipy_finds(seed, monkeypatch):
 @pytest.mark.parametrize("odd", ["7", "007", " 7", "", None, "+7", "0x7", "9" * 30, "٧", "q"])
 @pytest.mark.parametrize("kind", ["str", pd.ArrowDtype(pa.string())])
 def test_labels_are_the_trimmed_cells_even_of_ids_read_as_numbers(odd, kind, monkeypatch):
-    monkeypatch.setattr(labels, "MANY_ROWS", 1)
+    monkeypatch.setattr(log, "MANY_ROWS", 1)
     cells = ["10", "7", "0", "9"] * 30 + [odd]
     trimmed = [(cell or "").strip() for cell in cells]
-    found, values = labels.Labels.of(pd.Series(cells, dtype=kind)), sorted(set(trimmed) - {""})
+    found, values = log.Labels.of(pd.Series(cells, dtype=kind)), sorted(set(trimmed) - {""})
     assert found.values.tolist() == values
     assert found.codes.tolist() == [values.index(cell) if cell else -1 for cell in trimmed]
 
@@ -166,7 +169,7 @@ def test_a_listener_hears_nested_steps_and_their_end():
 def test_many_models_get_the_strengths_that_a_direct_solve_gives(weights, monkeypatch):
     battles = random_battles(120, 20_000, weights)
     iterated = fitted(battles)[1]
-    monkeypatch.setattr(linear, "MANY_UNKNOWNS", 1000)
+    monkeypatch.setattr(bradley_terry, "MANY_UNKNOWNS", 1000)
     assert iterated == pytest.approx(fitted(battles)[1], abs=1e-9)
 
 
@@ -174,8 +177,12 @@ def test_conjugate_gradients_solve_a_full_arena_and_hand_a_chain_to_the_direct_s
     wanted = np.random.default_rng(0).normal(size=120)
     full = np.diag(np.arange(121.0, 241)) - 1
     chain = 2 * np.eye(120) - np.eye(120, k=1) - np.eye(120, k=-1)
-    assert linear.conjugate_gradients(full, full @ wanted) == pytest.approx(wanted, abs=1e-10)
-    assert linear.conjugate_gradients(chain, chain @ wanted) is None
-    assert linear.solve(chain[None], (chain @ wanted)[None])[0] == pytest.approx(wanted, abs=1e-9)
+    assert bradley_terry.conjugate_gradients(full, full @ wanted) == pytest.approx(
+        wanted, abs=1e-10
+    )
+    assert bradley_terry.conjugate_gradients(chain, chain @ wanted) is None
+    assert bradley_terry.solve(chain[None], (chain @ wanted)[None])[0] == pytest.approx(
+        wanted, abs=1e-9
+    )
     with pytest.raises(np.linalg.LinAlgError):
-        linear.solve(np.zeros((1, 120, 120)), wanted[None])
+        bradley_terry.solve(np.zeros((1, 120, 120)), wanted[None])

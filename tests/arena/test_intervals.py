@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from arena.errors import RankingError
-from arena.intervals import IntervalOptions, choose_method
-from arena.ranking import rank_battles
+from arena.fitting.intervals import IntervalOptions, choose_method
+from arena.ranking.fit import rank_battles
 
 RATINGS = np.array([1100, 1050, 1000, 950, 900])
 

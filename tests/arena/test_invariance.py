@@ -4,9 +4,9 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from arena.battles import Battles
-from arena.intervals import IntervalOptions
-from arena.ranking import rank_battles
+from arena.battles.log import Battles
+from arena.fitting.intervals import IntervalOptions
+from arena.ranking.fit import rank_battles
 
 NAMES = "abcde"
 ROW = st.tuples(st.sampled_from(NAMES), st.sampled_from(NAMES), st.sampled_from([1, 0, 0.5]))

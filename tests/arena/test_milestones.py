@@ -3,10 +3,9 @@ from math import log10
 import pandas as pd
 import pytest
 
-from arena.anchors import Anchor
-from arena.battles import Battles
-from arena.experiments import Experiment
-from arena.milestones import rank_experiments
+from arena.battles.log import Battles
+from arena.fitting.scale import Anchor, Experiment
+from arena.ranking.genarena import rank_experiments
 
 MILESTONE, LATER = "GenArena_20250101", "a_20250201"
 ROWS = [

@@ -3,10 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from arena.anchors import Anchor
-from arena.intervals import IntervalOptions
-from arena.planning import plan
-from arena.ranking import fit_battles
+from arena.fitting.intervals import IntervalOptions
+from arena.fitting.scale import Anchor
+from arena.ranking.fit import fit_battles
+from arena.ranking.planning import plan
 from tests.arena.pairing_study import misorder
 
 

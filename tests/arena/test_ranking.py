@@ -7,10 +7,10 @@ import pytest
 from pytest import approx  # noqa: PT013
 from scipy.optimize import minimize
 
-from arena.battles import Battles, concat
+from arena.battles.log import Battles, concat
 from arena.errors import RankingError
-from arena.intervals import IntervalOptions
-from arena.ranking import rank_battles
+from arena.fitting.intervals import IntervalOptions
+from arena.ranking.fit import rank_battles
 
 RATINGS = [1150, 1050, 950, 850]
 CORE = [("a", "b", 30), ("b", "a", 10), ("b", "c", 30), ("c", "b", 10)]

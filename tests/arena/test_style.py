@@ -9,13 +9,13 @@ from scipy.special import expit
 from scipy.stats import t
 
 import rlboard
-from arena.anchors import Anchor
-from arena.battles import Battles, concat
+from arena.battles.log import Battles, concat
 from arena.errors import RankingError
-from arena.intervals import IntervalOptions
-from arena.ranking import fit_battles
-from arena.style import Style, contrast
-from arena.style_rows import Rows
+from arena.fitting.intervals import IntervalOptions
+from arena.fitting.scale import Anchor
+from arena.fitting.style import Style, contrast
+from arena.fitting.style_rows import Rows
+from arena.ranking.fit import fit_battles
 
 POINTS = 400 / log(10)
 RATINGS = np.array([1100, 1050, 1000, 950, 900])
@@ -53,7 +53,7 @@ def regression(battles, x):
 
 @pytest.mark.parametrize("block", [700, 10_000])
 def test_ratings_and_coefficients_are_those_of_a_logistic_regression(simulate, block, monkeypatch):
-    monkeypatch.setattr("arena.style_rows.BLOCK_ROWS", block)
+    monkeypatch.setattr("arena.fitting.style_rows.BLOCK_ROWS", block)
     battles, x = wordy(simulate, 3000)
     row = np.arange(3000)
     battles = replace(
@@ -83,8 +83,8 @@ def test_intervals_are_the_textbook_cluster_robust_ones(simulate, method, slack)
 @pytest.mark.parametrize(("block", "kept"), [(7, 0), (64, 10_000), (10_000, 0)])
 @pytest.mark.parametrize("prompts", [2, 40, 900])
 def test_sums_in_blocks_are_those_of_the_dense_design(simulate, block, kept, prompts, monkeypatch):
-    monkeypatch.setattr("arena.style_rows.BLOCK_ROWS", block)
-    monkeypatch.setattr("arena.style_rows.KEPT_ROWS", kept)
+    monkeypatch.setattr("arena.fitting.style_rows.BLOCK_ROWS", block)
+    monkeypatch.setattr("arena.fitting.style_rows.KEPT_ROWS", kept)
     (battles, x), rng = wordy(simulate, 500), np.random.default_rng(1)
     battles = replace(battles, weight=rng.choice([0.5, 1, 3], 500))
     cluster = rng.integers(-prompts // 4, prompts, 500).clip(-1)
@@ -110,8 +110,8 @@ def test_small_blocks_fetched_anew_give_the_intervals_of_one_block(simulate, met
         return np.array([(m.ci_lower, m.ci_upper) for m in (*board.models, *board.controls)])
 
     whole = figures()
-    monkeypatch.setattr("arena.style_rows.BLOCK_ROWS", 37)
-    monkeypatch.setattr("arena.style_rows.KEPT_ROWS", 0)
+    monkeypatch.setattr("arena.fitting.style_rows.BLOCK_ROWS", 37)
+    monkeypatch.setattr("arena.fitting.style_rows.KEPT_ROWS", 0)
     assert figures() == pytest.approx(whole, abs=1e-8)
 
 

@@ -9,7 +9,7 @@ from tests.serving import ROOT, serving
 
 HELD_SERVER = """
 import pathlib, time
-from arena.progress import stepping
+from rl_core.progress import stepping
 from rlboard.cli.main import main
 from rlboard.questions.arenas import ArenaLeaderboard
 

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from db.connect import on_network_file_system
 from db.decoding.disk import read_only_uri
+from db.store.connect import on_network_file_system
 
 
 class Posix(PurePosixPath):

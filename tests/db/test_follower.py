@@ -10,11 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sqlalchemy import func, select, text
 
-from db.connect import writing
 from db.decoding import decode as decoding
 from db.decoding.decode import read_table
 from db.errors import StoreError
-from db.follower import Follower
+from db.ingest.follower import Follower
+from db.store.connect import writing
 from db.store.engine import VERSION_TABLE, open_store
 from db.store.files import list_files, load_tables
 from db.store.projects import ensure_project, follow
@@ -60,7 +60,7 @@ def log(database, tmp_path):
 
 def test_an_append_to_a_long_file_decodes_only_what_is_new(log, monkeypatch):
     log.write(LONG)
-    monkeypatch.setattr("db.ingest.decode", None)
+    monkeypatch.setattr("db.ingest.changes.decode", None)
     for step in range(40_000, 40_070):
         table = log.write(f"{step},1\n", "a")
     assert table.numbers("step").values.tolist() == list(range(40_070))
@@ -130,7 +130,7 @@ def test_two_processes_store_a_shared_file_once(log, database, monkeypatch):
     other = Followed(database, log.path)
     stale = [log.record]
     log.write("40000,1\n", "a")
-    monkeypatch.setattr("db.follower.list_files", lambda *_: stale)
+    monkeypatch.setattr("db.ingest.follower.list_files", lambda *_: stale)
     assert len(other.table()) == 40_001
 
 

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 from sqlalchemy import func, select
 
-from db.connect import reading
 from db.decoding.conventions import Conventions, stating
-from db.posted import upload
+from db.ingest.posted import upload
+from db.store.connect import reading
 from db.store.engine import open_store
 from db.store.files import load_tables
 from db.store.schema import chunks

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from db.errors import StoreError
-from db.posted import Batch, post
+from db.ingest.posted import Batch, post
 from db.readers.runs.any_log import ANY_LOG
 from rlboard.cli.main import app, main
 from tests.faults.scenes import append, following, steps, tree, write_log, write_tree

@@ -12,8 +12,7 @@ from pathlib import Path
 
 from sqlalchemy import Engine, event
 
-from db import connect
-from db.store import chunks
+from db.store import chunks, connect
 from rlboard.cli.main import app
 from tests.faults.scenes import append, following, rows, write_log, write_tree
 

@@ -3,10 +3,10 @@
 import pytest
 from sqlalchemy import select, update
 
-from db.connect import reading, writing
 from db.errors import InputError
-from db.posted import Batch, post, upload
+from db.ingest.posted import Batch, post, upload
 from db.readers.runs.any_log import ANY_LOG
+from db.store.connect import reading, writing
 from db.store.schema import chunks
 from rlboard.questions.files import Failures, PreviewFile, TakeInventory
 from rlboard.questions.reports import BuildReport

@@ -9,8 +9,8 @@ from types import SimpleNamespace
 import pytest
 from sqlalchemy import func, select
 
-from db import follower, ingest
 from db.errors import StoreError
+from db.ingest import changes, follower
 from db.store import chunks as chunk_store
 from db.store.schema import chunks
 from rlboard.questions.arenas import ArenaLeaderboard, Selection
@@ -129,7 +129,7 @@ def test_an_undecodable_name_on_the_command_line_is_refused(tmp_path, cli):
 @pytest.mark.parametrize(
     ("module", "function", "error", "said"),
     [
-        (ingest, "decode", MemoryError(), "a.csv: it is too large for this machine's memory"),
+        (changes, "decode", MemoryError(), "a.csv: it is too large for this machine's memory"),
         (chunk_store, "_pack", MemoryError(), "a.csv: it is too large for this machine's memory"),
         (chunk_store, "_pack", StoreError("No room for it."), "No room for it."),
     ],

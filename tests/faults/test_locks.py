@@ -10,8 +10,8 @@ from contextlib import closing, contextmanager, suppress
 import pytest
 from sqlalchemy import text
 
-from db.agent.fingerprint import fingerprint
-from db.connect import StoreBusy, reading, writing
+from db.agent.foreign import fingerprint
+from db.store.connect import StoreBusy, reading, writing
 from db.store.engine import open_store
 from rlboard import RLService, curve, load_state
 from tests.api.conftest import Api
@@ -124,7 +124,7 @@ with connect.writing(open_store({url!r}), {lock}):
 
 
 def test_a_write_behind_a_frozen_process_gives_up(database, monkeypatch):
-    monkeypatch.setattr("db.connect._WAIT_SECONDS", 0.2)
+    monkeypatch.setattr("db.store.connect._WAIT_SECONDS", 0.2)
     store = open_store(database)
     with frozen_writer(database, 1), pytest.raises(StoreBusy, match="Another program is writing"):
         writing(store, 1).__enter__()
@@ -137,7 +137,7 @@ def test_postgresql_frees_the_lock_of_a_frozen_process(postgres):
 
 
 def test_a_read_behind_a_frozen_migration_gives_up(postgres, monkeypatch):
-    monkeypatch.setattr("db.connect._WAIT_SECONDS", 0.2)
+    monkeypatch.setattr("db.store.connect._WAIT_SECONDS", 0.2)
     url = postgres.new_database()
     store = open_store(url)
     with open_store(url).begin() as other:

@@ -21,7 +21,7 @@ def store(tmp_path, log, monkeypatch):
     path = tmp_path / "store.db"
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("RLBOARD_STORE", str(path))
-    monkeypatch.setattr("db.connect._WAIT_SECONDS", 0.05)
+    monkeypatch.setattr("db.store.connect._WAIT_SECONDS", 0.05)
     following(path, log).store.dispose()
     return path
 

@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from db.editing import remove, rename
+from db.ingest.editing import remove, rename
 from rlboard.layout import ROOT
 from rlboard.runtime import Launch, Runtime
 from rlboard.settings import load_settings

@@ -1,7 +1,7 @@
 import pytest
 
 from arena.audit.check import Check, Figure, Legend
-from arena.planning import Plan, Suggestion
+from arena.ranking.planning import Plan, Suggestion
 from plots.audit import check_figures, next_battles
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from arena.battles import Battles
-from arena.ranking import rank_battles
+from arena.battles.log import Battles
+from arena.ranking.fit import rank_battles
 from plots.leaderboard import rating_intervals
 
 

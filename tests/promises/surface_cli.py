@@ -9,7 +9,7 @@ from typing import Literal, get_args, get_origin
 import typer
 
 from rl_core.curves.checks import CHECKS
-from rl_core.curves.verdict import VERDICTS
+from rl_core.curves.summary import VERDICTS
 from rlboard.cli.main import app, main
 from tests.promises.json_keys import keys_of
 

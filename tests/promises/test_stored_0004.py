@@ -10,8 +10,8 @@ import psycopg2
 import pytest
 
 import rlboard
-from db.posted import upload
-from db.store.ledger import Activity, load_ledger
+from db.ingest.posted import upload
+from db.store.alerts import Activity, load_history
 from db.store.projects import followed
 from rlboard.client.spool import spool_folder
 from rlboard.questions.run_logs import every_run
@@ -165,7 +165,7 @@ def test_findings_keep_their_history_and_mutes_and_runs_their_activity(board):
     assert history["diverged", "non_finite"] == ("muted", NOON + 10, None)
     assert history["mended", "non_finite"] == ("resolved", NOON + 10, NOON + 30)
     assert history["growing", "stalled"] == ("open", NOON + 1000, None)
-    ledger = load_ledger(board.workspace.store, board.workspace.project("team"))
+    ledger = load_history(board.workspace.store, board.workspace.project("team"))
     assert [o.finding["subject"] for o in ledger.openings if o.announced] == ["diverged"]
     assert Activity("quiet", 3, NOON + 60, NOON + 60, (30,)) in ledger.activity.values()
     watched = board.post("/api/v1/ask/MorningOverview", {}, **TEAM)["subjects"]

@@ -14,12 +14,12 @@ from contextlib import closing
 from pathlib import Path
 
 import rlboard
-from db import editing
-from db.posted import Batch, overwrite, upload
+from db.ingest import editing
+from db.ingest.posted import Batch, overwrite, upload
 from db.readers.battles.layout import Columns
 from db.readers.checkpoints import CHECKPOINT_TABLE
 from db.readers.runs.any_log import ANY_LOG
-from db.store.ledger import claim, release, update_ledger
+from db.store.alerts import claim, release, update_history
 from rlboard.client.batches import Stream
 from rlboard.client.spool import Spool
 from rlboard.questions.survey import Survey
@@ -48,7 +48,7 @@ def write_files(board, logs):
     def look(at):
         subjects = board.workspace.snapshot("team").ask(Survey())
         now = Look(NOON + at, 600, NOON, NOON + at - 1)
-        return update_ledger(*place, lambda ledger: advance(ledger, subjects, now))
+        return update_history(*place, lambda ledger: advance(ledger, subjects, now))
 
     for name, data in long_logs(140).items():
         (logs / name).parent.mkdir(exist_ok=True)

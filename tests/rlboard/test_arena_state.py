@@ -195,7 +195,7 @@ def test_a_model_that_never_won_is_last_and_no_milestone_fixes_it(logs):
 
 
 def test_a_fit_that_does_not_converge_says_so(logs, monkeypatch):
-    monkeypatch.setattr("arena.bradley_terry.MAX_STEPS", 1)
+    monkeypatch.setattr("arena.fitting.bradley_terry.MAX_STEPS", 1)
     with pytest.raises(ValueError, match="did not converge"):
         rebuild_state_from_logs(logs)
 

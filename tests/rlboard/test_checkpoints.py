@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import rlboard
-from rl_core.curves.checkpoint_names import Saved, parse_checkpoint, runs_called
+from rl_core.curves.checkpoints import Saved, parse_checkpoint, runs_called
 from rlboard.questions.checkpoints import RatedCheckpoints
 from rlboard.questions.runs import RunSummaries
 

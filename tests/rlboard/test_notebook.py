@@ -9,8 +9,7 @@ import pandas as pd
 import pytest
 
 from plots.leaderboard import rating_intervals
-from plots.training.interactive import reward_curve
-from plots.training.many import overlay_chart
+from plots.training import overlay_chart, reward_curve
 from rlboard import curve, rank
 from rlboard.curves import Curves
 from rlboard.questions.arenas import ArenaLeaderboard, Selection

@@ -1,7 +1,7 @@
 import pytest
 
 from db.errors import InputError
-from db.urls import database_url, shown
+from db.store.connect import database_url, shown
 from rlboard.settings import load_settings
 
 

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from arena.progress import listening, stepping
+from rl_core.progress import listening, stepping
 from rlboard.underway import underway, working
 
 

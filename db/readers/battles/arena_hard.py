@@ -8,8 +8,7 @@ import pyarrow as pa
 
 from db.decoding.table import Table
 from db.readers.battles.layout import Columns
-from db.readers.battles.log import BattleLog
-from db.readers.battles.tables import read_battle_table
+from db.readers.battles.tables import BattleLog, read_battle_table
 from db.readers.dataset import Dataset, Format
 
 _STRONG_WEIGHT = 3

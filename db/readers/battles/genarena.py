@@ -11,15 +11,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from arena.anchors import Anchor
-from arena.battles import Battles, concat
-from arena.experiments import Experiment
-from arena.scale import LARGEST_RATING
+from arena.battles.log import Battles, concat
+from arena.fitting.scale import LARGEST_RATING, Anchor, Experiment
 from db.decoding.limits import check_models
 from db.decoding.table import Problem, Table
 from db.readers.battles.layout import Columns
-from db.readers.battles.log import BattleLog, no_battles
-from db.readers.battles.tables import battles_in
+from db.readers.battles.tables import BattleLog, battles_in, no_battles
 from db.readers.dataset import Dataset, Format
 
 LOGS = "pk_logs"
@@ -156,3 +153,22 @@ def _counts(path: Path) -> bool:
 
 
 GENARENA = Format("genarena", "battles", in_tree, read_tree, subset_folder, lambda home: home.name)
+
+
+_KEY = ("model_a", "model_b", "sample_index")
+_CALLS = {"original_call/raw_response": "", "swapped_call/raw_response": "With sides swapped: "}
+
+
+def judge_texts(dataset: Dataset) -> dict[tuple[str, ...], tuple[str, ...]]:
+    """By experiment, the two models and the sample."""
+    texts: dict[tuple[str, ...], tuple[str, ...]] = {}
+    for table in dataset.tables:
+        calls = [column for column in _CALLS if column in table.columns]
+        if calls and all(column in table.columns for column in _KEY):
+            columns = (table.text(column).to_pylist() for column in (*_KEY, *calls))
+            for a, b, sample, *said in zip(*columns, strict=True):
+                labelled = (
+                    _CALLS[call] + text for call, text in zip(calls, said, strict=True) if text
+                )
+                texts[table.path.parent.parent.name, a, b, sample] = tuple(labelled)
+    return texts

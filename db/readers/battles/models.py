@@ -5,7 +5,7 @@ import re
 
 import pandas as pd
 
-from arena.options import ModelInfo
+from arena.ranking.leaderboard import ModelInfo
 from db.decoding.table import Table, from_frame
 from db.errors import InputError
 

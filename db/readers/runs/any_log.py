@@ -4,11 +4,9 @@ from dataclasses import replace
 
 from db.decoding.table import Table
 from db.readers.dataset import Dataset, Format
-from db.readers.runs.assembly import RunLog, assemble
-from db.readers.runs.columns import sort_columns
-from db.readers.runs.held_out import part_held_out
-from db.readers.runs.naming import run_label
-from rl_core.curves.doubt import doubt
+from db.readers.runs.assembly import RunLog, assemble, run_label
+from db.readers.runs.columns import part_held_out, sort_columns
+from rl_core.curves.recognition import doubt
 
 
 def matches(table: Table) -> bool:

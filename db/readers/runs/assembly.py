@@ -1,22 +1,42 @@
 """From a table's columns to runs: the steps that every tabular log shares."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from db.decoding.table import Problem, Table, Values
 from db.errors import InputError
-from db.readers.dataset import Dataset
-from db.readers.runs.columns import Columns, text_columns
-from db.readers.runs.splitting import Part, identifying_columns, part_names, split
+from db.readers.dataset import Dataset, file_label
+from db.readers.runs.columns import (
+    Columns,
+    Part,
+    identifying_columns,
+    part_names,
+    split,
+    text_columns,
+)
 from rl_core.curves import names
-from rl_core.curves.axis import choose_x
-from rl_core.curves.history import History, Pattern, history
 from rl_core.curves.names import RECORD_NUMBER
-from rl_core.curves.run import Run, Series
+from rl_core.curves.recognition import choose_x
+from rl_core.curves.run import History, Pattern, Run, Series, history
 from rl_core.curves.wording import position
 from rl_core.typing import FloatArray, IntArray
+
+_SAME_FOR_EVERY_RUN = frozenset({"progress", "result", "monitor", "trainer_state"})
+_UPLOAD_FOLDER = re.compile(r"uploaded:[0-9a-f]{16}")
+
+
+def run_label(home: Path) -> str:
+    label = file_label(home)
+    return folder_label(home.parent, label) if label in _SAME_FOR_EVERY_RUN else label
+
+
+def folder_label(folder: Path, otherwise: str = "events") -> str:
+    return folder.name if folder.name and not _UPLOAD_FOLDER.fullmatch(folder.name) else otherwise
+
 
 MOST_PROBLEMS_LISTED = 100
 

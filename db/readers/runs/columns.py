@@ -1,12 +1,15 @@
-"""A table's columns sorted into numbers, categories and time."""
+"""A table's columns sorted into numbers, categories and time, and its rows into runs."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from db.decoding.table import Problem, Table, Values
+from db.errors import InputError
 from rl_core.curves import names
-from rl_core.typing import IntArray
+from rl_core.curves.names import run_columns
+from rl_core.spelling import alike_names_note
+from rl_core.typing import BoolArray, IntArray
 
 MOST_CATEGORIES = 200
 _SAMPLE = 2_000
@@ -99,3 +102,104 @@ def _add_text(columns: Columns, name: str) -> None:
         columns.numbers[name] = columns.table.flags(name)
     elif filled:
         columns.categories[name] = found
+
+
+MOST_RUNS = 2_000
+_TOO_FEW_TO_TELL = 10
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """The rows of one run, and its value in each column that tells runs apart."""
+
+    identity: dict[str, str]
+    rows: IntArray
+
+    @property
+    def key(self) -> str:
+        """Unlike its name, this does not depend on the other runs in the table."""
+        return " ".join(f"{key}={value}" for key, value in sorted(self.identity.items()) if value)
+
+
+def identifying_columns(table: Table, by: str | None) -> tuple[list[str], list[str]]:
+    """The columns that tell runs apart, and notes on any that only seem to."""
+    chosen, notes = [table.require(by)] if by else [], []
+    for name in run_columns(table.columns):
+        if name in chosen:
+            continue
+        if len(table) > _TOO_FEW_TO_TELL and 2 * len(table.codes(name)[1]) > len(table):
+            notes.append(f"{name} is new in most records, so it is not taken to name runs.")
+        else:
+            chosen.append(name)
+    for name in chosen:
+        notes += (f"{name}: {note}" for note in alike_names_note(table.codes(name)[1], "runs"))
+    return chosen, notes
+
+
+def split(table: Table, columns: list[str]) -> list[Part]:
+    """In order of first appearance."""
+    coded = {name: table.codes(name) for name in columns}
+    group = np.zeros(len(table), np.intp)
+    for codes, distinct in coded.values():
+        group = np.unique(group * len(distinct) + codes, return_inverse=True)[1]
+    if group.max() >= MOST_RUNS:
+        raise InputError(
+            f"{table.path}: splitting by {' and '.join(columns)} gives {group.max() + 1:,} runs, "
+            f"and the most is {MOST_RUNS:,}. Rename the column if it does not name runs."
+        )
+    parts = np.split(np.argsort(group, kind="stable"), np.cumsum(np.bincount(group))[:-1])
+    return [
+        Part({name: distinct[codes[rows[0]]] for name, (codes, distinct) in coded.items()}, rows)
+        for rows in sorted(parts, key=lambda rows: rows[0])
+    ]
+
+
+def part_names(name: str, parts: list[Part]) -> list[str]:
+    """`log`, or `log seed=0`, `log seed=1` and so on, by the columns that differ."""
+    differing = [key for key in parts[0].identity if len({p.identity[key] for p in parts}) > 1]
+    return [
+        " ".join([name, *(f"{key}={part.identity[key]}" for key in differing)]) for part in parts
+    ]
+
+
+_COLUMNS = ("split", "mode", "phase", "stage", "subset", "set", "type", "context")
+_TRAINING = frozenset({"train", "training"})
+_HELD_OUT = frozenset({"val", "valid", "validation", "eval", "evaluation", "test"})
+
+
+def held_out_rows(table: Table, by: str | None) -> dict[str, BoolArray]:
+    """The rows of each kind of evaluation, unless the user splits the runs by that column."""
+    for column in filter(None, map(table.find, _COLUMNS)):
+        if by is not None and column == table.find(by):
+            return {}
+        codes, written = table.codes(column)
+        kinds = [text.casefold() for text in written]
+        if _TRAINING.intersection(kinds) and {*kinds} <= _TRAINING | _HELD_OUT | {""}:
+            return {
+                kind: np.array([each == kind for each in kinds])[codes]
+                for kind in sorted(_HELD_OUT.intersection(kinds))
+            }
+    return {}
+
+
+def part_held_out(columns: Columns, x: str | None, by: str | None) -> None:
+    """A `reward` that both kinds of row fill becomes `reward` and `val/reward`."""
+    table, numbers = columns.table, columns.numbers
+    if not (held_out := held_out_rows(table, by)):
+        return
+    kinds = " and ".join(held_out)
+    columns.notes.append(f"the rows marked {kinds} are kept apart, as metrics of their own.")
+    training = ~np.any(list(held_out.values()), axis=0)
+    places = {*names.x_candidates(numbers), *names.time_columns(numbers)}
+    places |= {*names.run_columns(numbers), *(table.find(name) or "" for name in (x, by) if name)}
+    for name, values in list(numbers.items()):
+        if name in places or not (values.present & training).any():
+            continue
+        for kind, rows in held_out.items():
+            if (values.present & rows).any() and f"{kind}/{name}" not in numbers:
+                numbers[f"{kind}/{name}"] = replace(_only(values, rows), problems=())
+                numbers[name] = _only(numbers[name], ~rows)
+
+
+def _only(values: Values, rows: BoolArray) -> Values:
+    return Values(np.where(rows, values.values, np.nan), values.present & rows, values.problems)

@@ -9,15 +9,18 @@ from db.decoding.table import Problem, Table
 from db.errors import InputError
 from db.readers.dataset import Dataset, Format
 from db.readers.runs import any_log
-from db.readers.runs.assembly import RunLog, listed
-from db.readers.runs.columns import clock, text_columns
-from db.readers.runs.held_out import held_out_rows
-from db.readers.runs.naming import run_label
-from db.readers.runs.splitting import identifying_columns, part_names, split
+from db.readers.runs.assembly import RunLog, listed, run_label
+from db.readers.runs.columns import (
+    clock,
+    held_out_rows,
+    identifying_columns,
+    part_names,
+    split,
+    text_columns,
+)
 from db.readers.runs.tagged import assemble_tags
 from rl_core.curves import names
-from rl_core.curves.history import history
-from rl_core.curves.run import Run
+from rl_core.curves.run import Run, history
 from rl_core.typing import BoolArray
 
 _TAGS = ("tag", "metric", "metric_name", "key", "variable", "name")

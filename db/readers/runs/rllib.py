@@ -9,11 +9,10 @@ import numpy as np
 from db.decoding.settings import flattened
 from db.decoding.table import Table
 from db.readers.dataset import Dataset, Format
-from db.readers.runs.assembly import RunLog, assemble
+from db.readers.runs.assembly import RunLog, assemble, run_label
 from db.readers.runs.columns import Columns, sort_columns
-from db.readers.runs.naming import run_label
 from db.readers.runs.tensorboard import TENSORBOARD
-from rl_core.curves.axis import counts
+from rl_core.curves.recognition import counts
 
 _X = (
     "timesteps_total",

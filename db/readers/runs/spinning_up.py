@@ -2,9 +2,8 @@
 
 from db.decoding.table import Table
 from db.readers.dataset import Dataset, Format
-from db.readers.runs.assembly import RunLog, assemble
+from db.readers.runs.assembly import RunLog, assemble, run_label
 from db.readers.runs.columns import sort_columns
-from db.readers.runs.naming import run_label
 
 
 def matches(table: Table) -> bool:

@@ -9,10 +9,9 @@ from db.decoding.table import Table
 from db.errors import InputError
 from db.readers.dataset import Dataset
 from db.readers.runs.assembly import RunLog, listed, pattern_note
-from rl_core.columns import column_key
 from rl_core.curves import names
-from rl_core.curves.history import History, history
-from rl_core.curves.run import Run, Series
+from rl_core.curves.run import History, Run, Series, history
+from rl_core.spelling import column_key
 from rl_core.typing import FloatArray, IntArray
 
 

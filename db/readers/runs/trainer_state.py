@@ -4,11 +4,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from db.decoding.table import Table
-from db.readers.dataset import Dataset, Format
-from db.readers.runs.assembly import RunLog, assemble
+from db.readers.dataset import CHECKPOINT, Dataset, Format
+from db.readers.runs.assembly import RunLog, assemble, run_label
 from db.readers.runs.columns import sort_columns
-from db.readers.runs.naming import run_label
-from db.readers.settings import CHECKPOINT
 
 _SETTINGS = ("max_steps", "num_train_epochs", "train_batch_size")
 

@@ -6,8 +6,8 @@ from math import sqrt
 import numpy as np
 import pandas as pd
 
-from rl_core.agent.health.finding import AgentFinding
 from rl_core.agent.tools import known
+from rl_core.finding import AgentFinding
 
 _FEWEST, _ONE_SIDED_Z, _MOST_TRIALS = 5, 1.645, 20
 

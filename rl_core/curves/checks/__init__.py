@@ -2,24 +2,15 @@
 
 from collections.abc import Callable
 
-from rl_core.curves.checks.clip_saturation import clip_saturation
-from rl_core.curves.checks.collapse import collapse
-from rl_core.curves.checks.dead_component import dead_component
-from rl_core.curves.checks.entropy_collapse import entropy_collapse
-from rl_core.curves.checks.gradient_spike import gradient_spike
-from rl_core.curves.checks.kl_drift import kl_drift
-from rl_core.curves.checks.kl_spike import kl_spike
-from rl_core.curves.checks.length_growth import length_growth
-from rl_core.curves.checks.no_signal import no_signal
-from rl_core.curves.checks.non_finite import non_finite
-from rl_core.curves.checks.restart import restart
-from rl_core.curves.checks.suspected_hacking import suspected_hacking
-from rl_core.curves.checks.truncated_completions import truncated_completions
-from rl_core.curves.evidence import Evidence, Lacks
+from rl_core.curves.checks.completions import length_growth, truncated_completions
+from rl_core.curves.checks.policy import clip_saturation, entropy_collapse, kl_drift, kl_spike
+from rl_core.curves.checks.reward import collapse, dead_component, no_signal, suspected_hacking
+from rl_core.curves.checks.stability import gradient_spike, non_finite, restart
+from rl_core.curves.evidence import JudgedRun, Lacks
 from rl_core.curves.wording import finding_name
 from rl_core.finding import Finding
 
-CHECKS: dict[str, Callable[[Evidence], Finding | Lacks | None]] = {
+CHECKS: dict[str, Callable[[JudgedRun], Finding | Lacks | None]] = {
     check.__name__: check
     for check in (
         restart,
@@ -43,7 +34,7 @@ CHECKS: dict[str, Callable[[Evidence], Finding | Lacks | None]] = {
 SAME_TIME = 0.05
 
 
-def diagnose(evidence: Evidence) -> tuple[tuple[Finding, ...], tuple[str, ...]]:
+def diagnose(evidence: JudgedRun) -> tuple[tuple[Finding, ...], tuple[str, ...]]:
     """The findings, and a sentence for each check that the log lacks columns for."""
     outcomes = {kind: check(evidence) for kind, check in CHECKS.items()}
     found = [outcome for outcome in outcomes.values() if isinstance(outcome, Finding)]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from arena.audit.report import audit
-from arena.battles import Battles
+from arena.battles.log import Battles
 
 MODELS = np.array([f"m{i}" for i in range(6)])
 RATINGS = np.array([1260.0, 1080, 1030, 980, 900, 810])

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from arena.audit.inference import holm
 from arena.audit.report import audit
-from arena.battles import Battles
-from arena.intervals import IntervalOptions
-from arena.ranking import rank_battles
+from arena.battles.log import Battles
+from arena.fitting.intervals import IntervalOptions
+from arena.ranking.fit import rank_battles
 from db.readers.files import read_paths
 from tests.arena.audit.faults import arena
 

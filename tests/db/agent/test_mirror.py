@@ -8,16 +8,15 @@ import pandas as pd
 import pytest
 from sqlalchemy import delete, func, insert, select, text, update
 
-from db.agent import blocks, mirror, reconciler
-from db.agent.fingerprint import fingerprint
-from db.agent.frames import read_agent
-from db.agent.rows import Layout
+from db.agent import mirror
+from db.agent import mirror as blocks
+from db.agent import mirror as reconciler
+from db.agent.foreign import fingerprint
+from db.agent.frames import Layout, read_agent
 from db.agent.tables import episodes, executions, metadata, metrics, policy
-from db.connect import writable_engine, writing
+from db.store.connect import database_url, writable_engine, writing
 from db.store.engine import open_store
-from db.urls import database_url
-from rl_core.agent.log import COLUMNS
-from rl_core.agent.period import Period
+from rl_core.agent.log import COLUMNS, Period
 from rl_core.agent.summary import summarise
 from rlboard.questions.agents import SummariseAgent
 from rlboard.sources.databases import WatchedDatabase
@@ -188,7 +187,7 @@ def test_an_idle_poll_reads_no_table_and_keeps_the_answer(agent, tmp_path, monke
     project = workspace.open_paths([], "watched")
     workspace.watch(project, WatchedDatabase(agent.address, "test"))
     monkeypatch.setattr(blocks, "FEW_BLOCKS", 100)
-    monkeypatch.setattr("db.agent.fingerprint._COARSEST_TICK_SECONDS", -1)
+    monkeypatch.setattr("db.agent.foreign._COARSEST_TICK_SECONDS", -1)
     agent.engine.dispose()
 
     def summary():

@@ -6,9 +6,8 @@ import pytest
 from sqlalchemy import insert
 
 from db.agent.tables import episodes, executions, metadata, metrics, policy
-from db.connect import writable_engine, writing
-from db.urls import database_url
-from rl_core.agent.context import Context
+from db.store.connect import database_url, writable_engine, writing
+from rl_core.agent.qlearning import Context
 from rlboard.questions.agents import (
     LearningProgress,
     SuccessfulSequences,

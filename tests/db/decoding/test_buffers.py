@@ -1,6 +1,6 @@
 import sys
 
-from db.decoding.buffers import arrow_owned
+from db.decoding.cells import arrow_owned
 
 
 def test_arrows_threads_are_given_no_python_object_to_let_go_of():

@@ -4,10 +4,10 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from arena.progress import listening
 from benchmarks.inputs.events import rewards, write_events
 from db.decoding import cells, decode, events, numerals
 from db.decoding.cells import may_hold
+from rl_core.progress import listening
 
 ROWS = [f"m{i % 7},é{i % 5},model_a,{i:040}\n".encode() for i in range(20_000)]
 HEADER = b"model_a,model_b,winner,id\n"

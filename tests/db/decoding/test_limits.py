@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from db.decoding.decode import decode, decode_more
-from db.decoding.piece import Cursor
+from db.decoding.table import Cursor
 from db.errors import InputError
 from db.readers.files import single
 from tests.sample_tables import as_xlsx

@@ -15,7 +15,7 @@ import typer
 from arena.errors import RankingError
 from db.decoding.decode import decode
 from db.errors import InputError
-from rl_core.compare.errors import ComparisonError
+from rl_core.compare.result import ComparisonError
 from rlboard.cli.main import app
 from rlboard.settings import load_settings
 from tests import binary_logs

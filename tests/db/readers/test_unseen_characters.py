@@ -6,7 +6,7 @@ import unicodedata
 import pandas as pd
 import pytest
 
-from arena.labels import Labels
+from arena.battles.log import Labels
 from rlboard import rank
 
 PADDING = ["\xa0", "\u202f", "\u3000", "\u200b", "\u200e", "\u2060", "\ufeff", "\xad", " \u200b "]

@@ -1,6 +1,6 @@
 import pandas as pd
 
-from plots.training.interactive import component_heatmap, panel_chart, reward_curve
+from plots.training import component_heatmap, panel_chart, reward_curve
 from rl_core.curves.lens import Lens
 from rlboard.curves import judge
 

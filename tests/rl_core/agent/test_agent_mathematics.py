@@ -3,11 +3,9 @@ import random
 import numpy as np
 import pytest
 
-from rl_core.agent.estimate import Estimate
-from rl_core.agent.exploration import thompson
-from rl_core.agent.ngrams import ngrams
+from rl_core.agent.qlearning import draw_batch, ngrams
 from rl_core.agent.recommend import Belief, ToolRecord, recommend
-from rl_core.agent.replay import draw_batch
+from rl_core.agent.values import Estimate, thompson
 
 
 def test_replay_draws_by_the_size_of_the_reward():

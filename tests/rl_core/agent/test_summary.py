@@ -5,11 +5,9 @@ import pandas as pd
 import pytest
 
 from rl_core.agent.episodes import successful_sequences
-from rl_core.agent.health.errors import group_errors
-from rl_core.agent.health.history import tool_history
-from rl_core.agent.health.loops import find_loops
-from rl_core.agent.log import COLUMNS, AgentLog
-from rl_core.agent.period import Period
+from rl_core.agent.health.changes import tool_history
+from rl_core.agent.health.failures import find_loops, group_errors
+from rl_core.agent.log import COLUMNS, AgentLog, Period
 from rl_core.agent.summary import summarise
 from rl_core.agent.transcript import find_sessions, transcript
 from tests.agent_calls import calls_of

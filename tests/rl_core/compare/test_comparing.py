@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from rl_core.compare.grouping import without_seed
-from rl_core.compare.welch import welch
+from rl_core.compare.runs import welch, without_seed
 from rlboard import Logger, compare
 from rlboard.questions.comparisons import CompareRuns, CompareScores, RunGroups
 

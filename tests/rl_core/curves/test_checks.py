@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from rl_core.curves.checks import CHECKS, diagnose
-from rl_core.curves.evidence import Evidence
+from rl_core.curves.evidence import JudgedRun
 from rl_core.curves.summary import summarise
 from tests.rl_core.curves.simulated import HEALTHY_RUNS, as_run, every, grpo, ppo
 
@@ -22,7 +22,7 @@ def healthy(*without, **options):
 
 def findings(columns, upto=None):
     run = as_run(columns, upto)
-    return diagnose(Evidence(run, run.reward))[0]
+    return diagnose(JudgedRun(run, run.reward))[0]
 
 
 def kinds(columns):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rl_core.curves.history import history
+from rl_core.curves.run import history
 
 
 def kept(steps, leading=None):

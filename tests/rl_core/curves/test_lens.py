@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from rl_core.curves.lens import Lens
 from rl_core.curves.run import Series
-from rl_core.curves.smoothing import rolling_mean
+from rl_core.curves.trend import rolling_mean
 
 
 @given(st.lists(st.floats(-100, 100), min_size=1, max_size=60), st.integers(1, 70))

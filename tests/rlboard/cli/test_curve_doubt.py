@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from db.editing import map_names
+from db.ingest.editing import map_names
 from db.readers.runs.any_log import ANY_LOG
 from rlboard.questions.runs import RunSummaries
 from tests.faults.scenes import following

@@ -1,7 +1,7 @@
 from arena.audit.report import audit
-from arena.battles import Battles
-from arena.planning import plan
-from arena.ranking import fit_battles
+from arena.battles.log import Battles
+from arena.ranking.fit import fit_battles
+from arena.ranking.planning import plan
 from rlboard.cli.audit import print_audit, print_plan
 
 BATTLES = Battles.from_names(["[b]x", "y", "y"], ["y", "[b]x", "[b]x"], [1, 1, 0], [50, 45, 5])

@@ -5,8 +5,8 @@ import time
 import pytest
 
 from db.agent.sql import AgentDatabase
-from db.posted import Batch, post, upload
-from db.prune import Rule, plan, remove
+from db.ingest.posted import Batch, post, upload
+from db.ingest.prune import Rule, plan, remove
 from db.readers.runs.any_log import ANY_LOG
 from db.store.engine import open_store
 from rlboard.questions.files import Failures
@@ -73,7 +73,7 @@ def test_age_takes_what_is_old_and_would_not_be_read_again(workspace, cli, tmp_p
     workspace.ingest(project)
     logs[1].unlink()
     with monkeypatch.context() as past:
-        past.setattr("db.posted.time", lambda: LONG_AGO)
+        past.setattr("db.ingest.posted.time", lambda: LONG_AGO)
         send(workspace, "a", "stale", "old key", {"lr": 1})
         send(workspace, "a", "alive", config={"lr": 2})
         upload(workspace.store, project, "up.csv", CSV.encode())

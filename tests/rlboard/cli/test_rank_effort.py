@@ -4,8 +4,8 @@ import sys
 import pandas as pd
 
 import rlboard
-from arena.progress import listening
 from benchmarks.inputs.battles import simulate, write_tree
+from rl_core.progress import listening
 
 HEAVY = (
     "streamlit",
@@ -31,7 +31,7 @@ def test_ranking_a_small_file_imports_nothing_heavy(tmp_path):
     done = subprocess.run(
         [sys.executable, "-c", RANK, path], capture_output=True, text=True, check=True, timeout=60
     )
-    assert "arena.ranking" in done.stdout.split()
+    assert "arena.ranking.fit" in done.stdout.split()
     assert set(HEAVY).isdisjoint(done.stdout.split())
 
 

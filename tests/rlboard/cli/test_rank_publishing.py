@@ -6,8 +6,7 @@ import pandas as pd
 import pytest
 
 from db.decoding.table import from_frame
-from db.readers.battles.layout import Columns
-from db.readers.battles.paired import paired_columns
+from db.readers.battles.layout import Columns, paired_columns
 from db.readers.battles.tables import battles_in
 from rlboard import rank
 

@@ -6,12 +6,12 @@ from unittest.mock import Mock
 import pytest
 from pytest import approx  # noqa: PT013
 
-from arena.intervals import IntervalOptions
-from arena.options import ModelInfo, RankOptions
+from arena.fitting.intervals import IntervalOptions
+from arena.ranking.leaderboard import ModelInfo, RankOptions
 from arena.views.browser import Search
-from arena.views.facets import DATE
-from db.editing import forget_mapping, map_battles
+from arena.views.groups import DATE
 from db.errors import InputError
+from db.ingest.editing import forget_mapping, map_battles
 from db.readers.battles.layout import Columns
 from db.store.engine import open_store
 from rlboard.questions.arena_views import (

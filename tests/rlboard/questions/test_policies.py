@@ -3,8 +3,7 @@ from dataclasses import replace
 import pytest
 
 from rl_core.agent.offline import NO_CONTEXTS, Recipe
-from rl_core.agent.qlearning import QLearning
-from rl_core.agent.rewards import RewardWeights
+from rl_core.agent.qlearning import QLearning, RewardWeights
 from rlboard.questions.policies import ExplorePolicy, Recommend, ReplayWith
 
 

@@ -4,9 +4,9 @@ import json
 
 from sqlalchemy import create_engine, text
 
-from db.agent.digest import digest_rows
+from db.agent.foreign import digest_rows
+from db.store.connect import database_url
 from db.store.engine import open_store
-from db.urls import database_url
 from rlboard.questions.reports import BuildReport
 from rlboard.service.rl import RLService
 from rlboard.workspace import Workspace

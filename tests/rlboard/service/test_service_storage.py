@@ -8,9 +8,8 @@ import pytest
 
 from db.agent.frames import read_agent
 from db.agent.tables import metadata
-from db.connect import writable_engine, writing
-from db.urls import database_url
-from rl_core.agent.context import Context
+from db.store.connect import database_url, writable_engine, writing
+from rl_core.agent.qlearning import Context
 from rl_core.agent.recommend import recommend_from_log
 
 WRITER = """

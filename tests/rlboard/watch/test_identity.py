@@ -2,11 +2,11 @@
 
 import pytest
 
-from db.editing import rename
-from db.posted import Batch, overwrite
+from db.ingest.editing import rename
+from db.ingest.posted import Batch, overwrite
 from db.readers.checkpoints import CHECKPOINT_TABLE
+from db.store.alerts import load_history
 from db.store.engine import open_store
-from db.store.ledger import load_ledger
 from rlboard.questions.checkpoints import RatedCheckpoints
 from rlboard.questions.overview import MorningOverview
 from rlboard.settings import Settings
@@ -51,14 +51,14 @@ def test_a_mute_outlasts_a_namesake_a_rename_and_a_second_run_in_the_file(databa
 
 def test_an_upgrade_keeps_the_keys_of_layout_0004_though_a_namesake_came_meanwhile(store, logs):  # noqa: F811
     server = Server(store, logs)
-    before = load_ledger(*server.place)
+    before = load_history(*server.place)
     (key,) = before.muted
     (old,) = (opening for opening in before.openings if opening.key == key)
     found = server.look(**{"new/diverged.csv": "step,reward\n1,1\n"})
     assert found[key] == ("logs/diverged", "muted", old.opened)
     rename(*server.place, str(logs / "diverged.csv"), "mine")
     assert Server(store, logs).look()[key] == ("mine", "muted", old.opened)
-    after = load_ledger(*server.place)
+    after = load_history(*server.place)
     assert [o for o in after.openings if o.finding["kind"] == "non_finite"] == [old]
     assert before.activity.keys() <= after.activity.keys()
 

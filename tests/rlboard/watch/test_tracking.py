@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from db.store.ledger import Ledger
+from db.store.alerts import AlertHistory
 from rl_core.finding import Finding
 from rlboard.watch.subjects import Subject
 from rlboard.watch.tracking import Look, advance
@@ -14,7 +14,7 @@ class Timeline:
     """One subject, looked at by a watcher whose patience is ten minutes."""
 
     def __init__(self, page="training"):
-        self.subject, self.ledger = Subject(page, "a", "", 1, START, id="1"), Ledger()
+        self.subject, self.ledger = Subject(page, "a", "", 1, START, id="1"), AlertHistory()
         self.restart(START)
 
     def restart(self, now):

@@ -4,7 +4,7 @@ from itertools import count
 
 import pytest
 
-from db.follower import Follower
+from db.ingest.follower import Follower
 from db.readers.files import read_paths
 from db.store.engine import open_store
 from db.store.projects import ensure_project, find_project, follow

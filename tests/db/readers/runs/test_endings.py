@@ -2,7 +2,7 @@
 
 import pytest
 
-from rl_core.curves.ending import has_finished
+from rl_core.curves.listing import has_finished
 from tests.binary_logs import wandb_file
 
 CLOSING = {"train_runtime": 9.5, "train_loss": 0.1}

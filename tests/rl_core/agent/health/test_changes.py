@@ -11,8 +11,7 @@ from rl_core.agent.health.changepoints import (
     threshold,
     without_retries,
 )
-from rl_core.agent.health.changes import tool_changes
-from rl_core.agent.health.history import tool_history
+from rl_core.agent.health.changes import tool_changes, tool_history
 from tests.agent_calls import START, calls_of, stretches
 
 RATES_OF_TEN = np.array([0.99, 0.98, 0.97, 0.95, 0.95, 0.9, 0.9, 0.85, 0.8, 0.6])

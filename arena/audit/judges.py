@@ -1,0 +1,321 @@
+"""Do judges agree, does one favour its own answers, and does one voter move a rating?"""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit, ndtri
+
+from arena.audit.check import Check, Figure, Legend, Topic, share_text, tidy
+from arena.audit.evidence import (
+    TOO_FEW_MODELS,
+    Calls,
+    Fit,
+    JudgedBattles,
+    Rated,
+    as_logged,
+    best_first,
+    busiest,
+    joint_codes,
+    means,
+    one_each,
+    renumber,
+)
+from arena.audit.inference import Rates, Sample, holm, ratio, reach, sums, tail
+from arena.audit.position import ADVANTAGE_PRIOR, Advantages, fit_advantages
+from arena.battles.log import TIE
+from arena.errors import RankingError
+from arena.fitting.bradley_terry import MAX_STEPS
+from arena.fitting.scale import POINTS_PER_LOGIT
+from rl_core.confidence import ALPHA, Z
+from rl_core.typing import BoolArray, FloatArray, IntArray
+from rl_core.wording import counted, listed
+
+LEAST_AGREEMENT = 0.6
+STRAYING = 0.1
+MIN_SHARED = 10
+AGREEMENT = Topic(
+    "agreement",
+    "Agreement between judges",
+    Legend("Judge", "Same winner as another judge", "share", count="Shared verdicts", line=0.5),
+)
+
+
+def judge_agreement(evidence: JudgedBattles) -> Check:
+    if not evidence.judges:
+        return AGREEMENT.lacks("judge")
+    if len(evidence.judges) == 1:
+        return AGREEMENT.unchecked(f"There is only one judge, {evidence.judges[0]}.")
+    if not evidence.prompts:
+        return AGREEMENT.lacks("prompt")
+    row, agreed = _shared_verdicts(evidence)
+    if len(row) < MIN_SHARED:
+        return AGREEMENT.unchecked("Too few battles were decided by more than one judge.")
+    cluster = (evidence.cluster if evidence.clustered else evidence.matchup)[row]
+    whole = Sample.whole(np.ones(len(row)), cluster)
+    overall = Rates.of(whole, agreed)
+    each = Rates.of(replace(whole, group=evidence.judge[row], size=len(evidence.judges)), agreed)
+    tested = busiest(each.count, MIN_SHARED)
+    astray = each.below(max(overall.value[0] - STRAYING, STRAYING))[tested]
+    flagged = holm(np.append(overall.below(LEAST_AGREEMENT), astray))
+    judges = [
+        each.figure(at, evidence.judges[at], flag)
+        for at, flag in zip(tested, flagged[1:], strict=True)
+    ]
+    sentence = (
+        "Two judges who both picked a winner of the same battle agreed "
+        f"{share_text(*overall.interval())} of the time; coin tosses would agree 50%."
+    )
+    if flagged[0]:
+        sentence += f" That is clearly under {LEAST_AGREEMENT:.0%}."
+    if apart := sorted((j for j in judges if j.flagged), key=lambda j: j.value):
+        sentence += f" Out of step: {listed([f'{j.name} ({j.value:.0%})' for j in apart])}."
+    figures = [overall.figure(0, "All judges", flagged[0]), *judges]
+    return AGREEMENT.found(bool(flagged.any()), sentence, figures)
+
+
+def _shared_verdicts(evidence: JudgedBattles) -> tuple[IntArray, FloatArray]:
+    """A row for each judge of each shared matchup, and the share of the others who agree."""
+    decided = evidence.battles.outcome != TIE
+    rows = np.flatnonzero(decided & (evidence.judge >= 0) & (evidence.matchup >= 0))
+    cell = joint_codes(evidence.matchup[rows], evidence.judge[rows])
+    own = means(cell, evidence.low_outcome[rows], evidence.battles.weight[rows])
+    row = one_each(cell, rows)
+    matchup = evidence.matchup[row]
+    peers = np.bincount(matchup)[matchup] - 1
+    others = (sums(matchup, own)[matchup] - own) / np.maximum(peers, 1)
+    return row[peers > 0], (own * others + (1 - own) * (1 - others))[peers > 0]
+
+
+MIN_BATTLES = 10
+SMALLEST_POINTS = 10
+# Coefficients: favour for its own answers, sharpness, and favour for the first side.
+_USUAL = np.array([0.0, 1.0, 0.0])
+_PRIOR = np.array([ADVANTAGE_PRIOR, 1.0, ADVANTAGE_PRIOR])
+_DATE = re.compile(r"[-_ @](\d{4}-\d\d-\d\d|\d{8}|\d{4})$")
+SELF_PREFERENCE = Topic(
+    "self_preference",
+    "Self-preference",
+    Legend("Judge", "Extra points for its own answers", "points", count="Own battles", line=0.0),
+)
+
+
+def self_preference(evidence: JudgedBattles) -> Check:
+    if not evidence.judges:
+        return SELF_PREFERENCE.lacks("judge")
+    calls, size = as_logged(evidence), len(evidence.battles.models)
+    own = _own_models(evidence)
+    if (own < 0).all():
+        return SELF_PREFERENCE.unchecked("No judge has the name of a model in the battles.")
+    model = np.append(own, -1)[evidence.judge]
+    side = (calls.a == model) * 1.0 - (calls.b == model)
+    neutral = calls.select(side == 0)
+    elsewhere = sums(neutral.a, neutral.weight, size) + sums(neutral.b, neutral.weight, size)
+    itself = sums(evidence.judge + 1, calls.weight * abs(side), len(own) + 1)[1:]
+    tested = np.flatnonzero((own >= 0) & (np.minimum(itself, elsewhere[own]) >= MIN_BATTLES))
+    if not len(tested):
+        return SELF_PREFERENCE.unchecked(
+            "No model was judged often enough both by itself and by another judge to compare."
+        )
+    fitted = fit_advantages(neutral, np.zeros_like(neutral.a), 1, np.zeros(size))
+    results = [
+        _favour(calls.select(evidence.judge == judge), side, neutral, fitted, evidence.cluster)
+        for judge in tested
+    ]
+    favour, error, freedom = np.array(results).T
+    points, margin = POINTS_PER_LOGIT * favour, POINTS_PER_LOGIT * error * reach(freedom)
+    flagged = holm(2 * tail(favour / error, freedom)) & (points >= SMALLEST_POINTS)
+    figures = [
+        Figure(evidence.judges[j], tidy(x), tidy(x - m), tidy(x + m), None, tidy(itself[j]), flag)
+        for j, x, m, flag in zip(tested, points, margin, flagged.tolist(), strict=True)
+    ]
+    figures.sort(key=lambda figure: -figure.value)
+    return SELF_PREFERENCE.found(bool(flagged.any()), _preference_sentence(figures), figures)
+
+
+def _preference_sentence(figures: list[Figure]) -> str:
+    if vain := [f"{f.name} ({f.value:+.0f} points)" for f in figures if f.flagged]:
+        verb = "rates its" if len(vain) == 1 else "rate their"
+        return f"{listed(vain)} {verb} own answers higher than the other judges do."
+    return f"No judge clearly favours its own answers, of {counted(len(figures), 'judge')} tested."
+
+
+def _own_models(evidence: JudgedBattles) -> IntArray:
+    """Each judge's model, or -1: by exact name, else by the one name that is nearly the same."""
+    exact = {name: i for i, name in enumerate(evidence.battles.models)}
+    near: dict[str, int] = {}
+    for name, i in exact.items():
+        near[_stem(name)] = -1 if _stem(name) in near else i
+    near.pop("", None)
+    return np.array([exact.get(judge, near.get(_stem(judge), -1)) for judge in evidence.judges])
+
+
+def _stem(name: str) -> str:
+    """Without provider, date, case or punctuation. MT-Bench writes a judge as [model, prompt]."""
+    if name.startswith("["):
+        name = name.split(",")[0].strip("[]\"' ")
+    return re.sub(r"[\W_]", "", _DATE.sub("", name.rpartition("/")[2])).casefold()
+
+
+def _favour(
+    calls: Calls, side: FloatArray, neutral: Calls, fitted: Advantages, cluster: IntArray
+) -> tuple[float, float, float]:
+    """A judge's favour in log odds, its standard error and degrees of freedom.
+
+    The judge has its own slope on the gap in strength, or a strong model that merely judges
+    more sharply than the rest would seem vain.
+    """
+    strength, size = fitted.strength, len(fitted.strength)
+    gap = strength[calls.a] - strength[calls.b]
+    design = np.column_stack([side[calls.row], gap, np.ones(len(gap))])
+    coefficient, inverse = _regress(design, calls)
+    chance, lever = expit(design @ coefficient), design @ inverse[0]
+    # The strengths are estimates too, and often from the same prompts.
+    carried = -coefficient[1] * calls.weight * chance * (1 - chance) * lever
+    contrast = sums(calls.a, carried, size) - sums(calls.b, carried, size)
+    passed = fitted.covariance @ contrast
+    expected = expit(strength[neutral.a] - strength[neutral.b] + fitted.advantage[0])
+    own = Sample.whole(calls.weight, cluster[calls.row])
+    rows = np.append(calls.row, neutral.row)
+    both = Sample.whole(np.append(calls.weight, neutral.weight), cluster[rows])
+    direct = lever * (calls.outcome - chance)
+    indirect = (passed[neutral.a] - passed[neutral.b]) * (neutral.outcome - expected)
+    variance = max(
+        both.scatter(np.append(direct, indirect))[0][0], inverse[0, 0] + contrast @ passed
+    )
+    return coefficient[0], np.sqrt(variance), own.scatter(direct)[1][0]
+
+
+def _regress(design: FloatArray, calls: Calls) -> tuple[FloatArray, FloatArray]:
+    coefficient = _USUAL.copy()
+    for _ in range(MAX_STEPS):
+        chance = expit(design @ coefficient)
+        curvature = (design.T * (calls.weight * chance * (1 - chance))) @ design + np.diag(_PRIOR)
+        inverse = np.linalg.inv(curvature).astype(float)
+        gradient = design.T @ (calls.weight * (calls.outcome - chance))
+        step = inverse @ (gradient - _PRIOR * (coefficient - _USUAL))
+        moved = abs(design @ step).max()
+        if moved < 1e-6:
+            return coefficient, inverse
+        coefficient += step * (1 if moved < 1 else np.log1p(moved) / moved)
+    raise RankingError(f"the self-preference fit did not converge in {MAX_STEPS} steps.")
+
+
+REFITS, REFITS_WHEN_LARGE = 8, 3
+MANY_MODELS, MANY_ROWS = 300, 300_000
+INFLUENCE = Topic(
+    "influence",
+    "One voter's influence",
+    Legend("Voter and model", "Points moved", "points", "Most that chance explains", "Votes"),
+)
+
+
+@dataclass(frozen=True)
+class _Effect:
+    """What a voter does to the model it moves most. `shift` and `limit` are in points."""
+
+    voter: str
+    votes: float
+    model: str
+    shift: float
+    limit: float
+    leader: str
+
+    @property
+    def excess(self) -> float:
+        return tidy(abs(self.shift) / self.limit)
+
+
+def voter_influence(evidence: JudgedBattles) -> Check:
+    if not evidence.judges:
+        return INFLUENCE.lacks("judge")
+    if (rated := evidence.rated) is None:
+        return INFLUENCE.unchecked(TOO_FEW_MODELS)
+    voter = evidence.judge[rated.rows]
+    votes = sums(voter + 1, rated.weight, len(evidence.judges) + 1)[1:]
+    tested = busiest(votes, 1e-9)
+    if len(tested) < 2:
+        return INFLUENCE.unchecked("There is only one judge, so no others to compare with.")
+    critical = float(-ndtri(ALPHA / (2 * len(tested) * len(rated.names))))
+    suspects = tested[_suspects(rated, renumber(voter, tested), len(tested), critical)]
+    refitted = (_without(rated, voter == j, evidence.judges[j], critical) for j in suspects)
+    effects = sorted(filter(None, refitted), key=lambda effect: (-effect.excess, effect.voter))
+    if not effects:
+        return INFLUENCE.unchecked("Without any one of the voters, no model has a rating.")
+    figures = [
+        Figure(
+            f"{e.voter} {'lifts' if e.shift > 0 else 'lowers'} {e.model}",
+            tidy(abs(e.shift)),
+            reference=tidy(e.limit),
+            count=tidy(e.votes),
+            flagged=e.excess > 1,
+        )
+        for e in effects
+    ]
+    return INFLUENCE.found(effects[0].excess > 1, _influence_sentence(rated, effects), figures)
+
+
+def _influence_sentence(rated: Rated, effects: list[_Effect]) -> str:
+    worst, leader = effects[0], rated.names[best_first(rated.fit.strength)[0]]
+    moved = (
+        f"{worst.voter} ({counted(worst.votes, 'vote')}, {worst.votes / rated.weight.sum():.1%} "
+        f"of all) {'lifts' if worst.shift > 0 else 'lowers'} {worst.model} by "
+        f"{abs(worst.shift):.0f} points, where chance explains up to {worst.limit:.0f}."
+    )
+    opening = "Voter" if worst.excess > 1 else "No voter has outsized influence. At the most, voter"
+    upset = next((effect for effect in effects if effect.leader != leader), None)
+    ending = f" Without {upset.voter}, {upset.leader} would lead." if upset else ""
+    return f"{opening} {moved}{ending}"
+
+
+def _suspects(rated: Rated, voter: IntArray, voters: int, critical: float) -> IntArray:
+    """The voters to refit without, by one Newton step for all of them at once."""
+    bread = rated.fit.bread
+    shift = rated.by_model(voter, voters, rated.weight * rated.residual) @ bread
+    fought = _fought(rated, voter + 1, voters + 1)
+    share = (fought[1:] / fought.sum(axis=0)).clip(0, 0.99)
+    limit = np.sqrt(np.diag(bread) * (1 - share)) * np.maximum(Z, critical * np.sqrt(share))
+    large = len(rated.names) > MANY_MODELS or len(voter) > MANY_ROWS
+    most = REFITS_WHEN_LARGE if large else REFITS
+    return best_first((abs(shift) / limit).max(axis=1))[:most]
+
+
+def _fought(rated: Rated, group: IntArray, groups: int) -> FloatArray:
+    pairs, cells = rated.fit.pairs, groups * len(rated.names)
+    low, high = (group * pairs.size + side[rated.pair] for side in (pairs.low, pairs.high))
+    return (sums(low, rated.weight, cells) + sums(high, rated.weight, cells)).reshape(groups, -1)
+
+
+def _without(rated: Rated, own: BoolArray, voter: str, critical: float) -> _Effect | None:
+    refit = Fit.of(rated.recount(~own), rated.fit.strength)
+    if refit is None:
+        return None
+    at = np.flatnonzero(refit.members)
+    shift = rated.fit.strength[at] - refit.strength
+    shift -= shift.mean()
+    fought = _fought(rated, own.astype(np.intp), 2)[:, at]
+    # A voter like any other, with a share s of a model's battles, moves it by about sqrt(s)
+    # standard errors of the fit without them.
+    allowed = np.maximum(Z, critical * np.sqrt(ratio(fought[1], fought.sum(axis=0))))
+    model = int(best_first(abs(shift) / (allowed * np.sqrt(np.diag(refit.bread))))[0])
+    limit = allowed[model] * _error(rated, refit, ~own, model)
+    return _Effect(
+        voter,
+        tidy(rated.weight[own].sum()),
+        rated.names[at[model]],
+        POINTS_PER_LOGIT * float(shift[model]),
+        POINTS_PER_LOGIT * float(limit),
+        rated.names[at[best_first(refit.strength)[0]]],
+    )
+
+
+def _error(rated: Rated, refit: Fit, kept: BoolArray, model: int) -> float:
+    """One model's standard error in the refit, allowing for shared prompts."""
+    low, high = rated.fit.pairs.low[rated.pair], rated.fit.pairs.high[rated.pair]
+    rows = kept & refit.members[low] & refit.members[high]
+    code = np.cumsum(refit.members) - 1
+    low, high, lever = code[low[rows]], code[high[rows]], refit.bread[model]
+    residual = rated.outcome[rows] - expit(refit.strength[low] - refit.strength[high])
+    sample = Sample.whole(rated.weight[rows], rated.cluster[rows])
+    variance, freedom = sample.scatter((lever[low] - lever[high]) * residual)
+    return float(np.sqrt(max(variance[0], lever[model])) * reach(freedom)[0] / Z)

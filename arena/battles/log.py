@@ -1,0 +1,288 @@
+"""Battles as parallel arrays, one entry per row of a log, with its columns and pair counts."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from arena.errors import RankingError
+from rl_core.spelling import column_key, tidied
+from rl_core.typing import BoolArray, FloatArray, IntArray
+
+MANY_ROWS = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """`values` are sorted, and all in use. `codes` index them, with -1 for an empty cell."""
+
+    codes: IntArray
+    values: "pd.Index[str]"
+
+    @classmethod
+    def of(cls, column: "pd.Series[Any]") -> "Labels":
+        written, distinct = pd.factorize(_plain_integers(column))
+        text = as_text(pd.Series(distinct)).str.strip()
+        if not text.str.isascii().all():
+            text = text.map(tidied, na_action="ignore").astype("str")
+        code, values = pd.factorize(text.mask(text == ""), sort=True)
+        return cls(np.append(code, -1)[written], values)
+
+    def select(self, keep: BoolArray) -> "Labels":
+        codes, used = self.codes[keep], np.zeros(len(self.values) + 1, dtype=bool)
+        used[codes] = True
+        return Labels(np.append(np.cumsum(used[:-1]) - 1, -1)[codes], self.values[used[:-1]])
+
+
+def _plain_integers(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """Ids as numbers where that loses nothing, since Arrow hashes short digit strings badly."""
+    if len(column) < MANY_ROWS or column.dtype.kind != "U" or column.hasnans:
+        return column
+    try:
+        for text in (column.iloc[:100], column):
+            if not text.str.isdecimal().all():
+                return column
+        if (column[column.str.startswith("0")] != "0").any():
+            return column
+        return pd.Series(column.astype("int64[pyarrow]").to_numpy(np.int64), copy=False)
+    except ValueError:  # Too many digits, or those of another script.
+        return column
+
+
+def as_text(column: "pd.Series[Any]") -> "pd.Series[str]":
+    """Arrow writes the number 2.0 as 2, as a log would."""
+    if isinstance(column.dtype, pd.ArrowDtype):
+        column = column.astype(pd.api.types.pandas_dtype("large_string[pyarrow]"))
+    return column.astype("str")
+
+
+OUTCOMES = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Meetings:
+    """`keys` are the pairs that met, as low * size + high, in order.
+
+    `counts` is pairs by low's losses, ties and wins, and `cell` is each row's flat place in it.
+    """
+
+    keys: IntArray
+    counts: FloatArray
+    cell: NDArray[np.int32]
+
+    @classmethod
+    def of(
+        cls, size: int, a: IntArray, b: IntArray, outcome: FloatArray, weight: FloatArray
+    ) -> "Meetings":
+        keys, cell = _distinct(_keys(size, a, b), size**2)
+        lead = (outcome > 0.5).view(np.int8) - (outcome < 0.5).view(np.int8)
+        lead *= 2 * (a < b).view(np.int8) - 1
+        cell *= OUTCOMES
+        cell += lead + 1
+        counts = add_up(cell, weight, OUTCOMES * len(keys))
+        return cls(keys, counts.reshape(-1, OUTCOMES), cell)
+
+
+def add_up(index: NDArray[np.integer], weight: FloatArray, size: int) -> FloatArray:
+    """Sums by index that do not depend on the order of the rows, to the last bit."""
+    if (weight == 1).all():
+        return np.bincount(index, minlength=size).astype(float)
+    if (np.rint(2 * weight) != 2 * weight).any():
+        order = np.argsort(weight)
+        index, weight = index[order], weight[order]
+    return np.bincount(index, weight, minlength=size).astype(float)
+
+
+def _keys(size: int, a: IntArray, b: IntArray) -> IntArray:
+    """low * size + high, in a single array."""
+    key = np.minimum(a, b, dtype=np.intp)
+    key *= size - 1
+    key += a
+    key += b
+    return key
+
+
+def _distinct(key: IntArray, bound: int) -> tuple[IntArray, NDArray[np.int32]]:
+    """As `np.unique` with its inverse, but with no sort where a table of all keys is cheap."""
+    if bound > 16 * len(key):
+        keys, place = np.unique(key, return_inverse=True)
+        return keys, place.astype(np.int32)
+    seen = np.zeros(bound, dtype=bool)
+    seen[key] = True
+    return np.flatnonzero(seen), (np.cumsum(seen, dtype=np.int32) - 1).take(key)
+
+
+WIN, TIE, LOSS = 1.0, 0.5, 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Battles:
+    """Who met whom, and how it ended.
+
+    `a` and `b` index `models`, which is sorted and holds only models that fought. `outcome` is
+    WIN, TIE or LOSS for side a, and `weight` is the number of battles a row stands for.
+    `columns` keeps the log's columns, as text or numbers. `roles` says which holds the "prompt",
+    "judge", "category", "time" or "experiment". `time` is in seconds since 1970, NaN if unknown.
+    """
+
+    models: tuple[str, ...]
+    a: IntArray
+    b: IntArray
+    outcome: FloatArray
+    weight: FloatArray
+    columns: pd.DataFrame
+    roles: Mapping[str, str] = field(default_factory=dict)
+    time: FloatArray = field(default_factory=lambda: np.empty(0))
+    _labels: dict[str, Labels] = field(default_factory=dict, init=False, repr=False)
+
+    def __post_init__(self) -> None:
+        if not len(self.time):
+            object.__setattr__(self, "time", np.broadcast_to(np.nan, len(self.a)))
+
+    @classmethod
+    def from_names(
+        cls,
+        a: Iterable[str],
+        b: Iterable[str],
+        outcome: ArrayLike,
+        weight: ArrayLike | None = None,
+        columns: pd.DataFrame | None = None,
+        roles: Mapping[str, str] | None = None,
+        time: ArrayLike = (),
+    ) -> "Battles":
+        sides = pd.concat([pd.Series(a, dtype="str"), pd.Series(b, dtype="str")])
+        codes, models = pd.factorize(sides, sort=True)
+        rows = len(codes) // 2
+        return cls(
+            tuple(models),
+            codes[:rows],
+            codes[rows:],
+            np.asarray(outcome, dtype=float),
+            np.ones(rows) if weight is None else np.asarray(weight, dtype=float),
+            pd.DataFrame(index=range(rows)) if columns is None else columns.reset_index(drop=True),
+            dict(roles or {}),
+            np.asarray(time, dtype=float),
+        )
+
+    def __len__(self) -> int:
+        return len(self.a)
+
+    @cached_property
+    def meetings(self) -> Meetings:
+        return Meetings.of(len(self.models), self.a, self.b, self.outcome, self.weight)
+
+    def column_name(self, name: str) -> str:
+        """The column that a user means by a column's name, in any case, or by a role."""
+        names = [str(column) for column in self.columns]
+        if name in names:
+            return name
+        for column in names:
+            if column_key(column) == column_key(name):
+                return column
+        if name in self.roles:
+            return self.roles[name]
+        raise RankingError(f"there is no column {name!r}. The columns are {', '.join(names)}.")
+
+    def column(self, name: str) -> "pd.Series[Any]":
+        """A column as trimmed text, in which an empty cell is missing."""
+        labels = self.labels(name)
+        return pd.Series(labels.values.array.take(labels.codes, allow_fill=True))
+
+    def labels(self, name: str) -> Labels:
+        column = self.column_name(name)
+        if column not in self._labels:
+            self._labels[column] = Labels.of(self.columns[column])
+        return self._labels[column]
+
+    def with_columns(self, names: Iterable[str]) -> "Battles":
+        """With only these columns, so that selecting rows does not copy the others' text."""
+        kept = list(dict.fromkeys(names))
+        roles = {role: column for role, column in self.roles.items() if column in kept}
+        narrow = replace(self, columns=self.columns[kept], roles=roles)
+        narrow._labels.update({name: self._labels[name] for name in kept if name in self._labels})
+        return narrow
+
+    def fought(self, rows: BoolArray | slice) -> BoolArray:
+        """Which models are in these rows."""
+        fought = np.zeros(len(self.models), dtype=bool)
+        fought[self.a[rows]] = fought[self.b[rows]] = True
+        return fought
+
+    def select(self, keep: BoolArray) -> "Battles":
+        """The marked rows, without the models that leaves idle."""
+        rows = slice(None) if keep.all() else keep
+        fought = self.fought(rows)
+        if isinstance(rows, slice) and fought.all():
+            return self
+        a, b, code = self.a[rows], self.b[rows], np.cumsum(fought) - 1
+        part = Battles(
+            tuple(self.models[i] for i in np.flatnonzero(fought)),
+            a if fought.all() else code[a],
+            b if fought.all() else code[b],
+            self.outcome[rows],
+            self.weight[rows],
+            self.columns[rows].reset_index(drop=True),
+            self.roles,
+            self.time[rows],
+        )
+        # The list is a copy, since another viewer's thread may add to the labels meanwhile.
+        part._labels.update({name: own.select(keep) for name, own in list(self._labels.items())})
+        return part
+
+    def where(self, conditions: Iterable[tuple[str, str]]) -> "Battles":
+        """The rows that match: any of the values given for a column, in every column named."""
+        wanted: dict[str, list[str]] = {}
+        for name, value in conditions:
+            wanted.setdefault(self.column_name(name), []).append(tidied(value))
+        keep = np.ones(len(self), dtype=bool)
+        for name, values in wanted.items():
+            keep &= _matches(self.labels(name), name, values)
+        if not keep.any():
+            raise RankingError(f"no battle matches the filters on {' and '.join(wanted)} at once.")
+        return self.select(keep)
+
+
+def _matches(labels: Labels, name: str, values: list[str]) -> BoolArray:
+    present = [""] * bool((labels.codes < 0).any()) + labels.values.tolist()
+    spellings: list[str] = []
+    for value in values:
+        alike = [found for found in present if found.casefold() == value.casefold()]
+        if not alike:
+            some = ", ".join(repr(found[:40]) for found in present[:8])
+            raise RankingError(f"no battle has {name} = {value!r}. Its values include {some}.")
+        spellings += [value] if value in alike else alike
+    return np.append(labels.values.isin(spellings), "" in spellings)[labels.codes]
+
+
+def concat(parts: Sequence[Battles]) -> Battles:
+    """One log from several. A role whose column they name differently gets the role's name."""
+    if len(parts) == 1:
+        return parts[0]
+    models = sorted({model for part in parts for model in part.models})
+    code = {model: i for i, model in enumerate(models)}
+    recode = [np.array([code[model] for model in part.models], dtype=np.intp) for part in parts]
+    roles: dict[str, str] = {}
+    for part in parts:
+        for role, column in part.roles.items():
+            roles[role] = column if roles.get(role, column) == column else role
+    texts = [
+        pd.DataFrame({n: as_text(c) for n, c in p.columns.items()}, p.columns.index) for p in parts
+    ]
+    frames = [
+        text.assign(**{roles[role]: text[own] for role, own in part.roles.items()})
+        for text, part in zip(texts, parts, strict=True)
+    ]
+    return Battles(
+        tuple(models),
+        np.concatenate([new[part.a] for new, part in zip(recode, parts, strict=True)]),
+        np.concatenate([new[part.b] for new, part in zip(recode, parts, strict=True)]),
+        np.concatenate([part.outcome for part in parts]),
+        np.concatenate([part.weight for part in parts]),
+        pd.concat(frames, ignore_index=True),
+        roles,
+        np.concatenate([part.time for part in parts]),
+    )

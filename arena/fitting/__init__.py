@@ -1,0 +1,1 @@
+"""Bradley-Terry strengths and their intervals."""

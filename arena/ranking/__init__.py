@@ -1,0 +1,1 @@
+"""From fitted strengths to a leaderboard, and to the battles to run next."""

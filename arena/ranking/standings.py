@@ -1,0 +1,175 @@
+"""From an estimate to the rows of a leaderboard, with their rank ranges and tiers."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import ndtri
+
+from arena.battles.log import Battles
+from arena.battles.pairs import count_records
+from arena.fitting.bradley_terry import gap_variance, winless_last
+from arena.fitting.estimate import Estimate
+from arena.fitting.intervals import normal_draws
+from arena.fitting.scale import to_rating
+from arena.ranking.leaderboard import Standing, Status
+from rl_core.confidence import ALPHA, Z
+from rl_core.typing import BoolArray, FloatArray, IntArray
+
+# Rank ranges and tiers from simultaneous intervals on all differences (Mogstad et al., 2024).
+
+DRAWS = 4000
+# Beyond this, simulating every pair is slow and gains little on Bonferroni's bound.
+SIMULATED_MODELS = 150
+SAME = 1e-7
+
+Singles = NDArray[np.float32]
+
+
+def clearly_better(strength: FloatArray, covariance: FloatArray) -> BoolArray:
+    """[i, j]: i is better than j. All such claims hold together with 95% confidence."""
+    error = np.sqrt(gap_variance(covariance))
+    return np.asarray(strength[:, None] - strength > _critical(covariance, error) * error + SAME)
+
+
+def _critical(covariance: FloatArray, error: FloatArray) -> float:
+    size = len(covariance)
+    if size < 3:
+        return Z
+    bonferroni = float(ndtri(1 - ALPHA / (size * (size - 1))))
+    if size > SIMULATED_MODELS:
+        return bonferroni
+    draws = normal_draws(covariance, DRAWS, np.random.default_rng(0)).T.astype(np.float32, "C")
+    scale = np.divide(1, error, out=np.zeros_like(error), where=error > SAME).astype(np.float32)
+    largest, bound = _largest_gap_bounds(draws, scale)
+    # A draw that cannot reach the quantile of the lower bounds cannot move the true quantile.
+    open_ = bound >= np.quantile(largest, 1 - ALPHA, method="lower")
+    largest[open_] = _largest_gaps(np.ascontiguousarray(draws[:, open_]), scale)
+    return float(np.clip(np.quantile(largest, 1 - ALPHA), Z, bonferroni))
+
+
+def _largest_gap_bounds(draws: Singles, scale: Singles) -> tuple[Singles, Singles]:
+    """From below and above, by each draw's highest and lowest model."""
+    widest = np.ptp(draws, axis=0)
+    return widest * scale[draws.argmax(axis=0), draws.argmin(axis=0)], widest * scale.max()
+
+
+def _largest_gaps(draws: Singles, scale: Singles) -> Singles:
+    """Each draw's largest gap between two models, in standard errors."""
+    largest, gaps = np.zeros(draws.shape[1], dtype=np.float32), np.empty_like(draws)
+    for i in range(1, len(draws)):
+        gap = np.subtract(draws[:i], draws[i], out=gaps[:i])
+        np.abs(gap, out=gap)
+        gap *= scale[:i, [i]]
+        np.maximum(largest, gap.max(axis=0), out=largest)
+    return largest
+
+
+def ranks(strength: FloatArray) -> IntArray:
+    """1 for the strongest. Equal strengths share the better rank."""
+    return 1 + len(strength) - np.searchsorted(np.sort(strength), strength + SAME, side="right")
+
+
+def rank_ranges(better: BoolArray, rank: IntArray) -> tuple[IntArray, IntArray]:
+    best, worst = 1 + better.sum(axis=0), len(rank) - better.sum(axis=1)
+    return np.minimum(best, rank), np.maximum(worst, rank)
+
+
+def tiers(better: BoolArray, rank: IntArray) -> IntArray:
+    """Going down the table, a new tier starts at a model clearly below one in the current tier."""
+    order = np.argsort(rank, kind="stable")
+    tier = np.zeros(len(rank), dtype=np.intp)
+    current, start = 1, 0
+    for place, model in enumerate(order):
+        if better[order[start:place], model].any():
+            current, start = current + 1, place
+        tier[model] = current
+    return tier
+
+
+def separations(fitted: Estimate, listed: BoolArray | None = None) -> BoolArray | None:
+    """[i, j]: i is clearly better than j. None without intervals."""
+    if fitted.spread is None:
+        return None
+    main = fitted.links.main if listed is None else fitted.links.main & listed
+    block = np.ix_(main, main)
+    better = np.zeros_like(fitted.links.beats)
+    better[block] = clearly_better(fitted.strength[main], fitted.spread.covariance[block])
+    # Without a chain of wins from i to j, only the prior says that i is ahead.
+    return better & fitted.links.beats
+
+
+def standings(
+    battles: Battles,
+    fitted: Estimate,
+    better: BoolArray | None,
+    fixed: BoolArray,
+    listed: BoolArray,
+) -> tuple[Standing, ...]:
+    links, record = fitted.links, count_records(battles)
+    winless = (record[:, 0] + record[:, 2] == 0) & ~links.core
+    strength = fitted.strength.copy()
+    strength[links.main] = winless_last(strength[links.main], winless[links.main])
+    rating, group = to_rating(strength), _groups(fitted)
+    lower, upper = _bounds(fitted)
+    rank, best, worst, tier = _places(fitted, strength, better, listed)
+    rows = [
+        Standing(
+            name=name,
+            rating=float(rating[i]),
+            ci_lower=float(lower[i]) if math.isfinite(lower[i]) else None,
+            ci_upper=float(upper[i]) if math.isfinite(upper[i]) else None,
+            rank=int(rank[i]) or None,
+            rank_best=int(best[i]) or None,
+            rank_worst=int(worst[i]) or None,
+            tier=int(tier[i]) or None,
+            wins=tally(record[i, 0]),
+            losses=tally(record[i, 1]),
+            ties=tally(record[i, 2]),
+            status=_status(links.core[i], links.main[i]),
+            fixed=bool(fixed[i]),
+            group=int(group[i]) or None,
+        )
+        for i, name in enumerate(battles.models)
+        if listed[i]
+    ]
+    return tuple(sorted(rows, key=lambda row: (row.group or 0, -row.rating, row.name)))
+
+
+def tally(count: float) -> int | float:
+    rounded = round(float(count), 6)
+    return int(rounded) if rounded.is_integer() else rounded
+
+
+def _status(core: bool, main: bool) -> Status:
+    if core:
+        return "ok"
+    return "provisional" if main else "disconnected"
+
+
+def _bounds(fitted: Estimate) -> tuple[FloatArray, FloatArray]:
+    if fitted.spread is None:
+        unknown = np.full(len(fitted.strength), np.inf)
+        return -unknown, unknown
+    return to_rating(fitted.spread.lower), to_rating(fitted.spread.upper)
+
+
+def _places(
+    fitted: Estimate, strength: FloatArray, better: BoolArray | None, listed: BoolArray
+) -> IntArray:
+    """Rank, best rank, worst rank and tier by models, with 0 where there is none."""
+    main, core = fitted.links.main & listed, fitted.links.core & listed
+    places = np.zeros((4, len(strength)), dtype=np.intp)
+    rank = places[0]
+    rank[main] = ranks(strength[main])
+    if better is not None:
+        places[1:3, main] = rank_ranges(better[np.ix_(main, main)], rank[main])
+        places[3, core] = tiers(better[np.ix_(core, core)], rank[core])
+    return places
+
+
+def _groups(fitted: Estimate) -> IntArray:
+    apart = ~fitted.links.main
+    group = np.zeros(len(apart), dtype=np.intp)
+    group[apart] = 1 + np.unique(fitted.links.island[apart], return_inverse=True)[1]
+    return group

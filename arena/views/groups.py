@@ -1,0 +1,270 @@
+"""Ratings within parts of a log: by the values of a column, and as they stood over time."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from statistics import fmean
+
+import numpy as np
+import pandas as pd
+
+from arena.battles.log import Battles, as_text
+from arena.ranking.leaderboard import Leaderboard, RankOptions, Standing
+from rl_core.wording import listed
+
+DATE = "Date"
+MOST_VALUES = 500
+MOST_GROUPS = 12
+_ROLES = ("category", "judge", "experiment")
+_PERIODS = ("D", "W", "M", "Q", "Y")
+
+
+@dataclass(frozen=True)
+class Facet:
+    title: str
+    column: str
+    #: Those with the most battles first.
+    values: tuple[str, ...]
+
+
+def facets(battles: Battles) -> tuple[Facet, ...]:
+    """Category, judge and experiment, then any other column of a few words, such as a language."""
+    titles = {battles.roles[role]: role.capitalize() for role in _ROLES if role in battles.roles}
+    for column in battles.columns:
+        if column not in battles.roles.values() and _is_label(battles, str(column)):
+            titles[str(column)] = str(column).replace("_", " ").capitalize()
+    found = (Facet(title, column, _values(battles, column)) for column, title in titles.items())
+    return tuple(facet for facet in found if len(facet.values) > 1)
+
+
+def date_range(battles: Battles) -> tuple[str, str] | None:
+    known = battles.time[~np.isnan(battles.time)]
+    if not len(known):
+        return None
+    first, last = pd.to_datetime([known.min(), known.max()], unit="s").strftime("%Y-%m-%d")
+    return first, last
+
+
+def groups(battles: Battles, by: str, options: RankOptions) -> dict[str, RankOptions]:
+    """The options that pick out each group of `by`: a column, or `DATE`."""
+    if by == DATE:
+        return {
+            label: replace(options, since=max(first, options.since or ""), until=last)
+            for label, first, last in periods(battles, MOST_GROUPS // 2)
+        }
+    others = tuple(pair for pair in options.where if pair[0] != by)
+    return {
+        value: replace(options, where=(*others, (by, value)))
+        for value in _values(battles, by)[:MOST_GROUPS]
+    }
+
+
+def periods(battles: Battles, most: int) -> list[tuple[str, str, str]]:
+    """The finest calendar periods, of which `most` hold all battles: label, first and last day."""
+    known = battles.time[~np.isnan(battles.time)]
+    days = pd.to_datetime(np.unique(known // 86_400), unit="D")
+    for unit in _PERIODS:
+        spans = days.to_period(unit).unique()
+        if len(spans) <= most:
+            break
+    return [
+        (
+            f"Week of {span.start_time:%Y-%m-%d}" if unit == "W" else str(span),
+            f"{span.start_time:%Y-%m-%d}",
+            f"{min(span.end_time, days[-1]):%Y-%m-%d}",
+        )
+        for span in spans[-most:]
+    ]
+
+
+def _values(battles: Battles, column: str) -> tuple[str, ...]:
+    labels = battles.labels(column)
+    totals = pd.Series(np.bincount(labels.codes + 1, battles.weight)[1:], labels.values)
+    return tuple(totals.sort_values(ascending=False, kind="stable").index[:MOST_VALUES])
+
+
+def _is_label(battles: Battles, column: str) -> bool:
+    sample = as_text(battles.columns[column].iloc[:: max(1, len(battles) // 2000)].dropna())
+    values = pd.Series(sample.unique())
+    # Sides and verdicts are what is being ranked, not groups.
+    about_result = any(
+        word in column.casefold() for word in ("win", "verdict", "vote", "consistent")
+    )
+    return bool(
+        not about_result
+        and 1 < len(values) <= min(100, len(sample) // 10)
+        and values.str.len().max() <= 60
+        and not values.isin([*battles.models, "tie"]).any()
+        and pd.to_numeric(values, errors="coerce").isna().all()
+    )
+
+
+ALL = "All battles"
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    battles: int | float
+    #: In the order of `SideBySide.models`; None where a model has no rank in this group.
+    standings: tuple[Standing | None, ...]
+    leader: str | None
+    #: The overall leader is clearly not the best here.
+    upset: bool
+
+
+@dataclass(frozen=True)
+class SideBySide:
+    models: tuple[str, ...]
+    #: All battles first.
+    groups: tuple[Group, ...]
+    #: Groups whose battles give no ranking with the chosen options.
+    unranked: tuple[str, ...] = ()
+
+    @property
+    def headline(self) -> str:
+        whole, *parts = self.groups
+        upsets = [f"{group.leader} in {group.name}" for group in parts if group.upset]
+        others = [group.name for group in parts if group.leader != whole.leader]
+        if upsets:
+            return f"{whole.leader} leads overall, but is clearly behind {listed(upsets)}."
+        if others:
+            return (
+                f"{whole.leader} leads overall. It is not first in {listed(others)}, "
+                "but no group shows clearly that it is behind."
+            )
+        return f"{whole.leader} leads overall and in each of the {len(parts)} groups."
+
+    def to_frame(self) -> pd.DataFrame:
+        rows = [
+            (group.name, m.name, m.rank, m.rank_best, m.rank_worst, m.rating)
+            for group in self.groups
+            for m in filter(None, group.standings)
+        ]
+        titles = ["Group", "Model", "Rank", "Best rank", "Worst rank", "Rating"]
+        return pd.DataFrame(rows, columns=titles)
+
+
+def side_by_side(whole: Leaderboard, parts: Mapping[str, Leaderboard], top: int) -> SideBySide:
+    """Ranks and not ratings: a group that lacks some models has a scale of its own."""
+    models = tuple(model.name for model in whole.models if model.rank is not None)[:top]
+    leader = _leader(whole)
+    named = [(ALL, whole), *parts.items()]
+    return SideBySide(models, tuple(_group(name, board, models, leader) for name, board in named))
+
+
+def _group(name: str, board: Leaderboard, models: tuple[str, ...], overall: str | None) -> Group:
+    ranked = {model.name: model for model in board.models if model.rank is not None}
+    best_rank = ranked[overall].rank_best if overall in ranked else None
+    standings = tuple(ranked.get(model) for model in models)
+    return Group(name, board.battles, standings, _leader(board), (best_rank or 1) > 1)
+
+
+def _leader(board: Leaderboard) -> str | None:
+    rated = [model for model in board.models if model.status == "ok"] or board.models
+    return rated[0].name if rated else None
+
+
+MOST_STEPS = 16
+
+
+@dataclass(frozen=True)
+class Track:
+    """One model's rating and interval at each step; None before it had a finite one."""
+
+    model: str
+    rating: tuple[float | None, ...]
+    lower: tuple[float | None, ...]
+    upper: tuple[float | None, ...]
+
+
+@dataclass(frozen=True)
+class History:
+    steps: tuple[str, ...]
+    battles: tuple[int | float, ...]
+    leaders: tuple[str, ...]
+    tracks: tuple[Track, ...]
+
+    @property
+    def headline(self) -> str:
+        if len(self.steps) < 2:
+            return "A history needs battles from several dates or experiments."
+        leader = self.leaders[-1]
+        others = [i for i, name in enumerate(self.leaders) if name != leader]
+        if not others:
+            return f"{leader} has led throughout."
+        before = others[-1]
+        return f"{leader} has led since {self.steps[before + 1]}, after {self.leaders[before]}."
+
+    def to_frame(self) -> pd.DataFrame:
+        rows = [
+            (step, self.battles[i], track.model, track.rating[i], track.lower[i], track.upper[i])
+            for i, step in enumerate(self.steps)
+            for track in self.tracks
+            if track.rating[i] is not None
+        ]
+        titles = ["Up to", "Battles so far", "Model", "Rating", "95% low", "95% high"]
+        return pd.DataFrame(rows, columns=titles)
+
+
+def steps(battles: Battles, options: RankOptions) -> dict[str, RankOptions]:
+    """The options that pick out all the battles up to each step."""
+    if "experiment" in battles.roles:
+        found = _experiments(battles, options)
+        if len(found) > 1:
+            return dict(list(found.items())[-MOST_STEPS:])
+    days = [last for _, _, last in periods(battles, MOST_STEPS)]
+    return {
+        end: replace(options, until=end) for end in (days if len(days) > 2 else _moments(battles))
+    }
+
+
+def history(now: Leaderboard, past: Mapping[str, Leaderboard], models: tuple[str, ...]) -> History:
+    """Each step is shifted onto today's scale, so that a new model does not move the others."""
+    today = {model.name: model.rating for model in now.models if model.status == "ok"}
+    cells: list[dict[str, list[float | None]]] = []
+    kept = {}
+    for label, board in past.items():
+        rated = [model for model in board.models if model.status == "ok" and model.name in today]
+        if rated:
+            shift = fmean(today[model.name] - model.rating for model in rated)
+            figures = {m.name: (m.rating, m.ci_lower, m.ci_upper) for m in rated}
+            cells.append(
+                {n: [None if v is None else v + shift for v in row] for n, row in figures.items()}
+            )
+            kept[label] = (board.battles, rated[0].name)
+    tracks = tuple(
+        Track(
+            name,
+            *(tuple(step[name][i] if name in step else None for step in cells) for i in range(3)),
+        )
+        for name in models
+        if name in today
+    )
+    counts, leaders = tuple(k[0] for k in kept.values()), tuple(k[1] for k in kept.values())
+    return History(tuple(kept), counts, leaders, tracks)
+
+
+def _experiments(battles: Battles, options: RankOptions) -> dict[str, RankOptions]:
+    column = battles.roles["experiment"]
+    ends = pd.Series(battles.time).groupby(battles.column(column).to_numpy(), sort=False).max()
+    if ends.notna().all():
+        # By date, which keeps a tree's milestones in force. Experiments of one date share a step.
+        return {
+            ", ".join(sorted(same.index)): replace(options, until=_iso(same.iloc[0]))
+            for _, same in ends.groupby(ends)
+        }
+    others = tuple(pair for pair in options.where if pair[0] != column)
+    return {
+        name: replace(options, where=(*others, *((column, past) for past in ends.index[: i + 1])))
+        for i, name in enumerate(ends.index)
+    }
+
+
+def _moments(battles: Battles) -> list[str]:
+    known = battles.time[~np.isnan(battles.time)]
+    ends = np.quantile(known, np.arange(1, 9) / 8, method="higher") if len(known) else ()
+    return [_iso(end) for end in ends]
+
+
+def _iso(seconds: float) -> str:
+    return str(np.datetime64(int(np.ceil(seconds)), "s"))

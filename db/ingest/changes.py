@@ -1,0 +1,310 @@
+"""Work out what has changed in one file: an append, a rotation, a rewrite or a damaged copy."""
+
+import os
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Engine
+
+from db.decoding import delimited, json_text
+from db.decoding.conventions import Decoding, decoding_as, decoding_of
+from db.decoding.decode import decode, decode_more, read_table
+from db.decoding.dialect import Dialect
+from db.decoding.disk import is_database, read_bytes
+from db.decoding.table import Cursor, Piece, StartAgain, Table
+from db.errors import InputError
+from db.readers.registry import format_named, recognise, unrecognised
+from db.store import chunks
+from db.store.connect import reading
+from db.store.files import Change, FileRecord
+from rl_core.curves.names import x_candidates
+from rl_core.wording import counted
+
+_MOST_SIBLINGS = 20
+
+
+def continues(old: Table, new: Table, set_aside: bool) -> bool:
+    """Whether the steps follow on. A log without steps continues if its old part was set aside."""
+    shared = [column for column in old.columns if column in new.columns]
+    for column in x_candidates(shared):
+        before, after = (table.numbers(column).values for table in (old, new))
+        before, after = before[np.isfinite(before)], after[np.isfinite(after)]
+        if len(before) and len(after) and np.ptp(np.r_[before, after]) > 0:
+            return bool(after[0] >= before[-1] and after[0] > before[0])
+    return set_aside and shared == old.columns
+
+
+def extends(old: Table, new: Table) -> bool:
+    """Whether a file that was written anew starts with every record that it held."""
+    if not 0 < len(old) <= len(new) or not set(old.columns) <= set(new.columns):
+        return False
+    return bool(new.cells.select(old.columns).slice(0, len(old)).equals(old.cells))
+
+
+def goes_on_like(old: Table, new: Table) -> bool:
+    """Whether the first record has numbers where the last had, as a new header would not."""
+    counted = [name for name in old.columns if np.isfinite(old.numbers(name).values[-1:]).any()]
+    present = sum(bool(new.numbers(name).present[0]) for name in counted)
+    return 2 * present > len(counted)
+
+
+def set_aside_part(path: Path, size: int, checksum: int) -> Table | None:
+    """The file that the log was renamed or copied to, with any lines it gained at the last."""
+    with suppress(OSError, InputError):
+        siblings = [p for p in path.parent.iterdir() if p != path and p.name.startswith(path.stem)]
+        large = [p for p in siblings if p.is_file() and p.stat().st_size >= size]
+        for sibling in sorted(large, key=lambda p: -p.stat().st_mtime)[:_MOST_SIBLINGS]:
+            data = read_bytes(sibling)
+            if zlib.crc32(memoryview(data)[:size]) == checksum:
+                return decode(path, data).whole()
+    return None
+
+
+def under_old_header(old: Table, data: bytes) -> Piece | None:
+    """A writer whose file is emptied beneath it goes on without writing its header again."""
+    if "delimiter" not in old.meta:
+        return None
+    dialect = Dialect(old.meta["delimiter"], old.columns, 0, [], len(old.columns))
+    piece = delimited.resume(old.path, data, Cursor(delimited.SYNTAX, layout=asdict(dialect)))
+    fits = piece.table.columns == old.columns and len(piece.table) > len(piece.table.skipped)
+    return piece if fits else None
+
+
+# Work out what has changed in one file since the store last read it.
+
+#: Loads what the store holds of some generations of a file.
+Stored = Callable[[FileRecord, range], Table]
+
+_WINDOW = 4096
+#: An append to a larger file checks only its last bytes at once, and the rest when asked to.
+_CHECKED_WHOLE = 4 << 20
+
+
+@dataclass(frozen=True)
+class Progress:
+    #: Size, modification time and inode when the file was last read.
+    stamp: list[int] | None = None
+    #: How many bytes were read for good, their CRC-32, and that of the last few of them.
+    size: int = 0
+    checksum: int = 0
+    end_checksum: int = 0
+    cursor: dict[str, Any] | None = None
+    #: A last line with no line end was held back until the file is still.
+    waiting: bool = False
+    #: The file grew, and the bytes before that have not been compared since.
+    unchecked: bool = False
+    decoding: Decoding = (None, None)
+    #: Its copy in the store failed a checksum, and it has yet to be read again.
+    damaged: bool = False
+    #: The note that it was read again for that reason.
+    mended: str | None = None
+
+    def is_restated(self, path: Path) -> bool:
+        """Whether it would now be decoded otherwise. A file with a cursor is UTF-8 or binary."""
+        return self.cursor is None and decoding_of(path, self.decoding) != list(self.decoding)
+
+
+def stamp_of(path: Path, status: os.stat_result) -> list[int]:
+    stamp = [status.st_size, status.st_mtime_ns, status.st_ino]
+    if path.suffix.lower() not in (".csv", ".tsv", ".txt", ".json", ".jsonl"):
+        try:  # SQLite commits to a file beside the database.
+            log = path.with_name(f"{path.name}-wal").stat()
+        except OSError:
+            return stamp
+        stamp += [log.st_size, log.st_mtime_ns] if log.st_size else []
+    return stamp
+
+
+def read_change(
+    record: FileRecord,
+    stamp: list[int],
+    still: bool,
+    check_all: bool,
+    stored: Stored,
+    afresh: bool = False,
+) -> Change:
+    """Raises `InputError` if the file cannot be read. `still`: nobody seems to be writing it."""
+    path, before = Path(record.path), Progress(**record.progress)
+    decoding = decoding_of(path, before.decoding)
+    with decoding_as(decoding):
+        start = replace(before, cursor=None) if afresh else before
+        change = _read(record, start, stamp, still, check_all, stored)
+    new = change.record
+    mended = before.mended if new.first_generation == record.first_generation else None
+    new = replace(new, progress={**new.progress, "decoding": decoding, "mended": mended})
+    if (
+        change.table is not None
+        and before.is_restated(path)
+        and new.generation == record.generation
+    ):
+        old = stored(record, range(record.generation, record.generation + 1))
+        change = replace(
+            change, keeps_old=not extends(old, Piece(change.table, tail=change.tail).whole())
+        )
+    return replace(change, record=new)
+
+
+def _read(
+    record: FileRecord,
+    before: Progress,
+    stamp: list[int],
+    still: bool,
+    check_all: bool,
+    stored: Stored,
+) -> Change:
+    path = Path(record.path)
+    record = replace(record, modified=max(stamp[1::3]) / 1e9, gone=False)
+    if is_database(path):
+        table = read_table(path)
+        record = replace(recognised(record, table), progress=asdict(Progress(stamp)))
+        return Change(record, table, from_top=True)
+    if before.cursor and record.format:
+        try:
+            return _appended(record, before, stamp, still, check_all)
+        except StartAgain:
+            pass
+    return _from_top(record, before, stamp, still, stored)
+
+
+def _appended(
+    record: FileRecord, before: Progress, stamp: list[int], still: bool, check_all: bool
+) -> Change:
+    path, cursor = Path(record.path), Cursor(**before.cursor or {})
+    grew = before.stamp is not None and stamp[0] > before.stamp[0] and stamp[2] == before.stamp[2]
+    check_all = check_all or before.size <= _CHECKED_WHOLE or not (grew or stamp == before.stamp)
+    start = max(0, before.size - _WINDOW)
+    data = read_bytes(path, start)
+    seen, new = data[: before.size - start], data[before.size - start :]
+    if start + len(seen) < before.size or zlib.crc32(seen) != before.end_checksum:
+        raise StartAgain
+    if check_all and _checksum(path, before.size) != before.checksum:
+        raise StartAgain
+    piece = decode_more(path, new, cursor)
+    size = piece.cursor.offset if piece.cursor else before.size
+    progress = Progress(
+        stamp,
+        size,
+        zlib.crc32(new[: size - before.size], before.checksum),
+        zlib.crc32(data[: size - start][-_WINDOW:]),
+        unchecked=not check_all,
+    )
+    return _change(replace(record, error=None), progress, piece, still, from_top=False)
+
+
+def _from_top(
+    record: FileRecord, before: Progress, stamp: list[int], still: bool, stored: Stored
+) -> Change:
+    path = Path(record.path)
+    data = read_bytes(path)
+    earlier = range(record.first_generation, record.generation)
+    if len(data) >= before.size and zlib.crc32(memoryview(data)[: before.size]) == before.checksum:
+        # A log that was rotated may go on under the header of its earlier part.
+        header = _last_header(record, stored) if earlier and data.strip() else None
+        piece = decode(path, data) if header is None else _decode_log(header, data)
+        return _whole(record, data, piece, stamp, still)
+    old = stored(record, range(record.generation, record.generation + 1))
+    is_log = (
+        record.format is not None
+        and format_named(record.format).kind == "runs"
+        and old.meta.get("syntax") in (delimited.SYNTAX, json_text.SYNTAX)
+        and bool(data.strip())
+    )
+    piece = _decode_log(old, data) if is_log else decode(path, data)
+    new = piece.whole()
+    if extends(old, new):  # Keeping every draft would cost the square of the file's size.
+        return _whole(record, data, piece, stamp, still)
+    record = replace(record, generation=record.generation + 1)
+    if is_log:
+        aside = set_aside_part(path, before.size, before.checksum)
+        if continues(aside or old, new, aside is not None):
+            return replace(_whole(record, data, piece, stamp, still), completed=aside)
+        if earlier and continues(stored(record, earlier), new, set_aside=False):
+            return replace(_whole(record, data, piece, stamp, still), corrects=True)
+    return _whole(replace(record, first_generation=record.generation), data, piece, stamp, still)
+
+
+def _last_header(record: FileRecord, stored: Stored) -> Table | None:
+    """The newest part of a rotated log that the store has records of."""
+    newest_first = range(record.generation, record.first_generation - 1, -1)
+    parts = (stored(record, range(number, number + 1)) for number in newest_first)
+    return next(filter(len, parts), None)
+
+
+def _decode_log(old: Table, data: bytes) -> Piece:
+    try:
+        piece = decode(old.path, data)
+    except InputError:
+        if not (headless := under_old_header(old, data)):
+            raise
+        piece = headless
+    if not set(old.columns) & set(piece.whole().columns):  # A record may pass for a header.
+        headless = under_old_header(old, data)
+        piece = headless if headless and goes_on_like(old, headless.table) else piece
+    if len(old) and not len(piece.whole()):
+        raise InputError(f"{old.path}: it has no records now. What was read before is still shown.")
+    return piece
+
+
+def _whole(record: FileRecord, data: bytes, piece: Piece, stamp: list[int], still: bool) -> Change:
+    size = piece.cursor.offset if piece.cursor else len(data)
+    read = memoryview(data)[:size]
+    progress = Progress(stamp, size, zlib.crc32(read), zlib.crc32(read[-_WINDOW:]))
+    return _change(recognised(record, piece.whole()), progress, piece, still, from_top=True)
+
+
+def _change(
+    record: FileRecord, progress: Progress, piece: Piece, still: bool, from_top: bool
+) -> Change:
+    waiting = piece.tail is not None and not still
+    cursor = asdict(piece.cursor) if piece.cursor else None
+    record = replace(record, progress=asdict(replace(progress, cursor=cursor, waiting=waiting)))
+    return Change(record, piece.table, None if waiting else piece.tail, from_top)
+
+
+def recognised(record: FileRecord, table: Table) -> FileRecord:
+    if record.mapping is not None:
+        return replace(record, error=None)
+    format = recognise(table)
+    if format is None:
+        return replace(record, format=None, home=None, label=None, error=str(unrecognised(table)))
+    home = format.home(table.path)
+    return replace(record, format=format.name, home=str(home), label=format.label(home), error=None)
+
+
+def _checksum(path: Path, size: int) -> int:
+    checksum, block = 0, 8 << 20
+    for offset in range(0, size, block):
+        checksum = zlib.crc32(read_bytes(path, offset, min(block, size - offset)), checksum)
+    return checksum
+
+
+# Read a file again whose copy in the store is damaged. The damaged chunks are kept, set aside.
+
+
+def read_again(store: Engine, record: FileRecord, stamp: list[int], still: bool) -> Change:
+    with reading(store) as connection:
+        damaged = chunks.damaged_among(connection, record.id, record.first_generation)
+    numbers = tuple(chunk.id for chunk in damaged)
+    change = read_change(record, stamp, still, True, partial(_sound, store, numbers), afresh=True)
+    if not damaged:  # Another process was quicker.
+        return change
+    # A log that was rotated holds only its newest generation.
+    counting = range(change.record.first_generation, change.record.generation)
+    if change.completed is not None:
+        counting = counting[:-1]
+    note = "its copy in the store was damaged, so it was read again."
+    if lost := sum(chunk.records for chunk in damaged if chunk.generation in counting):
+        note += f" Left out, as the file no longer has them: {counted(lost, 'earlier record')}."
+    progress = {**change.record.progress, "mended": f"{note} Check the store's disk."}
+    return replace(change, record=replace(change.record, progress=progress), set_aside=numbers)
+
+
+def _sound(store: Engine, without: tuple[int, ...], record: FileRecord, which: range) -> Table:
+    with reading(store) as connection:
+        return chunks.load(connection, record.id, Path(record.path), which, without=without)

@@ -1,0 +1,109 @@
+"""A user's changes to what a project holds: names, columns and removal. No file is touched."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, Engine, delete
+
+from db.errors import InputError, NotFound
+from db.ingest.changes import recognised
+from db.ingest.posted import UPLOADED, has_no_file
+from db.readers.battles.layout import Columns
+from db.readers.battles.tables import BATTLE_TABLE
+from db.readers.dataset import Dataset, Format
+from db.store.connect import writing
+from db.store.files import RENAMES, Change, FileRecord, apply, files_at, load_table
+from db.store.projects import Project, touch
+from db.store.schema import batches, chunks, files
+
+
+def map_battles(store: Engine, project: Project, path: str, columns: Columns) -> None:
+    """Keep `columns` for a file, if they give any battle."""
+    _map(store, project, path, BATTLE_TABLE, asdict(columns), lambda data: data.read(columns))
+
+
+def map_names(
+    store: Engine, project: Project, path: str, format: Format, renames: Mapping[str, str]
+) -> None:
+    """Read a file as `format`, with some columns under the names that it knows."""
+    _map(store, project, path, format, {RENAMES: dict(renames)}, Dataset.read)
+
+
+def forget_mapping(store: Engine, project: Project, path: str) -> None:
+    with _editing(store, project, path) as (connection, (record, *_)):
+        record = replace(record, mapping=None)
+        apply(connection, Change(recognised(record, load_table(connection, record))))
+
+
+def stored_columns(mapping: Mapping[str, Any] | None) -> Columns:
+    given = dict(mapping or {})
+    if given.get("scores"):
+        given["scores"] = tuple(given["scores"])
+    return Columns(**given)
+
+
+def rename(store: Engine, project: Project, home: str, name: str) -> None:
+    """An empty name goes back to the file's own."""
+    with _editing(store, project, home) as (connection, records):
+        for record in records:
+            apply(connection, Change(replace(record, alias=" ".join(name.split()) or None)))
+
+
+def remove(store: Engine, project: Project, home: str) -> None:
+    """Delete what was read. A file on disk leaves a mark, so that it is not read again."""
+    with _editing(store, project, home) as (connection, records):
+        for record in records:
+            connection.execute(delete(chunks).where(chunks.c.file_id == record.id))
+            if has_no_file(record):
+                _forget(connection, record)
+            else:
+                mark = FileRecord(project.id, record.path, record.id, record.revision, home=home)
+                apply(connection, Change(replace(mark, removed=True)))
+
+
+def restore(store: Engine, project: Project, home: str) -> None:
+    """Have the files that were removed read again."""
+    with _editing(store, project, home) as (connection, records):
+        for record in records:
+            if record.removed:
+                _forget(connection, record)
+
+
+def _forget(connection: Connection, record: FileRecord) -> None:
+    connection.execute(delete(files).where(files.c.id == record.id))
+    if record.path.startswith(UPLOADED):  # So that it can be uploaded again.
+        same = batches.c.key == str(Path(record.path).parent)
+        connection.execute(delete(batches).where(same, batches.c.project_id == record.project_id))
+    touch(connection, record.project_id)
+
+
+def _map(
+    store: Engine,
+    project: Project,
+    path: str,
+    format: Format,
+    mapping: Mapping[str, Any],
+    try_reading: Callable[[Dataset], object],
+) -> None:
+    with _editing(store, project, path) as (connection, (record, *_)):
+        label = format.label(Path(path))
+        record = replace(record, format=format.name, home=path, label=label, mapping=mapping)
+        table = load_table(connection, record)
+        if not len(table):
+            raise InputError(f"{path}: it holds no records.")
+        try_reading(Dataset(format, Path(path), label, (table,)))
+        apply(connection, Change(replace(record, error=None, passed_over=False)))
+
+
+@contextmanager
+def _editing(
+    store: Engine, project: Project, home: str
+) -> Iterator[tuple[Connection, list[FileRecord]]]:
+    with writing(store, lock=project.id) as connection:
+        records = files_at(connection, project.id, home)
+        if not records:
+            raise NotFound(f"{home} is not among the files of the project {project.name}.")
+        yield connection, records

@@ -1,0 +1,251 @@
+"""Keep one project in the store up to date with its files.
+
+It polls, because change events do not arrive on network file systems.
+"""
+
+import logging
+import os
+import stat
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+
+from sqlalchemy import Engine
+
+from db.decoding.disk import unreadable
+from db.errors import DamagedCopy, InputError, StoreError
+from db.ingest.changes import Progress, read_again, read_change, stamp_of
+from db.ingest.posted import has_no_file
+from db.readers.files import NO_LOG, find_files, is_incidental, is_summary, no_files
+from db.readers.registry import format_named
+from db.store.connect import StoreBusy, sqlite_path
+from db.store.files import Change, FileRecord, list_files, load_generations, save, storable
+from db.store.projects import Project, followed
+from rl_core.progress import stepping
+
+log = logging.getLogger("rlboard")
+
+#: A growing file is compared whole as often as this rate allows, and at least this often.
+_CHECKED_BYTES_A_SECOND, _CHECK_ALL_SECONDS = 20e6, 30
+#: In settling times: how long a busy file may fail unreported, and a refused write waits.
+_PATIENCE = 6
+
+
+class Follower:
+    def __init__(
+        self,
+        store: Engine,
+        project: Project,
+        settle_seconds: float,
+        report: Callable[[str], None],
+        may_read: Callable[[Path], bool] = lambda _: True,
+    ) -> None:
+        self._store, self._project = store, project
+        self._settle_seconds, self._report = settle_seconds, report
+        self._may_read = may_read
+        self._found: dict[str, Path] = {}
+        self._out_of_reach: set[str] = set()
+        self._read_roots: list[Path] = []
+        self._has_unread_files = False
+        self._stamps: dict[str, tuple[list[int], float]] = {}
+        self._checked: dict[str, float] = {}
+        self._reported: dict[str, str | None] = {}
+        self._failing_since: dict[str, float] = {}
+        self._refused: dict[str, tuple[StoreError, float]] = {}
+
+    def poll(self) -> None:
+        """Read whatever is new. A file that cannot be read is reported, and the rest still load.
+
+        If the store refuses a file, `StoreError` is raised once the others have had their turn.
+        """
+        records = list_files(self._store, self._project.id)
+        known = {record.path: record for record in records if not has_no_file(record)}
+        roots = followed(self._store, self._project)
+        found = self._found = self._find(roots)
+        self._has_unread_files = not found.keys() <= known.keys()
+        refused, self._refused = self._refused, {}
+        for path in stepping("files", list(found | known)):
+            record = known.get(path) or FileRecord(self._project.id, path)
+            if record.removed:
+                continue
+            if path in refused and time.monotonic() < refused[path][1]:
+                self._refused[path] = refused[path]
+                continue
+            try:
+                self._update(record, found.get(path), roots)
+            except StoreBusy:
+                raise
+            except StoreError as error:
+                again = time.monotonic() + _PATIENCE * self._settle_seconds
+                # Without its traceback, which holds the file's records.
+                self._refused[path] = (StoreError(str(error)), again)
+        self._read_roots, self._has_unread_files = roots, False
+        if self._refused:
+            raise next(iter(self._refused.values()))[0]
+
+    def has_read(self, roots: list[Path]) -> bool:
+        """Whether every file that was found below these paths has been looked at."""
+        return roots == self._read_roots and not self._has_unread_files
+
+    def _find(self, roots: list[Path]) -> dict[str, Path]:
+        """A root with no files stands for itself, since looking at it says why."""
+        allowed = list(filter(self._may_read, roots))
+        paths = [path for root, files in find_files(allowed).items() for path in files or [root]]
+        paths += [root for root in roots if root not in allowed]
+        return {
+            storable(str(path)): path
+            for path in paths
+            if path in roots or not self._is_own_store(path)
+        }
+
+    def _update(self, record: FileRecord, found: Path | None, roots: list[Path]) -> None:
+        if found is not None and str(found) != record.path:
+            message = f"{record.path}: its name is not valid UTF-8. Rename it."
+            change: Change | None = Change(replace(record, error=message, gone=False))
+        else:
+            change = self._look(record, wanted=found is not None)
+        if change is not None and change.table is not None:
+            change = _excused(change, named=found in roots)
+        if change is not None and (change.table is not None or change.record != record):
+            record = self._save(record, change) or record
+            if change.set_aside and (note := record.progress.get("mended")):
+                self._report(f"{record.path}: {note}")
+        error = None if record.passed_over else record.error
+        if error and error != self._reported.get(record.path):
+            self._report(error)
+        self._reported[record.path] = record.error
+
+    def _save(self, record: FileRecord, change: Change) -> FileRecord | None:
+        try:
+            return save(self._store, change)
+        except StoreError:
+            raise
+        except Exception as error:  # One odd file must not stop the others.
+            stamp = change.record.progress.get("stamp")
+            return save(self._store, _failed(record, stamp, error))
+
+    def _look(self, record: FileRecord, wanted: bool) -> Change | None:
+        path = Path(record.path)
+        if not self._may_read(path):
+            outside = f"{path}: it lies outside the paths that this shared server was given."
+            # What the operator imported from elsewhere stays on show, and is no longer followed.
+            return None if record.format else Change(replace(record, error=outside))
+        try:
+            status = path.stat()
+        except OSError as error:
+            self._out_of_reach.add(record.path)
+            return _missing(record, error, wanted)
+        if stat.S_ISDIR(status.st_mode):  # Its files have records of their own.
+            message = str(no_files(path)) if wanted else None
+            return Change(replace(record, error=message, gone=not wanted))
+        if not stat.S_ISREG(status.st_mode):
+            return Change(replace(record, error=f"{path}: a pipe or device cannot be followed."))
+        if not wanted and (
+            self._is_found_twice(path) or (self._is_own_store(path) and not record.format)
+        ):
+            unused = replace(record, format=None, home=None, error=None, progress={}, gone=True)
+            return Change(unused)
+        stamp, before = stamp_of(path, status), Progress(**record.progress)
+        still = self._is_still(record.path, stamp, status.st_mtime)
+        now = time.monotonic()
+        pause = min(_CHECK_ALL_SECONDS, before.size / _CHECKED_BYTES_A_SECOND)
+        due = record.path not in self._checked or now - self._checked[record.path] > pause
+        check_all = due and (before.unchecked or stamp != before.stamp)
+        # A reader may have been installed or mended since the file last failed. Only at the
+        # first look, or two processes with different settings would undo each other for ever.
+        retry = record.path not in self._reported and (
+            record.error is not None or before.is_restated(path)
+        )
+        is_back = record.path in self._out_of_reach
+        self._out_of_reach.discard(record.path)
+        if stamp == before.stamp and not (
+            retry or is_back or record.gone or check_all or (before.waiting and still)
+        ):
+            return None
+        if check_all:
+            self._checked[record.path] = now
+        return self._read(record, stamp, still, check_all)
+
+    def _is_own_store(self, path: Path) -> bool:
+        """Noting each change of the store in the store would never end."""
+        own = sqlite_path(self._store.url)
+        return own is not None and path.name == own.name and path.resolve() == own.resolve()
+
+    def _is_found_twice(self, path: Path) -> bool:
+        """Whether it leads, through a link, to a file that is now followed under its own name."""
+        real = os.path.realpath(path)
+        others = (other for other in self._found.values() if other.name == Path(real).name)
+        return any(os.path.realpath(other) == real for other in others)
+
+    def _read(
+        self, record: FileRecord, stamp: list[int], still: bool, check_all: bool
+    ) -> Change | None:
+        try:
+            change = self._change(record, stamp, still, check_all)
+        except StoreError:
+            raise
+        except Exception as error:
+            change = _failed(record, stamp, error)
+        if not change.record.error:
+            self._failing_since.pop(record.path, None)
+            return change
+        # Half of a file that is being written often looks like no format at all.
+        now = time.monotonic()
+        lasted = now - self._failing_since.setdefault(record.path, now)
+        return change if still or lasted >= _PATIENCE * self._settle_seconds else None
+
+    def _change(self, record: FileRecord, stamp: list[int], still: bool, check_all: bool) -> Change:
+        if not record.progress.get("damaged"):
+            with suppress(DamagedCopy):
+                stored = partial(load_generations, self._store)
+                return read_change(record, stamp, still, check_all, stored)
+        return read_again(self._store, record, stamp, still)
+
+    def _is_still(self, path: str, stamp: list[int], modified: float) -> bool:
+        now = time.monotonic()
+        if self._stamps.get(path, (None,))[0] != stamp:
+            self._stamps[path] = (stamp, now)
+        # Another machine's clock may be off, so a file's own time counts only when long past.
+        return now - self._stamps[path][1] >= self._settle_seconds or time.time() - modified > 60
+
+
+def _failed(record: FileRecord, stamp: list[int] | None, error: Exception) -> Change:
+    if isinstance(error, InputError):
+        message = str(error)
+    elif isinstance(error, MemoryError):
+        message = f"{record.path}: it is too large for this machine's memory. Split it."
+    else:
+        message = f"{record.path}: rlboard failed to read it ({type(error).__name__}: {error})."
+        if storable(message) != record.error:
+            log.error("Reading %s failed.", record.path, exc_info=error)
+    if isinstance(error.__context__, OSError):
+        stamp = None  # A permission or a mount can come back with no change to the file.
+    progress = replace(Progress(**record.progress), stamp=stamp, waiting=False, unchecked=False)
+    failed = replace(record, error=storable(message), progress=asdict(progress))
+    return Change(replace(failed, gone=False, passed_over=False))
+
+
+def _excused(change: Change, named: bool) -> Change:
+    record = change.record
+    if not named and record.mapping is None and record.format and change.table is not None:
+        with suppress(Exception):  # A reader's failure is shown when its dataset is asked for.
+            if is_summary(format_named(record.format), change.table):
+                error = f"{record.path}: {NO_LOG}"
+                record = replace(record, format=None, home=None, label=None, error=error)
+    passed_over = record.format is None and not named and is_incidental(Path(record.path))
+    return replace(change, record=replace(record, passed_over=passed_over))
+
+
+def _missing(record: FileRecord, error: OSError, wanted: bool) -> Change:
+    path = Path(record.path)
+    if not isinstance(error, FileNotFoundError | NotADirectoryError):
+        return Change(replace(record, error=str(unreadable(path, error)), passed_over=False))
+    message: str | None = str(unreadable(path, error)) if wanted else None
+    if record.progress.get("damaged"):
+        message = record.error
+    elif record.format and record.home == record.path:
+        message = f"{path}: it is no longer there. What was read from it is still shown."
+    return Change(replace(record, error=message, gone=True))

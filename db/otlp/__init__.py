@@ -1,1 +1,0 @@
-"""OpenTelemetry traces, as the tool calls of agents."""

@@ -1,0 +1,99 @@
+"""Weights & Biases: a run's own file, and the CSV that a chart exports."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from db.decoding.table import Table
+from db.decoding.wandb_file import EXIT_CODE, RUN_NAME, SYNTAX
+from db.errors import InputError
+from db.readers.dataset import Dataset, Format
+from db.readers.runs.assembly import RunLog, assemble
+from db.readers.runs.columns import sort_columns
+from db.readers.runs.tagged import assemble_tags
+from rl_core.curves.recognition import doubt_of_metric
+
+
+def matches(table: Table) -> bool:
+    return table.meta.get("syntax") == SYNTAX
+
+
+def read(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLog:
+    cells = dataset.tables[0].cells
+    settings = cells.filter(cells["text"].is_valid())
+    config = dict(zip(settings["tag"].to_pylist(), settings["text"].to_pylist(), strict=True))
+    name = f"{dataset.name} {config.pop(RUN_NAME, '')}".strip()
+    closed = config.pop(EXIT_CODE, None) == "0"
+    log = assemble_tags(replace(dataset, name=name), config, x, by)
+    return replace(log, runs=tuple(replace(run, closed=closed) for run in log.runs))
+
+
+WANDB_RUN = Format("W&B run file", "runs", matches, read)
+
+
+_TWINS = ("__MIN", "__MAX")
+
+
+def _is_export(table: Table) -> bool:
+    names = set(table.columns)
+    twinned = any({name + twin for twin in _TWINS} <= names for name in names)
+    return twinned and bool(_runs(table)) and bool(_x_columns(table))
+
+
+def _read_export(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLog:
+    table = dataset.tables[0]
+    step = _x_columns(table)[0]
+    logs: list[RunLog] = []
+    left_out = []
+    for run, metrics in _runs(table).items():
+        cells = (pc.not_equal(table.text(name), "") for name in metrics)
+        rows = np.flatnonzero(np.any([c.to_numpy(zero_copy_only=False) for c in cells], axis=0))
+        own = table.select({step: step} | metrics, rows)
+        # A record that could not be decoded names no run, so the first answers for it.
+        own = replace(own, skipped=() if logs else own.skipped)
+        if not any(map(own.is_numeric, metrics.values())):
+            left_out.append(f"{table.path}: {run} is left out, as it has no figures.")
+            continue
+        columns = sort_columns(own)
+        columns.x = step
+        part = replace(dataset, name=f"{dataset.name} {run}".strip(), tables=(own,))
+        log = assemble(part, columns, x, by)
+        logs.append(replace(log, runs=tuple(replace(r, part=f"{run} {r.part}") for r in log.runs)))
+    if not logs:
+        raise InputError(f"{table.path}: none of its runs has a figure to draw.")
+    return RunLog(
+        tuple(
+            replace(run, notes=(*run.notes, *left_out), doubt=doubt_of_metric(run))
+            for log in logs
+            for run in log.runs
+        ),
+        tuple(dict.fromkeys(problem for log in logs for problem in log.skipped)),
+        (*dict.fromkeys(note for log in logs for note in log.notes), *left_out),
+    )
+
+
+def _is_kept(name: str) -> bool:
+    return not name.endswith(_TWINS) and not name.startswith("Unnamed: ")
+
+
+def _x_columns(table: Table) -> list[str]:
+    """Those that are no line of the chart. W&B writes one, but a spreadsheet may have moved it."""
+    names = set(table.columns)
+    lone = (name for name in table.columns if " - " not in name and f"{name}__MIN" not in names)
+    return list(filter(_is_kept, lone))
+
+
+def _runs(table: Table) -> dict[str, dict[str, str]]:
+    """For each run, in column order, the metric in each of its columns."""
+    others = set(_x_columns(table))
+    runs: dict[str, dict[str, str]] = defaultdict(dict)
+    for name in table.columns:
+        run, _, metric = name.rpartition(" - ")
+        if name not in others and _is_kept(name) and metric != "_step":
+            runs[run][name] = metric
+    return runs
+
+
+WANDB_EXPORT = Format("W&B export", "runs", _is_export, _read_export)

@@ -1,0 +1,148 @@
+"""What the data cannot tell: when it grew, when findings opened, and which of them are muted.
+
+Times are in seconds since 1970.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, Literal
+
+from sqlalchemy import Connection, Engine, delete, insert, select, update
+
+from db.store.connect import reading, writing
+from db.store.projects import Project, touch
+from db.store.schema import activity, legacy_names, mutes, openings, projects
+
+#: Growing; was growing until lately; reached its last step lately; or none of those.
+State = Literal["live", "quiet", "finished", "still"]
+
+
+@dataclass(frozen=True)
+class Activity:
+    state: State
+    size: float
+    modified: float
+    #: None until it has been seen to grow.
+    grew: float | None = None
+    #: The latest pauses between one growth and the next.
+    gaps: Sequence[float] = ()
+
+
+@dataclass(frozen=True)
+class Alert:
+    key: str
+    #: As it read when it opened.
+    finding: Mapping[str, Any]
+    opened: float
+    resolved: float | None = None
+    announced: bool = False
+    id: int | None = None
+
+
+@dataclass(frozen=True)
+class AlertHistory:
+    activity: Mapping[str, Activity] = field(default_factory=dict)
+    #: Oldest first.
+    openings: tuple[Alert, ...] = ()
+    muted: frozenset[str] = frozenset()
+    #: By a source's id, the page and name that its keys were made from before layout 0005.
+    legacy_names: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+
+
+def load_history(store: Engine, project: Project) -> AlertHistory:
+    with reading(store) as connection:
+        return _load(connection, project)
+
+
+def update_history(
+    store: Engine, project: Project, advance: Callable[[AlertHistory], AlertHistory]
+) -> AlertHistory:
+    """Replicas take turns, so that each builds on what the last one wrote."""
+    if advance(ledger := load_history(store, project)) == ledger:
+        return ledger
+    with writing(store, lock=project.id) as connection:
+        if connection.scalar(select(projects.c.id).where(projects.c.id == project.id)) is None:
+            return AlertHistory()  # It was pruned.
+        new = advance(old := _load(connection, project))
+        _save_activity(connection, project, old.activity, new.activity)
+        _save_openings(connection, project, old.openings, new.openings)
+        for source in new.legacy_names.keys() - old.legacy_names.keys():
+            page, name = new.legacy_names[source]
+            row = {"project_id": project.id, "source": source, "page": page, "name": name}
+            connection.execute(insert(legacy_names).values(row))
+        touch(connection, project.id)
+        return _load(connection, project)
+
+
+def set_muted(store: Engine, project: Project, key: str, muted: bool) -> None:
+    with writing(store, lock=project.id) as connection:
+        connection.execute(delete(mutes).filter_by(project_id=project.id, key=key))
+        if muted:
+            connection.execute(insert(mutes).values(project_id=project.id, key=key))
+        touch(connection, project.id)
+
+
+def claim(store: Engine, due: Sequence[Alert], now: float, until: float) -> list[Alert]:
+    """Those that no other process is announcing. The caller has them until `until`."""
+    free = ~openings.c.announced & (openings.c.claimed_until <= now)
+    mine = update(openings).where(openings.c.id.in_([o.id for o in due]), free)
+    with writing(store) as connection:
+        ids = set(connection.scalars(mine.values(claimed_until=until).returning(openings.c.id)))
+    return [opening for opening in due if opening.id in ids]
+
+
+def never_claimed(store: Engine, among: Sequence[Alert]) -> set[int]:
+    these = select(openings.c.id).where(openings.c.id.in_([o.id for o in among]))
+    with reading(store) as connection:
+        return set(connection.scalars(these.where(openings.c.claimed_until == 0)))
+
+
+def release(store: Engine, claimed: Sequence[Alert], announced: bool) -> None:
+    these = update(openings).where(openings.c.id.in_([o.id for o in claimed]))
+    with writing(store) as connection:
+        connection.execute(these.values(announced=announced, claimed_until=0))
+
+
+def _load(connection: Connection, project: Project) -> AlertHistory:
+    def rows(table: Any, *names: str) -> Any:
+        query = select(*(table.c[name] for name in names)).filter_by(project_id=project.id)
+        return connection.execute(query.order_by(*table.primary_key))
+
+    grown = rows(activity, "key", *(f.name for f in fields(Activity)))
+    return AlertHistory(
+        {key: Activity(*rest, gaps=tuple(gaps)) for key, *rest, gaps in grown},  # type: ignore[misc]
+        tuple(Alert(*row) for row in rows(openings, *(f.name for f in fields(Alert)))),
+        frozenset(key for (key,) in rows(mutes, "key")),
+        {id: (page, name) for id, page, name in rows(legacy_names, "source", "page", "name")},
+    )
+
+
+def _save_activity(
+    connection: Connection,
+    project: Project,
+    old: Mapping[str, Activity],
+    new: Mapping[str, Activity],
+) -> None:
+    for key in old.keys() | new.keys():
+        if old.get(key) != new.get(key):
+            place = {"project_id": project.id, "key": key}
+            connection.execute(delete(activity).filter_by(**place))
+            if key in new:
+                connection.execute(insert(activity).values(place | asdict(new[key])))
+
+
+def _save_openings(
+    connection: Connection, project: Project, old: Sequence[Alert], new: Sequence[Alert]
+) -> None:
+    before = {opening.id: opening for opening in old}
+    for opening in new:
+        if opening.id is None:
+            row = {name: value for name, value in asdict(opening).items() if name != "id"}
+            connection.execute(
+                insert(openings).values(project_id=project.id, claimed_until=0, **row)
+            )
+        elif before.pop(opening.id) != opening:
+            this = update(openings).filter_by(id=opening.id)
+            connection.execute(this.values(resolved=opening.resolved))
+    for forgotten in before:
+        connection.execute(delete(openings).filter_by(id=forgotten))

@@ -1,1 +1,0 @@
-"""The tabs of the Arena page. Each has a `show(selection)`."""

@@ -1,1 +1,0 @@
-"""The tabs of the Policy page. Each has a `show(agent)`."""

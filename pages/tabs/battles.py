@@ -1,0 +1,204 @@
+"""The Arena page's tabs on the battles behind the ratings, and on those to run next."""
+
+import pandas as pd
+import streamlit as st
+from streamlit.column_config import NumberColumn
+
+from arena.audit.check import STATUS_WORDS, Check, figures_frame, measured_columns
+from arena.ranking.planning import OUTLOOKS, Plan
+from arena.views.browser import Battle, Result, Search
+from arena.views.head_to_head import chance_text
+from plots.arena_views import Shown, gap_interval, matrix_heatmap
+from plots.audit import DRAWN_ROWS, check_figures, next_battles
+from rl_core.wording import count_text, formatted
+from rlboard import shell
+from rlboard.questions.arena_views import BrowseBattles, HeadToHead, WinRates
+from rlboard.questions.arenas import ArenaLeaderboard, Selection
+from rlboard.questions.audits import ArenaAudit, ArenaPlan
+from rlboard.shell import Figure
+
+VIEWS: dict[str, tuple[Shown, str]] = {
+    "Observed": ("observed", "How often the row beat the column, with a tie as half a win."),
+    "Predicted": ("predicted", "How often the ratings expect the row to beat the column."),
+    "Battle counts": ("battles", "How many times the two met."),
+}
+
+
+def show_win_rates(selection: Selection) -> None:
+    names = [m.name for m in shell.ask(ArenaLeaderboard(selection)).models if m.rank is not None]
+    opening = st.container()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        shown, meaning = VIEWS[shell.tabs(list(VIEWS), "cells")]
+        models = shell.pick_many(
+            "Models", names, "models", placeholder="The top 15 models", label_visibility="collapsed"
+        )
+    matrix = shell.ask(WinRates(selection, models))
+    with opening:
+        shell.answer(matrix.headline)
+    shell.chart("matrix", matrix_heatmap, matrix, shown, view=str(matrix.models))
+    shell.caption(meaning)
+    columns = {"Battles": NumberColumn(format="localized")}
+    shell.table(matrix.to_frame(), "pairs", columns, rows=10, shares=["Observed", "Predicted"])
+
+
+def show_head_to_head(selection: Selection) -> None:
+    names = [model.name for model in shell.ask(ArenaLeaderboard(selection)).models]
+    if len(names) < 2:
+        shell.answer("Only one model is listed.")
+        return
+    opening = st.container()
+    with st.container(horizontal=True):
+        a = shell.pick("Model", names, "a")
+        b = shell.pick("Against", [name for name in names if name != a], "b")
+    duel = shell.ask(HeadToHead(selection, a, b))
+    with opening:
+        shell.answer(duel.headline)
+    results = duel.records[0].wins, duel.records[0].losses, duel.records[0].ties
+    shell.figures(
+        Figure(
+            "Chance it is better",
+            None if duel.chance_better is None else chance_text(duel.chance_better),
+            "That its true rating is the higher one. This compares just these two, so it is "
+            "less strict than the leaderboard's rank ranges, which hold for all pairs at once.",
+        ),
+        Figure("Rating difference", formatted(duel.gap, "+.0f"), "From all battles, with anyone."),
+        Figure(
+            "Chance to win a battle", formatted(duel.win_chance, ".0%"), "A tie counts as half."
+        ),
+        Figure(
+            "Won, lost, tied", " / ".join(map(count_text, results)) if any(results) else "Never met"
+        ),
+    )
+    if duel.gap is not None:
+        shell.chart("gap", gap_interval, duel, view=f"{a} {b}")
+    if len(duel.records) > 1:
+        shell.table(duel.to_frame(), "head-to-head")
+
+
+ANY = "Any"
+RESULTS: dict[str, Result] = {ANY: "any", "Tied": "tied", "Won": "won", "Lost": "lost"}
+
+
+def show_battles(selection: Selection) -> None:
+    names = [model.name for model in shell.ask(ArenaLeaderboard(selection)).models]
+    opening = st.container()
+    with st.container(horizontal=True):
+        model = shell.pick("Model", [ANY, *names], "model", ANY)
+        opponent = shell.pick("Against", [ANY, *names], "opponent", ANY)
+        result = shell.pick("Result", list(RESULTS)[: 2 if model == ANY else None], "result", ANY)
+        words = st.text_input("Containing", **shell.in_url("words", ""))
+        page = st.number_input("Page", 1, width=130, **shell.in_url("page", 1, within=(1, 10**9)))
+    sides = (None if name == ANY else name for name in (model, opponent))
+    search = Search(next(sides), next(sides), RESULTS[result], words, int(page))
+    found = shell.ask(BrowseBattles(selection, search))
+    with opening:
+        shell.answer(found.headline)
+    for index, battle in enumerate(found.battles):
+        _show_battle(battle, expanded=index == 0)
+
+
+def _show_battle(battle: Battle, expanded: bool) -> None:
+    a, b = shell.plain(battle.a), shell.plain(battle.b)
+    titles = {battle.a: f"**{a}** beat {b}", battle.b: f"{a} lost to **{b}**"}
+    about = f" :gray[{shell.plain(battle.prompt[:90])}]" if battle.prompt else ""
+    with st.expander(titles.get(battle.winner or "", f"{a} tied with {b}") + about, expanded):
+        if battle.prompt:
+            _passage("Prompt", battle.prompt)
+        if battle.answer_a or battle.answer_b:
+            answers = ((a, battle.answer_a), (b, battle.answer_b))
+            for column, (name, answer) in zip(st.columns(2, border=True), answers, strict=True):
+                with column:
+                    _passage(name, answer)
+        if battle.reasons:
+            _passage("The judge's reasons", "\n\n".join(battle.reasons))
+        shell.caption(" · ".join(f"{key}: {cell[:200]}" for key, cell in battle.details.items()))
+
+
+def _passage(title: str, text: str) -> None:
+    st.markdown(f"**{title}**")
+    st.text(text)
+
+
+# Can the judges, and so the leaderboard, be trusted?
+
+BADGES = {"concern": "orange", "fine": "green", "unchecked": "gray"}
+ALL_AT_ONCE = (
+    "Each interval stands alone. A concern must also allow for how many judges or pairs were "
+    "tested, so an interval can miss its dotted line without being one."
+)
+
+
+def show_audit(selection: Selection) -> None:
+    audit = shell.ask(ArenaAudit(selection))
+    shell.answer(audit.headline)
+    for check in sorted(audit.checks, key=lambda check: list(BADGES).index(check.status)):
+        with st.container(border=True):
+            badge = f":{BADGES[check.status]}-badge[{STATUS_WORDS[check.status]}]"
+            st.markdown(f"{badge} **{check.title}**  \n{shell.plain(check.sentence)}")
+            if check.figures:
+                _figures(check, str(selection))
+            if check.key == "misfit" and len(audit.cycles) > 1:
+                circles = [" beats ".join([*cycle, cycle[0]]) for cycle in audit.cycles]
+                shell.notes("Wins that run in a circle", circles)
+    shell.caption(" ".join([*audit.notes, ALL_AT_ONCE]))
+
+
+def _figures(check: Check, view: str) -> None:
+    legend, measured = check.legend, measured_columns(check)
+    if (check.status == "concern" and check.key != "fragility") or check.key == "position":
+        shell.chart(f"audit-{check.key}", check_figures, check, view=view)
+        if len(check.figures) > DRAWN_ROWS:
+            shell.caption(f"The first {DRAWN_ROWS} of {len(check.figures)} are drawn.")
+    columns = {legend.count: NumberColumn(format="localized")} if legend.count else {}
+    if legend.unit == "points":
+        columns |= dict.fromkeys(measured, NumberColumn(format="%.0f"))
+    with st.expander("Votes to remove" if check.key == "fragility" else "Figures"):
+        shares = measured if legend.unit == "share" else ()
+        shell.table(figures_frame(check), f"audit-{check.key}", columns, shares=shares)
+
+
+COUNT = NumberColumn(format="localized")
+COLUMNS = {
+    **dict.fromkeys(("Battles to run", "Met so far", "More battles"), COUNT),
+    "Gap": NumberColumn(format="%.0f", help="In rating points."),
+}
+
+
+def show_next_battles(selection: Selection) -> None:
+    headline = st.container()
+    budget = st.number_input(
+        "Battles you can run",
+        min_value=1,
+        max_value=10**9,
+        value=None,
+        step=100,
+        placeholder="About a tenth of those so far",
+        width=280,
+        **shell.in_url("budget", None, int, (1, 10**9)),
+    )
+    plan = shell.ask(ArenaPlan(selection, budget))
+    with headline:
+        shell.answer(plan.headline)
+    if plan.pairs:
+        shell.chart("next-battles", next_battles, plan, view=f"{selection} {budget}")
+        if len(plan.pairs) > DRAWN_ROWS:
+            shell.caption(f"The {DRAWN_ROWS} most useful of {len(plan.pairs)} pairs are drawn.")
+        shell.table(_pairs(plan), "next-battles", COLUMNS, shares=["Chance to win"])
+        st.subheader("To separate neighbours", anchor=False)
+        shell.table(_neighbours(plan), "neighbours", COLUMNS)
+    for note in plan.notes:
+        shell.caption(note)
+
+
+def _pairs(plan: Plan) -> pd.DataFrame:
+    return pd.DataFrame(
+        [(pair.a, pair.b, pair.battles, pair.met, pair.win_chance) for pair in plan.pairs],
+        columns=["Model", "Against", "Battles to run", "Met so far", "Chance to win"],
+    )
+
+
+def _neighbours(plan: Plan) -> pd.DataFrame:
+    return pd.DataFrame(
+        [(n.upper, n.lower, n.gap, n.battles, OUTLOOKS[n.outlook]) for n in plan.neighbours],
+        columns=["Model", "Next below", "Gap", "More battles", "Outlook"],
+    ).astype({"More battles": "Int64"})

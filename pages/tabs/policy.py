@@ -1,0 +1,149 @@
+"""The tabs of the Policy page."""
+
+from dataclasses import replace
+
+import pandas as pd
+import streamlit as st
+from streamlit.column_config import DatetimeColumn, NumberColumn, TextColumn
+
+from plots.agent import context_values, recommendation_bars, value_histogram, value_shifts
+from rl_core.agent.offline import Recipe
+from rl_core.agent.qlearning import QLearning
+from rl_core.wording import formatted
+from rlboard import shell
+from rlboard.questions.policies import CurrentRecipe, ExplorePolicy, Recommend, ReplayWith
+from rlboard.shell import Figure
+
+ALL_TOOLS = "All tools"
+Q_VALUE = "A Q-value is the reward expected from a call and the rest of its episode."
+VALUE = NumberColumn(format="%.2f", help=Q_VALUE)
+LEAD = NumberColumn(format="%.2f", help="How far its Q-value is above the next tool's.")
+
+
+def show_values(agent: str) -> None:
+    whole = shell.ask(ExplorePolicy(agent))
+    opening = st.container()
+    tool = shell.pick("Tool", [ALL_TOOLS, *whole.tools], "tool", ALL_TOOLS, width=300)
+    policy = whole if tool == ALL_TOOLS else shell.ask(ExplorePolicy(agent, tool))
+    with opening:
+        shell.answer(policy.headline)
+        shell.caption(" ".join(policy.notes))
+    if not policy.top:
+        return
+    shell.figures(
+        Figure("Policies", formatted(policy.entries), "Tool and context pairs with a Q-value."),
+        Figure(
+            "Contexts", formatted(policy.contexts), "A query, the previous tool and a position."
+        ),
+        Figure("Mean Q-value", formatted(policy.mean_value, ".2f"), Q_VALUE),
+        Figure(
+            "Resting on one visit",
+            formatted(policy.seen_once / policy.entries, ".0%"),
+            "The share of Q-values that come from a single call, and so are mostly luck.",
+        ),
+    )
+    shell.chart("values", value_histogram, policy, view=f"{agent}/{tool}")
+
+    st.header("Top policies")
+    columns = {"Q-value": VALUE, "Updated (UTC)": DatetimeColumn(format="YYYY-MM-DD HH:mm")}
+    shell.table(policy.to_frame(), "policies", columns, rows=10)
+
+    st.header("By context")
+    choices = {choice.context: choice for choice in policy.choices}
+    context = shell.pick("Context", list(choices), "context")
+    shell.chart("context", context_values, choices[context], view=context)
+    shell.table(policy.choices_frame(), "contexts", {"Q-value": VALUE, "Lead": LEAD}, rows=10)
+
+
+NO_TOOL = "None"
+TITLES = {
+    "tool_name": "Tool",
+    "confidence": "Confidence",
+    "value": "Value",
+    "success_rate": "Success rate",
+    "total_calls": "Calls",
+    "reason": "Why",
+}
+COLUMNS = {"Value": NumberColumn(format="%.2f"), "Why": TextColumn(width="large")}
+
+
+def show_recommendations(agent: str) -> None:
+    policy = shell.ask(ExplorePolicy(agent))
+    with st.container(horizontal=True):
+        query = st.text_input(
+            "Query", placeholder="What the user asks", **shell.in_url("query", "")
+        )
+        previous = shell.pick(
+            "Previous tool", [NO_TOOL, *policy.tools], "after", NO_TOOL, width=240
+        )
+        after = None if previous == NO_TOOL else previous
+        least = int(after is not None)
+        kept = shell.in_url("calls", least, within=(least, 10**9))
+        calls = st.number_input("Calls so far", least, width=150, **kept)
+    found = shell.ask(Recommend(agent, query, after, int(calls)))
+    if not found:
+        shell.answer("The agent has not called a tool yet, so there is nothing to recommend.")
+        return
+    shell.answer(f"It would call {found[0].tool_name}. {found[0].reason}.")
+    shell.chart("recommendations", recommendation_bars, found, view=agent)
+    frame = pd.DataFrame(map(vars, found))[list(TITLES)].rename(columns=TITLES)
+    shell.table(frame, "recommendations", COLUMNS, shares=["Confidence", "Success rate"])
+    shell.caption(" ".join(policy.notes))
+
+
+WEIGHTS = {
+    "success": "Call succeeds",
+    "failure": "Call fails",
+    "per_star": "Each star above 3",
+    "per_second": "Each second",
+    "fast_bonus": "Faster than usual",
+}
+HELP = {
+    "rate": "How far one call moves a Q-value. Higher learns faster, and is noisier.",
+    "discount": "How much the reward of later calls counts. At 0, only the call's own does.",
+}
+
+
+def show_what_if(agent: str) -> None:
+    opening = st.container()
+    result = shell.ask(ReplayWith(agent, _choose(shell.ask(CurrentRecipe(agent)))))
+    with opening:
+        shell.answer(result.headline)
+    if None not in (*result.solved, *result.failed):
+        meaning = "Mean reward, now and with your settings. Solved episodes should earn more."
+        shell.figures(
+            Figure("A solved episode earns", "{:.1f} → {:.1f}".format(*result.solved), meaning),
+            Figure("A failed episode earns", "{:.1f} → {:.1f}".format(*result.failed), meaning),
+        )
+    if result.switches:
+        shell.table(result.to_frame(), "what-if", {"Lead": LEAD}, rows=8)
+    shell.chart("shifts", value_shifts, result, view=agent)
+    shell.caption(
+        "The logged calls are replayed under the present settings and under yours. The live policy "
+        "is not touched, and a tool that was never tried in a context stays unknown there. "
+        + " ".join(result.notes)
+    )
+
+
+def _choose(now: Recipe) -> Recipe:
+    with st.container(horizontal=True):
+        weights = {
+            name: _number(label, name, getattr(now.weights, name))
+            for name, label in WEIGHTS.items()
+        }
+    with st.container(horizontal=True, gap="medium"):
+        outcome = _number("Episode solved (taken away if it failed)", "outcome", now.outcome)
+        rate = _slider("Learning rate", "rate", 0.01, now.rule.learning_rate)
+        discount = _slider("Discount", "discount", 0.0, now.rule.discount_factor)
+    return Recipe(replace(now.weights, **weights), QLearning(rate, discount), outcome)
+
+
+def _slider(label: str, key: str, lowest: float, value: float) -> float:
+    lowest = min(lowest, float(value))
+    kept = shell.in_url(key, float(value), within=(lowest, 1.0))
+    return float(st.slider(label, lowest, 1.0, help=HELP[key], **kept))
+
+
+def _number(label: str, key: str, value: float) -> float:
+    kept = shell.in_url(key, float(value), within=(-1e6, 1e6))
+    return float(st.number_input(label, -1e6, 1e6, step=1.0, format="%g", **kept))

@@ -1,0 +1,206 @@
+"""The Arena page's controls, and its tabs of ratings: overall, by group and over time."""
+
+from datetime import date
+from pathlib import Path
+
+import streamlit as st
+from streamlit.column_config import NumberColumn
+
+from arena.fitting.intervals import IntervalOptions, Method
+from arena.ranking.leaderboard import ModelInfo, RankOptions
+from arena.ranking.selection import describe_period
+from arena.ranking.wording import describe_control, describe_intervals, readable_frame
+from arena.views.groups import DATE, MOST_GROUPS
+from db.decoding.decode import decode
+from db.readers.battles.models import model_infos
+from plots.arena_views import rank_grid, rating_history
+from plots.leaderboard import DRAWN_MODELS, rank_moves, rating_intervals
+from rlboard import shell
+from rlboard.exports import leaderboard_json, leaderboard_markdown
+from rlboard.questions.arena_views import ArenaChoices, Choices, RanksByGroup, RatingHistory
+from rlboard.questions.arenas import ArenaLeaderboard, Selection
+from rlboard.text import inert_csv
+
+METHODS: dict[str, Method] = {"Automatic": "auto", "Bootstrap": "bootstrap", "Sandwich": "sandwich"}
+NO_ANCHOR = "None"
+
+
+def choose_options(selection: Selection) -> Selection:
+    choices = shell.ask(ArenaChoices(selection))
+    with st.popover("Filters", icon=":material/filter_list:"):
+        selection = _filters(selection, choices)
+    with st.popover("Method", icon=":material/tune:"):
+        selection = _method(selection, choices)
+    with st.popover("Publishing", icon=":material/publish:"):
+        return _publishing(selection, choices)
+
+
+def describe_options(options: RankOptions) -> str:
+    """The menus are closed most of the time, so what they change is said in the open."""
+    parts = [
+        *(f"{column} is {value}" for column, value in options.where),
+        describe_period(options.since, options.until),
+        *(f"controlled for {a} and {b}" for a, b in options.controls),
+    ]
+    return f"Showing: {'; '.join(filter(None, parts))}." if any(parts) else ""
+
+
+def _filters(selection: Selection, choices: Choices) -> Selection:
+    where = tuple(
+        (facet.column, value)
+        for facet in choices.facets
+        for value in shell.pick_many(
+            shell.plain(facet.title), facet.values, f"only-{facet.column}", placeholder="All"
+        )
+    )
+    since, until = None, None
+    if choices.dates:
+        since, until = _day("From", "since", choices.dates), _day("Up to", "until", choices.dates)
+    elif not choices.facets:
+        shell.caption("This log has no category, judge or date to filter by.")
+    return selection.but(where=where, since=since, until=until)
+
+
+def _day(label: str, key: str, dates: tuple[str, str]) -> str | None:
+    first, last = map(date.fromisoformat, dates)
+    kept = shell.in_url(key, None, date, (first, last))
+    day = st.date_input(label, None, first, last, format="YYYY-MM-DD", **kept)
+    return day.isoformat() if day else None
+
+
+def _method(selection: Selection, choices: Choices) -> Selection:
+    pairs = {f"{a}:{b}": (a, b) for a, b in choices.controls}
+    controls = shell.pick_many(
+        "Control for style",
+        list(pairs),
+        "control",
+        placeholder="Nothing" if pairs else "This log has no paired columns of numbers",
+        help="Rate the models as if their answers were equal in this, such as in length.",
+    )
+    method = shell.pick("Intervals", list(METHODS), "ci", "Automatic")
+    clusters = {"Automatic": None, "Single battles": "none"} | {c: c for c in choices.clusters}
+    cluster = shell.pick(
+        "Treat as independent",
+        list(clusters),
+        "cluster",
+        "Automatic",
+        help="Battles that share a prompt or a voter are alike, which widens honest intervals. "
+        "Automatic uses the prompt when there are 30 or more.",
+    )
+    intervals = IntervalOptions(METHODS[method], clusters[cluster])
+    return selection.but(controls=tuple(pairs[name] for name in controls), intervals=intervals)
+
+
+def _publishing(selection: Selection, choices: Choices) -> Selection:
+    least = st.number_input(
+        "Fewest battles to be listed", 0, **shell.in_url("least", 0, within=(0, 10**9))
+    )
+    anchor = shell.pick("Fix the rating of", [NO_ANCHOR, *choices.models], "anchor", NO_ANCHOR)
+    unused = anchor == NO_ANCHOR
+    rating = st.number_input(
+        "At", step=1, disabled=unused, **shell.in_url("at", 1000, within=(-(10**9), 10**9))
+    )
+    upload = st.file_uploader(
+        "Table of models",
+        disabled=not shell.may_upload(),
+        help="Columns: name, and any of alias, organisation and hidden.",
+    )
+    models: tuple[ModelInfo, ...] = ()
+    if upload:
+        models = model_infos(decode(Path(upload.name), upload.getvalue()).whole())
+    anchors = () if unused else ((anchor, float(rating)),)
+    return selection.but(min_battles=int(least), anchors=anchors, models=models)
+
+
+RANGE = "The ranks that the battles allow, with 95% confidence for all models at once."
+OPEN = "A dash means that the battles set no limit on this side."
+COLUMNS = {
+    "Rating": NumberColumn(format="%.0f", help="A lead of 100 points is a 64% chance to win."),
+    "Rating without control": NumberColumn(format="%.0f"),
+    "95% low": NumberColumn(format="%.0f", help=OPEN),
+    "95% high": NumberColumn(format="%.0f", help=OPEN),
+    "Best rank": NumberColumn(help=RANGE),
+    "Worst rank": NumberColumn(help=RANGE),
+    "Tier": NumberColumn(help="Models in one tier cannot be told apart."),
+    **{count: NumberColumn(format="localized") for count in ("Wins", "Losses", "Ties")},
+}
+
+
+def show_leaderboard(selection: Selection) -> None:
+    board = shell.ask(ArenaLeaderboard(selection))
+    shell.answer(board.headline)
+    everyone = len(board.models) <= DRAWN_MODELS or st.toggle(
+        f"Draw all models, not only the top {DRAWN_MODELS}", **shell.in_url("all", False)
+    )
+    top, view = None if everyone else DRAWN_MODELS, f"{selection} {everyone}"
+    shell.chart("ratings", rating_intervals, board, top, view=view)
+    with st.container(gap="xxsmall"):
+        shell.caption(f"{describe_intervals(board.ci)} Models in one tier cannot be told apart.")
+        for note in board.notes:
+            shell.caption(note)
+    if board.controls:
+        st.subheader("How style control moves the ranks", anchor=False)
+        shell.chart("moves", rank_moves, board, top, view=view)
+        shell.caption(" ".join(map(describe_control, board.controls)))
+
+    frame = readable_frame(board)
+    shell.table(frame, columns=COLUMNS)
+    with st.container(horizontal=True):
+        shell.offer("Download CSV", lambda: inert_csv(frame), "leaderboard.csv", "text/csv")
+        shell.offer(
+            "Markdown", lambda: leaderboard_markdown(board), "leaderboard.md", "text/markdown"
+        )
+        shell.offer("JSON", lambda: leaderboard_json(board), "leaderboard.json", "application/json")
+        shell.report_button(selection)
+    listed = "" if board.skipped == len(board.skipped_rows) else ", the first ones"
+    shell.notes(f"Skipped rows ({board.skipped:,}){listed}", board.skipped_rows)
+
+
+def show_by_group(selection: Selection) -> None:
+    choices = shell.ask(ArenaChoices(Selection(selection.arenas)))
+    splits = {facet.title: facet.column for facet in choices.facets}
+    if choices.dates and choices.dates[0] != choices.dates[1]:
+        splits[DATE] = DATE
+    if not splits:
+        shell.answer("This log has no category, judge or date to split its battles by.")
+        return
+    opening = st.container()
+    by = shell.pick("Split by", list(splits), "by", width=300)
+    ranks = shell.ask(RanksByGroup(selection, splits[by]))
+    with opening:
+        shell.answer(ranks.headline)
+    shell.chart("groups", rank_grid, ranks, view=by)
+    shell.caption(
+        f"Each model's rank, and in brackets the ranks that the group's battles allow. The top "
+        f"{len(ranks.models)} models are shown, in at most {MOST_GROUPS} groups: the largest, each "
+        "with its number of battles."
+    )
+    if ranks.unranked:
+        shell.caption(f"These could not be ranked on their own: {', '.join(ranks.unranked)}.")
+    shell.table(ranks.to_frame(), "groups", {"Rating": NumberColumn(format="%.0f")}, rows=10)
+
+
+MODELS_IN_HISTORY = 8
+
+
+def show_history(selection: Selection) -> None:
+    names = [m.name for m in shell.ask(ArenaLeaderboard(selection)).models if m.status == "ok"]
+    opening = st.container()
+    history = shell.ask(RatingHistory(selection, tuple(names[:MODELS_IN_HISTORY])))
+    if len(history.steps) < 2:
+        shell.answer(history.headline)
+        shell.caption("They are read from a column such as timestamp, date or experiment.")
+        return
+    if models := shell.pick_many(
+        "Models", names, "models", placeholder=f"The top {MODELS_IN_HISTORY}"
+    ):
+        history = shell.ask(RatingHistory(selection, models))
+    with opening:
+        shell.answer(history.headline)
+    shell.chart("history", rating_history, history, view=str(selection))
+    shell.caption(
+        "Each point is fitted on all the battles up to then, and shifted onto today's scale so "
+        "that a new model does not move the others."
+    )
+    columns = dict.fromkeys(["Rating", "95% low", "95% high"], NumberColumn(format="%.0f"))
+    shell.table(history.to_frame(), "history", columns, rows=10)

@@ -1,1 +1,0 @@
-"""The tabs of the Training page. Each has a `show(listing)`."""

@@ -1,1 +1,0 @@
-"""Figures of a training run: `interactive` for the page, `png` for files."""

@@ -1,0 +1,181 @@
+"""Failed calls grouped by their message, and sessions that go round in circles."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rl_core.agent.episodes import arrows, iso_time
+from rl_core.agent.log import AgentLog, numbered
+
+_MOST_GROUPS, _LONGEST = 200, 400
+_WITH_DIGIT = r"[A-Za-z_]*[0-9][A-Za-z0-9_]*"
+_VARIABLE = "|".join(
+    [
+        r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}",
+        r"[\w.+-]+@[\w-]+\.[\w.-]*\w",
+        rf"{_WITH_DIGIT}(?:[-.,:/]{_WITH_DIGIT})*",
+    ]
+)
+
+
+@dataclass(frozen=True)
+class ErrorGroup:
+    tool_name: str
+    #: With # for each number and id. Empty where the call has no message.
+    message: str
+    calls: int
+    first_seen: str | None
+    last_seen: str | None
+    #: The latest message as written, and its session.
+    example: str
+    session_id: str | None
+
+
+@dataclass(frozen=True)
+class Errors:
+    failures: int
+    kinds: int
+    #: Commonest first, and at most 200.
+    groups: tuple[ErrorGroup, ...]
+
+    @property
+    def has_messages(self) -> bool:
+        return any(group.message for group in self.groups)
+
+    def to_frame(self) -> pd.DataFrame:
+        rows = [
+            (g.tool_name, g.message or "(no message)", g.calls, g.first_seen, g.last_seen,
+             g.session_id, g.example)
+            for g in self.groups
+        ]  # fmt: skip
+        times = ["First seen (UTC)", "Last seen (UTC)"]
+        titles = ["Tool", "Error", "Calls", *times, "Latest session", "Latest message"]
+        frame = pd.DataFrame(rows, columns=titles).astype(dict.fromkeys(times, "datetime64[us]"))
+        return frame.dropna(axis="columns", how="all")
+
+
+def group_errors(calls: pd.DataFrame, tool: str | None = None) -> Errors:
+    failed = calls[~calls["success"].astype(bool)]
+    if tool is not None:
+        failed = failed[failed["tool_name"] == tool]
+    if failed.empty:
+        return Errors(0, 0, ())
+    written = failed["error_message"].astype("str").fillna("").str.strip().map(_shortened)
+    masked = written.str.replace(_VARIABLE, "#", regex=True).str.replace(r"\s+", " ", regex=True)
+    groups = (
+        failed.assign(written=written, masked=masked, at=pd.to_datetime(failed["created_at"]))
+        .groupby(["tool_name", "masked"], as_index=False)
+        .agg(
+            calls=("success", "size"),
+            first=("at", "min"),
+            last=("at", "max"),
+            example=("written", "last"),
+            session=("session_id", "last"),
+        )
+    )
+    rows = groups.nlargest(_MOST_GROUPS, "calls").itertuples(index=False)
+    return Errors(
+        len(failed),
+        len(groups),
+        tuple(
+            ErrorGroup(
+                name, text, int(count), iso_time(first), iso_time(last), example,
+                None if pd.isna(session) else str(session),
+            )
+            for name, text, count, first, last, example, session in rows
+        ),
+    )  # fmt: skip
+
+
+def _shortened(message: str) -> str:
+    """A traceback names its error at the end, so the middle goes."""
+    half = _LONGEST // 2
+    return message if len(message) <= _LONGEST else f"{message[:half]} … {message[-half:]}"
+
+
+ROUNDS = 3
+_LONGEST_CYCLE, _MOST_LOOPS = 3, 50
+
+
+@dataclass(frozen=True)
+class Loop:
+    """A tool, or a cycle of tools, that came at least `ROUNDS` times in a row."""
+
+    tools: tuple[str, ...]
+    sessions: int
+    calls: int
+    failed_calls: int
+    most_rounds: int
+    #: The session with the most rounds.
+    session_id: str
+
+
+@dataclass(frozen=True)
+class Loops:
+    sessions: int
+    looping: int
+    #: Most calls first.
+    loops: tuple[Loop, ...]
+
+    @property
+    def headline(self) -> str:
+        return (
+            f"{self.looping:,} of {self.sessions:,} sessions repeat a tool, or a cycle of tools, "
+            f"{ROUNDS} or more times in a row."
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        rows = [
+            (arrows(p.tools), p.sessions, p.calls, p.failed_calls / p.calls, p.most_rounds,
+             p.session_id)
+            for p in self.loops
+        ]  # fmt: skip
+        titles = ["Repeated", "Sessions", "Calls", "Calls that failed", "Most rounds", "In session"]
+        return pd.DataFrame(rows, columns=titles)
+
+
+def find_loops(log: AgentLog) -> Loops:
+    calls = numbered(log.calls[log.calls["session_id"].notna()])
+    sessions, ids = pd.factorize(calls["session_id"])
+    tools, names = pd.factorize(calls["tool_name"], sort=True)
+    order = np.argsort(sessions, kind="stable")
+    sessions, tools = sessions[order], tools[order]
+    failures = np.concatenate([[0], np.cumsum(~calls["success"].to_numpy(bool)[order])])
+    found = pd.DataFrame(
+        [
+            (cycle, sessions[a], b - a, failures[b] - failures[a], (b - a) // len(cycle))
+            for length in range(1, _LONGEST_CYCLE + 1)
+            for cycle, a, b in _repeats(sessions, tools, length)
+        ],
+        columns=["cycle", "session", "calls", "failed", "rounds"],
+    ).sort_values("rounds", ascending=False, kind="stable")
+    groups = found.groupby("cycle", sort=False).agg(
+        sessions=("session", "nunique"),
+        calls=("calls", "sum"),
+        failed=("failed", "sum"),
+        rounds=("rounds", "first"),
+        session=("session", "first"),
+    )
+    rows = (
+        groups.sort_values("calls", ascending=False, kind="stable").head(_MOST_LOOPS).itertuples()
+    )
+    loops = tuple(
+        Loop(tuple(names[list(cycle)]), int(n), int(count), int(failed), int(rounds), str(ids[at]))
+        for cycle, n, count, failed, rounds, at in rows
+    )
+    return Loops(len(ids), found["session"].nunique(), loops)
+
+
+def _repeats(
+    sessions: np.ndarray, tools: np.ndarray, length: int
+) -> Iterator[tuple[tuple[int, ...], int, int]]:
+    echoes = (tools[length:] == tools[:-length]) & (sessions[length:] == sessions[:-length])
+    starts, stops = np.flatnonzero(np.diff(echoes, prepend=False, append=False)).reshape(-1, 2).T
+    enough = stops - starts >= (ROUNDS - 1) * length
+    for start, stop in zip(starts[enough].tolist(), stops[enough].tolist(), strict=True):
+        cycle = tuple(tools[start : start + length].tolist())
+        if length == 1 or len(set(cycle)) > 1:
+            # a, b, a, b and b, a, b, a are one loop.
+            yield min(cycle[i:] + cycle[:i] for i in range(length)), start, stop + length

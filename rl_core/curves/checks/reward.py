@@ -1,0 +1,211 @@
+"""Checks of the reward: a collapse, a dead component, no signal, and suspected hacking."""
+
+from math import sqrt
+
+import numpy as np
+from scipy.special import rel_entr, stdtrit
+
+from rl_core.curves.collapse import Collapse
+from rl_core.curves.evidence import JudgedRun, Lacks
+from rl_core.curves.names import is_reward
+from rl_core.curves.run import Run
+from rl_core.curves.signals import reward_components, tied_groups
+from rl_core.curves.trend import blocks, change, dot, mean, onset, standardise, within
+from rl_core.curves.wording import number, plain, title
+from rl_core.finding import Finding
+from rl_core.typing import BoolArray, FloatArray
+from rl_core.wording import counted, listed
+
+
+def collapse(evidence: JudgedRun) -> Finding | None:
+    if found := evidence.collapse:
+        return Finding(
+            "collapse",
+            describe_collapse(evidence, found),
+            at=float(evidence.series.x[found.index]),
+            advice="Resume from a checkpoint before that point with a lower learning rate, and "
+            "check whether the task, the data or the reward changed there.",
+            severity="critical",
+            metric=evidence.metric,
+        )
+    return None
+
+
+def describe_collapse(evidence: JudgedRun, found: Collapse) -> str:
+    before, after, index = found.before, found.after, found.index
+    return (
+        f"{title(evidence.metric)} {'fell' if after < before else 'rose'} from about "
+        f"{number(before)} to {number(after)} at {evidence.place(evidence.series.x[index])} "
+        "and has not recovered."
+    )
+
+
+# A part of the reward never varies, so it teaches nothing.
+
+FEWEST_VALUES = 20
+
+
+def dead_component(evidence: JudgedRun) -> Finding | Lacks | None:
+    run = evidence.run
+    components = reward_components(run)
+    if not components:
+        return Lacks("the parts of the reward, such as rewards/NAME or breakdown_json")
+    dead = {label: name for label, name in components.items() if _is_dead(run, name)}
+    if not dead:
+        return None
+    series = [run.metrics[name].finite for name in dead.values()]
+    named = [f"{plain(k)} (always {number(s.y[0])})" for k, s in zip(dead, series, strict=True)]
+    subject = "reward component has" if len(dead) == 1 else "reward components have"
+    return Finding(
+        "dead_component",
+        f"{len(dead):,} {subject} not varied in {counted(min(map(len, series)), 'value')}: "
+        f"{listed(named)}.",
+        at=float(series[0].x[0]),
+        advice="A constant reward teaches nothing. Try it on a few sampled outputs: its pattern "
+        "may never match, or it may be too hard or too easy to earn.",
+        metric=next(iter(dead.values())),
+    )
+
+
+def _is_dead(run: Run, name: str) -> bool:
+    series = run.metrics[name]
+    if len(series.finite) < FEWEST_VALUES or series.varies:
+        return False
+    # A steady mean can hide variety within each batch.
+    spread = run.metrics.get(name.removesuffix("/mean") + "/std")
+    return spread is None or not spread.finite.y.any()
+
+
+# Every sample in a group gets the same reward, so there is no advantage to learn from.
+#
+# Stable runs with one group a step tie on most steps, so a streak must be too long for the run's
+# own earlier rate of ties to explain.
+
+NEARLY_ALL = 0.95
+# Odds of about 160,000 to 1, because a live run offers a new streak at every step.
+LOG_ODDS = 12.0
+HIGHEST_ORDINARY_RATE = 0.85
+
+
+def no_signal(evidence: JudgedRun) -> Finding | Lacks | None:
+    signal = tied_groups(evidence.run)
+    if signal is None:
+        return Lacks("the spread of rewards in a group, such as frac_reward_zero_std or reward_std")
+    tied = signal.series.y >= NEARLY_ALL
+    first = onset(tied, share=0.9)
+    streak = tied[first:]
+    if len(streak) < FEWEST_VALUES or streak.mean() < NEARLY_ALL or _is_luck(tied, first):
+        return None
+    at = float(signal.series.x[first])
+    mastered = _at_its_best(evidence, at)
+    extent = "every" if signal.series.y[first:].min() == 1 else "nearly every"
+    return Finding(
+        "no_signal",
+        f"Rewards have been equal within {extent} group since {evidence.place(at)} "
+        f"({counted(len(streak), 'record')}), so there is nothing to learn from.",
+        at=at,
+        advice="The reward is at its best, so the prompts have become too easy. Stop, or add "
+        "harder ones."
+        if mastered
+        else "Read a few groups: the prompts may be too hard or too easy, the samples identical, "
+        "or the reward broken. Try larger groups, a higher temperature or partial credit.",
+        severity="warning" if mastered else "critical",
+        metric=signal.name,
+    )
+
+
+def _is_luck(tied: BoolArray, first: int) -> bool:
+    if first < FEWEST_VALUES // 2:
+        return False
+    before, now = tied[max(0, first - 100) : first], float(tied[first:].mean())
+    rate = min((before.sum() + 2) / (len(before) + 3), HIGHEST_ORDINARY_RATE)
+    surprise = rel_entr(now, rate) + rel_entr(1 - now, 1 - rate)
+    return bool((len(tied) - first) * surprise < LOG_ODDS)
+
+
+def _at_its_best(evidence: JudgedRun, since: float) -> bool:
+    reward = evidence.upward(evidence.run.reward)
+    after = reward.y[np.searchsorted(reward.x, since) :]
+    if not len(after) or not reward.varies:
+        return False
+    return bool(mean(after) >= 0.9 * reward.y.max() + 0.1 * reward.y.min())
+
+
+# Evaluation falls while the training reward holds or rises.
+#
+# Evaluations are few, so the fall is a Student's t between a held level and all that follows it.
+# Frequent ones are first averaged into blocks, which also tames their autocorrelation.
+
+MOST_BLOCKS = 14
+FEWEST_HELD = 2
+FEWEST_AFTER = 3
+SHARE_OF_RANGE = 0.25
+# Strict, because the split is chosen for its contrast and a live run is looked at repeatedly.
+LEVEL = 0.0005
+REWARD_SLACK = 0.1
+
+
+def suspected_hacking(evidence: JudgedRun) -> Finding | Lacks | None:
+    run = evidence.run
+    if not run.evaluation or run.evaluation == run.reward or not is_reward(run.reward):
+        return Lacks("both a training reward and an evaluation, such as eval_reward or eval_acc")
+    scores = evidence.upward(run.evaluation)
+    if not scores.varies:
+        return None
+    starts, levels = blocks(standardise(scores.y)[0], MOST_BLOCKS)
+    fall = _find_fall(levels)
+    if fall is None:
+        return None
+    x, start, split = scores.x, starts[fall[0]], starts[fall[1]]
+    before, after = (x[start], x[split - 1]), (x[split], x[-1])
+    moved = change(evidence.upward(run.reward), before, after)
+    if moved is None or moved[0] < -max(REWARD_SLACK, moved[1]) or evidence.reward_collapsed:
+        return None
+
+    def course(name: str) -> str:
+        first, second = (mean(within(run.metrics[name].finite, s)) for s in (before, after))
+        return f"from about {number(first)} to {number(second)}"
+
+    return Finding(
+        "suspected_hacking",
+        f"{title(run.evaluation)} worsened {course(run.evaluation)} from "
+        f"{evidence.place(x[split])} on, while {plain(run.reward)} "
+        f"{'rose' if moved[0] > 2 * moved[1] else 'held, going'} {course(run.reward)}.",
+        at=float(x[split]),
+        advice="Read recent high-reward samples for what the reward pays for and the evaluation "
+        "does not, and see which component grew. Overfitting looks the same. Keep the checkpoint "
+        "with the best evaluation.",
+        severity="critical",
+        metric=run.evaluation,
+    )
+
+
+def _find_fall(v: FloatArray) -> tuple[int, int] | None:
+    """Where the held level starts and where it ends, for the clearest fall that is real."""
+    smallest, now = SHARE_OF_RANGE * float(np.ptp(v)), float(np.median(v[-FEWEST_AFTER:]))
+    totals = np.r_[0.0, np.cumsum(v)]
+    falls = [
+        (_clarity(v, start, split), start, split)
+        for split in range(FEWEST_HELD, len(v) - FEWEST_AFTER + 1)
+        for start in range(split - FEWEST_HELD + 1)
+        if (totals[split] - totals[start]) / (split - start) - now >= smallest
+    ]
+    clarity, start, split = max(falls, default=(0.0, 0, 0))
+    return (start, split) if clarity > 1 else None
+
+
+def _clarity(v: FloatArray, start: int, split: int) -> float:
+    """The fall's t statistic over its critical value."""
+    held, after = v[start:split], v[split:]
+    freedom = len(held) + len(after) - 2
+    misfit = float(held.var() * len(held) + after.var() * len(after))
+    # A steady slide is no noise, so what follows may also be taken as a falling line.
+    t = np.linspace(-1.0, 1.0, len(after))
+    explained = min(0.0, dot(t, after)) ** 2 / dot(t, t)
+    contrast = float(held.mean() - after.mean()) / sqrt(1 / len(held) + 1 / len(after))
+    # A held level picked from many proves less than one that goes back to the beginning.
+    level = LEVEL / (1 + start)
+    return max(
+        contrast / sqrt(max(left, 1e-12) / df) / float(stdtrit(df, 1 - level))
+        for left, df in ((misfit, freedom), (misfit - explained, freedom - 1))
+    )

@@ -1,0 +1,99 @@
+"""Which column counts a table's steps, and whether the table shows enough of training."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+
+from rl_core.curves import names
+from rl_core.curves.names import x_candidates
+from rl_core.curves.run import Run
+from rl_core.typing import BoolArray, FloatArray
+
+
+def choose_x(columns: Mapping[str, FloatArray], leading: BoolArray) -> str | None:
+    """The best-named counter that really counts, over the ``leading`` records, if there is one.
+
+    A name is not enough: ``total_steps`` may be a constant, ``steps`` an episode's length, and
+    ``step`` may start again in every episode.
+    """
+    counters = {}
+    for name in x_candidates(columns):
+        x = columns[name][leading]
+        x = x[np.isfinite(x)]
+        if 2 * len(x) > leading.sum() and counts(x):
+            counters[name] = x
+    fewest = min(map(_falls, counters.values()), default=0)
+    for name, x in counters.items():
+        cycles = _falls(x) > 2 * fewest + 5 and 2 * len(np.unique(x)) <= len(x)
+        if not cycles:
+            return name
+    return None
+
+
+def _falls(x: FloatArray) -> int:
+    return int((x[1:] < x[:-1]).sum())
+
+
+def counts(x: FloatArray) -> bool:
+    """Whether a column climbs, as a counter of steps does."""
+    x = x[np.isfinite(x)]
+    if len(x) < 2:
+        return True
+    if x.min() == x.max():
+        return False
+    if len(x) < 20 or _falls(x) <= len(x) / 4:
+        return True
+    # Workers that finish out of order fall back often, yet still climb overall.
+    return bool(np.corrcoef(np.argsort(x, kind="stable"), np.arange(len(x)))[0, 1] > 0.7)
+
+
+# Scores, returns, wins and accuracies are not here: sports, shares and leaderboards have them too.
+_OF_TRAINING = frozenset(
+    {"reward", "rew", "loss", "episode", "episodic", "ep", "timestep", "rollout", "train"}
+    | {"training", "eval", "lr", "epsilon", "entropy", "kl", "grad"}
+)
+_ALSO_ELSEWHERE = frozenset({"round", "batch", "generation", "frame"})
+_SETTLE = (
+    "To judge a column, name it with --metric, or pick it under Map its columns on the Data page."
+)
+
+
+def doubt(run: Run, texts: Collection[str]) -> str | None:
+    """Why the default metric is a mere guess, if it is. `texts` are the table's other columns."""
+    if {"Name", "State"} <= set(texts) and ("Created" in texts or "Runtime" in run.metrics):
+        return (
+            "This looks like W&B's table of runs, where a row is a whole run and not a step. "
+            f"{run.reward} is drawn. For a curve, export a chart or a run's history."
+        )
+    if why := doubt_of_metric(run):
+        return why
+    if _shows_training(run, texts):
+        return None
+    return (
+        "Nothing shows that this is a training log, such as a step or episode column, or a reward "
+        f"or loss. {run.reward} is drawn, but is only a guess. {_SETTLE}"
+    )
+
+
+def doubt_of_metric(run: Run) -> str | None:
+    """A setting, a speed or a counter rises or falls whether or not anything is learned."""
+    if names.is_bookkeeping(run.reward) or _is_counter(run):
+        return f"No column is named like a reward, score or loss. {run.reward} is drawn. {_SETTLE}"
+    return None
+
+
+def _is_counter(run: Run) -> bool:
+    """By its values too, as `steps` may be how long each episode lasted."""
+    y = run.metrics[run.reward].y
+    return bool(names.x_candidates([run.reward]) and (y[1:] >= y[:-1]).all() and y[-1] > y[0])
+
+
+def _shows_training(run: Run, texts: Collection[str]) -> bool:
+    if any(_OF_TRAINING.intersection(names.words(name)) for name in (run.x_name, *run.metrics)):
+        return True
+    # Rows that carry a name, such as a team's or a model's, may be things and not moments.
+    only_figures = set(texts) <= {*names.run_columns(texts), *names.time_columns(texts)}
+    plain = names.is_plain_goal(run.reward)
+    if run.x_name == names.RECORD_NUMBER or names.time_columns([run.x_name]):
+        return plain and only_figures
+    return plain or only_figures or not _ALSO_ELSEWHERE.intersection(names.words(run.x_name))
