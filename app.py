@@ -2,6 +2,7 @@
 
 import streamlit as st
 
-from rlboard.server import lifespan, main, middleware, routes
+from rlboard.cli.serve import lifespan
+from rlboard.server.app import main, middleware, routes
 
 app = st.App(main, routes=routes, middleware=middleware, lifespan=lifespan)

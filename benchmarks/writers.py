@@ -12,7 +12,7 @@ from pathlib import Path
 import requests
 
 from benchmarks.inputs.runs import append, write_run
-from rlboard.client.client import Client
+from rlboard.sdk.client import Client
 
 FILES, SENT = [f"file-{i}" for i in range(4)], [f"sent-{i}" for i in range(2)]
 ARENA, AGENT = "votes", "agent"

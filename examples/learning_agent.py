@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from rlboard.service.rl import RLService
+from rlboard.sdk.service.rl import RLService
 
 QUESTIONS = {
     "weather": ["weather in Oslo today", "tomorrow's weather in Lima"],

@@ -13,7 +13,7 @@ from pages.tabs.agent import View, pick_period
 from pages.tabs.policy import Q_VALUE
 from rl_core.wording import formatted
 from rlboard import shell
-from rlboard.questions.agents import AgentNames, LearningProgress, SummariseAgent
+from rlboard.kinds.agent.questions import AgentNames, LearningProgress, SummariseAgent
 from rlboard.shell import Figure
 
 SEQUENCES = ("Sequences", "Successful sequences")

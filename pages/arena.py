@@ -12,8 +12,8 @@ from pages.tabs import battles as next_battles
 from pages.tabs import battles as win_rates
 from pages.tabs.ratings import choose_options, describe_options
 from rlboard import shell
-from rlboard.questions.arenas import ArenaNames, Selection
-from rlboard.shell.mapping import map_columns, open_mapped
+from rlboard.kinds.arena.questions import ArenaNames, Selection
+from rlboard.shell.editing import map_columns, open_mapped
 
 TABS = {
     "Leaderboard": ratings.show_leaderboard,

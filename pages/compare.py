@@ -8,8 +8,8 @@ from rl_core.compare.result import Comparison
 from rl_core.compare.runs import FOLDER, NAME
 from rl_core.curves.listing import Listing
 from rlboard import shell
-from rlboard.questions.comparisons import CompareRuns, CompareScores, RunGroups, ScoreTableNames
-from rlboard.questions.runs import ListRuns
+from rlboard.kinds.compare.questions import CompareRuns, CompareScores, RunGroups, ScoreTableNames
+from rlboard.kinds.training.questions import ListRuns
 
 RUNS, PATTERNS, REWARD = "Training runs", "name patterns", "The reward"
 FIGURES = dict.fromkeys(

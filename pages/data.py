@@ -4,9 +4,8 @@ import streamlit as st
 from streamlit.column_config import DatetimeColumn, NumberColumn
 
 from rlboard import shell
-from rlboard.questions.files import TakeInventory
-from rlboard.shell.adding import add_data
-from rlboard.shell.inspecting import inspect_source
+from rlboard.kinds.project.inventory import TakeInventory
+from rlboard.shell.editing import add_data, inspect_source
 
 inventory = shell.ask(TakeInventory())
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import streamlit as st
 
 from rlboard import shell
-from rlboard.questions.overview import MorningOverview, Overview, Status, Tracked, Watched
+from rlboard.kinds.project.overview import MorningOverview, Overview, Status, Tracked, Watched
 
 MOST_LINKS = 6
 STATES = {

@@ -4,7 +4,7 @@ import streamlit as st
 
 from pages.tabs import policy
 from rlboard import shell
-from rlboard.questions.agents import AgentNames
+from rlboard.kinds.agent.questions import AgentNames
 
 TABS = {
     "Q-values": policy.show_values,

@@ -4,7 +4,7 @@ import streamlit as st
 
 from pages.tabs import training
 from rlboard import shell
-from rlboard.questions.runs import ListRuns
+from rlboard.kinds.training.questions import ListRuns
 
 TABS = {
     "One run": training.show_one_run,

@@ -74,8 +74,8 @@ def cli(capsys):
 def ask(tmp_path_factory):
     """ask(question, *paths) answers from a fresh store, and checks the JSON round trip of both."""
     from db.store.engine import open_store
-    from rlboard.questions.wire import from_json, result_type, to_json
-    from rlboard.workspace import Workspace
+    from rlboard.engine.project import from_json, result_type, to_json
+    from rlboard.engine.workspace import Workspace
 
     def answer(question, *paths):
         store = open_store(f"sqlite:///{tmp_path_factory.mktemp('store')}/store.db")

@@ -8,7 +8,7 @@ import pytest
 import yaml
 from packaging.requirements import Requirement
 
-from rlboard.settings import Settings, load_settings
+from rlboard.engine.settings import Settings, load_settings
 from tests.serving import ROOT
 
 SERVICE = yaml.safe_load((ROOT / "deploy/compose.yaml").read_text())["services"]["rlboard"]

@@ -21,8 +21,9 @@ from tests.serving import ROOT, serving
 DRAW_EVERY_PAGE = """
 from streamlit.testing.v1 import AppTest
 from rlboard.layout import ROOT
-from rlboard.runtime import Launch, Runtime, install
-from rlboard.settings import load_settings
+from rlboard.server.runtime import Launch, Runtime
+from rlboard.shell.host import install
+from rlboard.engine.settings import load_settings
 from rlboard.shell.navigation import PAGES
 
 runtime = Runtime(load_settings(), Launch(demo=True))

@@ -17,7 +17,7 @@ from benchmarks.job import megabytes, peak_megabytes
 from benchmarks.measure import Disagreement, Measured, Row, within
 from benchmarks.viewers import Watched, watch
 from benchmarks.writers import AGENT, ARENA, FILES, SENT, writing
-from rlboard.runtime import OWN_AGENT
+from rlboard.server.runtime import OWN_AGENT
 
 SECONDS = float(os.environ.get("SOAK_SECONDS", 300))
 #: Five viewers open each kind of page, and every page shows data that is being written.

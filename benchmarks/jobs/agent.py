@@ -18,10 +18,9 @@ from db.agent.sql import Sql
 from db.store.engine import open_store
 from rl_core.agent.summary import summarise
 from rlboard import RLService
-from rlboard.questions.agents import SummariseAgent
-from rlboard.service.feedback import FeedbackService
-from rlboard.sources.databases import WatchedDatabase
-from rlboard.workspace import Workspace
+from rlboard.engine.workspace import WatchedDatabase, Workspace
+from rlboard.kinds.agent.questions import SummariseAgent
+from rlboard.sdk.service.feedback import FeedbackService
 
 _NEW_SESSIONS, _CALLS_A_SESSION, _PATIENCE_SECONDS = 20, 5, 120
 

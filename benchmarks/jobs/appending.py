@@ -6,8 +6,8 @@ from statistics import mean, median
 
 from benchmarks.inputs.runs import append, write_run
 from db.store.engine import open_store
-from rlboard.questions.runs import RunChart
-from rlboard.workspace import Workspace
+from rlboard.engine.workspace import Workspace
+from rlboard.kinds.training.questions import RunChart
 
 #: Enough for small chunks to be merged, and for the whole file to be compared with what was read.
 _APPENDS = 40

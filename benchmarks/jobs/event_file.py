@@ -11,7 +11,7 @@ _PATIENCE_SECONDS = 120
 def ours(folder: str) -> tuple[float, list[float]]:
     """The extremes are those of the line that is drawn."""
     from rl_core.curves.lens import Lens
-    from rlboard.curves import judge
+    from rlboard.kinds.training.curves import judge
 
     (view,) = judge(folder).views(Lens())
     drawn = [value for value in view.reward.raw.y if value is not None]

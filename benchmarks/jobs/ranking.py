@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from benchmarks.job import best_of
-from rlboard.ranking import rank
+from rlboard.kinds.arena.ranking import rank
 
 
 def ratings(path: str, options: dict[str, Any]) -> tuple[float, Any]:

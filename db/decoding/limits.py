@@ -1,4 +1,4 @@
-"""How much input is too much. The limit on a request is in `rlboard.api.mount`."""
+"""How much input is too much. The limit on a request is in `rlboard.server.mount`."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -16,23 +16,23 @@ from db.readers.battles.tables import BATTLE_TABLE
 from db.readers.dataset import Dataset, Format
 from db.store.connect import writing
 from db.store.files import RENAMES, Change, FileRecord, apply, files_at, load_table
-from db.store.projects import Project, touch
+from db.store.projects import ProjectRecord, touch
 from db.store.schema import batches, chunks, files
 
 
-def map_battles(store: Engine, project: Project, path: str, columns: Columns) -> None:
+def map_battles(store: Engine, project: ProjectRecord, path: str, columns: Columns) -> None:
     """Keep `columns` for a file, if they give any battle."""
     _map(store, project, path, BATTLE_TABLE, asdict(columns), lambda data: data.read(columns))
 
 
 def map_names(
-    store: Engine, project: Project, path: str, format: Format, renames: Mapping[str, str]
+    store: Engine, project: ProjectRecord, path: str, format: Format, renames: Mapping[str, str]
 ) -> None:
     """Read a file as `format`, with some columns under the names that it knows."""
     _map(store, project, path, format, {RENAMES: dict(renames)}, Dataset.read)
 
 
-def forget_mapping(store: Engine, project: Project, path: str) -> None:
+def forget_mapping(store: Engine, project: ProjectRecord, path: str) -> None:
     with _editing(store, project, path) as (connection, (record, *_)):
         record = replace(record, mapping=None)
         apply(connection, Change(recognised(record, load_table(connection, record))))
@@ -45,14 +45,14 @@ def stored_columns(mapping: Mapping[str, Any] | None) -> Columns:
     return Columns(**given)
 
 
-def rename(store: Engine, project: Project, home: str, name: str) -> None:
+def rename(store: Engine, project: ProjectRecord, home: str, name: str) -> None:
     """An empty name goes back to the file's own."""
     with _editing(store, project, home) as (connection, records):
         for record in records:
             apply(connection, Change(replace(record, alias=" ".join(name.split()) or None)))
 
 
-def remove(store: Engine, project: Project, home: str) -> None:
+def remove(store: Engine, project: ProjectRecord, home: str) -> None:
     """Delete what was read. A file on disk leaves a mark, so that it is not read again."""
     with _editing(store, project, home) as (connection, records):
         for record in records:
@@ -64,7 +64,7 @@ def remove(store: Engine, project: Project, home: str) -> None:
                 apply(connection, Change(replace(mark, removed=True)))
 
 
-def restore(store: Engine, project: Project, home: str) -> None:
+def restore(store: Engine, project: ProjectRecord, home: str) -> None:
     """Have the files that were removed read again."""
     with _editing(store, project, home) as (connection, records):
         for record in records:
@@ -82,7 +82,7 @@ def _forget(connection: Connection, record: FileRecord) -> None:
 
 def _map(
     store: Engine,
-    project: Project,
+    project: ProjectRecord,
     path: str,
     format: Format,
     mapping: Mapping[str, Any],
@@ -100,7 +100,7 @@ def _map(
 
 @contextmanager
 def _editing(
-    store: Engine, project: Project, home: str
+    store: Engine, project: ProjectRecord, home: str
 ) -> Iterator[tuple[Connection, list[FileRecord]]]:
     with writing(store, lock=project.id) as connection:
         records = files_at(connection, project.id, home)

@@ -23,7 +23,7 @@ from db.readers.files import NO_LOG, find_files, is_incidental, is_summary, no_f
 from db.readers.registry import format_named
 from db.store.connect import StoreBusy, sqlite_path
 from db.store.files import Change, FileRecord, list_files, load_generations, save, storable
-from db.store.projects import Project, followed
+from db.store.projects import ProjectRecord, followed
 from rl_core.progress import stepping
 
 log = logging.getLogger("rlboard")
@@ -38,7 +38,7 @@ class Follower:
     def __init__(
         self,
         store: Engine,
-        project: Project,
+        project: ProjectRecord,
         settle_seconds: float,
         report: Callable[[str], None],
         may_read: Callable[[Path], bool] = lambda _: True,

@@ -22,7 +22,7 @@ from db.ingest.posted import Batch, post
 from db.readers.calls import CALL_TABLE
 from db.store.connect import reading
 from db.store.files import find_file
-from db.store.projects import Project
+from db.store.projects import ProjectRecord
 
 PROTOBUF, JSON = "application/x-protobuf", "application/json"
 LARGEST_UNPACKED = 16 << 20
@@ -246,7 +246,7 @@ def _plain(value: AnyValue) -> Any:
     return getattr(value, kind) if kind else None
 
 
-def store_spans(store: Engine, project: Project, services: Mapping[str, Service]) -> None:
+def store_spans(store: Engine, project: ProjectRecord, services: Mapping[str, Service]) -> None:
     """A collector may forward every service's spans. Those that are no agent's are passed over."""
     offered = [Batch(CALL_TABLE, name, service.rows) for name, service in services.items()]
     with reading(store) as connection:

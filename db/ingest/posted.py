@@ -22,7 +22,7 @@ from db.ingest.changes import Progress, recognised
 from db.readers.dataset import Format
 from db.store.connect import reading, writing
 from db.store.files import Change, FileRecord, apply, find_file
-from db.store.projects import Project
+from db.store.projects import ProjectRecord
 from db.store.schema import batches, files
 
 # Data that is sent to the store and has no file: batches over HTTP, and uploads.
@@ -54,7 +54,9 @@ def has_no_file(record: FileRecord) -> bool:
     return record.path.startswith((POSTED, UPLOADED))
 
 
-def post(store: Engine, project: Project, sent: Sequence[Batch], key: str | None = None) -> bool:
+def post(
+    store: Engine, project: ProjectRecord, sent: Sequence[Batch], key: str | None = None
+) -> bool:
     """Store all the batches or none. False if `key` shows that they are stored already."""
     tables = [batch.table() for batch in sent]
     with writing(store, lock=project.id) as connection:
@@ -69,7 +71,7 @@ def post(store: Engine, project: Project, sent: Sequence[Batch], key: str | None
     return True
 
 
-def overwrite(store: Engine, project: Project, batch: Batch) -> None:
+def overwrite(store: Engine, project: ProjectRecord, batch: Batch) -> None:
     """The batch takes the place of all that was sent under its name."""
     with writing(store, lock=project.id) as connection:
         record = _named(_stream(connection, project, batch.path), batch)
@@ -78,7 +80,7 @@ def overwrite(store: Engine, project: Project, batch: Batch) -> None:
         apply(connection, Change(record, batch.table(), from_top=True))
 
 
-def upload(store: Engine, project: Project, name: str, data: bytes) -> None:
+def upload(store: Engine, project: ProjectRecord, name: str, data: bytes) -> None:
     """An upload is known by its content: the same bytes under another name are the same file.
 
     They are stored again only to mend a damaged copy, or under another encoding or sheet.
@@ -101,7 +103,9 @@ def safe_file_name(name: str) -> str:
     return re.sub(r"[^\w .()+=@-]", "_", name).lstrip(". ")[-100:] or "upload"
 
 
-def _is_new(connection: Connection, project: Project, key: str, sent: Sequence[Batch]) -> bool:
+def _is_new(
+    connection: Connection, project: ProjectRecord, key: str, sent: Sequence[Batch]
+) -> bool:
     content = json.dumps([(str(b.path), b.records, b.config) for b in sent], sort_keys=True)
     digest = hashlib.sha256(content.encode()).hexdigest()
     same = (batches.c.project_id == project.id) & (batches.c.key == key)
@@ -114,7 +118,7 @@ def _is_new(connection: Connection, project: Project, key: str, sent: Sequence[B
     return known is None
 
 
-def _append(connection: Connection, project: Project, batch: Batch, table: Table) -> None:
+def _append(connection: Connection, project: ProjectRecord, batch: Batch, table: Table) -> None:
     record = _stream(connection, project, batch.path)
     before = record.progress.get("records", 0)
     record = replace(_named(record, batch), progress={"records": before + len(table)})
@@ -127,7 +131,7 @@ def _named(record: FileRecord, batch: Batch) -> FileRecord:
 
 def _put(
     connection: Connection,
-    project: Project,
+    project: ProjectRecord,
     table: Table,
     progress: Mapping[str, Any] | None = None,
     keeps_old: bool = False,
@@ -136,7 +140,7 @@ def _put(
     apply(connection, Change(recognised(record, table), table, from_top=True, keeps_old=keeps_old))
 
 
-def _stream(connection: Connection, project: Project, path: Path) -> FileRecord:
+def _stream(connection: Connection, project: ProjectRecord, path: Path) -> FileRecord:
     record = find_file(connection, project.id, str(path)) or FileRecord(project.id, str(path))
     return replace(record, modified=time())
 

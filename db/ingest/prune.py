@@ -13,7 +13,7 @@ from db.ingest.posted import UPLOADED, has_no_file
 from db.readers.dataset import SETTINGS, settings_of
 from db.store.connect import reading, writing
 from db.store.files import FileRecord
-from db.store.projects import Project, touch
+from db.store.projects import ProjectRecord, touch
 from db.store.schema import batches, chunks, files, paths, projects
 
 
@@ -62,12 +62,12 @@ class Plan:
         return not (self.whole_project or self.datasets or rest)
 
 
-def plan(store: Engine, project: Project, rule: Rule) -> Plan:
+def plan(store: Engine, project: ProjectRecord, rule: Rule) -> Plan:
     with reading(store) as connection:
         return _plan(connection, project, rule)
 
 
-def remove(store: Engine, project: Project, rule: Rule, shown: Plan) -> Plan:
+def remove(store: Engine, project: ProjectRecord, rule: Rule, shown: Plan) -> Plan:
     """Returns what went. By age, that is no dataset that was not shown or has changed since."""
     with writing(store, lock=project.id) as connection:
         done = _plan(connection, project, rule, only=shown.datasets)
@@ -91,7 +91,7 @@ def has_agent_tables(store: Engine) -> bool:
 
 
 def _plan(
-    connection: Connection, project: Project, rule: Rule, only: Sequence[Stored] | None = None
+    connection: Connection, project: ProjectRecord, rule: Rule, only: Sequence[Stored] | None = None
 ) -> Plan:
     every = _datasets(connection, project)
     roots = list(connection.scalars(select(paths.c.path).where(paths.c.project_id == project.id)))
@@ -123,7 +123,7 @@ def _plan(
     return result
 
 
-def _datasets(connection: Connection, project: Project) -> list[Stored]:
+def _datasets(connection: Connection, project: ProjectRecord) -> list[Stored]:
     here = files.c.project_id == project.id
     rows = connection.execute(select(files).where(here).order_by(files.c.path)).mappings()
     # A record that was never read is a folder, or a file that has yet to appear.
@@ -166,7 +166,7 @@ def _sizes(connection: Connection, which: ColumnElement[bool]) -> dict[str, tupl
     return {path: (int(records), int(size)) for path, records, size in rows}
 
 
-def _forget(connection: Connection, project: Project, path: str) -> None:
+def _forget(connection: Connection, project: ProjectRecord, path: str) -> None:
     for table in (files, paths):
         same = (table.c.project_id == project.id) & (table.c.path == path)
         connection.execute(delete(table).where(same))
@@ -179,11 +179,11 @@ def _holds(root: str, found: set[str]) -> bool:
     return root in found or any(path.startswith(root + os.sep) for path in found)
 
 
-def _superseded(project: Project) -> ColumnElement[bool]:
+def _superseded(project: ProjectRecord) -> ColumnElement[bool]:
     return (files.c.project_id == project.id) & (chunks.c.generation < files.c.first_generation)
 
 
-def _old_keys(project: Project, before: float) -> ColumnElement[bool]:
+def _old_keys(project: ProjectRecord, before: float) -> ColumnElement[bool]:
     old = (batches.c.project_id == project.id) & (batches.c.received < before)
     return old & ~batches.c.key.startswith(UPLOADED)
 

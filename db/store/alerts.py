@@ -10,7 +10,7 @@ from typing import Any, Literal
 from sqlalchemy import Connection, Engine, delete, insert, select, update
 
 from db.store.connect import reading, writing
-from db.store.projects import Project, touch
+from db.store.projects import ProjectRecord, touch
 from db.store.schema import activity, legacy_names, mutes, openings, projects
 
 #: Growing; was growing until lately; reached its last step lately; or none of those.
@@ -49,13 +49,13 @@ class AlertHistory:
     legacy_names: Mapping[str, tuple[str, str]] = field(default_factory=dict)
 
 
-def load_history(store: Engine, project: Project) -> AlertHistory:
+def load_history(store: Engine, project: ProjectRecord) -> AlertHistory:
     with reading(store) as connection:
         return _load(connection, project)
 
 
 def update_history(
-    store: Engine, project: Project, advance: Callable[[AlertHistory], AlertHistory]
+    store: Engine, project: ProjectRecord, advance: Callable[[AlertHistory], AlertHistory]
 ) -> AlertHistory:
     """Replicas take turns, so that each builds on what the last one wrote."""
     if advance(ledger := load_history(store, project)) == ledger:
@@ -74,7 +74,7 @@ def update_history(
         return _load(connection, project)
 
 
-def set_muted(store: Engine, project: Project, key: str, muted: bool) -> None:
+def set_muted(store: Engine, project: ProjectRecord, key: str, muted: bool) -> None:
     with writing(store, lock=project.id) as connection:
         connection.execute(delete(mutes).filter_by(project_id=project.id, key=key))
         if muted:
@@ -103,7 +103,7 @@ def release(store: Engine, claimed: Sequence[Alert], announced: bool) -> None:
         connection.execute(these.values(announced=announced, claimed_until=0))
 
 
-def _load(connection: Connection, project: Project) -> AlertHistory:
+def _load(connection: Connection, project: ProjectRecord) -> AlertHistory:
     def rows(table: Any, *names: str) -> Any:
         query = select(*(table.c[name] for name in names)).filter_by(project_id=project.id)
         return connection.execute(query.order_by(*table.primary_key))
@@ -119,7 +119,7 @@ def _load(connection: Connection, project: Project) -> AlertHistory:
 
 def _save_activity(
     connection: Connection,
-    project: Project,
+    project: ProjectRecord,
     old: Mapping[str, Activity],
     new: Mapping[str, Activity],
 ) -> None:
@@ -132,7 +132,7 @@ def _save_activity(
 
 
 def _save_openings(
-    connection: Connection, project: Project, old: Sequence[Alert], new: Sequence[Alert]
+    connection: Connection, project: ProjectRecord, old: Sequence[Alert], new: Sequence[Alert]
 ) -> None:
     before = {opening.id: opening for opening in old}
     for opening in new:

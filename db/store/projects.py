@@ -17,7 +17,7 @@ _PROJECTS_LOCK = 0x726C_0002
 
 
 @dataclass(frozen=True)
-class Project:
+class ProjectRecord:
     id: int
     name: str
     origin: Origin
@@ -25,36 +25,36 @@ class Project:
     revision: int
 
 
-def list_projects(store: Engine) -> list[Project]:
+def list_projects(store: Engine) -> list[ProjectRecord]:
     with reading(store) as connection:
         rows = connection.execute(select(projects).order_by(projects.c.name))
-        return [Project(**row) for row in rows.mappings()]
+        return [ProjectRecord(**row) for row in rows.mappings()]
 
 
-def find_project(store: Engine, name: str) -> Project | None:
+def find_project(store: Engine, name: str) -> ProjectRecord | None:
     with reading(store) as connection:
         return _find(connection, name)
 
 
-def ensure_project(store: Engine, name: str, origin: Origin = "named") -> Project:
+def ensure_project(store: Engine, name: str, origin: Origin = "named") -> ProjectRecord:
     if project := find_project(store, name):
         return project
     with writing(store, lock=_PROJECTS_LOCK) as connection:
         if project := _find(connection, name):
             return project
         new = insert(projects).values(name=name, origin=origin, revision=0).returning(projects)
-        return Project(**connection.execute(new).mappings().one())
+        return ProjectRecord(**connection.execute(new).mappings().one())
 
 
-def add_demo_project(store: Engine, name: str) -> Project:
+def add_demo_project(store: Engine, name: str) -> ProjectRecord:
     """For a store of its own. Caches go by id, so it gets one that no real project can have."""
-    project = Project(-1, name, "demo", 0)
+    project = ProjectRecord(-1, name, "demo", 0)
     with writing(store) as connection:
         connection.execute(insert(projects).values(asdict(project)))
     return project
 
 
-def follow(store: Engine, project: Project, new: Iterable[Path]) -> None:
+def follow(store: Engine, project: ProjectRecord, new: Iterable[Path]) -> None:
     with writing(store, lock=_PROJECTS_LOCK) as connection:
         known = _paths(connection, project)
         for path in dict.fromkeys(new):
@@ -63,7 +63,7 @@ def follow(store: Engine, project: Project, new: Iterable[Path]) -> None:
                 touch(connection, project.id)
 
 
-def followed(store: Engine, project: Project) -> list[Path]:
+def followed(store: Engine, project: ProjectRecord) -> list[Path]:
     with reading(store) as connection:
         return _paths(connection, project)
 
@@ -74,11 +74,11 @@ def touch(connection: Connection, project_id: int) -> None:
     connection.execute(update(projects).where(this).values(revision=projects.c.revision + 1))
 
 
-def _find(connection: Connection, name: str) -> Project | None:
+def _find(connection: Connection, name: str) -> ProjectRecord | None:
     row = connection.execute(select(projects).where(projects.c.name == name)).mappings().first()
-    return Project(**row) if row else None
+    return ProjectRecord(**row) if row else None
 
 
-def _paths(connection: Connection, project: Project) -> list[Path]:
+def _paths(connection: Connection, project: ProjectRecord) -> list[Path]:
     query = select(paths.c.path).where(paths.c.project_id == project.id).order_by(paths.c.id)
     return [Path(path) for path in connection.scalars(query)]

@@ -23,7 +23,7 @@ from rl_core.agent.qlearning import RewardWeights
 from rl_core.agent.summary import AgentSummary
 from rl_core.wording import formatted
 from rlboard import shell
-from rlboard.questions.agents import (
+from rlboard.kinds.agent.questions import (
     FindLoops,
     FindSessions,
     GroupErrors,

@@ -12,9 +12,15 @@ from plots.arena_views import Shown, gap_interval, matrix_heatmap
 from plots.audit import DRAWN_ROWS, check_figures, next_battles
 from rl_core.wording import count_text, formatted
 from rlboard import shell
-from rlboard.questions.arena_views import BrowseBattles, HeadToHead, WinRates
-from rlboard.questions.arenas import ArenaLeaderboard, Selection
-from rlboard.questions.audits import ArenaAudit, ArenaPlan
+from rlboard.kinds.arena.questions import (
+    ArenaAudit,
+    ArenaLeaderboard,
+    ArenaPlan,
+    BrowseBattles,
+    HeadToHead,
+    Selection,
+    WinRates,
+)
 from rlboard.shell import Figure
 
 VIEWS: dict[str, tuple[Shown, str]] = {

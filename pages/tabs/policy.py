@@ -11,7 +11,7 @@ from rl_core.agent.offline import Recipe
 from rl_core.agent.qlearning import QLearning
 from rl_core.wording import formatted
 from rlboard import shell
-from rlboard.questions.policies import CurrentRecipe, ExplorePolicy, Recommend, ReplayWith
+from rlboard.kinds.agent.questions import CurrentRecipe, ExplorePolicy, Recommend, ReplayWith
 from rlboard.shell import Figure
 
 ALL_TOOLS = "All tools"

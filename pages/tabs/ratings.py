@@ -16,10 +16,16 @@ from db.readers.battles.models import model_infos
 from plots.arena_views import rank_grid, rating_history
 from plots.leaderboard import DRAWN_MODELS, rank_moves, rating_intervals
 from rlboard import shell
-from rlboard.exports import leaderboard_json, leaderboard_markdown
-from rlboard.questions.arena_views import ArenaChoices, Choices, RanksByGroup, RatingHistory
-from rlboard.questions.arenas import ArenaLeaderboard, Selection
-from rlboard.text import inert_csv
+from rlboard.kinds.arena.exports import leaderboard_json, leaderboard_markdown
+from rlboard.kinds.arena.questions import (
+    ArenaChoices,
+    ArenaLeaderboard,
+    Choices,
+    RanksByGroup,
+    RatingHistory,
+    Selection,
+)
+from rlboard.render.text import inert_csv
 
 METHODS: dict[str, Method] = {"Automatic": "auto", "Bootstrap": "bootstrap", "Sandwich": "sandwich"}
 NO_ANCHOR = "None"

@@ -24,23 +24,24 @@ from rl_core.curves.view import by_prefix
 from rl_core.curves.wording import title
 from rl_core.wording import counted
 from rlboard import shell
-from rlboard.checkpoints import Links
-from rlboard.pictures import run_png
-from rlboard.questions.arenas import ArenaNames
-from rlboard.questions.checkpoints import ArenaModels, RatedCheckpoints
-from rlboard.questions.comparisons import RunGroups
-from rlboard.questions.runs import (
+from rlboard.kinds.arena.questions import ArenaNames
+from rlboard.kinds.compare.questions import RunGroups
+from rlboard.kinds.training.checkpoints import Links
+from rlboard.kinds.training.questions import (
     WALL_TIME,
+    ArenaModels,
     ListRuns,
     MetricLines,
     OverlayRuns,
+    RatedCheckpoints,
     RewardDrivers,
     RunAsCsv,
     RunChart,
     SplitRun,
 )
-from rlboard.shell.mapping import can_edit, save_checkpoints
-from rlboard.text import inert_csv
+from rlboard.render.pictures import run_png
+from rlboard.render.text import inert_csv
+from rlboard.shell.editing import can_edit, save_checkpoints
 
 AUTOMATIC = "Automatic"
 WINDOWS = {AUTOMATIC: None, "Off": 1} | {f"{n} points": n for n in (5, 10, 25, 50, 100, 1000)}

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rl_core.wording import formatted
-from rlboard.cli.output import JsonFlag, print_json, print_table, progress, say, warn
-from rlboard.tool_table import tool_columns
+from rlboard.kinds.agent.table import tool_columns
+from rlboard.render.terminal import JsonFlag, print_json, print_table, progress, say, warn
 
 if TYPE_CHECKING:
     from rl_core.agent.log import AgentLog
@@ -39,9 +39,9 @@ def agent(
 
 
 def _ask(url: str) -> "AgentSummary":
-    from rlboard.questions.agents import AgentNames, SummariseAgent
-    from rlboard.settings import load_settings
-    from rlboard.sources.servers import server_at
+    from rlboard.engine.settings import load_settings
+    from rlboard.kinds.agent.questions import AgentNames, SummariseAgent
+    from rlboard.server.remote import server_at
 
     server = server_at(url, load_settings())
     for project in server.projects():

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from db.errors import InputError
-from rlboard.cli.output import JsonFlag, print_json, print_table, progress, say, warn
+from rlboard.render.terminal import JsonFlag, print_json, print_table, progress, say, warn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,7 +36,7 @@ def compare(
     as_json: JsonFlag = False,
 ) -> None:
     """Compare groups of runs across seeds, or algorithms across tasks."""
-    from rlboard import comparing
+    from rlboard.kinds.compare import comparing
 
     groups: dict[str, list[str]] = {}
     for given in group or ():

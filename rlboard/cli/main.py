@@ -2,24 +2,66 @@
 
 import atexit
 import gc
+import inspect
 import io
 import sys
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
 
 import typer
 
+from db.decoding.conventions import Conventions, Decimal, stating
 from db.errors import StoreError
 from rlboard import __version__
 from rlboard.cli.agent import agent
+from rlboard.cli.arena import rank, rebuild
 from rlboard.cli.compare import compare
-from rlboard.cli.curve import curve
-from rlboard.cli.importing import import_
-from rlboard.cli.output import warn
-from rlboard.cli.prune import prune
-from rlboard.cli.rank import rank
-from rlboard.cli.reading import with_reading_flags
-from rlboard.cli.rebuild import rebuild
 from rlboard.cli.report import report
 from rlboard.cli.serve import serve
+from rlboard.cli.store import import_, prune
+from rlboard.cli.training import curve
+from rlboard.render.terminal import warn
+
+_FLAGS = {
+    "decimal": Annotated[
+        Decimal | None, typer.Option(help="The decimal mark, where 1,234 could be either.")
+    ],
+    "day_first": Annotated[
+        bool | None,
+        typer.Option("--day-first/--month-first", help="How to read a date such as 01/02/2024."),
+    ],
+    "encoding": Annotated[
+        str | None, typer.Option(metavar="NAME", help="The encoding of text that is not Unicode.")
+    ],
+    "sheet": Annotated[
+        str | None, typer.Option(metavar="NAME", help="The sheet to read in a workbook.")
+    ],
+}
+
+
+def with_reading_flags(command: Callable[..., None], settings: bool = False) -> Callable[..., None]:
+    """With `settings`, a flag that is left out is taken from them."""
+
+    @wraps(command)
+    def run(**options: Any) -> None:
+        given = {name: value for name in _FLAGS if (value := options.pop(name)) is not None}
+        if settings:
+            from rlboard.engine.settings import load_settings
+
+            given = vars(load_settings().conventions) | given
+        with stating(Conventions(**given)):
+            command(**options)
+
+    own = inspect.signature(command)
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag)
+        for name, flag in _FLAGS.items()
+    ]
+    vars(run)["__signature__"] = own.replace(parameters=[*own.parameters.values(), *added])
+    run.__annotations__ = command.__annotations__ | _FLAGS
+    return run
+
 
 app = typer.Typer(
     help="Learn whether a model or agent is really getting better. With no command, it serves.",

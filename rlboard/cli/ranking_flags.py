@@ -100,7 +100,7 @@ def _chosen(
         from arena.fitting.intervals import IntervalOptions
         from arena.ranking.leaderboard import RankOptions
         from db.readers.battles.layout import Columns
-        from rlboard.ranking import read_models
+        from rlboard.kinds.arena.ranking import read_models
 
     sides = None if scores is None else _split(scores, ":", "--scores takes COL_A:COL_B")
     options = RankOptions(

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from db.errors import InputError
-from rlboard.cli.output import progress, say, warn
 from rlboard.cli.ranking_flags import AuditFlag, with_ranking_flags
+from rlboard.render.terminal import progress, say, warn
 
 if TYPE_CHECKING:
     from arena.ranking.leaderboard import RankOptions
     from db.readers.battles.layout import Columns
-    from rlboard.questions.arenas import Selection
-    from rlboard.questions.base import ProjectData
-    from rlboard.report.document import Report
+    from rlboard.engine.project import Project
+    from rlboard.kinds.arena.questions import Selection
+    from rlboard.render.section import Report
 
 
 @with_ranking_flags
@@ -44,9 +44,9 @@ def report(
     """Write one HTML page with the charts, verdicts and method. It opens offline."""
     from db.genarena.files import write_bytes
     from db.readers.files import absolute
-    from rlboard.questions.reports import BuildReport, now
-    from rlboard.report.from_files import opened
-    from rlboard.report.page import report_html
+    from rlboard.kinds.project.from_files import opened
+    from rlboard.kinds.project.report import BuildReport, now
+    from rlboard.render.html import report_html
 
     roots, target = list(map(absolute, paths)), absolute(output)
     if missing := [root for root in roots if not root.exists()]:
@@ -70,8 +70,8 @@ def report(
         raise InputError(f"The report lacks {', '.join(unread)}, for the reason above.")
 
 
-def _unread(data: "ProjectData", roots: Sequence[Path], built: "Report") -> list[str]:
-    from rlboard.questions.runs import ListRuns
+def _unread(data: "Project", roots: Sequence[Path], built: "Report") -> list[str]:
+    from rlboard.kinds.training.questions import ListRuns
 
     used = {source.name for source in built.sources}
     entries = (*data.entries("battles"), *data.entries("agent"))
@@ -96,11 +96,11 @@ def _check_target(target: Path, inputs: Sequence[Path]) -> None:
 
 
 def _leaderboards(
-    data: "ProjectData", options: "RankOptions", together: bool | None, audit: bool
+    data: "Project", options: "RankOptions", together: bool | None, audit: bool
 ) -> tuple["Selection", ...]:
     """A flag that cannot be honoured is an error, never a report that lacks its leaderboard."""
     from arena.ranking.leaderboard import RankOptions
-    from rlboard.questions.arenas import ArenaLeaderboard, ArenaNames, Selection, battle_log
+    from rlboard.kinds.arena.questions import ArenaLeaderboard, ArenaNames, Selection, battle_log
 
     names = tuple(data.ask(ArenaNames()))
     is_asked_for = options != RankOptions() or audit

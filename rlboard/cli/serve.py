@@ -1,11 +1,14 @@
 """`rlboard serve`, which is also what plain `rlboard` does."""
 
-from contextlib import suppress
+import sys
+from contextlib import AbstractAsyncContextManager, suppress
 from typing import Annotated
 
 import typer
 
-from rlboard.cli.output import warn
+from db.decoding.conventions import state
+from db.errors import StoreError
+from rlboard.render.terminal import warn
 
 
 def serve(
@@ -25,10 +28,10 @@ def serve(
     ] = False,
 ) -> None:
     """Open the dashboard on training logs, battle logs and agent databases."""
-    from rlboard.address import free_port
-    from rlboard.runtime import Launch, Runtime, install
-    from rlboard.server import run
-    from rlboard.settings import load_settings
+    from rlboard.engine.settings import load_settings
+    from rlboard.server.app import free_port, run
+    from rlboard.server.runtime import Launch, Runtime
+    from rlboard.shell.host import install
 
     install(Runtime(load_settings(), Launch(paths or (), project, demo, no_auth)))
     free = free_port(host, port)
@@ -36,3 +39,25 @@ def serve(
         warn(f"Port {port} is busy, so {free} is used.")
     with suppress(KeyboardInterrupt):
         run(host, free)
+
+
+def lifespan(app: object) -> AbstractAsyncContextManager[None]:
+    """For `streamlit run app.py -- PATH...`, which takes the same arguments as this command."""
+    from rlboard.engine.settings import load_settings
+    from rlboard.server import app as server
+    from rlboard.server.runtime import Launch, Runtime
+    from rlboard.shell.host import install
+
+    parser = typer.Typer(add_completion=False)
+    parser.command()(serve)
+    arguments = sys.argv[1:] if sys.argv[0].endswith("app.py") else []
+    given = typer.main.get_command(parser).make_context("app.py", arguments).params
+    launch = Launch(given["paths"] or (), given["project"], given["demo"], given["no_auth"])
+    try:
+        settings = load_settings()
+        state(settings.conventions)
+        install(Runtime(settings, launch))
+    except (ValueError, StoreError) as error:
+        warn(error)
+        raise SystemExit(2) from None
+    return server.lifespan(app)

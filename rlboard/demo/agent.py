@@ -6,9 +6,9 @@ from pathlib import Path
 
 from db.agent.sql import utc_now
 from rl_core.agent.qlearning import KEYWORDS
-from rlboard.service.feedback import FeedbackService
-from rlboard.service.rl import RLService
-from rlboard.service.session import Session
+from rlboard.sdk.service.feedback import FeedbackService
+from rlboard.sdk.service.rl import RLService
+from rlboard.sdk.service.session import Session
 
 #: Each request, and the two tools that serve it.
 _TASKS = {

@@ -1,11 +1,15 @@
-"""Two simulated runs: an overseer that learns through a curriculum, and GRPO that collapses."""
+"""Simulated training runs: some that grow, a sweep of seeds, and one that hacks its reward."""
 
 import csv
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from scipy.special import expit
 
+from arena.fitting.scale import POINTS_PER_LOGIT
 from db.log_files import log_episode_reward
+from rlboard.sdk.logger import Logger
 
 LEARNING_FILE, COLLAPSING_FILE = "curriculum.csv", "grpo_maths.csv"
 FIRST_EPISODES, FIRST_STEPS = 280, 340
@@ -94,3 +98,43 @@ class DemoRuns:
     def _write_steps(self, mode: str, rows: list[tuple[object, ...]]) -> None:
         with self._collapsing.open(mode, newline="", encoding="utf-8") as file:
             csv.writer(file).writerows(rows)
+
+
+#: Each experiment's learning rate, and the reward it levels off at.
+_EXPERIMENTS = {"baseline": (3e-4, 200), "lower_lr": (1e-4, 245), "higher_lr": (1e-3, 206)}
+_SEEDS, _UPDATES = 4, 100
+
+
+def write_sweep(folder: Path, seed: int) -> None:
+    rng = np.random.default_rng(seed)
+    progress = np.arange(1, _UPDATES + 1) / _UPDATES
+    for name, (rate, level) in _EXPERIMENTS.items():
+        for number in range(_SEEDS):
+            config = {"algorithm": "ppo", "learning_rate": rate, "seed": number}
+            logger = Logger(folder / "sweep" / name / f"{name}_seed{number}.jsonl", config)
+            learned = 1 - np.exp(-progress * (4 + 3000 * rate))
+            rewards = rng.normal(rng.normal(level, 8) * learned, 12)
+            for update, reward in enumerate(rewards, 1):
+                logger.log(2048 * update, reward=round(reward, 1))
+
+
+RUN, ARENA = "rlhf_helpful", "checkpoint_battles"
+STEPS = 800
+#: The true rating of each checkpoint, by step.
+RATINGS = {100: 900, 200: 1000, 300: 1095, 400: 1110, 500: 1085, 600: 1000, 700: 935, 800: 880}
+BASELINE = {"sft-baseline": 860}
+BATTLES = 1800
+
+
+def write_hacked_run(folder: Path, seed: int) -> None:
+    rng, step = np.random.default_rng([seed, STEPS]), np.arange(1, STEPS + 1)
+    reward = 0.1 + 1.6 * (1 - np.exp(-step / 600)) + rng.normal(0, 0.08, STEPS)
+    pd.DataFrame({"step": step, "train_reward": reward.round(3)}).to_csv(
+        folder / f"{RUN}.csv", index=False
+    )
+    true = pd.Series({f"{RUN}/step-{at}": rating for at, rating in RATINGS.items()} | BASELINE)
+    a, b = np.array([rng.choice(true.index, 2, replace=False) for _ in range(BATTLES)]).T
+    chance = expit((true.reindex(a).to_numpy() - true.reindex(b).to_numpy()) / POINTS_PER_LOGIT)
+    winner = np.where(rng.random(BATTLES) < chance, "model_a", "model_b")
+    battles = pd.DataFrame({"model_a": a, "model_b": b, "winner": winner})
+    battles.to_csv(folder / f"{ARENA}.csv", index=False)

@@ -8,10 +8,8 @@ from db.store.engine import open_store
 from db.store.projects import add_demo_project, follow
 from rlboard.demo.agent import DemoAgent
 from rlboard.demo.battles import DemoBattles
-from rlboard.demo.checkpoints import write_hacked_run
-from rlboard.demo.runs import DemoRuns
-from rlboard.demo.sweep import write_sweep
-from rlboard.workspace import DEMO_PROJECT, Workspace
+from rlboard.demo.runs import DemoRuns, write_hacked_run, write_sweep
+from rlboard.engine.workspace import DEMO_PROJECT, Workspace
 
 _SEED = 7
 _MOST_STEPS = 12 * 3600  # A forgotten demo must not fill the disk.

@@ -1,25 +1,26 @@
 """What pages are written with: `from rlboard import shell`."""
 
+from rlboard.render.text import plain
 from rlboard.shell.blocks import (
     Figure,
     answer,
     caption,
+    empty,
+    end,
     figures,
     findings,
     in_rows,
+    moment,
     notes,
+    offer_demo,
     table,
 )
+from rlboard.shell.buttons import mute_button, report_button
 from rlboard.shell.charts import chart, zoom
 from rlboard.shell.choices import chosen, in_url, pick, pick_many, selected, tabs
-from rlboard.shell.clock import moment
 from rlboard.shell.downloads import offer
-from rlboard.shell.empty import empty, end, offer_demo
-from rlboard.shell.muting import mute_button
 from rlboard.shell.navigation import link
-from rlboard.shell.reporting import report_button
 from rlboard.shell.viewer import ask, is_loading, later, may_upload
-from rlboard.text import plain
 
 __all__ = [
     "Figure",

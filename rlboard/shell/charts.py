@@ -10,7 +10,7 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from plots.theme import with_look
-from rlboard.memo import Memo
+from rlboard.engine.cache import Memo
 from rlboard.shell.viewer import viewer
 
 Arguments = TypeVarTuple("Arguments")

@@ -16,11 +16,11 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from db.errors import NotFound
 from db.readers.dataset import Kind
-from rlboard.questions.names import Named, SourceNames, find_by_name
+from rlboard.engine.workspace import DEMO_PROJECT
+from rlboard.kinds.base import id_key
+from rlboard.kinds.project.names import Named, SourceNames, find_by_name
+from rlboard.render.text import plain
 from rlboard.shell.viewer import ask, is_loading, viewer
-from rlboard.text import plain
-from rlboard.watch.subjects import id_key
-from rlboard.workspace import DEMO_PROJECT
 
 #: The sidebar's choices, which hold from page to page.
 SIDEBAR_KEYS = ("source", "url", "project", "refresh")

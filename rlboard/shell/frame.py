@@ -1,22 +1,161 @@
 """What surrounds every page: navigation, the sidebar, the title and errors."""
 
-import streamlit as st
+import html
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 
-from db.errors import StoreError
-from rlboard.priority import drawing
-from rlboard.questions.files import Failures
-from rlboard.runtime import Runtime, current
-from rlboard.shell.blocks import notes
-from rlboard.shell.choices import AGENT_PAGES, Gone, read_url, write_url
-from rlboard.shell.empty import PageEnded
+import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
+from streamlit.runtime.scriptrunner import add_script_run_ctx
+
+from db.errors import InputError, StoreError
+from rlboard.engine.workers import READING_FILES, drawing, underway
+from rlboard.engine.workspace import DEMO_PROJECT
+from rlboard.kinds.project.inventory import Failures
+from rlboard.render.text import plain
+from rlboard.shell.blocks import PageEnded, end, notes
+from rlboard.shell.choices import (
+    AGENT_PAGES,
+    Gone,
+    choose,
+    chosen,
+    in_url,
+    pick,
+    read_url,
+    tabs,
+    write_url,
+)
+from rlboard.shell.host import Host, current
 from rlboard.shell.navigation import PAGES, page
-from rlboard.shell.sidebar import sidebar
-from rlboard.shell.status import show_status, status_while_waiting
-from rlboard.shell.turns import end_turn, paced, start_turn, take_turn
-from rlboard.shell.viewer import ask, is_loading, viewer
-from rlboard.text import plain
-from rlboard.underway import READING_FILES, underway
-from rlboard.workspace import DEMO_PROJECT
+from rlboard.shell.viewer import (
+    Viewer,
+    ask,
+    end_turn,
+    is_loading,
+    paced,
+    start_turn,
+    take_turn,
+    viewer,
+)
+
+# A corner of the page says how far long work is. It floats, so that it moves no chart.
+
+_TICK_SECONDS = 0.5
+
+
+def show_status(place: DeltaGenerator, lines: Sequence[str]) -> None:
+    text = "<br>".join(map(html.escape, lines))
+    place.html(f'<p class="rlboard-status" role="status">{text}</p>')
+
+
+@contextmanager
+def status_while_waiting(place: DeltaGenerator, project: str) -> Iterator[None]:
+    """The page's own thread is busy, or waits for another's answer, so a second one tells."""
+    drawn, telling = threading.Event(), threading.Lock()
+    told = False
+
+    def tell() -> None:
+        nonlocal told
+        while not drawn.wait(_TICK_SECONDS):
+            with telling:
+                if not drawn.is_set() and (lines := underway(project)):
+                    show_status(place, lines)
+                    told = True
+
+    add_script_run_ctx(threading.Thread(target=tell, daemon=True)).start()
+    try:
+        yield
+    finally:
+        with telling:
+            drawn.set()
+        if told:
+            place.empty()
+
+
+DIRECT, API = "Direct", "API"
+#: Seconds between looks for new data.
+_REFRESH = {"Live": 0.5, "Every 5 s": 5.0, "Every 30 s": 30.0, "Every 5 min": 300.0, "Paused": None}
+#: The addresses that viewers typed or agreed to. A link alone must not make this server call one.
+_agreed: set[str] = set()
+
+
+def sidebar(host: Host) -> float | None:
+    """Sets the viewer, and returns the seconds between refreshes."""
+    top, place, bottom = (st.sidebar.container() for _ in range(3))
+    if host.sign_out_form:
+        st.sidebar.html(host.sign_out_form)
+    with top:
+        mode = tabs(
+            [DIRECT, API],
+            "source",
+            "Source",
+            label_visibility="visible",
+            width="stretch",
+            help="Direct reads this server's data. API reads another rlboard, or an FCCS agent.",
+        )
+    with bottom:
+        refresh = pick("Refresh", list(_REFRESH), "refresh", "Live")
+    if mode == API:
+        with place:
+            url = _address(host)
+        _announce(host, url)
+    with place:
+        st.session_state["viewer"] = _remote(host, url) if mode == API else _direct(host)
+    return _REFRESH[refresh]
+
+
+def _direct(host: Host) -> Viewer:
+    workspace, writes = host.workspace, host.may_write(st.context.headers)
+    if chosen("project") == DEMO_PROJECT and writes:
+        host.start_demo()
+    names = [project.name for project in workspace.projects()]
+    names.sort(key=lambda name: name != host.first_project)
+    project = pick("Project", names, "project")
+    source, reading = workspace.live_source(project), partial(workspace.is_loading, project)
+    if st.session_state.get("was loading") and not reading():
+        source.forget()  # What it has ready was worked out from some of the files.
+    return Viewer(project, source, can_edit=writes, can_upload=writes, still_reading=reading)
+
+
+def _address(host: Host) -> str:
+    def typed() -> None:
+        url = st.session_state["url"].strip() or host.listed_servers[0]
+        try:
+            _agreed.add(url := host.checked_address(url))
+        except InputError as error:  # It may hold a password, so it stays out of the URL.
+            st.session_state["refused address"] = str(error)
+        else:
+            choose("url", url)
+
+    widget = in_url("url", host.listed_servers[0], write=True)
+    widget["on_change"] = typed
+    url = st.text_input("API_BASE_URL", **widget)
+    if refusal := st.session_state.pop("refused address", None):
+        st.error(plain(refusal))
+    return host.checked_address(url)
+
+
+def _announce(host: Host, url: str) -> None:
+    if url not in (*host.listed_servers, *_agreed):
+        st.warning(plain(f"This link shows data from {url}, which this server has not read yet."))
+        st.button("Read that server", on_click=_agreed.add, args=(url,))
+        end()
+    st.caption(f":blue-badge[:material/cloud: API] This page shows data from {plain(url)}")
+
+
+def _remote(host: Host, url: str) -> Viewer:
+    server = host.server_at(url)
+    project = pick("Project", server.projects(), "project")
+    return Viewer(
+        project,
+        server.source(project),
+        can_upload=host.may_write(st.context.headers),
+        is_remote=True,
+        still_reading=partial(server.is_loading, project),
+    )
+
 
 _RETRY_SECONDS = 5.0
 
@@ -56,7 +195,7 @@ def main() -> None:
     chosen = st.navigation([page(name) for name in PAGES])
     st.set_page_config(page_title=f"{chosen.title} · rlboard")
     st.title(chosen.title, anchor=False)
-    runtime, corner = current(), st.container(key="status")
+    host, corner = current(), st.container(key="status")
     waiting = corner.empty()
     st.session_state.pop("viewer", None)
     read_url(chosen.title)
@@ -64,10 +203,10 @@ def main() -> None:
     interval: float | None = _RETRY_SECONDS
     try:
         with warnings:
-            interval = sidebar(runtime)
+            interval = sidebar(host)
         with status_while_waiting(waiting, _own_project()):
             with warnings:
-                _warnings(runtime, chosen.title)
+                _warnings(host, chosen.title)
             chosen.run()
         whole_page = True
     except Gone as gone:
@@ -82,24 +221,24 @@ def main() -> None:
     for note in write_url(whole_page):
         warnings.warning(plain(note))
     st.session_state["was loading"] = is_loading()
-    st.session_state["drawn"] = _state(runtime, is_loading())
+    st.session_state["drawn"] = _state(host, is_loading())
     with corner:
-        st.fragment(_refresh, run_every=paced(interval))(runtime, [True], interval)
+        st.fragment(_refresh, run_every=paced(interval))(host, [True], interval)
     end_turn()
 
 
-def _warnings(runtime: Runtime, page_title: str) -> None:
+def _warnings(host: Host, page_title: str) -> None:
     if viewer().project == DEMO_PROJECT:
         st.badge("Simulated data: nothing here is real", icon=":material/science:", color="violet")
-    if page_title in AGENT_PAGES and not runtime.settings.rl_enabled:
+    if page_title in AGENT_PAGES and not host.settings.rl_enabled:
         st.warning(
             "Learning is switched off, so calls are logged but Q-values do not change. "
             "Set `RL_ENABLED=true` in `.env` or the environment, and restart the agent and rlboard."
         )
-    if runtime.workspace.trouble:
-        st.error(plain(runtime.workspace.trouble))
-    if page_title == "Overview" and runtime.watcher.trouble:
-        st.warning(plain(runtime.watcher.trouble))
+    if host.workspace.trouble:
+        st.error(plain(host.workspace.trouble))
+    if page_title == "Overview" and host.alert_trouble:
+        st.warning(plain(host.alert_trouble))
     if is_loading():
         st.info("The project's files are still being read. They appear here one by one.")
     failures = ask(Failures())
@@ -110,9 +249,9 @@ def _warnings(runtime: Runtime, page_title: str) -> None:
             st.warning(plain(failure))
 
 
-def _state(runtime: Runtime, loading: bool) -> tuple[object, ...]:
+def _state(host: Host, loading: bool) -> tuple[object, ...]:
     """What the frame shows that no question covers."""
-    return runtime.workspace.trouble, runtime.watcher.trouble, loading
+    return host.workspace.trouble, host.alert_trouble, loading
 
 
 def _own_project() -> str:
@@ -127,14 +266,14 @@ def _status() -> list[str]:
     return underway(_own_project(), only=READING_FILES)
 
 
-def _refresh(runtime: Runtime, just_drawn: list[bool], interval: float | None) -> None:
+def _refresh(host: Host, just_drawn: list[bool], interval: float | None) -> None:
     if "viewer" in st.session_state and interval and (lines := _status()):
         show_status(st.empty(), lines)
     if just_drawn:
         just_drawn.clear()
     elif (
         "viewer" not in st.session_state
-        or st.session_state["drawn"] != _state(runtime, is_loading(now=True))
+        or st.session_state["drawn"] != _state(host, is_loading(now=True))
         or viewer().is_behind()
     ) and take_turn(interval):
         st.rerun()

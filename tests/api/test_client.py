@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from rlboard import Client
-from rlboard.client.spool import Spool
+from rlboard.sdk.spool import Spool
 from tests.api.conftest import Api
 from tests.promises.api_thread import answering
 from tests.serving import ROOT, eventually, free_port, serving
@@ -302,7 +302,7 @@ def test_nothing_is_lost_where_a_living_job_is_taken_for_dead(tmp_path, monkeypa
 def test_a_signal_handler_may_log_and_flush_in_the_middle_of_a_log(tmp_path):
     code = """
 import signal
-from rlboard.client.spool import Spool
+from rlboard.sdk.spool import Spool
 append = Spool._append
 def interrupted(*arguments):
     Spool._append = append

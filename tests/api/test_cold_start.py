@@ -4,9 +4,9 @@ import pytest
 from starlette.testclient import TestClient
 
 from db.ingest import follower
-from rlboard.api.mount import Api
-from rlboard.runtime import Launch, Runtime
-from rlboard.settings import load_settings
+from rlboard.engine.settings import load_settings
+from rlboard.server.mount import Api
+from rlboard.server.runtime import Launch, Runtime
 from tests.faults.scenes import write_log
 
 
@@ -26,7 +26,7 @@ def server(tmp_path, monkeypatch):
 
     monkeypatch.setattr(follower, "read_change", halting)
     runtime = Runtime(load_settings(), Launch([str(tmp_path)]))
-    monkeypatch.setattr("rlboard.runtime._running", [runtime])
+    monkeypatch.setattr("rlboard.shell.host._running", [runtime])
     reading = threading.Thread(target=runtime.workspace.follow_once)
     reading.start()
     assert halted.wait(60)

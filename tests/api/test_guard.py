@@ -8,8 +8,8 @@ from starlette.requests import HTTPConnection
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from rlboard.access.guard import _is_local
-from rlboard.access.tokens import Rights, Tokens
+from rlboard.server.access import Rights, Tokens
+from rlboard.server.guard import _is_local
 from tests.api.conftest import Api
 from tests.serving import ROOT, serving
 
@@ -59,7 +59,7 @@ def streamlit_routes():
 
 
 def test_every_registered_route_but_health_is_refused_without_credentials(locked):
-    from rlboard.server import routes as own_routes
+    from rlboard.server.app import routes as own_routes
 
     described = Api(locked, "full-1").get("/api/v1/openapi.json")["paths"]
     routes = [(method.upper(), path) for path, methods in described.items() for method in methods]

@@ -7,7 +7,7 @@ import pytest
 from sqlalchemy import text
 
 from db.store.engine import open_store
-from rlboard.workspace import DEMO_PROJECT
+from rlboard.engine.workspace import DEMO_PROJECT
 from tests.api.conftest import Api
 from tests.postgres import running
 from tests.serving import eventually, serving
@@ -161,8 +161,8 @@ def test_the_app_outlives_its_database_and_never_shows_a_password(postgres, tmp_
 def test_a_miswritten_address_is_refused_without_its_password(
     setting, address, monkeypatch, tmp_path
 ):
-    from rlboard.runtime import Launch, Runtime
-    from rlboard.settings import load_settings
+    from rlboard.engine.settings import load_settings
+    from rlboard.server.runtime import Launch, Runtime
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv(setting, address)

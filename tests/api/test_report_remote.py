@@ -9,24 +9,24 @@ import pytest
 
 from db.errors import SourceError
 from db.store.engine import open_store
-from rlboard.questions.reports import BuildReport
-from rlboard.report.page import report_html
-from rlboard.settings import Settings
-from rlboard.sources import remote
-from rlboard.sources.servers import server_at
-from rlboard.workspace import Workspace
+from rlboard.engine.settings import Settings
+from rlboard.engine.workspace import Workspace
+from rlboard.kinds.project.report import BuildReport
+from rlboard.render.html import report_html
+from rlboard.server import connection
+from rlboard.server.remote import server_at
 from tests.api.test_sources import mock, replaying
 from tests.report_pages import own_part, words, write_battles
 from tests.serving import serving
 
 
 def test_a_download_may_take_longer_than_a_page_would_wait(monkeypatch):
-    monkeypatch.setattr(remote, "DEADLINE_SECONDS", 0.01)
+    monkeypatch.setattr(connection, "DEADLINE_SECONDS", 0.01)
     with mock(lambda _: time.sleep(0.3) or (200, {}, "[1]")) as url:
-        with remote.waiting(60):
-            assert remote.Remote(url).get("/") == [1]
+        with connection.waiting(60):
+            assert connection.Remote(url).get("/") == [1]
         with pytest.raises(SourceError, match="gave no answer"):
-            remote.Remote(url).get("/")
+            connection.Remote(url).get("/")
 
 
 def test_a_report_on_an_fccs_server_has_its_totals_and_not_its_address(shared):

@@ -4,9 +4,8 @@ from types import SimpleNamespace
 import pytest
 from starlette.responses import PlainTextResponse
 
-from rlboard.access.guard import Guard
-from rlboard.access.policy import Access
-from rlboard.access.tokens import Rights, Tokens
+from rlboard.server.access import Access, Rights, Tokens
+from rlboard.server.guard import Guard
 
 TOKENS = Tokens({Rights.ALL: "right", Rights.READ: "viewer"})
 
@@ -47,8 +46,8 @@ class Door:
 @pytest.fixture
 def door(monkeypatch):
     door, access = Door(), Access(TOKENS, False, (), (), ())
-    monkeypatch.setattr("rlboard.runtime._running", [SimpleNamespace(access=access)])
-    monkeypatch.setattr("rlboard.access.guard.sleep", door.sleep, raising=False)
+    monkeypatch.setattr("rlboard.shell.host._running", [SimpleNamespace(access=access)])
+    monkeypatch.setattr("rlboard.server.guard.sleep", door.sleep, raising=False)
     return door
 
 

@@ -11,17 +11,21 @@ import pytest
 from arena.views.browser import Search
 from db.errors import InputError, SourceError
 from db.store.engine import open_store
-from rlboard.questions.agents import SuccessfulSequences, SummariseAgent
-from rlboard.questions.arenas import Selection
-from rlboard.questions.catalogue import every_question
-from rlboard.questions.overview import MorningOverview
-from rlboard.questions.policies import ExplorePolicy, Recommend
-from rlboard.questions.runs import RunChart
-from rlboard.settings import Settings
-from rlboard.sources import remote
-from rlboard.sources.fccs import AGENT
-from rlboard.sources.servers import server_at
-from rlboard.workspace import Workspace
+from rlboard.engine.settings import Settings
+from rlboard.engine.workspace import Workspace
+from rlboard.kinds.agent.questions import (
+    ExplorePolicy,
+    Recommend,
+    SuccessfulSequences,
+    SummariseAgent,
+)
+from rlboard.kinds.arena.questions import Selection
+from rlboard.kinds.catalogue import every_question
+from rlboard.kinds.project.overview import MorningOverview
+from rlboard.kinds.training.questions import RunChart
+from rlboard.server import connection
+from rlboard.server.fccs import AGENT
+from rlboard.server.remote import server_at
 from tests.api.conftest import Api
 from tests.serving import free_port, serving
 
@@ -43,7 +47,7 @@ def sources(story, tmp_path_factory):
         serving(folder, *paths, "--project", "team") as server,
         pytest.MonkeyPatch.context() as patch,
     ):
-        patch.setattr(remote, "DEADLINE_SECONDS", 60)
+        patch.setattr(connection, "DEADLINE_SECONDS", 60)
         yield (
             workspace.source("team"),
             server_at(server.url, Settings()).source("team"),
@@ -138,7 +142,7 @@ def test_a_server_with_no_usable_answer_gets_its_cause_named(answer, cause):
 def test_a_server_that_is_down_or_silent_is_given_up_on(monkeypatch):
     with pytest.raises(SourceError, match="cannot be reached"):
         server_at(f"http://127.0.0.1:{free_port()}", Settings()).projects()
-    monkeypatch.setattr(remote, "DEADLINE_SECONDS", 0.2)
+    monkeypatch.setattr(connection, "DEADLINE_SECONDS", 0.2)
     release = threading.Event()
     with mock(lambda _: release.wait() and (200, {}, "{}")) as url:
         with pytest.raises(SourceError, match="gave no answer within"):

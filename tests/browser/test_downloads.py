@@ -10,7 +10,7 @@ from tests.serving import serving
 FAILING_SERVER = """
 import pathlib
 from rlboard.cli.main import main
-from rlboard.questions.reports import BuildReport
+from rlboard.kinds.project.report import BuildReport
 
 answer = BuildReport.answer
 

@@ -11,7 +11,7 @@ HELD_SERVER = """
 import pathlib, time
 from rl_core.progress import stepping
 from rlboard.cli.main import main
-from rlboard.questions.arenas import ArenaLeaderboard
+from rlboard.kinds.arena.questions import ArenaLeaderboard
 
 answer = ArenaLeaderboard.answer
 

@@ -5,7 +5,7 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
-from rlboard.workspace import DEMO_PROJECT
+from rlboard.engine.workspace import DEMO_PROJECT
 from tests.report_pages import fingerprints, own_part, words, write_battles, write_run
 from tests.serving import eventually, serving
 

@@ -1,8 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from rlboard.demo.runs import DemoRuns
-from rlboard.demo.sweep import write_sweep
+from rlboard.demo.runs import DemoRuns, write_sweep
 from tests.serving import serving
 
 

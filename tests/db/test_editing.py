@@ -5,11 +5,11 @@ from db.ingest.posted import upload
 from db.readers.calls import CALL_TABLE
 from db.readers.runs.any_log import ANY_LOG
 from db.store.engine import open_store
-from rlboard.questions.agents import SummariseAgent
-from rlboard.questions.arenas import ArenaSummaries
-from rlboard.questions.files import TakeInventory
-from rlboard.questions.runs import RunSummaries
-from rlboard.workspace import Workspace
+from rlboard.engine.workspace import Workspace
+from rlboard.kinds.agent.questions import SummariseAgent
+from rlboard.kinds.arena.questions import ArenaSummaries
+from rlboard.kinds.project.inventory import TakeInventory
+from rlboard.kinds.training.questions import RunSummaries
 from tests.binary_logs import events
 
 VOTES = b"model_a,model_b,winner\nx,y,x\ny,X ,y\n"

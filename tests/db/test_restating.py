@@ -10,8 +10,8 @@ from db.store.connect import reading
 from db.store.engine import open_store
 from db.store.files import load_tables
 from db.store.schema import chunks
-from rlboard.settings import load_settings
-from rlboard.workspace import Workspace
+from rlboard.engine.settings import load_settings
+from rlboard.engine.workspace import Workspace
 from tests.faults.scenes import following, records
 
 HEADER, ROW = "model_a,model_b,winner\n", "Kůň,y,tie\n"

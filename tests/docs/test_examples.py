@@ -40,8 +40,8 @@ def reader(files, server, cli, capsys, monkeypatch, tmp_path):
     for name, value in (TOKENS | own | {"XDG_STATE_HOME": str(tmp_path)}).items():
         monkeypatch.setenv(name, value)
     # The FCCS calls leave their services in a global.
-    monkeypatch.setattr("rlboard.service.current._current.feedback", None)
-    monkeypatch.setattr("rlboard.service.current._current.rl", None)
+    monkeypatch.setattr("rlboard.sdk.service.current._current.feedback", None)
+    monkeypatch.setattr("rlboard.sdk.service.current._current.rl", None)
     return Reader(server.url, cli, capsys, monkeypatch)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from db.store.engine import open_store
 from db.store.files import list_files, load_tables
-from rlboard.workspace import Workspace
+from rlboard.engine.workspace import Workspace
 
 MILESTONE = "GenArena_20240201"
 OLD_SNAPSHOT = '{"elo": {"x": 1100, "y": 900}}'

@@ -8,10 +8,10 @@ from db.ingest.posted import Batch, post, upload
 from db.readers.runs.any_log import ANY_LOG
 from db.store.connect import reading, writing
 from db.store.schema import chunks
-from rlboard.questions.files import Failures, PreviewFile, TakeInventory
-from rlboard.questions.reports import BuildReport
-from rlboard.questions.runs import RunSummaries
-from rlboard.questions.survey import Survey
+from rlboard.kinds.project.inventory import Failures, PreviewFile, TakeInventory
+from rlboard.kinds.project.overview import Survey
+from rlboard.kinds.project.report import BuildReport
+from rlboard.kinds.training.questions import RunSummaries
 from tests.faults.scenes import append, following, records, rows, steps, write_log
 
 BROKEN = b"not what was written"

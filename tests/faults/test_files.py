@@ -13,8 +13,8 @@ from db.errors import StoreError
 from db.ingest import changes, follower
 from db.store import chunks as chunk_store
 from db.store.schema import chunks
-from rlboard.questions.arenas import ArenaLeaderboard, Selection
-from rlboard.questions.files import Failures
+from rlboard.kinds.arena.questions import ArenaLeaderboard, Selection
+from rlboard.kinds.project.inventory import Failures
 from tests.faults.scenes import append, following, records, rows, steps, write_log
 
 

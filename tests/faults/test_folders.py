@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from db.decoding.decode import decode
-from rlboard.questions.files import Failures
-from rlboard.questions.runs import RunSummaries
+from rlboard.kinds.project.inventory import Failures
+from rlboard.kinds.training.questions import RunSummaries
 from tests.faults.scenes import following
 
 LOG = "step,reward\n" + "".join(f"{step},{step}\n" for step in range(20))

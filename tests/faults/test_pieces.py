@@ -12,8 +12,8 @@ import pytest
 from db.decoding.decode import read_table
 from db.decoding.dialect import SAMPLE_BYTES
 from db.store.files import load_tables
-from rlboard.questions.arenas import ArenaLeaderboard, Selection
-from rlboard.questions.runs import RunSummaries
+from rlboard.kinds.arena.questions import ArenaLeaderboard, Selection
+from rlboard.kinds.training.questions import RunSummaries
 from tests.faults.scenes import following, records
 
 COUNT = 120

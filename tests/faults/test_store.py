@@ -6,8 +6,8 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from db.store.files import load_tables
-from rlboard.runtime import Launch, Runtime
-from rlboard.settings import load_settings
+from rlboard.engine.settings import load_settings
+from rlboard.server.runtime import Launch, Runtime
 from tests.faults.scenes import append, following, records, rows, run_script, steps, write_log
 
 
@@ -29,14 +29,16 @@ def store(tmp_path, log, monkeypatch):
 @pytest.fixture
 def runtime(store, monkeypatch):
     running = Runtime(load_settings(), Launch())
-    monkeypatch.setattr("rlboard.runtime._running", [running])
+    monkeypatch.setattr("rlboard.shell.host._running", [running])
     running.workspace.store.dispose()
     yield running
     running.workspace.store.dispose()
 
 
 def errors_on_the_page():
-    app = AppTest.from_string("from rlboard.server import main\nmain()", default_timeout=60).run()
+    app = AppTest.from_string(
+        "from rlboard.server.app import main\nmain()", default_timeout=60
+    ).run()
     assert not app.exception
     return " ".join(error.value for error in app.error).replace("\\", "")
 

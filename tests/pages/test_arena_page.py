@@ -4,8 +4,8 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from db.store.engine import open_store
+from rlboard.engine.workspace import Workspace
 from rlboard.shell.viewer import Viewer
-from rlboard.workspace import Workspace
 
 PAGE = Path(__file__).parents[2] / "pages" / "arena.py"
 

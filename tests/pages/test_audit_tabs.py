@@ -2,12 +2,12 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from db.store.engine import open_store
+from rlboard.engine.workspace import Workspace
 from rlboard.shell.viewer import Viewer
-from rlboard.workspace import Workspace
 
 SCRIPT = """
-from pages.arena_tabs.{} import show
-from rlboard.questions.arenas import Selection
+from pages.tabs.battles import show_{} as show
+from rlboard.kinds.arena.questions import Selection
 show(Selection(("chat",)))
 """
 

@@ -9,9 +9,9 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from db.ingest.editing import remove, rename
+from rlboard.engine.settings import load_settings
 from rlboard.layout import ROOT
-from rlboard.runtime import Launch, Runtime
-from rlboard.settings import load_settings
+from rlboard.server.runtime import Launch, Runtime
 
 RUN = "step,reward,loss\n1,1,3\n2,2,2\n"
 BATTLES = "winner,loser,category\nx,y,maths\ny,x,code\nx,y,code\ny,x,maths\n"
@@ -44,7 +44,7 @@ class Board:
         change(self.workspace.store, self.workspace.project("team"), str(self.logs / name), *more)
 
     def open(self, page, **query):
-        app = AppTest.from_string("from rlboard.server import main\nmain()", default_timeout=60)
+        app = AppTest.from_string("from rlboard.server.app import main\nmain()", default_timeout=60)
         app.run().switch_page(str(ROOT / "pages" / f"{page}.py"))
         if "choices" in app.session_state:
             del app.session_state["choices"]  # As in a new tab.
@@ -58,7 +58,7 @@ def board(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "logs").mkdir()
     board = Board(tmp_path / "logs")
-    monkeypatch.setattr("rlboard.runtime._running", [board.runtime])
+    monkeypatch.setattr("rlboard.shell.host._running", [board.runtime])
     yield board
     board.workspace.store.dispose()
 
@@ -166,8 +166,12 @@ def remote():
 
 @pytest.fixture
 def other(monkeypatch):
-    for pause in ("servers._FRESH_SECONDS", "http._FRESH_SECONDS", "remote._QUIET_SECONDS"):
-        monkeypatch.setattr(f"rlboard.sources.{pause}", 0)
+    for pause in (
+        "remote._RECOGNISED_SECONDS",
+        "remote._FRESH_SECONDS",
+        "connection._QUIET_SECONDS",
+    ):
+        monkeypatch.setattr(f"rlboard.server.{pause}", 0)
     with remote() as server:
         monkeypatch.setenv("API_BASE_URL", server.url)
         yield server

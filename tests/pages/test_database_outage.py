@@ -1,15 +1,17 @@
 from streamlit.testing.v1 import AppTest
 
 from db.agent.sql import AgentDatabase
+from rlboard.engine.settings import load_settings
 from rlboard.layout import ROOT
-from rlboard.runtime import Launch, Runtime
-from rlboard.settings import load_settings
+from rlboard.server.runtime import Launch, Runtime
 from rlboard.shell.navigation import PAGES
 from tests.postgres import running
 
 
 def everything_on_the_pages():
-    app = AppTest.from_string("from rlboard.server import main\nmain()", default_timeout=60).run()
+    app = AppTest.from_string(
+        "from rlboard.server.app import main\nmain()", default_timeout=60
+    ).run()
     seen = {}
     for name, (title, _) in PAGES.items():
         app.switch_page(str(ROOT / "pages" / f"{name}.py")).run()
@@ -28,7 +30,7 @@ def test_pages_say_that_a_database_is_away_and_never_show_its_password(
             monkeypatch.setenv(setting, address)
         AgentDatabase(address).close()
         runtime = Runtime(load_settings(), Launch())
-        monkeypatch.setattr("rlboard.runtime._running", [runtime])
+        monkeypatch.setattr("rlboard.shell.host._running", [runtime])
         runtime.workspace.ingest(runtime.workspace.project("default"))
         before = everything_on_the_pages()
         own.stop()

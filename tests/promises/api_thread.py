@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import requests
 import uvicorn
 
-from rlboard.api.application import build_api
-from rlboard.runtime import Launch, Runtime
-from rlboard.settings import Settings
+from rlboard.engine.settings import Settings
+from rlboard.server.api import build_api
+from rlboard.server.runtime import Launch, Runtime
 from tests.serving import eventually
 
 

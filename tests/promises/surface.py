@@ -5,7 +5,7 @@ from contextlib import chdir
 from typing import Literal, get_args, get_origin
 from unittest.mock import patch
 
-from rlboard.settings import Settings
+from rlboard.engine.settings import Settings
 from tests.docs.example_files import write_example_files
 from tests.promises.surface_cli import commands, printed
 from tests.promises.surface_http import routes

@@ -6,7 +6,7 @@ from dataclasses import fields, is_dataclass
 from typing import get_args, get_origin, get_type_hints
 
 import rlboard
-from rlboard.service.tuning import Tuning
+from rlboard.sdk.service.tuning import Tuning
 from tests.promises.json_keys import keys_of
 
 #: Attributes with no underscore that only rlboard's other modules are meant to use.

@@ -13,8 +13,8 @@ import rlboard
 from db.ingest.posted import upload
 from db.store.alerts import Activity, load_history
 from db.store.projects import followed
-from rlboard.client.spool import spool_folder
-from rlboard.questions.run_logs import every_run
+from rlboard.kinds.training.logs import every_run
+from rlboard.sdk.spool import spool_folder
 from tests.promises.api_thread import answering
 from tests.promises.long_logs import long_logs
 

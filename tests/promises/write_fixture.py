@@ -20,10 +20,10 @@ from db.readers.battles.layout import Columns
 from db.readers.checkpoints import CHECKPOINT_TABLE
 from db.readers.runs.any_log import ANY_LOG
 from db.store.alerts import claim, release, update_history
-from rlboard.client.batches import Stream
-from rlboard.client.spool import Spool
-from rlboard.questions.survey import Survey
-from rlboard.watch.tracking import Look, advance
+from rlboard.kinds.project.overview import Survey
+from rlboard.kinds.project.tracking import Look, advance
+from rlboard.sdk.spool import Spool
+from rlboard.sdk.transport import Stream
 from tests import postgres
 from tests.promises.api_thread import answering
 from tests.promises.long_logs import long_logs

@@ -8,8 +8,7 @@ import pytest
 
 import rlboard
 from rl_core.curves.checkpoints import Saved, parse_checkpoint, runs_called
-from rlboard.questions.checkpoints import RatedCheckpoints
-from rlboard.questions.runs import RunSummaries
+from rlboard.kinds.training.questions import RatedCheckpoints, RunSummaries
 
 STEP = np.arange(1, 401)
 RISING = STEP / 400

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from rlboard import Logger, curve
-from rlboard.curves import judge
+from rlboard.kinds.training.curves import judge
 
 
 class Tensor:

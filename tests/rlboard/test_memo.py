@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rlboard.memo import Memo
+from rlboard.engine.cache import Memo
 from tests.serving import eventually
 
 

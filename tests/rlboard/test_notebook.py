@@ -11,9 +11,9 @@ import pytest
 from plots.leaderboard import rating_intervals
 from plots.training import overlay_chart, reward_curve
 from rlboard import curve, rank
-from rlboard.curves import Curves
-from rlboard.questions.arenas import ArenaLeaderboard, Selection
-from rlboard.questions.runs import OverlayRuns, RunChart
+from rlboard.kinds.arena.questions import ArenaLeaderboard, Selection
+from rlboard.kinds.training.curves import Curves
+from rlboard.kinds.training.questions import OverlayRuns, RunChart
 from tests.report_pages import rows, words, write_battles, write_run
 
 ODD = "<b>$x$</b> & co"

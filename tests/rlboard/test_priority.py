@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from rlboard import priority
+from rlboard.engine import workers
 
 
 class Clock(threading.Condition):
@@ -21,7 +21,7 @@ class Clock(threading.Condition):
         before = self.paused
         self.now += seconds
         self.worked += seconds
-        priority.give_way()
+        workers.give_way()
         return self.paused - before
 
 
@@ -29,32 +29,32 @@ class Clock(threading.Condition):
 def clock(monkeypatch):
     clock = Clock()
     times = SimpleNamespace(monotonic=lambda: clock.now, thread_time=lambda: clock.worked)
-    monkeypatch.setattr(priority, "time", times)
-    monkeypatch.setattr(priority, "_drawn", clock)
-    monkeypatch.setattr(priority, "_pages", {})
-    monkeypatch.setattr(priority, "_background", threading.local())
+    monkeypatch.setattr(workers, "time", times)
+    monkeypatch.setattr(workers, "_drawn", clock)
+    monkeypatch.setattr(workers, "_pages", {})
+    monkeypatch.setattr(workers, "_background", threading.local())
     return clock
 
 
 def test_only_a_background_thread_pauses_and_only_while_a_page_is_drawn(clock):
-    with priority.drawing():
+    with workers.drawing():
         assert clock.pause_after(0.01) == 0
-        priority.be_background()
+        workers.be_background()
         assert clock.pause_after(0.01) == pytest.approx(0.03)
     assert clock.pause_after(0.01) == 0
 
 
 def test_a_pause_is_earned_by_work_so_that_no_thread_starves(clock):
-    priority.be_background()
-    with priority.drawing():
+    workers.be_background()
+    with workers.drawing():
         pauses = [clock.pause_after(seconds) for seconds in (0.1, 0, 0.002)]
     assert pauses == pytest.approx([0.2, 0, 0.006])
 
 
 def test_a_page_that_is_stuck_or_failed_holds_up_nobody(clock):
-    priority.be_background()
-    with priority.drawing():
+    workers.be_background()
+    with workers.drawing():
         assert clock.pause_after(0.6) == 0
-    with pytest.raises(ValueError, match="no such run"), priority.drawing():
+    with pytest.raises(ValueError, match="no such run"), workers.drawing():
         raise ValueError("no such run")
     assert clock.pause_after(0.01) == 0

@@ -4,7 +4,8 @@ import pytest
 from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 
-from rlboard import log_episode_reward, pictures, plot_component_breakdown, plot_reward_curves
+from rlboard import log_episode_reward, plot_component_breakdown, plot_reward_curves
+from rlboard.render import pictures
 
 
 @pytest.fixture

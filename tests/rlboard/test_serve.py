@@ -3,7 +3,7 @@ import sys
 
 import requests
 
-from rlboard.address import ssh_line
+from rlboard.server.app import ssh_line
 from tests.serving import ROOT, serving
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from db.errors import InputError
 from db.store.connect import database_url, shown
-from rlboard.settings import load_settings
+from rlboard.engine.settings import load_settings
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])

@@ -5,14 +5,11 @@ import pytest
 from db.store.chunks import Recent
 from db.store.engine import open_store
 from db.store.files import list_files, load_tables
-from rlboard import ranking
-from rlboard.questions import arenas
-from rlboard.questions.arenas import ArenaLeaderboard, Selection
-from rlboard.questions.checkpoints import RatedCheckpoints
-from rlboard.questions.runs import RunChart
-from rlboard.shell.turns import Turns
-from rlboard.shell.viewer import Viewer
-from rlboard.workspace import Workspace
+from rlboard.engine.workspace import Workspace
+from rlboard.kinds.arena import questions, ranking
+from rlboard.kinds.arena.questions import ArenaLeaderboard, Selection
+from rlboard.kinds.training.questions import RatedCheckpoints, RunChart
+from rlboard.shell.viewer import Turns, Viewer
 
 BOARD = ArenaLeaderboard(Selection(("votes",)))
 
@@ -55,7 +52,7 @@ def test_chunks_kept_in_memory_equal_those_read_afresh_through_appends_and_rewri
 def test_a_page_is_drawn_again_only_when_one_of_its_answers_changes(project, monkeypatch):
     workspace, write = project
     live, fits = workspace.live_source("p"), []
-    monkeypatch.setattr(arenas, "fit_logs", lambda *a: fits.append(a) or ranking.fit_logs(*a))
+    monkeypatch.setattr(questions, "fit_logs", lambda *a: fits.append(a) or ranking.fit_logs(*a))
     viewer = Viewer("p", live)
     viewer.ask(BOARD)
     viewer.ask(RatedCheckpoints())

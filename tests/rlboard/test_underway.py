@@ -3,7 +3,7 @@ import threading
 import pytest
 
 from rl_core.progress import listening, stepping
-from rlboard.underway import underway, working
+from rlboard.engine.workers import underway, working
 
 
 def told(project="p", **more):

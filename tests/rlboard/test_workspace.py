@@ -3,12 +3,11 @@ import pytest
 from db.errors import InputError
 from db.store.engine import open_store
 from rlboard.demo.simulation import Demo
-from rlboard.questions.agents import AgentNames, SummariseAgent
-from rlboard.questions.files import TakeInventory
-from rlboard.questions.overview import MorningOverview
-from rlboard.questions.policies import ExplorePolicy
-from rlboard.questions.runs import RunSummaries
-from rlboard.workspace import DEMO_PROJECT, Workspace
+from rlboard.engine.workspace import DEMO_PROJECT, Workspace
+from rlboard.kinds.agent.questions import AgentNames, ExplorePolicy, SummariseAgent
+from rlboard.kinds.project.inventory import TakeInventory
+from rlboard.kinds.project.overview import MorningOverview
+from rlboard.kinds.training.questions import RunSummaries
 
 
 @pytest.fixture

@@ -18,9 +18,8 @@ from db.store.connect import database_url, writable_engine, writing
 from db.store.engine import open_store
 from rl_core.agent.log import COLUMNS, Period
 from rl_core.agent.summary import summarise
-from rlboard.questions.agents import SummariseAgent
-from rlboard.sources.databases import WatchedDatabase
-from rlboard.workspace import Workspace
+from rlboard.engine.workspace import WatchedDatabase, Workspace
+from rlboard.kinds.agent.questions import SummariseAgent
 
 TABLES = (executions, episodes, metrics, policy)
 

@@ -8,12 +8,12 @@ from sqlalchemy import insert
 from db.agent.tables import episodes, executions, metadata, metrics, policy
 from db.store.connect import database_url, writable_engine, writing
 from rl_core.agent.qlearning import Context
-from rlboard.questions.agents import (
+from rlboard.kinds.agent.questions import (
+    ExplorePolicy,
     LearningProgress,
     SuccessfulSequences,
     SummariseAgent,
 )
-from rlboard.questions.policies import ExplorePolicy
 
 ROWS = {
     executions: (

@@ -4,7 +4,7 @@ import pytest
 
 from db.decoding.conventions import Conventions, stated, stating
 from db.decoding.decode import decode
-from rlboard.settings import load_settings
+from rlboard.engine.settings import load_settings
 
 
 def table(data):

@@ -23,7 +23,7 @@ resource.setrlimit(resource.RLIMIT_DATA, (2 * 10**9, 2 * 10**9))
 from pathlib import Path
 from db.readers.files import read_paths
 from db.store.engine import open_store
-from rlboard.workspace import Workspace
+from rlboard.engine.workspace import Workspace
 
 folder, followed = Path(sys.argv[1]), []
 direct = read_paths([folder], "runs").failures

@@ -17,7 +17,7 @@ from db.decoding.decode import decode
 from db.errors import InputError
 from rl_core.compare.result import ComparisonError
 from rlboard.cli.main import app
-from rlboard.settings import load_settings
+from rlboard.engine.settings import load_settings
 from tests import binary_logs
 from tests.sample_tables import (
     BATTLES,

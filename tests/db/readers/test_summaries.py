@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from rlboard.questions.files import TakeInventory
+from rlboard.kinds.project.inventory import TakeInventory
 
 
 @pytest.fixture

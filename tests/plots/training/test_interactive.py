@@ -2,7 +2,7 @@ import pandas as pd
 
 from plots.training import component_heatmap, panel_chart, reward_curve
 from rl_core.curves.lens import Lens
-from rlboard.curves import judge
+from rlboard.kinds.training.curves import judge
 
 
 def view(**columns):

@@ -7,7 +7,7 @@ from scipy import stats
 
 from rl_core.compare.runs import welch, without_seed
 from rlboard import Logger, compare
-from rlboard.questions.comparisons import CompareRuns, CompareScores, RunGroups
+from rlboard.kinds.compare.questions import CompareRuns, CompareScores, RunGroups
 
 
 def write(path, level, steps=100, metric="reward"):

@@ -3,8 +3,8 @@ import json
 import pandas as pd
 import pytest
 
-from rlboard.questions import agents
-from rlboard.questions.survey import Survey
+from rlboard.kinds.agent import questions
+from rlboard.kinds.project.overview import Survey
 from tests.agent_calls import calls_of
 
 
@@ -41,11 +41,11 @@ def test_the_overview_knows_the_view_that_shows_a_finding(ask, table):
 
 
 def test_the_pages_questions_are_answered_from_the_store(ask, table):
-    assert ask(agents.ToolOverTime("calls", "pay"), table).marks[0].finding.after == 0
-    assert ask(agents.GroupErrors("calls", period=agents.Period(0.1)), table).failures == 7
-    assert ask(agents.FindLoops("calls"), table).looping == 30
-    assert ask(agents.FindSessions("calls", failing=True), table).total == 5
-    assert ask(agents.ShowSession("calls", "29"), table).reward == pytest.approx(-20.02)
+    assert ask(questions.ToolOverTime("calls", "pay"), table).marks[0].finding.after == 0
+    assert ask(questions.GroupErrors("calls", period=questions.Period(0.1)), table).failures == 7
+    assert ask(questions.FindLoops("calls"), table).looping == 30
+    assert ask(questions.FindSessions("calls", failing=True), table).total == 5
+    assert ask(questions.ShowSession("calls", "29"), table).reward == pytest.approx(-20.02)
 
 
 @pytest.mark.parametrize("name", ["agent.sqlite", "taubench_airline.csv"])

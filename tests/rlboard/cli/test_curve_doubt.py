@@ -5,7 +5,7 @@ import pytest
 
 from db.ingest.editing import map_names
 from db.readers.runs.any_log import ANY_LOG
-from rlboard.questions.runs import RunSummaries
+from rlboard.kinds.training.questions import RunSummaries
 from tests.faults.scenes import following
 
 COUNT = list(range(60))

@@ -8,7 +8,7 @@ import pytest
 from rl_core.curves.checks import CHECKS
 from rl_core.curves.run import Series
 from rl_core.curves.summary import VERDICTS, summarise
-from rlboard.curves import judge
+from rlboard.kinds.training.curves import judge
 from tests.rl_core.curves.simulated import grpo
 
 

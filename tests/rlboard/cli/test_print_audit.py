@@ -2,7 +2,7 @@ from arena.audit.report import audit
 from arena.battles.log import Battles
 from arena.ranking.fit import fit_battles
 from arena.ranking.planning import plan
-from rlboard.cli.audit import print_audit, print_plan
+from rlboard.cli.arena import print_audit, print_plan
 
 BATTLES = Battles.from_names(["[b]x", "y", "y"], ["y", "[b]x", "[b]x"], [1, 1, 0], [50, 45, 5])
 

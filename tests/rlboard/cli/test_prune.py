@@ -9,9 +9,9 @@ from db.ingest.posted import Batch, post, upload
 from db.ingest.prune import Rule, plan, remove
 from db.readers.runs.any_log import ANY_LOG
 from db.store.engine import open_store
-from rlboard.questions.files import Failures
-from rlboard.questions.runs import RunSummaries
-from rlboard.workspace import Workspace
+from rlboard.engine.workspace import Workspace
+from rlboard.kinds.project.inventory import Failures
+from rlboard.kinds.training.questions import RunSummaries
 
 LONG_AGO = time.time() - 100 * 86_400
 CSV = "step,reward\n1,1\n2,3\n"

@@ -131,7 +131,7 @@ def test_a_genarena_tree_has_one_fingerprint_wherever_it_lies(report, shared, tm
 
 
 def test_every_run_of_many_is_listed_and_every_finding_kept(report, tmp_path, monkeypatch):
-    monkeypatch.setattr("rlboard.report.training.MOST_CHARTED", 2)
+    monkeypatch.setattr("rlboard.kinds.training.section.MOST_CHARTED", 2)
     for index in range(9):
         write_run(tmp_path / "runs" / f"run{index}.csv", collapse=index > 3)
     page = report(tmp_path / "runs")

@@ -14,18 +14,20 @@ from db.errors import InputError
 from db.ingest.editing import forget_mapping, map_battles
 from db.readers.battles.layout import Columns
 from db.store.engine import open_store
-from rlboard.questions.arena_views import (
+from rlboard.engine.workspace import Workspace
+from rlboard.kinds.arena.questions import (
     ArenaChoices,
+    ArenaLeaderboard,
+    ArenaNames,
     BrowseBattles,
     HeadToHead,
     RanksByGroup,
     RatingHistory,
+    Selection,
     WinRates,
 )
-from rlboard.questions.arenas import ArenaLeaderboard, ArenaNames, Selection
-from rlboard.questions.files import ListFiles, PreviewFile
-from rlboard.ranking import rank_logs
-from rlboard.workspace import Workspace
+from rlboard.kinds.arena.ranking import rank_logs
+from rlboard.kinds.project.inventory import ListFiles, PreviewFile
 
 VOTES = Selection(("votes",), RankOptions(IntervalOptions("sandwich")))
 
@@ -117,7 +119,7 @@ def test_history_refits_on_the_battles_up_to_each_date(ask, reversal):
 
 def test_picking_other_models_for_a_history_fits_nothing_again(reversal, tmp_path, monkeypatch):
     fit = Mock(wraps=rank_logs)
-    monkeypatch.setattr("rlboard.questions.arena_views.rank_logs", fit)
+    monkeypatch.setattr("rlboard.kinds.arena.questions.rank_logs", fit)
     store = open_store(f"sqlite:///{tmp_path}/store.db")
     workspace = Workspace(store, settle_seconds=0)
     workspace.ingest(workspace.open_paths([reversal], "test"))

@@ -1,7 +1,7 @@
 import pytest
 
 from rlboard import rank
-from rlboard.questions.arenas import ArenaLeaderboard, ArenaNames, ArenaSummaries, Selection
+from rlboard.kinds.arena.questions import ArenaLeaderboard, ArenaNames, ArenaSummaries, Selection
 
 
 @pytest.fixture

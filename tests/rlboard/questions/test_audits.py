@@ -1,5 +1,4 @@
-from rlboard.questions.arenas import Selection
-from rlboard.questions.audits import ArenaAudit, ArenaPlan
+from rlboard.kinds.arena.questions import ArenaAudit, ArenaPlan, Selection
 
 
 def test_the_audit_and_the_plan_are_of_the_selected_battles(ask, tmp_path):

@@ -1,8 +1,8 @@
 from db.store.engine import open_store
-from rlboard.questions.files import TakeInventory
-from rlboard.questions.survey import Survey
-from rlboard.sources.snapshot import Snapshot
-from rlboard.workspace import Workspace
+from rlboard.engine.stored import StoredProject
+from rlboard.engine.workspace import Workspace
+from rlboard.kinds.project.inventory import TakeInventory
+from rlboard.kinds.project.overview import Survey
 from tests.report_pages import write_battles, write_run
 
 
@@ -15,7 +15,7 @@ def test_the_inventory_counts_what_is_current_and_loads_nothing_again(tmp_path, 
         write_battles(logs / "votes.csv", wins, ("ant", "bee", 5))
         workspace.ingest(project)
     workspace.snapshot("test").ask(Survey())
-    monkeypatch.delattr(Snapshot, "dataset")
+    monkeypatch.delattr(StoredProject, "dataset")
     inventory = workspace.snapshot("test").ask(TakeInventory())
     assert {each.name: each.records for each in inventory.datasets} == {"ppo": 100, "votes": 17}
     workspace.store.dispose()

@@ -4,7 +4,7 @@ import pytest
 
 from rl_core.agent.offline import NO_CONTEXTS, Recipe
 from rl_core.agent.qlearning import QLearning, RewardWeights
-from rlboard.questions.policies import ExplorePolicy, Recommend, ReplayWith
+from rlboard.kinds.agent.questions import ExplorePolicy, Recommend, ReplayWith
 
 
 def calls(folder, header, rows):

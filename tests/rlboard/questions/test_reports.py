@@ -7,9 +7,9 @@ from sqlalchemy import create_engine, text
 from db.agent.foreign import digest_rows
 from db.store.connect import database_url
 from db.store.engine import open_store
-from rlboard.questions.reports import BuildReport
-from rlboard.service.rl import RLService
-from rlboard.workspace import Workspace
+from rlboard.engine.workspace import Workspace
+from rlboard.kinds.project.report import BuildReport
+from rlboard.sdk.service.rl import RLService
 
 
 def test_a_log_that_gained_columns_as_it_grew_has_the_fingerprint_of_the_whole(tmp_path, ask):

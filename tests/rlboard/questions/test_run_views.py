@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from rlboard import Logger
-from rlboard.questions.runs import (
+from rlboard.kinds.training.questions import (
     WALL_TIME,
     ListRuns,
     MetricLines,

@@ -2,7 +2,7 @@ import pytest
 
 from rlboard import curve
 from rlboard.demo.runs import DemoRuns
-from rlboard.questions.runs import RunChart, RunSummaries
+from rlboard.kinds.training.questions import RunChart, RunSummaries
 
 
 @pytest.fixture

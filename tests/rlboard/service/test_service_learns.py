@@ -6,7 +6,7 @@ import pytest
 
 from db.agent.frames import read_agent
 from rl_core.agent.recommend import recommend_from_log
-from rlboard.service.rl import as_guide_shows
+from rlboard.sdk.service.rl import as_guide_shows
 
 TOOLS = ["ledger", "journal", "export", "jobs", "members"]
 REQUESTS = {

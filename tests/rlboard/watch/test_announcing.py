@@ -10,18 +10,18 @@ import requests
 from db.errors import InputError
 from db.store.engine import open_store
 from rlboard.demo.simulation import Demo, write_story
-from rlboard.questions.overview import MorningOverview
-from rlboard.settings import Settings, load_settings
-from rlboard.watch import webhook
-from rlboard.watch.watcher import Watcher
-from rlboard.workspace import Workspace
+from rlboard.engine.settings import Settings, load_settings
+from rlboard.engine.workspace import Workspace
+from rlboard.kinds.project.overview import MorningOverview
+from rlboard.server import alerts
+from rlboard.server.alerts import Watcher
 from tests.serving import eventually, free_port, serving
 from tests.slack import slack
 
 
 @pytest.fixture
 def channel(monkeypatch):
-    monkeypatch.setattr(webhook, "_FIRST_RETRY_SECONDS", 0)
+    monkeypatch.setattr(alerts, "_FIRST_RETRY_SECONDS", 0)
     with slack() as mock:
         yield mock
 
@@ -104,7 +104,7 @@ def test_a_refused_message_is_reported_without_the_secret_and_sent_later(
 def clock(monkeypatch):
     """The webhook's clock, which moves only when a test moves it."""
     clock = SimpleNamespace(now=time.time(), time=lambda: clock.now)
-    monkeypatch.setattr(webhook, "time", clock)
+    monkeypatch.setattr(alerts, "time", clock)
     return clock
 
 

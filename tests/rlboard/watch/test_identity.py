@@ -7,11 +7,11 @@ from db.ingest.posted import Batch, overwrite
 from db.readers.checkpoints import CHECKPOINT_TABLE
 from db.store.alerts import load_history
 from db.store.engine import open_store
-from rlboard.questions.checkpoints import RatedCheckpoints
-from rlboard.questions.overview import MorningOverview
-from rlboard.settings import Settings
-from rlboard.watch.watcher import Watcher
-from rlboard.workspace import Workspace
+from rlboard.engine.settings import Settings
+from rlboard.engine.workspace import Workspace
+from rlboard.kinds.project.overview import MorningOverview
+from rlboard.kinds.training.questions import RatedCheckpoints
+from rlboard.server.alerts import Watcher
 from tests.promises.test_stored_0004 import logs, store  # noqa: F401
 
 DIVERGED = "step,reward,seed\n1,1,0\n2,nan,0\n"

@@ -4,8 +4,8 @@ import pytest
 
 from db.store.alerts import AlertHistory
 from rl_core.finding import Finding
-from rlboard.watch.subjects import Subject
-from rlboard.watch.tracking import Look, advance
+from rlboard.kinds.base import Subject
+from rlboard.kinds.project.tracking import Look, advance
 
 START, MINUTE, DAY = 1_800_000_000, 60, 86_400
 

@@ -1,1 +1,0 @@
-"""The HTTP API, on the dashboard's own port."""

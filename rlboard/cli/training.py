@@ -1,0 +1,151 @@
+"""`rlboard curve`: is each run learning?"""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from db.errors import InputError
+from rlboard.render.terminal import JsonFlag, print_json, print_table, progress, say, warn
+
+if TYPE_CHECKING:
+    from rlboard.kinds.training.curves import Curves, Judged
+
+
+def curve(
+    paths: Annotated[list[Path], typer.Argument(help="Training logs, or folders of them.")],
+    metric: Annotated[
+        str | None, typer.Option(help="The metric to judge. Default: the training reward.")
+    ] = None,
+    x: Annotated[
+        str | None,
+        typer.Option("--x", metavar="COLUMN", help="The x axis. Default: the step or episode."),
+    ] = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Split each file into runs by a column.")
+    ] = None,
+    arena: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="Battles among the runs' checkpoints, to rate them."),
+    ] = None,
+    checkpoints: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A table of model, run and step, for --arena."),
+    ] = None,
+    png: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the curves.")] = None,
+    fail_on: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KIND,...", help="Exit 1 on any of these findings or verdicts."),
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Say whether each training run is learning."""
+    from rlboard.kinds.training.curves import judge
+
+    gates = _gates(fail_on or [])
+    with progress("Reading the logs"):
+        judged = judge(paths, metric, x, by, arena or None, checkpoints)
+        if png:
+            _draw(judged, png)
+    result = judged.result
+    warn(*result.messages)
+    if as_json:
+        print_json(asdict(result))
+    else:
+        _print(result)
+    warn(*_blind_gates(result, gates))
+    if tripped := _tripped(result, gates):
+        warn(*tripped)
+        raise typer.Exit(1)
+    # A job script must not take a log that it named, and that was never read, for a healthy one.
+    if _unread(paths, result):
+        raise typer.Exit(2)
+
+
+def _gates(options: list[str]) -> set[str]:
+    from rl_core.curves.checks import CHECKS
+    from rl_core.curves.summary import VERDICTS
+
+    gates = {word.strip().lower() for option in options for word in option.split(",")} - {""}
+    if unknown := sorted(gates - {*CHECKS, *VERDICTS}):
+        raise InputError(
+            f"--fail-on cannot check for {', '.join(unknown)}. It takes the findings "
+            f"{', '.join(CHECKS)} and the verdicts {', '.join(VERDICTS)}."
+        )
+    return gates
+
+
+def _tripped(result: "Curves", gates: set[str]) -> list[str]:
+    return [
+        f"{run.name} fails on {', '.join(sorted(hit))}."
+        for run in result
+        if (hit := gates & {run.verdict, *(finding.kind for finding in run.findings)})
+    ]
+
+
+def _blind_gates(result: "Curves", gates: set[str]) -> list[str]:
+    """A gate that can never trip must not pass for one that found nothing."""
+    from rl_core.curves.checks import not_checked
+
+    return [
+        f"--fail-on {gate} cannot trip for {run.name}. {sentence}"
+        for run in result
+        for gate in sorted(gates)
+        for sentence in run.unchecked
+        if sentence.startswith(not_checked(gate))
+    ]
+
+
+def _unread(paths: list[Path], result: "Curves") -> bool:
+    from db.readers.files import absolute
+
+    named = tuple(f"{absolute(path)}{mark}" for path in paths for mark in (":", ", line"))
+    return any(failure.startswith(named) for failure in result.failures)
+
+
+def _draw(judged: "Judged", path: Path) -> None:
+    from plots.png import curves_figure
+    from rl_core.curves.lens import Lens
+    from rlboard.render.pictures import save
+
+    views = judged.views(Lens())
+    save(curves_figure(views, views[0].summary.name if len(views) == 1 else "Training runs"), path)
+
+
+def _print(result: "Curves") -> None:
+    from rl_core.curves.wording import number
+
+    headers = ("Run", "Verdict", "Trend", "Metric", "Points", "Mean", "Last 10", "Best", "Slope")
+    rows = [
+        (
+            *(run.name, run.verdict, run.trend, run.metric, f"{run.points:,}"),
+            *("-" if v is None else number(v) for v in (run.mean, run.last10, run.best, run.slope)),
+        )
+        for run in result
+    ]
+    print_table(headers, rows, text_columns=4)
+    for run in result:
+        say(f"\n{run.headline}")
+        for rated in result.checkpoints:
+            if rated.run == run.name:
+                say(f"  {rated.headline}")
+        for finding in run.findings:
+            evidence = "see above." if finding.message == run.reason else finding.message
+            say(f"  {finding.kind} ({finding.severity}): {evidence}")
+            say(f"    Next: {finding.advice}")
+    _print_unchecked(result)
+
+
+def _print_unchecked(result: "Curves") -> None:
+    """Runs from one tool lack the same columns, so each list is printed once."""
+    from rl_core.wording import listed
+
+    lacking: dict[tuple[str, ...], list[str]] = {}
+    for run in result:
+        if run.unchecked:
+            lacking.setdefault(run.unchecked, []).append(run.name)
+    for sentences, names in lacking.items():
+        say(f"\nNot checked in {listed(names)}:")
+        for sentence in sentences:
+            say(f"  {sentence}")

@@ -1,1 +1,0 @@
-"""Send metrics and battles from a job to an rlboard server. Standard library only."""

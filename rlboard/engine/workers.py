@@ -1,0 +1,107 @@
+"""Background work: it gives way to pages that are being drawn, and says how far it is."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from rl_core.progress import listening
+
+# Background threads pause while a page is drawn.
+#
+# A page gives up the interpreter with each element that it sends, and waits behind every busy
+# thread to get it back. So those threads would slow it by far more than their share.
+
+#: A thread pauses for at most this many times as long as it has worked, so it is never starved.
+_PAUSE_PER_WORK = 3
+_LONGEST_PAUSE_SECONDS = 0.2
+#: A page that takes longer is probably waiting for one of those very threads.
+_PRECEDENCE_SECONDS = 0.5
+
+_drawn = threading.Condition()
+#: When each thread began to draw its page.
+_pages: dict[int, float] = {}
+_background = threading.local()
+
+
+@contextmanager
+def drawing() -> Iterator[None]:
+    _pages[threading.get_ident()] = time.monotonic()
+    try:
+        yield
+    finally:
+        with _drawn:
+            del _pages[threading.get_ident()]
+            _drawn.notify_all()
+
+
+def be_background() -> None:
+    """From now on, this thread may pause at `give_way`."""
+    _background.credit, _background.worked = 0.0, time.thread_time()
+
+
+def give_way() -> None:
+    if not hasattr(_background, "credit") or _is_clear():
+        return
+    earned = _PAUSE_PER_WORK * (time.thread_time() - _background.worked)
+    credit, start = min(_LONGEST_PAUSE_SECONDS, _background.credit + earned), time.monotonic()
+    with _drawn:
+        _drawn.wait_for(_is_clear, credit)
+    _background.credit = credit - (time.monotonic() - start)
+    _background.worked = time.thread_time()
+
+
+def _is_clear() -> bool:
+    return all(time.monotonic() - began > _PRECEDENCE_SECONDS for began in _pages.copy().values())
+
+
+READING_FILES, ANSWERING = "Reading files", "Working out the figures"
+
+
+@dataclass
+class _Work:
+    project: str
+    doing: str
+    started: float = field(default_factory=time.monotonic)
+    steps: tuple[str, ...] = ()
+
+    def hear(self, steps: tuple[str, ...]) -> None:
+        self.steps = steps
+        give_way()
+
+
+_by_thread: dict[int, _Work] = {}
+
+
+@contextmanager
+def working(project: str, doing: str) -> Iterator[None]:
+    """Work begun within other work counts as part of that."""
+    thread = threading.get_ident()
+    if thread in _by_thread:
+        yield
+        return
+    work = _by_thread[thread] = _Work(project, doing)
+    try:
+        with listening(work.hear):
+            yield
+    finally:
+        del _by_thread[thread]
+
+
+def underway(project: str, only: str | None = None, longer_than: float = 1.0) -> list[str]:
+    """A line for each kind of work, with the share done where that is known."""
+    now = time.monotonic()
+    long = [
+        work
+        for work in _by_thread.copy().values()
+        if work.project == project
+        and only in (None, work.doing)
+        and now - work.started >= longer_than
+    ]
+    # A thread that only waits for another's answer has no steps to tell of.
+    long.sort(key=lambda work: (bool(work.steps), -work.started))
+    return [
+        ": ".join((f"{work.doing}, {now - work.started:.0f} s so far", *work.steps))
+        for work in {work.doing: work for work in long}.values()
+    ]

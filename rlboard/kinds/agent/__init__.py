@@ -1,0 +1,1 @@
+"""Tool-using agents."""

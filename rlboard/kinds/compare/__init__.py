@@ -1,0 +1,1 @@
+"""Comparisons of groups of runs, and of tables of scores."""

@@ -1,0 +1,1 @@
+"""What spans every kind: the Overview, the list of files and the report."""

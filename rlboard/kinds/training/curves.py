@@ -1,0 +1,210 @@
+"""Is this run learning? The answer for files or a data frame, with no store or server."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import TYPE_CHECKING, ClassVar, TypeAlias
+
+from db.errors import InputError
+from rl_core.curves.checkpoints import RatedRun
+from rl_core.curves.lens import Lens, Overlay, RunView
+from rl_core.curves.listing import Listing, RunRow
+from rl_core.curves.run import Run
+from rl_core.curves.summary import RunSummary, find_metric, summarise
+from rl_core.curves.view import view_run
+from rl_core.curves.wording import finding_name, title
+from rl_core.wording import counted, listed
+from rlboard.engine.inputs import Logs, datasets_in
+from rlboard.kinds.training.table import RUN_WORD_COLUMNS, run_columns, unchecked_notes
+from rlboard.render.html import result_html
+
+if TYPE_CHECKING:
+    import pandas as pd
+    import plotly.graph_objects as go
+
+#: A table of model, run and step, or each model's run and step, or with one run just its step.
+CheckpointMap: TypeAlias = "Logs | Mapping[str, tuple[str, float] | float]"
+
+
+@dataclass(frozen=True)
+class Curves:
+    """A summary of each run, and in `failures` why any file or run has none."""
+
+    runs: tuple[RunSummary, ...]
+    failures: tuple[str, ...] = ()
+    #: For each run whose checkpoints are models in an arena that was given.
+    checkpoints: tuple[RatedRun, ...] = ()
+    checkpoint_notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.runs)
+
+    def __iter__(self) -> Iterator[RunSummary]:
+        return iter(self.runs)
+
+    def __getitem__(self, which: int | str) -> RunSummary:
+        """A run by position or by name."""
+        if isinstance(which, str):
+            return {run.name: run for run in self.runs}[which]
+        return self.runs[which]
+
+    @property
+    def messages(self) -> tuple[str, ...]:
+        """Everything that was left out or assumed, each said once."""
+        said = (message for run in self.runs for message in (*run.notes, *run.problems))
+        return tuple(dict.fromkeys((*self.failures, *said, *self.checkpoint_notes)))
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        plain = ("name", "verdict", "trend", "metric", "points", "mean", "last10", "best", "slope")
+        return pd.DataFrame(
+            {name: [getattr(run, name) for run in self.runs] for name in plain}
+            | {"findings": [", ".join(f.kind for f in run.findings) for run in self.runs]}
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Judged:
+    """The result, and the runs behind it in the same order."""
+
+    result: Curves
+    runs: tuple[Run, ...]
+
+    def views(self, lens: Lens) -> list[RunView]:
+        return [
+            view_run(run, summary, lens)
+            for run, summary in zip(self.runs, self.result.runs, strict=True)
+        ]
+
+
+def overlay_runs(
+    runs: Sequence[Run],
+    metric: str | None = None,
+    window: int | None = None,
+    x_range: tuple[float, float] | None = None,
+) -> Overlay:
+    """A smoothed line for each run: of its own reward, unless a `metric` is named."""
+    lens = Lens(window, x_range, buckets=max(60, min(600, 6000 // (len(runs) or 1))))
+    lines = (lens.line(run.name, run.metrics[find_metric(run, metric)]) for run in runs)
+    return Overlay(
+        " / ".join(dict.fromkeys(title(run.x_name) for run in runs))[:90],
+        metric or "Reward",
+        tuple(replace(line, raw=line.smooth if line.smooth.x else line.raw) for line in lines),
+        (),
+    )
+
+
+def curve(
+    frame_or_path: Logs,
+    metric: str | None = None,
+    x: str | None = None,
+    by: str | None = None,
+    *,
+    arena: "Logs | None" = None,
+    checkpoints: "CheckpointMap | None" = None,
+) -> "ShownCurves":
+    """The figures, verdict and findings of each run in a data frame, file, folder or list of paths.
+
+    `metric` defaults to the training reward and `x` to the step or episode column. `by` names a
+    column that tells runs apart. `arena` holds battles among the runs' checkpoints, and
+    `checkpoints` places any whose names do not. Raises `ValueError` if no run can be read.
+    """
+    pass  # GONE
+
+    return ShownCurves.of(judge(frame_or_path, metric, x, by, arena, checkpoints), metric)
+
+
+def judge(
+    logs: Logs,
+    metric: str | None = None,
+    x: str | None = None,
+    by: str | None = None,
+    arena: "Logs | None" = None,
+    checkpoints: "CheckpointMap | None" = None,
+) -> Judged:
+    if checkpoints is not None and arena is None:
+        raise InputError("Checkpoints are rated by battles. Give those too, as the arena.")
+    datasets, failures = datasets_in(logs, "runs")
+    runs, homes, summaries = [], [], []
+    for dataset in datasets:
+        try:
+            found = dataset.read(x, by).runs
+        except InputError as error:
+            failures.append(str(error))
+            continue
+        for run in found:
+            try:
+                summaries.append(summarise(run, metric))
+                runs.append(run)
+                homes.append(dataset.home)
+            except ValueError as error:
+                failures.append(f"{dataset.home}: {str(error).removeprefix(f'{dataset.name}: ')}")
+    if not runs:
+        raise InputError("\n".join(failures) or "No file was given.")
+    result = Curves(tuple(summaries), tuple(failures))
+    if arena is not None:
+        from rlboard.kinds.training.checkpoints import link_files
+
+        links = link_files(list(zip(runs, homes, strict=True)), arena, checkpoints)
+        result = Curves(
+            tuple(map(links.added_to, summaries)), result.failures, links.rated, links.notes
+        )
+    return Judged(result, tuple(runs))
+
+
+# What `rlboard.curve` returns. Plotly is imported only when something is drawn.
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ShownCurves(Curves):
+    # These are no fields, so that `asdict` gives the figures without every point behind them.
+    _series: ClassVar[dict[str, Run]] = {}
+    _metric: ClassVar[str | None] = None
+
+    @classmethod
+    def of(cls, judged: Judged, metric: str | None) -> "ShownCurves":
+        shown = cls(**vars(judged.result))
+        vars(shown).update(_series={run.name: run for run in judged.runs}, _metric=metric)
+        return shown
+
+    @property
+    def headline(self) -> str:
+        if len(self) == 1:
+            return self[0].headline
+        return Listing(tuple(RunRow(run, (), {}, (), False) for run in self), {}).headline
+
+    def plot(self, run: int | str | None = None) -> "go.Figure":
+        """The Training page's chart of one run, by name or position, or of all runs together."""
+        from plots.training import overlay_chart, reward_and_ratings
+
+        names = [summary.name for summary in self]
+        if run is None and len(names) > 1:
+            runs = [self._series[name] for name in sorted(names)]
+            return overlay_chart(overlay_runs(runs, self._metric))
+        if isinstance(run, str) and run not in names:
+            raise ValueError(f"There is no run called {run!r}. The runs are {listed(names, 20)}.")
+        summary = self[0 if run is None else run]
+        rated = [each for each in self.checkpoints if each.run == summary.name]
+        return reward_and_ratings(view_run(self._series[summary.name], summary, Lens()), rated)
+
+    def __eq__(self, other: object) -> bool:
+        """A dataclass would differ from the plain `Curves` with the same figures."""
+        if not isinstance(other, Curves):
+            return NotImplemented
+        return all(getattr(self, f.name) == getattr(other, f.name) for f in fields(Curves))
+
+    __hash__ = Curves.__hash__
+
+    def __repr__(self) -> str:
+        return f"<Curves of {counted(len(self), 'run')}: {self.headline}>"
+
+    def _repr_html_(self) -> str:
+        findings = [
+            f"{f'{run.name}: ' * (len(self) > 1)}{finding_name(finding.kind)}. {finding.message}"
+            + f" Try: {finding.advice}" * bool(finding.advice)
+            for run in self
+            for finding in run.findings
+        ]
+        best = (f"{rated.run}: {rated.headline}" for rated in self.checkpoints)
+        remarks = [*findings, *best, *self.messages, *unchecked_notes(self.runs)]
+        return result_html(self.headline, run_columns(self.runs), RUN_WORD_COLUMNS, remarks)

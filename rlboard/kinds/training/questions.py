@@ -1,0 +1,265 @@
+"""Questions about training runs. A run's name is unique in its project, and is its key."""
+
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from db.errors import InputError
+from db.ingest.posted import POSTED
+from db.readers.checkpoints import CheckpointTable
+from rl_core.compare.runs import differing
+from rl_core.curves.breakdown import Drivers, Split, drivers, split
+from rl_core.curves.lens import Lens, Line, Overlay, RunView
+from rl_core.curves.listing import Listing, RunRow, by_wall_time, duration, time_unit, worst_first
+from rl_core.curves.run import Run
+from rl_core.curves.summary import RunSummary, summarise
+from rl_core.curves.view import view_run
+from rlboard.engine.project import Entry, Project, Question
+from rlboard.kinds.arena.questions import ArenaLeaderboard, Selection, battle_log
+from rlboard.kinds.project.names import SourceNames, find_by_name
+from rlboard.kinds.training.checkpoints import Arena, Links, link
+from rlboard.kinds.training.curves import Curves, overlay_runs
+from rlboard.kinds.training.logs import every_run, find_run, may_hold, run_rows
+from rlboard.render.text import inert_csv
+
+#: The kinds of data that a run's findings rest on.
+LINKED = ("runs", "battles", "checkpoints")
+
+
+@dataclass(frozen=True)
+class RatedCheckpoints(Question[Links]):
+    """The runs whose checkpoints are models in an arena, and how those are rated."""
+
+    def reads(self, entry: Entry) -> bool:
+        return entry.kind in LINKED
+
+    def answer(self, data: Project) -> Links:
+        arenas, problems = [], []
+        given: dict[str, tuple[str, float] | None] = {}
+        for entry in data.entries("battles") if data.entries("runs") else ():
+            with suppress(ValueError):  # The Arena page says why.
+                models = battle_log(data, entry.name).battles.models
+                fit = partial(ArenaLeaderboard(Selection((entry.name,))).ranking, data)
+                arenas.append(Arena(entry.name, Path(entry.home), models, fit))
+        # Where two tables disagree, the one changed last stands.
+        for entry in sorted(data.entries("checkpoints"), key=lambda entry: entry.modified):
+            try:
+                table = _table(data, entry)
+            except InputError as error:
+                problems.append(str(error))
+            else:
+                saved_by_page = entry.home.startswith(POSTED)
+                given |= _following_renames(data, table) if saved_by_page else table.models
+                problems += map(str, table.skipped)
+        links = link([(run, Path(entry.home)) for entry, run in every_run(data)], arenas, given)
+        return replace(links, notes=(*problems, *links.notes))
+
+
+@dataclass(frozen=True)
+class ArenaModels(Question[tuple[str, ...]]):
+    """The names of an arena's models, without fitting them."""
+
+    kind = "battles"
+
+    arena: str
+
+    def reads(self, entry: Entry) -> bool:
+        return (entry.kind, entry.name) == ("battles", self.arena)
+
+    def answer(self, data: Project) -> tuple[str, ...]:
+        return tuple(sorted(battle_log(data, self.arena).battles.models))
+
+
+def _following_renames(
+    data: Project, table: CheckpointTable
+) -> dict[str, tuple[str, float] | None]:
+    """The Training page saves a run's checkpoints under the name that it had then."""
+    runs = data.ask(SourceNames("runs"))
+    names = {place[0] for place in table.models.values() if place}
+    now = {name: run.name if (run := find_by_name(runs, name)) else name for name in names}
+    return {model: place and (now[place[0]], place[1]) for model, place in table.models.items()}
+
+
+def _table(data: Project, entry: Entry) -> CheckpointTable:
+    table: CheckpointTable = data.remember("table", [entry], lambda: data.dataset(entry).read())
+    return table
+
+
+R = TypeVar("R")
+
+WALL_TIME = "Wall time"
+
+
+@dataclass(frozen=True)
+class ListRuns(Question[Listing]):
+    """The runs that match every filter given. `settings` allows any listed value of each key."""
+
+    kind = "runs"
+
+    words: str = ""
+    verdicts: tuple[str, ...] = ()
+    settings: tuple[tuple[str, str], ...] = ()
+
+    def reads(self, entry: Entry) -> bool:
+        return entry.kind in LINKED
+
+    def answer(self, data: Project) -> Listing:
+        rows: list[RunRow] = []
+        failures, links = [], data.ask(RatedCheckpoints())
+        for entry in data.entries("runs"):
+            try:
+                rows += filter(self._matches, run_rows(data, entry))
+            except InputError as error:
+                failures.append(str(error))
+        rows = [replace(row, summary=links.added_to(row.summary)) for row in rows]
+        settings = {
+            key: tuple(sorted({row.config[key] for row in rows if key in row.config}))
+            for key in differing([row.config for row in rows])
+        }
+        return Listing(worst_first(rows), settings, tuple(failures))
+
+    def _matches(self, row: RunRow) -> bool:
+        return (
+            all(word in row.name.casefold() for word in self.words.casefold().split())
+            and (not self.verdicts or row.summary.verdict in self.verdicts)
+            and all((key, row.config.get(key)) in self.settings for key, _ in self.settings)
+        )
+
+
+@dataclass(frozen=True)
+class RunSummaries(Question[Curves]):
+    """What `rlboard curve` gives for every run, with those that need attention first."""
+
+    kind = "runs"
+
+    def reads(self, entry: Entry) -> bool:
+        return entry.kind in LINKED
+
+    def answer(self, data: Project) -> Curves:
+        listing, links = data.ask(ListRuns()), data.ask(RatedCheckpoints())
+        summaries = tuple(row.summary for row in listing.rows)
+        return Curves(summaries, listing.failures, links.rated, links.notes)
+
+
+@dataclass(frozen=True)
+class _AboutRun(Question[R]):
+    """`x` is a column or `WALL_TIME`, and `x_range` is the stretch that gets the most detail."""
+
+    kind = "runs"
+
+    run: str
+    metric: str | None = None
+    x: str | None = None
+    window: int | None = None
+    x_range: tuple[float, float] | None = None
+
+    @property
+    def lens(self) -> Lens:
+        return Lens(self.window, self.x_range)
+
+    def reads(self, entry: Entry) -> bool:
+        return may_hold(entry, self.run)
+
+    def find(self, data: Project) -> tuple[Run, RunSummary]:
+        column = None if self.x == WALL_TIME else self.x
+        entry, run = find_run(data, self.run, column)
+        if self.metric is None and column is None:
+            summary = next(row.summary for row in run_rows(data, entry) if row.name == run.name)
+        else:
+            key = ("run summary", run.name, self.metric, column)
+            summary = data.remember(key, [entry], lambda: summarise(run, self.metric))
+        if self.x == WALL_TIME:
+            return by_wall_time(run, summary, time_unit(duration(run) or 0))
+        return run, summary
+
+
+@dataclass(frozen=True)
+class RunChart(_AboutRun[RunView]):
+    def answer(self, data: Project) -> RunView:
+        return view_run(*self.find(data), self.lens)
+
+
+@dataclass(frozen=True)
+class MetricLines(_AboutRun[tuple[Line, ...]]):
+    metrics: tuple[str, ...] = ()
+
+    def answer(self, data: Project) -> tuple[Line, ...]:
+        run, _ = self.find(data)
+        return tuple(self.lens.line(m, run.metrics[m]) for m in self.metrics if m in run.metrics)
+
+
+@dataclass(frozen=True)
+class SplitRun(_AboutRun[Split]):
+    column: str = ""
+
+    def answer(self, data: Project) -> Split:
+        run, summary = self.find(data)
+        if self.column not in run.labels:
+            raise InputError(f"{run.name} has no column {self.column!r} to split by.")
+        return split(run, summary.metric, self.column, self.lens)
+
+
+@dataclass(frozen=True)
+class RewardDrivers(_AboutRun[Drivers | None]):
+    def answer(self, data: Project) -> Drivers | None:
+        return drivers(self.find(data)[0], self.x_range)
+
+
+@dataclass(frozen=True)
+class RunAsCsv(_AboutRun[str]):
+    """Every point of every metric, unsmoothed, and the text columns, with a row for each record."""
+
+    kept = False
+
+    def answer(self, data: Project) -> str:
+        column = None if self.x == WALL_TIME else self.x
+        entry, _ = find_run(data, self.run, column)
+        log = replace(data.dataset(entry), whole_records=True).read(column)
+        run = next((run for run in log.runs if run.name == self.run), None)
+        if run is None:
+            raise InputError(f"{self.run} changed while it was being read. Try again.")
+        if self.x == WALL_TIME:
+            run, _ = by_wall_time(run, self.find(data)[1], time_unit(duration(run) or 0))
+        cells: dict[str, tuple[Any, Any]] = {name: (s.x, s.y) for name, s in run.metrics.items()}
+        for name, text in run.labels.items():
+            if name != run.x_name:
+                cells.setdefault(name, (text.x, np.array(text.names, object)[text.codes]))
+        columns = {}
+        for name, (x, values) in cells.items():
+            turn = pd.Series(x).groupby(x).cumcount()
+            columns[name] = pd.Series(values, pd.MultiIndex.from_arrays([x, turn]))
+        frame = pd.DataFrame(columns).sort_index().droplevel(1).rename_axis(run.x_name)
+        if (frame.index % 1 == 0).all():
+            frame.index = frame.index.astype("int64")
+        return inert_csv(frame.reset_index(allow_duplicates=True)).decode()
+
+
+@dataclass(frozen=True)
+class OverlayRuns(Question[Overlay]):
+    """Each run's own reward, unless a `metric` is named."""
+
+    kind = "runs"
+
+    runs: tuple[str, ...]
+    metric: str | None = None
+    wall_time: bool = False
+    window: int | None = None
+    x_range: tuple[float, float] | None = None
+
+    def reads(self, entry: Entry) -> bool:
+        return any(may_hold(entry, name) for name in self.runs)
+
+    def answer(self, data: Project) -> Overlay:
+        found = [RunChart(name).find(data) for name in self.runs]
+        found = [pair for pair in found if (self.metric or pair[0].reward) in pair[0].metrics]
+        if self.wall_time:
+            unit = time_unit(max((duration(run) or 0 for run, _ in found), default=0))
+            found = [by_wall_time(*pair, unit) for pair in found if duration(pair[0])]
+        runs = [run for run, _ in found]
+        lacking = tuple(name for name in self.runs if name not in {run.name for run in runs})
+        return replace(overlay_runs(runs, self.metric, self.window, self.x_range), lacking=lacking)

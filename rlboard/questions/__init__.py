@@ -1,1 +1,0 @@
-"""What a page can ask a source, one module an area."""

@@ -1,0 +1,1 @@
+"""A section as HTML, in a notebook or on a terminal."""

@@ -1,0 +1,1 @@
+"""What runs inside users' training jobs and agents."""

@@ -1,0 +1,125 @@
+"""Log any metrics from a training loop. Standard library only."""
+
+import json
+import logging
+import os
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, is_dataclass
+from pathlib import Path
+from typing import Any
+
+from db.errors import InputError
+from db.log_files import appending, builtin
+
+# What a training loop logs, as JSON. Standard library only.
+
+log = logging.getLogger("rlboard")
+
+_LONGEST_LIST = 100
+
+
+def point(step: Any, metrics: dict[str, Any]) -> dict[str, Any]:
+    """The record for a call of `log(step, **metrics)`."""
+    if step is None:
+        step = metrics.pop("step", None)
+    elif "step" in metrics:
+        metrics["step_"] = metrics.pop("step")
+    return {"step": step, "timestamp": round(time.time(), 3), **metrics}
+
+
+class Encoder:
+    """A value that cannot be written as it is becomes text, with one warning naming `place`."""
+
+    def __init__(self, place: object) -> None:
+        self._place = place
+        self._said: set[str] = set()
+
+    def record(self, record: Mapping[Any, Any]) -> str:
+        cells = (f"{json.dumps(str(name))}: {self._cell(name, v)}" for name, v in record.items())
+        return f"{{{', '.join(cells)}}}"
+
+    def config(self, config: Any) -> str:
+        if is_dataclass(config) and not isinstance(config, type):
+            config = asdict(config)
+        settings = config if isinstance(config, Mapping) else getattr(config, "__dict__", None)
+        return self.record(settings or {"config": config})
+
+    def warn_once(self, about: str, message: str) -> None:
+        if about not in self._said:
+            self._said.add(about)
+            log.warning("%s: %s.", self._place, message)
+
+    def _cell(self, name: str, value: Any) -> str:
+        try:
+            plain = builtin(value)
+            if isinstance(plain, list) and len(plain) > _LONGEST_LIST:
+                raise ValueError(f"it holds {len(plain):,} values; log their mean")
+            return json.dumps(plain, default=str)
+        except Exception as error:  # The value's own methods can raise anything.
+            self.warn_once(name, f"{name} is logged as text, not as its value: {error}")
+            return json.dumps(f"<{type(value).__name__}>")
+
+
+_MOST_UNWRITTEN = 64 << 20
+
+
+class Logger:
+    """Appends JSON Lines to `path`, or to `metrics.jsonl` in it if it is a folder.
+
+    `config`, a mapping, dataclass or argparse namespace, is saved as `<name>.config.json` beside
+    the log. Several threads and processes can share one file, and there is nothing to close.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], config: Any = None) -> None:
+        given = Path(path).expanduser().absolute()
+        is_folder = given.is_dir() or os.fspath(path).endswith(("/", os.sep))
+        self.path = given / "metrics.jsonl" if is_folder else given
+        self._unwritten = b""
+        self._encoder = Encoder(self.path)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        _refuse_other_format(self.path)
+        if config is not None:
+            self._save_config(config)
+
+    def log(self, step: Any = None, /, **metrics: Any) -> None:
+        """Record metrics at a step. They may be NumPy or tensor scalars, or nested dicts.
+
+        It never raises: a value that cannot be written as it is becomes text, with one warning.
+        """
+        self._write(f"{self._encoder.record(point(step, metrics))}\n".encode())
+
+    def _write(self, line: bytes) -> None:
+        """While the disk is full or away, lines wait in memory and go out with a later one."""
+        try:
+            with appending(self.path) as file:
+                if size := file.seek(0, os.SEEK_END):
+                    file.seek(size - 1)
+                # A line that a killed job left open must not swallow this one.
+                opening = b"\n" if size and file.read(1) != b"\n" else b""
+                waiting = self._unwritten + line
+                written = file.write(opening + waiting) - len(opening)
+                self._unwritten = waiting[waiting.rfind(b"\n", 0, max(written, 0)) + 1 :]
+        except OSError as error:
+            self._encoder.warn_once(
+                "/disk", f"it cannot be written, and will be tried again ({error})"
+            )
+            if len(self._unwritten) < _MOST_UNWRITTEN:
+                self._unwritten += line
+            else:
+                self._encoder.warn_once(
+                    "/lost", "too much is waiting to be written, so records are lost"
+                )
+
+    def _save_config(self, config: Any) -> None:
+        path = self.path.with_suffix(".config.json")
+        partial = path.with_name(f".{path.name}.{os.getpid()}.{id(self)}")
+        partial.write_text(self._encoder.config(config) + "\n", encoding="utf-8")
+        partial.replace(path)
+
+
+def _refuse_other_format(path: Path) -> None:
+    if path.is_file():
+        with path.open("rb") as file:
+            if file.read(64).lstrip(b"\xef\xbb\xbf \r\n")[:1] not in (b"", b"{"):
+                raise InputError(f"{path}: it exists and is not JSON Lines. Log to another file.")

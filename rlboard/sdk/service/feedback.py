@@ -1,0 +1,98 @@
+"""Log tool calls, and what users thought of them."""
+
+from collections.abc import Callable
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from db.agent.calls import (
+    add_call,
+    catch_up_totals,
+    count_totals,
+    find_call,
+    rate_call,
+    recent_calls,
+)
+from db.agent.episodes import rate_share
+from db.agent.sql import AgentDatabase, Sql, utc_now
+from rlboard.engine.settings import load_settings
+from rlboard.sdk.service import tuning
+from rlboard.sdk.service.learner import apply_rating
+
+
+class FeedbackService:
+    def __init__(
+        self,
+        db_url: str | Path | None = None,
+        *,
+        enabled: bool | None = None,
+        clock: Callable[[], datetime] = utc_now,
+    ) -> None:
+        """Opens the database for writing: by default, rlboard's own store."""
+        #: Whether ratings reach the policy. Calls and ratings are logged either way.
+        self.enabled = load_settings().rl_enabled if enabled is None else enabled
+        self.database = AgentDatabase(db_url or load_settings().store, clock)
+        with self.database.write() as sql:
+            catch_up_totals(sql)
+
+    def log_execution(
+        self,
+        session_id: str,
+        tool_name: str,
+        arguments: Any = None,
+        result: Any = None,
+        success: bool = True,
+        error_message: str | None = None,
+        execution_time_ms: float | None = None,
+    ) -> int:
+        """Returns the call's id."""
+        call = tuning.new_call(
+            session_id, tool_name, arguments, result, success, error_message, execution_time_ms
+        )
+        with self.database.write() as sql:
+            return add_call(sql, call)[0]
+
+    def add_user_feedback(
+        self,
+        execution_id: int,
+        rating: int,
+        feedback: str | None = None,
+        *,
+        idempotency_key: str | None = None,
+    ) -> None:
+        """The rating reaches the call's Q-value and episode once. A later one replaces it."""
+        stars, words = tuning.rating(rating), tuning.text(feedback)
+        call_id = tuning.whole("execution_id", execution_id)
+
+        def rate(sql: Sql) -> None:
+            call = find_call(sql, call_id)
+            rate_call(sql, call, stars, words)
+            rate_share(sql, call.id, call.session_id, stars)
+            if self.enabled:
+                apply_rating(sql, call.id, stars)
+
+        self.database.write_once(tuning.key(idempotency_key), ("rate", call_id, stars, words), rate)
+
+    def get_tool_metrics(self, tool_name: str | None = None) -> list[dict[str, Any]]:
+        with self.database.read() as sql:
+            counted = count_totals(sql, tuning.text(tool_name))
+        return [
+            {
+                "tool_name": totals.tool_name,
+                "total_calls": totals.calls,
+                "success_rate": totals.record.success_rate,
+                "avg_execution_time_ms": totals.usual_ms,
+                "avg_user_rating": totals.record.avg_rating,
+            }
+            for totals in counted
+        ]
+
+    def get_recent_executions(
+        self, tool_name: str | None = None, limit: int = 50
+    ) -> list[dict[str, Any]]:
+        """Newest first."""
+        with self.database.read() as sql:
+            return recent_calls(sql, tuning.text(tool_name), tuning.count("limit", limit))
+
+    def close(self) -> None:
+        self.database.close()

@@ -1,0 +1,1 @@
+"""The routes, who may call them, alerts, and other servers as sources."""

@@ -1,0 +1,135 @@
+"""The web application: pages, the chart library, and the work that starts with them."""
+
+import asyncio
+import errno
+import gc
+import getpass
+import os
+import socket
+import sys
+import threading
+import time
+import tomllib
+import webbrowser
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager
+from typing import Any
+
+import streamlit as st
+from starlette.middleware import Middleware
+from starlette.requests import Request
+from starlette.responses import FileResponse
+from starlette.routing import Route
+
+from db.errors import InputError
+from plots.theme import PLOTLY_JS
+from rlboard.layout import ROOT, prepare_for_pages
+from rlboard.render.terminal import warn
+from rlboard.server.access import SHORTEST_SAFE
+from rlboard.server.guard import Guard
+from rlboard.server.mount import Api
+from rlboard.server.page_script import PageScript
+from rlboard.server.runtime import current
+from rlboard.shell import downloads
+from rlboard.shell.frame import main
+
+_EVERYWHERE = ("0.0.0.0", "::", "", None)
+
+
+def free_port(host: str, first: int) -> int:
+    """`first` if it is free, else the next one that is."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    for port in range(first, min(first + 200, 65_536)):
+        try:
+            socket.create_server((host, port), family=family).close()
+        except OSError as error:
+            if error.errno != errno.EADDRINUSE:
+                raise InputError(f"Cannot listen on {host}, port {port}: {error}") from None
+        else:
+            return port
+    raise InputError(f"No port from {first} up is free. Choose another with --port.")
+
+
+def ssh_line(host: str, port: int, environment: Mapping[str, str]) -> str | None:
+    """The command that brings the port to the user's own machine, in an ssh session."""
+    connection = environment.get("SSH_CONNECTION", "").split()
+    if len(connection) != 4:
+        return None
+    _, _, server, ssh_port = connection
+    option = "" if ssh_port == "22" else f" -p {ssh_port}"
+    user = environment.get("USER") or getpass.getuser()
+    return f"ssh -L {port}:{host}:{port}{option} {user}@{server}"
+
+
+def announce(host: str | None, port: int, sub_path: str) -> None:
+    local = "127.0.0.1" if host in _EVERYWHERE else f"[{host}]" if ":" in str(host) else str(host)
+    path = f"/{sub_path.strip('/')}" if sub_path.strip("/") else ""
+    url = f"http://{local}:{port}{path}"
+    lines = [f"rlboard is at {url}"]
+    if line := ssh_line(local, port, os.environ):
+        lines += ["To reach it from your own machine, run this there:", f"  {line}"]
+        lines.append(f"and open http://localhost:{port}{path}")
+    elif sys.stdout.isatty() and _has_screen():
+        threading.Timer(0.3, webbrowser.open, [url]).start()
+    print("\n".join(lines), flush=True)
+
+
+def _has_screen() -> bool:
+    return sys.platform != "linux" or bool(os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY"))
+
+
+__all__ = ["lifespan", "main", "middleware", "routes", "run"]
+
+_FIRST_READ_SECONDS = 10
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
+
+
+def _plotly(_: Request) -> FileResponse:
+    """Pages put its version in the address, so a browser fetches and compiles it only once."""
+    headers = {"Cache-Control": "private, max-age=31536000, immutable"}
+    return FileResponse(PLOTLY_JS, media_type="text/javascript", headers=headers)
+
+
+# Pages ask for these by relative addresses, which work under any sub-path or forwarded port.
+routes = [
+    Route("/{below:path}rlboard-assets/plotly.min.js", _plotly),
+    Route(f"/{{below:path}}{downloads.FOLDER}/{{ticket}}", downloads.download),
+]
+middleware = [Middleware(Guard), Middleware(Api), Middleware(PageScript)]
+
+
+@asynccontextmanager
+async def lifespan(_: object) -> AsyncIterator[None]:
+    prepare_for_pages()
+    runtime = current()
+    # The libraries' objects stay for good. Going over them would stop every page for 0.2 s.
+    gc.freeze()
+    runtime.start()
+    # A deep link can only select what has been read, so give small files time to load.
+    deadline = time.monotonic() + _FIRST_READ_SECONDS
+    while runtime.workspace.is_loading(runtime.first_project) and time.monotonic() < deadline:
+        await asyncio.sleep(0.05)
+    announce(*map(st.get_option, ("server.address", "server.port", "server.baseUrlPath")))
+    if st.get_option("server.address") not in _LOOPBACK and not runtime.access.is_shared:
+        warn("Other machines will be refused until RLBOARD_TOKEN is set, or --no-auth given.")
+    if runtime.access.tokens.can_be_guessed:
+        warn(f"A token of under {SHORTEST_SAFE} characters can be guessed. Use a long random one.")
+    try:
+        yield
+    finally:
+        runtime.stop()
+
+
+def run(host: str, port: int) -> None:
+    """Serve the installed runtime until interrupted."""
+    written = tomllib.loads((ROOT / ".streamlit" / "config.toml").read_text(encoding="utf-8"))
+    config = dict(_dotted(written)) | {"server.address": host, "server.port": port}
+    st.App(main, routes=routes, middleware=middleware, lifespan=lifespan).run(config=config)
+
+
+def _dotted(options: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for name, value in options.items():
+        if isinstance(value, dict):
+            yield from _dotted(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value

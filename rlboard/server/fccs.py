@@ -1,0 +1,225 @@
+"""The source that reads an FCCS agent's server: what its six routes offer, and no more."""
+
+import json
+import time
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import pandas as pd
+
+from db.agent.frames import tidy
+from db.decoding.table import Table
+from db.errors import InputError, NotFound, SourceError
+from db.readers.dataset import Dataset, Format, Kind
+from db.store.alerts import AlertHistory
+from db.store.files import FileRecord
+from rl_core.agent.log import ALL_TIME, COLUMNS, AgentLog
+from rl_core.agent.recommend import Recommendation
+from rl_core.agent.summary import AgentSummary, mean_over_tools
+from rl_core.agent.tools import ToolMetrics, wilson_interval
+from rlboard.engine.cache import Memo
+from rlboard.engine.project import Entry, Question
+from rlboard.kinds.agent.questions import LearningProgress, Recommend, SummariseAgent
+from rlboard.server.connection import DOWNLOAD_SECONDS, Remote, waiting
+
+_MOST_ROWS = 10_000
+_LACKS = (
+    "An FCCS server offers no learning curves, exploration counts, error messages or failed "
+    "episodes. Open its database in Direct mode to see them."
+)
+_SWITCHED_OFF = (
+    "The server says: {}. Check RL_ENABLED=true and DATABASE_URL in its .env, and restart it."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Offered:
+    log: AgentLog
+    #: The server's roll-up of all calls, of which `log` may hold only the latest.
+    tools: tuple[ToolMetrics, ...]
+    exploration_rate: float | None
+
+    def complete(self, summary: AgentSummary, with_totals: bool) -> AgentSummary:
+        summary = replace(summary, episodes=None, successful_episodes=None, outcomes=())
+        total = sum(tool.total_calls for tool in self.tools)
+        if not with_totals or total <= summary.executions:
+            return summary
+        return replace(
+            summary,
+            executions=total,
+            total_tools=len(self.tools),
+            avg_success_rate=mean_over_tools(tool.success_rate for tool in self.tools),
+            avg_user_rating=mean_over_tools(tool.avg_user_rating for tool in self.tools),
+            tools=self.tools,
+        )
+
+
+def fetch(remote: Remote) -> Offered:
+    with _expecting_its_shapes(remote):
+        totals, learning = remote.get("/metrics"), remote.get("/rl/metrics")
+        calls, episodes = _many(remote, "/executions"), _many(remote, "/rl/episodes")
+        tools = tuple(sorted(map(_tool, totals["metrics"]), key=lambda tool: tool.tool_name))
+        skipped: list[str] = []
+        frames: dict[str, Any] = {"calls": _frame("calls", calls["executions"], skipped)}
+        if "note" not in learning:
+            solved = [{"outcome": "success", **episode} for episode in episodes["episodes"]]
+            frames["episodes"] = _frame("episodes", solved, skipped)
+            frames["policy"] = _frame("policy", _policies(remote, tools), skipped)
+        said = dict.fromkeys(answer["note"] for answer in (totals, learning) if "note" in answer)
+        notes = [*map(_SWITCHED_OFF.format, said), _LACKS]
+        if len(frames["calls"]) < sum(tool.total_calls for tool in tools):
+            notes.append(
+                f"The server listed only its latest {len(frames['calls']):,} calls. The totals for "
+                "each tool cover all calls; everything else covers just those."
+            )
+        log = AgentLog(**frames, skipped=tuple(skipped), notes=tuple(notes))
+        return Offered(log, tools, learning.get("config", {}).get("exploration_rate"))
+
+
+def fetch_recommendations(remote: Remote, asked: dict[str, Any]) -> tuple[Recommendation, ...]:
+    body = json.dumps({"session_id": "rlboard", **asked}).encode()
+    with _expecting_its_shapes(remote):
+        answer = json.loads(remote.send("POST", "/rl/recommendations", {}, body))
+        if "note" in answer:
+            raise InputError(_SWITCHED_OFF.format(answer["note"]))
+        return tuple(
+            Recommendation(
+                tool_name=str(found["tool_name"]),
+                confidence=float(found["confidence"]),
+                reason=f"The server says: {found['reason']}",
+                value=None,
+                success_rate=found["metrics"].get("success_rate"),
+                avg_rating=found["metrics"].get("avg_rating") or None,
+                total_calls=int(found["metrics"].get("total_calls") or 0),
+                basis="server",
+                visits=0,
+            )
+            for found in answer["recommendations"]
+        )
+
+
+@contextmanager
+def _expecting_its_shapes(remote: Remote) -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, TypeError, AttributeError) as error:
+        raise SourceError(
+            f"{remote.url} does not answer as an FCCS agent does ({error!r})."
+        ) from None
+
+
+def _many(remote: Remote, path: str) -> Any:
+    """There is no paging, only a limit. A server that refuses a large one gives its default."""
+    try:
+        return remote.get(path, limit=_MOST_ROWS)
+    except InputError:
+        return remote.get(path)
+
+
+def _policies(remote: Remote, tools: tuple[ToolMetrics, ...]) -> list[dict[str, Any]]:
+    def of(tool: ToolMetrics) -> list[dict[str, Any]]:
+        answer = remote.get(f"/rl/policy/{quote(tool.tool_name, safe='')}")
+        return [row | {"tool_name": tool.tool_name} for row in answer.get("policies", ())]
+
+    with ThreadPoolExecutor(8) as pool:
+        return [row for rows in pool.map(of, tools) for row in rows]
+
+
+def _frame(name: str, rows: list[dict[str, Any]], skipped: list[str]) -> pd.DataFrame:
+    numbered = sorted(
+        ({"id": i, **row} for i, row in enumerate(rows, 1)), key=lambda row: row["id"]
+    )
+    cells = [[row.get(column) for column in COLUMNS[name]] for row in numbered]
+    return tidy(name, pd.DataFrame(cells, columns=COLUMNS[name]), f"the server's {name}", skipped)
+
+
+def _tool(row: dict[str, Any]) -> ToolMetrics:
+    calls, rate = int(row["total_calls"]), float(row["success_rate"])
+    interval = wilson_interval(round(rate * calls), calls) if calls else (0.0, 1.0)
+    # The FCCS agent writes 0 stars for a tool that nobody has rated.
+    figures = row.get("avg_execution_time_ms"), row.get("avg_user_rating") or None
+    return ToolMetrics(str(row["tool_name"]), calls, rate, *interval, *figures)
+
+
+T = TypeVar("T")
+
+AGENT = "FCCS agent"
+_FRESH_SECONDS = 2
+
+
+class FccsSource:
+    """It is also the `ProjectData` of a project that holds just that agent."""
+
+    def __init__(self, remote: Remote) -> None:
+        self._remote, self._memo = remote, Memo(most=200)
+        self._seen = (0.0, "")
+
+    def ask(self, question: Question[T]) -> T:
+        with nullcontext() if question.kept else waiting(DOWNLOAD_SECONDS):
+            answer: T = self._memo.get(question, self.version(), lambda: self._answer(question))
+        return answer
+
+    def version(self, question: Question[Any] | None = None) -> str:
+        if time.monotonic() >= self._seen[0]:
+            figures = [self._remote.get(path) for path in ("/metrics", "/rl/metrics")]
+            self._seen = (time.monotonic() + _FRESH_SECONDS, json.dumps(figures))
+        return self._seen[1]
+
+    def age(self, question: Question[Any]) -> float | None:
+        return None
+
+    def offered(self) -> Offered:
+        return self.remember("offered", (), lambda: fetch(self._remote))
+
+    def entries(self, kind: Kind) -> Sequence[Entry]:
+        entry = Entry(AGENT, "agent", "FCCS server", self._remote.url, self.version(), 0.0)
+        return [entry] * (kind == "agent")
+
+    def entry(self, kind: Kind, name: str) -> Entry:
+        if (kind, name) != ("agent", AGENT):
+            raise NotFound(f"An FCCS server holds nothing called {name!r}.")
+        return self.entries(kind)[0]
+
+    def dataset(self, entry: Entry) -> Dataset:
+        served = Format(entry.format, "agent", lambda _: False, lambda _: self.offered().log)
+        return Dataset(served, Path(entry.home), entry.name, ())
+
+    def sizes(self, entry: Entry) -> Sequence[int]:
+        return ()
+
+    def remember(self, key: Hashable, entries: Sequence[Entry], compute: Callable[[], T]) -> T:
+        return self._memo.get(key, self.version(), compute)
+
+    def carry(self, key: Hashable, entry: Entry, step: Callable[[T | None], T]) -> T:
+        return self.remember(key, [entry], lambda: step(None))
+
+    def files(self) -> Sequence[FileRecord]:
+        return ()
+
+    def ledger(self) -> AlertHistory:
+        return AlertHistory()
+
+    def table(self, record: FileRecord) -> Table:
+        raise NotFound("An FCCS server has no files.")
+
+    def _answer(self, question: Question[Any]) -> Any:
+        """The server's own totals and advice stand, where the calls it lists are only some."""
+        if isinstance(question, Recommend):
+            return self._recommend(question)
+        answer = question.answer(self)
+        if isinstance(question, SummariseAgent):
+            return self.offered().complete(answer, with_totals=question.period == ALL_TIME)
+        if isinstance(question, LearningProgress):
+            return replace(answer, initial_exploration_rate=self.offered().exploration_rate)
+        return answer
+
+    def _recommend(self, question: Recommend) -> tuple[Recommendation, ...]:
+        asked = {
+            name: getattr(question, name) for name in ("query", "previous_tool", "session_length")
+        }
+        return fetch_recommendations(self._remote, asked)

@@ -1,0 +1,66 @@
+"""Add a script to Streamlit's own page, for what must be in place before Streamlit starts."""
+
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from rlboard.server.runtime import current
+
+# Streamlit adds a step to the history whenever the server writes the URL. Back would then return
+# to the same page without its choices. It can also write a new page's query before it changes the
+# path, so the step that is being left gets back the address that it had at the click.
+_ONE_STEP_A_PAGE = """
+const push = history.pushState.bind(history);
+let left;
+addEventListener("click", (e) => e.target.closest?.("a") && (left = new URL(location)), true);
+history.pushState = (state, title, url) => {
+  const here = location.pathname;
+  if (new URL(url, location).pathname === here) return history.replaceState(state, title, url);
+  if (left?.pathname === here) history.replaceState(history.state, title, left);
+  push(state, title, url);
+};
+"""
+# A sign-in can end in another tab, with its time or with its token. A reload shows the form.
+_WATCH_SIGN_IN = """
+setInterval(async () => {
+  const answer = !document.hidden && (await fetch("_stcore/health").catch(() => null));
+  if (answer?.status === 401) location.reload();
+}, 2000);
+"""
+_WOULD_CHANGE_BODY = (b"accept-encoding", b"if-none-match", b"if-modified-since", b"range")
+
+
+class PageScript:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope.get("method") != "GET" or "text/html" not in Headers(scope=scope).get(
+            "accept", ""
+        ):
+            return await self._app(scope, receive, send)
+        script = _ONE_STEP_A_PAGE + _WATCH_SIGN_IN * bool(current().access.tokens)
+        start: Message = {}
+        body = bytearray()
+
+        async def with_script(message: Message) -> None:
+            if message["type"] == "http.response.start" and _is_page(message):
+                start.update(message)
+            elif not start:
+                await send(message)
+            else:
+                body.extend(message.get("body", b""))
+                if not message.get("more_body"):
+                    page = body.replace(
+                        b"</head>", f"<script>{{{script}}}</script></head>".encode()
+                    )
+                    MutableHeaders(scope=start)["content-length"] = str(len(page))
+                    await send(start)
+                    await send({"type": "http.response.body", "body": bytes(page)})
+
+        headers = [pair for pair in scope["headers"] if pair[0] not in _WOULD_CHANGE_BODY]
+        return await self._app({**scope, "headers": headers}, receive, with_script)
+
+
+def _is_page(start: Message) -> bool:
+    headers = Headers(raw=start["headers"])
+    return "text/html" in headers.get("content-type", "") and "content-disposition" not in headers

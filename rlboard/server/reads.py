@@ -1,0 +1,204 @@
+"""The routes that read. Each question a page can ask is one, with the same answer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, Generic, TypeVar
+
+from fastapi import APIRouter, Body, Depends, Query, Request, Response
+from fastapi.responses import HTMLResponse
+from pydantic import BaseModel, StringConstraints
+
+from arena.ranking.leaderboard import Leaderboard
+from db.errors import NotFound
+from rl_core.curves.summary import RunSummary
+from rlboard.engine.project import Question, result_type, to_json
+from rlboard.engine.workspace import DEMO_PROJECT
+from rlboard.kinds.agent.questions import AgentNames
+from rlboard.kinds.arena.questions import ArenaLeaderboard, ArenaSummaries, ArenaSummary, Selection
+from rlboard.kinds.catalogue import every_question
+from rlboard.kinds.project.overview import MorningOverview, Tracked
+from rlboard.kinds.project.report import BuildReport, now
+from rlboard.kinds.training.questions import RunSummaries
+from rlboard.render.html import report_html
+from rlboard.server.paths import V1
+from rlboard.server.runtime import Runtime
+
+T = TypeVar("T")
+
+Name = Annotated[
+    str,
+    StringConstraints(
+        strip_whitespace=True, min_length=1, max_length=255, pattern=r"^[^\x00-\x1f]*$"
+    ),
+]
+Limit = Annotated[int, Query(ge=0, le=100_000)]
+Offset = Annotated[int, Query(ge=0)]
+
+
+def _runtime(request: Request) -> Runtime:
+    runtime: Runtime = request.app.state.runtime
+    return runtime
+
+
+CurrentRuntime = Annotated[Runtime, Depends(_runtime)]
+
+
+def _complete(request: Request, runtime: CurrentRuntime, project: Name | None = None) -> bool:
+    """Asked before the route reads anything, so that a file which is read meanwhile is no lie."""
+    try:
+        complete = runtime.workspace.is_complete(project or runtime.first_project)
+    except NotFound:  # A write creates it, and a read says that there is none.
+        complete = True
+    request.state.complete = complete
+    return complete
+
+
+#: False while some of the project's files have yet to be read.
+Complete = Annotated[bool, Depends(_complete)]
+
+
+def _project(runtime: CurrentRuntime, _: Complete, project: Name | None = None) -> str:
+    return project or runtime.first_project
+
+
+#: The project named in the query, else the one the server opened on.
+ProjectName = Annotated[str, Depends(_project)]
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    items: tuple[T, ...]
+    total: int
+    #: The `offset` of the next page, or None on the last.
+    next_offset: int | None
+    #: False while files are still being read, so that the list may lack some items.
+    complete: bool = True
+
+
+def page_of(items: Sequence[T], limit: int, offset: int, complete: bool = True) -> Page[T]:
+    end = offset + limit
+    return Page(tuple(items[offset:end]), len(items), end if end < len(items) else None, complete)
+
+
+# Everything the pages show. Each question a page can ask is a route, with the same answer.
+
+router = APIRouter(prefix=V1)
+
+
+@router.get("/projects")
+def projects(runtime: CurrentRuntime, limit: Limit = 100, offset: Offset = 0) -> Page[str]:
+    """The project that the server opened on comes first."""
+    names = [project.name for project in runtime.workspace.projects()]
+    return page_of(sorted(names, key=lambda name: name != runtime.first_project), limit, offset)
+
+
+@router.get("/version")
+def version(runtime: CurrentRuntime, project: ProjectName, complete: Complete) -> dict[str, Any]:
+    """Cheap, and different whenever any of the project's data is."""
+    return {"version": runtime.workspace.version(project), "complete": complete}
+
+
+@router.get("/runs")
+def runs(
+    runtime: CurrentRuntime,
+    project: ProjectName,
+    complete: Complete,
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> Page[RunSummary]:
+    found = runtime.workspace.snapshot(project).ask(RunSummaries())
+    return page_of(sorted(found, key=lambda run: run.name), limit, offset, complete)
+
+
+@router.get("/arenas")
+def arenas(
+    runtime: CurrentRuntime,
+    project: ProjectName,
+    complete: Complete,
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> Page[ArenaSummary]:
+    return page_of(
+        runtime.workspace.snapshot(project).ask(ArenaSummaries()), limit, offset, complete
+    )
+
+
+@router.get("/leaderboard")
+def leaderboard(
+    runtime: CurrentRuntime, project: ProjectName, arena: Annotated[list[str], Query()]
+) -> Leaderboard:
+    question = ArenaLeaderboard(Selection(tuple(sorted(set(arena)))))
+    return runtime.workspace.snapshot(project).ask(question)
+
+
+@router.get("/agents")
+def agents(
+    runtime: CurrentRuntime,
+    project: ProjectName,
+    complete: Complete,
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> Page[str]:
+    return page_of(runtime.workspace.snapshot(project).ask(AgentNames()), limit, offset, complete)
+
+
+def _add_route(kind: type[Question[Any]]) -> None:
+    result = result_type(kind)
+
+    def ask(runtime: CurrentRuntime, project: ProjectName, question: Any) -> Response:
+        answer = runtime.workspace.snapshot(project).ask(question)
+        return Response(to_json(answer, result), media_type="application/json")
+
+    ask.__annotations__["question"] = Annotated[kind, Body()]
+    name = kind.__name__
+    # A dataclass with no docstring is given its signature as one.
+    about = "" if str(kind.__doc__).startswith(name) else kind.__doc__
+    router.post(f"/ask/{name}", response_model=result, name=name, description=about)(ask)
+
+
+for _kind in every_question():
+    _add_route(_kind)
+
+
+class Mute(BaseModel, extra="forbid"):
+    key: Name
+    muted: bool = True
+
+
+@router.get("/findings")
+def findings(
+    runtime: CurrentRuntime,
+    project: ProjectName,
+    complete: Complete,
+    limit: Limit = 100,
+    offset: Offset = 0,
+) -> Page[Tracked]:
+    """Worst first, and then those resolved in the last seven days."""
+    found = runtime.workspace.snapshot(project).ask(MorningOverview()).findings
+    return page_of(found, limit, offset, complete)
+
+
+@router.post("/mutes")
+def mute(runtime: CurrentRuntime, project: ProjectName, sent: Mute) -> Mute:
+    """Mute a finding by its key, or with `"muted": false` unmute it."""
+    found = runtime.workspace.snapshot(project).ask(MorningOverview()).findings
+    if sent.key not in {tracked.finding.key for tracked in found}:
+        raise NotFound(f"The project {project} has no finding with the key {sent.key!r}.")
+    runtime.workspace.mute(project, sent.key, sent.muted)
+    return sent
+
+
+@router.get("/report", response_class=HTMLResponse)
+def report(
+    runtime: CurrentRuntime,
+    project: ProjectName,
+    title: str = "",
+    arena: Annotated[list[str] | None, Query()] = None,
+) -> HTMLResponse:
+    """With `arena`, which may be repeated, only the leaderboard of those battles."""
+    leaderboards = (Selection(tuple(sorted(set(arena)))),) if arena else None
+    snapshot = runtime.workspace.snapshot(project)
+    for name in arena or ():
+        snapshot.entry("battles", name)  # An unknown name is a 404.
+    built = snapshot.ask(BuildReport(title, now(), leaderboards, arenas_only=bool(arena)))
+    return HTMLResponse(report_html(built, simulated=project == DEMO_PROJECT))

@@ -1,1 +1,0 @@
-"""The learning service that a tool-using agent calls."""

@@ -1,1 +1,0 @@
-"""Where pages get their answers."""

@@ -1,1 +1,0 @@
-"""Findings over time, with no browser open: what opened, what resolved, and who is told."""
