@@ -21,8 +21,8 @@ _WAIT_SECONDS = 4
 
 
 @contextmanager
-def read_only(address: str) -> Iterator[tuple[Connection, set[str]]]:
-    """A connection that sees one moment, and the names of the tables."""
+def read_only(address: str, any_tables: bool = False) -> Iterator[tuple[Connection, set[str]]]:
+    """A connection that sees one moment, and the names of the tables, which must be an agent's."""
     url = database_url(address)
     try:
         with _engine(url).connect() as connection:
@@ -31,7 +31,7 @@ def read_only(address: str) -> Iterator[tuple[Connection, set[str]]]:
             else:
                 connection.exec_driver_sql(f"SET LOCAL lock_timeout = '{_WAIT_SECONDS}s'")
             names = set(inspect(connection).get_table_names())
-            if executions.name not in names:
+            if executions.name not in names and not any_tables:
                 raise InputError(
                     f"{shown(url)}: it is not an agent's database: it has no table "
                     f"{executions.name}. If the agent has never run, start it once."

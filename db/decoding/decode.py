@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import json
 import os
 import zlib
 from dataclasses import replace
@@ -19,7 +20,7 @@ from db.decoding import (
     workbook,
 )
 from db.decoding.dialect import sample_size
-from db.decoding.disk import SQLITE_MAGIC, is_database, read_bytes
+from db.decoding.disk import SQLITE_MAGIC, is_database, read_bytes, unreadable
 from db.decoding.encoding import is_utf8, to_utf8
 from db.decoding.table import Cursor, Piece, StartAgain, Table, concatenate
 from db.errors import InputError
@@ -63,6 +64,53 @@ def read_table(path: Path) -> Table:
     if os.path.isfile(path) and (table := _in_pieces(path)) is not None:
         return table
     return decode(path, read_bytes(path)).whole()
+
+
+_HEAD_BYTES, _HEAD_ROWS = limits.MIB, 1_000
+#: Up to this size, reading the start of a text file first would only add to the work.
+_SMALL_TEXT_BYTES = 8 * limits.MIB
+
+
+def read_head(path: Path) -> Table | None:
+    """The first records of a large table, to tell what it holds. None for any other file."""
+    try:
+        size = path.stat().st_size
+        if size <= _HEAD_BYTES or settings.is_settings(path.name) or is_database(path):
+            return None
+        with limits.within_memory(path), path.open("rb") as file:
+            start = file.peek(4096)
+            if start.startswith(workbook.MAGIC):
+                return workbook.read(path, file, _HEAD_ROWS)
+            if parquet.recognises(start):
+                return parquet.read(path, file, _HEAD_ROWS)
+            is_packed = start.startswith(_GZIP_MAGIC)
+            if not is_packed and size <= _SMALL_TEXT_BYTES:
+                return None
+            head = (gzip.GzipFile(fileobj=file) if is_packed else file).read(_HEAD_BYTES)
+    except (EOFError, zlib.error, gzip.BadGzipFile):
+        return None  # Reading it whole says what is wrong.
+    except OSError as error:
+        raise unreadable(path, error) from None
+    # Binary logs are known by their first bytes, and a packed container has no readable start.
+    if head.startswith((_GZIP_MAGIC, workbook.MAGIC, parquet.MAGIC)) or any(
+        binary.recognises(path, head) for binary in _BINARY.values()
+    ):
+        return None
+    return _start_of_text(path, head)
+
+
+def _start_of_text(path: Path, head: bytes) -> Table:
+    from pydantic_core import from_json
+
+    lines = head[: head.rfind(b"\n") + 1]
+    try:
+        return _text(path, lines if 2 * len(lines) > len(head) else head).whole()
+    except InputError as error:
+        try:  # A file that is one JSON value is cut off in the middle of it.
+            text = to_utf8(path, head)[0].removeprefix(codecs.BOM_UTF8)
+            return _text(path, json.dumps(from_json(text, allow_partial=True)).encode()).whole()
+        except ValueError:
+            raise error from None
 
 
 def _in_pieces(path: Path) -> Table | None:
@@ -114,9 +162,9 @@ def _unpacked(path: Path, data: bytes) -> Piece:
     if settings.is_settings(path.name):
         return Piece(settings.read(path, data))
     if data.startswith(workbook.MAGIC):
-        return Piece(workbook.read(path, data))
+        return Piece(workbook.read(path, io.BytesIO(data)))
     if parquet.recognises(data):
-        return Piece(parquet.read(path, data))
+        return Piece(parquet.read(path, io.BytesIO(data)))
     if data.startswith(SQLITE_MAGIC):
         raise InputError(f"{path}: it is a SQLite database that is damaged or packed.")
     if data.startswith(_OLD_OFFICE_MAGIC):

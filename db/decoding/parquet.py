@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
@@ -21,9 +21,9 @@ def recognises(data: bytes) -> bool:
     return data.startswith(MAGIC) and (data.endswith(MAGIC) or data[4:5] in (b"", b"\x15"))
 
 
-def read(path: Path, data: bytes) -> Table:
+def read(path: Path, source: BinaryIO, most_rows: int | None = None) -> Table:
     try:
-        cells = _with_index(_stored(path, data))
+        cells = _with_index(*_stored(path, source, most_rows))
         columns = [
             flat
             for name, column in zip(cells.column_names, cells.columns, strict=True)
@@ -41,33 +41,39 @@ def read(path: Path, data: bytes) -> Table:
     return Table(path, cells, np.arange(1, len(cells) + 1), meta={"syntax": SYNTAX})
 
 
-def _stored(path: Path, data: bytes) -> pa.Table:
+def _stored(path: Path, source: BinaryIO, most_rows: int | None) -> tuple[pa.Table, int]:
+    """The rows that are wanted, and how many the file has."""
     from pyarrow.parquet import ParquetFile
 
-    file = ParquetFile(pa.BufferReader(data))
+    file = ParquetFile(source)
     about = file.metadata
     limits.check_count(path, about.num_columns, limits.COLUMNS, "columns")
     groups = [about.row_group(i) for i in range(about.num_row_groups)]
     rows = max(about.num_rows, sum(group.num_rows for group in groups))
     size = max(8 * rows * about.num_columns, sum(group.total_byte_size for group in groups))
-    limits.check_size(path, size, limits.PARQUET_BYTES, "unpacked, it is")
     # Repeated text stays packed until its full size is known.
     leaves = [file.schema.column(i) for i in range(about.num_columns)]
     texts = [leaf.path for leaf in leaves if leaf.physical_type == "BYTE_ARRAY"]
-    cells = ParquetFile(pa.BufferReader(data), read_dictionary=texts).read(use_threads=False)
+    file = ParquetFile(source, read_dictionary=texts, buffer_size=limits.MIB, pre_buffer=False)
+    if most_rows and rows > most_rows:
+        cells = pa.Table.from_batches([next(file.iter_batches(most_rows, use_threads=False))])
+    else:
+        limits.check_size(path, size, limits.PARQUET_BYTES, "unpacked, it is")
+        cells = file.read(use_threads=False)
     cells.validate(full=True)
-    return cells
+    return cells, rows
 
 
-def _with_index(cells: pa.Table) -> pa.Table:
+def _with_index(cells: pa.Table, rows: int) -> pa.Table:
     """pandas stores an evenly spaced index, such as the step, as a description."""
     try:
         (index,) = cells.schema.pandas_metadata["index_columns"]
         name, steps = index["name"], range(index["start"], index["stop"], index["step"])
     except (TypeError, KeyError, ValueError):
         return cells
-    if not isinstance(name, str) or name in cells.column_names or len(steps) != len(cells):
+    if not isinstance(name, str) or name in cells.column_names or len(steps) != rows:
         return cells
+    steps = steps[: len(cells)]
     return cells.add_column(0, name, pa.array(np.arange(steps.start, steps.stop, steps.step)))
 
 

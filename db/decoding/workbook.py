@@ -1,12 +1,12 @@
 """One sheet of an Excel workbook."""
 
-import io
 import warnings
 import zipfile
 from dataclasses import dataclass, replace
 from datetime import date, time, timedelta
+from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from db.decoding import limits
 from db.decoding.conventions import stated
@@ -27,11 +27,11 @@ class _Sheet:
     formulas: list[tuple[int, int]]
 
 
-def read(path: Path, data: bytes) -> Table:
+def read(path: Path, file: BinaryIO, most_rows: int | None = None) -> Table:
     try:
         with warnings.catch_warnings(action="ignore"):  # Of styles and such, which are not read.
-            sheet, others = _chosen_sheet(path, data)
-            unsaved = _fill_formulas(data, sheet)
+            sheet, others = _chosen_sheet(path, file, most_rows)
+            unsaved = _fill_formulas(file, sheet)
     except (InputError, MemoryError):
         raise
     except Exception as error:  # openpyxl passes on the errors of zip, XML and its own checks.
@@ -52,35 +52,35 @@ def read(path: Path, data: bytes) -> Table:
     return replace(table, notes=tuple(notes), meta={"syntax": SYNTAX})
 
 
-def _open(data: bytes, saved_values: bool) -> Any:
+def _open(file: BinaryIO, saved_values: bool) -> Any:
     from openpyxl import load_workbook
 
-    return load_workbook(io.BytesIO(data), read_only=True, data_only=saved_values, keep_links=False)
+    return load_workbook(file, read_only=True, data_only=saved_values, keep_links=False)
 
 
-def _chosen_sheet(path: Path, data: bytes) -> tuple[_Sheet, list[str]]:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+def _chosen_sheet(path: Path, file: BinaryIO, most_rows: int | None) -> tuple[_Sheet, list[str]]:
+    with zipfile.ZipFile(file) as archive:
         size = sum(member.file_size for member in archive.infolist())
         limits.check_size(path, size, limits.XLSX_BYTES, "unpacked, it is")
         if not any(name.startswith("xl/") for name in archive.namelist()):
             raise InputError(f"{path}: it is a zip archive, but no xlsx workbook. Unpack it.")
-    every, wanted = _open(data, saved_values=False).worksheets, stated().sheet
+    every, wanted = _open(file, saved_values=False).worksheets, stated().sheet
     named = [sheet for sheet in every if wanted and sheet.title.casefold() == wanted.casefold()]
     if wanted and not named and len(every) > 1:
         names = _listed([sheet.title for sheet in every])
         raise InputError(f"{path}: there is no sheet {wanted!r}. Its sheets are {names}.")
     shown = [sheet for sheet in every if sheet.sheet_state == "visible"]
-    sheets = [found for sheet in named or shown if (found := _cells(path, sheet)).rows]
+    sheets = [found for sheet in named or shown if (found := _cells(path, sheet, most_rows)).rows]
     if not sheets:
         raise InputError(f"{path}: the workbook is empty.")
     fullest = max(sheets, key=lambda s: sum(len(row) - row.count("") for row in s.rows.values()))
     return fullest, [sheet.name for sheet in sheets if sheet is not fullest]
 
 
-def _cells(path: Path, source: Any) -> _Sheet:
+def _cells(path: Path, source: Any, most_rows: int | None) -> _Sheet:
     source.reset_dimensions()  # Some writers state a wrong size.
     sheet, count = _Sheet(source.title, {}, []), 0
-    for number, row in enumerate(source.iter_rows(), 1):
+    for number, row in enumerate(islice(source.iter_rows(), most_rows), 1):
         count += len(row) or 1
         limits.check_count(path, count, limits.XLSX_CELLS, "cells")
         sheet.formulas += [(number, i) for i, cell in enumerate(row) if cell.data_type == "f"]
@@ -92,16 +92,16 @@ def _cells(path: Path, source: Any) -> _Sheet:
     return sheet
 
 
-def _fill_formulas(data: bytes, sheet: _Sheet) -> list[str]:
+def _fill_formulas(file: BinaryIO, sheet: _Sheet) -> list[str]:
     """Puts in the values that were saved, and names the cells that have none."""
     if not sheet.formulas:
         return []
     from openpyxl.utils import get_column_letter
 
-    source = _open(data, saved_values=True)[sheet.name]
+    source = _open(file, saved_values=True)[sheet.name]
     source.reset_dimensions()
     formulas, unsaved = set(sheet.formulas), []
-    for number, row in enumerate(source.iter_rows(), 1):
+    for number, row in enumerate(islice(source.iter_rows(), sheet.formulas[-1][0]), 1):
         for i, cell in enumerate(row):
             if (number, i) in formulas:
                 sheet.rows[number][i] = _text(cell.value)

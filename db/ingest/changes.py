@@ -14,12 +14,12 @@ from sqlalchemy import Engine
 
 from db.decoding import delimited, json_text
 from db.decoding.conventions import Decoding, decoding_as, decoding_of
-from db.decoding.decode import decode, decode_more, read_table
+from db.decoding.decode import decode, decode_more, read_head, read_table
 from db.decoding.dialect import Dialect
 from db.decoding.disk import is_database, read_bytes
 from db.decoding.table import Cursor, Piece, StartAgain, Table
 from db.errors import InputError
-from db.readers.registry import format_named, recognise, unrecognised
+from db.readers.registry import NOT_RECOGNISED, claim, format_named, recognise, unrecognised
 from db.store import chunks
 from db.store.connect import reading
 from db.store.files import Change, FileRecord
@@ -128,13 +128,25 @@ def read_change(
     check_all: bool,
     stored: Stored,
     afresh: bool = False,
+    named: bool = True,
 ) -> Change:
-    """Raises `InputError` if the file cannot be read. `still`: nobody seems to be writing it."""
+    """Raises `InputError` if the file cannot be read. `still`: nobody seems to be writing it.
+
+    Nothing is taken from a new file that the user has not `named`, until a format claims it.
+    """
     path, before = Path(record.path), Progress(**record.progress)
     decoding = decoding_of(path, before.decoding)
     with decoding_as(decoding):
         start = replace(before, cursor=None) if afresh else before
+        is_strict = not named and record.format is None
+        head = read_head(path) if is_strict else None
+        if head is not None and not claim(head):
+            return unclaimed(record, replace(before, stamp=stamp, waiting=False))
         change = _read(record, start, stamp, still, check_all, stored)
+    if is_strict and head is None and change.table is not None:
+        table = Piece(change.table, tail=change.tail).whole()
+        if not (change.record.format and format_named(change.record.format).is_evident(table)):
+            return unclaimed(record, replace(before, stamp=stamp, waiting=not still))
     new = change.record
     mended = before.mended if new.first_generation == record.first_generation else None
     new = replace(new, progress={**new.progress, "decoding": decoding, "mended": mended})
@@ -148,6 +160,13 @@ def read_change(
             change, keeps_old=not extends(old, Piece(change.table, tail=change.tail).whole())
         )
     return replace(change, record=new)
+
+
+def unclaimed(record: FileRecord, progress: Progress) -> Change:
+    modified = max(progress.stamp[1::3]) / 1e9 if progress.stamp else record.modified
+    record = replace(record, progress=asdict(replace(progress, unchecked=False)), modified=modified)
+    error = f"{record.path}: {NOT_RECOGNISED}"
+    return Change(replace(record, error=error, passed_over=True, gone=False))
 
 
 def _read(
@@ -268,6 +287,7 @@ def _change(
 
 
 def recognised(record: FileRecord, table: Table) -> FileRecord:
+    record = replace(record, passed_over=False)
     if record.mapping is not None:
         return replace(record, error=None)
     format = recognise(table)

@@ -8,15 +8,19 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, delete
 
+from db.decoding.disk import unreadable
+from db.decoding.table import Table
 from db.errors import InputError, NotFound
-from db.ingest.changes import recognised
+from db.ingest.changes import Progress, read_change, recognised, stamp_of, unclaimed
 from db.ingest.posted import UPLOADED, has_no_file
 from db.readers.battles.layout import Columns
 from db.readers.battles.tables import BATTLE_TABLE
 from db.readers.dataset import Dataset, Format
+from db.readers.registry import claim
+from db.store.chunks import load as load_chunks
 from db.store.connect import writing
 from db.store.files import RENAMES, Change, FileRecord, apply, files_at, load_table
-from db.store.projects import ProjectRecord, touch
+from db.store.projects import ProjectRecord, followed, touch
 from db.store.schema import batches, chunks, files
 
 
@@ -33,9 +37,20 @@ def map_names(
 
 
 def forget_mapping(store: Engine, project: ProjectRecord, path: str) -> None:
+    """A file that only the mapping brought into the store leaves it again."""
+    is_named = Path(path) in followed(store, project)
     with _editing(store, project, path) as (connection, (record, *_)):
         record = replace(record, mapping=None)
-        apply(connection, Change(recognised(record, load_table(connection, record))))
+        table = load_table(connection, record)
+        is_only_copy = has_no_file(record) or record.gone or record.generation > 0
+        if is_named or is_only_copy or claim(table):
+            apply(connection, Change(recognised(record, table)))
+        else:
+            connection.execute(delete(chunks).where(chunks.c.file_id == record.id))
+            bare = replace(record, format=None, home=None, label=None)
+            apply(
+                connection, unclaimed(bare, Progress(decoding=Progress(**record.progress).decoding))
+            )
 
 
 def stored_columns(mapping: Mapping[str, Any] | None) -> Columns:
@@ -91,11 +106,26 @@ def _map(
     with _editing(store, project, path) as (connection, (record, *_)):
         label = format.label(Path(path))
         record = replace(record, format=format.name, home=path, label=label, mapping=mapping)
+        if record.passed_over:  # The store holds nothing of it yet.
+            record = apply(connection, _read_whole(connection, record)) or record
         table = load_table(connection, record)
         if not len(table):
             raise InputError(f"{path}: it holds no records.")
         try_reading(Dataset(format, Path(path), label, (table,)))
         apply(connection, Change(replace(record, error=None, passed_over=False)))
+
+
+def _read_whole(connection: Connection, record: FileRecord) -> Change:
+    path = Path(record.path)
+    try:
+        stamp = stamp_of(path, path.stat())
+    except OSError as error:
+        raise unreadable(path, error) from None
+
+    def stored(record: FileRecord, which: range) -> Table:
+        return load_chunks(connection, record.id, path, which)
+
+    return read_change(record, stamp, True, True, stored, afresh=True)
 
 
 @contextmanager

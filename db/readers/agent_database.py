@@ -6,13 +6,13 @@ from rl_core.agent.log import AgentLog
 
 
 def _matches(table: Table) -> bool:
-    """Raises `InputError` for any other database, since no other format reads one."""
+    """By its table names. Raises `InputError` for a database that cannot be read."""
     if table.meta.get("syntax") != "sqlite":
         return False
     from db.agent.foreign import read_only  # SQLAlchemy is slow to import.
 
-    with read_only(str(table.path)):
-        return True
+    with read_only(str(table.path), any_tables=True) as (_, names):
+        return "tool_executions" in names
 
 
 def _read(dataset: Dataset) -> AgentLog:

@@ -77,6 +77,8 @@ class Format:
     label: Callable[[Path], str] = file_label
     #: The format in which the same tool logs the run again, with the folder as its home.
     copy: "Format | None" = None
+    #: For a format that matches loosely: whether a table that nobody named shows itself to be one.
+    is_evident: Callable[[Table], bool] = lambda table: True
 
 
 def copies(datasets: Collection[tuple[Format, Path]]) -> dict[tuple[Format, Path], Path]:

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from db.decoding.decode import read_table
+from db.decoding.decode import read_head, read_table
 from db.decoding.disk import unreadable
 from db.decoding.events import has_event_name
 from db.decoding.settings import is_settings
@@ -26,7 +26,7 @@ from db.readers.dataset import (
     places_beside,
     settings_of,
 )
-from db.readers.registry import recognise, unrecognised
+from db.readers.registry import NOT_RECOGNISED, claim, first_columns, recognise, unrecognised
 from db.readers.runs.any_log import ANY_LOG
 from rl_core.progress import stepping
 
@@ -139,16 +139,21 @@ def no_files(folder: Path) -> InputError:
     return InputError(f"{folder}: the folder holds no logs, tables or databases.")
 
 
-def read_paths(paths: Iterable[str | Path], kind: Kind, force: Format | None = None) -> Found:
+def read_paths(
+    paths: Iterable[str | Path],
+    kind: Kind,
+    force: Format | None = None,
+    columns: Sequence[str] = (),
+) -> Found:
     """The datasets of one kind in some files and folders.
 
-    A file named outright is tried as that kind, whatever else it could be; in a folder, files of
-    other kinds are left alone. With `force`, for when the user has named the columns, a file
-    that no format of the kind matches is given to that format.
+    A file named outright is tried as that kind, whatever else it could be. In a folder, a file
+    must show what it is, or have the `columns` that the user has named. With `force`, a file that
+    no format of the kind matches is given to that format.
     """
     matched: dict[Path, tuple[Format, Table]] = {}
     failures: list[str] = []
-    passed_over: dict[str, list[Path]] = defaultdict(list)
+    unclaimed: dict[str, list[Path]] = defaultdict(list)
     settings: dict[Path, Table] = {}
     roots = list(map(absolute, paths))
     for root, files in find_files(roots).items():
@@ -160,29 +165,29 @@ def read_paths(paths: Iterable[str | Path], kind: Kind, force: Format | None = N
         for file in stepping("reading", files):
             try:
                 _check_is_file(file, named=file == root)
-                table = read_table(file)
+                is_meant = file == root or force is not None
+                head = None if is_meant else read_head(file)
+                table = read_table(file) if head is None else head
                 if SETTINGS.matches(table):
                     settings[file] = table
-                    continue
-                format = recognise(table, kind if file == root or force else None) or force
-                if format is None and file != root and is_incidental(file):
-                    passed_over["passed over, as holding no known kind of data."].append(file)
-                    continue
-                if kind == "runs" and file != root and is_summary(format, table):
-                    passed_over[NO_LOG].append(file)
-                    continue
-                if format is None:
-                    raise unrecognised(table, kind)
-                if format.kind == kind:
-                    matched[file] = (format, table)
+                elif is_meant:
+                    matched[file] = (single(table, kind, force).format, table)
+                elif (format := _found_format(table, columns)) is None:
+                    unclaimed[first_columns(table)].append(file)
+                elif format.kind == kind:
+                    matched[file] = (format, table if head is None else read_table(file))
                 else:
                     failures.append(f"{file}: left out, as its format is {format.name}.")
             except InputError as error:
                 failures.append(str(error))
-    for why, (first, *others) in passed_over.items():
+    for header, (first, *others) in unclaimed.items():
         more = f" and {len(others):,} more" if others else ""
-        failures.append(f"{first}{more}: {why}")
+        failures.append(f"{first}{more}: {NOT_RECOGNISED}" + f" Columns: {header}." * bool(header))
     return Found(_grouped(matched.values(), settings), tuple(failures))
+
+
+def _found_format(table: Table, columns: Sequence[str]) -> Format | None:
+    return recognise(table) if columns and all(map(table.find, columns)) else claim(table)
 
 
 def _check_is_file(path: Path, named: bool) -> None:

@@ -36,7 +36,7 @@ FORMATS: tuple[Format, ...] = (
     # Tables about runs.
     SCORE_TABLE,
     CHECKPOINT_TABLE,
-    # Runs come last, and the most general of them last of all: any table with numbers is one.
+    # Runs come last, and the most general of them last of all: any table with numbers matches.
     TRAINER_STATE,
     SB3_MONITOR,
     SB3_PROGRESS,
@@ -50,6 +50,12 @@ FORMATS: tuple[Format, ...] = (
     ANY_LOG,
 )
 
+#: What the store keeps of a file that no format claims. It quotes nothing, not even the header.
+NOT_RECOGNISED = (
+    "not recognised, so it was not read. To use it, name the file itself, or say what it holds on "
+    "the Data page."
+)
+
 
 def recognise(table: Table, kind: Kind | None = None) -> Format | None:
     """The format of a table, among those of one kind if the user has said what it holds."""
@@ -57,8 +63,18 @@ def recognise(table: Table, kind: Kind | None = None) -> Format | None:
     return next((format for format in candidates if format.matches(table)), None)
 
 
+def claim(table: Table) -> Format | None:
+    """The format of a table that was only found in a folder, which takes evidence."""
+    format = recognise(table)
+    return format if format and format.is_evident(table) else None
+
+
 def format_named(name: str) -> Format:
     return {format.name: format for format in FORMATS}[name]
+
+
+def first_columns(table: Table) -> str:
+    return (", ".join(table.columns[:12]) + ", ..." * (len(table.columns) > 12))[:300]
 
 
 def unrecognised(table: Table, kind: Kind | None = None) -> InputError:
@@ -70,9 +86,13 @@ def unrecognised(table: Table, kind: Kind | None = None) -> InputError:
         "scores": "a score table needs algorithm, task, seed and score",
         "checkpoints": "a table of checkpoints needs model, run and step",
     }
+    if table.meta.get("syntax") == "sqlite":
+        return InputError(
+            f"{table.path}: it is not an agent's database: it has no table tool_executions. "
+            "If the agent has never run, start it once."
+        )
     if len(table):
-        columns = ", ".join(table.columns[:12]) + (", ..." if len(table.columns) > 12 else "")
-        found = f"its columns ({columns[:300]}) are not ones that rlboard knows"
+        found = f"its columns ({first_columns(table)}) are not ones that rlboard knows"
     elif table.skipped:
         found = f"no record could be read (line {table.skipped[0].line}: {table.skipped[0].reason})"
     else:

@@ -60,7 +60,7 @@ _SETTLE = (
 
 def doubt(run: Run, texts: Collection[str]) -> str | None:
     """Why the default metric is a mere guess, if it is. `texts` are the table's other columns."""
-    if {"Name", "State"} <= set(texts) and ("Created" in texts or "Runtime" in run.metrics):
+    if is_table_of_runs(texts, run.metrics):
         return (
             "This looks like W&B's table of runs, where a row is a whole run and not a step. "
             f"{run.reward} is drawn. For a curve, export a chart or a run's history."
@@ -88,12 +88,28 @@ def _is_counter(run: Run) -> bool:
     return bool(names.x_candidates([run.reward]) and (y[1:] >= y[:-1]).all() and y[-1] > y[0])
 
 
+def is_of_training(name: str) -> bool:
+    return not _OF_TRAINING.isdisjoint(names.words(name))
+
+
+def is_table_of_runs(texts: Collection[str], numbers: Collection[str]) -> bool:
+    return {"Name", "State"} <= set(texts) and ("Created" in texts or "Runtime" in numbers)
+
+
+def naming(texts: Collection[str]) -> set[str]:
+    """Rows that carry a name, such as a team's or a model's, may be things and not moments."""
+    return set(texts) - {*names.run_columns(texts), *names.time_columns(texts)}
+
+
+def counts_other_things_too(x_name: str) -> bool:
+    return not _ALSO_ELSEWHERE.isdisjoint(names.words(x_name))
+
+
 def _shows_training(run: Run, texts: Collection[str]) -> bool:
-    if any(_OF_TRAINING.intersection(names.words(name)) for name in (run.x_name, *run.metrics)):
+    if any(map(is_of_training, (run.x_name, *run.metrics))):
         return True
-    # Rows that carry a name, such as a team's or a model's, may be things and not moments.
-    only_figures = set(texts) <= {*names.run_columns(texts), *names.time_columns(texts)}
+    only_figures = not naming(texts)
     plain = names.is_plain_goal(run.reward)
     if run.x_name == names.RECORD_NUMBER or names.time_columns([run.x_name]):
         return plain and only_figures
-    return plain or only_figures or not _ALSO_ELSEWHERE.intersection(names.words(run.x_name))
+    return plain or only_figures or not counts_other_things_too(run.x_name)

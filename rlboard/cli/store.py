@@ -43,6 +43,7 @@ def import_(
             inventory = workspace.snapshot(project).ask(TakeInventory()).below(roots)
             if not inventory.failures:
                 break
+    warn(*inventory.passed_over)
     warn(*inventory.failures, *(remark for each in inventory.datasets for remark in each.remarks))
     if as_json:
         print_json(asdict(inventory))

@@ -16,8 +16,10 @@ Location = str | os.PathLike[str]
 Logs: TypeAlias = "pd.DataFrame | Location | Iterable[Location]"
 
 
-def datasets_in(logs: Logs, kind: Kind) -> tuple[Sequence[Dataset], list[str]]:
-    """Those of one kind, and why each other file is none."""
+def datasets_in(
+    logs: Logs, kind: Kind, *columns: str | None
+) -> tuple[Sequence[Dataset], list[str]]:
+    """Those of one kind, and why each other file is none. `columns` are those the user named."""
     if isinstance(logs, str | os.PathLike):
         logs = [logs]
     if not isinstance(logs, list | tuple):
@@ -25,5 +27,5 @@ def datasets_in(logs: Logs, kind: Kind) -> tuple[Sequence[Dataset], list[str]]:
 
         if isinstance(logs, pd.DataFrame):
             return [single(from_frame(logs), kind)], []
-    found = read_paths([Path(path) for path in logs], kind)
+    found = read_paths([Path(path) for path in logs], kind, columns=list(filter(None, columns)))
     return found.datasets, list(found.failures)

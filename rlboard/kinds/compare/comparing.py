@@ -58,7 +58,7 @@ def compare(
         return compare_score_tables(tables, rounds, seed)
     matched = {} if len(logs) else _matches(patterns)
     datasets, notes = datasets_in(
-        logs if len(logs) else [p for ps in matched.values() for p in ps], "runs"
+        logs if len(logs) else [p for ps in matched.values() for p in ps], "runs", metric, x
     )
     read = _read(datasets, x, by, notes)
     runs = [run for found in read.values() for run in found]

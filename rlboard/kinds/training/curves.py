@@ -124,7 +124,7 @@ def judge(
 ) -> Judged:
     if checkpoints is not None and arena is None:
         raise InputError("Checkpoints are rated by battles. Give those too, as the arena.")
-    datasets, failures = datasets_in(logs, "runs")
+    datasets, failures = datasets_in(logs, "runs", metric, x)
     runs, homes, summaries = [], [], []
     for dataset in datasets:
         try:
