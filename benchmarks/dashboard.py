@@ -1,5 +1,6 @@
 """Servers and a browser, for the cases that time what a reader sees."""
 
+import asyncio
 import shutil
 import subprocess
 import sys
@@ -9,10 +10,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+import psutil
 import requests
 from playwright.sync_api import Page, sync_playwright
 
 from benchmarks.measure import ENVIRONMENT, ROOT
+from benchmarks.viewers import watch
 from tests.serving import eventually, free_port, serving
 
 CHART = ".rlboard-chart .main-svg"
@@ -32,6 +36,31 @@ new MutationObserver(() => {
 def rlboard_server(folder: Path, *arguments: Path | str) -> Iterator[Any]:
     with serving(folder / "server", *arguments, environment=ENVIRONMENT) as server:
         yield server
+
+
+def ask(server: Any, question: str, **fields: object) -> Any:
+    answer = requests.post(f"{server.url}/api/v1/ask/{question}", json=fields, timeout=600)
+    answer.raise_for_status()
+    return answer.json()
+
+
+def until_read(server: Any) -> None:
+    while not requests.get(f"{server.url}/api/v1/version", timeout=600).json()["complete"]:
+        time.sleep(0.2)
+
+
+def processor_seconds(server: Any) -> float:
+    used = psutil.Process(server.process.pid).cpu_times()
+    return float(used.user + used.system)
+
+
+def overview_seconds(server: Any, seconds: float = 30) -> float:
+    """The 95th percentile of the times that the Overview page takes, at a click a second."""
+    asyncio.run(watch(server.url, 2))
+    watched = asyncio.run(watch(server.url, seconds, click_seconds=1))
+    if watched.errors:
+        raise RuntimeError(watched.errors[0])
+    return float(np.percentile(watched.reruns, 95))
 
 
 @contextmanager

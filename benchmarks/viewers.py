@@ -14,8 +14,6 @@ from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.typing import Subprotocol
 
-_CLICK_SECONDS = 10
-
 
 @dataclass
 class Watched:
@@ -26,7 +24,7 @@ class Watched:
     drawn: list[float] = field(default_factory=list)
 
 
-async def watch(url: str, seconds: float) -> Watched:
+async def watch(url: str, seconds: float, click_seconds: float = 10) -> Watched:
     """Keep a page open and live, and rerun it now and then as a click would."""
     parts, watched = urlsplit(url), Watched()
     address = f"ws://{parts.netloc}/_stcore/stream"
@@ -36,10 +34,10 @@ async def watch(url: str, seconds: float) -> Watched:
         await session.rerun(click=True)
         watched.reruns.clear()  # The first draw also opens the session.
         end = time.monotonic() + seconds
-        next_click = time.monotonic() + _CLICK_SECONDS
+        next_click = time.monotonic() + click_seconds
         while (now := time.monotonic()) < end:
             click = now >= next_click
-            next_click += _CLICK_SECONDS * click
+            next_click += click_seconds * click
             await session.rerun(click)
             await asyncio.sleep(session.interval)
     return watched

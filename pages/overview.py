@@ -1,11 +1,21 @@
 """What is live, what has gone quiet, and what needs my attention?"""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import streamlit as st
 
+from db.errors import NotFound
 from rlboard import shell
-from rlboard.kinds.project.overview import MorningOverview, Overview, Status, Tracked, Watched
+from rlboard.kinds.base import every_kind
+from rlboard.kinds.project.overview import (
+    MorningOverview,
+    Overview,
+    OverviewSoFar,
+    Status,
+    Tracked,
+    Watched,
+)
 
 MOST_LINKS = 6
 STATES = {
@@ -87,28 +97,29 @@ def _row(tracked: Tracked) -> None:
 
 
 MOST_SUBJECTS = 5
-NOT_YET = "It is too early to say whether anything needs attention."
-AREAS = {"training": "Training", "arena": "Arena", "agent": "Agent"}
+AREAS = [kind.page for kind in every_kind() if kind.selector]
 
-overview = shell.ask(MorningOverview())
-if not overview.subjects and not shell.is_loading():
+try:
+    overview = shell.ask(OverviewSoFar())
+except NotFound:  # The other server is older.
+    overview = shell.ask(MorningOverview())
+overview = replace(overview, complete=overview.complete and not shell.is_loading())
+if not overview.subjects and not overview.unready and not shell.is_loading():
     shell.answer("Is your model or agent really getting better? Bring its logs, and see.")
     shell.empty(None)
 
 with st.container(horizontal=True, vertical_alignment="center"):
-    shell.answer((overview.alarm or NOT_YET) if shell.is_loading() else overview.headline)
+    shell.answer(overview.headline)
     shell.report_button()
-if not overview.subjects:
-    shell.end()
 with st.container():
-    _show_activity(overview.subjects)
-with st.container():
-    _show_findings(overview)
+    if overview.subjects:
+        _show_activity(overview.subjects)
+        _show_findings(overview)
 
-for column, (page, title) in zip(st.columns(len(AREAS), gap="medium"), AREAS.items(), strict=True):
+for column, page in zip(st.columns(len(AREAS), gap="medium"), AREAS, strict=True):
     subjects = [watched.subject for watched in overview.subjects if watched.subject.page == page]
     with column:
-        st.header(title, anchor=False, divider="gray")
+        st.header(page.title(), anchor=False, divider="gray")
         for subject in subjects[:MOST_SUBJECTS]:
             with st.container(gap=None):
                 shell.link(page, f"**{shell.plain(subject.name)}**", **subject.query)
@@ -118,5 +129,7 @@ for column, (page, title) in zip(st.columns(len(AREAS), gap="medium"), AREAS.ite
         if len(subjects) > MOST_SUBJECTS:
             everything = {"tab": "All runs"} if page == "training" else {}
             shell.link(page, f"All {len(subjects):,}", **everything)
-        if not subjects and not shell.is_loading():
+        if page in overview.unready:
+            shell.caption(f"{'More is' if subjects else 'This is'} still being worked out.")
+        elif not subjects and not shell.is_loading():
             shell.caption("Nothing of this kind in this project.")

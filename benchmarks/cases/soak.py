@@ -9,9 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import requests
 
-from benchmarks.dashboard import rlboard_server
+from benchmarks.dashboard import ask, rlboard_server
 from benchmarks.inputs.runs import write_run
 from benchmarks.job import megabytes, peak_megabytes
 from benchmarks.measure import Disagreement, Measured, Row, within
@@ -40,7 +39,7 @@ def run(folder: Path) -> Iterator[Row]:
                 asyncio.run(watch(url, 2))
             alone = [asyncio.run(watch(url, SECONDS / 20)) for url in urls[:4]]
             together, memory = asyncio.run(_all_at_once(urls, server.process.pid))
-        _check_nothing_is_lost(server.url, written)
+        _check_nothing_is_lost(server, written)
         errors = [error for watched in alone + together for error in watched.errors]
         if errors or "Traceback" in server.output:
             raise RuntimeError(f"{errors[:3]}\n{server.output}")
@@ -83,17 +82,12 @@ def _slow_rerun(viewers: list[Watched]) -> float:
     return float(np.percentile(np.concatenate([watched.reruns for watched in viewers]), 95))
 
 
-def _check_nothing_is_lost(url: str, written: Counter[str]) -> None:
-    def ask(question: str, **fields: object) -> Any:
-        answer = requests.post(f"{url}/api/v1/ask/{question}", json=fields, timeout=60)
-        answer.raise_for_status()
-        return answer.json()
-
+def _check_nothing_is_lost(server: Any, written: Counter[str]) -> None:
     for _ in range(10):
         time.sleep(1)
-        stored = {run["name"]: run["points"] for run in ask("RunSummaries")["runs"]}
-        stored[ARENA] = ask("ArenaLeaderboard", selection={"arenas": [ARENA]})["battles"]
-        stored[AGENT] = ask("SummariseAgent", agent=OWN_AGENT)["executions"]
+        stored = {run["name"]: run["points"] for run in ask(server, "RunSummaries")["runs"]}
+        stored[ARENA] = ask(server, "ArenaLeaderboard", selection={"arenas": [ARENA]})["battles"]
+        stored[AGENT] = ask(server, "SummariseAgent", agent=OWN_AGENT)["executions"]
         if all(stored[name] == count for name, count in written.items()):
             return
     raise Disagreement(f"Written: {dict(written)}. Stored: {[stored[n] for n in written]}.")

@@ -21,7 +21,7 @@ from db.store.chunks import load as load_chunks
 from db.store.connect import writing
 from db.store.files import RENAMES, Change, FileRecord, apply, files_at, load_table
 from db.store.projects import ProjectRecord, followed, touch
-from db.store.schema import batches, chunks, files
+from db.store.schema import batches, chunks, derived, files
 
 
 def map_battles(store: Engine, project: ProjectRecord, path: str, columns: Columns) -> None:
@@ -46,7 +46,7 @@ def forget_mapping(store: Engine, project: ProjectRecord, path: str) -> None:
         if is_named or is_only_copy or claim(table):
             apply(connection, Change(recognised(record, table)))
         else:
-            connection.execute(delete(chunks).where(chunks.c.file_id == record.id))
+            _empty(connection, record)
             bare = replace(record, format=None, home=None, label=None)
             apply(
                 connection, unclaimed(bare, Progress(decoding=Progress(**record.progress).decoding))
@@ -71,7 +71,7 @@ def remove(store: Engine, project: ProjectRecord, home: str) -> None:
     """Delete what was read. A file on disk leaves a mark, so that it is not read again."""
     with _editing(store, project, home) as (connection, records):
         for record in records:
-            connection.execute(delete(chunks).where(chunks.c.file_id == record.id))
+            _empty(connection, record)
             if has_no_file(record):
                 _forget(connection, record)
             else:
@@ -85,6 +85,11 @@ def restore(store: Engine, project: ProjectRecord, home: str) -> None:
         for record in records:
             if record.removed:
                 _forget(connection, record)
+
+
+def _empty(connection: Connection, record: FileRecord) -> None:
+    for table in (chunks, derived):
+        connection.execute(delete(table).where(table.c.file_id == record.id))
 
 
 def _forget(connection: Connection, record: FileRecord) -> None:

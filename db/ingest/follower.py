@@ -23,7 +23,7 @@ from db.readers.files import NO_LOG, find_files, is_incidental, is_summary, no_f
 from db.readers.registry import format_named
 from db.store.connect import StoreBusy, sqlite_path
 from db.store.files import Change, FileRecord, list_files, load_generations, save, storable
-from db.store.projects import ProjectRecord, followed
+from db.store.projects import ProjectRecord, find_project, followed
 from rl_core.progress import stepping
 
 log = logging.getLogger("rlboard")
@@ -32,6 +32,11 @@ log = logging.getLogger("rlboard")
 _CHECKED_BYTES_A_SECOND, _CHECK_ALL_SECONDS = 20e6, 30
 #: In settling times: how long a busy file may fail unreported, and a refused write waits.
 _PATIENCE = 6
+#: Folders are searched this often even if their dates stay, as they can on a network file system.
+_SEARCH_SECONDS, _TICK_SECONDS = 30.0, 2.5
+
+#: A size, the times of the last write and the last change of any kind, and an inode.
+_Status = tuple[int, float, int, int]
 
 
 class Follower:
@@ -46,7 +51,17 @@ class Follower:
         self._store, self._project = store, project
         self._settle_seconds, self._report = settle_seconds, report
         self._may_read = may_read
+        #: The size of the files that were found and have yet to be read.
+        self.unread_bytes = 0
+        self._listed: ProjectRecord | None = None
+        self._records: list[FileRecord] = []
+        self._known: dict[str, FileRecord] = {}
+        self._roots: list[Path] = []
+        self._folders: dict[str, _Status] = {}
+        self._search_again = 0.0
+        self._settled: dict[str, tuple[object, ...]] = {}
         self._found: dict[str, Path] = {}
+        self._held_back: set[str] = set()
         self._out_of_reach: set[str] = set()
         self._read_roots: list[Path] = []
         self._has_unread_files = False
@@ -56,52 +71,89 @@ class Follower:
         self._failing_since: dict[str, float] = {}
         self._refused: dict[str, tuple[StoreError, float]] = {}
 
-    def poll(self) -> None:
+    def poll(self, thorough: bool = True) -> None:
         """Read whatever is new. A file that cannot be read is reported, and the rest still load.
 
         If the store refuses a file, `StoreError` is raised once the others have had their turn.
+        Unless `thorough`, only the files and folders whose size or date has changed are looked at.
         """
-        records = list_files(self._store, self._project.id)
-        known = {record.path: record for record in records if not has_no_file(record)}
-        roots = followed(self._store, self._project)
-        found = self._found = self._find(roots)
-        self._has_unread_files = not found.keys() <= known.keys()
-        refused, self._refused = self._refused, {}
-        for path in stepping("files", list(found | known)):
-            record = known.get(path) or FileRecord(self._project.id, path)
-            if record.removed:
-                continue
+        roots = self._catch_up_with_store(thorough)
+        if thorough or roots != self._read_roots or self._folders_have_changed():
+            self._search(roots)
+        found, refused, self._refused = self._found, self._refused, {}
+        due = [
+            path
+            for path in found | self._known
+            if thorough or self._settled.get(path) != self._signature(path)
+        ]
+        for path in stepping("files", due):
+            record = self._known.get(path) or FileRecord(self._project.id, path)
             if path in refused and time.monotonic() < refused[path][1]:
                 self._refused[path] = refused[path]
                 continue
+            signature = self._signature(path)
+            self._settled.pop(path, None)
             try:
-                self._update(record, found.get(path), roots)
+                if record.removed or self._update(record, found.get(path), roots):
+                    self._settled[path] = signature
             except StoreBusy:
                 raise
             except StoreError as error:
                 again = time.monotonic() + _PATIENCE * self._settle_seconds
                 # Without its traceback, which holds the file's records.
                 self._refused[path] = (StoreError(str(error)), again)
-        self._read_roots, self._has_unread_files = roots, False
+        self._read_roots, self._has_unread_files, self.unread_bytes = roots, False, 0
         if self._refused:
             raise next(iter(self._refused.values()))[0]
+
+    def _catch_up_with_store(self, thorough: bool) -> list[Path]:
+        """Returns the paths to follow."""
+        now = find_project(self._store, self._project.name)
+        if thorough or now != self._listed:
+            self._records = list_files(
+                self._store, self._project.id, () if thorough else self._records
+            )
+            self._known = {r.path: r for r in self._records if not has_no_file(r)}
+            self._roots, self._listed = followed(self._store, self._project), now
+        return self._roots
+
+    def _search(self, roots: list[Path]) -> None:
+        """A root with no files stands for itself, since looking at it says why."""
+        allowed, folders = list(filter(self._may_read, roots)), [root.parent for root in roots]
+        started = time.time()
+        below = find_files(allowed, folders)
+        paths = [path for root, files in below.items() for path in files or [root]]
+        paths += [root for root in roots if root not in allowed]
+        named = set(roots)
+        found = {storable(str(p)): p for p in paths if p in named or not self._is_own_store(p)}
+        for path in found.keys() ^ self._found.keys():
+            self._settled.pop(path, None)
+        self._found, unread = found, found.keys() - self._known.keys()
+        self._has_unread_files = bool(unread)
+        self.unread_bytes = sum(_status(path)[0] for path in unread)
+        self._folders = {str(folder): _status(str(folder)) for folder in folders}
+        # A file that came during the search, or within one tick of a coarse clock, moves no date.
+        is_recent = any(
+            abs(status[1] - started) < _TICK_SECONDS for status in self._folders.values()
+        )
+        self._search_again = time.monotonic() + _SEARCH_SECONDS * (not is_recent)
+
+    def _folders_have_changed(self) -> bool:
+        changed = (_status(folder) != status for folder, status in self._folders.items())
+        return time.monotonic() >= self._search_again or any(changed)
+
+    def _signature(self, path: str) -> tuple[object, ...]:
+        record = self._known.get(path)
+        if record is None or record.progress.get("size"):
+            return record and record.revision, _status(path)
+        return record.revision, _status(path), _status(f"{path}-wal")
 
     def has_read(self, roots: list[Path]) -> bool:
         """Whether every file that was found below these paths has been looked at."""
         return roots == self._read_roots and not self._has_unread_files
 
-    def _find(self, roots: list[Path]) -> dict[str, Path]:
-        """A root with no files stands for itself, since looking at it says why."""
-        allowed = list(filter(self._may_read, roots))
-        paths = [path for root, files in find_files(allowed).items() for path in files or [root]]
-        paths += [root for root in roots if root not in allowed]
-        return {
-            storable(str(path)): path
-            for path in paths
-            if path in roots or not self._is_own_store(path)
-        }
-
-    def _update(self, record: FileRecord, found: Path | None, roots: list[Path]) -> None:
+    def _update(self, record: FileRecord, found: Path | None, roots: list[Path]) -> bool:
+        """Returns whether there is nothing more to do until the file or its record changes."""
         if found is not None and str(found) != record.path:
             message = f"{record.path}: its name is not valid UTF-8. Rename it."
             change: Change | None = Change(replace(record, error=message, gone=False))
@@ -117,6 +169,9 @@ class Follower:
         if error and error != self._reported.get(record.path):
             self._report(error)
         self._reported[record.path] = record.error
+        progress = record.progress
+        is_owed = progress.get("waiting") or progress.get("unchecked") or not progress.get("stamp")
+        return record.gone or not (is_owed or record.path in self._held_back)
 
     def _save(self, record: FileRecord, change: Change) -> FileRecord | None:
         try:
@@ -129,6 +184,7 @@ class Follower:
 
     def _look(self, record: FileRecord, wanted: bool) -> Change | None:
         path = Path(record.path)
+        self._held_back.discard(record.path)
         if not self._may_read(path):
             outside = f"{path}: it lies outside the paths that this shared server was given."
             # What the operator imported from elsewhere stays on show, and is no longer followed.
@@ -195,7 +251,10 @@ class Follower:
         # Half of a file that is being written often looks like no format at all.
         now = time.monotonic()
         lasted = now - self._failing_since.setdefault(record.path, now)
-        return change if still or lasted >= _PATIENCE * self._settle_seconds else None
+        if still or lasted >= _PATIENCE * self._settle_seconds:
+            return change
+        self._held_back.add(record.path)
+        return None
 
     def _change(self, record: FileRecord, stamp: list[int], still: bool, check_all: bool) -> Change:
         if not record.progress.get("damaged"):
@@ -210,6 +269,14 @@ class Follower:
             self._stamps[path] = (stamp, now)
         # Another machine's clock may be off, so a file's own time counts only when long past.
         return now - self._stamps[path][1] >= self._settle_seconds or time.time() - modified > 60
+
+
+def _status(path: str) -> _Status:
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except OSError as error:
+        return 0, 0.0, 0, error.errno or 0
+    return status.st_size, status.st_mtime, status.st_ctime_ns, status.st_ino
 
 
 def _failed(record: FileRecord, stamp: list[int] | None, error: Exception) -> Change:

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from db.decoding.settings import NAMES, OWN_ENDING, SYNTAX
 from db.decoding.table import Problem, Table
 
-Kind = Literal["runs", "battles", "agent", "scores", "checkpoints", "settings"]
+#: What a format holds, such as "runs" or "battles". Each package in `rlboard.kinds` lists its own.
+Kind = str
 
 
 @dataclass(frozen=True, eq=False)

@@ -49,11 +49,12 @@ class Found:
     failures: tuple[str, ...]
 
 
-def find_files(roots: Sequence[Path]) -> dict[Path, list[Path]]:
+def find_files(roots: Sequence[Path], folders: list[Path] | None = None) -> dict[Path, list[Path]]:
     """For each root, itself or the files below it that may hold data. Hidden ones are passed over.
 
     Files of hyperparameters come last. A folder that cannot be listed stands for its files. A link
     such as `latest -> run_3` is followed only if what it leads to is not found by its own name.
+    `folders` gains those that were searched.
     """
     found: dict[Path, list[Path]] = {root: [] for root in roots}
     seen: set[str] = set()
@@ -65,7 +66,7 @@ def find_files(roots: Sequence[Path]) -> dict[Path, list[Path]]:
             if path == root:
                 del found[root]
         elif os.path.isdir(path):
-            files, links = _below(path, real, seen)
+            files, links = _below(path, real, seen, [] if folders is None else folders)
             found[root] += files
             waiting.extend((root, link) for link in links)
         else:
@@ -78,9 +79,12 @@ def find_files(roots: Sequence[Path]) -> dict[Path, list[Path]]:
     return found
 
 
-def _below(folder: Path, real: str, seen: set[str]) -> tuple[list[Path], list[Path]]:
+def _below(
+    folder: Path, real: str, seen: set[str], folders: list[Path]
+) -> tuple[list[Path], list[Path]]:
     """The files and the links. `seen` gains the real path of each file and folder."""
     seen.add(real)
+    folders.append(folder)
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except FileNotFoundError:
@@ -105,7 +109,7 @@ def _below(folder: Path, real: str, seen: set[str]) -> tuple[list[Path], list[Pa
             (links if is_link else inner).append(folder / name)
     for subfolder in inner:
         if (inner_real := f"{real}{os.sep}{subfolder.name}") not in seen:
-            more_files, more_links = _below(subfolder, inner_real, seen)
+            more_files, more_links = _below(subfolder, inner_real, seen, folders)
             files += more_files
             links += more_links
     return files, links

@@ -1,9 +1,7 @@
 """Decoded tables as Arrow blobs: a row per point would load some forty times slower."""
 
 import json
-import threading
 import zlib
-from collections import OrderedDict
 from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
@@ -20,12 +18,11 @@ from db.store.schema import chunks, files
 _FULL = 50_000  # Records in a chunk that is no longer merged with its neighbours.
 _LARGEST_BYTES = 64 << 20
 _MOST_SMALL = 32
-_OVERHEAD = 2000  # Bytes that a loaded chunk takes besides its cells.
 _ORDER = (chunks.c.generation, chunks.c.id)
 
 
 #: By id and size. A chunk never changes, but a restored backup can use its id again.
-_Loaded = dict[tuple[int, int], Table]
+_Chunks = dict[tuple[int, int], Table]
 
 
 class Chunk(NamedTuple):
@@ -34,38 +31,23 @@ class Chunk(NamedTuple):
     records: int
 
 
-class Recent:
-    """The chunks last loaded of each file, so that a file that grew loads only its new ones."""
+class Loaded:
+    """The chunks of one load. Given those of the last, a file that grew loads only its new ones."""
 
-    def __init__(self, most_bytes: int = 256 << 20) -> None:
-        self.bytes = 0
-        self._files: OrderedDict[int, tuple[_Loaded, int]] = OrderedDict()
-        self._most_bytes, self._lock = most_bytes, threading.Lock()
+    def __init__(self, last: _Chunks | None) -> None:
+        self.now: _Chunks = {}
+        self._last = last or {}
 
-    def load(
-        self, connection: Connection, file_id: int, which: ColumnElement[bool], path: Path
-    ) -> Table:
+    def load(self, connection: Connection, which: ColumnElement[bool], path: Path) -> Table:
         listing = select(chunks.c.id, func.length(chunks.c.data)).where(which).order_by(*_ORDER)
         keys = [(number, size) for number, size in connection.execute(listing)]
-        kept, _ = self._files.get(file_id, ({}, 0))
-        found = {key[0]: kept[key] for key in keys if key in kept}
+        found = {key[0]: self._last[key] for key in keys if key in self._last}
         if new := [number for number, _ in keys if number not in found]:
             found |= _unpacked(connection, which & (chunks.c.id >= min(new)), path)
         if any(number not in found for number, _ in keys):  # They were merged in the meantime.
             return _load(connection, which, path)
-        self._keep(file_id, {key: found[key[0]] for key in keys})
+        self.now |= {key: found[key[0]] for key in keys}
         return concatenate([found[number] for number, _ in keys] or [Table(path)])
-
-    def _keep(self, file_id: int, tables: _Loaded) -> None:
-        """In place of the file's earlier chunks, some of which have been merged or rewritten."""
-        size = sum(table.cells.get_total_buffer_size() + _OVERHEAD for table in tables.values())
-        with self._lock:
-            self.bytes -= self._files.pop(file_id, ({}, 0))[1]
-            if size <= self._most_bytes:
-                self._files[file_id] = (tables, size)
-                self.bytes += size
-            while self.bytes > self._most_bytes:
-                self.bytes -= self._files.popitem(last=False)[1][1]
 
 
 def add(connection: Connection, file_id: int, generation: int, table: Table, tail: bool) -> None:
@@ -106,7 +88,7 @@ def load(
     file_id: int,
     path: Path,
     only: range | None = None,
-    recent: Recent | None = None,
+    loaded: Loaded | None = None,
     without: Collection[int] = (),
 ) -> Table:
     """The records that count, or those of some generations."""
@@ -117,9 +99,7 @@ def load(
     which = (chunks.c.file_id == file_id) & wanted
     if without:
         which &= chunks.c.id.not_in(without)
-    return (
-        recent.load(connection, file_id, which, path) if recent else _load(connection, which, path)
-    )
+    return loaded.load(connection, which, path) if loaded else _load(connection, which, path)
 
 
 def count_records(connection: Connection, file_id: int) -> int:

@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from db.store.schema import files, projects
 
 #: The key of a mapping that gives columns other names.
 RENAMES = "renames"
+_MOST_BY_ID = 900
 
 
 @dataclass(frozen=True)
@@ -68,13 +70,24 @@ class Change:
     set_aside: tuple[int, ...] = ()
 
 
-def list_files(store: Engine, project_id: int) -> list[FileRecord]:
-    query = select(files).where(files.c.project_id == project_id).order_by(files.c.path)
+def list_files(
+    store: Engine, project_id: int, known: Sequence[FileRecord] = ()
+) -> list[FileRecord]:
+    """In order of path. Those `known` that have not changed are not loaded again."""
+    query = select(files).where(files.c.project_id == project_id)
+    same = {(record.id, record.revision): record for record in known}
+    records: list[FileRecord] = []
     with reading(store) as connection:
+        if same:
+            now = connection.execute(query.with_only_columns(files.c.id, files.c.revision)).all()
+            if len(changed := [key[0] for key in now if key not in same]) < _MOST_BY_ID:
+                records = [same[key] for key in map(tuple, now) if key in same]
+                query = query.where(files.c.id.in_(changed))
         try:
-            return [FileRecord(**row) for row in connection.execute(query).mappings()]
+            records += (FileRecord(**row) for row in connection.execute(query).mappings())
         except json.JSONDecodeError as error:
             raise damaged(store, "its list of files cannot be read") from error
+    return sorted(records, key=attrgetter("path"))
 
 
 def load_generations(store: Engine, record: FileRecord, which: range) -> Table:
@@ -88,12 +101,12 @@ def storable(text: str) -> str:
 
 
 def load_tables(
-    store: Engine, records: Sequence[FileRecord], recent: chunks.Recent | None = None
+    store: Engine, records: Sequence[FileRecord], loaded: chunks.Loaded | None = None
 ) -> tuple[Table, ...]:
     """A damaged copy is marked as such, so that whoever follows its file reads that again."""
     try:
         with reading(store) as connection:
-            return tuple(load_table(connection, record, recent) for record in records)
+            return tuple(load_table(connection, record, loaded) for record in records)
     except DamagedCopy as error:
         with suppress(StoreError):  # A store that takes no mark would take no new copy either.
             _mark_damaged(store, records[0].project_id, error)
@@ -115,9 +128,9 @@ def _mark_damaged(store: Engine, project_id: int, error: DamagedCopy) -> None:
 
 
 def load_table(
-    connection: Connection, record: FileRecord, recent: chunks.Recent | None = None
+    connection: Connection, record: FileRecord, loaded: chunks.Loaded | None = None
 ) -> Table:
-    table = chunks.load(connection, record.id, Path(record.path), recent=recent)
+    table = chunks.load(connection, record.id, Path(record.path), loaded=loaded)
     if note := record.progress.get("mended"):
         table = replace(table, notes=(*table.notes, note))
     renames = (record.mapping or {}).get(RENAMES)

@@ -73,6 +73,17 @@ chunks = Table(
     sqlite_autoincrement=True,
 )
 
+#: It can be emptied at any time. See `db.store.derived`.
+derived = Table(
+    "rlboard_derived",
+    metadata,
+    Column("file_id", ForeignKey(files.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("name", Text, primary_key=True),
+    Column("stamp", Text, nullable=False),
+    Column("checksum", BigInteger, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
 #: The idempotency keys of posted batches, and the hashes of uploads.
 batches = Table(
     "rlboard_batches",

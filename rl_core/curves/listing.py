@@ -1,14 +1,15 @@
 """All runs at a glance: each one's summary, how long it took, and whether it has ended."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from statistics import mode
 
 import numpy as np
 import pandas as pd
 
-from rl_core.curves.run import Run, Series
+from rl_core.curves.run import Labels, Run, Series
 from rl_core.curves.summary import RunSummary
 from rl_core.curves.wording import finding_name, title, unit
 from rl_core.typing import FloatArray
@@ -42,7 +43,7 @@ def by_wall_time(run: Run, summary: RunSummary, unit: str) -> tuple[Run, RunSumm
         run,
         x_name=f"{unit} elapsed",
         metrics={name: Series(when(s.x), s.y) for name, s in run.metrics.items()},
-        labels={name: replace(labels, x=when(labels.x)) for name, labels in run.labels.items()},
+        labels={name: Labels(when(c.x), c.codes, c.names) for name, c in run.labels.items()},
     )
     findings = tuple(
         found if found.at is None else replace(found, at=float(when(np.array(found.at))))
@@ -114,7 +115,7 @@ class RunRow:
     def name(self) -> str:
         return self.summary.name
 
-    @property
+    @cached_property
     def is_troubled(self) -> bool:
         serious = any(finding.severity != "info" for finding in self.summary.findings)
         return serious or self.summary.verdict in WORST_FIRST[:2]
@@ -179,13 +180,9 @@ def run_row(run: Run, summary: RunSummary) -> RunRow:
     return RunRow(summary, sparkline, dict(run.config), splits, has_times, size, has_finished(run))
 
 
-def worst_first(rows: Sequence[RunRow]) -> tuple[RunRow, ...]:
-    """Healthy runs stay in order of name, so the list does not reshuffle as verdicts change."""
-
-    def rank(row: RunRow) -> int:
-        return min(WORST_FIRST.index(row.summary.verdict), 2) if row.is_troubled else 3
-
-    return tuple(sorted(rows, key=rank))
+def urgency(row: RunRow) -> int:
+    """Healthy runs all get the same, so that a list does not reshuffle as verdicts change."""
+    return min(WORST_FIRST.index(row.summary.verdict), 2) if row.is_troubled else 3
 
 
 def _sortable(values: list[str | None]) -> "pd.Series[float] | pd.Series[str]":

@@ -1,22 +1,47 @@
-"""A question is a small frozen dataclass that knows how to answer itself beside the data."""
+"""A project, which is the one way to open data, and the questions that can be asked of it."""
 
+import hashlib
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, Protocol, TypeVar, get_args, get_origin
+from pathlib import Path
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Generic,
+    Protocol,
+    TypeAlias,
+    TypeVar,
+    get_args,
+    get_origin,
+)
 
-from pydantic import TypeAdapter
-
-from db.decoding.table import Table
-from db.readers.dataset import Dataset, Kind
+from db.decoding.table import Table, from_frame
+from db.errors import NotFound
+from db.readers.dataset import Dataset, Format, Kind
+from db.readers.files import read_paths, single
+from rlboard.engine.cache import Cache, at_once
+from rlboard.engine.workers import ANSWERING, working
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from db.store.alerts import AlertHistory
     from db.store.files import FileRecord
 
 R = TypeVar("R")
 T = TypeVar("T")
+
+Location = str | os.PathLike[str]
+#: What the Python functions take for data: a data frame, a path, or several paths.
+Logs: TypeAlias = "pd.DataFrame | Location | Iterable[Location]"
+
+#: By a database's home, how often a change came to light after its version was last seen to move.
+_corrections: Counter[str] = Counter()
 
 
 @dataclass(frozen=True)
@@ -38,38 +63,165 @@ class Entry:
     arrival: int = 0
 
 
-class Project(Protocol):
-    """What a question may look at."""
+class Project:
+    """Datasets at one moment. These are in memory; a `StoredProject` loads them from the store."""
+
+    def __init__(
+        self,
+        name: str,
+        datasets: Mapping[Entry, Dataset],
+        cache: Cache | None = None,
+        scope: Hashable = None,
+        failures: Sequence[str] = (),
+    ) -> None:
+        """`scope` tells its results from those of other projects in the same `cache`."""
+        self.name, self.cache = name, cache or Cache()
+        #: Why each file that was named or found is not among its datasets.
+        self.failures = list(failures)
+        #: False while some of its files have yet to be read.
+        self.complete = True
+        self._datasets, self._scope = datasets, scope
+        self._list(datasets)
+        #: What changes with the list of files, and with the history of findings.
+        self._listing = self._revision = ""
+        self._versions: dict[Question[Any], str] = {}
 
     def entries(self, kind: Kind) -> Sequence[Entry]:
-        """In order of name."""
+        return self._of_kind.get(kind, ())
+
+    def find(self, kind: Kind, name: str) -> Entry | None:
+        return self._by_name.get((kind, name))
 
     def entry(self, kind: Kind, name: str) -> Entry:
-        """Raises `InputError` if there is none."""
+        if entry := self.find(kind, name):
+            return entry
+        raise NotFound(f"The project {self.name} holds nothing called {name!r}.")
 
     def dataset(self, entry: Entry) -> Dataset:
         """Its decoded tables. Ask inside `remember`, so that they are loaded only on a change."""
+        return self._datasets[entry]
+
+    def datasets(self, kind: Kind) -> list[Dataset]:
+        return [self.dataset(entry) for entry in self.entries(kind)]
 
     def sizes(self, entry: Entry) -> Sequence[int]:
         """How many records each of its tables has, without loading them."""
+        return [len(table) for table in self._datasets[entry].tables]
+
+    def files(self) -> Sequence["FileRecord"]:
+        """What the store knows of each file, those that could not be read included."""
+        return ()
+
+    def table(self, record: "FileRecord") -> Table:
+        """One stored file's records, whether or not a format matched it."""
+        raise NotFound(f"The project {self.name} has no stored files.")
+
+    def history(self) -> "AlertHistory":
+        """That of its findings, for a question that sets `reads_history`."""
+        from db.store.alerts import AlertHistory
+
+        return AlertHistory()
 
     def remember(self, key: Hashable, entries: Sequence[Entry], compute: Callable[[], T]) -> T:
         """`compute()`, shared by all viewers and repeated only when one of `entries` changes."""
 
+        def work() -> T:
+            with working(self.name, ANSWERING):
+                return compute()
+
+        lane = (self._scope, entries[0].kind if entries else None)
+        return self.cache.get(self._key(key, entries), _version(entries), work, lane)
+
     def carry(self, key: Hashable, entry: Entry, step: Callable[[T | None], T]) -> T:
         """As `remember`, but `step` is given its last result, if there is one, to build on."""
 
+        def compute() -> T:
+            kept = self.cache.peek(self._key(key, [entry]))
+            return step(kept.value if kept else None)
+
+        return self.remember(key, [entry], compute)
+
+    def forget(self, key: Hashable, entry: Entry) -> None:
+        self.cache.forget(self._key(key, [entry]))
+
+    def derived(
+        self,
+        entry: Entry,
+        name: str,
+        kind: type[T],
+        compute: Callable[[], T],
+        blobs: Callable[[], Mapping[str, bytes]] = dict,
+    ) -> T:
+        """As `remember`, and a store also keeps it, as JSON, together with the `blobs`."""
+        return self.remember(("derived", name), [entry], compute)
+
+    def load_blob(self, entry: Entry, name: str) -> bytes | None:
+        """None unless it was saved from the same data, by the same readers and options."""
+        return None
+
+    def save_blobs(self, entry: Entry, blobs: Mapping[str, bytes]) -> None:
+        """They may be thrown away at any time."""
+
     def ask(self, question: "Question[T]") -> T:
-        """The answer to another question, from the same cache as the pages use."""
+        """Raises `ValueError` or `StoreError`, worded for the user, if there is no answer."""
+        return self.cache.get(*self.recipe(question)) if question.kept else self._answer(question)
 
-    def table(self, record: "FileRecord") -> Table:
-        """One file's decoded records, whether or not a format matched it."""
+    def recipe(self, question: "Question[T]") -> tuple[Hashable, str, Callable[[], T], Hashable]:
+        """The arguments of `Cache.get` for an answer."""
+        if (version := self._versions.get(question)) is None:
+            entries = (entry for of_kind in self._of_kind.values() for entry in of_kind)
+            version = digest(*_version(filter(question.reads, entries)))
+            version += "" if question.kind else f".{self._listing}.{self.complete}"
+            version += f".{self._revision}" if question.reads_history else ""
+            if len(self._versions) < 2000:
+                self._versions[question] = version
+        version += "" if question.waits else f".{self.cache.workers.finished}"
+        lane = (self._scope, question.kind, "questions")
+        return (self._scope, question), version, lambda: self._answer(question), lane
 
-    def files(self) -> Sequence["FileRecord"]:
-        """Every file of the project, those that could not be read included."""
+    def _answer(self, question: "Question[T]") -> T:
+        with working(self.name, ANSWERING), at_once(not question.waits):
+            return question.answer(self)
 
-    def ledger(self) -> "AlertHistory":
-        """The history of its findings, for a question that sets `reads_ledger`."""
+    def _key(self, key: Hashable, entries: Sequence[Entry]) -> Hashable:
+        return self._scope, key, *(entry.home for entry in entries)
+
+    def _list(self, entries: Iterable[Entry]) -> None:
+        self._by_name: dict[tuple[Kind, str], Entry] = {}
+        self._of_kind: dict[Kind, list[Entry]] = {}
+        for entry in entries:
+            self._by_name[entry.kind, entry.name] = entry
+            self._of_kind.setdefault(entry.kind, []).append(entry)
+
+
+def open_data(logs: Logs, kind: Kind, *columns: str | None, force: Format | None = None) -> Project:
+    """The datasets of one kind, in memory. `read_paths` says what `columns` and `force` do."""
+    if hasattr(logs, "columns"):
+        datasets, failures = [single(from_frame(logs), kind, force)], []  # type: ignore[arg-type]
+    else:
+        paths = [logs] if isinstance(logs, str | os.PathLike) else logs
+        found = read_paths([Path(path) for path in paths], kind, force, list(filter(None, columns)))
+        datasets, failures = list(found.datasets), list(found.failures)
+    entries = {Entry(d.name, kind, d.format.name, str(d.home), "", 0.0): d for d in datasets}
+    return Project("in memory", entries, failures=failures)
+
+
+def outdate(entry: Entry) -> None:
+    """Every answer that read it, in any project, is worked out again when next asked for."""
+    _corrections[entry.home] += 1
+
+
+def corrections() -> int:
+    return _corrections.copy().total()
+
+
+def digest(*parts: object) -> str:
+    text = "\n".join(map(str, parts))
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=8).hexdigest()
+
+
+def _version(entries: Iterable[Entry]) -> list[str]:
+    return [f"{e.name}:{e.version}:{_corrections.get(e.home)}" for e in entries]
 
 
 class Question(ABC, Generic[R]):
@@ -77,9 +229,11 @@ class Question(ABC, Generic[R]):
 
     #: The kind of data the answer depends on, or None for all of it.
     kind: ClassVar[Kind | None] = None
-    reads_ledger: ClassVar[bool] = False
+    reads_history: ClassVar[bool] = False
     #: False for a large answer that is wanted once, and would only fill the cache.
     kept: ClassVar[bool] = True
+    #: False if it answers `at_once` from what is ready, and again as more becomes so.
+    waits: ClassVar[bool] = True
 
     def reads(self, entry: Entry) -> bool:
         """Whether the answer depends on a dataset. Narrow it to save needless work."""
@@ -102,7 +256,7 @@ def result_type(question: type[Question[Any]]) -> Any:
 
 def to_json(value: Any, kind: Any = None) -> bytes:
     declared: Any = kind or type(value)
-    return _adapter(declared).dump_json(value)
+    return bytes(_adapter(declared).dump_json(value))
 
 
 def from_json(kind: Any, text: bytes | str) -> Any:
@@ -110,7 +264,9 @@ def from_json(kind: Any, text: bytes | str) -> Any:
 
 
 @cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
+def _adapter(kind: Any) -> Any:
+    from pydantic import TypeAdapter  # Commands that need no JSON start sooner without it.
+
     return TypeAdapter(kind)
 
 

@@ -1,19 +1,18 @@
 """Settings, from the environment or a `.env` file in the working folder."""
 
-import io
 import os
 import re
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from dotenv import dotenv_values
 from platformdirs import user_data_path
-from pydantic import BaseModel, Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, field_validator, model_validator
 from pydantic_core import PydanticCustomError
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from db.decoding.conventions import Conventions, Decimal
 from db.decoding.disk import read_bytes
-from db.decoding.encoding import to_utf8
+from db.decoding.encoding import encoding_of
 from db.decoding.limits import SETTINGS_BYTES, check_size
 from db.errors import InputError
 
@@ -22,7 +21,9 @@ def data_folder() -> Path:
     return user_data_path("rlboard", appauthor=False)
 
 
-class Settings(BaseModel, frozen=True):
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(frozen=True, extra="ignore", validate_default=False)
+
     store: str = Field(
         alias="RLBOARD_STORE", default_factory=lambda: str(data_folder() / "store.db"), repr=False
     )
@@ -39,6 +40,7 @@ class Settings(BaseModel, frozen=True):
     webhook_url: str | None = Field(alias="RLBOARD_WEBHOOK_URL", default=None, repr=False)
     public_url: str | None = Field(alias="RLBOARD_PUBLIC_URL", default=None)
     quiet_minutes: float = Field(alias="RLBOARD_QUIET_MINUTES", default=10, gt=0, le=1440)
+    cache_megabytes: int = Field(alias="RLBOARD_CACHE_MB", default=1024, ge=16)
     keep_tool_content: bool = Field(alias="RLBOARD_KEEP_TOOL_CONTENT", default=False)
     rl_enabled: bool = Field(alias="RL_ENABLED", default=True)
     rl_keywords: str | None = Field(alias="RL_KEYWORDS", default=None)
@@ -47,6 +49,12 @@ class Settings(BaseModel, frozen=True):
     day_first: bool | None = Field(alias="RLBOARD_DAY_FIRST", default=None)
     encoding: str | None = Field(alias="RLBOARD_ENCODING", default=None)
     sheet: str | None = Field(alias="RLBOARD_SHEET", default=None)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_blanks(cls, given: dict[str, Any]) -> dict[str, Any]:
+        trimmed = {name: v.strip() if isinstance(v, str) else v for name, v in given.items()}
+        return {name: value for name, value in trimmed.items() if value not in ("", None)}
 
     @field_validator("decimal", "rl_reward", mode="before")
     @classmethod
@@ -76,19 +84,15 @@ class Settings(BaseModel, frozen=True):
 
 def load_settings(env_file: Path = Path(".env")) -> Settings:
     """The environment wins over the file. An empty value is the same as none."""
-    values = {name.upper(): value for name, value in _read(env_file).items()} | dict(os.environ)
-    given = {name: value.strip() for name, value in values.items() if value and value.strip()}
+    encoding = None
+    if env_file.is_file():
+        check_size(env_file, env_file.stat().st_size, SETTINGS_BYTES)
+        encoding = encoding_of(env_file, read_bytes(env_file))
     try:
-        return Settings.model_validate(given)
+        return Settings(_env_file=encoding and env_file, _env_file_encoding=encoding)  # type: ignore[call-arg]
     except ValidationError as error:
         name, cause = str(error.errors()[0]["loc"][0]), error.errors()[0]["msg"]
         where = "the environment" if name in os.environ else env_file
         raise InputError(f"{name} in {where} cannot be used. {cause}.") from None
-
-
-def _read(env_file: Path) -> dict[str, str | None]:
-    if not env_file.is_file():
-        return {}
-    check_size(env_file, env_file.stat().st_size, SETTINGS_BYTES)
-    text = to_utf8(env_file, read_bytes(env_file))[0].decode("utf-8-sig", "replace")
-    return dotenv_values(stream=io.StringIO(text, newline=None))
+    except UnicodeError as error:
+        raise InputError(f"{env_file}: it cannot be read ({error}). Save it as UTF-8.") from None

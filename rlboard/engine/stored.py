@@ -1,17 +1,20 @@
-"""One project at one moment, as questions see it."""
+"""A project in the store: its datasets at one moment, and the layer that is derived from them."""
 
-import hashlib
-import threading
-from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from dataclasses import dataclass, replace
+import time
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
+from operator import attrgetter
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from sqlalchemy import Engine
 
+from db.decoding.conventions import stated
 from db.decoding.table import Table
-from db.errors import NotFound
+from db.errors import StoreError
 from db.readers.dataset import (
     SETTINGS,
     Dataset,
@@ -23,143 +26,182 @@ from db.readers.dataset import (
     settings_of,
 )
 from db.readers.registry import format_named
+from db.store import derived
 from db.store.alerts import AlertHistory, load_history
-from db.store.chunks import Recent
+from db.store.chunks import Loaded
 from db.store.files import FileRecord, count_records, list_files, load_tables
 from db.store.projects import ProjectRecord
-from rlboard.engine.cache import Memo
-from rlboard.engine.project import Entry, Question
-from rlboard.engine.workers import ANSWERING, working
-
-# Changes to a dataset that came to light after its version was last seen to move.
-#
-# They are facts about a database, so all projects of the process share them.
-
-_by_home: Counter[str] = Counter()
-_lock = threading.Lock()
-
-
-def outdate(entry: Entry) -> None:
-    """Every answer that read it is worked out again when next asked for."""
-    with _lock:
-        _by_home[entry.home] += 1
-
-
-def corrections_to(entry: Entry) -> int:
-    return _by_home[entry.home]
-
-
-def all_corrections() -> int:
-    with _lock:
-        return _by_home.total()
-
+from rlboard.engine.cache import Cache, at_once
+from rlboard.engine.project import Entry, Project, digest, from_json, to_json
+from rlboard.layout import ROOT
 
 T = TypeVar("T")
 
-_MOST_VERSIONS = 2000
+#: A dataset that changed within this time is growing, so what is derived from it is saved later.
+SETTLE_SECONDS = 30.0
+
+#: What decides the datasets that some files form, and the names of those.
+_place = attrgetter("id", "format", "home", "label", "alias", "gone", "removed", "error")
 
 
 @dataclass(frozen=True)
-class _Stored:
-    """The files behind a `Dataset`."""
+class _Files:
+    """Those behind a `Dataset`."""
 
     tables: list[FileRecord]
     settings: list[FileRecord]
     has_copy: bool
 
 
-class StoredProject:
-    """Implements `ProjectData`. `databases` are datasets that are queried and never stored."""
+@dataclass
+class Growth:
+    """What one process has seen of a project's datasets growing."""
 
+    #: By home, when the dataset last changed after it had first been seen.
+    changed: dict[str, float] = field(default_factory=dict)
+    #: By home and name, the job that saves what was derived while it grew.
+    unsaved: dict[tuple[str, str], Callable[[], None]] = field(default_factory=dict)
+
+    def is_growing(self, home: str) -> bool:
+        return home in self.changed and time.monotonic() - self.changed[home] < SETTLE_SECONDS
+
+
+class StoredProject(Project):
     def __init__(
         self,
         store: Engine,
-        project: ProjectRecord,
-        memo: Memo,
+        record: ProjectRecord,
+        cache: Cache,
+        scope: Hashable = None,
         databases: Sequence[tuple[Entry, Dataset]] = (),
-        recent: Recent | None = None,
+        before: "StoredProject | None" = None,
     ) -> None:
-        self._store, self._project, self._memo = store, project, memo
-        self._recent = recent
-        self._versions: dict[Question[Any], str] = {}
-        self._files = list_files(store, project.id)
-        self._records = _by_dataset(self._files)
-        self._listing = _digest(
-            f"{r.path} {r.format} {r.error} {r.alias} {r.removed}" for r in self._files
+        """`databases` are queried and never stored. What is as it was `before` is not made anew."""
+        super().__init__(record.name, dict(databases), cache, (scope, record.id))
+        self._store, self._record, self._revision = store, record, str(record.revision)
+        before = before if before and before._record.id == record.id else None
+        self.growth: Growth = before.growth if before else Growth()
+        self._files: list[FileRecord] = list_files(
+            store, record.id, before._files if before else ()
         )
-        self._databases = dict(databases)
-        every = sorted([*self._records, *self._databases], key=lambda entry: entry.name)
-        self._entries = {(entry.kind, entry.name): entry for entry in every}
-
-    def entries(self, kind: Kind) -> Sequence[Entry]:
-        return [entry for entry in self._entries.values() if entry.kind == kind]
-
-    def entry(self, kind: Kind, name: str) -> Entry:
-        if (kind, name) not in self._entries:
-            raise NotFound(f"The project {self._project.name} holds nothing called {name!r}.")
-        return self._entries[kind, name]
+        self._stored: dict[Entry, _Files]
+        if before and list(map(_place, self._files)) == list(map(_place, before._files)):
+            newer = zip(before._files, self._files, strict=True)
+            grown = {new.id: new for old, new in newer if new is not old}
+            self._stored = dict(_grown(*pair, grown) for pair in before._stored.items())
+            self._listing = before._listing
+        else:
+            self._stored, self._listing = (
+                _by_dataset(self._files),
+                digest(*map(_place, self._files)),
+            )
+        self._list(sorted([*self._stored, *self._datasets], key=attrgetter("name")))
+        for key, last in before._by_name.items() if before else ():
+            if self._by_name.get(key, last).version != last.version:
+                self.growth.changed[last.home] = time.monotonic()
 
     def dataset(self, entry: Entry) -> Dataset:
-        if entry in self._databases:
-            return self._databases[entry]
-        stored = self._records[entry]
-        return Dataset(
-            format_named(entry.format),
-            Path(entry.home),
-            entry.name,
-            load_tables(self._store, stored.tables, self._recent),
-            load_tables(self._store, stored.settings),
-            stored.has_copy,
-        )
+        if (files := self._stored.get(entry)) is None:
+            return super().dataset(entry)
+        # Of a dataset that grows, the chunks stay in the cache, so that only new ones are loaded.
+        loaded = Loaded(None)
+        if self.growth.is_growing(entry.home):
+            kept = self.cache.peek(self._key("chunks", [entry]))
+            loaded = Loaded(kept.value if kept else None)
+        tables = load_tables(self._store, files.tables, loaded)
+        self.forget("chunks", entry)
+        if self.growth.is_growing(entry.home):
+            self.remember("chunks", [entry], lambda: loaded.now)
+        settings = load_tables(self._store, files.settings) if files.settings else ()
+        format, home = format_named(entry.format), Path(entry.home)
+        return Dataset(format, home, entry.name, tables, settings, files.has_copy)
 
     def sizes(self, entry: Entry) -> Sequence[int]:
-        if entry in self._databases:
-            return [len(table) for table in self._databases[entry].tables]
-        return count_records(self._store, self._records[entry].tables)
-
-    def remember(self, key: Hashable, entries: Sequence[Entry], compute: Callable[[], T]) -> T:
-        homes = tuple(entry.home for entry in entries)
-        return self._memo.get((self._project.id, key, homes), _version(entries), compute)
-
-    def carry(self, key: Hashable, entry: Entry, step: Callable[[T | None], T]) -> T:
-        def compute() -> T:
-            kept = self._memo.peek((self._project.id, key, (entry.home,)))
-            return step(kept.value if kept else None)
-
-        return self.remember(key, [entry], compute)
-
-    def ask(self, question: Question[T]) -> T:
-        return self._memo.get(*self.recipe(question)) if question.kept else self._answer(question)
-
-    def table(self, record: FileRecord) -> Table:
-        return load_tables(self._store, [replace(record, mapping=None)])[0]
+        files = self._stored.get(entry)
+        return count_records(self._store, files.tables) if files else super().sizes(entry)
 
     def files(self) -> Sequence[FileRecord]:
         return self._files
 
-    def ledger(self) -> AlertHistory:
-        return load_history(self._store, self._project)
+    def table(self, record: FileRecord) -> Table:
+        return load_tables(self._store, [replace(record, mapping=None)])[0]
 
-    def recipe(self, question: Question[T]) -> tuple[Hashable, str, Callable[[], T]]:
-        """The cache key of an answer, the version of the data behind it, and how to get it."""
-        return (self._project.id, question), self._version(question), lambda: self._answer(question)
+    def history(self) -> AlertHistory:
+        with at_once(False):
+            load = partial(load_history, self._store, self._record)
+            return self.cache.get((self._scope, "history"), self._revision, load)
 
-    def _answer(self, question: Question[T]) -> T:
-        with working(self._project.name, ANSWERING):
-            return question.answer(self)
+    def derived(
+        self,
+        entry: Entry,
+        name: str,
+        kind: type[T],
+        compute: Callable[[], T],
+        blobs: Callable[[], Mapping[str, bytes]] = dict,
+    ) -> T:
+        def save(value: T) -> None:
+            with suppress(ValueError, StoreError):  # Not all text is JSON. It is only a shortcut.
+                written = to_json(value, kind)
+                if from_json(kind, written) == value:  # A NaN would come back as None.
+                    self.save_blobs(entry, {name: written, **blobs()})
 
-    def _version(self, question: Question[Any]) -> str:
-        if (version := self._versions.get(question)) is None:
-            if len(self._versions) > _MOST_VERSIONS:
-                self._versions.clear()
-            version = _version(filter(question.reads, self._entries.values()))
-            version += "" if question.kind else f".{self._listing}"
-            version += f".{self._project.revision}" if question.reads_ledger else ""
-            self._versions[question] = version
-        return version
+        def load() -> T:
+            if (blob := self.load_blob(entry, name)) is not None:
+                return from_json(kind, blob)  # type: ignore[no-any-return]
+            value = compute()
+            if self.growth.is_growing(entry.home):
+                self.growth.unsaved[entry.home, name] = partial(save, value)
+            else:
+                self.growth.unsaved.pop((entry.home, name), None)
+                save(value)
+            return value
+
+        return super().derived(entry, name, kind, load if entry in self._stored else compute)
+
+    def save_settled(self) -> None:
+        """Have a worker save what was derived from datasets that have since stopped growing."""
+        for key in list(self.growth.unsaved):
+            if not self.growth.is_growing(key[0]) and (job := self.growth.unsaved.pop(key, None)):
+                self.cache.workers.submit((self._scope, "saving"), key, job, rests=True)
+
+    def load_blob(self, entry: Entry, name: str) -> bytes | None:
+        if entry not in self._stored:
+            return None
+        return derived.load(self._store, self._stored[entry].tables[0], self._stamp(entry), name)
+
+    def save_blobs(self, entry: Entry, blobs: Mapping[str, bytes]) -> None:
+        if entry in self._stored:
+            with suppress(StoreError):  # A store that is full or read-only still answers.
+                derived.save(self._store, self._stored[entry].tables, self._stamp(entry), blobs)
+
+    def _stamp(self, entry: Entry) -> str:
+        options = (stated().decimal, stated().day_first)
+        return digest(entry.name, entry.version, self._stored[entry].has_copy, options, _readers())
 
 
-def _by_dataset(files: Sequence[FileRecord]) -> dict[Entry, _Stored]:
+@cache
+def _readers() -> str:
+    """The version of the code that derives things: a number set by hand could be forgotten."""
+    folders = (*(ROOT / name for name in ("arena", "db", "rl_core")), Path(__file__).parents[1])
+    files = sorted(file for folder in folders for file in folder.rglob("*.py"))
+    return digest(*(file.read_text(encoding="utf-8") for file in files))
+
+
+def _grown(entry: Entry, files: _Files, grown: Mapping[int, FileRecord]) -> tuple[Entry, _Files]:
+    if not any(record.id in grown for record in (*files.tables, *files.settings)):
+        return entry, files
+    tables, settings = ([grown.get(r.id, r) for r in rs] for rs in (files.tables, files.settings))
+    version, modified = _version(tables + settings), max(record.modified for record in tables)
+    return replace(entry, version=version, modified=modified), _Files(
+        tables, settings, files.has_copy
+    )
+
+
+def _version(files: Sequence[FileRecord]) -> str:
+    return digest(*(f"{record.id}.{record.revision}" for record in files))
+
+
+def _by_dataset(files: Sequence[FileRecord]) -> dict[Entry, _Files]:
     settings = {Path(r.path): r for r in files if r.format == SETTINGS.name and not r.gone}
     groups: dict[tuple[Format, Path], list[FileRecord]] = defaultdict(list)
     # A file that appears later must not bring back part of a dataset that was removed.
@@ -180,7 +222,7 @@ def _by_dataset(files: Sequence[FileRecord]) -> dict[Entry, _Stored]:
         # A file taken out of a folder stops counting; a dataset that vanishes whole is kept.
         live = sorted([r for r in records if not r.gone] or records, key=lambda r: Path(r.path))
         beside = settings_of((Path(r.path) for r in live if format.kind == "runs"), settings)
-        version = _digest(f"{record.id}.{record.revision}" for record in live + beside)
+        version = _version(live + beside)
         modified = max(record.modified for record in live)
         name = names[format.kind][home]
         own = (str(records[0].label), labels[format.kind][home])
@@ -189,13 +231,5 @@ def _by_dataset(files: Sequence[FileRecord]) -> dict[Entry, _Stored]:
         entry = Entry(
             name, format.kind, format.name, str(home), version, modified, long_names, arrival
         )
-        datasets[entry] = _Stored(live, beside, has_copy=home in twice.values())
+        datasets[entry] = _Files(live, beside, has_copy=home in twice.values())
     return datasets
-
-
-def _version(entries: Iterable[Entry]) -> str:
-    return _digest(f"{entry.name}:{entry.version}:{corrections_to(entry)}" for entry in entries)
-
-
-def _digest(parts: Iterable[str]) -> str:
-    return hashlib.blake2b("\n".join(parts).encode(errors="replace"), digest_size=8).hexdigest()

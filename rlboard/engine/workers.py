@@ -1,8 +1,8 @@
-"""Background work: it gives way to pages that are being drawn, and says how far it is."""
+"""Background work: who does it, how it gives way to pages, and how far it is."""
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -105,3 +105,53 @@ def underway(project: str, only: str | None = None, longer_than: float = 1.0) ->
         ": ".join((f"{work.doing}, {now - work.started:.0f} s so far", *work.steps))
         for work in {work.doing: work for work in long}.values()
     ]
+
+
+class Workers:
+    """Does jobs in order, with a thread for each lane, so that a slow arena holds up no run."""
+
+    def __init__(self) -> None:
+        #: How many jobs have ended.
+        self.finished = 0
+        self._lanes: dict[Hashable, dict[Hashable, tuple[Callable[[], None], float, bool]]] = {}
+        self._changed = threading.Condition()
+
+    def submit(self, lane: Hashable, key: Hashable, job: Callable[[], None], rests: bool) -> None:
+        """It takes the place of a job with its key. If it `rests`, it takes half a core at most."""
+        with self._changed:
+            if lane not in self._lanes:
+                self._lanes[lane] = {}
+                threading.Thread(target=self._work, args=(lane,), daemon=True).start()
+            jobs = self._lanes[lane]
+            jobs[key] = (job, jobs[key][1] if key in jobs else time.monotonic(), rests)
+
+    def delay(self) -> float:
+        """For how many seconds the oldest job has waited or run."""
+        with self._changed:
+            firsts = [next(iter(jobs.values()))[1] for jobs in self._lanes.values() if jobs]
+        return time.monotonic() - min(firsts) if firsts else 0.0
+
+    def wait(self, seconds: float | None = None) -> None:
+        """Until there is no job."""
+        with self._changed:
+            self._changed.wait_for(lambda: not any(self._lanes.values()), seconds)
+
+    def _work(self, lane: Hashable) -> None:
+        be_background()
+        while True:
+            with self._changed:
+                if not (jobs := self._lanes[lane]):
+                    del self._lanes[lane]
+                    return
+                key, (job, _, rests) = next(iter(jobs.items()))
+            start = time.thread_time()
+            try:
+                job()
+            finally:
+                with self._changed:
+                    # One that took its place meanwhile goes to the back of the line.
+                    if (newer := jobs.pop(key))[0] is not job:
+                        jobs[key] = (newer[0], time.monotonic(), newer[2])
+                    self.finished += 1
+                    self._changed.notify_all()
+            time.sleep(rests * min(1.0, time.thread_time() - start))

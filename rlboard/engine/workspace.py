@@ -7,6 +7,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from sqlalchemy import Engine
@@ -19,7 +20,6 @@ from db.readers.agent_database import AGENT_DATABASE
 from db.readers.dataset import Dataset
 from db.readers.files import absolute
 from db.store.alerts import set_muted
-from db.store.chunks import Recent
 from db.store.connect import database_url, shown
 from db.store.files import storable
 from db.store.projects import (
@@ -30,19 +30,17 @@ from db.store.projects import (
     followed,
     list_projects,
 )
-from rlboard.engine.cache import Memo, give_back
-from rlboard.engine.project import Entry
-from rlboard.engine.sources import DirectSource, LiveSource
-from rlboard.engine.stored import StoredProject, all_corrections
+from rlboard.engine.cache import Cache, give_back
+from rlboard.engine.project import Entry, corrections, digest
+from rlboard.engine.sources import LocalSource
+from rlboard.engine.stored import StoredProject
 from rlboard.engine.workers import READING_FILES, be_background, working
-
-# Agent databases that are named by a setting, and so are not among a project's files.
 
 _RETRY_SECONDS = 15
 
 
 class WatchedDatabase:
-    """Its address may hold a password, so it is kept in memory and never in the store."""
+    """An agent's database that a setting names. Its address, a secret, is never stored."""
 
     def __init__(self, address: str, name: str, optional: bool = False) -> None:
         """An `optional` database is listed only once it has an agent's tables."""
@@ -91,6 +89,7 @@ class Workspace:
         settle_seconds: float = 0.5,
         report: Callable[[str], None] = log.warning,
         may_read: Callable[[Path], bool] = lambda _: True,
+        cache: Cache | None = None,
     ) -> None:
         self.store = store
         #: The demo's files are on one machine, so each process stores its own.
@@ -101,9 +100,11 @@ class Workspace:
         #: The projects whose files were last looked at.
         self.followed: list[ProjectRecord] = []
         self._settle_seconds, self._report = settle_seconds, report
-        self._memo = Memo()
-        self._recent: dict[Engine, Recent] = defaultdict(Recent)
-        self._live: dict[str, LiveSource] = {}
+        self.cache = cache or Cache()
+        self._sources: dict[str, LocalSource] = {}
+        #: Each project as it was last seen, with its version.
+        self._latest: dict[str, tuple[str, StoredProject]] = {}
+        self._seeing: dict[str, threading.Lock] = defaultdict(threading.Lock)
         self._followers: dict[int, Follower] = {}
         self._databases: dict[str, list[WatchedDatabase]] = {}
         self._opened: set[str] = set()
@@ -157,34 +158,37 @@ class Workspace:
             raise NotFound(f"There is no project called {name!r}.")
         return project
 
-    def source(self, name: str) -> DirectSource:
-        return DirectSource(lambda: self.snapshot(name), self._memo)
-
-    def live_source(self, name: str) -> LiveSource:
+    def source(self, name: str) -> LocalSource:
         """For open pages. `keep_answering` keeps it current."""
-        return self._live.setdefault(name, LiveSource(lambda: self.snapshot(name), self._memo))
+        return self._sources.setdefault(name, LocalSource(lambda: self.snapshot(name)))
 
     def keep_answering(self, stop: threading.Event) -> None:
         while not stop.is_set():
-            start = time.monotonic()
-            for source in self._live.copy().values():
-                source.catch_up()
+            start = time.thread_time()
+            is_watched = any([source.catch_up() for source in self._sources.copy().values()])  # noqa: C419
             # Pages are drawn in the pauses.
-            stop.wait(max(_ANSWER_SECONDS, min(0.75, 2 * (time.monotonic() - start))))
+            rest = max(_ANSWER_SECONDS, min(0.75, 3 * (time.thread_time() - start)))
+            stop.wait(rest if is_watched else _POLL_SECONDS)
 
     def is_loading(self, name: str) -> bool:
         """Whether some of the project's files or databases have yet to be looked at."""
-        if name in self._troubles:
-            return False
         try:
-            return not self.is_complete(name)
+            return name not in self._troubles and not self.is_complete(name)
         except (NotFound, StoreError):  # Asking it anything says why.
             return False
 
     def is_complete(self, name: str) -> bool:
         """Whether answers cover all of its data. Ask before the question, and not after."""
-        project = self.project(name)
-        roots, follower = followed(self.store_of(name), project), self._followers.get(project.id)
+        return self._is_complete(self.project(name))
+
+    def unread_bytes(self, name: str) -> int:
+        follower = self._followers.get(self.project(name).id)
+        return follower.unread_bytes if follower else 0
+
+    def _is_complete(self, project: ProjectRecord) -> bool:
+        name, follower = project.name, self._followers.get(project.id)
+        load = partial(followed, self.store_of(name), project)
+        roots = self.cache.get((self, project.id, "paths"), project.revision, load)
         has_read = follower.has_read(roots) if follower else not roots
         has_looked = name in self._polled or name not in self._databases
         return has_read and has_looked and name not in self._troubles
@@ -195,9 +199,10 @@ class Workspace:
 
     def mute(self, name: str, key: str, muted: bool) -> None:
         set_muted(self.store_of(name), self.project(name), key, muted)
-        self.live_source(name).forget()
+        self.source(name).forget()
 
-    def ingest(self, project: ProjectRecord) -> None:
+    def ingest(self, project: ProjectRecord, thorough: bool = True) -> None:
+        """Unless `thorough`, it trusts the dates of files and folders that were seen before."""
         with self._ingesting[project.id], working(project.name, READING_FILES):
             if project.id not in self._followers:
                 store = self.store_of(project.name)
@@ -207,11 +212,13 @@ class Workspace:
                 self._followers[project.id] = follower
             start = time.time()
             try:
-                self._followers[project.id].poll()
+                self._followers[project.id].poll(thorough)
             finally:
                 self.look_at_databases(project.name)
             self._polled[project.name] = start
             give_back(time.time() - start)
+        if latest := self._latest.get(project.name):
+            latest[1].save_settled()
 
     def look_at_databases(self, name: str, now: bool = False) -> None:
         for database in self._databases.get(name, ()):
@@ -239,7 +246,9 @@ class Workspace:
                 del self._troubles[name]
         for project in wanted:
             if project.name not in self._threads or not self._threads[project.name].is_alive():
-                thread = threading.Thread(target=self._follow, args=(project,), daemon=True)
+                thread = threading.Thread(
+                    target=self._follow, args=(project, not patience), daemon=True
+                )
                 self._threads[project.name] = thread
                 thread.start()
                 thread.join(patience)
@@ -247,10 +256,10 @@ class Workspace:
             p for p in wanted if p.name in self._polled and p.name not in self._troubles
         ]
 
-    def _follow(self, project: ProjectRecord) -> None:
+    def _follow(self, project: ProjectRecord, thorough: bool) -> None:
         be_background()
         with self._noting_trouble(project.name):
-            self.ingest(project)
+            self.ingest(project, thorough)
 
     @contextmanager
     def _noting_trouble(self, name: str | None) -> Iterator[None]:
@@ -267,17 +276,27 @@ class Workspace:
 
     def version(self, name: str) -> str:
         """Different whenever any of the project's data is."""
-        project, seen = self.project(name), self._seen(name)
-        self._opened.add(name)
-        parts = [project.id, project.revision, all_corrections(), *(e.version for e, _ in seen)]
-        return hashlib.sha256(str(parts).encode()).hexdigest()[:16]
+        return self._version(self.project(name), self._seen(name))
 
     def snapshot(self, name: str) -> StoredProject:
-        def take() -> StoredProject:
-            store, project = self.store_of(name), self.project(name)
-            return StoredProject(store, project, self._memo, self._seen(name), self._recent[store])
+        """The project as it is now."""
+        with self._seeing[name]:
+            # Files that are read between these lines are in it, and it does not yet say so.
+            complete = self._is_complete(self.project(name))
+            record, seen = self.project(name), self._seen(name)
+            version = f"{self._version(record, seen)}{complete}"
+            known, project = self._latest.get(name, (None, None))
+            if project is None or known != version:
+                project = StoredProject(
+                    self.store_of(name), record, self.cache, self, seen, project
+                )
+                project.complete = complete
+                self._latest[name] = (version, project)
+            return project
 
-        return self._memo.get(name, self.version(name), take)
+    def _version(self, project: ProjectRecord, seen: Sequence[tuple[Entry, Dataset]]) -> str:
+        self._opened.add(project.name)
+        return digest(project.id, project.revision, corrections(), *(e.version for e, _ in seen))
 
     def store_of(self, name: str) -> Engine:
         return self.demo_store if self.demo_store and name == DEMO_PROJECT else self.store
@@ -292,6 +311,6 @@ class Workspace:
 def _name_for(roots: Sequence[Path]) -> str:
     """The same paths, in any order, always open the same project."""
     ordered = sorted(set(roots))
-    digest = hashlib.sha256("\n".join(map(str, ordered)).encode(errors="replace")).hexdigest()
+    code = hashlib.sha256("\n".join(map(str, ordered)).encode(errors="replace")).hexdigest()
     more = f" +{len(ordered) - 1}" if len(ordered) > 1 else ""
-    return f"{ordered[0].name}{more} ({digest[:6]})"
+    return f"{ordered[0].name}{more} ({code[:6]})"

@@ -1,16 +1,163 @@
-"""Runs, arenas and agents, and their findings, in the one shape that all three share."""
+"""What a kind of data tells the rest of rlboard, and the shapes that all kinds share."""
 
 import hashlib
+import inspect
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
+import pkgutil
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple
 
+from pydantic import StringConstraints
+
+from db.ingest.posted import Batch
 from rl_core.curves.wording import finding_name
-from rl_core.finding import Finding, Severity
+from rl_core.finding import SEVERITIES, Finding, Severity
+from rlboard.engine.cache import NotReady
+from rlboard.engine.project import Entry, Project, Question
+from rlboard.kinds import KINDS
+from rlboard.render.section import Chapter
 
-#: The page that shows each kind of subject, and the key in its URL that selects one.
-SELECTORS = {"training": "run", "arena": "arena", "agent": "agent"}
+MOST_POSTED = 50_000
+
+Name = Annotated[
+    str,
+    StringConstraints(
+        strip_whitespace=True, min_length=1, max_length=255, pattern=r"^[^\x00-\x1f]*$"
+    ),
+]
+
+
+class Page(NamedTuple):
+    #: The script in `pages/`, which is also the URL.
+    name: str
+    icon: str
+
+
+class Remarks(NamedTuple):
+    """What reading a dataset assumed, and the records that it skipped: all, or the first."""
+
+    notes: Sequence[str]
+    skipped: Sequence[object]
+    total: int | None = None
+
+
+class Post(NamedTuple):
+    """`POST /api/v1/<route>`. Its body is a pydantic model, of which `batch` makes a `Batch`."""
+
+    route: str
+    body: type
+    batch: Callable[[Any], Batch]
+
+
+@dataclass
+class Reporting:
+    """What a report is asked for, and what its chapters add to its last pages."""
+
+    #: The `BuildReport` question.
+    asked: Any
+    left_out: list[str]
+    sources: list[Entry] = field(default_factory=list)
+
+    def answerable(self, project: Project, question: Question[Any]) -> bool:
+        """One dataset that cannot be read must not cost the whole report."""
+        try:
+            project.ask(question)
+        except ValueError as error:
+            self.left_out.append(str(error))
+            return False
+        return True
+
+
+def read_remarks(project: Project, entry: Entry) -> Remarks:
+    content = project.dataset(entry).read()
+    return Remarks(content.notes, content.skipped)
+
+
+@dataclass(frozen=True)
+class Kind:
+    """A package in `rlboard.kinds` has one as `KIND` in its module `kind`.
+
+    Its questions are found by themselves, and its commands are in `rlboard.cli.<package>`.
+    """
+
+    #: The first is its own, and names its part of the Overview.
+    pages: tuple[Page, ...]
+    #: The `kind` of each of its formats in `db.readers.registry`. The first is its main one.
+    formats: tuple[str, ...]
+    #: What a page with no data says, and an example of a command.
+    how: tuple[str, str]
+    #: The key in its page's URL that selects one of its subjects.
+    selector: str = ""
+    #: Its subjects with their findings. It gives None for what raised `NotReady`.
+    describe: Callable[[Project], Iterable["Described | None"]] = lambda _: ()
+    #: The subjects in a dataset, each with what tells it from the others there. By default, itself.
+    parts: Callable[[Project, Entry], Iterable["Named"]] = lambda _, entry: [Named.of(entry)]
+    remarks: Callable[[Project, Entry], Remarks] = read_remarks
+    chapter: Callable[[Project, Reporting], Chapter | None] = lambda *_: None
+    post: Post | None = None
+
+    @property
+    def page(self) -> str:
+        return self.pages[0].name
+
+
+@cache
+def every_kind() -> tuple[Kind, ...]:
+    return tuple(import_module(f"{__package__}.{name}.kind").KIND for name in KINDS)
+
+
+def kind_of(format_kind: str) -> Kind:
+    return next(kind for kind in every_kind() if format_kind in kind.formats)
+
+
+def every_question() -> list[type[Question[Any]]]:
+    """Each becomes a route of the API, so that every page works on another server's data."""
+    found = pkgutil.walk_packages([str(Path(__file__).parent)], f"{__package__}.")
+    return [
+        kind
+        for module in (import_module(each.name) for each in found)
+        for _, kind in inspect.getmembers(module, inspect.isclass)
+        if kind.__module__ == module.__name__
+        and issubclass(kind, Question)
+        and not inspect.isabstract(kind)
+    ]
+
+
+@dataclass(frozen=True)
+class Named:
+    """A source's name changes when a user renames it or a namesake arrives. Its id never does."""
+
+    name: str
+    id: str
+    #: The names that it can have had, each behind all its folders, such as `/logs/a/train`.
+    long_names: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, entry: Entry, name: str | None = None, part: str | None = None) -> "Named":
+        """A dataset, or the `part` of one that is called `name`."""
+        name = name or entry.name
+        # One database can be both the store and DATABASE_URL. Neither of those is ever renamed.
+        part = ("" if entry.long_names else name) if part is None else part
+        # A log's only run has the log's name, until a second run starts in the same file.
+        endings = dict.fromkeys((name.removeprefix(entry.name), ""))
+        long_names = tuple(long + ending for ending in endings for long in entry.long_names)
+        return cls(name, key_of(entry.kind, entry.home, part)[:12], long_names)
+
+    @property
+    def possible_names(self) -> list[str]:
+        parts = (name.split("/") for name in self.long_names)
+        return ["/".join(each[start:]) for each in parts for start in range(len(each))]
+
+
+def find_by_name(sources: Sequence[Named], name: str) -> Named | None:
+    """The source that has the name, or else the oldest that can have had it."""
+    having = next((source for source in sources if source.name == name), None)
+    return having or next((source for source in sources if name in source.possible_names), None)
 
 
 @dataclass(frozen=True)
@@ -31,6 +178,8 @@ class Located:
 
 @dataclass(frozen=True)
 class Subject:
+    """A run, an arena, an agent or the like, with its findings."""
+
     page: str
     name: str
     headline: str
@@ -46,9 +195,9 @@ class Subject:
     #: Stores before layout 0005 made keys from the name. A subject from then keeps those keys.
     legacy_name: str | None = None
 
-    @property
+    @cached_property
     def key(self) -> str:
-        return digest(*self._identity)
+        return key_of(*self._identity)
 
     @property
     def _identity(self) -> tuple[str, str]:
@@ -56,16 +205,73 @@ class Subject:
 
     @property
     def query(self) -> dict[str, str]:
-        key = SELECTORS[self.page]
+        key = _selector(self.page)
         return {key: self.name} | ({id_key(key): self.id} if self.id else {})
 
     def locate(self, finding: Finding, about: str = "", title: str = "", **view: str) -> Located:
         """`about` tells it from other findings of its kind. `view` adds to the page's query."""
         return Located(
-            *(digest(*self._identity, finding.kind, about), self.page, self.name),
+            *(key_of(*self._identity, finding.kind, about), self.page, self.name),
             *(finding.kind, title or finding_name(finding.kind), finding.severity),
             *(finding.message, finding.advice, self.query | view),
         )
+
+
+@dataclass(eq=False)
+class Described:
+    """What a kind says of one subject. Each finding comes with its arguments for `locate`."""
+
+    entry: Entry
+    named: Named
+    headline: str
+    size: float | None
+    findings: Sequence[tuple[Finding, Mapping[str, str]]] = ()
+    finished: bool = False
+    _subjects: dict[str | None, Subject] = field(default_factory=dict, init=False)
+
+    @classmethod
+    def unreadable(cls, entry: Entry, error: ValueError) -> "Described":
+        found = (Finding("unreadable", str(error)), {"title": "Cannot be read"})
+        return cls(entry, Named.of(entry), str(error), None, [found])
+
+    def subject(self, legacy_name: str | None = None) -> Subject:
+        if legacy_name not in self._subjects:
+            page, name, modified = (
+                kind_of(self.entry.kind).page,
+                self.named.name,
+                self.entry.modified,
+            )
+            subject = Subject(page, name, self.headline, self.size, modified, (), self.finished)
+            subject = replace(subject, id=self.named.id, legacy_name=legacy_name)
+            worst_first = sorted(self.findings, key=lambda pair: SEVERITIES.index(pair[0].severity))
+            located = (subject.locate(finding, **where) for finding, where in worst_first)
+            self._subjects[legacy_name] = replace(subject, findings=tuple(_distinct(located)))
+        return self._subjects[legacy_name]
+
+
+def _distinct(found: Iterable[Located]) -> Iterator[Located]:
+    """A tool can break twice. The worse of the two keeps the key."""
+    seen: Counter[str] = Counter()
+    for finding in found:
+        turn, seen[finding.key] = seen[finding.key], seen[finding.key] + 1
+        yield replace(finding, key=f"{finding.key}-{turn}") if turn else finding
+
+
+def each_dataset(
+    format_kind: str, describe: Callable[[Project, Entry], Described]
+) -> Callable[[Project], Iterator[Described | None]]:
+    """A `Kind.describe` for a kind in which each dataset is one subject."""
+
+    def every(project: Project) -> Iterator[Described | None]:
+        for entry in project.entries(format_kind):
+            try:
+                yield describe(project, entry)
+            except NotReady:
+                yield None
+            except ValueError as error:
+                yield Described.unreadable(entry, error)
+
+    return every
 
 
 def id_key(key: str) -> str:
@@ -75,9 +281,13 @@ def id_key(key: str) -> str:
 
 def source_id(finding: Mapping[str, Any]) -> str | None:
     """That of a stored finding's subject. One from before layout 0005 has none."""
-    found: str | None = finding["query"].get(id_key(SELECTORS[finding["page"]]))
+    found: str | None = finding["query"].get(id_key(_selector(finding["page"])))
     return found
 
 
-def digest(*parts: str) -> str:
+def key_of(*parts: str) -> str:
     return hashlib.sha256(json.dumps(parts).encode()).hexdigest()[:24]
+
+
+def _selector(page: str) -> str:
+    return next(kind.selector for kind in every_kind() if kind.page == page)

@@ -131,3 +131,5 @@ class Report:
     #: What was assumed or skipped in reading each source.
     remarks: tuple[Notes, ...]
     sources: tuple[Fingerprint, ...]
+    #: False if some of the project's files had yet to be read.
+    complete: bool = True

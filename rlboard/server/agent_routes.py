@@ -16,6 +16,7 @@ from rl_core.agent.summary import summarise
 from rl_core.agent.tools import tool_metrics
 from rlboard.engine.workspace import DEFAULT_PROJECT
 from rlboard.kinds.agent.questions import agent_log
+from rlboard.kinds.base import Name
 from rlboard.sdk.service.rl import RLService, as_guide_shows
 from rlboard.server.agent_shapes import (
     Episodes,
@@ -29,7 +30,7 @@ from rlboard.server.agent_shapes import (
     Tools,
 )
 from rlboard.server.posts import IdempotencyKey
-from rlboard.server.reads import CurrentRuntime, Limit, Name, Offset, ProjectName
+from rlboard.server.reads import CurrentRuntime, Limit, Offset, ProjectName
 from rlboard.server.runtime import OWN_AGENT, Runtime
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, Field, StrictBool
 
-from rlboard.server.reads import Name
+from rlboard.kinds.base import Name
 
 
 class ToolTotals(BaseModel):

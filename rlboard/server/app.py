@@ -80,7 +80,7 @@ def _has_screen() -> bool:
 
 __all__ = ["lifespan", "main", "middleware", "routes", "run"]
 
-_FIRST_READ_SECONDS = 10
+_FIRST_READ_SECONDS, _SMALL_BYTES = 10, 100 << 20
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
@@ -106,8 +106,10 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     gc.freeze()
     runtime.start()
     # A deep link can only select what has been read, so give small files time to load.
-    deadline = time.monotonic() + _FIRST_READ_SECONDS
-    while runtime.workspace.is_loading(runtime.first_project) and time.monotonic() < deadline:
+    deadline, workspace = time.monotonic() + _FIRST_READ_SECONDS, runtime.workspace
+    while workspace.is_loading(runtime.first_project) and time.monotonic() < deadline:
+        if workspace.unread_bytes(runtime.first_project) > _SMALL_BYTES:
+            break
         await asyncio.sleep(0.05)
     announce(*map(st.get_option, ("server.address", "server.port", "server.baseUrlPath")))
     if st.get_option("server.address") not in _LOOPBACK and not runtime.access.is_shared:

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -13,17 +13,14 @@ from urllib.parse import quote
 import pandas as pd
 
 from db.agent.frames import tidy
-from db.decoding.table import Table
-from db.errors import InputError, NotFound, SourceError
-from db.readers.dataset import Dataset, Format, Kind
-from db.store.alerts import AlertHistory
-from db.store.files import FileRecord
+from db.errors import InputError, SourceError
+from db.readers.dataset import Dataset, Format
 from rl_core.agent.log import ALL_TIME, COLUMNS, AgentLog
 from rl_core.agent.recommend import Recommendation
 from rl_core.agent.summary import AgentSummary, mean_over_tools
 from rl_core.agent.tools import ToolMetrics, wilson_interval
-from rlboard.engine.cache import Memo
-from rlboard.engine.project import Entry, Question
+from rlboard.engine.cache import SERVER_CACHE
+from rlboard.engine.project import Entry, Project, Question
 from rlboard.kinds.agent.questions import LearningProgress, Recommend, SummariseAgent
 from rlboard.server.connection import DOWNLOAD_SECONDS, Remote, waiting
 
@@ -153,20 +150,17 @@ _FRESH_SECONDS = 2
 
 
 class FccsSource:
-    """It is also the `ProjectData` of a project that holds just that agent."""
-
     def __init__(self, remote: Remote) -> None:
-        self._remote, self._memo = remote, Memo(most=200)
+        self.remote = remote
         self._seen = (0.0, "")
 
     def ask(self, question: Question[T]) -> T:
         with nullcontext() if question.kept else waiting(DOWNLOAD_SECONDS):
-            answer: T = self._memo.get(question, self.version(), lambda: self._answer(question))
-        return answer
+            return _ServedAgent(self).ask(question)
 
     def version(self, question: Question[Any] | None = None) -> str:
         if time.monotonic() >= self._seen[0]:
-            figures = [self._remote.get(path) for path in ("/metrics", "/rl/metrics")]
+            figures = [self.remote.get(path) for path in ("/metrics", "/rl/metrics")]
             self._seen = (time.monotonic() + _FRESH_SECONDS, json.dumps(figures))
         return self._seen[1]
 
@@ -174,52 +168,28 @@ class FccsSource:
         return None
 
     def offered(self) -> Offered:
-        return self.remember("offered", (), lambda: fetch(self._remote))
+        return SERVER_CACHE.get((self, "offered"), self.version(), lambda: fetch(self.remote))
 
-    def entries(self, kind: Kind) -> Sequence[Entry]:
-        entry = Entry(AGENT, "agent", "FCCS server", self._remote.url, self.version(), 0.0)
-        return [entry] * (kind == "agent")
 
-    def entry(self, kind: Kind, name: str) -> Entry:
-        if (kind, name) != ("agent", AGENT):
-            raise NotFound(f"An FCCS server holds nothing called {name!r}.")
-        return self.entries(kind)[0]
+class _ServedAgent(Project):
+    """A project that holds just the server's agent."""
 
-    def dataset(self, entry: Entry) -> Dataset:
-        served = Format(entry.format, "agent", lambda _: False, lambda _: self.offered().log)
-        return Dataset(served, Path(entry.home), entry.name, ())
-
-    def sizes(self, entry: Entry) -> Sequence[int]:
-        return ()
-
-    def remember(self, key: Hashable, entries: Sequence[Entry], compute: Callable[[], T]) -> T:
-        return self._memo.get(key, self.version(), compute)
-
-    def carry(self, key: Hashable, entry: Entry, step: Callable[[T | None], T]) -> T:
-        return self.remember(key, [entry], lambda: step(None))
-
-    def files(self) -> Sequence[FileRecord]:
-        return ()
-
-    def ledger(self) -> AlertHistory:
-        return AlertHistory()
-
-    def table(self, record: FileRecord) -> Table:
-        raise NotFound("An FCCS server has no files.")
+    def __init__(self, source: FccsSource) -> None:
+        entry = Entry(AGENT, "agent", "FCCS server", source.remote.url, source.version(), 0.0)
+        served = Format(entry.format, "agent", lambda _: False, lambda _: source.offered().log)
+        dataset = Dataset(served, Path(entry.home), entry.name, ())
+        super().__init__(AGENT, {entry: dataset}, SERVER_CACHE, source)
+        self._source = source
 
     def _answer(self, question: Question[Any]) -> Any:
         """The server's own totals and advice stand, where the calls it lists are only some."""
         if isinstance(question, Recommend):
-            return self._recommend(question)
-        answer = question.answer(self)
+            names = ("query", "previous_tool", "session_length")
+            asked = {name: getattr(question, name) for name in names}
+            return fetch_recommendations(self._source.remote, asked)
+        answer, offered = super()._answer(question), self._source.offered
         if isinstance(question, SummariseAgent):
-            return self.offered().complete(answer, with_totals=question.period == ALL_TIME)
+            return offered().complete(answer, with_totals=question.period == ALL_TIME)
         if isinstance(question, LearningProgress):
-            return replace(answer, initial_exploration_rate=self.offered().exploration_rate)
+            return replace(answer, initial_exploration_rate=offered().exploration_rate)
         return answer
-
-    def _recommend(self, question: Recommend) -> tuple[Recommendation, ...]:
-        asked = {
-            name: getattr(question, name) for name in ("query", "previous_tool", "session_length")
-        }
-        return fetch_recommendations(self._remote, asked)

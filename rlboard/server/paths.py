@@ -3,6 +3,8 @@
 V1 = "/api/v1"
 #: The header that is "false" on an answer about a project whose files are not all read.
 COMPLETE = "Rlboard-Complete"
+#: On `/version`: how many background jobs have ended, each of which can add to an Overview.
+JOBS = "Rlboard-Jobs"
 _FIRST_PARTS = frozenset(
     {"api", "rl", "metrics", "executions", "feedback", "sessions", "health", "v1"}
 )

@@ -6,55 +6,22 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Depends, Header, Request, Response
 from fastapi.responses import JSONResponse
 from opentelemetry.proto.trace.v1.trace_pb2 import Status
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, StrictInt
 
 from db.errors import InputError, StoreError
 from db.ingest.otlp import JSON, PROTOBUF, TooLarge, parsed, services_in, store_spans, unpacked
 from db.ingest.posted import Batch, post
-from db.readers.battles.layout import Columns
-from db.readers.battles.tables import BATTLE_TABLE, battles_in
-from db.readers.runs.any_log import ANY_LOG
+from rlboard.kinds.base import Post, every_kind
 from rlboard.server.paths import V1
-from rlboard.server.reads import CurrentRuntime, Name, ProjectName
+from rlboard.server.reads import CurrentRuntime, ProjectName
 from rlboard.server.runtime import Runtime
 
 # Posting points and battles. A batch is stored whole or not at all, and once.
 
-MOST_RECORDS = 50_000
 MOST_COLUMNS = 5_000
 
 router = APIRouter(prefix=V1)
 
 IdempotencyKey = Annotated[str | None, Header(min_length=1, max_length=200)]
-
-
-class Point(BaseModel):
-    """A step, and any metrics as further keys. Nested keys are joined with a slash."""
-
-    model_config = ConfigDict(extra="allow")
-
-    step: StrictInt | FiniteFloat | None = None
-
-
-class Points(BaseModel, extra="forbid"):
-    run: Name
-    points: list[Point] = Field(max_length=MOST_RECORDS)
-    config: dict[str, Any] | None = None
-
-
-class Battle(BaseModel):
-    """`winner` is model_a, model_b, tie or a model's name. Further keys are kept as columns."""
-
-    model_config = ConfigDict(extra="allow")
-
-    model_a: Name
-    model_b: Name
-    winner: Name
-
-
-class Battles(BaseModel, extra="forbid"):
-    arena: Name
-    battles: list[Battle] = Field(max_length=MOST_RECORDS)
 
 
 @dataclass(frozen=True)
@@ -64,30 +31,23 @@ class Receipt:
     duplicate: bool
 
 
-@router.post("/points")
-def post_points(
-    runtime: CurrentRuntime,
-    project: ProjectName,
-    sent: Points,
-    idempotency_key: IdempotencyKey = None,
-) -> Receipt:
-    """Add points to a run, which is created if it is new, as is the project."""
-    records = [point.model_dump() for point in sent.points]
-    return _store(runtime, project, Batch(ANY_LOG, sent.run, records, sent.config), idempotency_key)
+def _add_route(post: Post) -> None:
+    def receive(
+        runtime: CurrentRuntime,
+        project: ProjectName,
+        sent: Any,
+        idempotency_key: IdempotencyKey = None,
+    ) -> Receipt:
+        return _store(runtime, project, post.batch(sent), idempotency_key)
+
+    receive.__annotations__["sent"] = post.body
+    router.post(f"/{post.route}", name=f"post_{post.route}", description=post.batch.__doc__)(
+        receive
+    )
 
 
-@router.post("/battles")
-def post_battles(
-    runtime: CurrentRuntime,
-    project: ProjectName,
-    sent: Battles,
-    idempotency_key: IdempotencyKey = None,
-) -> Receipt:
-    """Add battles to an arena. One that cannot be counted refuses the whole batch."""
-    batch = Batch(BATTLE_TABLE, sent.arena, [battle.model_dump() for battle in sent.battles])
-    if sent.battles and (unusable := battles_in(batch.table(), Columns()).skipped):
-        raise InputError(f"Battle {unusable[0].line}: {unusable[0].reason}. Nothing was stored.")
-    return _store(runtime, project, batch, idempotency_key)
+for _post in filter(None, (kind.post for kind in every_kind())):
+    _add_route(_post)
 
 
 def _store(runtime: Runtime, project: str, batch: Batch, key: str | None) -> Receipt:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Generic, TypeVar
 
 from fastapi import APIRouter, Body, Depends, Query, Request, Response
 from fastapi.responses import HTMLResponse
-from pydantic import BaseModel, StringConstraints
+from pydantic import BaseModel
 
 from arena.ranking.leaderboard import Leaderboard
 from db.errors import NotFound
@@ -15,22 +15,16 @@ from rlboard.engine.project import Question, result_type, to_json
 from rlboard.engine.workspace import DEMO_PROJECT
 from rlboard.kinds.agent.questions import AgentNames
 from rlboard.kinds.arena.questions import ArenaLeaderboard, ArenaSummaries, ArenaSummary, Selection
-from rlboard.kinds.catalogue import every_question
+from rlboard.kinds.base import Name, every_question
 from rlboard.kinds.project.overview import MorningOverview, Tracked
 from rlboard.kinds.project.report import BuildReport, now
 from rlboard.kinds.training.questions import RunSummaries
 from rlboard.render.html import report_html
-from rlboard.server.paths import V1
+from rlboard.server.paths import JOBS, V1
 from rlboard.server.runtime import Runtime
 
 T = TypeVar("T")
 
-Name = Annotated[
-    str,
-    StringConstraints(
-        strip_whitespace=True, min_length=1, max_length=255, pattern=r"^[^\x00-\x1f]*$"
-    ),
-]
 Limit = Annotated[int, Query(ge=0, le=100_000)]
 Offset = Annotated[int, Query(ge=0)]
 
@@ -93,8 +87,11 @@ def projects(runtime: CurrentRuntime, limit: Limit = 100, offset: Offset = 0) ->
 
 
 @router.get("/version")
-def version(runtime: CurrentRuntime, project: ProjectName, complete: Complete) -> dict[str, Any]:
+def version(
+    runtime: CurrentRuntime, project: ProjectName, complete: Complete, response: Response
+) -> dict[str, Any]:
     """Cheap, and different whenever any of the project's data is."""
+    response.headers[JOBS] = str(runtime.workspace.cache.workers.finished)
     return {"version": runtime.workspace.version(project), "complete": complete}
 
 

@@ -9,12 +9,12 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 
 from db.errors import InputError, NotFound, SourceError
-from rlboard.engine.cache import Memo
+from rlboard.engine.cache import SERVER_CACHE
 from rlboard.engine.project import Question, Source, from_json, result_type, to_json
 from rlboard.engine.settings import Settings
 from rlboard.server.connection import DOWNLOAD_SECONDS, Remote, checked_url, waiting
 from rlboard.server.fccs import FccsSource
-from rlboard.server.paths import COMPLETE, V1
+from rlboard.server.paths import COMPLETE, JOBS, V1
 
 # The source that asks another rlboard. Raw battles and whole series never cross the wire.
 
@@ -26,17 +26,18 @@ _FRESH_SECONDS = 0.4
 class HttpSource:
     def __init__(self, remote: Remote, project: str) -> None:
         self._remote, self._project = remote, project
-        self._memo = Memo(most=200)
-        self._seen = (0.0, "", False)
+        self._seen = (0.0, "", False, 0)
 
     def ask(self, question: Question[R]) -> R:
         if not question.kept:
             with waiting(DOWNLOAD_SECONDS):
                 return self._fetch(question)
-        return self._memo.get(question, self.version(question), lambda: self._fetch(question))
+        return SERVER_CACHE.get(
+            (self, question), self.version(question), lambda: self._fetch(question)
+        )
 
     def version(self, question: Question[Any]) -> str:
-        return str(self._look())
+        return str(self._look()[: 2 if question.waits else 3])
 
     def is_loading(self) -> bool:
         return self._look()[1]
@@ -44,12 +45,13 @@ class HttpSource:
     def age(self, question: Question[Any]) -> float | None:
         return None
 
-    def _look(self) -> tuple[str, bool]:
-        """The version of the project's data, and whether the server is still reading it."""
+    def _look(self) -> tuple[str, bool, int]:
+        """The version of the project's data, whether it is still being read, and of its answers."""
         if time.monotonic() >= self._seen[0]:
             answer = self._remote.request("GET", f"{V1}/version", {"project": self._project})
             loading = answer.headers.get(COMPLETE) == "false"
-            self._seen = (time.monotonic() + _FRESH_SECONDS, str(answer.json()["version"]), loading)
+            version, jobs = str(answer.json()["version"]), int(answer.headers.get(JOBS, 0))
+            self._seen = (time.monotonic() + _FRESH_SECONDS, version, loading, jobs)
         return self._seen[1:]
 
     def _fetch(self, question: Question[R]) -> R:

@@ -11,6 +11,7 @@ from typing import cast
 from db.errors import StoreError
 from db.store.connect import database_url, sqlite_path
 from db.store.engine import open_store
+from rlboard.engine.cache import SERVER_CACHE
 from rlboard.engine.settings import Settings
 from rlboard.engine.workers import be_background
 from rlboard.engine.workspace import DEFAULT_PROJECT, DEMO_PROJECT, WatchedDatabase, Workspace
@@ -66,7 +67,10 @@ class Runtime:
         self.settings = settings
         self.access = Access.of(settings, launch.paths, launch.no_auth)
         store = open_store(settings.store)
-        self.workspace = Workspace(store, report=warn, may_read=self.access.may_read)
+        SERVER_CACHE.resize(settings.cache_megabytes << 20)
+        self.workspace = Workspace(
+            store, report=warn, may_read=self.access.may_read, cache=SERVER_CACHE
+        )
         self.watcher = Watcher(self.workspace, settings, warn)
         self._stop, self._at_end = threading.Event(), ExitStack()
         self._starting = threading.Lock()

@@ -14,6 +14,7 @@ from rl_core.curves.wording import finding_name
 from rl_core.finding import Finding
 from rl_core.wording import capped
 from rlboard.engine.workspace import DEMO_PROJECT
+from rlboard.kinds.base import kind_of
 from rlboard.render.text import inert_csv, plain
 from rlboard.shell.choices import choose
 from rlboard.shell.downloads import offer
@@ -105,32 +106,11 @@ def moment(seconds: float) -> str:
     return f"{then.day} {then:%b}{year}, {then:%H:%M}{' UTC' * (behind is None)}"
 
 
-_HOW: dict[Kind | None, tuple[str, str]] = {
-    None: (
-        "Point rlboard at training logs, battle logs or an agent's database. "
-        "It tells them apart by their content, and follows them as they grow.",
-        "rlboard runs/ battles.csv agent.sqlite",
-    ),
-    "runs": (
-        "This project has no training runs. Any CSV or JSON Lines log with a reward will do.",
-        "rlboard outputs/reward_log.csv",
-    ),
-    "scores": (
-        "Comparing needs several training runs, best with three or more seeds a side, or a table "
-        "with `algorithm`, `task`, `seed` and `score`.",
-        "rlboard runs/baseline runs/new_idea",
-    ),
-    "battles": (
-        "This project has no battles. A table with `model_a`, `model_b` and `winner` will do, "
-        "as will a genarena `pk_logs` folder.",
-        "rlboard battles.csv",
-    ),
-    "agent": (
-        "This project has no agent. Name its SQLite file, or set `DATABASE_URL` in `.env`. "
-        "The database is only ever read.",
-        "rlboard agent.sqlite",
-    ),
-}
+_HOW = (
+    "Point rlboard at training logs, battle logs or an agent's database. "
+    "It tells them apart by their content, and follows them as they grow.",
+    "rlboard runs/ battles.csv agent.sqlite",
+)
 
 
 class PageEnded(Exception):
@@ -143,7 +123,7 @@ def end() -> NoReturn:
 
 def empty(kind: Kind | None) -> NoReturn:
     """Say how to get data of this kind, offer the demo, and end the page."""
-    how, command = _HOW[kind]
+    how, command = kind_of(kind).how if kind else _HOW
     if is_loading():  # The frame says so.
         end()
     if viewer().is_remote:

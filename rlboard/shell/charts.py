@@ -10,12 +10,10 @@ import plotly.graph_objects as go
 import streamlit as st
 
 from plots.theme import with_look
-from rlboard.engine.cache import Memo
+from rlboard.engine.cache import SERVER_CACHE
 from rlboard.shell.viewer import viewer
 
 Arguments = TypeVarTuple("Arguments")
-
-_figures = Memo(most=200)
 
 
 def chart(
@@ -38,7 +36,9 @@ def chart(
             figure.update_layout(yaxis={"type": "log" if log else "linear"})
         return figure.to_json(), figure.layout.height or 380
 
-    figure, height = _figures.get((viewer().project, name, view), (draw, arguments, log), drawn)
+    figure, height = SERVER_CACHE.get(
+        ("figure", viewer().project, name, view), (draw, arguments, log), drawn
+    )
     data = {
         "figure": figure,
         "name": name,

@@ -17,8 +17,8 @@ from streamlit.runtime.scriptrunner import get_script_run_ctx
 from db.errors import NotFound
 from db.readers.dataset import Kind
 from rlboard.engine.workspace import DEMO_PROJECT
-from rlboard.kinds.base import id_key
-from rlboard.kinds.project.names import Named, SourceNames, find_by_name
+from rlboard.kinds.base import Named, find_by_name, id_key
+from rlboard.kinds.project.inventory import SourceNames
 from rlboard.render.text import plain
 from rlboard.shell.viewer import ask, is_loading, viewer
 

@@ -59,7 +59,7 @@ def _add() -> None:
             except InputError as error:
                 failures.append(str(error))
         workspace.ingest(project)
-        workspace.live_source(project.name).forget()
+        workspace.source(project.name).forget()
         choose("project", project.name)
     except (ValueError, StoreError) as error:
         failures.append(str(error))
@@ -109,7 +109,7 @@ def edit(change: Callable[..., None], *arguments: Any) -> None:
     except ValueError as error:
         st.error(plain(error))
     else:
-        workspace.live_source(viewer().project).forget()
+        workspace.source(viewer().project).forget()
         st.rerun()
 
 

@@ -113,7 +113,7 @@ def _direct(host: Host) -> Viewer:
     names = [project.name for project in workspace.projects()]
     names.sort(key=lambda name: name != host.first_project)
     project = pick("Project", names, "project")
-    source, reading = workspace.live_source(project), partial(workspace.is_loading, project)
+    source, reading = workspace.source(project), partial(workspace.is_loading, project)
     if st.session_state.get("was loading") and not reading():
         source.forget()  # What it has ready was worked out from some of the files.
     return Viewer(project, source, can_edit=writes, can_upload=writes, still_reading=reading)

@@ -4,23 +4,22 @@ from typing import Any
 
 import streamlit as st
 
+from rlboard.kinds.base import every_kind
 from rlboard.layout import ROOT
 from rlboard.shell.choices import SIDEBAR_KEYS, selected
 
-#: The script in `pages/`, which is also the URL, with its title and icon.
-PAGES = {
-    "overview": ("Overview", "dashboard"),
-    "training": ("Training", "show_chart"),
-    "compare": ("Compare", "compare_arrows"),
-    "arena": ("Arena", "leaderboard"),
-    "agent": ("Agent", "build"),
-    "policy": ("Policy", "route"),
-    "data": ("Data", "folder_open"),
-}
+#: The script in `pages/`, which is also the URL, with its icon.
+PAGES = dict(
+    [
+        ("overview", "dashboard"),
+        *(p for kind in every_kind() for p in kind.pages),
+        ("data", "folder_open"),
+    ]
+)
 
 
 def page(name: str) -> Any:
-    title, icon = PAGES[name]
+    title, icon = name.title(), PAGES[name]
     script = ROOT / "pages" / f"{name}.py"
     first = name == next(iter(PAGES))
     return st.Page(script, title=title, icon=f":material/{icon}:", url_path=name, default=first)

@@ -47,7 +47,10 @@ def test_every_answer_says_that_files_are_still_being_read(server):
 
     assert client.get(lists[0]).json()["total"] == 2
     assert said() == ({"false"}, {False})
+    assert "Incomplete: some files" in client.get("/api/v1/report").text
+    assert not client.post("/api/v1/ask/MorningOverview", json={}).json()["complete"]
     finish()
+    assert "Incomplete: some files" not in client.get("/api/v1/report").text
     assert client.get(lists[0]).json()["total"] == 3
     assert said() == ({"true"}, {True})
 

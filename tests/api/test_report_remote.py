@@ -43,7 +43,7 @@ def test_a_report_that_was_downloaded_is_not_kept_in_memory(tmp_path):
     workspace.ingest(workspace.open_paths([votes], "test"))
     with serving(tmp_path / "server", votes, "--project", "test") as server:
         remote_source = server_at(server.url, Settings()).source("test")
-        for source in (workspace.live_source("test"), workspace.snapshot("test"), remote_source):
+        for source in (workspace.source("test"), workspace.snapshot("test"), remote_source):
             report = source.ask(BuildReport())
             assert "after 40 battles" in words(own_part(report_html(report).decode()))
             held = weakref.ref(report)

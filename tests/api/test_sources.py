@@ -20,7 +20,7 @@ from rlboard.kinds.agent.questions import (
     SummariseAgent,
 )
 from rlboard.kinds.arena.questions import Selection
-from rlboard.kinds.catalogue import every_question
+from rlboard.kinds.base import every_question
 from rlboard.kinds.project.overview import MorningOverview
 from rlboard.kinds.training.questions import RunChart
 from rlboard.server import connection
@@ -78,8 +78,13 @@ def test_every_question_has_the_same_answer_from_both_sources(kind, sources, sto
     needed = {field.name: values[field.name] for field in fields(kind) if field.default is MISSING}
     more = {"SplitRun": {"column": "phase"}, "CompareRuns": {"only": ("baseline", "lower_lr")}}
     question = kind(**needed, **more.get(kind.__name__, {}))
+    if not question.waits:
+        for source in (http, direct):
+            source.ask(MorningOverview())
     answers = [source.ask(question) for source in (http, direct)]
-    if kind is MorningOverview:  # Only the server has a watcher to note when findings opened.
+    if issubclass(
+        kind, MorningOverview
+    ):  # Only the server has a watcher to note when findings opened.
         answers = [(a.subjects, [tracked.finding for tracked in a.findings]) for a in answers]
     assert answers[0] == answers[1]
 

@@ -13,9 +13,9 @@ def everything_on_the_pages():
         "from rlboard.server.app import main\nmain()", default_timeout=60
     ).run()
     seen = {}
-    for name, (title, _) in PAGES.items():
+    for name in PAGES:
         app.switch_page(str(ROOT / "pages" / f"{name}.py")).run()
-        assert (app.title[0].value, list(app.exception)) == (title, [])
+        assert (app.title[0].value, list(app.exception)) == (name.title(), [])
         seen[name] = "\n".join(str(getattr(element, "proto", "")) for element in app)
     return seen
 

@@ -130,7 +130,7 @@ POST /api/v1/ask/BrowseBattles body.selection.options.intervals: [cluster, metho
 POST /api/v1/ask/BrowseBattles body.selection.options.models[]: [alias, hidden=False, name, needs
     name, organisation]
 POST /api/v1/ask/BuildReport: [body takes application/json, needs body, project]
-POST /api/v1/ask/BuildReport answer: [chapters, left_out, made, remarks, sources, title]
+POST /api/v1/ask/BuildReport answer: [chapters, complete, left_out, made, remarks, sources, title]
 POST /api/v1/ask/BuildReport answer.chapters[]: [caveats, method, sections, summary, title]
 POST /api/v1/ask/BuildReport answer.chapters[].caveats: [kind, lines, title]
 POST /api/v1/ask/BuildReport answer.chapters[].sections[]: [blocks, folded, headline, title]
@@ -235,7 +235,7 @@ POST /api/v1/ask/MetricLines answer[].raw: [x, y]
 POST /api/v1/ask/MetricLines answer[].smooth: [x, y]
 POST /api/v1/ask/MetricLines body: [metric, 'metrics=[]', needs run, run, window, x, x_range]
 POST /api/v1/ask/MorningOverview: [body takes application/json, needs body, project]
-POST /api/v1/ask/MorningOverview answer: [findings, subjects]
+POST /api/v1/ask/MorningOverview answer: [complete, findings, subjects, unready]
 POST /api/v1/ask/MorningOverview answer.findings[]: [finding, opened, resolved, status]
 POST /api/v1/ask/MorningOverview answer.findings[].finding: [advice, key, kind, message, page, query,
   severity, subject, title]
@@ -251,6 +251,17 @@ POST /api/v1/ask/OverlayRuns answer.lines[]: [label, raw, smooth, window]
 POST /api/v1/ask/OverlayRuns answer.lines[].raw: [x, y]
 POST /api/v1/ask/OverlayRuns answer.lines[].smooth: [x, y]
 POST /api/v1/ask/OverlayRuns body: [metric, needs runs, runs, wall_time=False, window, x_range]
+POST /api/v1/ask/OverviewSoFar: [body takes application/json, needs body, project]
+POST /api/v1/ask/OverviewSoFar answer: [complete, findings, subjects, unready]
+POST /api/v1/ask/OverviewSoFar answer.findings[]: [finding, opened, resolved, status]
+POST /api/v1/ask/OverviewSoFar answer.findings[].finding: [advice, key, kind, message, page, query,
+  severity, subject, title]
+POST /api/v1/ask/OverviewSoFar answer.subjects[]: [grew, state, subject]
+POST /api/v1/ask/OverviewSoFar answer.subjects[].subject: [findings, finished, headline, id, legacy_name,
+  modified, name, page, size]
+POST /api/v1/ask/OverviewSoFar answer.subjects[].subject.findings[]: [advice, key, kind, message,
+  page, query, severity, subject, title]
+POST /api/v1/ask/OverviewSoFar body: []
 POST /api/v1/ask/PreviewFile: [body takes application/json, needs body, project]
 POST /api/v1/ask/PreviewFile answer: [columns, mapped, rows, values]
 POST /api/v1/ask/PreviewFile body: [needs path, path]
@@ -353,8 +364,7 @@ POST /api/v1/ask/ShowSession answer.steps[]: [arguments, created_at, error, quer
 POST /api/v1/ask/ShowSession body: [agent, needs agent, needs session_id, session_id]
 POST /api/v1/ask/SourceNames: [body takes application/json, needs body, project]
 POST /api/v1/ask/SourceNames answer[]: [id, long_names, name]
-POST /api/v1/ask/SourceNames body: [needs of, of, of takes agent, of takes battles, of takes checkpoints,
-  of takes runs, of takes scores, of takes settings]
+POST /api/v1/ask/SourceNames body: [needs of, of]
 POST /api/v1/ask/SplitRun: [body takes application/json, needs body, project]
 POST /api/v1/ask/SplitRun answer: [others, parts]
 POST /api/v1/ask/SplitRun answer.parts[]: [last10, line, mean, points, trend]
@@ -746,9 +756,9 @@ rlboard report: ['#1', '#1 repeats', --a-wins=None, --a=None, --anchor takes sev
 rlboard serve: ['#1', '#1 repeats', --day-first, --decimal takes comma, --decimal takes point, --decimal=None,
   --demo, --encoding=None, --host='127.0.0.1', --month-first, --no-auth, --port=8501, --project=None,
   --sheet=None]
-settings: ['API_BASE_URL=''http://localhost:8080''', API_TOKEN=None, DATABASE_URL=None, RLBOARD_CORS_ORIGINS='',
-  RLBOARD_DAY_FIRST=None, RLBOARD_DECIMAL takes comma, RLBOARD_DECIMAL takes point, RLBOARD_DECIMAL=None,
-  RLBOARD_ENCODING=None, RLBOARD_KEEP_TOOL_CONTENT=False, RLBOARD_NO_AUTH=False, RLBOARD_PATHS='',
-  RLBOARD_PUBLIC_URL=None, RLBOARD_QUIET_MINUTES=10, RLBOARD_READ_TOKEN=None, RLBOARD_SERVERS='',
+settings: ['API_BASE_URL=''http://localhost:8080''', API_TOKEN=None, DATABASE_URL=None, RLBOARD_CACHE_MB=1024,
+  RLBOARD_CORS_ORIGINS='', RLBOARD_DAY_FIRST=None, RLBOARD_DECIMAL takes comma, RLBOARD_DECIMAL takes
+    point, RLBOARD_DECIMAL=None, RLBOARD_ENCODING=None, RLBOARD_KEEP_TOOL_CONTENT=False, RLBOARD_NO_AUTH=False,
+  RLBOARD_PATHS='', RLBOARD_PUBLIC_URL=None, RLBOARD_QUIET_MINUTES=10, RLBOARD_READ_TOKEN=None, RLBOARD_SERVERS='',
   RLBOARD_SHEET=None, RLBOARD_STORE, RLBOARD_TOKEN=None, RLBOARD_WEBHOOK_URL=None, RLBOARD_WRITE_TOKEN=None,
   RL_ENABLED=True, RL_KEYWORDS=None, RL_REWARD takes calls, RL_REWARD takes outcome, RL_REWARD=None]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from db.store.chunks import Recent
+from db.store.chunks import Loaded
 from db.store.engine import open_store
 from db.store.files import list_files, load_tables
 from rlboard.engine.workspace import Workspace
@@ -33,25 +33,25 @@ def project(tmp_path):
 
 def test_chunks_kept_in_memory_equal_those_read_afresh_through_appends_and_rewrites(project):
     workspace, write = project
-    recent = Recent()
+    loaded = Loaded(None)
     for step in range(3, 80):
         if step % 30:
             write("log.csv", f"{step},{step}\n")
         else:
             write("log.csv", f"step,reward\n1,{step}\n", "w")
         files = list_files(workspace.store, workspace.project("p").id)
-        kept, fresh = (load_tables(workspace.store, files, cache) for cache in (recent, None))
+        loaded = Loaded(loaded.now)
+        kept, fresh = (load_tables(workspace.store, files, cache) for cache in (loaded, None))
         assert [(t.cells, t.lines.tolist()) for t in kept] == [
             (t.cells, t.lines.tolist()) for t in fresh
         ]
-    once = Recent()
-    load_tables(workspace.store, files, once)
-    assert recent.bytes == once.bytes  # Nothing is held of the chunks that were replaced.
+    load_tables(workspace.store, files, once := Loaded(None))
+    assert loaded.now.keys() == once.now.keys()  # None of the replaced chunks is held.
 
 
 def test_a_page_is_drawn_again_only_when_one_of_its_answers_changes(project, monkeypatch):
     workspace, write = project
-    live, fits = workspace.live_source("p"), []
+    live, fits = workspace.source("p"), []
     monkeypatch.setattr(questions, "fit_logs", lambda *a: fits.append(a) or ranking.fit_logs(*a))
     viewer = Viewer("p", live)
     viewer.ask(BOARD)
@@ -71,7 +71,7 @@ def test_a_page_is_drawn_again_only_when_one_of_its_answers_changes(project, mon
 
 def test_after_an_edit_no_page_is_given_an_answer_from_before_it(project):
     workspace, write = project
-    live = workspace.live_source("p")
+    live = workspace.source("p")
     Viewer("p", live).ask(RunChart("log"))
     live.catch_up()
     write("log.csv", "3,3\n")

@@ -26,8 +26,7 @@ from rl_core.agent.recommend import Recommendation, recommend_from_log
 from rl_core.agent.summary import AgentSummary, summarise
 from rl_core.agent.transcript import Matches, Transcript, find_sessions, transcript
 from rl_core.finding import AgentFinding
-from rlboard.engine.project import Entry, Project, Question
-from rlboard.engine.stored import outdate
+from rlboard.engine.project import Entry, Project, Question, outdate
 
 R = TypeVar("R")
 

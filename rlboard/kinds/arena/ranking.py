@@ -26,7 +26,7 @@ from db.readers.files import absolute, read_paths, single
 from rl_core.spelling import alike_names_note
 from rl_core.wording import capped, counted, listed
 from rlboard.engine.cache import give_back
-from rlboard.engine.inputs import Location
+from rlboard.engine.project import Location
 from rlboard.kinds.arena.exports import ShownLeaderboard
 from rlboard.kinds.arena.selection import fit_selection, narrowed, select
 

@@ -11,7 +11,7 @@ import pandas as pd
 from db.decoding.table import from_frame
 from db.errors import InputError
 from db.readers.dataset import Dataset
-from db.readers.files import absolute, read_paths, single
+from db.readers.files import absolute
 from db.readers.registry import recognise
 from db.readers.scores import ScoreTable
 from rl_core.compare.result import Comparison
@@ -27,7 +27,7 @@ from rl_core.compare.runs import (
 )
 from rl_core.compare.scores import compare_scores
 from rl_core.curves.run import Run
-from rlboard.engine.inputs import Location, datasets_in
+from rlboard.engine.project import Location, open_data
 
 
 def compare(
@@ -57,10 +57,11 @@ def compare(
     if not patterns and (tables := _score_tables(logs)):
         return compare_score_tables(tables, rounds, seed)
     matched = {} if len(logs) else _matches(patterns)
-    datasets, notes = datasets_in(
+    project = open_data(
         logs if len(logs) else [p for ps in matched.values() for p in ps], "runs", metric, x
     )
-    read = _read(datasets, x, by, notes)
+    notes = project.failures
+    read = _read(project.datasets("runs"), x, by, notes)
     runs = [run for found in read.values() for run in found]
     if matched:
         grouped = _by_paths(matched, read)
@@ -94,9 +95,9 @@ def _paths(given: Location | Iterable[Location]) -> list[Path]:
 
 def _score_tables(logs: pd.DataFrame | list[Path]) -> list[ScoreTable]:
     if isinstance(logs, pd.DataFrame):
-        table = from_frame(logs)
-        return [single(table, "scores").read()] if recognise(table, "scores") else []
-    found = read_paths([path for path in logs if path.is_file()], "scores").datasets
+        is_scores = recognise(from_frame(logs), "scores")
+        return [open_data(logs, "scores").datasets("scores")[0].read()] if is_scores else []
+    found = open_data([path for path in logs if path.is_file()], "scores").datasets("scores")
     if found and len(found) < len(logs):
         raise InputError(f"{found[0].home} is a table of scores. Compare it apart from runs.")
     return [dataset.read() for dataset in found]

@@ -8,20 +8,10 @@ import pandas as pd
 
 from db.errors import DamagedCopy, InputError
 from db.readers.dataset import SETTINGS, Kind
-from rl_core.spelling import alike_names_note
 from rl_core.wording import counted
 from rlboard.engine.project import Entry, Project, Question
-from rlboard.kinds.agent.questions import agent_log
-from rlboard.kinds.arena.questions import battle_log
-from rlboard.kinds.training.logs import run_log
+from rlboard.kinds.base import Named, Remarks, every_kind, kind_of
 
-_AREAS: dict[Kind, str] = {
-    "runs": "Training",
-    "battles": "Arena",
-    "agent": "Agent",
-    "scores": "Compare",
-    "checkpoints": "Training",
-}
 _MOST_LISTED = 500
 
 
@@ -96,7 +86,7 @@ class Failures(Question[tuple[str, ...]]):
 class TakeInventory(Question[Inventory]):
     def answer(self, data: Project) -> Inventory:
         reports, damaged = [], []
-        for entry in (entry for kind in _AREAS for entry in data.entries(kind)):
+        for entry in (entry for kind in _listed() for entry in data.entries(kind)):
             try:
                 reports.append(_report(data, entry))
             except DamagedCopy as error:
@@ -108,32 +98,42 @@ class TakeInventory(Question[Inventory]):
         )
 
 
+def _listed() -> list[Kind]:
+    """What a dataset can hold. Those that are on the Overview come first."""
+    kinds = sorted(every_kind(), key=lambda kind: not kind.selector)
+    return [*(kind.formats[0] for kind in kinds), *(f for kind in kinds for f in kind.formats[1:])]
+
+
+@dataclass(frozen=True)
+class SourceNames(Question[tuple[Named, ...]]):
+    """The runs, arenas, agents or score tables of a project, oldest first."""
+
+    of: Kind
+
+    def reads(self, entry: Entry) -> bool:
+        return entry.kind == self.of
+
+    def answer(self, data: Project) -> tuple[Named, ...]:
+        entries = sorted(data.entries(self.of), key=lambda entry: entry.arrival)
+        return tuple(named for e in entries for named in kind_of(e.kind).parts(data, e))
+
+
 def _report(data: Project, entry: Entry) -> DatasetReport:
     def read() -> DatasetReport:
         sizes = data.sizes(entry)
-        skipped: Sequence[object]
+        kind = kind_of(entry.kind)
         try:
-            if entry.kind == "battles":
-                log = battle_log(data, entry.name)
-                skipped, notes = log.skipped, (*log.notes, *alike_names_note(log.battles.models))
-            elif entry.kind == "agent":
-                agent = agent_log(data, entry.name)
-                alike = alike_names_note(agent.calls["tool_name"].dropna().unique(), "tools")
-                skipped, notes = agent.skipped, (*agent.notes, *alike)
-            else:
-                is_run = entry.kind == "runs"
-                content = run_log(data, entry) if is_run else data.dataset(entry).read()
-                skipped, notes = content.skipped, content.notes
+            notes, skipped, count = kind.remarks(data, entry)
         except ValueError as error:
-            skipped, notes = data.dataset(entry).skipped, (str(error),)
+            notes, skipped, count = Remarks((str(error),), data.dataset(entry).skipped)
         return DatasetReport(
             entry.name,
-            _AREAS[entry.kind],
+            kind.page.title(),
             entry.format,
             entry.home,
             len(sizes),
             sum(sizes) or None,
-            len(skipped),
+            len(skipped) if count is None else count,
             entry.modified,
             (*notes, *map(str, skipped[:_MOST_LISTED])),
         )

@@ -1,20 +1,17 @@
 """Everything about a project, or about some of its arenas, as one document."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence, Set
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeVar, get_args
 
 from db.errors import InputError
-from db.readers.dataset import Kind
 from rl_core.curves.summary import RunSummary
 from rl_core.wording import listed
 from rlboard.engine.project import Entry, Project, Question
-from rlboard.kinds.agent.questions import AgentNames, SummariseAgent
-from rlboard.kinds.agent.section import agent_chapter
-from rlboard.kinds.arena.questions import ArenaLeaderboard, ArenaNames, Selection
-from rlboard.kinds.arena.section import arena_chapter
+from rlboard.kinds.arena.questions import ArenaLeaderboard, Selection
+from rlboard.kinds.base import Reporting, every_kind, kind_of
 from rlboard.kinds.project.inventory import DatasetReport, Failures, TakeInventory
 from rlboard.kinds.project.publishing import (
     hidden_names,
@@ -23,79 +20,61 @@ from rlboard.kinds.project.publishing import (
     without_hidden,
 )
 from rlboard.kinds.training.questions import ListRuns
-from rlboard.kinds.training.section import training_chapter
 from rlboard.render.section import MOST_NOTES, Fingerprint, Notes, Report
 
-T = TypeVar("T")
 
-#: Every other kind of data bears on the runs.
-_NOT_TRAINING = ("battles", "agent", "scores", "settings")
+@dataclass(frozen=True)
+class BuildReport(Question[Report]):
+    """What the HTML report says. Without `leaderboards`, each arena is ranked on its own."""
 
+    kept = False
 
-def assemble(
-    data: Project, leaderboards: Sequence[Selection] | None, arenas_only: bool, audit: bool
-) -> Report:
-    """Untitled and undated. Raises `InputError` if there is nothing to report on."""
-    if leaderboards is None:
-        leaderboards = [Selection((name,)) for name in data.ask(ArenaNames())]
-    left_out = [] if arenas_only else _unused(data)
-    ranked = _answerable(data, leaderboards, ArenaLeaderboard, left_out)
-    entries = [data.entry("battles", name) for each in ranked for name in each.arenas]
-    # A leaderboard alone is for publishing. Beside runs or agents it is for the team.
-    for_team = not arenas_only and bool(data.entries("runs") or data.entries("agent"))
-    chapters = [arena_chapter(data, ranked, audit or for_team)]
-    if not arenas_only:
-        agents = _answerable(data, data.ask(AgentNames()), SummariseAgent, left_out)
-        hidden = hidden_names(m for each in leaderboards for m in each.options.models)
-        chapters = [training_chapter(data, hidden), *chapters, agent_chapter(data, agents)]
-        kinds = (kind for kind in get_args(Kind) if kind not in _NOT_TRAINING)
-        entries = [entry for kind in kinds for entry in data.entries(kind)] + entries
-        entries += [data.entry("agent", name) for name in agents]
-    if not any(chapters):
-        raise InputError("\n".join(left_out[:20]) or "There are no runs, battles or agents here.")
-    inventory = {(read.home, read.format): read for read in data.ask(TakeInventory()).datasets}
-    # One whose stored copy is damaged has no entry, and is among those left out.
-    sources = {e: read for e in entries if (read := inventory.get((e.home, e.format)))}
-    runs = () if arenas_only else [row.summary for row in data.ask(ListRuns()).rows]
-    report = Report(
-        "",
-        None,
-        tuple(filter(None, chapters)),
-        tuple(left_out),
-        _remarks(list(sources.values()), runs),
-        tuple(_fingerprint(data, entry, read.skipped) for entry, read in sources.items()),
-    )
-    return _publishable(data, report, leaderboards, ranked)
+    title: str = ""
+    #: The time to print on it.
+    made: datetime | None = None
+    leaderboards: tuple[Selection, ...] | None = None
+    arenas_only: bool = False
+    audit: bool = False
 
+    @property
+    def hidden(self) -> Set[str]:
+        return hidden_names(m for each in self.leaderboards or () for m in each.options.models)
 
-def _unused(data: Project) -> list[str]:
-    other = [file.path for file in data.files() if file.error and file.passed_over]
-    return [
-        *data.ask(Failures()),
-        *data.ask(ListRuns()).failures,
-        *(
-            f"{entry.home}: a table of scores is not part of a report. See rlboard compare."
-            for entry in data.entries("scores")
-        ),
-        *([f"Passed over, as holding no known data: {listed(other, 50)}."] if other else []),
-    ]
+    def selections(self, data: Project) -> Sequence[Selection]:
+        every = [Selection((entry.name,)) for entry in data.entries("battles")]
+        return every if self.leaderboards is None else self.leaderboards
 
-
-def _answerable(
-    data: Project,
-    subjects: Sequence[T],
-    question: Callable[[T], Question[Any]],
-    failures: list[str],
-) -> list[T]:
-    """One arena or agent that cannot be read must not cost the whole report."""
-    usable = []
-    for subject in subjects:
-        try:
-            data.ask(question(subject))
-            usable.append(subject)
-        except ValueError as error:
-            failures.append(str(error))
-    return usable
+    def answer(self, data: Project) -> Report:
+        building = Reporting(self, [] if self.arenas_only else list(data.ask(Failures())))
+        kinds = [kind_of("battles")] if self.arenas_only else every_kind()
+        chapters = tuple(filter(None, [kind.chapter(data, building) for kind in kinds]))
+        left_out = building.left_out
+        if not self.arenas_only and (
+            other := [f.path for f in data.files() if f.error and f.passed_over]
+        ):
+            left_out.append(f"Passed over, as holding no known data: {listed(other, 50)}.")
+        if not chapters:
+            unread = "" if data.complete else " Files are still being read, so try again soon."
+            raise InputError(
+                "\n".join(left_out[:20]) or f"There are no runs, battles or agents here.{unread}"
+            )
+        inventory = {(read.home, read.format): read for read in data.ask(TakeInventory()).datasets}
+        # One whose stored copy is damaged has no entry, and is among those left out.
+        sources = {e: read for e in building.sources if (read := inventory.get((e.home, e.format)))}
+        runs = () if self.arenas_only else [row.summary for row in data.ask(ListRuns()).rows]
+        areas = [chapter.title for chapter in chapters]
+        usual = "Leaderboard" if areas == ["Arena"] else f"{listed(areas).capitalize()} report"
+        report = Report(
+            "",
+            None,
+            chapters,
+            tuple(left_out),
+            _remarks(list(sources.values()), runs),
+            tuple(_fingerprint(data, entry, read.skipped) for entry, read in sources.items()),
+            data.complete,
+        )
+        report = _publishable(data, report, self.selections(data))
+        return replace(report, title=self.title.strip() or usual, made=self.made)
 
 
 def _remarks(read: Sequence[DatasetReport], runs: Sequence[RunSummary]) -> tuple[Notes, ...]:
@@ -125,36 +104,17 @@ def _fingerprint(data: Project, entry: Entry, skipped: int) -> Fingerprint:
     return Fingerprint(entry.name, entry.format, records, skipped, digest)
 
 
-def _publishable(
-    data: Project, report: Report, asked: Sequence[Selection], ranked: Sequence[Selection]
-) -> Report:
+def _publishable(data: Project, report: Report, asked: Sequence[Selection]) -> Report:
     files = [path for file in data.files() for path in (file.path, file.home) if path]
     agents = data.entries("agent")
     # A database's address names its host and user.
     addresses = {entry.home: entry.name for entry in agents if not Path(entry.home).is_absolute()}
     report = without_folders(report, [*files, *(entry.home for entry in agents)], addresses)
-    listed = [m.name for each in ranked for m in data.ask(ArenaLeaderboard(each)).models]
+    listed: list[str] = []
+    for each in asked:
+        with suppress(ValueError):  # It is among what was left out.
+            listed += (model.name for model in data.ask(ArenaLeaderboard(each)).models)
     return without_hidden(report, {m for each in asked for m in each.options.models}, listed)
-
-
-@dataclass(frozen=True)
-class BuildReport(Question[Report]):
-    """What the HTML report says. Without `leaderboards`, each arena is ranked on its own."""
-
-    kept = False
-
-    title: str = ""
-    #: The time to print on it.
-    made: datetime | None = None
-    leaderboards: tuple[Selection, ...] | None = None
-    arenas_only: bool = False
-    audit: bool = False
-
-    def answer(self, data: Project) -> Report:
-        report = assemble(data, self.leaderboards, self.arenas_only, self.audit)
-        areas = [chapter.title for chapter in report.chapters]
-        usual = "Leaderboard" if areas == ["Arena"] else f"{listed(areas).capitalize()} report"
-        return replace(report, title=self.title.strip() or usual, made=self.made)
 
 
 def now() -> datetime:

@@ -7,7 +7,7 @@ from statistics import median_low
 
 from db.store.alerts import Activity, Alert, AlertHistory, State
 from rl_core.finding import Finding
-from rlboard.kinds.base import Located, Subject, digest, source_id
+from rlboard.kinds.base import Located, Subject, key_of, source_id
 
 _DAY = 86_400
 #: Long enough to be seen after a weekend. From then on, a silent run has simply ended.
@@ -94,7 +94,7 @@ def _state(known: Activity, subject: Subject, look: Look) -> State:
 
 def _subject_of(opening: Alert) -> str:
     found = opening.finding
-    return source_id(found) or digest(found["page"], found["subject"])
+    return source_id(found) or key_of(found["page"], found["subject"])
 
 
 def _openings(

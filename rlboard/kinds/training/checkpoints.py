@@ -28,7 +28,7 @@ from rl_core.curves.run import Run
 from rl_core.curves.summary import RunSummary
 from rl_core.curves.wording import unit
 from rl_core.wording import listed
-from rlboard.engine.inputs import Logs, datasets_in
+from rlboard.engine.project import Logs, open_data
 from rlboard.kinds.arena.ranking import fit_logs
 from rlboard.kinds.training.curves import CheckpointMap
 
@@ -193,7 +193,8 @@ def link_files(
 
 
 def _read(source: Logs, kind: Kind, notes: list[str]) -> Sequence[Dataset]:
-    datasets, failures = datasets_in(source, kind)
+    project = open_data(source, kind)
+    datasets, failures = project.datasets(kind), project.failures
     if not datasets:
         raise InputError("\n".join(failures) or f"No {kind} were given.")
     notes += failures

@@ -13,7 +13,7 @@ from rl_core.curves.summary import RunSummary, find_metric, summarise
 from rl_core.curves.view import view_run
 from rl_core.curves.wording import finding_name, title
 from rl_core.wording import counted, listed
-from rlboard.engine.inputs import Logs, datasets_in
+from rlboard.engine.project import Logs, open_data
 from rlboard.kinds.training.table import RUN_WORD_COLUMNS, run_columns, unchecked_notes
 from rlboard.render.html import result_html
 
@@ -124,7 +124,8 @@ def judge(
 ) -> Judged:
     if checkpoints is not None and arena is None:
         raise InputError("Checkpoints are rated by battles. Give those too, as the arena.")
-    datasets, failures = datasets_in(logs, "runs", metric, x)
+    project = open_data(logs, "runs", metric, x)
+    datasets, failures = project.datasets("runs"), project.failures
     runs, homes, summaries = [], [], []
     for dataset in datasets:
         try:

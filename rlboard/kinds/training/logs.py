@@ -1,44 +1,174 @@
-"""A project's runs, read once for all the questions about them."""
+"""A project's runs. Each log is judged once, and the store keeps its summaries and columns."""
 
+import hashlib
+import json
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, fields, make_dataclass
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from db.errors import InputError, NotFound
 from db.readers.runs.assembly import RunLog
 from rl_core.curves.listing import RunRow, run_row
-from rl_core.curves.run import Run
+from rl_core.curves.run import Run, Series
 from rl_core.curves.summary import summarise
-from rlboard.engine.project import Entry, Project
+from rlboard.engine.project import Entry, Project, digest
+
+_MOST_SKIPPED = 500
+_FACTS = [(f.name, f.type) for f in fields(Run) if f.name not in ("metrics", "labels", "wall_time")]
+
+if TYPE_CHECKING:
+    _Facts = Any
+else:
+    _Facts = make_dataclass("_Facts", _FACTS, frozen=True)
 
 
-def every_run(data: Project) -> list[tuple[Entry, Run]]:
-    found: list[tuple[Entry, Run]] = []
-    for entry in data.entries("runs"):
-        with suppress(InputError):  # `ListRuns` reports it.
-            found += ((entry, run) for run in run_log(data, entry).runs)
-    return found
+@dataclass(frozen=True)
+class StoredRun:
+    """All of a run but its arrays."""
+
+    row: RunRow
+    facts: _Facts
+    labels: tuple[str, ...]
+    has_clock: bool
 
 
-def may_hold(entry: Entry, run: str) -> bool:
-    return entry.kind == "runs" and f"{run} ".startswith(f"{entry.name} ")
+@dataclass(frozen=True)
+class JudgedLog:
+    runs: tuple[StoredRun, ...]
+    notes: tuple[str, ...]
+    #: The first of the skipped records, and how many there are.
+    skipped: tuple[str, ...]
+    count: int
 
 
-def find_run(data: Project, name: str, x: str | None) -> tuple[Entry, Run]:
-    entries = (entry for entry in data.entries("runs") if may_hold(entry, name))
-    # Longest first: "log 2" is a file of its own before it is a part of "log".
-    for entry in sorted(entries, key=lambda entry: -len(entry.name)):
-        for run in run_log(data, entry, x).runs:
-            if run.name == name:
-                return entry, run
-    raise NotFound(f"There is no run called {name!r} in this project.")
+def judged_log(project: Project, entry: Entry) -> JudgedLog:
+    def judge() -> JudgedLog:
+        log = run_log(project, entry)
+        skipped = tuple(map(str, log.skipped[:_MOST_SKIPPED]))
+        return JudgedLog(tuple(map(_judged, log.runs)), log.notes, skipped, len(log.skipped))
+
+    def columns() -> dict[str, bytes]:
+        runs = run_log(project, entry).runs
+        project.forget(("runs", None), entry)  # From now on, each column is loaded alone.
+        return dict(blob for run in runs for blob in _blobs(run))
+
+    return project.derived(entry, "runs", JudgedLog, judge, columns)
 
 
-def run_log(data: Project, entry: Entry, x: str | None = None) -> RunLog:
-    log: RunLog = data.remember(("runs", x), [entry], lambda: data.dataset(entry).read(x))
+def run_log(project: Project, entry: Entry, x: str | None = None) -> RunLog:
+    log: RunLog = project.remember(("runs", x), [entry], lambda: project.dataset(entry).read(x))
     return log
 
 
-def run_rows(data: Project, entry: Entry) -> tuple[RunRow, ...]:
-    def rows() -> tuple[RunRow, ...]:
-        return tuple(run_row(run, summarise(run)) for run in run_log(data, entry).runs)
+def every_run(project: Project) -> list[tuple[Entry, Run]]:
+    found: list[tuple[Entry, Run]] = []
+    for entry in project.entries("runs"):
+        with suppress(InputError):  # `ListRuns` reports it.
+            found += ((entry, _run(project, entry, run)) for run in judged_log(project, entry).runs)
+    return found
 
-    return data.remember("run rows", [entry], rows)
+
+def log_names(run: str) -> list[str]:
+    """Those of the logs that may hold a run: "log 2" is a log before it is a part of "log"."""
+    words = run.split(" ")
+    return [" ".join(words[:count]) for count in range(len(words), 0, -1)]
+
+
+def find_run(project: Project, name: str, x: str | None) -> tuple[Entry, Run]:
+    for entry in filter(None, (project.find("runs", log) for log in log_names(name))):
+        if x is None:
+            stored = (run for run in judged_log(project, entry).runs if run.row.name == name)
+            runs: Iterator[Run] = (_run(project, entry, run) for run in stored)
+        else:
+            runs = (run for run in run_log(project, entry, x).runs if run.name == name)
+        if run := next(runs, None):
+            return entry, run
+    raise NotFound(f"There is no run called {name!r} in this project.")
+
+
+def _judged(run: Run) -> StoredRun:
+    facts = _Facts(**{name: getattr(run, name) for name, _ in _FACTS})
+    row = run_row(run, summarise(run))
+    return StoredRun(row, facts, tuple(run.labels), run.wall_time is not None)
+
+
+class _Later:
+    """Stands for a series or a column of labels, which it loads when that is first used."""
+
+    def __init__(self, load: Callable[[Any], Any], name: str | None) -> None:
+        self._load, self._name = load, name
+
+    @cached_property
+    def _loaded(self) -> Any:
+        return self._load(self._name)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loaded, name)
+
+    def __len__(self) -> int:
+        return len(self._loaded)
+
+
+def _run(project: Project, entry: Entry, stored: StoredRun) -> Run:
+    name = stored.row.name
+
+    def read(part: Callable[[Run], Any]) -> Any:
+        runs = (part(run) for run in run_log(project, entry).runs if run.name == name)
+        if (found := next(runs, None)) is None:
+            raise InputError(f"{name} changed while it was being read. Try again.")
+        return found
+
+    def series(metric: str | None) -> Series:
+        """The wall time, for None."""
+        blob = _blob_name(name, metric)
+        found = project.remember(blob, [entry], partial(_load, project, entry, blob))
+        if found is not None:
+            return found
+        return read(lambda run: run.wall_time if metric is None else run.metrics.get(metric))  # type: ignore[no-any-return]
+
+    def labels(column: str) -> Any:
+        return read(lambda run: run.labels.get(column))
+
+    arrays: dict[str, Any] = {
+        "metrics": {metric: _Later(series, metric) for metric in stored.row.summary.metrics},
+        "labels": {column: _Later(labels, column) for column in stored.labels},
+        "wall_time": _Later(series, None) if stored.has_clock else None,
+    }
+    return Run(**vars(stored.facts), **arrays)
+
+
+def _blob_name(run: str, metric: str | None) -> str:
+    return f"y {digest(json.dumps([run, metric]))}"
+
+
+def _blobs(run: Run) -> Iterator[tuple[str, bytes]]:
+    """A series is the name of the x of each of its stretches, a line end, and then all its y.
+
+    Most metrics have the same x, which is stored once, under its hash.
+    """
+    names: dict[int, str] = {}
+    clock = {} if run.wall_time is None else {None: run.wall_time}
+    for metric, series in (*run.metrics.items(), *clock.items()):
+        parts = (series, *series.replaced)
+        for part in parts:
+            if id(part.x) not in names:
+                x = np.asarray(part.x, "<f8").tobytes()
+                names[id(part.x)] = f"x{hashlib.sha1(x, usedforsecurity=False).hexdigest()}"
+                yield names[id(part.x)], x
+        head = " ".join(names[id(part.x)] for part in parts).encode()
+        y = (np.ascontiguousarray(part.y, "<f8").data for part in parts)
+        yield _blob_name(run.name, metric), b"".join([head, b"\n", *y])
+
+
+def _load(project: Project, entry: Entry, name: str) -> Series | None:
+    head, _, body = (project.load_blob(entry, name) or b"").partition(b"\n")
+    xs = [project.load_blob(entry, x) for x in head.decode().split()]
+    if not xs or None in xs:
+        return None
+    x = [np.frombuffer(blob or b"", "<f8") for blob in xs]
+    y = np.split(np.frombuffer(body, "<f8"), np.cumsum([len(part) for part in x[:-1]], dtype=int))
+    return Series(x[0], y[0], tuple(map(Series, x[1:], y[1:])))

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,16 +15,16 @@ from db.readers.checkpoints import CheckpointTable
 from rl_core.compare.runs import differing
 from rl_core.curves.breakdown import Drivers, Split, drivers, split
 from rl_core.curves.lens import Lens, Line, Overlay, RunView
-from rl_core.curves.listing import Listing, RunRow, by_wall_time, duration, time_unit, worst_first
+from rl_core.curves.listing import Listing, RunRow, by_wall_time, duration, time_unit, urgency
 from rl_core.curves.run import Run
 from rl_core.curves.summary import RunSummary, summarise
 from rl_core.curves.view import view_run
 from rlboard.engine.project import Entry, Project, Question
 from rlboard.kinds.arena.questions import ArenaLeaderboard, Selection, battle_log
-from rlboard.kinds.project.names import SourceNames, find_by_name
+from rlboard.kinds.base import Named, find_by_name
 from rlboard.kinds.training.checkpoints import Arena, Links, link
 from rlboard.kinds.training.curves import Curves, overlay_runs
-from rlboard.kinds.training.logs import every_run, find_run, may_hold, run_rows
+from rlboard.kinds.training.logs import every_run, find_run, judged_log, log_names
 from rlboard.render.text import inert_csv
 
 #: The kinds of data that a run's findings rest on.
@@ -43,7 +43,7 @@ class RatedCheckpoints(Question[Links]):
         given: dict[str, tuple[str, float] | None] = {}
         for entry in data.entries("battles") if data.entries("runs") else ():
             with suppress(ValueError):  # The Arena page says why.
-                models = battle_log(data, entry.name).battles.models
+                models = data.ask(ArenaModels(entry.name))
                 fit = partial(ArenaLeaderboard(Selection((entry.name,))).ranking, data)
                 arenas.append(Arena(entry.name, Path(entry.home), models, fit))
         # Where two tables disagree, the one changed last stands.
@@ -56,7 +56,8 @@ class RatedCheckpoints(Question[Links]):
                 saved_by_page = entry.home.startswith(POSTED)
                 given |= _following_renames(data, table) if saved_by_page else table.models
                 problems += map(str, table.skipped)
-        links = link([(run, Path(entry.home)) for entry, run in every_run(data)], arenas, given)
+        runs = every_run(data) if arenas else []
+        links = link([(run, Path(entry.home)) for entry, run in runs], arenas, given)
         return replace(links, notes=(*problems, *links.notes))
 
 
@@ -75,11 +76,20 @@ class ArenaModels(Question[tuple[str, ...]]):
         return tuple(sorted(battle_log(data, self.arena).battles.models))
 
 
+def run_names(data: Project, entry: Entry) -> list[Named]:
+    try:
+        runs = judged_log(data, entry).runs
+    except InputError:
+        return []
+    return [Named.of(entry, run.row.name, run.facts.part) for run in runs]
+
+
 def _following_renames(
     data: Project, table: CheckpointTable
 ) -> dict[str, tuple[str, float] | None]:
     """The Training page saves a run's checkpoints under the name that it had then."""
-    runs = data.ask(SourceNames("runs"))
+    entries = sorted(data.entries("runs"), key=lambda entry: entry.arrival)
+    runs = [run for entry in entries for run in run_names(data, entry)]
     names = {place[0] for place in table.models.values() if place}
     now = {name: run.name if (run := find_by_name(runs, name)) else name for name in names}
     return {model: place and (now[place[0]], place[1]) for model, place in table.models.items()}
@@ -93,6 +103,11 @@ def _table(data: Project, entry: Entry) -> CheckpointTable:
 R = TypeVar("R")
 
 WALL_TIME = "Wall time"
+
+
+def with_checkpoints(row: RunRow, links: Links) -> RunRow:
+    summary = links.added_to(row.summary)
+    return row if summary is row.summary else replace(row, summary=summary)
 
 
 @dataclass(frozen=True)
@@ -113,15 +128,15 @@ class ListRuns(Question[Listing]):
         failures, links = [], data.ask(RatedCheckpoints())
         for entry in data.entries("runs"):
             try:
-                rows += filter(self._matches, run_rows(data, entry))
+                rows += (run.row for run in judged_log(data, entry).runs if self._matches(run.row))
             except InputError as error:
                 failures.append(str(error))
-        rows = [replace(row, summary=links.added_to(row.summary)) for row in rows]
+        rows = [with_checkpoints(row, links) for row in rows]
         settings = {
             key: tuple(sorted({row.config[key] for row in rows if key in row.config}))
             for key in differing([row.config for row in rows])
         }
-        return Listing(worst_first(rows), settings, tuple(failures))
+        return Listing(tuple(sorted(rows, key=urgency)), settings, tuple(failures))
 
     def _matches(self, row: RunRow) -> bool:
         return (
@@ -163,13 +178,14 @@ class _AboutRun(Question[R]):
         return Lens(self.window, self.x_range)
 
     def reads(self, entry: Entry) -> bool:
-        return may_hold(entry, self.run)
+        return entry.kind == "runs" and f"{self.run} ".startswith(f"{entry.name} ")
 
     def find(self, data: Project) -> tuple[Run, RunSummary]:
         column = None if self.x == WALL_TIME else self.x
         entry, run = find_run(data, self.run, column)
         if self.metric is None and column is None:
-            summary = next(row.summary for row in run_rows(data, entry) if row.name == run.name)
+            rows = (stored.row for stored in judged_log(data, entry).runs)
+            summary = next(row.summary for row in rows if row.name == run.name)
         else:
             key = ("run summary", run.name, self.metric, column)
             summary = data.remember(key, [entry], lambda: summarise(run, self.metric))
@@ -252,14 +268,25 @@ class OverlayRuns(Question[Overlay]):
     x_range: tuple[float, float] | None = None
 
     def reads(self, entry: Entry) -> bool:
-        return any(may_hold(entry, name) for name in self.runs)
+        return entry.kind == "runs" and entry.name in self._logs
+
+    @cached_property
+    def _logs(self) -> set[str]:
+        return {log for run in self.runs for log in log_names(run)}
 
     def answer(self, data: Project) -> Overlay:
         found = [RunChart(name).find(data) for name in self.runs]
         found = [pair for pair in found if (self.metric or pair[0].reward) in pair[0].metrics]
         if self.wall_time:
+            found = [(_only(run, self.metric or run.reward), summary) for run, summary in found]
             unit = time_unit(max((duration(run) or 0 for run, _ in found), default=0))
             found = [by_wall_time(*pair, unit) for pair in found if duration(pair[0])]
         runs = [run for run, _ in found]
-        lacking = tuple(name for name in self.runs if name not in {run.name for run in runs})
+        drawn = {run.name for run in runs}
+        lacking = tuple(name for name in self.runs if name not in drawn)
         return replace(overlay_runs(runs, self.metric, self.window, self.x_range), lacking=lacking)
+
+
+def _only(run: Run, metric: str) -> Run:
+    """So that its other columns are not loaded."""
+    return replace(run, metrics={metric: run.metrics[metric]}, labels={})

@@ -8,7 +8,7 @@ from db.ingest.follower import Follower
 from db.readers.files import read_paths
 from db.store.engine import open_store
 from db.store.projects import ensure_project, find_project, follow
-from rlboard.engine.cache import Memo
+from rlboard.engine.cache import Cache
 from rlboard.engine.stored import StoredProject
 
 
@@ -51,7 +51,7 @@ def followed(tmp_path):
 
         def poll(x=None):
             follower.poll()
-            data = StoredProject(store, find_project(store, "test"), Memo())
+            data = StoredProject(store, find_project(store, "test"), Cache())
             poll.entries = data.entries("runs")
             return [run for entry in poll.entries for run in data.dataset(entry).read(x).runs]
 

@@ -1,0 +1,93 @@
+"""Battles, as a kind."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from db.errors import InputError
+from db.ingest.posted import Batch
+from db.readers.battles.layout import Columns
+from db.readers.battles.tables import BATTLE_TABLE, battles_in
+from rl_core.finding import Finding
+from rl_core.spelling import alike_names_note
+from rlboard.engine.project import Entry, Project
+from rlboard.kinds.arena.questions import ArenaAudit, ArenaLeaderboard, Selection, battle_log
+from rlboard.kinds.arena.review import audit_findings
+from rlboard.kinds.base import (
+    MOST_POSTED,
+    Described,
+    Kind,
+    Name,
+    Named,
+    Page,
+    Post,
+    Remarks,
+    Reporting,
+    each_dataset,
+)
+from rlboard.render.section import Chapter
+
+
+class Battle(BaseModel):
+    """`winner` is model_a, model_b, tie or a model's name. Further keys are kept as columns."""
+
+    model_config = ConfigDict(extra="allow")
+
+    model_a: Name
+    model_b: Name
+    winner: Name
+
+
+class Battles(BaseModel, extra="forbid"):
+    arena: Name
+    battles: list[Battle] = Field(max_length=MOST_POSTED)
+
+
+def _batch(sent: Battles) -> Batch:
+    """Add battles to an arena. One that cannot be counted refuses the whole batch."""
+    batch = Batch(BATTLE_TABLE, sent.arena, [battle.model_dump() for battle in sent.battles])
+    if sent.battles and (unusable := battles_in(batch.table(), Columns()).skipped):
+        raise InputError(f"Battle {unusable[0].line}: {unusable[0].reason}. Nothing was stored.")
+    return batch
+
+
+def _describe(project: Project, entry: Entry) -> Described:
+    selection = Selection((entry.name,))
+    board, audit = project.ask(ArenaLeaderboard(selection)), project.ask(ArenaAudit(selection))
+    found = [(f, {"title": title, "tab": "Audit"}) for title, f in audit_findings(audit).items()]
+    if apart := sum(model.status == "disconnected" for model in board.models):
+        message = f"{apart:,} of {len(board.models):,} models have no chain of battles to the rest."
+        finding = Finding("disconnected", message, advice="Have one of them battle a ranked model.")
+        found.append((finding, {"title": "Disconnected models"}))
+    return Described(entry, Named.of(entry), board.headline, board.battles, found)
+
+
+def _remarks(project: Project, entry: Entry) -> Remarks:
+    log = battle_log(project, entry.name)
+    return Remarks((*log.notes, *alike_names_note(log.battles.models)), log.skipped)
+
+
+def _chapter(project: Project, report: Reporting) -> Chapter | None:
+    from rlboard.kinds.arena.section import arena_chapter
+
+    asked = report.asked
+    wanted = asked.selections(project)
+    ranked = [each for each in wanted if report.answerable(project, ArenaLeaderboard(each))]
+    report.sources += (project.entry("battles", name) for each in ranked for name in each.arenas)
+    # A leaderboard alone is for publishing. Beside runs or agents it is for the team.
+    for_team = not asked.arenas_only and bool(project.entries("runs") or project.entries("agent"))
+    return arena_chapter(project, ranked, asked.audit or for_team)
+
+
+KIND = Kind(
+    pages=(Page("arena", "leaderboard"),),
+    formats=("battles",),
+    how=(
+        "This project has no battles. A table with `model_a`, `model_b` and `winner` will do, "
+        "as will a genarena `pk_logs` folder.",
+        "rlboard battles.csv",
+    ),
+    selector="arena",
+    describe=each_dataset("battles", _describe),
+    remarks=_remarks,
+    chapter=_chapter,
+    post=Post("battles", Battles, _batch),
+)
