@@ -1,5 +1,6 @@
 """What the checks share: who judged each battle, on which prompt, and the plain fit."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,9 +10,18 @@ import pandas as pd
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
-from arena.audit.inference import ratio, sums
-from arena.battles.log import LOSS, TIE, WIN, Battles
-from arena.battles.pairs import Pairs, connect, count_pairs, locate
+from arena.audit.inference import ratio
+from arena.battles.compact import (
+    Compact,
+    as_codes,
+    combined,
+    grouped_blocks,
+    per_row,
+    picked,
+    sums,
+)
+from arena.battles.log import LOSS, OUTCOMES, TIE, WIN, Battles
+from arena.battles.pairs import Pairs, connect, count_pairs
 from arena.fitting.bradley_terry import fit, gap_variance, inverse_information, win_chance
 from arena.fitting.clusters import gram
 from rl_core.typing import BoolArray, FloatArray, IntArray
@@ -59,29 +69,27 @@ class Rated:
     fit: Fit
     names: tuple[str, ...]
     rows: BoolArray
-    pair: IntArray
-    outcome: FloatArray
+    pair: Compact
+    outcome: Compact
     weight: FloatArray
-    cluster: IntArray
+    cluster: Compact
 
-    @cached_property
-    def residual(self) -> FloatArray:
-        return self.outcome - win_chance(self.fit.pairs, self.fit.strength)[self.pair]
+    def residual(self, rows: IntArray | slice) -> FloatArray:
+        chance = win_chance(self.fit.pairs, self.fit.strength)
+        return np.asarray(self.outcome[rows] - chance[self.pair[rows]])
 
     def recount(self, keep: BoolArray) -> Pairs:
-        pairs, weight = self.fit.pairs, self.weight * keep
-        wins, losses = (
-            sums(self.pair, weight * won, len(pairs.low))
-            for won in (self.outcome, 1 - self.outcome)
-        )
+        pairs = self.fit.pairs
+        wins = sums(self.pair, self.weight, len(pairs.low), self.outcome * keep)
+        losses = sums(self.pair, self.weight, len(pairs.low), (1 - self.outcome) * keep)
         return Pairs(pairs.size, pairs.low, pairs.high, wins, losses)
 
-    def by_model(self, group: IntArray, size: int, value: FloatArray) -> csr_array:
-        """Groups by models: `value` added for the low model of a row and taken from the high."""
-        keep, pairs = group >= 0, self.fit.pairs
-        cells = csr_array(
-            (value[keep], (group[keep], self.pair[keep])), shape=(size, len(pairs.low))
-        )
+    def scores(self, group: Compact, size: int, rows: IntArray | slice) -> csr_array:
+        """Groups by models: a row's residual, added for its low model and taken from its high."""
+        value, pairs = self.weight[rows] * self.residual(rows), self.fit.pairs
+        keep = group[rows] >= 0
+        places = (group[rows][keep], self.pair[rows][keep])
+        cells = csr_array((value[keep], places), shape=(size, len(pairs.low)))
         return csr_array(cells @ pairs.design)
 
     @cached_property
@@ -90,10 +98,14 @@ class Rated:
         bread, prompts = self.fit.bread, int(self.cluster.max()) + 1
         variance = gap_variance(bread)
         if prompts > 1:
-            score = self.by_model(self.cluster, prompts, self.weight * self.residual)
-            lone = self.weight * self.residual**2 * (self.cluster < 0)
-            meat = gram(score) * prompts / (prompts - 1)
-            meat += self.fit.pairs.laplacian(sums(self.pair, lone, len(self.fit.pairs.low)))
+            meat = np.zeros_like(bread)
+            for rows in grouped_blocks(self.cluster):
+                score = self.scores(self.cluster, prompts, rows)
+                meat += gram(score[np.diff(score.indptr) > 0]) * prompts / (prompts - 1)
+                lone = self.weight[rows] * self.residual(rows) ** 2 * (self.cluster[rows] < 0)
+                meat += self.fit.pairs.laplacian(
+                    sums(self.pair[rows], lone, len(self.fit.pairs.low))
+                )
             variance = np.maximum(variance, gap_variance(bread @ meat @ bread))
         return np.sqrt(variance)
 
@@ -122,23 +134,20 @@ class JudgedBattles:
                 return self.battles.column(column).str.lower()
         return None
 
-    @cached_property
-    def low_outcome(self) -> FloatArray:
-        battles = self.battles
-        return np.where(battles.a < battles.b, battles.outcome, 1 - battles.outcome)
+    def low_outcome(self, rows: IntArray | slice) -> Compact:
+        return (self.battles.meetings.cell[rows] % OUTCOMES).astype(np.float32) / 2
 
-    @cached_property
-    def pair_key(self) -> IntArray:
-        a, b = self.battles.a, self.battles.b
-        return np.asarray(np.minimum(a, b) * len(self.battles.models) + np.maximum(a, b))
+    def matchups(self, wanted: BoolArray) -> Iterator[tuple[IntArray, IntArray]]:
+        """The wanted rows that name a prompt, in blocks, with the number of each one's matchup.
 
-    @cached_property
-    def matchup(self) -> IntArray:
-        """Rows share a number where the same two models answered the same turn of a prompt."""
-        key = joint_codes(self.prompt, self.pair_key)
-        if (turn := self.text("turn")) is not None:
-            key = joint_codes(key, pd.factorize(turn)[0])
-        return np.where(self.prompt >= 0, key, -1)
+        Rows of a block share a number where the same two models answered the same turn of a prompt.
+        """
+        battles, wanted = self.battles, wanted & (self.prompt >= 0)
+        turn = None if (text := self.text("turn")) is None else pd.factorize(text)[0]
+        for block in grouped_blocks(np.add(self.prompt, battles.a, dtype=np.int32) + battles.b):
+            rows = block[wanted[block]]
+            key = joint_codes(self.prompt[rows], battles.meetings.cell[rows] // OUTCOMES)
+            yield rows, key if turn is None else joint_codes(key, turn[rows])
 
     @cached_property
     def rated(self) -> Rated | None:
@@ -150,25 +159,26 @@ class JudgedBattles:
         at = np.flatnonzero(fitted.members)
         rows = fitted.members[battles.a] & fitted.members[battles.b] & (battles.weight > 0)
         among = fitted.members[pairs.low] & fitted.members[pairs.high] & (pairs.total > 0)
+        place = np.repeat(as_codes(np.cumsum(among) - 1, len(among)), OUTCOMES)
         return Rated(
             fitted,
             tuple(battles.models[i] for i in at),
             rows,
-            (np.cumsum(among) - 1)[locate(battles)[0][rows]],
-            self.low_outcome[rows],
-            battles.weight[rows],
-            self.cluster[rows],
+            picked(place[battles.meetings.cell], rows),
+            picked(per_row(len(battles), self.low_outcome), rows),
+            picked(battles.weight, rows),
+            picked(self.cluster, rows),
         )
 
 
-def _unknown(rows: int) -> IntArray:
+def _unknown(rows: int) -> Compact:
     """A code of -1 for each row, in no memory."""
-    return np.broadcast_to(np.intp(-1), rows)
+    return np.broadcast_to(np.int16(-1), rows)
 
 
-def joint_codes(first: IntArray, second: IntArray) -> IntArray:
+def joint_codes(first: Compact, second: Compact) -> IntArray:
     """One number for each combination of two codes."""
-    return np.asarray(pd.factorize((first + 1) * (second.max(initial=0) + 2) + second + 1)[0])
+    return np.asarray(pd.factorize(combined(first, int(second.max(initial=0)) + 2, second))[0])
 
 
 def one_each(index: IntArray, value: IntArray) -> IntArray:
@@ -188,14 +198,16 @@ def busiest(count: FloatArray, least: float) -> IntArray:
     return order[count[order] >= least]
 
 
-def renumber(code: IntArray, chosen: IntArray) -> IntArray:
+def renumber(code: Compact, chosen: IntArray) -> Compact:
     """Each code's place among `chosen`, or -1."""
-    return pd.Index(chosen).get_indexer(pd.Index(code))
+    place = np.full(max(code.max(initial=0), chosen.max(initial=0)) + 2, -1)
+    place[chosen] = np.arange(len(chosen))
+    return np.asarray(as_codes(place, len(chosen))[code])
 
 
 def circles(start: IntArray, end: IntArray, size: int) -> IntArray:
     """Labels of the strongly connected sets of a directed graph."""
-    graph = csr_array((np.ones(len(start)), (start, end)), shape=(size, size))
+    graph = csr_array((np.ones(len(start), dtype=bool), (start, end)), shape=(size, size))
     return connected_components(graph, connection="strong")[1].astype(np.intp)
 
 
@@ -215,28 +227,25 @@ _SECOND = ("model_2", "model_b", "b", "2")
 class Calls:
     """`row` is the row of the log that each comes from."""
 
-    a: IntArray
-    b: IntArray
-    outcome: FloatArray
+    a: Compact
+    b: Compact
+    outcome: Compact
     weight: FloatArray
-    row: IntArray
+    row: Compact
 
     def select(self, keep: BoolArray) -> "Calls":
-        if keep.all():
-            return self
-        return Calls(
-            self.a[keep], self.b[keep], self.outcome[keep], self.weight[keep], self.row[keep]
-        )
+        return Calls(*(picked(values, keep) for values in vars(self).values()))
 
 
 def as_logged(evidence: JudgedBattles) -> Calls:
     battles = evidence.battles
-    return Calls(battles.a, battles.b, battles.outcome, battles.weight, np.arange(len(battles)))
+    rows = np.arange(len(battles), dtype=np.int32)
+    return Calls(battles.a, battles.b, battles.outcome, battles.weight, rows)
 
 
-def two_verdicts(evidence: JudgedBattles) -> FloatArray:
+def two_verdicts(evidence: JudgedBattles) -> Compact:
     """MT-Bench's two calls by rows, as outcomes for model_1; NaN where a row lacks them."""
-    verdicts = np.full((2, len(evidence.battles)), np.nan)
+    verdicts = np.full((2, len(evidence.battles)), np.nan, np.float32)
     sides = evidence.text("model_1"), evidence.text("model_2")
     for verdict, name in zip(verdicts, ("g1_winner", "g2_winner"), strict=True):
         if (said := evidence.text(name)) is None:
@@ -274,7 +283,8 @@ def _filled(evidence: JudgedBattles, name: str) -> BoolArray:
 
 
 def _sorted_by_name(calls: Calls, models: tuple[str, ...]) -> bool:
-    folded = np.argsort(np.argsort([model.casefold() for model in models], kind="stable"))
+    order = np.argsort([model.casefold() for model in models], kind="stable")
+    folded = as_codes(np.argsort(order), len(order))
     return bool((calls.a < calls.b).all() or (folded[calls.a] < folded[calls.b]).all())
 
 

@@ -7,12 +7,9 @@ import pandas as pd
 from scipy.special import stdtr, stdtrit
 
 from arena.audit.check import Figure, tidy
+from arena.battles.compact import Compact, combined, grouped_blocks, sums
 from rl_core.confidence import ALPHA
 from rl_core.typing import BoolArray, FloatArray, IntArray
-
-
-def sums(index: IntArray, value: FloatArray, size: int = 0) -> FloatArray:
-    return np.bincount(index, value, minlength=size).astype(float)
 
 
 def ratio(top: FloatArray, bottom: FloatArray) -> FloatArray:
@@ -31,20 +28,23 @@ class Sample:
 
     @classmethod
     def whole(cls, weight: FloatArray, cluster: IntArray) -> "Sample":
-        return cls(weight, cluster, np.zeros(len(weight), dtype=np.intp), 1)
+        return cls(weight, cluster, np.broadcast_to(np.intp(0), len(weight)), 1)
 
-    def total(self, value: FloatArray | float = 1.0) -> FloatArray:
-        return sums(self.group, self.weight * value, self.size)
+    def total(self, value: Compact | None = None) -> FloatArray:
+        return sums(self.group, self.weight, self.size, value)
 
-    def scatter(self, value: FloatArray) -> tuple[FloatArray, FloatArray]:
+    def scatter(self, value: Compact) -> tuple[FloatArray, FloatArray]:
         """The cluster-robust variance of each group's total, and its degrees of freedom."""
-        centred = value - ratio(self.total(value), self.total())[self.group]
-        alone = self.cluster < 0
-        keys = self.cluster[~alone] * self.size + self.group[~alone]
-        cells, totals = sum_by(keys, (self.weight * centred)[~alone])
-        owner, squares = cells % self.size, totals**2
-        variance = sums(owner, squares, self.size) + self.total(np.where(alone, centred**2, 0.0))
-        units = np.bincount(owner, minlength=self.size) + self.total(alone.astype(float))
+        mean = ratio(self.total(value), self.total())
+        variance, units = np.zeros((2, self.size))
+        for rows in grouped_blocks(self.cluster):
+            weight, cluster, group = self.weight[rows], self.cluster[rows], self.group[rows]
+            centred, alone = value[rows] - mean[group], cluster < 0
+            keys = combined(cluster[~alone], self.size, group[~alone])
+            cells, totals = sum_by(keys, (weight * centred)[~alone])
+            owner, lone = cells % self.size, (group[alone], weight[alone], self.size)
+            variance += sums(owner, totals**2, self.size) + sums(*lone, centred[alone] ** 2)
+            units += np.bincount(owner, minlength=self.size) + sums(*lone)
         freedom = np.maximum(units - 1, 0)
         return variance * ratio(units, freedom), freedom
 

@@ -21,8 +21,9 @@ from arena.audit.evidence import (
     one_each,
     renumber,
 )
-from arena.audit.inference import Rates, Sample, holm, ratio, reach, sums, tail
+from arena.audit.inference import Rates, Sample, holm, ratio, reach, tail
 from arena.audit.position import ADVANTAGE_PRIOR, Advantages, fit_advantages
+from arena.battles.compact import Compact, as_codes, blocks, combined, per_row, picked, sums
 from arena.battles.log import TIE
 from arena.errors import RankingError
 from arena.fitting.bradley_terry import MAX_STEPS
@@ -48,10 +49,11 @@ def judge_agreement(evidence: JudgedBattles) -> Check:
         return AGREEMENT.unchecked(f"There is only one judge, {evidence.judges[0]}.")
     if not evidence.prompts:
         return AGREEMENT.lacks("prompt")
-    row, agreed = _shared_verdicts(evidence)
+    decided = (evidence.battles.outcome != TIE) & (evidence.judge >= 0)
+    found = [_shared_verdicts(evidence, *block) for block in evidence.matchups(decided)]
+    row, cluster, agreed = map(np.concatenate, zip(*found, strict=True))
     if len(row) < MIN_SHARED:
         return AGREEMENT.unchecked("Too few battles were decided by more than one judge.")
-    cluster = (evidence.cluster if evidence.clustered else evidence.matchup)[row]
     whole = Sample.whole(np.ones(len(row)), cluster)
     overall = Rates.of(whole, agreed)
     each = Rates.of(replace(whole, group=evidence.judge[row], size=len(evidence.judges)), agreed)
@@ -74,17 +76,18 @@ def judge_agreement(evidence: JudgedBattles) -> Check:
     return AGREEMENT.found(bool(flagged.any()), sentence, figures)
 
 
-def _shared_verdicts(evidence: JudgedBattles) -> tuple[IntArray, FloatArray]:
-    """A row for each judge of each shared matchup, and the share of the others who agree."""
-    decided = evidence.battles.outcome != TIE
-    rows = np.flatnonzero(decided & (evidence.judge >= 0) & (evidence.matchup >= 0))
-    cell = joint_codes(evidence.matchup[rows], evidence.judge[rows])
-    own = means(cell, evidence.low_outcome[rows], evidence.battles.weight[rows])
-    row = one_each(cell, rows)
-    matchup = evidence.matchup[row]
+def _shared_verdicts(
+    evidence: JudgedBattles, rows: IntArray, matchup: IntArray
+) -> tuple[IntArray, Compact, FloatArray]:
+    """For each judge of each shared matchup: a row, its cluster, and the share who agree."""
+    cell = joint_codes(matchup, evidence.judge[rows])
+    own = means(cell, evidence.low_outcome(rows), evidence.battles.weight[rows])
+    row, matchup = one_each(cell, rows), one_each(cell, matchup)
+    # One of its rows stands for a matchup, as its number holds only within the block.
+    cluster = evidence.cluster[row] if evidence.clustered else one_each(matchup, row)[matchup]
     peers = np.bincount(matchup)[matchup] - 1
     others = (sums(matchup, own)[matchup] - own) / np.maximum(peers, 1)
-    return row[peers > 0], (own * others + (1 - own) * (1 - others))[peers > 0]
+    return row[peers > 0], cluster[peers > 0], (own * others + (1 - own) * (1 - others))[peers > 0]
 
 
 MIN_BATTLES = 10
@@ -107,11 +110,11 @@ def self_preference(evidence: JudgedBattles) -> Check:
     own = _own_models(evidence)
     if (own < 0).all():
         return SELF_PREFERENCE.unchecked("No judge has the name of a model in the battles.")
-    model = np.append(own, -1)[evidence.judge]
-    side = (calls.a == model) * 1.0 - (calls.b == model)
+    model = as_codes(np.append(own, -1), size)[evidence.judge]
+    side = (calls.a == model).view(np.int8) - (calls.b == model).view(np.int8)
     neutral = calls.select(side == 0)
     elsewhere = sums(neutral.a, neutral.weight, size) + sums(neutral.b, neutral.weight, size)
-    itself = sums(evidence.judge + 1, calls.weight * abs(side), len(own) + 1)[1:]
+    itself = sums(evidence.judge + 1, calls.weight, len(own) + 1, abs(side))[1:]
     tested = np.flatnonzero((own >= 0) & (np.minimum(itself, elsewhere[own]) >= MIN_BATTLES))
     if not len(tested):
         return SELF_PREFERENCE.unchecked(
@@ -158,7 +161,7 @@ def _stem(name: str) -> str:
 
 
 def _favour(
-    calls: Calls, side: FloatArray, neutral: Calls, fitted: Advantages, cluster: IntArray
+    calls: Calls, side: Compact, neutral: Calls, fitted: Advantages, cluster: IntArray
 ) -> tuple[float, float, float]:
     """A judge's favour in log odds, its standard error and degrees of freedom.
 
@@ -174,16 +177,20 @@ def _favour(
     carried = -coefficient[1] * calls.weight * chance * (1 - chance) * lever
     contrast = sums(calls.a, carried, size) - sums(calls.b, carried, size)
     passed = fitted.covariance @ contrast
-    expected = expit(strength[neutral.a] - strength[neutral.b] + fitted.advantage[0])
-    own = Sample.whole(calls.weight, cluster[calls.row])
-    rows = np.append(calls.row, neutral.row)
-    both = Sample.whole(np.append(calls.weight, neutral.weight), cluster[rows])
     direct = lever * (calls.outcome - chance)
-    indirect = (passed[neutral.a] - passed[neutral.b]) * (neutral.outcome - expected)
-    variance = max(
-        both.scatter(np.append(direct, indirect))[0][0], inverse[0, 0] + contrast @ passed
-    )
-    return coefficient[0], np.sqrt(variance), own.scatter(direct)[1][0]
+    del gap, design, chance, lever, carried  # The other judges' battles need the room.
+    freedom = Sample.whole(calls.weight, cluster[calls.row]).scatter(direct)[1][0]
+
+    def indirect(rows: slice) -> FloatArray:
+        a, b = neutral.a[rows], neutral.b[rows]
+        expected = expit(strength[a] - strength[b] + fitted.advantage[0])
+        return np.asarray((passed[a] - passed[b]) * (neutral.outcome[rows] - expected))
+
+    value = np.append(direct, per_row(len(neutral.a), indirect))
+    clusters = cluster[np.append(calls.row, neutral.row)]
+    both = Sample.whole(np.append(calls.weight, neutral.weight), clusters)
+    variance = max(both.scatter(value)[0][0], inverse[0, 0] + contrast @ passed)
+    return coefficient[0], np.sqrt(variance), freedom
 
 
 def _regress(design: FloatArray, calls: Calls) -> tuple[FloatArray, FloatArray]:
@@ -271,7 +278,7 @@ def _influence_sentence(rated: Rated, effects: list[_Effect]) -> str:
 def _suspects(rated: Rated, voter: IntArray, voters: int, critical: float) -> IntArray:
     """The voters to refit without, by one Newton step for all of them at once."""
     bread = rated.fit.bread
-    shift = rated.by_model(voter, voters, rated.weight * rated.residual) @ bread
+    shift = sum(rated.scores(voter, voters, rows) @ bread for rows in blocks(len(voter)))
     fought = _fought(rated, voter + 1, voters + 1)
     share = (fought[1:] / fought.sum(axis=0)).clip(0, 0.99)
     limit = np.sqrt(np.diag(bread) * (1 - share)) * np.maximum(Z, critical * np.sqrt(share))
@@ -280,10 +287,13 @@ def _suspects(rated: Rated, voter: IntArray, voters: int, critical: float) -> In
     return best_first((abs(shift) / limit).max(axis=1))[:most]
 
 
-def _fought(rated: Rated, group: IntArray, groups: int) -> FloatArray:
-    pairs, cells = rated.fit.pairs, groups * len(rated.names)
-    low, high = (group * pairs.size + side[rated.pair] for side in (pairs.low, pairs.high))
-    return (sums(low, rated.weight, cells) + sums(high, rated.weight, cells)).reshape(groups, -1)
+def _fought(rated: Rated, group: Compact, groups: int) -> FloatArray:
+    pairs, fought = rated.fit.pairs, np.zeros(groups * len(rated.names))
+    for rows in blocks(len(group)):
+        for side in (pairs.low, pairs.high):
+            cell = combined(group[rows], pairs.size, side[rated.pair[rows]])
+            fought += sums(cell, rated.weight[rows], len(fought))
+    return fought.reshape(groups, -1)
 
 
 def _without(rated: Rated, own: BoolArray, voter: str, critical: float) -> _Effect | None:
@@ -293,7 +303,7 @@ def _without(rated: Rated, own: BoolArray, voter: str, critical: float) -> _Effe
     at = np.flatnonzero(refit.members)
     shift = rated.fit.strength[at] - refit.strength
     shift -= shift.mean()
-    fought = _fought(rated, own.astype(np.intp), 2)[:, at]
+    fought = _fought(rated, own, 2)[:, at]
     # A voter like any other, with a share s of a model's battles, moves it by about sqrt(s)
     # standard errors of the fit without them.
     allowed = np.maximum(Z, critical * np.sqrt(ratio(fought[1], fought.sum(axis=0))))
@@ -301,7 +311,7 @@ def _without(rated: Rated, own: BoolArray, voter: str, critical: float) -> _Effe
     limit = allowed[model] * _error(rated, refit, ~own, model)
     return _Effect(
         voter,
-        tidy(rated.weight[own].sum()),
+        tidy(picked(rated.weight, own).sum()),
         rated.names[at[model]],
         POINTS_PER_LOGIT * float(shift[model]),
         POINTS_PER_LOGIT * float(limit),
@@ -311,11 +321,16 @@ def _without(rated: Rated, own: BoolArray, voter: str, critical: float) -> _Effe
 
 def _error(rated: Rated, refit: Fit, kept: BoolArray, model: int) -> float:
     """One model's standard error in the refit, allowing for shared prompts."""
-    low, high = rated.fit.pairs.low[rated.pair], rated.fit.pairs.high[rated.pair]
-    rows = kept & refit.members[low] & refit.members[high]
-    code = np.cumsum(refit.members) - 1
-    low, high, lever = code[low[rows]], code[high[rows]], refit.bread[model]
-    residual = rated.outcome[rows] - expit(refit.strength[low] - refit.strength[high])
-    sample = Sample.whole(rated.weight[rows], rated.cluster[rows])
-    variance, freedom = sample.scatter((lever[low] - lever[high]) * residual)
+    pairs, code, lever = rated.fit.pairs, np.cumsum(refit.members) - 1, refit.bread[model]
+    rows = kept & (refit.members[pairs.low] & refit.members[pairs.high])[rated.pair]
+    low, high, pair, outcome = (
+        code[pairs.low],
+        code[pairs.high],
+        rated.pair[rows],
+        rated.outcome[rows],
+    )
+    pull, chance = lever[low] - lever[high], expit(refit.strength[low] - refit.strength[high])
+    value = per_row(len(pair), lambda at: pull[pair[at]] * (outcome[at] - chance[pair[at]]))
+    sample = Sample.whole(picked(rated.weight, rows), picked(rated.cluster, rows))
+    variance, freedom = sample.scatter(value)
     return float(np.sqrt(max(variance[0], lever[model])) * reach(freedom)[0] / Z)

@@ -18,7 +18,8 @@ from arena.audit.evidence import (
     renumber,
     two_verdicts,
 )
-from arena.audit.inference import Rates, Sample, holm, ratio, reach, sum_by, sums, tail
+from arena.audit.inference import Rates, Sample, holm, ratio, reach, sum_by, tail
+from arena.battles.compact import Compact, blocks, combined, per_row, sums
 from arena.battles.log import LOSS, TIE, WIN
 from arena.errors import RankingError
 from arena.fitting.bradley_terry import MAX_STEPS
@@ -73,9 +74,13 @@ def fit_advantages(calls: Calls, group: IntArray, groups: int, start: FloatArray
 
 def _merged(calls: Calls, group: IntArray, size: int) -> tuple[Calls, IntArray]:
     """One row for a group's calls between the same two sides, which the fit cannot tell apart."""
-    keys = (group * size + calls.a) * size + calls.b
-    cells, weight = sum_by(keys, calls.weight)
-    outcome = ratio(sum_by(keys, calls.weight * calls.outcome)[1], weight)
+    cells, weight, won = np.empty(0, np.intp), np.empty(0), np.empty(0)
+    for rows in blocks(len(group)):
+        new = combined(combined(group[rows], size, calls.a[rows]), size, calls.b[rows])
+        keys, more = np.append(cells, new), calls.weight[rows]
+        cells, weight = sum_by(keys, np.append(weight, more))
+        won = sum_by(keys, np.append(won, more * calls.outcome[rows]))[1]
+    outcome = ratio(won, weight)
     no_rows = np.full(len(cells), -1)
     return Calls(cells // size % size, cells % size, outcome, weight, no_rows), cells // size**2
 
@@ -163,13 +168,20 @@ def _check(
 
 def _test(calls: Calls, sample: Sample, fitted: Advantages) -> tuple[FloatArray, FloatArray]:
     """Each group's p-value, and its chance between equals with the two ends of its interval."""
-    gap = fitted.strength[calls.a] - fitted.strength[calls.b]
-    fair = expit(gap)
-    scatter, freedom = sample.scatter(calls.outcome - expit(gap + fitted.advantage[sample.group]))
+    count, strength = len(calls.a), fitted.strength
+
+    def chance(rows: slice, advantage: FloatArray | float = 0.0) -> FloatArray:
+        return np.asarray(expit(strength[calls.a[rows]] - strength[calls.b[rows]] + advantage))
+
+    def residual(rows: slice) -> FloatArray:
+        return np.asarray(calls.outcome[rows] - chance(rows, fitted.advantage[sample.group[rows]]))
+
+    scatter, freedom = sample.scatter(per_row(count, residual))
     widening = fitted.inflation * np.maximum(1, scatter / fitted.information)
     # A score test, because Wald's loses sight of a judge that always picks the first.
-    expected = np.sqrt(sample.total(fair * (1 - fair)) * widening)
-    z = ratio(abs(sample.total(calls.outcome - fair)), expected)
+    variance = sample.total(per_row(count, lambda rows: (fair := chance(rows)) * (1 - fair)))
+    surplus = sample.total(per_row(count, lambda rows: calls.outcome[rows] - chance(rows)))
+    z = ratio(abs(surplus), np.sqrt(variance * widening))
     margin = reach(freedom) * np.sqrt(widening / fitted.information)
     return 2 * tail(z, freedom), expit(fitted.advantage[:, None] + np.outer(margin, [0, -1, 1]))
 
@@ -242,10 +254,10 @@ def swap_consistency(evidence: JudgedBattles) -> Check:
     return CONSISTENCY.found(bool(flagged.any()), sentence, figures)
 
 
-def _stated(evidence: JudgedBattles) -> FloatArray:
+def _stated(evidence: JudgedBattles) -> Compact:
     """1 or 0 for a row that itself records both calls, else NaN."""
     first, second = two_verdicts(evidence)
-    same = np.where(np.isnan(first + second), np.nan, first == second)
+    same = np.where(np.isnan(first + second), np.float32(np.nan), first == second)
     if (flag := evidence.text("is_consistent")) is not None:
         same[flag.isin(("true", "1", "1.0", "yes")).to_numpy()] = 1
         same[flag.isin(("false", "0", "0.0", "no")).to_numpy()] = 0
@@ -255,10 +267,17 @@ def _stated(evidence: JudgedBattles) -> FloatArray:
 def _seen_both_ways(evidence: JudgedBattles, usable: BoolArray) -> tuple[IntArray, FloatArray]:
     """A row of each matchup that a judge saw both ways, and the chance that its verdicts match."""
     named = (evidence.judge >= 0) | (not evidence.judges)
-    rows = np.flatnonzero(usable & named & (evidence.matchup >= 0))
-    cell = joint_codes(evidence.matchup[rows], evidence.judge[rows])
-    battles, outcome = evidence.battles, evidence.low_outcome[rows]
-    forward = battles.weight[rows] * (battles.a < battles.b)[rows]
+    found = [_both_ways(evidence, *block) for block in evidence.matchups(usable & named)]
+    row, same = map(np.concatenate, zip(*found, strict=True))
+    return row, same
+
+
+def _both_ways(
+    evidence: JudgedBattles, rows: IntArray, matchup: IntArray
+) -> tuple[IntArray, FloatArray]:
+    cell = joint_codes(matchup, evidence.judge[rows])
+    battles, outcome = evidence.battles, evidence.low_outcome(rows)
+    forward = battles.weight[rows] * (battles.a[rows] < battles.b[rows])
     backward = battles.weight[rows] - forward
     same = np.sum(
         [

@@ -17,7 +17,8 @@ from arena.audit.evidence import (
     circles,
     first_of,
 )
-from arena.audit.inference import Rates, Sample, holm, sums, tail
+from arena.audit.inference import Rates, Sample, holm, tail
+from arena.battles.compact import combined, picked, sums
 from arena.battles.log import LOSS, TIE, WIN
 from arena.battles.pairs import Pairs
 from arena.fitting.bradley_terry import fit, gap_variance, inverse_information, win_chance
@@ -77,7 +78,7 @@ def fragility(evidence: JudgedBattles) -> tuple[Check, int | None]:
     if (rated := evidence.rated) is None:
         return FRAGILITY.unchecked(TOO_FEW_MODELS), None
     first, second = best_first(rated.fit.strength)[:2].tolist()
-    cell = 3 * rated.pair + (2 * rated.outcome).astype(np.intp)
+    cell = combined(rated.pair, 3, (2 * rated.outcome).astype(np.int8))
     votes = sums(cell, rated.weight, 3 * len(rated.fit.pairs.low)).reshape(-1, 3).round(9)
     start = _State(votes, rated.fit.pairs, rated.fit.strength, (first, second))
     leader, rival = rated.names[first], rated.names[second]
@@ -274,7 +275,7 @@ def tie_rule(evidence: JudgedBattles) -> Check:
     before, after = ranks(strength), ranks(refit.strength)
     upset = _upsets(strength, refit.strength, rated.gap_error[np.ix_(at, at)])
     flagged = np.asarray((upset | upset.T).any(axis=0))
-    share = rated.weight[tied].sum() / rated.weight.sum()
+    share = picked(rated.weight, tied).sum() / rated.weight.sum()
     sentence = f"Dropping the ties ({share:.1%} of battles) {_moves(abs(before - after).tolist())}"
     old, new = best_first(strength)[0], best_first(refit.strength)[0]
     if after[old] > 1 and before[new] > 1:

@@ -1,6 +1,6 @@
 """Battles as parallel arrays, one entry per row of a log, with its columns and pair counts."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -9,6 +9,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from arena.battles.compact import (
+    Compact,
+    Fetched,
+    as_codes,
+    blocks,
+    combined,
+    picked,
+    sums,
+)
 from arena.errors import RankingError
 from rl_core.spelling import column_key, tidied
 from rl_core.typing import BoolArray, FloatArray, IntArray
@@ -20,7 +29,7 @@ MANY_ROWS = 50_000
 class Labels:
     """`values` are sorted, and all in use. `codes` index them, with -1 for an empty cell."""
 
-    codes: IntArray
+    codes: Compact
     values: "pd.Index[str]"
 
     @classmethod
@@ -30,12 +39,13 @@ class Labels:
         if not text.str.isascii().all():
             text = text.map(tidied, na_action="ignore").astype("str")
         code, values = pd.factorize(text.mask(text == ""), sort=True)
-        return cls(np.append(code, -1)[written], values)
+        return cls(as_codes(np.append(code, -1), len(values))[written], values)
 
     def select(self, keep: BoolArray) -> "Labels":
         codes, used = self.codes[keep], np.zeros(len(self.values) + 1, dtype=bool)
         used[codes] = True
-        return Labels(np.append(np.cumsum(used[:-1]) - 1, -1)[codes], self.values[used[:-1]])
+        code = np.append(np.cumsum(used[:-1]) - 1, -1).astype(codes.dtype)
+        return Labels(code[codes], self.values[used[:-1]])
 
 
 def _plain_integers(column: "pd.Series[Any]") -> "pd.Series[Any]":
@@ -76,9 +86,9 @@ class Meetings:
 
     @classmethod
     def of(
-        cls, size: int, a: IntArray, b: IntArray, outcome: FloatArray, weight: FloatArray
+        cls, size: int, a: Compact, b: Compact, outcome: Compact, weight: FloatArray
     ) -> "Meetings":
-        keys, cell = _distinct(_keys(size, a, b), size**2)
+        keys, cell = _distinct(combined(np.minimum(a, b), size, np.maximum(a, b)), size**2)
         lead = (outcome > 0.5).view(np.int8) - (outcome < 0.5).view(np.int8)
         lead *= 2 * (a < b).view(np.int8) - 1
         cell *= OUTCOMES
@@ -89,21 +99,10 @@ class Meetings:
 
 def add_up(index: NDArray[np.integer], weight: FloatArray, size: int) -> FloatArray:
     """Sums by index that do not depend on the order of the rows, to the last bit."""
-    if (weight == 1).all():
-        return np.bincount(index, minlength=size).astype(float)
-    if (np.rint(2 * weight) != 2 * weight).any():
+    if any((np.rint(2 * weight[at]) != 2 * weight[at]).any() for at in blocks(len(weight))):
         order = np.argsort(weight)
         index, weight = index[order], weight[order]
-    return np.bincount(index, weight, minlength=size).astype(float)
-
-
-def _keys(size: int, a: IntArray, b: IntArray) -> IntArray:
-    """low * size + high, in a single array."""
-    key = np.minimum(a, b, dtype=np.intp)
-    key *= size - 1
-    key += a
-    key += b
-    return key
+    return sums(index, weight, size)
 
 
 def _distinct(key: IntArray, bound: int) -> tuple[IntArray, NDArray[np.int32]]:
@@ -130,16 +129,19 @@ class Battles:
     """
 
     models: tuple[str, ...]
-    a: IntArray
-    b: IntArray
-    outcome: FloatArray
+    a: Compact
+    b: Compact
+    outcome: Compact
     weight: FloatArray
-    columns: pd.DataFrame
+    columns: pd.DataFrame | Fetched
     roles: Mapping[str, str] = field(default_factory=dict)
     time: FloatArray = field(default_factory=lambda: np.empty(0))
     _labels: dict[str, Labels] = field(default_factory=dict, init=False, repr=False)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "a", as_codes(self.a, len(self.models)))
+        object.__setattr__(self, "b", as_codes(self.b, len(self.models)))
+        object.__setattr__(self, "outcome", self.outcome.astype(np.float32, copy=False))
         if not len(self.time):
             object.__setattr__(self, "time", np.broadcast_to(np.nan, len(self.a)))
 
@@ -198,8 +200,23 @@ class Battles:
             self._labels[column] = Labels.of(self.columns[column])
         return self._labels[column]
 
+    def cells(self, names: Sequence[str], keep: BoolArray) -> Iterator[pd.DataFrame]:
+        """Some columns of the marked rows as they were written, in pieces."""
+        if isinstance(self.columns, Fetched):
+            return self.columns.fetch(names, self.columns.select(keep).rows)
+        frame = self.columns[list(names)]
+        return iter([frame if keep.all() else frame[keep]])
+
+    def spread(self, count: int) -> BoolArray:
+        """Marks about so many rows, evenly through the log."""
+        keep = np.zeros(len(self), dtype=bool)
+        keep[:: max(1, len(self) // count)] = True
+        return keep
+
     def with_columns(self, names: Iterable[str]) -> "Battles":
         """With only these columns, so that selecting rows does not copy the others' text."""
+        if isinstance(self.columns, Fetched):
+            return self
         kept = list(dict.fromkeys(names))
         roles = {role: column for role, column in self.roles.items() if column in kept}
         narrow = replace(self, columns=self.columns[kept], roles=roles)
@@ -218,16 +235,17 @@ class Battles:
         fought = self.fought(rows)
         if isinstance(rows, slice) and fought.all():
             return self
-        a, b, code = self.a[rows], self.b[rows], np.cumsum(fought) - 1
+        a, b, code = self.a[rows], self.b[rows], as_codes(np.cumsum(fought) - 1, len(fought))
+        own = self.columns
         part = Battles(
             tuple(self.models[i] for i in np.flatnonzero(fought)),
             a if fought.all() else code[a],
             b if fought.all() else code[b],
             self.outcome[rows],
-            self.weight[rows],
-            self.columns[rows].reset_index(drop=True),
+            picked(self.weight, keep),
+            own.select(keep) if isinstance(own, Fetched) else own[rows].reset_index(drop=True),
             self.roles,
-            self.time[rows],
+            picked(self.time, keep),
         )
         # The list is a copy, since another viewer's thread may add to the labels meanwhile.
         part._labels.update({name: own.select(keep) for name, own in list(self._labels.items())})
@@ -264,25 +282,43 @@ def concat(parts: Sequence[Battles]) -> Battles:
         return parts[0]
     models = sorted({model for part in parts for model in part.models})
     code = {model: i for i, model in enumerate(models)}
-    recode = [np.array([code[model] for model in part.models], dtype=np.intp) for part in parts]
+    recode = [as_codes(np.array([code[m] for m in part.models]), len(code)) for part in parts]
     roles: dict[str, str] = {}
     for part in parts:
         for role, column in part.roles.items():
             roles[role] = column if roles.get(role, column) == column else role
-    texts = [
-        pd.DataFrame({n: as_text(c) for n, c in p.columns.items()}, p.columns.index) for p in parts
+    sources = [
+        {str(name): str(name) for name in part.columns}
+        | {roles[role]: own for role, own in part.roles.items()}
+        for part in parts
     ]
-    frames = [
-        text.assign(**{roles[role]: text[own] for role, own in part.roles.items()})
-        for text, part in zip(texts, parts, strict=True)
-    ]
+    names = tuple(dict.fromkeys(name for source in sources for name in source))
+    every = np.broadcast_to(True, sum(map(len, parts)))
     return Battles(
         tuple(models),
         np.concatenate([new[part.a] for new, part in zip(recode, parts, strict=True)]),
         np.concatenate([new[part.b] for new, part in zip(recode, parts, strict=True)]),
         np.concatenate([part.outcome for part in parts]),
         np.concatenate([part.weight for part in parts]),
-        pd.concat(frames, ignore_index=True),
+        Fetched(names, _Joined(parts, sources), every),
         roles,
         np.concatenate([part.time for part in parts]),
     )
+
+
+@dataclass(frozen=True, eq=False)
+class _Joined:
+    """Fetches the columns of several logs as text. `sources` give each log's own name for them."""
+
+    parts: Sequence[Battles]
+    sources: Sequence[Mapping[str, str]]
+
+    def __call__(self, names: Sequence[str], keep: BoolArray) -> Iterator[pd.DataFrame]:
+        marks = np.split(keep, np.cumsum([len(part) for part in self.parts[:-1]]))
+        for part, source, marked in zip(self.parts, self.sources, marks, strict=True):
+            own = {name: source[name] for name in names if name in source}
+            for piece in part.cells(sorted(set(own.values())), marked):
+                lacking = pd.Series(None, piece.index, "str")
+                yield pd.DataFrame(
+                    {n: as_text(piece[own[n]]) if n in own else lacking for n in names}
+                )

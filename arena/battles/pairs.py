@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from arena.battles.log import OUTCOMES, Battles, add_up
+from arena.battles.log import Battles, add_up
 from rl_core.typing import BoolArray, FloatArray, IntArray
 
 
@@ -47,12 +47,6 @@ class Pairs:
         diagonal = np.arange(self.size)
         matrix[..., diagonal, diagonal] = -matrix.sum(axis=-1)
         return matrix
-
-
-def locate(battles: Battles) -> tuple[IntArray, FloatArray]:
-    """Each row's pair, and its outcome for low."""
-    pair, halves = np.divmod(battles.meetings.cell, OUTCOMES)
-    return pair.astype(np.intp), halves / 2
 
 
 def count_pairs(battles: Battles) -> Pairs:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from arena.battles.compact import picked, sums
 from arena.battles.log import LOSS, OUTCOMES, TIE, WIN, Battles, add_up
 from arena.battles.pairs import Pairs
 from arena.fitting.bradley_terry import gap_variance, win_chance
@@ -54,8 +55,7 @@ def count_units(battles: Battles, cluster: IntArray) -> Units:
         loose, grouped = met.counts.ravel(), csr_array((0, cells))
     else:
         loose = add_up(met.cell[alone], weight[alone], cells)
-        rows = ~alone if alone.any() else slice(None)
-        grouped = _by_cluster(cluster[rows], met.cell[rows], weight[rows], cells)
+        grouped = _by_cluster(cluster, met.cell, weight, ~alone, cells)
     singles, clusters = np.flatnonzero(loose).astype(np.int32), grouped.shape[0]
     ends = grouped.nnz + np.arange(1, len(singles) + 1, dtype=np.int32)
     parts = (
@@ -76,27 +76,28 @@ def _alone(cluster: IntArray, weight: FloatArray) -> BoolArray:
     if unnamed.all():
         return unnamed
     # Rows with no cluster pick the last entry, whatever it says.
-    lone = np.bincount(cluster[~unnamed]) == 1
+    lone = sums(picked(cluster, ~unnamed), np.broadcast_to(1.0, (~unnamed).sum())) == 1
     return np.asarray(unnamed | (lone[cluster] & (weight == 1)))
 
 
 def _by_cluster(
-    cluster: IntArray, cell: NDArray[np.int32], weight: FloatArray, cells: int
+    cluster: IntArray, cell: NDArray[np.int32], weight: FloatArray, rows: BoolArray, cells: int
 ) -> csr_array:
     """Clusters by cells, added up in an order that does not depend on that of the rows."""
-    key = cluster.astype(np.int64)
+    key, weight = picked(cluster, rows).astype(np.int64), picked(weight, rows)
     sizes = np.bincount(key)
     key *= cells
-    key += cell
+    key += picked(cell, rows)
     if (weight == 1).all():
         key.sort()
-        weight = np.ones(len(key))
     else:
         order = np.lexsort((weight, key))
         key, weight = key[order], weight[order]
     key %= cells
+    cell = key.astype(np.int32)
+    del key  # Or it would be held beside the weights.
     starts = np.append(0, np.cumsum(sizes[sizes > 0])).astype(np.int32)
-    matrix = csr_array((weight, key.astype(np.int32), starts), shape=(len(starts) - 1, cells))
+    matrix = csr_array((weight.copy(), cell, starts), shape=(len(starts) - 1, cells))
     matrix.sum_duplicates()
     return matrix
 

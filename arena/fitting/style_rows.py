@@ -61,7 +61,13 @@ class Rows:
             x = np.multiply(contrasts.take(rows, axis=0).T, side.take(rows), order="C")
             x += 0.0  # A zero has one sign, whichever side it was seen from.
             outcome = (cell - OUTCOMES * pair) / 2
-            return Block(pair.astype(np.intp), outcome, battles.weight[rows], x, cluster[rows])
+            return Block(
+                pair.astype(np.intp),
+                outcome,
+                battles.weight[rows],
+                x,
+                cluster[rows].astype(np.intp),
+            )
 
         rows = np.flatnonzero(np.repeat(wanted, OUTCOMES)[battles.meetings.cell])
         # Rows in an order that depends only on their content give the same sums to the last bit.

@@ -7,7 +7,6 @@ from typing import Literal
 import numpy as np
 from scipy.special import chdtri, expit, ndtri
 
-from arena.battles.log import TIE
 from arena.battles.pairs import connect, count_pairs
 from arena.fitting.bradley_terry import gap_variance, information, win_chance
 from arena.fitting.intervals import count_prompts
@@ -118,7 +117,7 @@ def _field(ranking: Ranking) -> _Field:
     free = np.ix_(~fixed, ~fixed)
     plain[free] = np.linalg.inv(precision[free])
     chance = win_chance(pairs, strength[by_name])
-    tied = math.fsum(battles.weight[battles.outcome == TIE]) / math.fsum(battles.weight)
+    tied = math.fsum(battles.meetings.counts[:, 1]) / math.fsum(everyone.total)
     coin = np.average(chance * (1 - chance), weights=pairs.total) if len(chance) else 0.25
     noise = float(np.clip(1 - tied / (4 * coin + 1e-12), 0.1, 1))
     covariance = noise * plain

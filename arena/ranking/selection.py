@@ -10,6 +10,7 @@ from difflib import get_close_matches
 
 import numpy as np
 
+from arena.battles.compact import as_codes
 from arena.battles.log import Battles
 from arena.battles.pairs import connect, count_pairs, count_records
 from arena.errors import RankingError
@@ -86,7 +87,7 @@ def renamed(battles: Battles, shown: Mapping[str, str]) -> Battles:
         return battles
     names = [shown.get(name, name) for name in battles.models]
     place = {name: i for i, name in enumerate(sorted(set(names)))}
-    code = np.array([place[name] for name in names], dtype=np.intp)
+    code = as_codes(np.array([place[name] for name in names]), len(place))
     merged = replace(battles, models=tuple(place), a=code[battles.a], b=code[battles.b])
     return merged.select(merged.a != merged.b)
 

@@ -72,7 +72,15 @@ def browse(battles: Battles, listed: Sequence[str], search: Search) -> BattlePag
     pages = max(1, -(-len(rows) // PAGE))
     page = min(max(search.page, 1), pages)
     shown = rows[(page - 1) * PAGE : page * PAGE]
-    return BattlePage(len(rows), page, pages, tuple(_battle(battles, int(row)) for row in shown))
+    keep = np.zeros(len(battles), dtype=bool)
+    keep[shown] = True
+    cells = (
+        {str(name): as_text(column).iloc[0] for name, column in piece.iloc[[at]].items()}
+        for piece in battles.cells(list(map(str, battles.columns)), keep)
+        for at in range(len(piece))
+    )
+    found = (_battle(battles, row, written) for row, written in zip(shown, cells, strict=True))
+    return BattlePage(len(rows), page, pages, tuple(found))
 
 
 def _matching(battles: Battles, listed: Sequence[str], search: Search) -> BoolArray:
@@ -86,16 +94,21 @@ def _matching(battles: Battles, listed: Sequence[str], search: Search) -> BoolAr
     elif search.result != "any" and search.model:
         own = np.where((names == search.model)[battles.a], battles.outcome, 1 - battles.outcome)
         keep &= own == (WIN if search.result == "won" else LOSS)
-    if words := search.words.strip():
-        cells = (as_text(battles.columns[column]) for column in battles.columns)
-        found = [text.str.contains(words, case=False, regex=False, na=False) for text in cells]
-        keep &= np.any(found, axis=0)
+    if (words := search.words.strip()) and keep.any():
+        pieces = battles.cells(list(map(str, battles.columns)), keep)
+        keep[keep] = np.concatenate([_containing(piece, words) for piece in pieces])
     return keep
 
 
-def _battle(battles: Battles, row: int) -> Battle:
+def _containing(cells: pd.DataFrame, words: str) -> BoolArray:
+    found = np.zeros(len(cells), dtype=bool)
+    for _, column in cells.items():
+        found |= as_text(column).str.contains(words, case=False, regex=False, na=False).to_numpy()
+    return found
+
+
+def _battle(battles: Battles, row: int, written: Mapping[str, str]) -> Battle:
     a, b = battles.models[battles.a[row]], battles.models[battles.b[row]]
-    written = {str(name): as_text(c).iloc[0] for name, c in battles.columns.iloc[[row]].items()}
     cells = {
         name: cell.strip() for name, cell in written.items() if pd.notna(cell) and cell.strip()
     }

@@ -7,6 +7,7 @@ from statistics import fmean
 import numpy as np
 import pandas as pd
 
+from arena.battles.compact import blocks, sums
 from arena.battles.log import Battles, as_text
 from arena.ranking.leaderboard import Leaderboard, RankOptions, Standing
 from rl_core.wording import listed
@@ -37,11 +38,14 @@ def facets(battles: Battles) -> tuple[Facet, ...]:
 
 
 def date_range(battles: Battles) -> tuple[str, str] | None:
-    known = battles.time[~np.isnan(battles.time)]
-    if not len(known):
-        return None
-    first, last = pd.to_datetime([known.min(), known.max()], unit="s").strftime("%Y-%m-%d")
-    return first, last
+    days = _days(battles).strftime("%Y-%m-%d")
+    return (days[0], days[-1]) if len(days) else None
+
+
+def _days(battles: Battles) -> pd.DatetimeIndex:
+    """Those that have a battle, in order."""
+    found = [pd.unique(battles.time[rows] // 86_400) for rows in blocks(len(battles))]
+    return pd.to_datetime(np.unique(np.concatenate(found)), unit="D").dropna()
 
 
 def groups(battles: Battles, by: str, options: RankOptions) -> dict[str, RankOptions]:
@@ -60,8 +64,7 @@ def groups(battles: Battles, by: str, options: RankOptions) -> dict[str, RankOpt
 
 def periods(battles: Battles, most: int) -> list[tuple[str, str, str]]:
     """The finest calendar periods, of which `most` hold all battles: label, first and last day."""
-    known = battles.time[~np.isnan(battles.time)]
-    days = pd.to_datetime(np.unique(known // 86_400), unit="D")
+    days = _days(battles)
     for unit in _PERIODS:
         spans = days.to_period(unit).unique()
         if len(spans) <= most:
@@ -78,12 +81,12 @@ def periods(battles: Battles, most: int) -> list[tuple[str, str, str]]:
 
 def _values(battles: Battles, column: str) -> tuple[str, ...]:
     labels = battles.labels(column)
-    totals = pd.Series(np.bincount(labels.codes + 1, battles.weight)[1:], labels.values)
+    totals = pd.Series(sums(labels.codes + 1, battles.weight)[1:], labels.values)
     return tuple(totals.sort_values(ascending=False, kind="stable").index[:MOST_VALUES])
 
 
 def _is_label(battles: Battles, column: str) -> bool:
-    sample = as_text(battles.columns[column].iloc[:: max(1, len(battles) // 2000)].dropna())
+    sample = as_text(pd.concat(battles.cells([column], battles.spread(2000)))[column].dropna())
     values = pd.Series(sample.unique())
     # Sides and verdicts are what is being ranked, not groups.
     about_result = any(
@@ -246,7 +249,9 @@ def history(now: Leaderboard, past: Mapping[str, Leaderboard], models: tuple[str
 
 def _experiments(battles: Battles, options: RankOptions) -> dict[str, RankOptions]:
     column = battles.roles["experiment"]
-    ends = pd.Series(battles.time).groupby(battles.column(column).to_numpy(), sort=False).max()
+    labels = battles.labels(column)
+    ends = pd.Series(battles.time).groupby(labels.codes, sort=False).max().drop(-1, errors="ignore")
+    ends.index = labels.values[ends.index.to_numpy()]
     if ends.notna().all():
         # By date, which keeps a tree's milestones in force. Experiments of one date share a step.
         return {

@@ -87,7 +87,7 @@ def duel(ranking: Ranking, a: str, b: str) -> Duel:
 
 def _records(battles: Battles, i: int, j: int) -> tuple[Record, ...]:
     met = ((battles.a == i) & (battles.b == j)) | ((battles.a == j) & (battles.b == i))
-    outcome = np.where(battles.a == i, battles.outcome, 1 - battles.outcome)[met]
+    outcome = np.where(battles.a[met] == i, battles.outcome[met], 1 - battles.outcome[met])
     weight = battles.weight[met]
     groups = [("All", np.ones(len(weight), dtype=bool))]
     if "category" in battles.roles and met.any():

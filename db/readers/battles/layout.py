@@ -187,7 +187,7 @@ _WORD = re.compile(r"\d+|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 def paired_columns(battles: Battles) -> tuple[tuple[str, str], ...]:
     """The pairs worth offering as controls: amounts, and not ids, names or the verdict itself."""
     by_key = {column_key(str(name)): str(name) for name in battles.columns}
-    sample = battles.select(np.arange(len(battles)) % max(1, len(battles) // SAMPLE) == 0)
+    sample = battles.select(battles.spread(SAMPLE))
     found = []
     for key, name in by_key.items():
         words = list(_WORD.finditer(name))
