@@ -191,7 +191,7 @@ def _from_header(rows: list[Row]) -> list[Row]:
 
 
 def _width(row: Row) -> int:
-    return max(i for i, cell in enumerate(row.cells) if cell.strip()) + 1
+    return next(i for i in range(len(row.cells), 0, -1) if row.cells[i - 1].strip())
 
 
 def _fewest(rows: list[Row]) -> int:

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -29,6 +30,7 @@ _FULL_WIDTH = re.compile("[\uff01-\uff5e]")
 _PLAIN = re.compile(r"-?[0-9]{1,30}(?:\.[0-9]{1,30})?(?:e[+-]?[0-9]{1,3})?")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 SLICE_ROWS = 250_000
+_CHEAP_TO_CAST = 10_000
 
 
 def parse_number(cell: str, mark: str = ".") -> float | None:
@@ -56,6 +58,9 @@ def looks_numeric(cell: str) -> bool:
 def mostly_numbers(column: pa.ChunkedArray) -> bool:
     if _is_number_type(column.type):
         return bool(column.null_count < len(column))
+    with suppress(pa.ArrowException):  # Some cell is not a plain number.
+        if 0 < len(column) <= _CHEAP_TO_CAST and pa.types.is_string(column.type):
+            return bool(column.cast(pa.float64()).null_count < len(column))
     sample = _sample(column)
     return 2 * sum(map(looks_numeric, sample)) > len(sample)
 
@@ -101,10 +106,13 @@ def _cast(column: pa.ChunkedArray) -> Read:
     values, present = np.empty(len(column)), np.empty(len(column), np.bool_)
     for start in range(0, len(column), SLICE_ROWS):
         part = column.slice(start, SLICE_ROWS)
-        if pa.types.is_string(part.type) or pa.types.is_large_string(part.type):
-            part = pc.if_else(pc.equal(part, ""), None, part)
-        floats, rows = part.cast(pa.float64(), safe=False), slice(start, start + SLICE_ROWS)
-        values[rows], present[rows] = floats.to_numpy(), floats.is_valid().to_numpy()
+        try:
+            floats = part.cast(pa.float64(), safe=False)
+        except pa.ArrowInvalid:
+            floats = pc.if_else(pc.equal(part, ""), None, part).cast(pa.float64(), safe=False)
+        rows = slice(start, start + SLICE_ROWS)
+        values[rows] = floats.to_numpy()
+        present[rows] = floats.is_valid().to_numpy() if floats.null_count else True
     return Read(values, present, np.zeros(len(values), np.bool_))
 
 

@@ -58,8 +58,8 @@ def update_history(
     store: Engine, project: ProjectRecord, advance: Callable[[AlertHistory], AlertHistory]
 ) -> AlertHistory:
     """Replicas take turns, so that each builds on what the last one wrote."""
-    if advance(ledger := load_history(store, project)) == ledger:
-        return ledger
+    if advance(history := load_history(store, project)) == history:
+        return history
     with writing(store, lock=project.id) as connection:
         if connection.scalar(select(projects.c.id).where(projects.c.id == project.id)) is None:
             return AlertHistory()  # It was pruned.

@@ -15,7 +15,8 @@ from db.errors import DamagedCopy
 from db.store.connect import shown
 from db.store.schema import chunks, files
 
-_FULL = 50_000  # Records in a chunk that is no longer merged with its neighbours.
+#: A chunk with this many records or bytes is no longer merged with its neighbours.
+_FULL, _FULL_BYTES = 50_000, 500_000
 _LARGEST_BYTES = 64 << 20
 _MOST_SMALL = 32
 _ORDER = (chunks.c.generation, chunks.c.id)
@@ -111,10 +112,11 @@ def count_records(connection: Connection, file_id: int) -> int:
 
 def compact(connection: Connection, file_id: int, generation: int, path: Path) -> None:
     """Merge the small chunks at the end, so that the cost does not grow with the file."""
-    newest = select(chunks.c.id, chunks.c.records).where(_of(file_id, generation))
+    is_small = (chunks.c.records < _FULL) & (func.length(chunks.c.data) < _FULL_BYTES)
+    newest = select(chunks.c.id, is_small.label("is_small")).where(_of(file_id, generation))
     rows = connection.execute(newest.order_by(chunks.c.id.desc()).limit(_MOST_SMALL)).all()
-    if len(rows) == _MOST_SMALL and all(row.records < _FULL for row in rows[:-1]):
-        small = chunks.c.id.in_([row.id for row in rows if row.records < _FULL])
+    if len(rows) == _MOST_SMALL and all(row.is_small for row in rows[:-1]):
+        small = chunks.c.id.in_([row.id for row in rows if row.is_small])
         try:
             merged = _load(connection, small, path)
         except DamagedCopy:  # Whoever reads it reports it. New records must still be taken.

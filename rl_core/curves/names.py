@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 RECORD_NUMBER = "record"
 """The name of x in a log with no step column."""
@@ -75,6 +76,7 @@ _COMPONENT = re.compile(
 )
 
 
+@lru_cache(maxsize=20_000)
 def words(name: str) -> tuple[str, ...]:
     """``rollout/EpRewards`` gives ``rollout, ep, reward``: lower case, and singular."""
     found = (part for word in _WORD.findall(name) for part in _parts(word.lower()))

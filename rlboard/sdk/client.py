@@ -77,7 +77,8 @@ class Outbox:
                 hurried = self._wake.wait(self._pause * self._jitter.uniform(0.5, 1))
                 self._pause = _FIRST_PAUSE if hurried else min(2 * self._pause, _LONGEST_PAUSE)
             else:
-                self._wake.wait(_SEND_SECONDS)
+                asked = self._server.pause * self._jitter.uniform(0.8, 1.2)
+                self._wake.wait(max(_SEND_SECONDS, asked))
 
     def _send_all(self) -> None:
         flushes, waiting = len(self._flushes), self.spool.waiting

@@ -1,6 +1,7 @@
 """One attempt to send one batch."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from http.client import HTTPException
 from typing import NamedTuple
@@ -76,6 +77,8 @@ def _finished_lines(data: bytes) -> tuple[bytes, bytes]:
     return head, rest.strip(b"\n")
 
 
+#: The header in which a busy server asks for so many seconds between one job's batches.
+PAUSE = "Rlboard-Pause"
 _SECONDS = 30
 _LARGEST_REQUEST = 16 << 20
 _FOR_GOOD = (409, 413, 422)
@@ -110,6 +113,7 @@ class Server:
         if not self._token.isprintable():
             raise InputError("The token holds a line break or another control character.")
         self._opener = build_opener(_NoRedirects)
+        self.pause = 0.0
 
     def send(self, key: str, batch: Batch) -> None:
         # The server hangs up on a larger one, which would look like an outage without end.
@@ -141,6 +145,8 @@ class Server:
             response = self._opener.open(request, timeout=_SECONDS)
         except HTTPError as error:
             response = error
+        with suppress(ValueError):
+            self.pause = min(_SECONDS, float(response.headers.get(PAUSE, 0)))
         with response:
             return response.status, response.read(65_536).decode(errors="replace")
 

@@ -53,10 +53,10 @@ class Webhook:
         #: The ids of the openings in messages that were refused for good.
         self._refused: set[int | None] = set()
 
-    def announce(self, store: Engine, project: str, ledger: AlertHistory) -> None:
+    def announce(self, store: Engine, project: str, history: AlertHistory) -> None:
         """One message at most. What does not fit waits for the next look."""
         now = time.time()
-        due = self._due(store, ledger, now)
+        due = self._due(store, history, now)
         if due and now >= self._retry_at:
             claimed = claim(store, due[:_IN_A_MESSAGE], now, now + _CLAIM_SECONDS)
             if not claimed:
@@ -68,12 +68,14 @@ class Webhook:
             # The claim keeps them news however long this lasts, and makes other processes wait too.
             claim(store, due, now, max(now, self._asked_to_wait_until))
 
-    def _due(self, store: Engine, ledger: AlertHistory, now: float) -> list[Alert]:
+    def _due(self, store: Engine, history: AlertHistory, now: float) -> list[Alert]:
         """The worst first."""
         waiting = [
             opening
-            for opening in ledger.openings
-            if not (opening.announced or opening.key in ledger.muted or opening.id in self._refused)
+            for opening in history.openings
+            if not (
+                opening.announced or opening.key in history.muted or opening.id in self._refused
+            )
         ]
         old = [opening for opening in waiting if now - (opening.resolved or now) >= _NEWS_SECONDS]
         no_news = never_claimed(store, old) if old else set()
@@ -174,6 +176,8 @@ class Watcher:
         url = settings.webhook_url
         self._webhook = Webhook(url, settings.public_url) if url else None
         self._looks: dict[int, Look] = {}
+        #: Where nothing waits for the clock: the subjects, and until when they need no other look.
+        self._settled: dict[int, tuple[object, float]] = {}
         self._failure: str | None = None
 
     @property
@@ -216,7 +220,15 @@ class Watcher:
         subjects = self._workspace.snapshot(project.name).ask(Survey())
         last = self._looks.get(project.id)
         look = last.followed_by(now) if last else Look(now, self._quiet_seconds)
-        ledger = update_history(store, project, lambda old: advance(old, subjects, look))
+        same, until = self._settled.pop(project.id, (None, 0.0))
+        if same is subjects and now < until:
+            self._settled[project.id], self._looks[project.id] = (same, until), look
+            return
+        history = update_history(store, project, lambda old: advance(old, subjects, look))
         self._looks[project.id] = look
+        is_live = any(known.state == "live" for known in history.activity.values())
+        unsaid = (o for o in history.openings if not (o.announced or o.key in history.muted))
+        if not (is_live or (self._webhook and any(unsaid))):
+            self._settled[project.id] = (subjects, now + _LONGEST_REST_SECONDS)
         if self._webhook and project.origin != "demo":
-            self._webhook.announce(store, project.name, ledger)
+            self._webhook.announce(store, project.name, history)

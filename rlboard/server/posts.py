@@ -1,8 +1,10 @@
 """Posting points, battles and traces. A batch is stored whole or not at all, and once."""
 
+import threading
 from dataclasses import dataclass
 from typing import Annotated, Any
 
+from cachetools import TTLCache
 from fastapi import APIRouter, Depends, Header, Request, Response
 from fastapi.responses import JSONResponse
 from opentelemetry.proto.trace.v1.trace_pb2 import Status
@@ -11,13 +13,13 @@ from db.errors import InputError, StoreError
 from db.ingest.otlp import JSON, PROTOBUF, TooLarge, parsed, services_in, store_spans, unpacked
 from db.ingest.posted import Batch, post
 from rlboard.kinds.base import Post, every_kind
+from rlboard.sdk.transport import PAUSE
 from rlboard.server.paths import V1
 from rlboard.server.reads import CurrentRuntime, ProjectName
 from rlboard.server.runtime import Runtime
 
-# Posting points and battles. A batch is stored whole or not at all, and once.
-
 MOST_COLUMNS = 5_000
+_POSTS_A_SECOND = 25
 
 router = APIRouter(prefix=V1)
 
@@ -31,14 +33,33 @@ class Receipt:
     duplicate: bool
 
 
+class Pace:
+    """A request costs far more than a record, so many jobs are asked to send less often."""
+
+    def __init__(self) -> None:
+        self._senders: TTLCache[object, None] = TTLCache(10_000, 30)
+        self._lock = threading.Lock()
+
+    def pause(self, sender: object) -> float:
+        with self._lock:
+            self._senders[sender] = None
+            return len(self._senders) / _POSTS_A_SECOND
+
+
+_pace = Pace()
+
+
 def _add_route(post: Post) -> None:
     def receive(
         runtime: CurrentRuntime,
         project: ProjectName,
         sent: Any,
+        response: Response,
         idempotency_key: IdempotencyKey = None,
     ) -> Receipt:
-        return _store(runtime, project, post.batch(sent), idempotency_key)
+        batch = post.batch(sent)
+        response.headers[PAUSE] = f"{_pace.pause((project, batch.path)):.1f}"
+        return _store(runtime, project, batch, idempotency_key)
 
     receive.__annotations__["sent"] = post.body
     router.post(f"/{post.route}", name=f"post_{post.route}", description=post.batch.__doc__)(

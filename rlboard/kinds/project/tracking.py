@@ -32,16 +32,16 @@ class Look:
         return Look(now, self.quiet_seconds, self.first or self.now, self.now)
 
 
-def advance(ledger: AlertHistory, subjects: Sequence[Subject], look: Look) -> AlertHistory:
+def advance(history: AlertHistory, subjects: Sequence[Subject], look: Look) -> AlertHistory:
     activity = {}
     for subject in subjects:
-        if known := _activity(ledger.activity.get(subject.key), subject, look):
+        if known := _activity(history.activity.get(subject.key), subject, look):
             activity[subject.key] = known
     found = {f.key: f for f in findings(subjects, activity) if f.severity != "info"}
     unread = {key for s in subjects if s.size is None for key in (s.id, s.key)}
-    openings = tuple(_openings(ledger.openings, found, unread, look))
+    openings = tuple(_openings(history.openings, found, unread, look))
     legacy = {s.id: (s.page, s.legacy_name) for s in subjects if s.legacy_name}
-    return AlertHistory(activity, openings, ledger.muted, {**legacy, **ledger.legacy_names})
+    return AlertHistory(activity, openings, history.muted, {**legacy, **history.legacy_names})
 
 
 def findings(subjects: Sequence[Subject], activity: Mapping[str, Activity]) -> Iterator[Located]:
