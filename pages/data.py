@@ -3,6 +3,8 @@
 import streamlit as st
 from streamlit.column_config import DatetimeColumn, NumberColumn
 
+from db.readers.registry import NOT_RECOGNISED
+from rl_core.wording import counted
 from rlboard import shell
 from rlboard.kinds.project.inventory import TakeInventory
 from rlboard.shell.editing import add_data, inspect_source
@@ -20,9 +22,14 @@ if inventory.datasets:
 else:
     shell.answer("Nothing has been read into this project yet.")
 
-shell.notes(
-    f"Passed over, as holding no data ({len(inventory.passed_over):,})", inventory.passed_over
-)
+if unknown := inventory.passed_over:
+    st.header("Not recognised")
+    shell.caption(
+        "These were found in a folder, and do not show what they hold, so nothing of them is "
+        "stored. Pick one below to see its first rows and to say what it is."
+    )
+    paths = [reason.removesuffix(f": {NOT_RECOGNISED}") for reason in unknown]
+    shell.notes(counted(len(paths), "file"), paths, expanded=len(paths) <= 10)
 
 inspect_source()
 

@@ -1,4 +1,4 @@
-"""Something in the evidence that a person should look at."""
+"""What a person should look at: a finding in the evidence, or a row that was skipped."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -45,3 +45,15 @@ class AgentFinding(Finding):
     @property
     def is_ongoing(self) -> bool:
         return self.tool is not None and self.recovered_at is None
+
+
+@dataclass(frozen=True)
+class SkippedRow:
+    """A record that was skipped, or a cell that could not be read. `source` is its file."""
+
+    source: str
+    line: int
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.source}, line {self.line}: {self.reason}"

@@ -6,6 +6,7 @@ from typing import Literal
 import pandas as pd
 
 from arena.fitting.intervals import IntervalMethod, IntervalOptions
+from rl_core.finding import SkippedRow
 
 
 @dataclass(frozen=True)
@@ -72,18 +73,6 @@ class Coefficient:
     value: float
     ci_lower: float | None
     ci_upper: float | None
-
-
-@dataclass(frozen=True)
-class SkippedRow:
-    """A record that is not counted as a battle."""
-
-    source: str
-    line: int
-    reason: str
-
-    def __str__(self) -> str:
-        return f"{self.source}, line {self.line}: {self.reason}"
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ from db.errors import InputError
 from db.store.connect import database_url, shown
 from rl_core.agent.log import COLUMNS, STEADY_COLUMNS, AgentLog
 from rl_core.agent.qlearning import Context
+from rl_core.finding import SkippedRow
 
 #: Each frame's table, and the columns without which a row means nothing.
 _FRAMES = {
@@ -43,7 +44,14 @@ _TIMES = ("created_at", "last_updated", "timestamp")
 _BATCH = 50_000
 
 #: The id of each row that means nothing, and why, in order of id.
-Skipped = list[tuple[Any, str]]
+Skipped = list[SkippedRow]
+
+
+class _SkippedById(SkippedRow):
+    """A database has no lines, so `line` is the row's id."""
+
+    def __str__(self) -> str:
+        return f"{self.source} id {self.line}: {self.reason}"
 
 
 @dataclass(frozen=True)
@@ -113,10 +121,10 @@ def layouts(connection: Connection, names: set[str], where: str) -> list[Layout]
     return found
 
 
-def tidy(name: str, rows: pd.DataFrame, where: str, skipped: list[str]) -> pd.DataFrame:
+def tidy(name: str, rows: pd.DataFrame, where: str, skipped: Skipped) -> pd.DataFrame:
     """Raw rows as the `AgentLog` frame of that name. Those that mean nothing go to `skipped`."""
     frame, unusable = _usable(name, _typed(rows), where)
-    skipped += [why for _, why in unusable]
+    skipped += unusable
     return frame
 
 
@@ -139,10 +147,10 @@ def _column(name: str, cells: pd.Series) -> Any:
 def _usable(name: str, frame: pd.DataFrame, where: str) -> tuple[pd.DataFrame, Skipped]:
     needed = _FRAMES[name][1]
     lacking = np.column_stack([frame[column].isna() for column in needed])
-    unusable, skipped = np.asarray(lacking.any(axis=1)), []
+    unusable, skipped = np.asarray(lacking.any(axis=1)), Skipped()
     if unusable.any():
         skipped = [
-            (row, f"{where} id {row}: {needed[first]} is empty or unreadable")
+            _SkippedById(where, row, f"{needed[first]} is empty or unreadable")
             for row, first in zip(
                 frame["id"].to_numpy()[unusable], lacking[unusable].argmax(1), strict=True
             )
@@ -171,11 +179,11 @@ def _shared(tools: tuple[str, ...]) -> tuple[str, ...]:
 
 def read_agent(address: str) -> AgentLog:
     frames: dict[str, Any] = {}
-    skipped: list[str] = []
+    skipped: Skipped = []
     with read_only(address) as (connection, names):
         for layout in layouts(connection, names, shown(database_url(address))):
             frames[layout.name], unusable = layout.read(connection)
-            skipped += [why for _, why in unusable]
+            skipped += unusable
         log = AgentLog(**frames, counters=read_counters(connection, names), skipped=tuple(skipped))
         return with_side_tables(log, connection, names)
 

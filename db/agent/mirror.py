@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -100,7 +101,7 @@ def _with_blocks(connection: Connection, old: TableCopy, stale: set[Block]) -> T
             unusable = [
                 row
                 for row in old.skipped
-                if (low is None or low <= row[0]) and (high is None or row[0] < high)
+                if (low is None or low <= row.line) and (high is None or row.line < high)
             ]
             digests |= {block: old.digests[block] for block in blocks}
         frames.append(frame)
@@ -119,7 +120,10 @@ def _with_updated_rows(connection: Connection, old: TableCopy) -> TableCopy:
     return replace(
         old,
         frame=frame.sort_values("id", kind="stable", ignore_index=True),
-        skipped=sorted([*(row for row in old.skipped if row[0] not in ids), *unusable]),
+        skipped=sorted(
+            [*(row for row in old.skipped if row.line not in ids), *unusable],
+            key=attrgetter("line"),
+        ),
         digests={**old.digests, **dict.fromkeys(touched)},
     )
 
@@ -234,7 +238,7 @@ def mirror(address: str, previous: Mirror | None = None, stale: Collection[Place
                 copies[layout.name] = copy_table(connection, layout)
         counters = read_counters(connection, names)
     frames: dict[str, Any] = {name: copy.frame for name, copy in copies.items()}
-    skipped = tuple(why for copy in copies.values() for _, why in copy.skipped)
+    skipped = tuple(row for copy in copies.values() for row in copy.skipped)
     return Mirror(address, copies, AgentLog(**frames, counters=counters, skipped=skipped))
 
 

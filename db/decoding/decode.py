@@ -6,6 +6,7 @@ import io
 import json
 import os
 import zlib
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from db.decoding import (
     wandb_file,
     workbook,
 )
+from db.decoding.conventions import UNSTATED, Conventions
 from db.decoding.dialect import sample_size
 from db.decoding.disk import SQLITE_MAGIC, is_database, read_bytes, unreadable
 from db.decoding.encoding import is_utf8, to_utf8
@@ -57,13 +59,13 @@ _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
 _BINARY = {module.SYNTAX: module for module in (events, wandb_file)}
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: Path, conventions: Conventions = UNSTATED) -> Table:
     """All the records of a file. A database gives none: it is queried, not decoded."""
     if is_database(path):
         return Table(path, meta={"syntax": "sqlite"})
     if os.path.isfile(path) and (table := _in_pieces(path)) is not None:
-        return table
-    return decode(path, read_bytes(path)).whole()
+        return table.under(conventions)
+    return decode(path, read_bytes(path), conventions).whole().under(conventions)
 
 
 _HEAD_BYTES, _HEAD_ROWS = limits.MIB, 1_000
@@ -71,7 +73,7 @@ _HEAD_BYTES, _HEAD_ROWS = limits.MIB, 1_000
 _SMALL_TEXT_BYTES = 8 * limits.MIB
 
 
-def read_head(path: Path) -> Table | None:
+def read_head(path: Path, conventions: Conventions = UNSTATED) -> Table | None:
     """The first records of a large table, to tell what it holds. None for any other file."""
     try:
         size = path.stat().st_size
@@ -80,7 +82,7 @@ def read_head(path: Path) -> Table | None:
         with limits.within_memory(path), path.open("rb") as file:
             start = file.peek(4096)
             if start.startswith(workbook.MAGIC):
-                return workbook.read(path, file, _HEAD_ROWS)
+                return workbook.read(path, file, conventions.sheet, _HEAD_ROWS)
             if parquet.recognises(start):
                 return parquet.read(path, file, _HEAD_ROWS)
             is_packed = start.startswith(_GZIP_MAGIC)
@@ -96,73 +98,83 @@ def read_head(path: Path) -> Table | None:
         binary.recognises(path, head) for binary in _BINARY.values()
     ):
         return None
-    return _start_of_text(path, head)
+    return _start_of_text(path, head, conventions.encoding)
 
 
-def _start_of_text(path: Path, head: bytes) -> Table:
+def _start_of_text(path: Path, head: bytes, encoding: str | None) -> Table:
     from pydantic_core import from_json
 
     lines = head[: head.rfind(b"\n") + 1]
     try:
-        return _text(path, lines if 2 * len(lines) > len(head) else head).whole()
+        return _text(path, lines if 2 * len(lines) > len(head) else head, encoding).whole()
     except InputError as error:
         try:  # A file that is one JSON value is cut off in the middle of it.
-            text = to_utf8(path, head)[0].removeprefix(codecs.BOM_UTF8)
+            text = to_utf8(path, head, encoding)[0].removeprefix(codecs.BOM_UTF8)
             return _text(path, json.dumps(from_json(text, allow_partial=True)).encode()).whole()
         except ValueError:
             raise error from None
 
 
 def _in_pieces(path: Path) -> Table | None:
-    """A large text file, with only a piece of its bytes in memory. None for any other file."""
-    size = path.stat().st_size
-    if size < 2 * PIECE_BYTES:
+    try:
+        pieces = [piece for piece, _ in read_pieces(path, path.stat().st_size)]
+    except StartAgain:
         return None
+    with limits.within_memory(path):
+        return replace(pieces[-1], table=concatenate([piece.table for piece in pieces])).whole()
+
+
+def read_pieces(
+    path: Path, size: int, cursor: Cursor | None = None
+) -> Iterator[tuple[Piece, memoryview]]:
+    """A large text file from `cursor` on: each piece, with the bytes that it settled.
+
+    Raises `StartAgain` for any other file, whose whole gives the right reading or the right error.
+    """
+    first, rows, filled, columns = cursor.offset if cursor else 0, 0, 0, set[str]()
+    if size - first < 2 * PIECE_BYTES:
+        raise StartAgain
     limits.check_size(path, size, limits.FILE_BYTES)
-    tables: list[Table] = []
-    cursor: Cursor | None = None
-    for start in stepping(f"reading {path.name}", range(0, size, PIECE_BYTES)):
+    for start in stepping(f"reading {path.name}", range(first, size, PIECE_BYTES)):
         at = cursor.offset if cursor else 0
         if start - at > PIECE_BYTES:  # A record this long would be parsed again with each piece.
-            return None
+            raise StartAgain
         data = read_bytes(path, at, start + PIECE_BYTES - at)
-        if cursor is None and not _is_lines(path, data):
-            return None
+        if start == first and not _is_lines(path, data):
+            raise StartAgain
         try:
             piece = decode_more(path, data, cursor) if cursor else decode(path, data)
-        except (StartAgain, InputError):
-            return None  # The whole file gives the right reading, or the right error.
+        except InputError:
+            raise StartAgain from None
         if (cursor := piece.cursor) is None:
-            return None
-        tables.append(piece.table)
-        filled = sum(len(c) - c.null_count for table in tables for c in table.cells.columns)
-        columns = {name for table in tables for name in table.columns}
-        limits.check_shape(path, sum(map(len, tables)), len(columns), filled)
-    with limits.within_memory(path):
-        return replace(piece, table=concatenate(tables)).whole()
+            raise StartAgain
+        rows, columns = rows + len(piece.table), columns.union(piece.table.columns)
+        filled += sum(len(cells) - cells.null_count for cells in piece.table.cells.columns)
+        limits.check_shape(path, rows, len(columns), filled)
+        yield piece, memoryview(data)[: cursor.offset - at]
 
 
 def _is_lines(path: Path, head: bytes) -> bool:
     return path.suffix.lower() in (".csv", ".tsv", ".txt", ".jsonl", ".ndjson") and is_utf8(head)
 
 
-def decode(path: Path, data: bytes) -> Piece:
-    """Decode a file from its first byte."""
+def decode(path: Path, data: bytes, conventions: Conventions = UNSTATED) -> Piece:
+    """Decode a file from its first byte, in the encoding and from the sheet that are stated."""
     limits.check_size(path, len(data), limits.FILE_BYTES)
     with limits.within_memory(path):
         if not data.startswith(_GZIP_MAGIC):
-            return _unpacked(path, data)
+            return _unpacked(path, data, conventions)
         data = gunzip(path, data)
         if data.startswith(_GZIP_MAGIC):  # A download is sometimes packed once more.
             data = gunzip(path, data)
-        return replace(_unpacked(path, data), cursor=None)
+        return replace(_unpacked(path, data, conventions), cursor=None)
 
 
-def _unpacked(path: Path, data: bytes) -> Piece:
+def _unpacked(path: Path, data: bytes, conventions: Conventions) -> Piece:
     if settings.is_settings(path.name):
-        return Piece(settings.read(path, data))
+        return Piece(settings.read(path, data, conventions.encoding))
     if data.startswith(workbook.MAGIC):
-        return Piece(workbook.read(path, io.BytesIO(data)))
+        return Piece(workbook.read(path, io.BytesIO(data), conventions.sheet))
     if parquet.recognises(data):
         return Piece(parquet.read(path, io.BytesIO(data)))
     if data.startswith(SQLITE_MAGIC):
@@ -172,11 +184,11 @@ def _unpacked(path: Path, data: bytes) -> Piece:
     for name, binary in _BINARY.items():
         if binary.recognises(path, data):
             return decode_more(path, data, Cursor(name))
-    return _text(path, data)
+    return _text(path, data, conventions.encoding)
 
 
-def _text(path: Path, data: bytes) -> Piece:
-    text, notes = to_utf8(path, data)
+def _text(path: Path, data: bytes, encoding: str | None = None) -> Piece:
+    text, notes = to_utf8(path, data, encoding)
     mark = len(codecs.BOM_UTF8) if text.startswith(codecs.BOM_UTF8) else 0
     body = text[mark:]
     if not body or body.isspace():

@@ -15,8 +15,9 @@ from pyarrow import csv as arrow_csv
 from db.decoding import limits
 from db.decoding.cells import arrow_owned
 from db.decoding.dialect import REMARKS, Dialect, header_names, sample_size, sniff, units_note
-from db.decoding.table import Cursor, Piece, Problem, Table, concatenate, unique_names
+from db.decoding.table import Cursor, Piece, Table, concatenate, unique_names
 from db.errors import InputError
+from rl_core.finding import SkippedRow
 
 SYNTAX = "delimited"
 _LONG_RECORD = 50
@@ -144,7 +145,7 @@ class _Records:
         self._gather()
         #: A quote open at the end of an earlier line than this is known to end badly.
         self._hopeless = 0
-        self._skipped: list[Problem] = []
+        self._skipped: list[SkippedRow] = []
 
     def read(self, lines: list[str], first_line: int, final: bool) -> int:
         """Returns how many lines were used: unless `final`, it stops at a quote still open."""
@@ -234,7 +235,7 @@ class _Records:
             self._gather()
 
     def _skip(self, line: int, reason: str) -> None:
-        self._skipped.append(Problem(str(self.path), line, reason))
+        self._skipped.append(SkippedRow(str(self.path), line, reason))
 
     def _gather(self) -> None:
         """Rows under one header are kept together, however often another comes between."""

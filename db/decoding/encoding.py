@@ -3,7 +3,6 @@
 import codecs
 from pathlib import Path
 
-from db.decoding.conventions import stated
 from db.errors import InputError
 
 #: With every encoding to choose from, a few accents are too little evidence.
@@ -24,23 +23,27 @@ def is_utf8(data: bytes) -> bool:
     return True
 
 
-def encoding_of(path: Path, data: bytes) -> str:
+def encoding_of(data: bytes) -> str | None:
+    """None if the bytes are no text."""
     import chardet
 
     found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)["encoding"]
-    if found is None:
+    return found and found.lower()
+
+
+def to_utf8(path: Path, data: bytes, stated: str | None = None) -> tuple[bytes, tuple[str, ...]]:
+    """The text as UTF-8, which is `data` itself if it was so already, and what was assumed.
+
+    The `stated` encoding is for text that is not Unicode.
+    """
+    # A growing log can end in half a character, which chardet would take for another encoding.
+    # The zero bytes of UTF-16 are valid UTF-8 too.
+    if is_utf8(data) and b"\0" not in data[:100]:
+        return data, ()
+    found = encoding_of(data)
+    is_unicode = bool(found and found.startswith("utf"))
+    if not (encoding := found if is_unicode else stated or found):
         raise InputError(f"{path}: it is a binary file of a kind that rlboard does not read.")
-    return found.lower()
-
-
-def to_utf8(path: Path, data: bytes) -> tuple[bytes, tuple[str, ...]]:
-    """The text as UTF-8, which is `data` itself if it was so already, and what was assumed."""
-    if b"\0" not in data[:100] and is_utf8(data):  # Most files need no detection.
-        return data, ()
-    encoding, notes = encoding_of(path, data), tuple[str, ...]()
-    if encoding in ("utf-8", "ascii"):
-        return data, ()
-    if encoding == "utf-8-sig" or not encoding.startswith("utf"):
-        note = f"it is not UTF-8, and was read as {encoding}. If names look wrong, give --encoding."
-        encoding, notes = (given, ()) if (given := stated().encoding) else (encoding, (note,))
-    return data.decode(encoding, "replace").encode(errors="replace"), notes
+    text = data.decode(encoding, "replace").encode(errors="replace")
+    note = f"it is not UTF-8, and was read as {encoding}. If names look wrong, give --encoding."
+    return text, () if is_unicode or stated else (note,)

@@ -21,7 +21,8 @@ from db.decoding.event_records import (
     is_damaged,
     varints,
 )
-from db.decoding.table import Cursor, Piece, Problem, Table, concatenate
+from db.decoding.table import Cursor, Piece, Table, concatenate
+from rl_core.finding import SkippedRow
 from rl_core.progress import stepping
 
 # The table of a binary log: a row for each value, since every tag keeps its own pace.
@@ -88,7 +89,7 @@ def resume(path: Path, data: bytes, cursor: Cursor) -> Piece:
     for found in _batches(path, data):
         cells, positions, malformed = _points(np.frombuffer(data, np.uint8), found, not_scalars)
         skipped = [_damage(path, line + n, cursor.offset + byte) for n, byte in found.damaged]
-        skipped += [Problem(str(path), line + n, "the record is no event") for n in malformed]
+        skipped += [SkippedRow(str(path), line + n, "the record is no event") for n in malformed]
         skipped.sort(key=lambda problem: problem.line)
         tables.append(Table(path, cells, positions + line, tuple(skipped), meta={"syntax": SYNTAX}))
         at, line = found.end, line + found.count
@@ -112,8 +113,8 @@ def _batches(path: Path, data: bytes) -> Iterator[Frames]:
             at = found.end
 
 
-def _damage(path: Path, line: int, byte: int) -> Problem:
-    return Problem(
+def _damage(path: Path, line: int, byte: int) -> SkippedRow:
+    return SkippedRow(
         str(path), line, f"the record at byte {byte:,} is damaged: its checksum is wrong"
     )
 

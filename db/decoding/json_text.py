@@ -14,8 +14,9 @@ import pyarrow as pa
 
 from db.decoding import limits
 from db.decoding.json_documents import Number, lines_alike, records_in_list, records_in_object
-from db.decoding.table import Cursor, Piece, Problem, Table, concatenate
+from db.decoding.table import Cursor, Piece, Table, concatenate
 from db.errors import InputError
+from rl_core.finding import SkippedRow
 
 SYNTAX = "json lines"
 
@@ -171,7 +172,7 @@ class _Columns:
         self._path = path
         self._cells: dict[str, tuple[list[int], list[str | None]]] = defaultdict(lambda: ([], []))
         self._lines: list[int] = []
-        self._skipped: list[Problem] = []
+        self._skipped: list[SkippedRow] = []
 
     def add(self, record: Any, line: int) -> None:
         if not isinstance(record, dict):
@@ -187,7 +188,7 @@ class _Columns:
         self._lines.append(line)
 
     def skip(self, line: int, reason: str) -> None:
-        self._skipped.append(Problem(str(self._path), line, reason))
+        self._skipped.append(SkippedRow(str(self._path), line, reason))
 
     def table(self, meta: dict[str, Any]) -> Table:
         count, filled = len(self._lines), sum(len(rows) for rows, _ in self._cells.values())

@@ -25,11 +25,11 @@ def is_settings(name: str) -> bool:
     return name in NAMES or name.endswith(OWN_ENDING)
 
 
-def read(path: Path, data: bytes) -> Table:
+def read(path: Path, data: bytes, encoding: str | None) -> Table:
     """Never fails: a run is still worth showing when its settings cannot be read."""
     try:
         limits.check_size(path, len(data), limits.SETTINGS_BYTES)
-        document = _document(path, to_utf8(path, data)[0].decode("utf-8-sig", "replace"))
+        document = _document(path, to_utf8(path, data, encoding)[0].decode("utf-8-sig", "replace"))
         if not isinstance(document, dict):
             raise InputError("it holds no names with values")
         return Table(path, meta={"syntax": SYNTAX, "settings": flattened(_unwrapped(document))})

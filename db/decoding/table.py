@@ -12,24 +12,13 @@ from numpy.typing import NDArray
 
 from db.decoding import cells, numerals, timestamps
 from db.decoding.cells import Read
-from db.decoding.conventions import stated
+from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError
+from rl_core.finding import SkippedRow
 from rl_core.spelling import column_key
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-@dataclass(frozen=True)
-class Problem:
-    """A record that was skipped, or a cell that could not be read."""
-
-    file: str
-    line: int
-    reason: str
-
-    def __str__(self) -> str:
-        return f"{self.file}, line {self.line}: {self.reason}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +30,7 @@ class Values:
 
     values: NDArray[np.float64]
     present: NDArray[np.bool_]
-    problems: tuple[Problem, ...] = ()
+    problems: tuple[SkippedRow, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +44,7 @@ class Table:
     cells: pa.Table = field(default_factory=lambda: pa.table({}))
     #: The line each record starts on; its position, where the format has no lines.
     lines: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
-    skipped: tuple[Problem, ...] = ()
+    skipped: tuple[SkippedRow, ...] = ()
     #: What was assumed, in sentences that do not name the file.
     notes: tuple[str, ...] = ()
     #: `syntax` always; `delimiter` and `preamble` (lines above the header) for delimited text;
@@ -63,6 +52,8 @@ class Table:
     meta: Mapping[str, Any] = field(default_factory=dict)
     #: The last record has no line end, so its last cell may be cut short.
     unfinished: bool = False
+    #: They settle the numbers and dates that could be read in two ways.
+    conventions: Conventions = UNSTATED
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -94,8 +85,11 @@ class Table:
             return replace(self, cells=kept)
         return replace(self, cells=kept.take(rows), lines=self.lines[rows], unfinished=False)
 
-    def problem(self, row: int, reason: str) -> Problem:
-        return Problem(str(self.path), int(self.lines[row]), reason)
+    def under(self, conventions: Conventions) -> "Table":
+        return self if conventions == self.conventions else replace(self, conventions=conventions)
+
+    def problem(self, row: int, reason: str) -> SkippedRow:
+        return SkippedRow(str(self.path), int(self.lines[row]), reason)
 
     def text(self, column: str) -> pa.Array:
         """Trimmed text, with "" for an empty cell."""
@@ -121,7 +115,9 @@ class Table:
     def times(self, column: str) -> Values:
         """Seconds since 1970. A time with no zone is UTC."""
         try:
-            read = timestamps.as_times(self.cells[column], self._mark(column))
+            read = timestamps.as_times(
+                self.cells[column], self._mark(column), self.conventions.day_first
+            )
         except timestamps.AmbiguousDate as doubt:
             reason = f"{column}: {doubt}"
             nothing = np.full(len(self), np.nan)
@@ -132,8 +128,9 @@ class Table:
     def doubts(self) -> tuple[str, ...]:
         """Notes on what could be read in two ways. Only the whole file can show that."""
         texts = [field.name for field in self.cells.schema if pa.types.is_string(field.type)]
-        notes = [f"{name}: {why}" for name in texts if (why := timestamps.doubt(self.cells[name]))]
-        for name in texts if stated().decimal is None else ():
+        dated = texts if self.conventions.day_first is None else ()
+        notes = [f"{name}: {why}" for name in dated if (why := timestamps.doubt(self.cells[name]))]
+        for name in texts if self.conventions.decimal is None else ():
             if cell := self._doubtful(name):
                 number = numerals.parse_number(cell, self._mark(name))
                 reading = "" if number is None else f", and was read as {number:g}"
@@ -152,7 +149,7 @@ class Table:
 
     def _mark(self, column: str) -> str:
         """The decimal mark, for a column that does not show its own."""
-        if (decimal := stated().decimal) and self._doubtful(column):
+        if (decimal := self.conventions.decimal) and self._doubtful(column):
             return "," if decimal == "comma" else "."
         return self._proven_mark or ("," if self.meta.get("delimiter") == ";" else ".")
 

@@ -9,7 +9,6 @@ import pyarrow.compute as pc
 from dateutil import parser
 
 from db.decoding.cells import Read, as_text, read_distinct
-from db.decoding.conventions import stated
 from db.decoding.numerals import as_numbers, mostly_numbers
 
 _DAY_OR_MONTH_FIRST = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(?:\d{4}|\d{2})(?!\d)")
@@ -24,7 +23,8 @@ class AmbiguousDate(ValueError):
     """Every date in a column reads both day first and month first."""
 
 
-def as_times(column: pa.ChunkedArray, decimal_mark: str) -> Read:
+def as_times(column: pa.ChunkedArray, decimal_mark: str, day_first: bool | None) -> Read:
+    """`day_first` settles the order of day and month where the dates themselves do not."""
     if mostly_numbers(column):
         return _from_numbers(column, as_numbers(column, decimal_mark))
     text = as_text(column)
@@ -35,7 +35,7 @@ def as_times(column: pa.ChunkedArray, decimal_mark: str) -> Read:
             continue  # Not all ISO 8601 of this kind.
         micros = as_numbers(pa.chunked_array([stamps.cast(pa.int64())]), ".")
         return micros._replace(values=micros.values / 1e6)
-    return read_distinct(column, _parse_all)
+    return read_distinct(column, lambda cells: _parse_all(cells, day_first))
 
 
 def doubt(column: pa.ChunkedArray) -> str | None:
@@ -66,19 +66,19 @@ def _from_numbers(column: pa.ChunkedArray, read: Read) -> Read:
     return Read(seconds, valid, read.unreadable | absurd)
 
 
-def _parse_all(cells: list[str]) -> list[float | None]:
-    day_first = _day_comes_first(cells)
+def _parse_all(cells: list[str], stated: bool | None = None) -> list[float | None]:
+    day_first = _day_comes_first(cells, stated)
     return [_parse(cell, day_first and bool(_DAY_OR_MONTH_FIRST.match(cell))) for cell in cells]
 
 
-def _day_comes_first(cells: list[str]) -> bool:
+def _day_comes_first(cells: list[str], stated: bool | None = None) -> bool:
     dates = [found for cell in cells if (found := _DAY_OR_MONTH_FIRST.match(cell))]
     if any(int(date[1]) > 12 or date[2] == "." for date in dates):
         return True
     if any(int(date[3]) > 12 for date in dates):
         return False
-    if (day_first := stated().day_first) is not None:
-        return day_first
+    if stated is not None:
+        return stated
     for date in dates:
         if int(date[1]) != int(date[3]):
             raise AmbiguousDate(

@@ -12,8 +12,9 @@ import pyarrow as pa
 
 from db.decoding.events import POINTS
 from db.decoding.settings import AS_WRITTEN, flattened
-from db.decoding.table import Cursor, Piece, Problem, Table
+from db.decoding.table import Cursor, Piece, Table
 from db.errors import InputError
+from rl_core.finding import SkippedRow
 
 SYNTAX = "wandb"
 #: The tag of the setting that holds the name W&B shows.
@@ -54,7 +55,7 @@ def resume(path: Path, data: bytes, cursor: Cursor) -> Piece:
             found = None
         if found is None:
             reason = f"the record before byte {cursor.offset + used:,} is damaged"
-            skipped.append(Problem(str(path), line, reason))
+            skipped.append(SkippedRow(str(path), line, reason))
         rows += found or ()
         lines += [line] * len(found or ())
         line += 1

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from db.decoding import limits
-from db.decoding.conventions import stated
 from db.decoding.delimited import from_rows
 from db.decoding.dialect import SAMPLE_ROWS, find_header, header_names, is_units, units_note
 from db.decoding.table import Table
@@ -27,10 +26,10 @@ class _Sheet:
     formulas: list[tuple[int, int]]
 
 
-def read(path: Path, file: BinaryIO, most_rows: int | None = None) -> Table:
+def read(path: Path, file: BinaryIO, wanted: str | None, most_rows: int | None = None) -> Table:
     try:
         with warnings.catch_warnings(action="ignore"):  # Of styles and such, which are not read.
-            sheet, others = _chosen_sheet(path, file, most_rows)
+            sheet, others = _chosen_sheet(path, file, wanted, most_rows)
             unsaved = _fill_formulas(file, sheet)
     except (InputError, MemoryError):
         raise
@@ -39,7 +38,7 @@ def read(path: Path, file: BinaryIO, most_rows: int | None = None) -> Table:
         raise InputError(f"{path}: the workbook is damaged or cut off ({cause}).") from None
     table = _table(path, sheet)
     notes = list(table.notes)
-    if others and stated().sheet != sheet.name:
+    if others and wanted != sheet.name:
         notes.append(
             f"its fullest sheet, {sheet.name!r}, was read, and not {_listed(others)}. "
             "Choose another with --sheet."
@@ -58,13 +57,15 @@ def _open(file: BinaryIO, saved_values: bool) -> Any:
     return load_workbook(file, read_only=True, data_only=saved_values, keep_links=False)
 
 
-def _chosen_sheet(path: Path, file: BinaryIO, most_rows: int | None) -> tuple[_Sheet, list[str]]:
+def _chosen_sheet(
+    path: Path, file: BinaryIO, wanted: str | None, most_rows: int | None
+) -> tuple[_Sheet, list[str]]:
     with zipfile.ZipFile(file) as archive:
         size = sum(member.file_size for member in archive.infolist())
         limits.check_size(path, size, limits.XLSX_BYTES, "unpacked, it is")
         if not any(name.startswith("xl/") for name in archive.namelist()):
             raise InputError(f"{path}: it is a zip archive, but no xlsx workbook. Unpack it.")
-    every, wanted = _open(file, saved_values=False).worksheets, stated().sheet
+    every = _open(file, saved_values=False).worksheets
     named = [sheet for sheet in every if wanted and sheet.title.casefold() == wanted.casefold()]
     if wanted and not named and len(every) > 1:
         names = _listed([sheet.title for sheet in every])

@@ -16,11 +16,13 @@ from arena.ranking.fit import Ranking, fit_battles
 from arena.ranking.genarena import ArenaState, ModelStats, rank_experiments, timestamp
 from arena.ranking.leaderboard import Leaderboard
 from arena.ranking.wording import bounds_text
+from db.decoding.conventions import UNSTATED, Conventions
 from db.decoding.decode import read_table
-from db.decoding.table import Problem, Table
+from db.decoding.table import Table
 from db.errors import InputError
 from db.genarena.files import sweep, write_bytes, write_json, write_text
 from db.readers.battles.genarena import LOGS, SNAPSHOT, experiment_time, read_experiment, read_logs
+from rl_core.finding import SkippedRow
 from rl_core.progress import stepping
 from rl_core.wording import count_text
 
@@ -104,7 +106,7 @@ class Rebuild:
     state: ArenaState
     board: Leaderboard | None = None
     written: tuple[Path, ...] = ()
-    skipped: tuple[Problem, ...] = ()
+    skipped: tuple[SkippedRow, ...] = ()
     notes: tuple[str, ...] = ()
 
 
@@ -113,13 +115,15 @@ def logs_folder(path: Path) -> Path:
     return path / LOGS if (path / LOGS).is_dir() else path
 
 
-def rebuild(logs: Path, models: Sequence[str] = ()) -> Rebuild:
+def rebuild(logs: Path, models: Sequence[str] = (), conventions: Conventions = UNSTATED) -> Rebuild:
     """With `models`, only battles among them count, and nothing is written."""
     folders, notes = _experiment_folders(logs), list[str]()
     files = [file for folder in folders for file in sorted(folder.glob("[!.]*.jsonl"))]
-    log = read_logs(list(_tables(files, notes)))
+    log = read_logs(list(_tables(files, notes, conventions)))
     snapshots = [folder / SNAPSHOT for folder in folders]
-    documents = {t.path.parent: t.meta.get("document", {}) for t in _tables(snapshots, notes)}
+    documents = {
+        t.path.parent: t.meta.get("document", {}) for t in _tables(snapshots, notes, conventions)
+    }
     experiments = [read_experiment(folder.name, documents.get(folder, {})) for folder in folders]
     battles, written = log.battles, list[Path]()
     if models:
@@ -148,11 +152,11 @@ def _experiment_folders(logs: Path) -> list[Path]:
     return sorted(folders, key=lambda folder: (experiment_time(folder.name), folder.name))
 
 
-def _tables(files: Sequence[Path], notes: list[str]) -> Iterator[Table]:
+def _tables(files: Sequence[Path], notes: list[str], conventions: Conventions) -> Iterator[Table]:
     for file in stepping("reading", files):
         if file.is_file() and file.stat().st_size:
             try:
-                yield read_table(file)
+                yield read_table(file, conventions)
             except InputError as error:
                 notes.append(f"Not read: {error}")
 

@@ -13,8 +13,8 @@ import numpy as np
 from sqlalchemy import Engine
 
 from db.decoding import delimited, json_text
-from db.decoding.conventions import Decoding, decoding_as, decoding_of
-from db.decoding.decode import decode, decode_more, read_head, read_table
+from db.decoding.conventions import UNSTATED, Conventions, Decoding
+from db.decoding.decode import decode, decode_more, read_head, read_pieces, read_table
 from db.decoding.dialect import Dialect
 from db.decoding.disk import is_database, read_bytes
 from db.decoding.table import Cursor, Piece, StartAgain, Table
@@ -54,7 +54,7 @@ def goes_on_like(old: Table, new: Table) -> bool:
     return 2 * present > len(counted)
 
 
-def set_aside_part(path: Path, size: int, checksum: int) -> Table | None:
+def set_aside_part(path: Path, size: int, checksum: int, conventions: Conventions) -> Table | None:
     """The file that the log was renamed or copied to, with any lines it gained at the last."""
     with suppress(OSError, InputError):
         siblings = [p for p in path.parent.iterdir() if p != path and p.name.startswith(path.stem)]
@@ -62,7 +62,7 @@ def set_aside_part(path: Path, size: int, checksum: int) -> Table | None:
         for sibling in sorted(large, key=lambda p: -p.stat().st_mtime)[:_MOST_SIBLINGS]:
             data = read_bytes(sibling)
             if zlib.crc32(memoryview(data)[:size]) == checksum:
-                return decode(path, data).whole()
+                return decode(path, data, conventions).whole()
     return None
 
 
@@ -105,9 +105,10 @@ class Progress:
     #: The note that it was read again for that reason.
     mended: str | None = None
 
-    def is_restated(self, path: Path) -> bool:
+    def is_restated(self, path: Path, conventions: Conventions) -> bool:
         """Whether it would now be decoded otherwise. A file with a cursor is UTF-8 or binary."""
-        return self.cursor is None and decoding_of(path, self.decoding) != list(self.decoding)
+        now = conventions.for_stored(path, self.decoding)
+        return self.cursor is None and now.decoding != list(self.decoding)
 
 
 def stamp_of(path: Path, status: os.stat_result) -> list[int]:
@@ -127,6 +128,7 @@ def read_change(
     still: bool,
     check_all: bool,
     stored: Stored,
+    conventions: Conventions,
     afresh: bool = False,
     named: bool = True,
 ) -> Change:
@@ -135,24 +137,26 @@ def read_change(
     Nothing is taken from a new file that the user has not `named`, until a format claims it.
     """
     path, before = Path(record.path), Progress(**record.progress)
-    decoding = decoding_of(path, before.decoding)
-    with decoding_as(decoding):
-        start = replace(before, cursor=None) if afresh else before
-        is_strict = not named and record.format is None
-        head = read_head(path) if is_strict else None
-        if head is not None and not claim(head):
-            return unclaimed(record, replace(before, stamp=stamp, waiting=False))
-        change = _read(record, start, stamp, still, check_all, stored)
+    conventions = conventions.for_stored(path, before.decoding)
+    is_strict = not named and record.format is None
+    looked_at = replace(before, stamp=stamp, waiting=False, decoding=conventions.decoding)
+    head = read_head(path, conventions) if is_strict else None
+    if head is not None and not claim(head):
+        return unclaimed(record, looked_at)
+    start = replace(before, cursor=None) if afresh else before
+    change = _read(record, start, stamp, still, check_all, stored, conventions)
     if is_strict and head is None and change.table is not None:
         table = Piece(change.table, tail=change.tail).whole()
         if not (change.record.format and format_named(change.record.format).is_evident(table)):
-            return unclaimed(record, replace(before, stamp=stamp, waiting=not still))
+            return unclaimed(record, replace(looked_at, waiting=not still))
     new = change.record
     mended = before.mended if new.first_generation == record.first_generation else None
-    new = replace(new, progress={**new.progress, "decoding": decoding, "mended": mended})
+    new = replace(
+        new, progress={**new.progress, "decoding": conventions.decoding, "mended": mended}
+    )
     if (
         change.table is not None
-        and before.is_restated(path)
+        and before.is_restated(path, conventions)
         and new.generation == record.generation
     ):
         old = stored(record, range(record.generation, record.generation + 1))
@@ -169,6 +173,19 @@ def unclaimed(record: FileRecord, progress: Progress) -> Change:
     return Change(replace(record, error=error, passed_over=True, gone=False))
 
 
+def is_unclaimed(record: FileRecord) -> bool:
+    """Whether it was found in a folder, and nothing of it was stored since no format claimed it."""
+    return record.passed_over and (record.error or "").endswith(NOT_RECOGNISED)
+
+
+def first_records(record: FileRecord) -> Table:
+    """Those of an unclaimed file, from the file itself."""
+    path = Path(record.path)
+    conventions = UNSTATED.for_stored(path, Progress(**record.progress).decoding)
+    head = read_head(path, conventions)
+    return read_table(path, conventions) if head is None else head
+
+
 def _read(
     record: FileRecord,
     before: Progress,
@@ -176,6 +193,7 @@ def _read(
     still: bool,
     check_all: bool,
     stored: Stored,
+    conventions: Conventions,
 ) -> Change:
     path = Path(record.path)
     record = replace(record, modified=max(stamp[1::3]) / 1e9, gone=False)
@@ -183,12 +201,35 @@ def _read(
         table = read_table(path)
         record = replace(recognised(record, table), progress=asdict(Progress(stamp)))
         return Change(record, table, from_top=True)
+    is_new = not (before.size or record.generation)
+    if is_new or (before.cursor and record.format):
+        with suppress(StartAgain):
+            return _in_pieces(record, Progress() if is_new else before, stamp, still)
     if before.cursor and record.format:
         try:
             return _appended(record, before, stamp, still, check_all)
         except StartAgain:
             pass
-    return _from_top(record, before, stamp, still, stored)
+    return _from_top(record, before, stamp, still, stored, conventions)
+
+
+def _in_pieces(record: FileRecord, before: Progress, stamp: list[int], still: bool) -> Change:
+    """A large new file or addition. All but its first piece is held packed until it is saved."""
+    path, cursor = Path(record.path), Cursor(**before.cursor) if before.cursor else None
+    pieces = read_pieces(path, stamp[0], cursor)
+    first, read = last, _ = next(pieces)
+    if cursor and _checksum(path, before.size) != before.checksum:
+        raise StartAgain
+    record = replace(record, error=None) if cursor else recognised(record, first.table)
+    size, checksum, more = before.size + len(read), zlib.crc32(read, before.checksum), []
+    for last, read in pieces:
+        if not cursor and not set(last.table.columns) <= set(first.table.columns):
+            raise StartAgain  # A late column may make it another format.
+        size, checksum = size + len(read), zlib.crc32(read, checksum)
+        more += chunks.packed(last.table)
+    end = zlib.crc32(read_bytes(path, max(0, size - _WINDOW), min(size, _WINDOW)))
+    piece, progress = replace(last, table=first.table), Progress(stamp, size, checksum, end)
+    return replace(_change(record, progress, piece, still, from_top=not cursor), more=more)
 
 
 def _appended(
@@ -217,7 +258,12 @@ def _appended(
 
 
 def _from_top(
-    record: FileRecord, before: Progress, stamp: list[int], still: bool, stored: Stored
+    record: FileRecord,
+    before: Progress,
+    stamp: list[int],
+    still: bool,
+    stored: Stored,
+    conventions: Conventions,
 ) -> Change:
     path = Path(record.path)
     data = read_bytes(path)
@@ -225,7 +271,11 @@ def _from_top(
     if len(data) >= before.size and zlib.crc32(memoryview(data)[: before.size]) == before.checksum:
         # A log that was rotated may go on under the header of its earlier part.
         header = _last_header(record, stored) if earlier and data.strip() else None
-        piece = decode(path, data) if header is None else _decode_log(header, data)
+        piece = (
+            decode(path, data, conventions)
+            if header is None
+            else _decode_log(header, data, conventions)
+        )
         return _whole(record, data, piece, stamp, still)
     old = stored(record, range(record.generation, record.generation + 1))
     is_log = (
@@ -234,13 +284,13 @@ def _from_top(
         and old.meta.get("syntax") in (delimited.SYNTAX, json_text.SYNTAX)
         and bool(data.strip())
     )
-    piece = _decode_log(old, data) if is_log else decode(path, data)
+    piece = _decode_log(old, data, conventions) if is_log else decode(path, data, conventions)
     new = piece.whole()
     if extends(old, new):  # Keeping every draft would cost the square of the file's size.
         return _whole(record, data, piece, stamp, still)
     record = replace(record, generation=record.generation + 1)
     if is_log:
-        aside = set_aside_part(path, before.size, before.checksum)
+        aside = set_aside_part(path, before.size, before.checksum, conventions)
         if continues(aside or old, new, aside is not None):
             return replace(_whole(record, data, piece, stamp, still), completed=aside)
         if earlier and continues(stored(record, earlier), new, set_aside=False):
@@ -255,9 +305,9 @@ def _last_header(record: FileRecord, stored: Stored) -> Table | None:
     return next(filter(len, parts), None)
 
 
-def _decode_log(old: Table, data: bytes) -> Piece:
+def _decode_log(old: Table, data: bytes, conventions: Conventions) -> Piece:
     try:
-        piece = decode(old.path, data)
+        piece = decode(old.path, data, conventions)
     except InputError:
         if not (headless := under_old_header(old, data)):
             raise
@@ -307,11 +357,14 @@ def _checksum(path: Path, size: int) -> int:
 # Read a file again whose copy in the store is damaged. The damaged chunks are kept, set aside.
 
 
-def read_again(store: Engine, record: FileRecord, stamp: list[int], still: bool) -> Change:
+def read_again(
+    store: Engine, record: FileRecord, stamp: list[int], still: bool, conventions: Conventions
+) -> Change:
     with reading(store) as connection:
         damaged = chunks.damaged_among(connection, record.id, record.first_generation)
     numbers = tuple(chunk.id for chunk in damaged)
-    change = read_change(record, stamp, still, True, partial(_sound, store, numbers), afresh=True)
+    sound = partial(_sound, store, numbers)
+    change = read_change(record, stamp, still, True, sound, conventions, afresh=True)
     if not damaged:  # Another process was quicker.
         return change
     # A log that was rotated holds only its newest generation.

@@ -8,10 +8,11 @@ from typing import Any
 
 from sqlalchemy import Connection, Engine, delete
 
+from db.decoding.conventions import UNSTATED
 from db.decoding.disk import unreadable
 from db.decoding.table import Table
 from db.errors import InputError, NotFound
-from db.ingest.changes import Progress, read_change, recognised, stamp_of, unclaimed
+from db.ingest.changes import Progress, is_unclaimed, read_change, recognised, stamp_of, unclaimed
 from db.ingest.posted import UPLOADED, has_no_file
 from db.readers.battles.layout import Columns
 from db.readers.battles.tables import BATTLE_TABLE
@@ -109,9 +110,9 @@ def _map(
     try_reading: Callable[[Dataset], object],
 ) -> None:
     with _editing(store, project, path) as (connection, (record, *_)):
-        label = format.label(Path(path))
+        label, is_unread = format.label(Path(path)), is_unclaimed(record)
         record = replace(record, format=format.name, home=path, label=label, mapping=mapping)
-        if record.passed_over:  # The store holds nothing of it yet.
+        if is_unread:
             record = apply(connection, _read_whole(connection, record)) or record
         table = load_table(connection, record)
         if not len(table):
@@ -130,7 +131,7 @@ def _read_whole(connection: Connection, record: FileRecord) -> Change:
     def stored(record: FileRecord, which: range) -> Table:
         return load_chunks(connection, record.id, path, which)
 
-    return read_change(record, stamp, True, True, stored, afresh=True)
+    return read_change(record, stamp, True, True, stored, UNSTATED, afresh=True)
 
 
 @contextmanager

@@ -15,12 +15,12 @@ from pathlib import Path
 
 from sqlalchemy import Engine
 
+from db.decoding.conventions import UNSTATED, Conventions
 from db.decoding.disk import unreadable
 from db.errors import DamagedCopy, InputError, StoreError
 from db.ingest.changes import Progress, read_again, read_change, stamp_of
 from db.ingest.posted import has_no_file
-from db.readers.files import NO_LOG, find_files, is_incidental, is_summary, no_files
-from db.readers.registry import format_named
+from db.readers.files import find_files, no_files
 from db.store.connect import StoreBusy, sqlite_path
 from db.store.files import Change, FileRecord, list_files, load_generations, save, storable
 from db.store.projects import ProjectRecord, find_project, followed
@@ -47,10 +47,11 @@ class Follower:
         settle_seconds: float,
         report: Callable[[str], None],
         may_read: Callable[[Path], bool] = lambda _: True,
+        conventions: Conventions = UNSTATED,
     ) -> None:
         self._store, self._project = store, project
         self._settle_seconds, self._report = settle_seconds, report
-        self._may_read = may_read
+        self._may_read, self._conventions = may_read, conventions
         #: The size of the files that were found and have yet to be read.
         self.unread_bytes = 0
         self._listed: ProjectRecord | None = None
@@ -94,7 +95,7 @@ class Follower:
             signature = self._signature(path)
             self._settled.pop(path, None)
             try:
-                if record.removed or self._update(record, found.get(path), roots):
+                if record.removed or self._update(record, found.get(path)):
                     self._settled[path] = signature
             except StoreBusy:
                 raise
@@ -126,7 +127,8 @@ class Follower:
         paths += [root for root in roots if root not in allowed]
         named = set(roots)
         found = {storable(str(p)): p for p in paths if p in named or not self._is_own_store(p)}
-        for path in found.keys() ^ self._found.keys():
+        newly_named = map(str, named - set(self._read_roots))
+        for path in (*found.keys() ^ self._found.keys(), *newly_named):
             self._settled.pop(path, None)
         self._found, unread = found, found.keys() - self._known.keys()
         self._has_unread_files = bool(unread)
@@ -152,15 +154,13 @@ class Follower:
         """Whether every file that was found below these paths has been looked at."""
         return roots == self._read_roots and not self._has_unread_files
 
-    def _update(self, record: FileRecord, found: Path | None, roots: list[Path]) -> bool:
+    def _update(self, record: FileRecord, found: Path | None) -> bool:
         """Returns whether there is nothing more to do until the file or its record changes."""
         if found is not None and str(found) != record.path:
             message = f"{record.path}: its name is not valid UTF-8. Rename it."
             change: Change | None = Change(replace(record, error=message, gone=False))
         else:
             change = self._look(record, wanted=found is not None)
-        if change is not None and change.table is not None:
-            change = _excused(change, named=found in roots)
         if change is not None and (change.table is not None or change.record != record):
             record = self._save(record, change) or record
             if change.set_aside and (note := record.progress.get("mended")):
@@ -213,8 +213,9 @@ class Follower:
         # A reader may have been installed or mended since the file last failed. Only at the
         # first look, or two processes with different settings would undo each other for ever.
         retry = record.path not in self._reported and (
-            record.error is not None or before.is_restated(path)
+            record.error is not None or before.is_restated(path, self._conventions)
         )
+        retry = retry or (record.passed_over and path in self._roots)  # It has since been named.
         is_back = record.path in self._out_of_reach
         self._out_of_reach.discard(record.path)
         if stamp == before.stamp and not (
@@ -260,8 +261,11 @@ class Follower:
         if not record.progress.get("damaged"):
             with suppress(DamagedCopy):
                 stored = partial(load_generations, self._store)
-                return read_change(record, stamp, still, check_all, stored)
-        return read_again(self._store, record, stamp, still)
+                named = Path(record.path) in self._roots
+                return read_change(
+                    record, stamp, still, check_all, stored, self._conventions, named=named
+                )
+        return read_again(self._store, record, stamp, still, self._conventions)
 
     def _is_still(self, path: str, stamp: list[int], modified: float) -> bool:
         now = time.monotonic()
@@ -293,17 +297,6 @@ def _failed(record: FileRecord, stamp: list[int] | None, error: Exception) -> Ch
     progress = replace(Progress(**record.progress), stamp=stamp, waiting=False, unchecked=False)
     failed = replace(record, error=storable(message), progress=asdict(progress))
     return Change(replace(failed, gone=False, passed_over=False))
-
-
-def _excused(change: Change, named: bool) -> Change:
-    record = change.record
-    if not named and record.mapping is None and record.format and change.table is not None:
-        with suppress(Exception):  # A reader's failure is shown when its dataset is asked for.
-            if is_summary(format_named(record.format), change.table):
-                error = f"{record.path}: {NO_LOG}"
-                record = replace(record, format=None, home=None, label=None, error=error)
-    passed_over = record.format is None and not named and is_incidental(Path(record.path))
-    return replace(change, record=replace(record, passed_over=passed_over))
 
 
 def _missing(record: FileRecord, error: OSError, wanted: bool) -> Change:

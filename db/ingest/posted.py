@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 from sqlalchemy import Connection, Engine, insert, select
 
-from db.decoding.conventions import decoding_as, decoding_of
+from db.decoding.conventions import UNSTATED, Conventions
 from db.decoding.decode import decode
 from db.decoding.json_text import from_records
 from db.decoding.settings import OWN_ENDING
@@ -80,7 +80,13 @@ def overwrite(store: Engine, project: ProjectRecord, batch: Batch) -> None:
         apply(connection, Change(record, batch.table(), from_top=True))
 
 
-def upload(store: Engine, project: ProjectRecord, name: str, data: bytes) -> None:
+def upload(
+    store: Engine,
+    project: ProjectRecord,
+    name: str,
+    data: bytes,
+    conventions: Conventions = UNSTATED,
+) -> None:
     """An upload is known by its content: the same bytes under another name are the same file.
 
     They are stored again only to mend a damaged copy, or under another encoding or sheet.
@@ -91,12 +97,13 @@ def upload(store: Engine, project: ProjectRecord, name: str, data: bytes) -> Non
         known = connection.execute(select(files.c.path, files.c.progress).where(same)).first()
     path = Path(known.path) if known else Path(key, safe_file_name(name))
     before = Progress(**known.progress) if known else Progress()
-    with decoding_as(decoding := decoding_of(path, before.decoding)):
-        table = decode(path, data).whole()
-    again = known is not None and (before.damaged or before.is_restated(path))
+    conventions = conventions.for_stored(path, before.decoding)
+    table = decode(path, data, conventions).whole()
+    again = known is not None and (before.damaged or before.is_restated(path, conventions))
     with writing(store, lock=project.id) as connection:
         if _is_new(connection, project, key, ()) or again:
-            _put(connection, project, table, {"size": len(data), "decoding": decoding}, again)
+            progress = {"size": len(data), "decoding": conventions.decoding}
+            _put(connection, project, table, progress, again)
 
 
 def safe_file_name(name: str) -> str:

@@ -1,5 +1,7 @@
 """An agent's own database."""
 
+from pathlib import Path
+
 from db.decoding.table import Table
 from db.readers.dataset import Dataset, Format
 from rl_core.agent.log import AgentLog
@@ -19,6 +21,14 @@ def _read(dataset: Dataset) -> AgentLog:
     from db.agent.frames import read_agent
 
     return read_agent(address_of(dataset))
+
+
+def database_at(address: str, name: str) -> Dataset:
+    """Its home is the address without its password."""
+    from db.store.connect import database_url, shown
+
+    home = Path(shown(database_url(address)))
+    return Dataset(AGENT_DATABASE, home, name, (Table(home, meta={"address": address}),))
 
 
 def address_of(dataset: Dataset) -> str:

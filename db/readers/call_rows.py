@@ -9,12 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
-from db.decoding.table import Problem, Table, Values
+from db.decoding.table import Table, Values
 from db.decoding.timestamps import LAST_SECOND
 from db.errors import InputError
 from db.readers.dataset import Dataset
 from rl_core.agent.log import COLUMNS, AgentLog
 from rl_core.agent.qlearning import RewardWeights
+from rl_core.finding import SkippedRow
 
 # Give tool calls the session, query and outcome of the spans above them.
 #
@@ -143,7 +144,7 @@ class _Cells:
 
     def __init__(self, table: Table, found: Mapping[str, str]) -> None:
         self.table, self.found = table, found
-        self.problems: list[Problem] = []
+        self.problems: list[SkippedRow] = []
 
     def rows(self) -> pd.DataFrame:
         """Those that are a call, or that have no tool and stand for their session."""

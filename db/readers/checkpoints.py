@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from math import isfinite
 
-from db.decoding.table import Problem, Table
+from db.decoding.table import Table
 from db.errors import InputError
 from db.readers.dataset import Dataset, Format
+from rl_core.finding import SkippedRow
 
 _SPELLINGS = (("model", "checkpoint", "model_name"), ("run", "run_name"), ("step", "global_step"))
 
@@ -14,7 +15,7 @@ _SPELLINGS = (("model", "checkpoint", "model_name"), ("run", "run_name"), ("step
 class CheckpointTable:
     #: Each model's run and step, or None for one that is no checkpoint whatever its name says.
     models: dict[str, tuple[str, float] | None]
-    skipped: tuple[Problem, ...]
+    skipped: tuple[SkippedRow, ...]
     notes: tuple[str, ...]
 
 

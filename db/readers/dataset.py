@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from db.decoding.settings import NAMES, OWN_ENDING, SYNTAX
-from db.decoding.table import Problem, Table
+from db.decoding.table import Table
+from rl_core.finding import SkippedRow
 
 #: What a format holds, such as "runs" or "battles". Each package in `rlboard.kinds` lists its own.
 Kind = str
@@ -37,7 +38,7 @@ class Dataset:
         return {k: v for table in self.settings for k, v in table.meta.get("settings", {}).items()}
 
     @property
-    def skipped(self) -> tuple[Problem, ...]:
+    def skipped(self) -> tuple[SkippedRow, ...]:
         """Records that could not be decoded. A reader adds those it cannot use."""
         return tuple(problem for table in self.tables for problem in table.skipped)
 

@@ -5,9 +5,10 @@ import re
 import stat
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
+from db.decoding.conventions import UNSTATED, Conventions
 from db.decoding.decode import read_head, read_table
 from db.decoding.disk import unreadable
 from db.decoding.events import has_event_name
@@ -27,7 +28,6 @@ from db.readers.dataset import (
     settings_of,
 )
 from db.readers.registry import NOT_RECOGNISED, claim, first_columns, recognise, unrecognised
-from db.readers.runs.any_log import ANY_LOG
 from rl_core.progress import stepping
 
 _ENDINGS = frozenset(
@@ -39,14 +39,12 @@ _BESIDE_MODELS = re.compile(
     r"|(adapter|generation)_config|wandb-(metadata|summary))\.(json|txt)"
 )  # No logs, and some are large.
 _NOT_DATA = frozenset({"__pycache__", "node_modules", "site-packages", "__MACOSX"})
-NO_LOG = "passed over, as JSON with no sign of training. To draw such a file, name it on its own."
 
 
-@dataclass(frozen=True)
-class Found:
-    datasets: tuple[Dataset, ...]
+class Found(NamedTuple):
+    datasets: Sequence[Dataset]
     #: Why each file that was not used was not, naming it.
-    failures: tuple[str, ...]
+    failures: Sequence[str]
 
 
 def find_files(roots: Sequence[Path], folders: list[Path] | None = None) -> dict[Path, list[Path]]:
@@ -115,21 +113,6 @@ def _below(
     return files, links
 
 
-def is_incidental(path: Path) -> bool:
-    """Folders of results also hold licences and settings, which are no failed logs."""
-    return path.suffix.lower() in (".json", ".txt")
-
-
-def is_summary(format: Format | None, table: Table) -> bool:
-    """A JSON document with numbers in it, but no sign of training. In a folder, it is no run."""
-    if format is not ANY_LOG or table.meta.get("syntax") != "json":
-        return False
-    try:
-        return all(run.doubt for run in Dataset(format, table.path, "", (table,)).read().runs)
-    except InputError:
-        return False
-
-
 def absolute(path: str | Path) -> Path:
     """The name a file is known by. Links are kept, so a `latest` link can be repointed."""
     return Path(os.path.abspath(Path(path).expanduser()))  # noqa: PTH100
@@ -148,6 +131,7 @@ def read_paths(
     kind: Kind,
     force: Format | None = None,
     columns: Sequence[str] = (),
+    conventions: Conventions = UNSTATED,
 ) -> Found:
     """The datasets of one kind in some files and folders.
 
@@ -170,8 +154,8 @@ def read_paths(
             try:
                 _check_is_file(file, named=file == root)
                 is_meant = file == root or force is not None
-                head = None if is_meant else read_head(file)
-                table = read_table(file) if head is None else head
+                head = None if is_meant else read_head(file, conventions)
+                table = read_table(file, conventions) if head is None else head
                 if SETTINGS.matches(table):
                     settings[file] = table
                 elif is_meant:
@@ -179,7 +163,10 @@ def read_paths(
                 elif (format := _found_format(table, columns)) is None:
                     unclaimed[first_columns(table)].append(file)
                 elif format.kind == kind:
-                    matched[file] = (format, table if head is None else read_table(file))
+                    matched[file] = (
+                        format,
+                        table if head is None else read_table(file, conventions),
+                    )
                 else:
                     failures.append(f"{file}: left out, as its format is {format.name}.")
             except InputError as error:

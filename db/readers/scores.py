@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from db.decoding.table import Problem, Table
+from db.decoding.table import Table
 from db.errors import InputError
 from db.readers.dataset import Dataset, Format
 from rl_core.curves.names import x_candidates
+from rl_core.finding import SkippedRow
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,7 +27,7 @@ _KEY = ["algorithm", "task", "seed"]
 class ScoreTable:
     #: `algorithm`, `task` and `seed` as text, and `score` as finite floats.
     frame: "pd.DataFrame"
-    skipped: tuple[Problem, ...]
+    skipped: tuple[SkippedRow, ...]
     notes: tuple[str, ...]
 
 

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import pyarrow as pa
 from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, update
 
-from db.decoding.table import Problem, Table, concatenate
+from db.decoding.table import Table, concatenate
 from db.errors import DamagedCopy
 from db.store.connect import shown
 from db.store.schema import chunks, files
+from rl_core.finding import SkippedRow
 
 #: A chunk with this many records or bytes is no longer merged with its neighbours.
 _FULL, _FULL_BYTES = 50_000, 500_000
@@ -24,6 +25,8 @@ _ORDER = (chunks.c.generation, chunks.c.id)
 
 #: By id and size. A chunk never changes, but a restored backup can use its id again.
 _Chunks = dict[tuple[int, int], Table]
+#: How many records a chunk has, and its blob.
+Packed = tuple[int, bytes]
 
 
 class Chunk(NamedTuple):
@@ -51,10 +54,16 @@ class Loaded:
         return concatenate([found[number] for number, _ in keys] or [Table(path)])
 
 
-def add(connection: Connection, file_id: int, generation: int, table: Table, tail: bool) -> None:
-    for part in _split(table):
-        row = {"file_id": file_id, "generation": generation, "is_tail": tail, "records": len(part)}
-        connection.execute(insert(chunks).values(**row, data=_pack(part)))
+def packed(table: Table) -> list[Packed]:
+    return [(len(part), _pack(part)) for part in _split(table)]
+
+
+def add(
+    connection: Connection, file_id: int, generation: int, table: Table | list[Packed], tail: bool
+) -> None:
+    for records, data in table if isinstance(table, list) else packed(table):
+        row = {"file_id": file_id, "generation": generation, "is_tail": tail, "records": records}
+        connection.execute(insert(chunks).values(**row, data=data))
 
 
 def drop(connection: Connection, file_id: int, generation: int, only_tail: bool) -> None:
@@ -103,11 +112,20 @@ def load(
     return loaded.load(connection, which, path) if loaded else _load(connection, which, path)
 
 
-def count_records(connection: Connection, file_id: int) -> int:
-    """Those that count, without loading them."""
+def listing(connection: Connection, file_id: int) -> list[tuple[int, int, int]]:
+    """The id, the records and the bytes of each chunk that counts, without loading them."""
     first = select(files.c.first_generation).where(files.c.id == file_id).scalar_subquery()
     which = (chunks.c.file_id == file_id) & (chunks.c.generation >= first)
-    return int(connection.scalar(select(func.sum(chunks.c.records)).where(which)) or 0)
+    sizes = select(chunks.c.id, chunks.c.records, func.length(chunks.c.data))
+    return list(connection.execute(sizes.where(which).order_by(*_ORDER)).tuples())
+
+
+def count_records(connection: Connection, file_id: int) -> int:
+    return sum(records for _, records, _ in listing(connection, file_id))
+
+
+def load_some(connection: Connection, numbers: Collection[int], path: Path) -> Table:
+    return _load(connection, chunks.c.id.in_(numbers), path)
 
 
 def compact(connection: Connection, file_id: int, generation: int, path: Path) -> None:
@@ -192,7 +210,7 @@ def _unpack(blob: bytes, path: Path) -> Table:
         path,
         packed.remove_column(0).replace_schema_metadata(),
         packed.column(0).to_numpy(),
-        tuple(Problem(str(path), line, reason) for line, reason in about["skipped"]),
+        tuple(SkippedRow(str(path), line, reason) for line, reason in about["skipped"]),
         tuple(about["notes"]),
         about["meta"],
         about["unfinished"],

@@ -26,6 +26,7 @@ from rlboard.kinds.arena.questions import (
     Selection,
 )
 from rlboard.render.text import inert_csv
+from rlboard.shell.host import current
 
 METHODS: dict[str, Method] = {"Automatic": "auto", "Bootstrap": "bootstrap", "Sandwich": "sandwich"}
 NO_ANCHOR = "None"
@@ -113,7 +114,8 @@ def _publishing(selection: Selection, choices: Choices) -> Selection:
     )
     models: tuple[ModelInfo, ...] = ()
     if upload:
-        models = model_infos(decode(Path(upload.name), upload.getvalue()).whole())
+        conventions = current().workspace.conventions
+        models = model_infos(decode(Path(upload.name), upload.getvalue(), conventions).whole())
     anchors = () if unused else ((anchor, float(rating)),)
     return selection.but(min_battles=int(least), anchors=anchors, models=models)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rl_core.agent.qlearning import Context
+from rl_core.finding import SkippedRow
 
 # Group calls by whole numbers, since hashing a million names takes longer than the sums.
 
@@ -58,7 +59,7 @@ class AgentLog:
     contexts: Mapping[str, Context] = field(default_factory=dict)
     #: Counts that the FCCS agent keeps only in memory, and rlboard's service stores.
     counters: Mapping[str, float] = field(default_factory=dict)
-    skipped: tuple[object, ...] = ()
+    skipped: tuple[SkippedRow, ...] = ()
     notes: tuple[str, ...] = ()
     #: The words that the agent's context hashes look for, where it stored its list.
     keywords: tuple[str, ...] | None = None

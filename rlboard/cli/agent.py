@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from db.decoding.conventions import UNSTATED, Conventions
+from db.errors import InputError
 from rl_core.wording import formatted
 from rlboard.kinds.agent.table import tool_columns
 from rlboard.render.terminal import JsonFlag, print_json, print_table, progress, say, warn
@@ -22,13 +24,16 @@ def agent(
         typer.Argument(help="A SQLite file, a database URL, a table of tool calls or a server."),
     ],
     as_json: JsonFlag = False,
+    conventions: Conventions = UNSTATED,
 ) -> None:
     """Show how an agent's tools and policy are doing. Its database is only read."""
     from rl_core.agent.summary import summarise
 
     with progress("Reading the agent's calls"):
-        is_server = database.lower().startswith(("http://", "https://"))
-        summary = _ask(database) if is_server else summarise(_with_policy(_read(database)))
+        if database.lower().startswith(("http://", "https://")):
+            summary = _ask(database)
+        else:
+            summary = summarise(_with_policy(_read(database, conventions)))
     warn(*summary.notes, *summary.problems[:_MOST_PROBLEMS])
     if summary.skipped > _MOST_PROBLEMS:
         warn(f"In all, {summary.skipped:,} rows or cells could not be used.")
@@ -52,15 +57,15 @@ def _ask(url: str) -> "AgentSummary":
     raise ValueError(f"{server.remote.url} has no agent in any project.")
 
 
-def _read(source: str) -> "AgentLog":
-    if "://" in source:
-        from db.agent.frames import read_agent
+def _read(source: str, conventions: Conventions) -> "AgentLog":
+    from rlboard.engine.project import open_data
 
-        return read_agent(source)
-    from db.decoding.decode import read_table
-    from db.readers.files import absolute, single
-
-    log: AgentLog = single(read_table(absolute(source)), "agent").read()
+    project = open_data(source, "agent", conventions=conventions)
+    if not (agents := project.datasets("agent")):
+        raise InputError("\n".join(project.failures))
+    if len(agents) > 1:
+        warn(f"{source} holds several agents. This is {agents[0].name}.")
+    log: AgentLog = agents[0].read()
     return log
 
 
@@ -103,3 +108,6 @@ def _print_totals(summary: "AgentSummary") -> None:
     for name, value in totals.items():
         if value is not None:
             say(f"{name}: {value}")
+
+
+COMMANDS = (agent,)

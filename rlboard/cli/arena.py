@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError
-from rlboard.cli.ranking_flags import AuditFlag, with_ranking_flags
+from rlboard.cli.flags import AuditFlag, RankingFlags, with_ranking_flags
 from rlboard.render.terminal import JsonFlag, print_json, print_table, progress, say, warn
 
 if TYPE_CHECKING:
     from arena.audit.check import Check
     from arena.audit.report import Audit
-    from arena.ranking.leaderboard import Leaderboard, RankOptions
+    from arena.ranking.leaderboard import Leaderboard
     from arena.ranking.planning import Plan
-    from db.readers.battles.layout import Columns
 
 MOST_ROWS = 10
 MOST_NEIGHBOURS = 30
@@ -84,17 +84,17 @@ def rank(
         list[Path],
         typer.Argument(metavar="PATH...", help="Battle logs, folders of them, or a genarena tree."),
     ],
-    columns: "Columns",
-    options: "RankOptions",
+    ranking: RankingFlags,
     audit: AuditFlag = False,
     plan: Annotated[bool, typer.Option("--next", help="Say which battles to run next.")] = False,
     as_json: JsonFlag = False,
+    conventions: Conventions = UNSTATED,
 ) -> None:
     """Rate and rank models from their battles, with intervals."""
     from rlboard.kinds.arena.ranking import rank_source
 
     with progress("Ranking"):
-        board = rank_source(paths, columns, options, audit, plan)
+        board = rank_source(paths, *ranking, audit, plan, conventions)
     if as_json:
         print_json({key: part for key, part in asdict(board).items() if part is not None})
     else:
@@ -135,6 +135,7 @@ def rebuild(
         Path, typer.Argument(metavar="PK_LOGS_DIR", help="A pk_logs folder, or the one above it.")
     ],
     as_json: JsonFlag = False,
+    conventions: Conventions = UNSTATED,
 ) -> None:
     """Write genarena's state.json, and each experiment's snapshot and README."""
     from db.genarena.files import read_state, write_state
@@ -150,7 +151,7 @@ def rebuild(
     # A damaged state stops the command before anything is written.
     read_state(state_file)
     with progress("Rebuilding"):
-        done = rebuild_tree(logs)
+        done = rebuild_tree(logs, conventions=conventions)
     warn(*done.notes)
     if done.board is None:
         raise no_battles(logs, done.skipped)
@@ -165,3 +166,6 @@ def rebuild(
     if done.skipped:
         warn(f"Lines skipped: {len(done.skipped):,}.")
         warn(*done.skipped)
+
+
+COMMANDS = (rank, rebuild)

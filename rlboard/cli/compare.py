@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError
+from rlboard.cli.flags import split
 from rlboard.render.terminal import JsonFlag, print_json, print_table, progress, say, warn
 
 if TYPE_CHECKING:
@@ -34,20 +36,18 @@ def compare(
     rounds: Annotated[int, typer.Option(help="Bootstrap rounds, for a table of scores.")] = 5000,
     seed: Annotated[int, typer.Option(min=0, help="Seed of that bootstrap.")] = 0,
     as_json: JsonFlag = False,
+    conventions: Conventions = UNSTATED,
 ) -> None:
     """Compare groups of runs across seeds, or algorithms across tasks."""
-    from rlboard.kinds.compare import comparing
+    from rlboard.engine.project import paths_of
+    from rlboard.kinds.compare.comparing import compare_logs
 
-    groups: dict[str, list[str]] = {}
-    for given in group or ():
-        name, _, pattern = given.partition("=")
-        if not (name and pattern):
-            raise InputError(f"--group takes NAME=GLOB, not {given!r}.")
-        groups.setdefault(name, []).append(pattern)
+    patterns = [split(given, "=", "--group takes NAME=GLOB") for given in group or ()]
+    if empty := [name for name, pattern in patterns if not pattern]:
+        raise InputError(f"--group takes NAME=GLOB, not '{empty[0]}='.")
     with progress("Comparing"):
-        result = comparing.compare(
-            paths or (), groups=groups, by=by, metric=metric, x=x, at=at, rounds=rounds, seed=seed
-        )
+        logs = paths_of(paths or ())
+        result = compare_logs(logs, patterns, by, metric, x, at, rounds, seed, conventions)
     warn(*result.notes)
     if as_json:
         print_json(asdict(result))
@@ -73,3 +73,6 @@ def _print_frame(frame: "pd.DataFrame", text_columns: int) -> None:
 
     rows = ([cell(value) for value in row] for row in frame.itertuples(index=False))
     print_table(list(frame.columns), rows, text_columns)
+
+
+COMMANDS = (compare,)

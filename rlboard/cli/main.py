@@ -5,63 +5,15 @@ import gc
 import inspect
 import io
 import sys
-from collections.abc import Callable
-from functools import wraps
-from typing import Annotated, Any
+from importlib import import_module
 
 import typer
 
-from db.decoding.conventions import Conventions, Decimal, stating
 from db.errors import StoreError
 from rlboard import __version__
-from rlboard.cli.agent import agent
-from rlboard.cli.arena import rank, rebuild
-from rlboard.cli.compare import compare
-from rlboard.cli.report import report
-from rlboard.cli.serve import serve
-from rlboard.cli.store import import_, prune
-from rlboard.cli.training import curve
+from rlboard.cli.flags import with_reading_flags
+from rlboard.kinds import KINDS
 from rlboard.render.terminal import warn
-
-_FLAGS = {
-    "decimal": Annotated[
-        Decimal | None, typer.Option(help="The decimal mark, where 1,234 could be either.")
-    ],
-    "day_first": Annotated[
-        bool | None,
-        typer.Option("--day-first/--month-first", help="How to read a date such as 01/02/2024."),
-    ],
-    "encoding": Annotated[
-        str | None, typer.Option(metavar="NAME", help="The encoding of text that is not Unicode.")
-    ],
-    "sheet": Annotated[
-        str | None, typer.Option(metavar="NAME", help="The sheet to read in a workbook.")
-    ],
-}
-
-
-def with_reading_flags(command: Callable[..., None], settings: bool = False) -> Callable[..., None]:
-    """With `settings`, a flag that is left out is taken from them."""
-
-    @wraps(command)
-    def run(**options: Any) -> None:
-        given = {name: value for name in _FLAGS if (value := options.pop(name)) is not None}
-        if settings:
-            from rlboard.engine.settings import load_settings
-
-            given = vars(load_settings().conventions) | given
-        with stating(Conventions(**given)):
-            command(**options)
-
-    own = inspect.signature(command)
-    added = [
-        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag)
-        for name, flag in _FLAGS.items()
-    ]
-    vars(run)["__signature__"] = own.replace(parameters=[*own.parameters.values(), *added])
-    run.__annotations__ = command.__annotations__ | _FLAGS
-    return run
-
 
 app = typer.Typer(
     help="Learn whether a model or agent is really getting better. With no command, it serves.",
@@ -72,20 +24,11 @@ app = typer.Typer(
 )
 app.callback()(lambda: None)
 
-COMMANDS = (
-    curve,
-    compare,
-    rank,
-    report,
-    rebuild,
-    serve,
-    agent,
-    import_,
-    prune,
-)
-for command in COMMANDS:
-    flagged = with_reading_flags(command, settings=command in (serve, import_))
-    app.command(command.__name__.rstrip("_"))(command if command is prune else flagged)
+# A command that has a parameter `conventions` gets the reading flags in its place.
+for module in (*KINDS, "report", "serve", "store"):
+    for command in import_module(f"{__package__}.{module}").COMMANDS:
+        reads = "conventions" in inspect.signature(command).parameters
+        app.command(command.__name__.rstrip("_"))(with_reading_flags(command) if reads else command)
 
 
 def main(arguments: list[str] | None = None) -> None:

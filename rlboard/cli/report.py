@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError
-from rlboard.cli.ranking_flags import AuditFlag, with_ranking_flags
+from rlboard.cli.flags import AuditFlag, RankingFlags, with_ranking_flags
 from rlboard.render.terminal import progress, say, warn
 
 if TYPE_CHECKING:
     from arena.ranking.leaderboard import RankOptions
-    from db.readers.battles.layout import Columns
     from rlboard.engine.project import Project
     from rlboard.kinds.arena.questions import Selection
     from rlboard.render.section import Report
@@ -37,9 +37,9 @@ def report(
             "By default together, unless there are also runs or agents.",
         ),
     ] = None,
-    columns: "Columns",
-    options: "RankOptions",
+    ranking: RankingFlags,
     audit: AuditFlag = False,
+    conventions: Conventions = UNSTATED,
 ) -> None:
     """Write one HTML page with the charts, verdicts and method. It opens offline."""
     from db.genarena.files import write_bytes
@@ -48,11 +48,12 @@ def report(
     from rlboard.kinds.project.report import BuildReport, now
     from rlboard.render.html import report_html
 
+    columns, options = ranking
     roots, target = list(map(absolute, paths)), absolute(output)
     if missing := [root for root in roots if not root.exists()]:
         raise InputError(f"{missing[0]}: there is no such file or folder.")
     _check_target(target, roots)
-    with progress("Making the report"), opened(roots, columns) as data:
+    with progress("Making the report"), opened(roots, columns, conventions) as data:
         _check_target(target, [Path(file.path) for file in data.files()])
         leaderboards = _leaderboards(data, options, together, audit)
         built = data.ask(BuildReport(title, now(), leaderboards, audit=audit))
@@ -126,3 +127,6 @@ def _leaderboards(
         for selection in selections:
             data.ask(ArenaLeaderboard(selection))
     return selections
+
+
+COMMANDS = (report,)

@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from db.decoding.conventions import state
+from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import StoreError
+from rlboard.cli.flags import with_reading_flags
 from rlboard.render.terminal import warn
 
 
@@ -26,6 +27,7 @@ def serve(
     no_auth: Annotated[
         bool, typer.Option("--no-auth", help="With no token, let in anyone who can connect.")
     ] = False,
+    conventions: Conventions = UNSTATED,
 ) -> None:
     """Open the dashboard on training logs, battle logs and agent databases."""
     from rlboard.engine.settings import load_settings
@@ -33,7 +35,8 @@ def serve(
     from rlboard.server.runtime import Launch, Runtime
     from rlboard.shell.host import install
 
-    install(Runtime(load_settings(), Launch(paths or (), project, demo, no_auth)))
+    settings = load_settings().overruled_by(conventions)
+    install(Runtime(settings, Launch(paths or (), project, demo, no_auth)))
     free = free_port(host, port)
     if free != port:
         warn(f"Port {port} is busy, so {free} is used.")
@@ -49,15 +52,17 @@ def lifespan(app: object) -> AbstractAsyncContextManager[None]:
     from rlboard.shell.host import install
 
     parser = typer.Typer(add_completion=False)
-    parser.command()(serve)
+    parser.command()(with_reading_flags(serve))
     arguments = sys.argv[1:] if sys.argv[0].endswith("app.py") else []
     given = typer.main.get_command(parser).make_context("app.py", arguments).params
     launch = Launch(given["paths"] or (), given["project"], given["demo"], given["no_auth"])
     try:
-        settings = load_settings()
-        state(settings.conventions)
-        install(Runtime(settings, launch))
+        flags = Conventions(given["decimal"], given["day_first"], given["encoding"], given["sheet"])
+        install(Runtime(load_settings().overruled_by(flags), launch))
     except (ValueError, StoreError) as error:
         warn(error)
         raise SystemExit(2) from None
     return server.lifespan(app)
+
+
+COMMANDS = (serve,)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError, NotFound
 from rl_core.wording import formatted
 from rlboard.render.terminal import JsonFlag, print_json, print_table, progress, say, warn
@@ -21,9 +22,9 @@ def import_(
     paths: Annotated[list[str], typer.Argument(help="Files and folders to read.")],
     project: Annotated[str, typer.Option(help="The project to add them to.")] = "default",
     as_json: JsonFlag = False,
+    conventions: Conventions = UNSTATED,
 ) -> None:
     """Copy logs into the store, where the dashboard shows them even once the files are gone."""
-    from db.decoding.conventions import stated, stating
     from db.readers.files import absolute
     from db.store.engine import open_store
     from rlboard.engine.settings import load_settings
@@ -33,10 +34,10 @@ def import_(
     roots = [absolute(path) for path in paths]
     if missing := [root for root in roots if not root.exists()]:
         raise FileNotFoundError(f"{missing[0]}: there is no such file or folder.")
-    workspace = Workspace(
-        open_store(load_settings().store), settle_seconds=0, report=lambda _: None
-    )
-    with progress("Importing"), stating(replace(stated(), within=tuple(roots))):
+    settings = load_settings().overruled_by(conventions)
+    conventions = replace(settings.conventions, within=tuple(roots))
+    workspace = Workspace(open_store(settings.store), 0, lambda _: None, conventions=conventions)
+    with progress("Importing"):
         opened = workspace.open_paths(roots, project)
         for _ in range(2):  # A damaged copy comes to light in the inventory, and is then mended.
             workspace.ingest(opened)
@@ -174,3 +175,6 @@ def _day(moment: float) -> str:
 
 def _size(size: int) -> str:
     return f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:.1f} kB"
+
+
+COMMANDS = (import_, prune)

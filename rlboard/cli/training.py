@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError
 from rlboard.render.terminal import JsonFlag, print_json, print_table, progress, say, warn
 
@@ -39,13 +40,14 @@ def curve(
         typer.Option(metavar="KIND,...", help="Exit 1 on any of these findings or verdicts."),
     ] = None,
     as_json: JsonFlag = False,
+    conventions: Conventions = UNSTATED,
 ) -> None:
     """Say whether each training run is learning."""
     from rlboard.kinds.training.curves import judge
 
     gates = _gates(fail_on or [])
     with progress("Reading the logs"):
-        judged = judge(paths, metric, x, by, arena or None, checkpoints)
+        judged = judge(paths, metric, x, by, arena or None, checkpoints, conventions)
         if png:
             _draw(judged, png)
     result = judged.result
@@ -149,3 +151,6 @@ def _print_unchecked(result: "Curves") -> None:
         say(f"\nNot checked in {listed(names)}:")
         for sentence in sentences:
             say(f"  {sentence}")
+
+
+COMMANDS = (curve,)

@@ -20,10 +20,13 @@ from typing import (
     get_origin,
 )
 
+from db.decoding.conventions import UNSTATED, Conventions
+from db.decoding.decode import read_table
 from db.decoding.table import Table, from_frame
 from db.errors import NotFound
+from db.readers.agent_database import database_at
 from db.readers.dataset import Dataset, Format, Kind
-from db.readers.files import read_paths, single
+from db.readers.files import absolute, read_paths, single
 from rlboard.engine.cache import Cache, at_once
 from rlboard.engine.workers import ANSWERING, working
 
@@ -32,6 +35,7 @@ if TYPE_CHECKING:
 
     from db.store.alerts import AlertHistory
     from db.store.files import FileRecord
+    from db.store.scanning import Stretch
 
 R = TypeVar("R")
 T = TypeVar("T")
@@ -108,6 +112,10 @@ class Project:
         """How many records each of its tables has, without loading them."""
         return [len(table) for table in self._datasets[entry].tables]
 
+    def stretches(self, entry: Entry) -> Sequence["Stretch"]:
+        """The records of a stored dataset of one file, to be loaded a part at a time."""
+        return ()
+
     def files(self) -> Sequence["FileRecord"]:
         """What the store knows of each file, those that could not be read included."""
         return ()
@@ -134,12 +142,12 @@ class Project:
 
     def carry(self, key: Hashable, entry: Entry, step: Callable[[T | None], T]) -> T:
         """As `remember`, but `step` is given its last result, if there is one, to build on."""
+        return self.remember(key, [entry], lambda: step(self.carried(key, entry)))
 
-        def compute() -> T:
-            kept = self.cache.peek(self._key(key, [entry]))
-            return step(kept.value if kept else None)
-
-        return self.remember(key, [entry], compute)
+    def carried(self, key: Hashable, entry: Entry) -> Any:
+        """What `carry` last gave, perhaps for older data, or None."""
+        kept = self.cache.peek(self._key(key, [entry]))
+        return kept.value if kept else None
 
     def forget(self, key: Hashable, entry: Entry) -> None:
         self.cache.forget(self._key(key, [entry]))
@@ -194,16 +202,38 @@ class Project:
             self._of_kind.setdefault(entry.kind, []).append(entry)
 
 
-def open_data(logs: Logs, kind: Kind, *columns: str | None, force: Format | None = None) -> Project:
+def open_data(
+    logs: Logs,
+    kind: Kind,
+    *columns: str | None,
+    force: Format | None = None,
+    conventions: Conventions = UNSTATED,
+) -> Project:
     """The datasets of one kind, in memory. `read_paths` says what `columns` and `force` do."""
+    datasets: Sequence[Dataset]
+    failures: Sequence[str] = ()
     if hasattr(logs, "columns"):
-        datasets, failures = [single(from_frame(logs), kind, force)], []  # type: ignore[arg-type]
+        datasets = [single(from_frame(logs), kind, force)]  # type: ignore[arg-type]
+    elif kind == "agent" and isinstance(logs, str) and "://" in logs:
+        datasets = [database_at(logs, "agent")]
     else:
-        paths = [logs] if isinstance(logs, str | os.PathLike) else logs
-        found = read_paths([Path(path) for path in paths], kind, force, list(filter(None, columns)))
-        datasets, failures = list(found.datasets), list(found.failures)
+        named = list(filter(None, columns))
+        datasets, failures = read_paths(paths_of(logs), kind, force, named, conventions)
     entries = {Entry(d.name, kind, d.format.name, str(d.home), "", 0.0): d for d in datasets}
     return Project("in memory", entries, failures=failures)
+
+
+def paths_of(given: Location | Iterable[Location]) -> list[Path]:
+    return [absolute(Path(p)) for p in ([given] if isinstance(given, str | os.PathLike) else given)]
+
+
+def open_table(
+    source: "pd.DataFrame | Location", name: str, conventions: Conventions = UNSTATED
+) -> Table:
+    """A table that is no dataset, such as the list of an arena's models. `name` is a frame's."""
+    if isinstance(source, str | os.PathLike):
+        return read_table(absolute(Path(source)), conventions)
+    return from_frame(source, name)
 
 
 def outdate(entry: Entry) -> None:
@@ -238,6 +268,10 @@ class Question(ABC, Generic[R]):
     def reads(self, entry: Entry) -> bool:
         """Whether the answer depends on a dataset. Narrow it to save needless work."""
         return self.kind in (None, entry.kind)
+
+    def is_heavy(self, data: Project) -> bool:
+        """Whether a new answer will be slow, even if the last came quickly from the store."""
+        return False
 
     @abstractmethod
     def answer(self, data: Project) -> R:

@@ -74,6 +74,10 @@ class Settings(BaseSettings):
     def conventions(self) -> Conventions:
         return Conventions(self.decimal, self.day_first, self.encoding, self.sheet)
 
+    def overruled_by(self, flags: Conventions) -> "Settings":
+        given = {name: value for name, value in vars(flags).items() if value not in (None, ())}
+        return self.model_copy(update=given)
+
     @property
     def followed(self) -> list[str]:
         """Separated as in PATH, or by commas where that names no file."""
@@ -87,7 +91,7 @@ def load_settings(env_file: Path = Path(".env")) -> Settings:
     encoding = None
     if env_file.is_file():
         check_size(env_file, env_file.stat().st_size, SETTINGS_BYTES)
-        encoding = encoding_of(env_file, read_bytes(env_file))
+        encoding = encoding_of(read_bytes(env_file)) or "utf-8"
     try:
         return Settings(_env_file=encoding and env_file, _env_file_encoding=encoding)  # type: ignore[call-arg]
     except ValidationError as error:

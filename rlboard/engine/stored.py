@@ -12,9 +12,10 @@ from typing import TypeVar
 
 from sqlalchemy import Engine
 
-from db.decoding.conventions import stated
+from db.decoding.conventions import UNSTATED, Conventions
 from db.decoding.table import Table
 from db.errors import StoreError
+from db.ingest.changes import first_records, is_unclaimed
 from db.readers.dataset import (
     SETTINGS,
     Dataset,
@@ -31,6 +32,7 @@ from db.store.alerts import AlertHistory, load_history
 from db.store.chunks import Loaded
 from db.store.files import FileRecord, count_records, list_files, load_tables
 from db.store.projects import ProjectRecord
+from db.store.scanning import Stretch, stretches
 from rlboard.engine.cache import Cache, at_once
 from rlboard.engine.project import Entry, Project, digest, from_json, to_json
 from rlboard.layout import ROOT
@@ -75,10 +77,12 @@ class StoredProject(Project):
         scope: Hashable = None,
         databases: Sequence[tuple[Entry, Dataset]] = (),
         before: "StoredProject | None" = None,
+        conventions: Conventions = UNSTATED,
     ) -> None:
         """`databases` are queried and never stored. What is as it was `before` is not made anew."""
         super().__init__(record.name, dict(databases), cache, (scope, record.id))
         self._store, self._record, self._revision = store, record, str(record.revision)
+        self._conventions = conventions
         before = before if before and before._record.id == record.id else None
         self.growth: Growth = before.growth if before else Growth()
         self._files: list[FileRecord] = list_files(
@@ -108,7 +112,9 @@ class StoredProject(Project):
         if self.growth.is_growing(entry.home):
             kept = self.cache.peek(self._key("chunks", [entry]))
             loaded = Loaded(kept.value if kept else None)
-        tables = load_tables(self._store, files.tables, loaded)
+        tables = tuple(
+            t.under(self._conventions) for t in load_tables(self._store, files.tables, loaded)
+        )
         self.forget("chunks", entry)
         if self.growth.is_growing(entry.home):
             self.remember("chunks", [entry], lambda: loaded.now)
@@ -120,10 +126,16 @@ class StoredProject(Project):
         files = self._stored.get(entry)
         return count_records(self._store, files.tables) if files else super().sizes(entry)
 
+    def stretches(self, entry: Entry) -> Sequence[Stretch]:
+        tables = self._stored[entry].tables if entry in self._stored else []
+        return stretches(self._store, tables[0]) if len(tables) == 1 else ()
+
     def files(self) -> Sequence[FileRecord]:
         return self._files
 
     def table(self, record: FileRecord) -> Table:
+        if is_unclaimed(record):
+            return first_records(record)
         return load_tables(self._store, [replace(record, mapping=None)])[0]
 
     def history(self) -> AlertHistory:
@@ -175,7 +187,7 @@ class StoredProject(Project):
                 derived.save(self._store, self._stored[entry].tables, self._stamp(entry), blobs)
 
     def _stamp(self, entry: Entry) -> str:
-        options = (stated().decimal, stated().day_first)
+        options = (self._conventions.decimal, self._conventions.day_first)
         return digest(entry.name, entry.version, self._stored[entry].has_copy, options, _readers())
 
 

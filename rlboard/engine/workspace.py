@@ -13,10 +13,10 @@ from pathlib import Path
 from sqlalchemy import Engine
 
 from db.agent.foreign import fingerprint
-from db.decoding.table import Table
+from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError, NotFound, StoreError
 from db.ingest.follower import Follower
-from db.readers.agent_database import AGENT_DATABASE
+from db.readers.agent_database import AGENT_DATABASE, database_at
 from db.readers.dataset import Dataset
 from db.readers.files import absolute
 from db.store.alerts import set_muted
@@ -69,10 +69,8 @@ class WatchedDatabase:
             return
         if failure:
             report(failure)
-        home = Path(self._home)
-        table = Table(home, meta={"address": self._address})
         entry = Entry(self._name, "agent", AGENT_DATABASE.name, self._home, version, time.time())
-        self.seen = (entry, Dataset(AGENT_DATABASE, home, self._name, (table,)))
+        self.seen = (entry, database_at(self._address, self._name))
 
 
 log = logging.getLogger("rlboard")
@@ -90,8 +88,9 @@ class Workspace:
         report: Callable[[str], None] = log.warning,
         may_read: Callable[[Path], bool] = lambda _: True,
         cache: Cache | None = None,
+        conventions: Conventions = UNSTATED,
     ) -> None:
-        self.store = store
+        self.store, self.conventions = store, conventions
         #: The demo's files are on one machine, so each process stores its own.
         self.demo_store: Engine | None = None
         #: Folders that rlboard writes itself, and may read whatever `may_read` says.
@@ -207,7 +206,12 @@ class Workspace:
             if project.id not in self._followers:
                 store = self.store_of(project.name)
                 follower = Follower(
-                    store, project, self._settle_seconds, self._report, self._may_read
+                    store,
+                    project,
+                    self._settle_seconds,
+                    self._report,
+                    self._may_read,
+                    self.conventions,
                 )
                 self._followers[project.id] = follower
             start = time.time()
@@ -288,7 +292,7 @@ class Workspace:
             known, project = self._latest.get(name, (None, None))
             if project is None or known != version:
                 project = StoredProject(
-                    self.store_of(name), record, self.cache, self, seen, project
+                    self.store_of(name), record, self.cache, self, seen, project, self.conventions
                 )
                 project.complete = complete
                 self._latest[name] = (version, project)

@@ -6,7 +6,7 @@ import json
 import pkgutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
@@ -16,7 +16,7 @@ from pydantic import StringConstraints
 
 from db.ingest.posted import Batch
 from rl_core.curves.wording import finding_name
-from rl_core.finding import SEVERITIES, Finding, Severity
+from rl_core.finding import SEVERITIES, Finding
 from rlboard.engine.cache import NotReady
 from rlboard.engine.project import Entry, Project, Question
 from rlboard.kinds import KINDS
@@ -160,19 +160,15 @@ def find_by_name(sources: Sequence[Named], name: str) -> Named | None:
     return having or next((source for source in sources if name in source.possible_names), None)
 
 
-@dataclass(frozen=True)
-class Located:
+@dataclass(frozen=True, kw_only=True)
+class Located(Finding):
     """A finding, with the page and the query that show it."""
 
     #: The same for as long as the finding is about the same thing, whatever its figures.
     key: str
     page: str
     subject: str
-    kind: str
     title: str
-    severity: Severity
-    message: str
-    advice: str = ""
     query: dict[str, str] = field(default_factory=dict)
 
 
@@ -211,9 +207,12 @@ class Subject:
     def locate(self, finding: Finding, about: str = "", title: str = "", **view: str) -> Located:
         """`about` tells it from other findings of its kind. `view` adds to the page's query."""
         return Located(
-            *(key_of(*self._identity, finding.kind, about), self.page, self.name),
-            *(finding.kind, title or finding_name(finding.kind), finding.severity),
-            *(finding.message, finding.advice, self.query | view),
+            **{each.name: getattr(finding, each.name) for each in fields(Finding)},
+            key=key_of(*self._identity, finding.kind, about),
+            page=self.page,
+            subject=self.name,
+            title=title or finding_name(finding.kind),
+            query=self.query | view,
         )
 
 

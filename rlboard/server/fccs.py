@@ -19,6 +19,7 @@ from rl_core.agent.log import ALL_TIME, COLUMNS, AgentLog
 from rl_core.agent.recommend import Recommendation
 from rl_core.agent.summary import AgentSummary, mean_over_tools
 from rl_core.agent.tools import ToolMetrics, wilson_interval
+from rl_core.finding import SkippedRow
 from rlboard.engine.cache import SERVER_CACHE
 from rlboard.engine.project import Entry, Project, Question
 from rlboard.kinds.agent.questions import LearningProgress, Recommend, SummariseAgent
@@ -61,7 +62,7 @@ def fetch(remote: Remote) -> Offered:
         totals, learning = remote.get("/metrics"), remote.get("/rl/metrics")
         calls, episodes = _many(remote, "/executions"), _many(remote, "/rl/episodes")
         tools = tuple(sorted(map(_tool, totals["metrics"]), key=lambda tool: tool.tool_name))
-        skipped: list[str] = []
+        skipped: list[SkippedRow] = []
         frames: dict[str, Any] = {"calls": _frame("calls", calls["executions"], skipped)}
         if "note" not in learning:
             solved = [{"outcome": "success", **episode} for episode in episodes["episodes"]]
@@ -127,7 +128,7 @@ def _policies(remote: Remote, tools: tuple[ToolMetrics, ...]) -> list[dict[str, 
         return [row for rows in pool.map(of, tools) for row in rows]
 
 
-def _frame(name: str, rows: list[dict[str, Any]], skipped: list[str]) -> pd.DataFrame:
+def _frame(name: str, rows: list[dict[str, Any]], skipped: list[SkippedRow]) -> pd.DataFrame:
     numbered = sorted(
         ({"id": i, **row} for i, row in enumerate(rows, 1)), key=lambda row: row["id"]
     )

@@ -69,7 +69,11 @@ class Runtime:
         store = open_store(settings.store)
         SERVER_CACHE.resize(settings.cache_megabytes << 20)
         self.workspace = Workspace(
-            store, report=warn, may_read=self.access.may_read, cache=SERVER_CACHE
+            store,
+            report=warn,
+            may_read=self.access.may_read,
+            cache=SERVER_CACHE,
+            conventions=settings.conventions,
         )
         self.watcher = Watcher(self.workspace, settings, warn)
         self._stop, self._at_end = threading.Event(), ExitStack()

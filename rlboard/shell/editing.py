@@ -33,9 +33,7 @@ def add_data() -> None:
     with st.form("add", clear_on_submit=True):
         st.text_input("A file or folder on the machine that runs rlboard", key="add-path")
         st.file_uploader("Or upload files", accept_multiple_files=True, key="add-files")
-        st.text_input(
-            "ProjectRecord", key="add-project", placeholder=_project(), help="New or existing."
-        )
+        st.text_input("Project", key="add-project", placeholder=_project(), help="New or existing.")
         st.form_submit_button("Add", type="primary", on_click=_add)
     if failure := st.session_state.pop("add-failure", None):
         st.error(plain(failure))
@@ -80,7 +78,7 @@ def _upload(project: ProjectRecord, name: str, data: bytes) -> None:
     if data.startswith(SQLITE_MAGIC):
         follow(store, project, [keep_database(data_folder() / "uploads", name, data)])
     else:
-        upload(store, project, name, data)
+        upload(store, project, name, data, current().workspace.conventions)
 
 
 BATTLES, RUN, CALLS = "Battles", "A training log", "Tool calls"
@@ -206,7 +204,7 @@ def inspect_source() -> None:
         table(preview.to_frame())
     if can_edit():
         _change(file)
-        if file.can_map:
+        if file.can_map and preview.columns:
             with st.expander("Map its columns"):
                 holds = st.selectbox("It holds", [BATTLES, RUN, CALLS])
                 pick_columns(file.path, preview, holds)

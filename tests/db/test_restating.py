@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from sqlalchemy import func, select
 
-from db.decoding.conventions import Conventions, stating
+from db.decoding.conventions import Conventions
 from db.ingest.posted import upload
 from db.store.connect import reading
 from db.store.engine import open_store
@@ -12,7 +12,7 @@ from db.store.files import load_tables
 from db.store.schema import chunks
 from rlboard.engine.settings import load_settings
 from rlboard.engine.workspace import Workspace
-from tests.faults.scenes import following, records
+from tests.faults.scenes import records
 
 HEADER, ROW = "model_a,model_b,winner\n", "Kůň,y,tie\n"
 
@@ -56,9 +56,9 @@ def test_a_new_encoding_is_applied_and_holds_as_the_file_grows(cli, workspace, v
 
 def test_a_server_applies_its_sheet_once_and_keeps_the_earlier_reading(cli, workspace, book):
     cli("import", book)
-    with stating(Conventions(sheet="few")):
-        for _ in range(2):
-            following(load_settings().store, book).store.dispose()
+    for _ in range(2):
+        server = Workspace(workspace.store, 0, conventions=Conventions(sheet="few"))
+        server.ingest(server.open_paths([book], "default"))
     assert first_sides(workspace, book) == ["few", "few"]
     with reading(workspace.store) as connection:
         assert connection.scalar(select(func.sum(chunks.c.records))) == 3 + 2
@@ -80,6 +80,6 @@ def test_the_flags_of_an_import_leave_the_projects_other_files_alone(cli, worksp
 def test_an_upload_is_decoded_anew_when_it_is_sent_again(workspace, votes):
     project = workspace.open_paths([])
     for encoding in (None, "cp1250", None):
-        with stating(Conventions(encoding=encoding)):
-            upload(workspace.store, project, votes.name, votes.read_bytes())
+        stated = Conventions(encoding=encoding)
+        upload(workspace.store, project, votes.name, votes.read_bytes(), stated)
     assert first_sides(workspace, votes) == ["Kůň"]

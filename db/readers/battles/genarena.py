@@ -14,10 +14,11 @@ import pyarrow as pa
 from arena.battles.log import Battles, concat
 from arena.fitting.scale import LARGEST_RATING, Anchor, Experiment
 from db.decoding.limits import check_models
-from db.decoding.table import Problem, Table
+from db.decoding.table import Table
 from db.readers.battles.layout import Columns
 from db.readers.battles.tables import BattleLog, battles_in, no_battles
 from db.readers.dataset import Dataset, Format
+from rl_core.finding import SkippedRow
 
 LOGS = "pk_logs"
 REMOVED = ".pk_logs_rm"
@@ -83,14 +84,16 @@ def read_logs(tables: Sequence[Table]) -> BattleLog:
     logs = [_battles(group) for group in alike.values()]
     skipped = [*(p for t in tables for p in t.skipped), *(p for log in logs for p in log.skipped)]
     parts = [log.battles for log in logs if len(log.battles)] or [Battles.from_names([], [], [])]
-    return BattleLog(concat(parts), tuple(sorted(skipped, key=lambda p: (p.file, p.line))))
+    return BattleLog(concat(parts), tuple(sorted(skipped, key=lambda p: (p.source, p.line))))
 
 
 def _battles(tables: Sequence[Table]) -> BattleLog:
     if lacking := [field for field in _FIELDS if field not in tables[0].columns]:
         rows = (t.problem(row, f"it has no {lacking[0]}") for t in tables for row in range(len(t)))
         # A log with no JSON in it is decoded as a sheet, whose first line passes for a header.
-        first = (Problem(str(t.path), 1, "it is not JSON") for t in tables if "delimiter" in t.meta)
+        first = (
+            SkippedRow(str(t.path), 1, "it is not JSON") for t in tables if "delimiter" in t.meta
+        )
         return BattleLog(Battles.from_names([], [], []), (*first, *rows))
     file = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
     lines = np.concatenate([table.lines for table in tables])
@@ -100,10 +103,11 @@ def _battles(tables: Sequence[Table]) -> BattleLog:
     cells = cells.append_column("experiment", pa.array(names).take(file))
     home = Path(os.path.commonpath([table.path for table in tables]))
     # Numbering the rows in place of the lines leads each skipped row back to its own file.
-    joined = Table(home, cells, np.arange(len(file)))
+    joined = Table(home, cells, np.arange(len(file)), conventions=tables[0].conventions)
     log = battles_in(joined, Columns(*_FIELDS), np.array([*map(experiment_time, names)])[file])
     skipped = (
-        Problem(str(tables[file[p.line]].path), int(lines[p.line]), p.reason) for p in log.skipped
+        SkippedRow(str(tables[file[p.line]].path), int(lines[p.line]), p.reason)
+        for p in log.skipped
     )
     return BattleLog(log.battles, tuple(skipped))
 

@@ -1,20 +1,22 @@
 """A table with one battle a row, or with a row for each pair and how often each side won."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from arena.battles.compact import Fetched
 from arena.battles.log import LOSS, TIE, WIN, Battles
 from arena.fitting.scale import Experiment
 from db.decoding.limits import check_models
-from db.decoding.table import Problem, Table
+from db.decoding.table import Table
 from db.errors import InputError
 from db.readers.battles.layout import Columns, Layout, find_layout, find_roles, holds_battles
 from db.readers.battles.verdicts import Sides, Verdicts, read_verdicts, unusable
 from db.readers.dataset import Dataset, Format
+from rl_core.finding import SkippedRow
 from rl_core.typing import FloatArray
 from rl_core.wording import listed
 
@@ -24,16 +26,18 @@ class BattleLog:
     """`experiments` is empty unless the battles come from a genarena tree."""
 
     battles: Battles
-    skipped: tuple[Problem, ...] = ()
+    skipped: tuple[SkippedRow, ...] = ()
     notes: tuple[str, ...] = ()
     experiments: tuple[Experiment, ...] = ()
 
 
-def no_battles(where: object, skipped: tuple[Problem, ...]) -> InputError:
+def no_battles(where: object, skipped: tuple[SkippedRow, ...]) -> InputError:
     if not skipped:
         return InputError(f"{where}: it holds no battles.")
     first = skipped[0]
-    place = f"line {first.line}" if first.file == str(where) else f"{first.file}, line {first.line}"
+    place = (
+        f"line {first.line}" if first.source == str(where) else f"{first.source}, line {first.line}"
+    )
     return InputError(
         f"{where}: no row is a usable battle ({len(skipped):,} skipped; {place}: {first.reason})."
     )
@@ -87,8 +91,10 @@ def read_battle_table(dataset: Dataset, chosen: Columns | None = None) -> Battle
     return replace(log, notes=(*dataset.notes, *log.notes))
 
 
-def battles_in(table: Table, chosen: Columns, time: FloatArray | None = None) -> BattleLog:
-    """`time` dates the rows in place of the table's own column."""
+def battles_in(
+    table: Table, chosen: Columns, time: FloatArray | None = None, columns: Fetched | None = None
+) -> BattleLog:
+    """`time` dates the rows in place of the table's own column, and `columns` replace its cells."""
     layout = find_layout(table, chosen)
     tallied = None
     if layout.style == "tallies":
@@ -115,15 +121,14 @@ def battles_in(table: Table, chosen: Columns, time: FloatArray | None = None) ->
     if time is None and "time" in roles:
         times = table.times(roles["time"])
         time = times.values
-        if times.problems and times.present.any():
-            notes.append(f"{times.problems[0]}. Battles left undated: {len(times.problems):,}.")
+        notes += undated_note(times.problems, bool(times.present.any()))
     rows = Battles(
         tuple(sides.names),
         sides.a,
         sides.b,
         verdicts.outcome,
         weight,
-        _as_frame(table),
+        columns or as_frame(table),
         roles,
         np.empty(0) if time is None else time,
     )
@@ -132,6 +137,12 @@ def battles_in(table: Table, chosen: Columns, time: FloatArray | None = None) ->
         tuple(sorted(skipped, key=lambda problem: problem.line)),
         tuple(notes),
     )
+
+
+def undated_note(problems: Sequence[Problem], any_dated: bool) -> list[str]:
+    if not (problems and any_dated):
+        return []
+    return [f"{problems[0]}. Battles left undated: {len(problems):,}."]
 
 
 def _read_sides(table: Table, layout: Layout) -> Sides:
@@ -155,7 +166,7 @@ def _read_weights(table: Table) -> tuple[FloatArray, Callable[[int], str]]:
     return weight, lambda row: unusable(column, written[row].as_py(), "is not a number of battles")
 
 
-def _as_frame(table: Table) -> pd.DataFrame:
+def as_frame(table: Table) -> pd.DataFrame:
     """Text and numbers stay in the table's own memory."""
     kept = (pa.types.is_string, pa.types.is_large_string, pa.types.is_integer, pa.types.is_float64)
     cells = {

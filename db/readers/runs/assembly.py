@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from db.decoding.table import Problem, Table, Values
+from db.decoding.table import Table, Values
 from db.errors import InputError
 from db.readers.dataset import Dataset, file_label
 from db.readers.runs.columns import (
@@ -23,6 +23,7 @@ from rl_core.curves.names import RECORD_NUMBER
 from rl_core.curves.recognition import choose_x
 from rl_core.curves.run import History, Pattern, Run, Series, history
 from rl_core.curves.wording import position
+from rl_core.finding import SkippedRow
 from rl_core.typing import FloatArray, IntArray
 
 _SAME_FOR_EVERY_RUN = frozenset({"progress", "result", "monitor", "trainer_state"})
@@ -54,7 +55,7 @@ class RunLog:
     """The runs in a dataset. `skipped` are whole records; `notes` include unreadable cells."""
 
     runs: tuple[Run, ...]
-    skipped: tuple[Problem, ...]
+    skipped: tuple[SkippedRow, ...]
     notes: tuple[str, ...]
 
 
@@ -147,7 +148,7 @@ def _x_values(table: Table, name: str, numbers: dict[str, Values]) -> FloatArray
     return values.values
 
 
-def _unplaced(table: Table, layout: _Layout) -> list[Problem]:
+def _unplaced(table: Table, layout: _Layout) -> list[SkippedRow]:
     if layout.x is None or not len(rows := np.flatnonzero(~np.isfinite(layout.x))):
         return []
     cells = table.text(layout.x_name).take(rows).to_pylist()
@@ -160,20 +161,20 @@ def _unplaced(table: Table, layout: _Layout) -> list[Problem]:
     return problems
 
 
-def _among(problems: list[Problem], table: Table, rows: IntArray) -> list[Problem]:
+def _among(problems: list[SkippedRow], table: Table, rows: IntArray) -> list[SkippedRow]:
     if not problems or len(rows) == len(table):
         return problems
     lines = set(table.lines[rows].tolist())
     return [problem for problem in problems if problem.line in lines]
 
 
-def listed(skipped: Sequence[Problem], cells: Sequence[Problem]) -> tuple[str, ...]:
+def listed(skipped: Sequence[SkippedRow], cells: Sequence[SkippedRow]) -> tuple[str, ...]:
     fates = [(p, "The record is skipped.") for p in skipped]
     fates += [(p, "The rest of the record is kept.") for p in cells]
     fates.sort(key=lambda pair: pair[0].line)
     lines = [f"{str(p).rstrip('.')}. {fate}" for p, fate in fates[:MOST_PROBLEMS_LISTED]]
     if more := len(fates) - len(lines):
-        lines.append(f"{fates[0][0].file}: {more:,} more records or cells could not be read.")
+        lines.append(f"{fates[0][0].source}: {more:,} more records or cells could not be read.")
     return tuple(lines)
 
 

@@ -4,10 +4,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from db.decoding.table import Problem, Table, Values
+from db.decoding.table import Table, Values
 from db.errors import InputError
 from rl_core.curves import names
 from rl_core.curves.names import run_columns
+from rl_core.finding import SkippedRow
 from rl_core.spelling import alike_names_note
 from rl_core.typing import BoolArray, IntArray
 
@@ -40,7 +41,7 @@ class Columns:
     zero_by_default: tuple[str, ...] = ()
     notes: list[str] = field(default_factory=list)
     #: Unreadable cells that belong to no one metric.
-    bad_cells: list[Problem] = field(default_factory=list)
+    bad_cells: list[SkippedRow] = field(default_factory=list)
     #: Hyperparameters that the log itself holds.
     config: dict[str, str] = field(default_factory=dict)
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from db.decoding.table import Problem, Table
+from db.decoding.table import Table
 from db.errors import InputError
 from db.readers.dataset import Dataset, Format
 from db.readers.runs import any_log
@@ -21,6 +21,7 @@ from db.readers.runs.columns import (
 from db.readers.runs.tagged import assemble_tags
 from rl_core.curves import names
 from rl_core.curves.run import Run, history
+from rl_core.finding import SkippedRow
 from rl_core.typing import BoolArray
 
 _TAGS = ("tag", "metric", "metric_name", "key", "variable", "name")
@@ -99,7 +100,7 @@ def _points(table: Table, tag: str, step: str, by: str | None) -> tuple[pa.Table
     return pa.table(columns), usable
 
 
-def _faults(table: Table, tag: str, step: str, usable: BoolArray) -> dict[int, Problem]:
+def _faults(table: Table, tag: str, step: str, usable: BoolArray) -> dict[int, SkippedRow]:
     """By row. An empty value is only a gap."""
     if usable.all():
         return {}

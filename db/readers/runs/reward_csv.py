@@ -10,11 +10,12 @@ from pyarrow import json as arrow_json
 
 from db.decoding.cells import arrow_owned
 from db.decoding.json_text import from_records
-from db.decoding.table import Problem, Table, Values
+from db.decoding.table import Table, Values
 from db.log_files import ZERO_BY_DEFAULT
 from db.readers.dataset import Dataset, Format
 from db.readers.runs.assembly import RunLog, assemble
 from db.readers.runs.columns import Columns, sort_columns
+from rl_core.finding import SkippedRow
 from rl_core.typing import IntArray
 
 PREFIX = "breakdown/"
@@ -27,7 +28,7 @@ def add_breakdown(columns: Columns, column: str) -> None:
     rows = np.flatnonzero(pc.not_equal(text, "").to_numpy(zero_copy_only=False))
     if not len(rows):
         return
-    parsed, broken = _at_once(table, text.take(rows)), list[Problem]()
+    parsed, broken = _at_once(table, text.take(rows)), list[SkippedRow]()
     if parsed is None:
         parsed, broken = _one_by_one(table, column, rows)
     parsed = replace(parsed, lines=table.lines[rows])
@@ -56,10 +57,14 @@ def _at_once(table: Table, text: pa.Array) -> Table | None:
     except pa.ArrowException:
         return None
     flat = not any(pa.types.is_nested(field.type) for field in cells.schema)
-    return Table(table.path, cells) if flat and len(cells) == len(text) else None
+    return (
+        Table(table.path, cells, conventions=table.conventions)
+        if flat and len(cells) == len(text)
+        else None
+    )
 
 
-def _one_by_one(table: Table, column: str, rows: IntArray) -> tuple[Table, list[Problem]]:
+def _one_by_one(table: Table, column: str, rows: IntArray) -> tuple[Table, list[SkippedRow]]:
     records, broken = [], []
     for row, cell in zip(rows, table.text(column).take(rows).to_pylist(), strict=True):
         try:

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import date
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +13,18 @@ import pandas as pd
 from arena.errors import RankingError
 from arena.fitting.intervals import IntervalOptions, Method
 from arena.ranking.fit import Ranking
-from arena.ranking.leaderboard import Leaderboard, ModelInfo, RankOptions, SkippedRow
-from db.decoding.decode import read_table
-from db.decoding.table import Problem, from_frame
+from arena.ranking.leaderboard import Leaderboard, ModelInfo, RankOptions
+from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError
 from db.readers.battles.layout import Columns
 from db.readers.battles.models import model_infos
 from db.readers.battles.tables import BATTLE_TABLE, BattleLog
-from db.readers.dataset import Dataset
-from db.readers.files import absolute, read_paths, single
+from db.readers.dataset import Format
+from rl_core.finding import SkippedRow
 from rl_core.spelling import alike_names_note
 from rl_core.wording import capped, counted, listed
 from rlboard.engine.cache import give_back
-from rlboard.engine.project import Location
+from rlboard.engine.project import Location, Logs, open_data, open_table, paths_of
 from rlboard.kinds.arena.exports import ShownLeaderboard
 from rlboard.kinds.arena.selection import fit_selection, narrowed, select
 
@@ -79,13 +77,14 @@ def rank(
 
 
 def rank_source(
-    source: pd.DataFrame | Location | Iterable[Location],
+    source: Logs,
     columns: Columns,
     options: RankOptions,
     audit: bool = False,
     plan: bool = False,
+    conventions: Conventions = UNSTATED,
 ) -> ShownLeaderboard:
-    logs, failures = _read(source, columns)
+    logs, failures = _read(source, columns, conventions)
     if not (audit or plan):
         logs = narrowed(logs, [options])
     give_back()
@@ -119,7 +118,7 @@ def fit_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Ranking:
         *board.notes,
         *capped([note for log in ordered for note in log.notes], LISTED_NOTES),
     ]
-    rows = tuple(SkippedRow(row.file, row.line, row.reason) for row in skipped[:LISTED_ROWS])
+    rows = tuple(skipped[:LISTED_ROWS])
     board = replace(board, notes=tuple(notes), skipped=len(skipped), skipped_rows=rows)
     return replace(ranking, board=board)
 
@@ -151,19 +150,23 @@ def _controls(control: Sequence[Any]) -> tuple[tuple[str, str], ...]:
     return tuple((a, b) for a, b in pairs)
 
 
-def read_models(source: pd.DataFrame | Location | None) -> tuple[ModelInfo, ...]:
-    if source is None:
-        return ()
-    if isinstance(source, pd.DataFrame):
-        return model_infos(from_frame(source, "models"))
-    return model_infos(read_table(absolute(Path(source))))
+def read_models(
+    source: pd.DataFrame | Location | None, conventions: Conventions = UNSTATED
+) -> tuple[ModelInfo, ...]:
+    return () if source is None else model_infos(open_table(source, "models", conventions))
 
 
 def _read(
-    source: pd.DataFrame | Location | Iterable[Location], chosen: Columns
+    source: Logs, chosen: Columns, conventions: Conventions
 ) -> tuple[dict[str, BattleLog], list[str]]:
     """The logs that can be used, and why each of the others cannot."""
-    datasets, failures = _datasets(source, chosen)
+    # A file named outright goes to the reader even if it looks wrong: its errors name the flags.
+    force: Format | None = BATTLE_TABLE
+    if not isinstance(source, pd.DataFrame):
+        source = paths_of(source)
+        force = None if chosen == Columns() and any(map(Path.is_dir, source)) else force
+    project = open_data(source, "battles", force=force, conventions=conventions)
+    datasets, failures = project.datasets("battles"), project.failures
     logs = {}
     for dataset in datasets:
         try:
@@ -177,19 +180,7 @@ def _read(
     return logs, failures
 
 
-def _datasets(
-    source: pd.DataFrame | Location | Iterable[Location], chosen: Columns
-) -> tuple[Sequence[Dataset], list[str]]:
-    if isinstance(source, pd.DataFrame):
-        return [single(from_frame(source), "battles", BATTLE_TABLE)], []
-    paths = [Path(path) for path in ([source] if isinstance(source, str | PathLike) else source)]
-    # A file named outright goes to the reader even if it looks wrong: its errors name the flags.
-    insist = chosen != Columns() or not any(path.is_dir() for path in paths)
-    found = read_paths(paths, "battles", BATTLE_TABLE if insist else None)
-    return found.datasets, list(found.failures)
-
-
-def _skipped_note(skipped: Sequence[Problem]) -> list[str]:
+def _skipped_note(skipped: Sequence[SkippedRow]) -> list[str]:
     if not skipped:
         return []
     reasons = [reason for reason, _ in Counter(sorted(p.reason for p in skipped)).most_common()]

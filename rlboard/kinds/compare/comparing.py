@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from db.decoding.conventions import UNSTATED, Conventions
 from db.decoding.table import from_frame
 from db.errors import InputError
 from db.readers.dataset import Dataset
@@ -27,7 +28,7 @@ from rl_core.compare.runs import (
 )
 from rl_core.compare.scores import compare_scores
 from rl_core.curves.run import Run
-from rlboard.engine.project import Location, open_data
+from rlboard.engine.project import Location, open_data, paths_of
 
 
 def compare(
@@ -46,20 +47,33 @@ def compare(
     `groups` maps a name to globs of paths, or of run names if logs are given too. Otherwise runs
     are grouped `by` a hyperparameter or column, "folder", or "name" without its seed.
     """
-    if groups and by:
-        raise InputError("Give --group or --by, not both.")
     patterns = [
         (name, str(pattern))
         for name, given in (groups or {}).items()
         for pattern in ([given] if isinstance(given, str | os.PathLike) else given)
     ]
-    logs = frame_or_path if isinstance(frame_or_path, pd.DataFrame) else _paths(frame_or_path)
-    if not patterns and (tables := _score_tables(logs)):
+    logs = frame_or_path if isinstance(frame_or_path, pd.DataFrame) else paths_of(frame_or_path)
+    return compare_logs(logs, patterns, by, metric, x, at, rounds, seed)
+
+
+def compare_logs(
+    logs: pd.DataFrame | list[Path],
+    patterns: Sequence[tuple[str, str]],
+    by: str | None,
+    metric: str | None,
+    x: str | None,
+    at: float | None,
+    rounds: int,
+    seed: int,
+    conventions: Conventions = UNSTATED,
+) -> Comparison:
+    if patterns and by:
+        raise InputError("Give --group or --by, not both.")
+    if not patterns and (tables := _score_tables(logs, conventions)):
         return compare_score_tables(tables, rounds, seed)
     matched = {} if len(logs) else _matches(patterns)
-    project = open_data(
-        logs if len(logs) else [p for ps in matched.values() for p in ps], "runs", metric, x
-    )
+    source = logs if len(logs) else [path for paths in matched.values() for path in paths]
+    project = open_data(source, "runs", metric, x, conventions=conventions)
     notes = project.failures
     read = _read(project.datasets("runs"), x, by, notes)
     runs = [run for found in read.values() for run in found]
@@ -89,15 +103,12 @@ def folder_of(home: Path) -> str:
     return folder.parent.name if is_own and home.suffix else folder.name
 
 
-def _paths(given: Location | Iterable[Location]) -> list[Path]:
-    return [absolute(Path(p)) for p in ([given] if isinstance(given, str | os.PathLike) else given)]
-
-
-def _score_tables(logs: pd.DataFrame | list[Path]) -> list[ScoreTable]:
+def _score_tables(logs: pd.DataFrame | list[Path], conventions: Conventions) -> list[ScoreTable]:
     if isinstance(logs, pd.DataFrame):
         is_scores = recognise(from_frame(logs), "scores")
         return [open_data(logs, "scores").datasets("scores")[0].read()] if is_scores else []
-    found = open_data([path for path in logs if path.is_file()], "scores").datasets("scores")
+    files = [path for path in logs if path.is_file()]
+    found = open_data(files, "scores", conventions=conventions).datasets("scores")
     if found and len(found) < len(logs):
         raise InputError(f"{found[0].home} is a table of scores. Compare it apart from runs.")
     return [dataset.read() for dataset in found]

@@ -5,26 +5,27 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from db.decoding.conventions import Conventions
 from db.errors import InputError
 from db.ingest.editing import map_battles
 from db.readers.battles.layout import Columns
 from db.readers.battles.tables import BATTLE_TABLE
-from db.readers.dataset import SETTINGS
 from db.store.engine import open_store
 from db.store.files import FileRecord
 from rlboard.engine.project import Project
 from rlboard.engine.workspace import Workspace
+from rlboard.kinds.project.inventory import is_table
 
 _PROJECT = "report"
 
 
 @contextmanager
-def opened(roots: Sequence[Path], columns: Columns) -> Iterator[Project]:
+def opened(roots: Sequence[Path], columns: Columns, conventions: Conventions) -> Iterator[Project]:
     """The files as the dashboard would see them, so that both give the same report."""
     with tempfile.TemporaryDirectory(prefix="rlboard-report-") as folder:
         store = open_store(str(Path(folder, "store.db")))
         try:
-            workspace = Workspace(store, settle_seconds=0, report=lambda _: None)
+            workspace = Workspace(store, 0, lambda _: None, conventions=conventions)
             project = workspace.open_paths(roots, _PROJECT)
             workspace.ingest(project)
             if columns != Columns():
@@ -38,13 +39,7 @@ def opened(roots: Sequence[Path], columns: Columns) -> Iterator[Project]:
 def _battle_files(data: Project, columns: Columns) -> list[FileRecord]:
     """Those that the flags are meant for. A folder may also hold runs, which they are not."""
     named = [*filter(None, (columns.a, columns.b, columns.winner)), *(columns.scores or ())]
-    tables = [
-        file
-        for file in data.files()
-        if file.format != SETTINGS.name
-        and file.home in (None, file.path)
-        and file.progress.get("size")
-    ]
+    tables = list(filter(is_table, data.files()))
 
     def is_meant(file: FileRecord) -> bool:
         return all(map(data.table(file).find, named)) if named else file.format == BATTLE_TABLE.name

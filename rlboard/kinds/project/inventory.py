@@ -7,7 +7,9 @@ from pathlib import Path
 import pandas as pd
 
 from db.errors import DamagedCopy, InputError
+from db.ingest.changes import is_unclaimed
 from db.readers.dataset import SETTINGS, Kind
+from db.store.files import FileRecord
 from rl_core.wording import counted
 from rlboard.engine.project import Entry, Project, Question
 from rlboard.kinds.base import Named, Remarks, every_kind, kind_of
@@ -44,6 +46,8 @@ class Inventory:
         parts.append(f"Records skipped: {skipped:,}." if skipped else "No record was skipped.")
         if self.failures:
             parts.append(f"Files that could not be read: {len(self.failures):,}.")
+        if self.passed_over:
+            parts.append(f"Files that were not recognised: {len(self.passed_over):,}.")
         return " ".join(parts)
 
     def below(self, roots: Sequence[Path]) -> "Inventory":
@@ -152,6 +156,12 @@ class FileInfo:
     can_map: bool
 
 
+def is_table(file: FileRecord) -> bool:
+    """Whether it is a table by itself, whose columns a user can give a meaning."""
+    has_records = file.progress.get("size") or is_unclaimed(file)
+    return bool(has_records) and file.home in (None, file.path) and file.format != SETTINGS.name
+
+
 @dataclass(frozen=True)
 class ListFiles(Question[tuple[FileInfo, ...]]):
     """Those that no format matched come first."""
@@ -171,7 +181,7 @@ class ListFiles(Question[tuple[FileInfo, ...]]):
                 file.home or file.path,
                 file.alias,
                 file.removed,
-                bool(file.progress.get("size")) and file.home in (None, file.path),
+                is_table(file),
             )
             for file in sorted(files, key=lambda file: file.format is not None)
         )
@@ -202,7 +212,7 @@ class PreviewFile(Question[Preview]):
             raise InputError(f"{self.path} is not in this project.")
         try:
             table = data.table(record)
-        except DamagedCopy:  # It is among the failures, and must still be removable.
+        except InputError:  # A damaged copy or a file that has gone must still be removable.
             return Preview((), (), {}, record.mapping is not None)
         head = replace(table, cells=table.cells.slice(0, 5000))
         cells = {column: head.text(column).to_pylist() for column in table.columns}

@@ -11,6 +11,7 @@ import numpy as np
 from arena.ranking.fit import Ranking
 from arena.ranking.leaderboard import RankOptions
 from arena.ranking.standings import clearly_better
+from db.decoding.conventions import Conventions
 from db.errors import InputError
 from db.readers.dataset import Dataset, Kind
 from rl_core.curves.checkpoints import (
@@ -171,17 +172,20 @@ _UNNAMED = "frame"
 
 
 def link_files(
-    runs: Sequence[tuple[Run, Path]], battles: Logs, mapping: "CheckpointMap | None"
+    runs: Sequence[tuple[Run, Path]],
+    battles: Logs,
+    mapping: "CheckpointMap | None",
+    conventions: Conventions,
 ) -> Links:
     """Raises `InputError` if no checkpoint is found, since then nothing was checked."""
     notes: list[str] = []
-    arenas = [_arena(dataset, notes) for dataset in _read(battles, "battles", notes)]
+    arenas = [_arena(dataset, notes) for dataset in _read(battles, "battles", notes, conventions)]
     names = [run.name for run, _ in runs]
     given = dict(_of_unnamed_run(arenas) if names == [_UNNAMED] else {})
     if isinstance(mapping, Mapping):
         given |= {model: _place(model, place, names) for model, place in mapping.items()}
     elif mapping is not None:
-        for table in (dataset.read() for dataset in _read(mapping, "checkpoints", notes)):
+        for table in map(Dataset.read, _read(mapping, "checkpoints", notes, conventions)):
             given |= table.models
             notes += (*table.notes, *map(str, table.skipped))
     links = link(runs, arenas, given)
@@ -192,8 +196,10 @@ def link_files(
     return replace(links, notes=(*notes, *links.notes))
 
 
-def _read(source: Logs, kind: Kind, notes: list[str]) -> Sequence[Dataset]:
-    project = open_data(source, kind)
+def _read(
+    source: Logs, kind: Kind, notes: list[str], conventions: Conventions
+) -> Sequence[Dataset]:
+    project = open_data(source, kind, conventions=conventions)
     datasets, failures = project.datasets(kind), project.failures
     if not datasets:
         raise InputError("\n".join(failures) or f"No {kind} were given.")

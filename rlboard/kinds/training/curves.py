@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import TYPE_CHECKING, ClassVar, TypeAlias
 
+from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError
 from rl_core.curves.checkpoints import RatedRun
 from rl_core.curves.lens import Lens, Overlay, RunView
@@ -109,8 +110,6 @@ def curve(
     column that tells runs apart. `arena` holds battles among the runs' checkpoints, and
     `checkpoints` places any whose names do not. Raises `ValueError` if no run can be read.
     """
-    pass  # GONE
-
     return ShownCurves.of(judge(frame_or_path, metric, x, by, arena, checkpoints), metric)
 
 
@@ -121,10 +120,11 @@ def judge(
     by: str | None = None,
     arena: "Logs | None" = None,
     checkpoints: "CheckpointMap | None" = None,
+    conventions: Conventions = UNSTATED,
 ) -> Judged:
     if checkpoints is not None and arena is None:
         raise InputError("Checkpoints are rated by battles. Give those too, as the arena.")
-    project = open_data(logs, "runs", metric, x)
+    project = open_data(logs, "runs", metric, x, conventions=conventions)
     datasets, failures = project.datasets("runs"), project.failures
     runs, homes, summaries = [], [], []
     for dataset in datasets:
@@ -146,7 +146,7 @@ def judge(
     if arena is not None:
         from rlboard.kinds.training.checkpoints import link_files
 
-        links = link_files(list(zip(runs, homes, strict=True)), arena, checkpoints)
+        links = link_files(list(zip(runs, homes, strict=True)), arena, checkpoints, conventions)
         result = Curves(
             tuple(map(links.added_to, summaries)), result.failures, links.rated, links.notes
         )

@@ -2,13 +2,13 @@ from pathlib import Path
 
 import pytest
 
-from db.decoding.conventions import Conventions, stated, stating
+from db.decoding.conventions import Conventions
 from db.decoding.decode import decode
 from rlboard.engine.settings import load_settings
 
 
-def table(data):
-    return decode(Path("log.csv"), data).whole()
+def table(data, conventions):
+    return decode(Path("log.csv"), data, conventions).whole().under(conventions)
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,6 @@ def test_a_doubtful_number_is_pointed_out_until_a_flag_settles_it(
     done = cli("curve", tmp_path / "r.csv", "--json", *flags)
     assert done.json["runs"][0]["mean"] == pytest.approx(mean)
     assert ("--decimal comma" in done.err) == warned
-    assert stated() == Conventions()
 
 
 def test_doubtful_dates_of_battles_name_the_flag(tmp_path, cli):
@@ -42,15 +41,14 @@ def test_doubtful_dates_of_battles_name_the_flag(tmp_path, cli):
 
 @pytest.mark.parametrize(("day_first", "days"), [(True, 31), (False, 1)])
 def test_the_stated_order_of_day_and_month_is_used(day_first, days):
-    with stating(Conventions(day_first=day_first)):
-        start, end = table(b"i,d\n1,01/01/2024\n2,01/02/2024\n").times("d").values
+    dates = table(b"i,d\n1,01/01/2024\n2,01/02/2024\n", Conventions(day_first=day_first))
+    start, end = dates.times("d").values
     assert end - start == days * 86_400
 
 
 @pytest.mark.parametrize("encoding", ["cp1250", "utf-8"])
 def test_a_stated_encoding_applies_to_what_is_not_unicode(encoding):
-    with stating(Conventions(encoding="cp1250")):
-        read = table("i,name\n1,Łukasz\n".encode(encoding))
+    read = table("i,name\n1,Łukasz\n".encode(encoding), Conventions(encoding="cp1250"))
     assert (read.text("name").to_pylist(), read.notes) == (["Łukasz"], ())
 
 

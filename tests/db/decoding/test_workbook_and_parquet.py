@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from db.decoding.conventions import Conventions, stating
+from db.decoding.conventions import Conventions
 from db.decoding.decode import decode
 from db.errors import InputError
 from tests.sample_tables import as_parquet, as_xlsx
@@ -13,8 +13,8 @@ from tests.sample_tables import as_parquet, as_xlsx
 BOOK = as_xlsx(Old=[["a", "b"], [1, 2]], New=[["Title"], [], ["a", "b"], [3, 4], [], [5, "=A6*2"]])
 
 
-def table(data):
-    return decode(Path("t"), data).whole()
+def table(data, sheet=None):
+    return decode(Path("t"), data, Conventions(sheet=sheet)).whole()
 
 
 def test_the_fullest_sheet_is_read_and_what_was_assumed_is_said():
@@ -36,10 +36,9 @@ def test_a_formula_gives_its_saved_value():
 
 
 def test_a_sheet_can_be_named():
-    with stating(Conventions(sheet="old")):
-        assert table(BOOK).cells.to_pydict() == {"a": ["1"], "b": ["2"]}
-    with stating(Conventions(sheet="x")), pytest.raises(InputError, match="'Old', 'New'"):
-        table(BOOK)
+    assert table(BOOK, "old").cells.to_pydict() == {"a": ["1"], "b": ["2"]}
+    with pytest.raises(InputError, match="'Old', 'New'"):
+        table(BOOK, "x")
 
 
 def test_parquet_keeps_its_index_and_nested_values():

@@ -1,4 +1,4 @@
-"""The flags that say how to read and rank battles, for every command that ranks."""
+"""The flags that commands share: how to read files, and how to read and rank battles."""
 
 import gc
 import inspect
@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 
 import typer
 
+from db.decoding.conventions import Conventions, Decimal
 from db.errors import InputError
 
 if TYPE_CHECKING:
@@ -21,31 +22,62 @@ AuditFlag = Annotated[
 ]
 
 
-def with_ranking_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """The flags take the place of the command's parameters `columns` and `options`."""
-    flags, own = inspect.signature(_chosen).parameters, inspect.signature(command)
+Command: TypeAlias = Callable[..., None]
+RankingFlags: TypeAlias = tuple["Columns", "RankOptions"]
+
+
+def with_reading_flags(command: Command) -> Command:
+    return _with_flags(command, "conventions", _conventions)
+
+
+def with_ranking_flags(command: Command) -> Command:
+    return _with_flags(command, "ranking", _ranking)
+
+
+def _with_flags(command: Command, name: str, make: Callable[..., object]) -> Command:
+    """The parameters of `make` take the place of the command's `name`, which is made of them."""
+    flags, own = inspect.signature(make).parameters, inspect.signature(command).parameters
 
     @wraps(command)
     def run(**given: Any) -> None:
-        columns, options = _chosen(**{name: given.pop(name) for name in flags})
-        command(columns=columns, options=options, **given)
+        given[name] = make(**{flag: given[flag] for flag in flags})
+        command(**{parameter: given[parameter] for parameter in own})
 
-    instead = {"columns": list(flags.values()), "options": []}
+    added = [parameter for flag, parameter in flags.items() if flag not in own]
     parameters = [
         parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for name, written in own.parameters.items()
-        for parameter in instead.get(name, [written])
+        for written in own.values()
+        for parameter in (added if written.name == name else [written])
     ]
-    vars(run)["__signature__"] = own.replace(parameters=parameters)
+    vars(run)["__signature__"] = inspect.Signature(parameters)
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def _conventions(
+    decimal: Annotated[
+        Decimal | None, typer.Option(help="The decimal mark, where 1,234 could be either.")
+    ] = None,
+    day_first: Annotated[
+        bool | None,
+        typer.Option("--day-first/--month-first", help="How to read a date such as 01/02/2024."),
+    ] = None,
+    encoding: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The encoding of text that is not Unicode.")
+    ] = None,
+    sheet: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The sheet to read in a workbook.")
+    ] = None,
+) -> Conventions:
+    return Conventions(decimal, day_first, encoding, sheet)
 
 
 def _option(flag: str, value: str, meaning: str) -> Any:
     return typer.Option(flag, metavar=value, help=meaning)
 
 
-def _chosen(
+def _ranking(
+    conventions: Conventions,
     a: Annotated[str | None, _option("--a", "COL", "The column that names one side.")] = None,
     b: Annotated[str | None, _option("--b", "COL", "The column that names the other.")] = None,
     winner: Annotated[str | None, _option("--winner", "COL", "The column of verdicts.")] = None,
@@ -95,23 +127,23 @@ def _chosen(
     models: Annotated[
         Path | None, _option("--models", "FILE", "A table of model, alias, organisation, hidden.")
     ] = None,
-) -> tuple["Columns", "RankOptions"]:
+) -> RankingFlags:
     with _no_collection():
         from arena.fitting.intervals import IntervalOptions
         from arena.ranking.leaderboard import RankOptions
         from db.readers.battles.layout import Columns
         from rlboard.kinds.arena.ranking import read_models
 
-    sides = None if scores is None else _split(scores, ":", "--scores takes COL_A:COL_B")
+    sides = None if scores is None else split(scores, ":", "--scores takes COL_A:COL_B")
     options = RankOptions(
         IntervalOptions(ci, cluster, rounds, seed),
-        where=tuple(_split(text, "=", "--where takes COLUMN=VALUE") for text in where or ()),
-        controls=tuple(_split(text, ":", "--control takes COL_A:COL_B") for text in control or ()),
+        where=tuple(split(text, "=", "--where takes COLUMN=VALUE") for text in where or ()),
+        controls=tuple(split(text, ":", "--control takes COL_A:COL_B") for text in control or ()),
         anchors=tuple(_anchors(anchor or []).items()),
         min_battles=min_battles,
         since=since,
         until=until,
-        models=read_models(models),
+        models=read_models(models, conventions),
     )
     return Columns(a, b, winner, sides, a_wins, b_wins, tie), options
 
@@ -126,7 +158,7 @@ def _no_collection() -> Iterator[None]:
         gc.enable()
 
 
-def _split(text: str, separator: str, usage: str) -> tuple[str, str]:
+def split(text: str, separator: str, usage: str) -> tuple[str, str]:
     left, found, right = text.partition(separator)
     if not (left and found):
         raise InputError(f"{usage}, not {text!r}.")
