@@ -1,20 +1,15 @@
 """Is A really better than B?"""
 
 import streamlit as st
-from streamlit.column_config import NumberColumn
 
-from plots.compare import group_curves, group_results, improvement_chances, pair_differences
-from rl_core.compare.result import Comparison
 from rl_core.compare.runs import FOLDER, NAME
 from rl_core.curves.listing import Listing
 from rlboard import shell
 from rlboard.kinds.compare.questions import CompareRuns, CompareScores, RunGroups, ScoreTableNames
+from rlboard.kinds.compare.section import comparison_section
 from rlboard.kinds.training.questions import ListRuns
 
 RUNS, PATTERNS, REWARD = "Training runs", "name patterns", "The reward"
-FIGURES = dict.fromkeys(
-    ["Mean", "IQM", "Difference", "95% low", "95% high"], NumberColumn(format="%.4g")
-)
 
 
 def choose_groups(listing: Listing) -> CompareRuns:
@@ -58,24 +53,6 @@ def typed_patterns() -> tuple[tuple[str, str], ...]:
     return tuple((name, pattern or name) for name, _, pattern in parts)
 
 
-def show(comparison: Comparison, view: str) -> None:
-    left, right = st.columns(2)
-    with left:
-        shell.chart("results", group_results, comparison, view=view)
-    with right:
-        shell.chart("differences", pair_differences, comparison, view=view)
-    shell.caption(comparison.method)
-    if comparison.x is None:
-        shell.chart("improvement", improvement_chances, comparison, view=view)
-        st.subheader("Performance profiles", anchor=False)
-    shell.chart("curves", group_curves, comparison, view=view)
-    for note in comparison.notes[:10]:
-        shell.caption(note)
-    shell.notes("More notes", comparison.notes[10:])
-    shell.table(comparison.to_frame(), "groups", FIGURES)
-    shell.table(comparison.pairs_frame(), "pairs", FIGURES, shares=["Chance A beats B"])
-
-
 listing, tables = shell.ask(ListRuns()), shell.ask(ScoreTableNames())
 sources = [*[RUNS] * (len(listing.rows) > 1), *tables]
 if not sources:
@@ -83,7 +60,7 @@ if not sources:
 opening = st.container()
 source = shell.pick("Compare", sources, "of", kind="scores", hidden=len(sources) < 2, width=300)
 question = choose_groups(listing) if source == RUNS else CompareScores(source)
-comparison = shell.ask(question)
+section = comparison_section(shell.ask(question))
 with opening:
-    shell.answer(comparison.headline)
-show(comparison, str(question))
+    shell.answer(section.headline)
+shell.show_blocks(section.blocks, str(question))

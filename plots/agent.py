@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import plotly.graph_objects as go
-
 from plots.theme import (
     BLUE,
     GREEN,
@@ -12,6 +10,7 @@ from plots.theme import (
     PALETTE,
     PURPLE,
     RED,
+    PlotlyFigure,
     bars,
     faded,
     figure,
@@ -28,7 +27,7 @@ from rl_core.agent.tools import ToolMetrics, duration
 MOST_TOOLS = 15
 
 
-def success_rates(tools: Sequence[ToolMetrics]) -> go.Figure:
+def success_rates(tools: Sequence[ToolMetrics]) -> PlotlyFigure:
     """The least reliable, ranked by the bottom of the interval: 1 of 1 is behind 98 of 100."""
     doubtful = sorted(tools, key=lambda tool: tool.success_upper)[:MOST_TOOLS]
     shown = sorted(doubtful, key=lambda tool: -tool.success_lower)
@@ -47,7 +46,7 @@ def success_rates(tools: Sequence[ToolMetrics]) -> go.Figure:
     return chart.update_xaxes(range=[0, 1.02], tickformat=".0%")
 
 
-def execution_times(tools: Sequence[ToolMetrics]) -> go.Figure:
+def execution_times(tools: Sequence[ToolMetrics]) -> PlotlyFigure:
     timed = [tool for tool in tools if tool.median_time_ms is not None]
     if not timed:  # A server's roll-up has only means.
         means = {tool.tool_name: tool.avg_execution_time_ms or 0 for tool in tools}
@@ -74,7 +73,7 @@ def execution_times(tools: Sequence[ToolMetrics]) -> go.Figure:
     )
 
 
-def metric_trend(trend: MetricTrend) -> go.Figure:
+def metric_trend(trend: MetricTrend) -> PlotlyFigure:
     unit = "Episode" if trend.name.startswith("episode") else "Update"
     unit = "Replayed batch" if trend.name.startswith("batch") else unit
     chart = figure(240, x=unit, showlegend=False, hovermode="x unified")
@@ -96,7 +95,7 @@ _ENDINGS = {
 }
 
 
-def success_over_time(history: ToolHistory) -> go.Figure:
+def success_over_time(history: ToolHistory) -> PlotlyFigure:
     buckets = history.buckets
     chart, x = _over_time(history, "Success rate"), [bucket.x for bucket in buckets]
     edge = {"x": x, "mode": "lines", "line_width": 0, "hoverinfo": "skip", "showlegend": False}
@@ -116,7 +115,7 @@ def success_over_time(history: ToolHistory) -> go.Figure:
     return chart.update_yaxes(range=[0, 1.04], tickformat=".0%")
 
 
-def time_over_time(history: ToolHistory) -> go.Figure:
+def time_over_time(history: ToolHistory) -> PlotlyFigure:
     chart = _over_time(history, "Time if successful (ms)")
     timed = [bucket for bucket in history.buckets if bucket.median_ms is not None]
     x = [bucket.x for bucket in timed]
@@ -128,12 +127,12 @@ def time_over_time(history: ToolHistory) -> go.Figure:
     return chart.update_yaxes(rangemode="tozero", hoverformat=",.0f")
 
 
-def _over_time(history: ToolHistory, y: str) -> go.Figure:
+def _over_time(history: ToolHistory, y: str) -> PlotlyFigure:
     x = "Time (UTC)" if history.dated else "Call, counted over all tools"
     return figure(280, x, y, showlegend=True, hovermode="x unified")
 
 
-def _mark(chart: go.Figure, history: ToolHistory, kind: str) -> None:
+def _mark(chart: PlotlyFigure, history: ToolHistory, kind: str) -> None:
     form = duration if kind == "tool_slowdown" else "{:.0%}".format
     for mark in history.marks:
         found = mark.finding
@@ -156,7 +155,7 @@ def _mark(chart: go.Figure, history: ToolHistory, kind: str) -> None:
         )
 
 
-def flow_chart(flow: Flow) -> go.Figure:
+def flow_chart(flow: Flow) -> PlotlyFigure:
     tools = list(dict.fromkeys(node.name for node in flow.nodes if node.kind == "tool"))
     labels, colours = zip(*(_look(node, tools) for node in flow.nodes), strict=True)
     sources, targets, counts = zip(*flow.links, strict=True)
@@ -196,7 +195,7 @@ def _look(node: Node, tools: list[str]) -> tuple[str, str]:
     ]
 
 
-def value_histogram(policy: Policy) -> go.Figure:
+def value_histogram(policy: Policy) -> PlotlyFigure:
     bins = list(zip(policy.edges, policy.edges[1:], strict=False))
     chart = figure(280, x="Q-value", y="Tool and context pairs", bargap=0.05, margin={"t": 10})
     return chart.add_bar(
@@ -208,7 +207,7 @@ def value_histogram(policy: Policy) -> go.Figure:
     )
 
 
-def context_values(choice: Choice) -> go.Figure:
+def context_values(choice: Choice) -> PlotlyFigure:
     options = choice.options[:MOST_TOOLS]
     return bars(
         [option.tool_name for option in options],
@@ -219,7 +218,7 @@ def context_values(choice: Choice) -> go.Figure:
     )
 
 
-def recommendation_bars(found: Sequence[Recommendation]) -> go.Figure:
+def recommendation_bars(found: Sequence[Recommendation]) -> PlotlyFigure:
     shown = found[:MOST_TOOLS]
     return bars(
         [each.tool_name for each in shown],
@@ -229,7 +228,7 @@ def recommendation_bars(found: Sequence[Recommendation]) -> go.Figure:
     ).update_xaxes(range=[0, 1], tickformat=".0%")
 
 
-def value_shifts(result: WhatIf) -> go.Figure:
+def value_shifts(result: WhatIf) -> PlotlyFigure:
     """A point for each tool and context. Those on the line would not move."""
     before = [shift.before for shift in result.shifts]
     ends = [min(before, default=0), max(before, default=0)]

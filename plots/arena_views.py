@@ -3,20 +3,29 @@
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import plotly.graph_objects as go
-
 from arena.ranking.leaderboard import Standing
 from arena.ranking.wording import interval_text, rank_range_text
 from arena.views.groups import History, SideBySide
 from arena.views.head_to_head import Duel, WinMatrix
-from plots.theme import BLUE, DIVERGING, GREY, PALETTE, SKY, faded, figure, literal, short_label
+from plots.theme import (
+    BLUE,
+    DIVERGING,
+    GREY,
+    PALETTE,
+    SKY,
+    PlotlyFigure,
+    faded,
+    figure,
+    literal,
+    short_label,
+)
 from rl_core.wording import count_text
 
 Shown = Literal["observed", "predicted", "battles"]
 _MOST_LABELLED = 20
 
 
-def matrix_heatmap(matrix: WinMatrix, shown: Shown) -> go.Figure:
+def matrix_heatmap(matrix: WinMatrix, shown: Shown) -> PlotlyFigure:
     values = getattr(matrix, shown)
     size = len(matrix.models)
     hover = [[_pair_text(matrix, i, j) for j in range(size)] for i in range(size)]
@@ -32,7 +41,7 @@ def matrix_heatmap(matrix: WinMatrix, shown: Shown) -> go.Figure:
     return _grid(matrix.models, matrix.models, values, text, hover, colorbar=bar, **scale)
 
 
-def rank_grid(ranks: SideBySide) -> go.Figure:
+def rank_grid(ranks: SideBySide) -> PlotlyFigure:
     rows = list(zip(*(group.standings for group in ranks.groups), strict=True))
     names = [f"{group.name} ({count_text(group.battles)})" for group in ranks.groups]
     return _grid(
@@ -47,7 +56,7 @@ def rank_grid(ranks: SideBySide) -> go.Figure:
     )
 
 
-def gap_interval(duel: Duel) -> go.Figure:
+def gap_interval(duel: Duel) -> PlotlyFigure:
     """Right of zero, the first model is better."""
     gap = duel.gap or 0.0
     lower = gap if duel.gap_lower is None else duel.gap_lower
@@ -69,7 +78,7 @@ def gap_interval(duel: Duel) -> go.Figure:
     return chart.update_xaxes(range=[-reach, reach]).update_yaxes(visible=False, fixedrange=True)
 
 
-def rating_history(history: History) -> go.Figure:
+def rating_history(history: History) -> PlotlyFigure:
     chart = figure(460, y="Rating, with its 95% interval", hovermode="x unified")
     steps = [literal(step) for step in history.steps]
     for index, track in enumerate(history.tracks):
@@ -95,7 +104,7 @@ def rating_history(history: History) -> go.Figure:
 
 def _grid(
     across: Sequence[str], down: Sequence[str], values: Any, text: Any, hover: Any, **style: Any
-) -> go.Figure:
+) -> PlotlyFigure:
     chart = figure(150 + min(34 * len(down), 720), margin={"t": 8})
     chart.add_heatmap(
         z=values,

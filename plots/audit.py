@@ -2,17 +2,25 @@
 
 from collections.abc import Sequence
 
-import plotly.graph_objects as go
-
 from arena.audit.check import Check, Figure, value_text
 from arena.ranking.planning import Plan
-from plots.theme import BLUE, GREY, RED, figure, literal
+from plots.theme import (
+    BLUE,
+    GREY,
+    RED,
+    PlotlyFigure,
+    Trace,
+    literal,
+    rows_figure,
+    scatter,
+    short_label,
+)
 
 DRAWN_ROWS = 15
 LONGEST_LABEL = 56
 
 
-def check_figures(check: Check) -> go.Figure:
+def check_figures(check: Check) -> PlotlyFigure:
     """One row a judge, pair or model, concerns first."""
     legend, rows = check.legend, dict(enumerate(check.figures[:DRAWN_ROWS]))
     chart = _rows([row.name for row in rows.values()], legend.value)
@@ -41,10 +49,10 @@ def check_figures(check: Check) -> go.Figure:
     return chart.update_layout(showlegend=len(chart.data) > 1)
 
 
-def _dots(check: Check, rows: dict[int, Figure], flagged: bool) -> go.Scatter:
+def _dots(check: Check, rows: dict[int, Figure], flagged: bool) -> Trace:
     colour = RED if flagged else BLUE
     bounds = [(r.value, r.low, r.high) for r in rows.values()]
-    return go.Scatter(
+    return scatter(
         x=[row.value for row in rows.values()],
         y=list(rows),
         name="Concern" if flagged else "No concern",
@@ -68,7 +76,7 @@ def _hover(check: Check, row: Figure) -> str:
     return f"{text} ({value_text(row.low, unit)} to {value_text(row.high, unit)})"
 
 
-def next_battles(plan: Plan) -> go.Figure:
+def next_battles(plan: Plan) -> PlotlyFigure:
     """The most useful pairs."""
     pairs = plan.pairs[:DRAWN_ROWS]
     names = [f"{pair.a} against {pair.b}" for pair in pairs]
@@ -85,18 +93,6 @@ def next_battles(plan: Plan) -> go.Figure:
     )
 
 
-def _rows(names: Sequence[str], title: str) -> go.Figure:
-    chart = figure(100 + len(names) * (30 if len(names) <= 8 else 23), x=title)
-    return chart.update_yaxes(
-        tickvals=list(range(len(names))),
-        ticktext=[_label(name) for name in names],
-        range=[len(names) - 0.5, -0.5],
-        showgrid=False,
-        fixedrange=True,
-        ticklabelstandoff=6,
-    )
-
-
-def _label(name: str) -> str:
-    half = LONGEST_LABEL // 2
-    return literal(name if len(name) <= LONGEST_LABEL else f"{name[: half - 1]}…{name[-half:]}")
+def _rows(names: Sequence[str], title: str) -> PlotlyFigure:
+    height = 100 + len(names) * (30 if len(names) <= 8 else 23)
+    return rows_figure([short_label(name, LONGEST_LABEL) for name in names], height, title)

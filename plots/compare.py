@@ -1,13 +1,21 @@
 """Groups of runs, and the differences between them."""
 
-import plotly.graph_objects as go
-
-from plots.theme import BLUE, GREY, PALETTE, faded, figure, literal, short_label
+from plots.theme import (
+    BLUE,
+    GREY,
+    PALETTE,
+    PlotlyFigure,
+    faded,
+    figure,
+    literal,
+    rows_figure,
+    short_label,
+)
 from rl_core.compare.result import Comparison
 from rl_core.curves.wording import title
 
 
-def group_curves(comparison: Comparison) -> go.Figure:
+def group_curves(comparison: Comparison) -> PlotlyFigure:
     """Mean curves across seeds; for a table of scores, performance profiles."""
     if comparison.x is None:
         chart = figure(380, "Score", "Share of runs above that score").update_yaxes(
@@ -39,7 +47,7 @@ def group_curves(comparison: Comparison) -> go.Figure:
     )
 
 
-def group_results(comparison: Comparison) -> go.Figure:
+def group_results(comparison: Comparison) -> PlotlyFigure:
     """Each group's figure with its interval, over its seeds."""
     groups = comparison.groups
     axis = "Result of each seed, and their mean" if comparison.x else "Interquartile mean (IQM)"
@@ -59,7 +67,7 @@ def group_results(comparison: Comparison) -> go.Figure:
     return chart
 
 
-def pair_differences(comparison: Comparison) -> go.Figure:
+def pair_differences(comparison: Comparison) -> PlotlyFigure:
     """An interval that crosses zero is grey: it has no winner."""
     pairs = [pair for pair in comparison.pairs if comparison.best in (pair.a, pair.b)]
     chart = _rows([f"{pair.a} − {pair.b}" for pair in pairs], "Difference")
@@ -69,7 +77,7 @@ def pair_differences(comparison: Comparison) -> go.Figure:
     return chart.add_vline(0, line={"color": GREY, "dash": "dash"}).update_xaxes(rangemode="tozero")
 
 
-def improvement_chances(comparison: Comparison) -> go.Figure:
+def improvement_chances(comparison: Comparison) -> PlotlyFigure:
     pairs = comparison.pairs
     chart = _rows([f"{pair.a} beats {pair.b}" for pair in pairs], "Probability of improvement")
     for row, pair in enumerate(pairs):
@@ -79,20 +87,18 @@ def improvement_chances(comparison: Comparison) -> go.Figure:
     return chart.update_xaxes(range=[0, 1.02], tickformat=".0%")
 
 
-def _rows(names: list[str], axis: str) -> go.Figure:
-    chart = figure(90 + 44 * max(2, len(names)), axis, showlegend=False, margin={"t": 8})
-    return chart.update_yaxes(
-        tickvals=list(range(len(names))),
-        ticktext=[short_label(name) for name in names],
-        range=[len(names) - 0.4, -0.6],
-        showgrid=False,
-        fixedrange=True,
-        ticklabelstandoff=6,
-    )
+def _rows(names: list[str], axis: str) -> PlotlyFigure:
+    labels, height = list(map(short_label, names)), 90 + 44 * max(2, len(names))
+    return rows_figure(labels, height, axis, 0.6, showlegend=False, margin={"t": 8})
 
 
 def _add_interval(
-    chart: go.Figure, row: int, value: float, lower: float | None, upper: float | None, colour: str
+    chart: PlotlyFigure,
+    row: int,
+    value: float,
+    lower: float | None,
+    upper: float | None,
+    colour: str,
 ) -> None:
     error = None
     if lower is not None and upper is not None:

@@ -2,11 +2,21 @@
 
 from collections.abc import Sequence
 
-import plotly.graph_objects as go
-
 from arena.ranking.leaderboard import Leaderboard, Standing
 from arena.ranking.wording import interval_text, rank_range_text
-from plots.theme import BLUE, GREY, ORANGE, PURPLE, faded, figure, literal, short_label
+from plots.theme import (
+    BLUE,
+    GREY,
+    ORANGE,
+    PURPLE,
+    PlotlyFigure,
+    Trace,
+    faded,
+    figure,
+    literal,
+    scatter,
+    short_label,
+)
 from rl_core.wording import count_text
 
 #: How many models a chart shows, unless all are asked for.
@@ -19,7 +29,7 @@ _STYLES = {
 }
 
 
-def rating_intervals(board: Leaderboard, top: int | None = None) -> go.Figure:
+def rating_intervals(board: Leaderboard, top: int | None = None) -> PlotlyFigure:
     """The first `top` ranked models. Disconnected ones share no scale with them, so stay out."""
     models = [model for model in board.models if model.rank is not None][:top]
     size = len(models)
@@ -47,7 +57,7 @@ def rating_intervals(board: Leaderboard, top: int | None = None) -> go.Figure:
     )
 
 
-def rank_moves(board: Leaderboard, top: int | None = None) -> go.Figure:
+def rank_moves(board: Leaderboard, top: int | None = None) -> PlotlyFigure:
     """A line for each model, from its rank without style control to its rank with it."""
     models = [model for model in board.models if model.rank and model.uncontrolled_rank][:top]
     chart = figure(90 + 26 * len(models), showlegend=False)
@@ -85,7 +95,7 @@ def _edges(models: Sequence[Standing]) -> tuple[float, float]:
 
 def _intervals(
     rows: dict[int, Standing], kind: str, colour: str, edges: tuple[float, float]
-) -> go.Scatter:
+) -> Trace:
     x: list[float | None] = []
     y: list[int | None] = []
     ends: list[str] = []
@@ -95,7 +105,7 @@ def _intervals(
         y += [row, row, None]
         ends += ["triangle-left" if lower is None else "line-ns"]
         ends += ["triangle-right" if upper is None else "line-ns", "line-ns"]
-    return go.Scatter(
+    return scatter(
         x=x,
         y=y,
         name=f"{kind}: interval",
@@ -108,8 +118,8 @@ def _intervals(
     )
 
 
-def _ratings(rows: dict[int, Standing], kind: str, colour: str, symbol: str) -> go.Scatter:
-    return go.Scatter(
+def _ratings(rows: dict[int, Standing], kind: str, colour: str, symbol: str) -> Trace:
+    return scatter(
         x=[model.rating for model in rows.values()],
         y=list(rows),
         name=kind,

@@ -3,15 +3,19 @@
 import html
 import zlib
 from collections.abc import Sequence
-from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-import plotly.graph_objects as go
 
-# One look for every chart, readable on light and dark pages.
-#
+if TYPE_CHECKING:
+    import plotly.graph_objects as go
+
+# Plotly is imported only to draw, so that a command can name a chart that it never shows.
+PlotlyFigure: TypeAlias = "go.Figure"
+Trace: TypeAlias = "go.Scatter"
+
 # Figures leave backgrounds, text and grid colours unset: the page fills them in from its theme.
 
 # Okabe and Ito's colour-blind safe hues, with three of Paul Tol's.
@@ -25,8 +29,10 @@ SEQUENTIAL = "Viridis"
 DIVERGING = ((0.0, RED), (0.5, "#e8e8e8"), (1.0, BLUE))
 
 
-def figure(height: int = 380, x: str = "", y: str = "", **layout: Any) -> go.Figure:
+def figure(height: int = 380, x: str = "", y: str = "", **layout: Any) -> PlotlyFigure:
     """An empty figure with the axis titles `x` and `y`. Pass users' text through `literal`."""
+    import plotly.graph_objects as go
+
     axis = {"automargin": True, "zeroline": False}
     return go.Figure(
         layout={
@@ -40,6 +46,26 @@ def figure(height: int = 380, x: str = "", y: str = "", **layout: Any) -> go.Fig
             "yaxis": {**axis, "title": {"text": y, "standoff": 8}},
         }
     ).update_layout(**layout)
+
+
+def scatter(**trace: Any) -> Trace:
+    import plotly.graph_objects as go
+
+    return go.Scatter(**trace)
+
+
+def rows_figure(
+    labels: Sequence[str], height: int, x: str, below: float = 0.5, **layout: Any
+) -> PlotlyFigure:
+    """An empty figure with a row for each label, which are at y = 0, 1, ... from the top."""
+    return figure(height, x, **layout).update_yaxes(
+        tickvals=list(range(len(labels))),
+        ticktext=labels,
+        range=[len(labels) - 1 + below, -below],
+        showgrid=False,
+        fixedrange=True,
+        ticklabelstandoff=6,
+    )
 
 
 def coordinates(x: Sequence[float], y: Sequence[float]) -> dict[str, Any]:
@@ -83,14 +109,14 @@ def faded(colour: str, opacity: float) -> str:
 
 def bars(
     names: Sequence[str], values: Sequence[float], title: str, colour: str = BLUE, **trace: object
-) -> go.Figure:
+) -> PlotlyFigure:
     chart = figure(80 + 27 * len(names), x=title, margin={"t": 10})
     labels = [literal(name) for name in names]
     chart.add_bar(x=values, y=labels, orientation="h", marker_color=faded(colour, 0.4), **trace)
     return chart.update_yaxes(type="category", autorange="reversed", dtick=1, ticklabelstandoff=6)
 
 
-PLOTLY_JS = Path(str(files("plotly") / "package_data" / "plotly.min.js"))
+PLOTLY_JS = Path(find_spec("plotly").origin).with_name("package_data") / "plotly.min.js"  # type: ignore[union-attr, arg-type]
 
 
 def with_look(script: Path) -> str:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import plotly.graph_objects as go
 
 from plots import theme
 from plots.theme import (
@@ -18,10 +17,13 @@ from plots.theme import (
     PINK,
     PURPLE,
     RED,
+    PlotlyFigure,
+    Trace,
     colours_of,
     coordinates,
     figure,
     literal,
+    scatter,
     short_label,
 )
 from rl_core.curves.breakdown import REST, Drivers
@@ -49,7 +51,7 @@ FEW_POINTS = 60
 _HOVER = "%{y:.4~g}"
 
 
-def reward_curve(view: RunView) -> go.Figure:
+def reward_curve(view: RunView) -> PlotlyFigure:
     """The reward with its rolling average and trend, phases, milestones and findings."""
     figure = _figure(view, 440, view.reward.label)
     for index, old in enumerate(view.replaced):
@@ -72,7 +74,7 @@ def reward_curve(view: RunView) -> go.Figure:
     return figure.update_layout(annotations=_labels(view))
 
 
-def panel_chart(view: RunView, panel: Panel, height: int = 300) -> go.Figure:
+def panel_chart(view: RunView, panel: Panel, height: int = 300) -> PlotlyFigure:
     figure = _figure(view, height, panel.y_label)
     for line in panel.lines:
         colour = line_colour(panel, line.label)
@@ -97,7 +99,7 @@ def panel_chart(view: RunView, panel: Panel, height: int = 300) -> go.Figure:
     return figure
 
 
-def component_heatmap(view: RunView, heatmap: Heatmap) -> go.Figure:
+def component_heatmap(view: RunView, heatmap: Heatmap) -> PlotlyFigure:
     """One neutral scale, since a high penalty is no good thing."""
     figure = theme.figure(90 + 28 * max(3, len(heatmap.rows)), x=literal(view.x_label))
     where = f"{literal(view.x_label)}{' near' if heatmap.averaged else ''} %{{customdata:,}}"
@@ -119,21 +121,21 @@ def component_heatmap(view: RunView, heatmap: Heatmap) -> go.Figure:
     )
 
 
-def _figure(view: RunView, height: int, y_label: str) -> go.Figure:
+def _figure(view: RunView, height: int, y_label: str) -> PlotlyFigure:
     return theme.figure(
         height, literal(view.x_label), literal(y_label), hovermode="x unified", showlegend=True
     )
 
 
-def _trace(points: Points, name: str, **style: Any) -> go.Scatter:
+def _trace(points: Points, name: str, **style: Any) -> Trace:
     style.setdefault("mode", "lines+markers" if len(points.x) <= FEW_POINTS else "lines")
     if "hoverinfo" not in style:
         style["hovertemplate"] = _HOVER
     line = theme.coordinates(points.x, points.y)
-    return go.Scatter(**line, name=literal(name), marker={"size": 5}, **style)
+    return scatter(**line, name=literal(name), marker={"size": 5}, **style)
 
 
-def _add_line(figure: go.Figure, line: Line, colour: str, smooth_name: str = "") -> None:
+def _add_line(figure: PlotlyFigure, line: Line, colour: str, smooth_name: str = "") -> None:
     """The values faintly, under their rolling average. Unless named, the two share a legend."""
     bold = {"color": colour, "width": 2.5}
     if not line.smooth.x:
@@ -150,8 +152,8 @@ def _add_line(figure: go.Figure, line: Line, colour: str, smooth_name: str = "")
     )
 
 
-def _milestones(marks: tuple[Mark, ...]) -> go.Scatter:
-    return go.Scatter(
+def _milestones(marks: tuple[Mark, ...]) -> Trace:
+    return scatter(
         x=[mark.x for mark in marks],
         y=[mark.y for mark in marks],
         text=[literal(mark.label) for mark in marks],
@@ -162,7 +164,7 @@ def _milestones(marks: tuple[Mark, ...]) -> go.Scatter:
     )
 
 
-def _add_rules(figure: go.Figure, marks: Sequence[Mark], colour: str) -> None:
+def _add_rules(figure: PlotlyFigure, marks: Sequence[Mark], colour: str) -> None:
     """Vertical lines, the height of the plot whatever its scale."""
     line = {"color": colour, "width": 1.5, "dash": "dot"}
     rules = [
@@ -200,7 +202,7 @@ _DASHES = ("solid", "dash", "dot", "dashdot")
 _MOST_HOVERED = 12
 
 
-def overlay_chart(overlay: Overlay, groups: Mapping[str, str] | None = None) -> go.Figure:
+def overlay_chart(overlay: Overlay, groups: Mapping[str, str] | None = None) -> PlotlyFigure:
     """Runs that must share a colour are dashed differently. Or colour by `groups`."""
     chart = _chart(overlay.x_label, overlay.y_label, len(overlay.lines))
     names = list(dict.fromkeys((groups or {}).values()))
@@ -223,7 +225,7 @@ def overlay_chart(overlay: Overlay, groups: Mapping[str, str] | None = None) -> 
     return chart
 
 
-def split_chart(lines: Sequence[Line], x_label: str, y_label: str) -> go.Figure:
+def split_chart(lines: Sequence[Line], x_label: str, y_label: str) -> PlotlyFigure:
     chart = _chart(x_label, y_label, len(lines))
     for line in lines:
         points = line.smooth if line.smooth.x else line.raw
@@ -232,7 +234,7 @@ def split_chart(lines: Sequence[Line], x_label: str, y_label: str) -> go.Figure:
     return chart.update_yaxes(hoverformat=".4~g")
 
 
-def driver_bars(drivers: Drivers) -> go.Figure:
+def driver_bars(drivers: Drivers) -> PlotlyFigure:
     axis = "Part of the change in reward" if drivers.weighted else "Change in the component"
     chart = figure(90 + 26 * len(drivers.parts), x=axis, margin={"t": 8})
     chart.add_bar(
@@ -245,7 +247,7 @@ def driver_bars(drivers: Drivers) -> go.Figure:
     return chart.update_yaxes(type="category", autorange="reversed", dtick=1, ticklabelstandoff=6)
 
 
-def _chart(x_label: str, y_label: str, lines: int) -> go.Figure:
+def _chart(x_label: str, y_label: str, lines: int) -> PlotlyFigure:
     hover = "x unified" if lines <= _MOST_HOVERED else "closest"
     legend = {"orientation": "v", "x": 1.01, "y": 1, "yanchor": "top"}
     labels = literal(x_label), literal(y_label)
@@ -257,7 +259,7 @@ _COLOURS = (theme.PURPLE, theme.TEAL, theme.OLIVE, theme.PINK)
 _RATING, _REWARD = (0, 0.38), (0.44, 1)
 
 
-def reward_and_ratings(view: RunView, rated: Sequence[RatedRun]) -> go.Figure:
+def reward_and_ratings(view: RunView, rated: Sequence[RatedRun]) -> PlotlyFigure:
     """With no checkpoints, the reward alone."""
     found = (finding for in_arena in rated for finding in in_arena.findings)
     marks = (Mark(f.at, finding_name(f.kind)) for f in found if f.at is not None)
@@ -276,9 +278,9 @@ def reward_and_ratings(view: RunView, rated: Sequence[RatedRun]) -> go.Figure:
     )
 
 
-def _ratings(rated: RatedRun, colour: str) -> go.Scatter:
+def _ratings(rated: RatedRun, colour: str) -> Trace:
     points = rated.checkpoints
-    return go.Scatter(
+    return scatter(
         x=[c.step for c in points],
         y=[c.rating for c in points],
         yaxis="y2",

@@ -23,6 +23,10 @@ class Finding:
     severity: Severity = "warning"
     metric: str | None = None
 
+    def plain(self) -> "Finding":
+        """Without what a subclass adds."""
+        return Finding(self.kind, self.message, self.at, self.advice, self.severity, self.metric)
+
 
 @dataclass(frozen=True)
 class AgentFinding(Finding):

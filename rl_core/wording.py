@@ -1,6 +1,12 @@
 """Counts and lists as people read them, in every area."""
 
+import re
 from collections.abc import Sequence
+
+# Markup, the starts of bare links and emoji codes, and whatever would end a table's row.
+_ACTIVE = re.compile(
+    r"[&<>|\[\]`*~\\$#\x00-\x1f\x7f]|(?<![^\W_])_|_(?![^\W_])|:(?=//|[\w+-]+:)|(?<=www)\.", re.I
+)
 
 
 def formatted(value: float | None, form: str = ",") -> str | None:
@@ -28,3 +34,9 @@ def capped(lines: Sequence[object], most: int) -> list[str]:
     """The first lines, and then how many more there are."""
     more = len(lines) - most
     return [*map(str, lines[:most]), *[f"... and {more:,} more."] * (more > 0)]
+
+
+def inert(text: str) -> str:
+    """Text that Markdown shows as written. Ordinary names stay readable in the source."""
+    # Addresses and mentions are linked after entities are decoded; a word joiner stops that.
+    return _ACTIVE.sub(lambda found: f"&#{ord(found[0])};", text).replace("@", "@&#8288;")

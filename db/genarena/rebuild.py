@@ -1,7 +1,6 @@
 """An arena's state from its battle logs, refreshing each experiment's snapshot on the way."""
 
 import itertools
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,12 +23,7 @@ from db.genarena.files import sweep, write_bytes, write_json, write_text
 from db.readers.battles.genarena import LOGS, SNAPSHOT, experiment_time, read_experiment, read_logs
 from rl_core.finding import SkippedRow
 from rl_core.progress import stepping
-from rl_core.wording import count_text
-
-# Markup, the starts of bare links and emoji codes, and whatever would end a table's row.
-_ACTIVE = re.compile(
-    r"[&<>|\[\]`*~\\$#\x00-\x1f\x7f]|(?<![^\W_])_|_(?![^\W_])|:(?=//|[\w+-]+:)|(?<=www)\.", re.I
-)
+from rl_core.wording import count_text, inert
 
 
 def snapshot_document(name: str, ranking: Ranking) -> dict[str, Any]:
@@ -88,12 +82,6 @@ def _row(place: int, name: str, rated: Anchor, statuses: Mapping[str, str]) -> s
     remark = f" ({status})" if status else ""
     interval = bounds_text(rated.ci_lower, rated.ci_upper) if status or rated.has_interval else ""
     return f"| {rank} | {inert(name)} | {rated.rating:.0f}{remark} | {interval} |"
-
-
-def inert(text: str) -> str:
-    """Text that Markdown shows as written. Ordinary names stay readable in the source."""
-    # Addresses and mentions are linked after entities are decoded; a word joiner stops that.
-    return _ACTIVE.sub(lambda found: f"&#{ord(found[0])};", text).replace("@", "@&#8288;")
 
 
 README = "README.md"

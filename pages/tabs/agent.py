@@ -34,6 +34,7 @@ from rlboard.kinds.agent.questions import (
     ToolOverTime,
     UnreachableAgents,
 )
+from rlboard.kinds.agent.section import TREND_CAPTION
 from rlboard.shell import Figure
 
 MOMENT = DatetimeColumn(format="YYYY-MM-DD HH:mm")
@@ -334,10 +335,7 @@ def show_learning(view: View) -> None:
     for index, (trend, column) in enumerate(shell.in_rows(learning.trends, 2)):
         with column:
             shell.chart(f"trend-{index}", metric_trend, trend, view=view.agent)
-    shell.caption(
-        "Lines are means, and bands span the extremes. TD error is how far a Q-value was from its "
-        f"target; it shrinks as learning settles. The table covers the last {WINDOW} values."
-    )
+    shell.caption(f"{TREND_CAPTION} The table covers the last {WINDOW} values.")
     columns = dict.fromkeys(
         ["Mean", "Std dev", "Min", "Max", "Latest"], NumberColumn(format="%.3f")
     )

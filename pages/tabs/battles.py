@@ -1,15 +1,13 @@
 """The Arena page's tabs on the battles behind the ratings, and on those to run next."""
 
-import pandas as pd
 import streamlit as st
 from streamlit.column_config import NumberColumn
 
 from arena.audit.check import STATUS_WORDS, Check, figures_frame, measured_columns
-from arena.ranking.planning import OUTLOOKS, Plan
 from arena.views.browser import Battle, Result, Search
 from arena.views.head_to_head import chance_text
 from plots.arena_views import Shown, gap_interval, matrix_heatmap
-from plots.audit import DRAWN_ROWS, check_figures, next_battles
+from plots.audit import DRAWN_ROWS, check_figures
 from rl_core.wording import count_text, formatted
 from rlboard import shell
 from rlboard.kinds.arena.questions import (
@@ -17,10 +15,12 @@ from rlboard.kinds.arena.questions import (
     ArenaLeaderboard,
     ArenaPlan,
     BrowseBattles,
+    EarlierAudit,
     HeadToHead,
     Selection,
     WinRates,
 )
+from rlboard.kinds.arena.section import plan_section
 from rlboard.shell import Figure
 
 VIEWS: dict[str, tuple[Shown, str]] = {
@@ -135,8 +135,11 @@ ALL_AT_ONCE = (
 
 
 def show_audit(selection: Selection) -> None:
-    audit = shell.ask(ArenaAudit(selection))
+    earlier = shell.ask(EarlierAudit(selection))
+    audit = earlier or shell.ask(ArenaAudit(selection))
     shell.answer(audit.headline)
+    if earlier:
+        st.info("This audit is from before the latest battles. A new one is being worked out.")
     for check in sorted(audit.checks, key=lambda check: list(BADGES).index(check.status)):
         with st.container(border=True):
             badge = f":{BADGES[check.status]}-badge[{STATUS_WORDS[check.status]}]"
@@ -163,13 +166,6 @@ def _figures(check: Check, view: str) -> None:
         shell.table(figures_frame(check), f"audit-{check.key}", columns, shares=shares)
 
 
-COUNT = NumberColumn(format="localized")
-COLUMNS = {
-    **dict.fromkeys(("Battles to run", "Met so far", "More battles"), COUNT),
-    "Gap": NumberColumn(format="%.0f", help="In rating points."),
-}
-
-
 def show_next_battles(selection: Selection) -> None:
     headline = st.container()
     budget = st.number_input(
@@ -182,29 +178,8 @@ def show_next_battles(selection: Selection) -> None:
         width=280,
         **shell.in_url("budget", None, int, (1, 10**9)),
     )
-    plan = shell.ask(ArenaPlan(selection, budget))
+    section = plan_section(shell.ask(ArenaPlan(selection, budget)))
     with headline:
-        shell.answer(plan.headline)
-    if plan.pairs:
-        shell.chart("next-battles", next_battles, plan, view=f"{selection} {budget}")
-        if len(plan.pairs) > DRAWN_ROWS:
-            shell.caption(f"The {DRAWN_ROWS} most useful of {len(plan.pairs)} pairs are drawn.")
-        shell.table(_pairs(plan), "next-battles", COLUMNS, shares=["Chance to win"])
-        st.subheader("To separate neighbours", anchor=False)
-        shell.table(_neighbours(plan), "neighbours", COLUMNS)
-    for note in plan.notes:
-        shell.caption(note)
-
-
-def _pairs(plan: Plan) -> pd.DataFrame:
-    return pd.DataFrame(
-        [(pair.a, pair.b, pair.battles, pair.met, pair.win_chance) for pair in plan.pairs],
-        columns=["Model", "Against", "Battles to run", "Met so far", "Chance to win"],
-    )
-
-
-def _neighbours(plan: Plan) -> pd.DataFrame:
-    return pd.DataFrame(
-        [(n.upper, n.lower, n.gap, n.battles, OUTLOOKS[n.outlook]) for n in plan.neighbours],
-        columns=["Model", "Next below", "Gap", "More battles", "Outlook"],
-    ).astype({"More battles": "Int64"})
+        shell.answer(section.headline)
+    columns = {"Gap": NumberColumn(format="%.0f", help="In rating points.")}
+    shell.show_blocks(section.blocks, f"{selection} {budget}", columns)

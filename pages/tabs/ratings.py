@@ -1,5 +1,7 @@
 """The Arena page's controls, and its tabs of ratings: overall, by group and over time."""
 
+import json
+from dataclasses import asdict
 from datetime import date
 from pathlib import Path
 
@@ -9,23 +11,24 @@ from streamlit.column_config import NumberColumn
 from arena.fitting.intervals import IntervalOptions, Method
 from arena.ranking.leaderboard import ModelInfo, RankOptions
 from arena.ranking.selection import describe_period
-from arena.ranking.wording import describe_control, describe_intervals, readable_frame
+from arena.ranking.wording import readable_frame
 from arena.views.groups import DATE, MOST_GROUPS
 from db.decoding.decode import decode
 from db.readers.battles.models import model_infos
 from plots.arena_views import rank_grid, rating_history
-from plots.leaderboard import DRAWN_MODELS, rank_moves, rating_intervals
+from plots.leaderboard import DRAWN_MODELS
 from rlboard import shell
-from rlboard.kinds.arena.exports import leaderboard_json, leaderboard_markdown
 from rlboard.kinds.arena.questions import (
     ArenaChoices,
     ArenaLeaderboard,
     Choices,
     RanksByGroup,
     RatingHistory,
+    RatingsSoFar,
     Selection,
 )
-from rlboard.render.text import inert_csv
+from rlboard.kinds.arena.section import leaderboard_section
+from rlboard.render.text import inert_csv, markdown
 from rlboard.shell.host import current
 
 METHODS: dict[str, Method] = {"Automatic": "auto", "Bootstrap": "bootstrap", "Sandwich": "sandwich"}
@@ -135,30 +138,27 @@ COLUMNS = {
 
 
 def show_leaderboard(selection: Selection) -> None:
-    board = shell.ask(ArenaLeaderboard(selection))
-    shell.answer(board.headline)
+    latest = shell.ask(RatingsSoFar(selection))
+    board = latest.earlier or latest.now or shell.ask(ArenaLeaderboard(selection))
+    shell.answer((latest.now or board).headline)
+    if latest.now:
+        st.info("These ratings count every battle. Their intervals are still being worked out.")
+    if latest.now and latest.earlier:
+        shell.table(readable_frame(latest.now), "latest", COLUMNS, rows=10)
+        st.subheader("Before the latest change", anchor=False)
+        shell.caption(f"Everything below is from before the latest change. {board.headline}")
     everyone = len(board.models) <= DRAWN_MODELS or st.toggle(
         f"Draw all models, not only the top {DRAWN_MODELS}", **shell.in_url("all", False)
     )
-    top, view = None if everyone else DRAWN_MODELS, f"{selection} {everyone}"
-    shell.chart("ratings", rating_intervals, board, top, view=view)
-    with st.container(gap="xxsmall"):
-        shell.caption(f"{describe_intervals(board.ci)} Models in one tier cannot be told apart.")
-        for note in board.notes:
-            shell.caption(note)
-    if board.controls:
-        st.subheader("How style control moves the ranks", anchor=False)
-        shell.chart("moves", rank_moves, board, top, view=view)
-        shell.caption(" ".join(map(describe_control, board.controls)))
-
-    frame = readable_frame(board)
-    shell.table(frame, columns=COLUMNS)
+    section = leaderboard_section(board, everyone)
+    shell.show_blocks(section.blocks, f"{selection} {everyone}", COLUMNS)
     with st.container(horizontal=True):
-        shell.offer("Download CSV", lambda: inert_csv(frame), "leaderboard.csv", "text/csv")
-        shell.offer(
-            "Markdown", lambda: leaderboard_markdown(board), "leaderboard.md", "text/markdown"
-        )
-        shell.offer("JSON", lambda: leaderboard_json(board), "leaderboard.json", "application/json")
+        for label, build, ending, mime in (
+            ("Download CSV", lambda: inert_csv(readable_frame(board)), "csv", "text/csv"),
+            ("Markdown", lambda: markdown(section), "md", "text/markdown"),
+            ("JSON", lambda: json.dumps(asdict(board), indent=2), "json", "application/json"),
+        ):
+            shell.offer(label, build, f"leaderboard.{ending}", mime)
         shell.report_button(selection)
     listed = "" if board.skipped == len(board.skipped_rows) else ", the first ones"
     shell.notes(f"Skipped rows ({board.skipped:,}){listed}", board.skipped_rows)

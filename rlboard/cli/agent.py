@@ -7,9 +7,12 @@ import typer
 
 from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError
-from rl_core.wording import formatted
-from rlboard.kinds.agent.table import tool_columns
-from rlboard.render.terminal import JsonFlag, print_json, print_table, progress, say, warn
+from rlboard.render.terminal import (
+    JsonFlag,
+    print_section,
+    progress,
+    warn,
+)
 
 if TYPE_CHECKING:
     from rl_core.agent.log import AgentLog
@@ -28,19 +31,18 @@ def agent(
 ) -> None:
     """Show how an agent's tools and policy are doing. Its database is only read."""
     from rl_core.agent.summary import summarise
+    from rlboard.kinds.agent.section import agent_section, policy_figures
 
     with progress("Reading the agent's calls"):
         if database.lower().startswith(("http://", "https://")):
             summary = _ask(database)
         else:
             summary = summarise(_with_policy(_read(database, conventions)))
-    warn(*summary.notes, *summary.problems[:_MOST_PROBLEMS])
+    section = agent_section(database, summary).followed_by(policy_figures(summary))
+    print_section(section, asdict(summary) if as_json else None)
+    warn(*summary.problems[:_MOST_PROBLEMS])
     if summary.skipped > _MOST_PROBLEMS:
         warn(f"In all, {summary.skipped:,} rows or cells could not be used.")
-    if as_json:
-        print_json(asdict(summary))
-    else:
-        _print(summary)
 
 
 def _ask(url: str) -> "AgentSummary":
@@ -76,38 +78,6 @@ def _with_policy(log: "AgentLog") -> "AgentLog":
         return log
     note = "The log holds no Q-values, so the policy's figures were learned from its calls."
     return replace(with_learned_policy(log), notes=(*log.notes, note))
-
-
-def _print(summary: "AgentSummary") -> None:
-    say(summary.headline)
-    for finding in summary.findings:
-        say(f"\n{finding.kind}: {finding.message}")
-        if finding.advice:
-            say(f"  Try: {finding.advice}")
-    if summary.tools:
-        say()
-        _print_tools(summary)
-    say()
-    _print_totals(summary)
-
-
-def _print_tools(summary: "AgentSummary") -> None:
-    known = tool_columns(summary.tools, "-")
-    print_table(list(known), zip(*known.values(), strict=True))
-
-
-def _print_totals(summary: "AgentSummary") -> None:
-    totals = {
-        "Calls": formatted(summary.executions),
-        "Mean success rate over tools": formatted(summary.avg_success_rate, ".1%"),
-        "Mean rating over rated tools": formatted(summary.avg_user_rating, ".2f"),
-        "Policies": formatted(summary.total_policies),
-        "Mean Q-value": formatted(summary.avg_action_value, ".2f"),
-        **{f"pass^{passed.k}": f"{passed.rate:.1%}" for passed in summary.pass_rates},
-    }
-    for name, value in totals.items():
-        if value is not None:
-            say(f"{name}: {value}")
 
 
 COMMANDS = (agent,)

@@ -2,19 +2,18 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError
 from rlboard.cli.flags import split
-from rlboard.render.terminal import JsonFlag, print_json, print_table, progress, say, warn
-
-if TYPE_CHECKING:
-    import pandas as pd
-
-    from rl_core.compare.result import Comparison
+from rlboard.render.terminal import (
+    JsonFlag,
+    print_section,
+    progress,
+)
 
 
 def compare(
@@ -41,6 +40,7 @@ def compare(
     """Compare groups of runs across seeds, or algorithms across tasks."""
     from rlboard.engine.project import paths_of
     from rlboard.kinds.compare.comparing import compare_logs
+    from rlboard.kinds.compare.section import comparison_section
 
     patterns = [split(given, "=", "--group takes NAME=GLOB") for given in group or ()]
     if empty := [name for name, pattern in patterns if not pattern]:
@@ -48,31 +48,7 @@ def compare(
     with progress("Comparing"):
         logs = paths_of(paths or ())
         result = compare_logs(logs, patterns, by, metric, x, at, rounds, seed, conventions)
-    warn(*result.notes)
-    if as_json:
-        print_json(asdict(result))
-    else:
-        _print(result)
-
-
-def _print(result: "Comparison") -> None:
-    say(f"{result.headline}\n{result.method}\n")
-    _print_frame(result.to_frame(), 1)
-    say()
-    pairs = result.pairs_frame()
-    _print_frame(pairs[["A", "B", "Verdict", *pairs.columns[2:-1]]], 3)
-
-
-def _print_frame(frame: "pd.DataFrame", text_columns: int) -> None:
-    from rl_core.curves.wording import number
-
-    def cell(value: object) -> str:
-        if value is None or value != value:
-            return "-"
-        return number(value) if isinstance(value, float) else str(value)
-
-    rows = ([cell(value) for value in row] for row in frame.itertuples(index=False))
-    print_table(list(frame.columns), rows, text_columns)
+    print_section(comparison_section(result), asdict(result) if as_json else None)
 
 
 COMMANDS = (compare,)

@@ -8,7 +8,12 @@ import typer
 
 from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError
-from rlboard.render.terminal import JsonFlag, print_json, print_table, progress, say, warn
+from rlboard.render.terminal import (
+    JsonFlag,
+    print_section,
+    progress,
+    warn,
+)
 
 if TYPE_CHECKING:
     from rlboard.kinds.training.curves import Curves, Judged
@@ -43,7 +48,7 @@ def curve(
     conventions: Conventions = UNSTATED,
 ) -> None:
     """Say whether each training run is learning."""
-    from rlboard.kinds.training.curves import judge
+    from rlboard.kinds.training.curves import curves_section, judge
 
     gates = _gates(fail_on or [])
     with progress("Reading the logs"):
@@ -51,11 +56,7 @@ def curve(
         if png:
             _draw(judged, png)
     result = judged.result
-    warn(*result.messages)
-    if as_json:
-        print_json(asdict(result))
-    else:
-        _print(result)
+    print_section(curves_section(result), asdict(result) if as_json else None)
     warn(*_blind_gates(result, gates))
     if tripped := _tripped(result, gates):
         warn(*tripped)
@@ -113,44 +114,6 @@ def _draw(judged: "Judged", path: Path) -> None:
 
     views = judged.views(Lens())
     save(curves_figure(views, views[0].summary.name if len(views) == 1 else "Training runs"), path)
-
-
-def _print(result: "Curves") -> None:
-    from rl_core.curves.wording import number
-
-    headers = ("Run", "Verdict", "Trend", "Metric", "Points", "Mean", "Last 10", "Best", "Slope")
-    rows = [
-        (
-            *(run.name, run.verdict, run.trend, run.metric, f"{run.points:,}"),
-            *("-" if v is None else number(v) for v in (run.mean, run.last10, run.best, run.slope)),
-        )
-        for run in result
-    ]
-    print_table(headers, rows, text_columns=4)
-    for run in result:
-        say(f"\n{run.headline}")
-        for rated in result.checkpoints:
-            if rated.run == run.name:
-                say(f"  {rated.headline}")
-        for finding in run.findings:
-            evidence = "see above." if finding.message == run.reason else finding.message
-            say(f"  {finding.kind} ({finding.severity}): {evidence}")
-            say(f"    Next: {finding.advice}")
-    _print_unchecked(result)
-
-
-def _print_unchecked(result: "Curves") -> None:
-    """Runs from one tool lack the same columns, so each list is printed once."""
-    from rl_core.wording import listed
-
-    lacking: dict[tuple[str, ...], list[str]] = {}
-    for run in result:
-        if run.unchecked:
-            lacking.setdefault(run.unchecked, []).append(run.name)
-    for sentences, names in lacking.items():
-        say(f"\nNot checked in {listed(names)}:")
-        for sentence in sentences:
-            say(f"  {sentence}")
 
 
 COMMANDS = (curve,)

@@ -6,7 +6,7 @@ import json
 import pkgutil
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
@@ -207,7 +207,7 @@ class Subject:
     def locate(self, finding: Finding, about: str = "", title: str = "", **view: str) -> Located:
         """`about` tells it from other findings of its kind. `view` adds to the page's query."""
         return Located(
-            **{each.name: getattr(finding, each.name) for each in fields(Finding)},
+            **vars(finding.plain()),
             key=key_of(*self._identity, finding.kind, about),
             page=self.page,
             subject=self.name,

@@ -2,12 +2,11 @@
 
 import base64
 import hashlib
-import html
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
@@ -15,58 +14,31 @@ from plots.theme import PLOTLY_JS, with_look
 from rl_core.curves.wording import finding_name
 from rl_core.finding import SEVERITIES, Finding
 from rlboard import __version__
-from rlboard.render.section import Findings, Notes, Report
-
-# A result as HTML for a notebook. It sets no colour, so it follows a light or a dark theme.
-
-MOST_ROWS, MOST_REMARKS = 60, 12
-
-
-def result_html(
-    headline: str, columns: Mapping[str, Sequence[str]], left: int, remarks: Sequence[str]
-) -> str:
-    """The first `left` columns are words, and the rest are figures."""
-
-    def row(tag: str, cells: Sequence[str]) -> str:
-        sides = ("left" if index < left else "right" for index in range(len(cells)))
-        written = (
-            f'<{tag} style="text-align:{side}">{_literal(cell)}</{tag}>'
-            for side, cell in zip(sides, cells, strict=True)
-        )
-        return f"<tr>{''.join(written)}</tr>"
-
-    rows = list(zip(*columns.values(), strict=True))
-    if len(rows) > MOST_ROWS:
-        remarks = [f"The first {MOST_ROWS} of {len(rows):,} rows. .to_frame() has all.", *remarks]
-    more = remarks[MOST_REMARKS:]
-    folded = f"<details><summary>{len(more):,} more</summary>{_list(more)}</details>"
-    return (
-        # The two classes keep MathJax 2 and 3 from reading a name with $ in it as TeX.
-        '<div class="tex2jax_ignore mathjax_ignore">'
-        f"<p><strong>{_literal(headline)}</strong></p>"
-        f'<table class="dataframe" style="margin-left:0"><thead>{row("th", list(columns))}</thead>'
-        f"<tbody>{''.join(row('td', cells) for cells in rows[:MOST_ROWS])}</tbody></table>"
-        f"{_list(remarks[:MOST_REMARKS])}{folded if more else ''}</div>"
-    )
-
-
-def _list(lines: Sequence[str]) -> str:
-    items = "".join(f"<li>{_literal(line)}</li>" for line in lines)
-    return f'<ul style="font-size:0.9em;opacity:0.85">{items}</ul>' if lines else ""
-
-
-def _literal(text: str) -> str:
-    # Where those classes are not honoured, TeX still cannot span two elements.
-    return html.escape(text).replace("$", "<span>$</span>")
-
+from rlboard.render.section import Block, Findings, Notes, Report, Section, Table, Text
 
 _TEMPLATES = Path(__file__).with_name("templates")
+#: A notebook's output is cut to this many rows a table, and folded after this many blocks or notes.
+MOST_ROWS, MOST_OPEN = 60, 12
 
 
-class Concern(NamedTuple):
-    anchor: str
-    subject: str
-    finding: Finding
+def notebook_html(section: Section) -> str:
+    """It sets no colour, so it follows a light or a dark theme. Charts are left to `.plot()`."""
+    blocks = [part for block in section.in_words() for part in _shortened(block)]
+    template = _environment().get_template("notebook.html")
+    shown = template.render(
+        headline=section.headline, first=blocks[:MOST_OPEN], rest=blocks[MOST_OPEN:]
+    )
+    # Where MathJax ignores the template's classes, TeX still cannot span two elements.
+    return shown.replace("$", "<span>$</span>")
+
+
+def _shortened(block: Block) -> list[Block]:
+    if isinstance(block, Table) and len(block.rows) > MOST_ROWS:
+        cut = f"The first {MOST_ROWS} of {len(block.rows):,} rows. .to_frame() has all."
+        return [replace(block, rows=block.rows[:MOST_ROWS]), Text(cut, "caption")]
+    if isinstance(block, Notes) and not block.title and (more := block.lines[MOST_OPEN:]):
+        return [Notes(block.lines[:MOST_OPEN]), Notes(more, f"{len(more):,} more")]
+    return [block]
 
 
 def report_html(report: Report, simulated: bool = False) -> bytes:
@@ -87,10 +59,10 @@ def report_html(report: Report, simulated: bool = False) -> bytes:
     return page.encode(errors="backslashreplace")
 
 
-def _concerns(report: Report) -> list[Concern]:
-    """Every finding that is more than a remark, worst first."""
+def _concerns(report: Report) -> list[tuple[str, str, Finding]]:
+    """Every finding that is more than a remark, worst first, after its anchor and subject."""
     found = [
-        Concern(f"{chapter.title.lower()}-{place}", section.title, finding)
+        (f"{chapter.title.lower()}-{place}", section.title, finding)
         for chapter in report.chapters
         for place, section in enumerate(chapter.sections, 1)
         for block in section.blocks
@@ -98,7 +70,7 @@ def _concerns(report: Report) -> list[Concern]:
         for finding in block.found
         if finding.severity != "info"
     ]
-    return sorted(found, key=lambda concern: SEVERITIES.index(concern.finding.severity))
+    return sorted(found, key=lambda concern: SEVERITIES.index(concern[-1].severity))
 
 
 def _moment(time: datetime) -> str:

@@ -1,15 +1,22 @@
-"""What a report says, as plain values that survive JSON. Every text is literal, never markup."""
+"""What a result says, whatever shows it. Every text is literal, never markup.
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+A `Section` is shown by `shell.section`, `html.report_html`, `html.notebook_html`,
+`terminal.print_section` and `text.markdown`. Once it is `drawn`, it survives JSON.
+"""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
+from rl_core.curves.wording import number
 from rl_core.finding import Finding
 from rl_core.wording import capped
 
 if TYPE_CHECKING:
-    import plotly.graph_objects as go
+    import pandas as pd
+
+    from plots.theme import PlotlyFigure
 
 MOST_NOTES = 200
 
@@ -29,6 +36,11 @@ class Figures:
     items: tuple[tuple[str, str], ...]
     kind: Literal["figures"] = "figures"
 
+    @classmethod
+    def of(cls, figures: Mapping[str, str | None]) -> "Figures":
+        """Those that are unknown are left out."""
+        return cls(tuple((label, value) for label, value in figures.items() if value is not None))
+
 
 @dataclass(frozen=True)
 class Chart:
@@ -44,11 +56,30 @@ class Chart:
     place: Place = "wide"
     kind: Literal["chart"] = "chart"
 
-    @classmethod
+    @staticmethod
     def of(
-        cls, title: str, figure: "go.Figure", caption: str = "", place: Place = "wide"
-    ) -> "Chart":
-        return cls(title, figure.to_json(), figure.layout.height, caption, place)
+        title: str,
+        draw: Callable[..., "PlotlyFigure"],
+        *arguments: Any,
+        caption: str = "",
+        place: Place = "wide",
+        instead: str = "",
+    ) -> "Undrawn":
+        """`draw(*arguments)` is called only by what shows pictures. The others say `instead`."""
+        return Undrawn(
+            title, "", 0, caption, place, draw=draw, arguments=arguments, instead=instead
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Undrawn(Chart):
+    draw: Callable[..., "PlotlyFigure"]
+    arguments: tuple[Any, ...]
+    instead: str
+
+    def plain(self) -> Chart:
+        figure = self.draw(*self.arguments)
+        return Chart(self.title, figure.to_json(), figure.layout.height, self.caption, self.place)
 
 
 @dataclass(frozen=True)
@@ -65,6 +96,45 @@ class Table:
     def of(cls, columns: Mapping[str, Sequence[str]], left: int = 1) -> "Table":
         return cls(tuple(columns), tuple(zip(*columns.values(), strict=True)), left)
 
+    @staticmethod
+    def of_frame(
+        frame: "pd.DataFrame", name: str, formats: Mapping[str, str] | None = None
+    ) -> "Sortable":
+        """`name` is that of its CSV file. `formats` has specs such as `.0f` or `.1%` by column."""
+        formats = formats or {}
+        words = [name for name in frame if any(isinstance(cell, str) for cell in frame[name])]
+        cells = frame.astype(object).where(frame.notna(), None)
+        columns = {
+            str(column): [_cell(value, formats.get(str(column))) for value in cells[column]]
+            for column in dict.fromkeys([*words, *frame])
+        }
+        return Table.of(columns, len(words)).sorting_as(frame, name, formats)
+
+    def sorting_as(
+        self, frame: "pd.DataFrame", name: str = "", formats: Mapping[str, str] | None = None
+    ) -> "Sortable":
+        return Sortable(**vars(self), frame=frame, name=name, formats=formats or {})
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sortable(Table):
+    """A page shows and downloads its `frame`, in which the figures are still numbers."""
+
+    frame: "pd.DataFrame" = field(compare=False)
+    name: str
+    formats: Mapping[str, str]
+
+    def plain(self) -> Table:
+        return Table(self.headers, self.rows, self.left, self.curves)
+
+
+def _cell(value: object, form: str | None) -> str:
+    if value is None:
+        return "-"
+    if form:
+        return format(value, form)
+    return number(value) if isinstance(value, float) else str(value)
+
 
 @dataclass(frozen=True)
 class Findings:
@@ -76,7 +146,10 @@ class Findings:
 
 @dataclass(frozen=True)
 class Notes:
-    """Not shown if there are no lines. With a title, they are folded away under it."""
+    """Not shown if there are no lines. With a title, they are folded away under it.
+
+    Those with no title say what was assumed, so a command writes them to stderr.
+    """
 
     lines: tuple[str, ...]
     title: str = ""
@@ -99,6 +172,25 @@ class Section:
     blocks: tuple[Block, ...] = ()
     folded: bool = False
 
+    def followed_by(self, *blocks: Block) -> "Section":
+        return replace(self, blocks=(*self.blocks, *blocks))
+
+    def drawn(self) -> "Section":
+        """With its charts drawn, and nothing left that JSON cannot hold."""
+        blocks = (b.plain() if isinstance(b, Undrawn | Sortable) else b for b in self.blocks)
+        return replace(self, blocks=tuple(blocks))
+
+    def in_words(self) -> Iterator[Block]:
+        """The blocks that have something to say where no picture can be shown."""
+        for block in self.blocks:
+            match block:
+                case Undrawn(instead=instead) if instead:
+                    yield Text(instead, "caption")
+                case Chart() | Text("") | Figures(()) | Table(rows=()) | Findings(()) | Notes(()):
+                    continue
+                case _:
+                    yield block
+
 
 @dataclass(frozen=True)
 class Chapter:
@@ -110,6 +202,22 @@ class Chapter:
     method: tuple[str, ...]
     #: What it assumed, left out or could not check.
     caveats: Notes = Notes(())
+
+    @classmethod
+    def of(
+        cls,
+        title: str,
+        sections: Sequence[Section],
+        method: Sequence[str],
+        caveats: Notes = Notes(()),
+    ) -> "Chapter | None":
+        """Summed up by the headlines of its sections. With none, there is no chapter."""
+        summary = (f"{s.title}: {s.headline}" if sections[1:] else s.headline for s in sections)
+        chapter = cls(title, tuple(summary), tuple(sections), tuple(method), caveats)
+        return chapter if sections else None
+
+    def drawn(self) -> "Chapter":
+        return replace(self, sections=tuple(section.drawn() for section in self.sections))
 
 
 @dataclass(frozen=True)

@@ -6,15 +6,51 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from rl_core.wording import capped
 
+if TYPE_CHECKING:
+    from rlboard.render.section import Block, Section
+
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def print_section(section: "Section", document: Any = None) -> None:
+    """With a `document`, that is printed as JSON instead, and only the notes are said."""
+    if document is None:
+        say(section.headline)
+    else:
+        print_json(document)
+    notes: list[str] = []
+    for block in section.in_words():
+        if block.kind == "notes" and not block.title:
+            notes += block.lines
+        elif document is None:
+            _print_block(block)
+    warn(*notes, most=len(notes))
+
+
+def _print_block(block: "Block") -> None:
+    if block.kind == "findings":  # They belong to the line above.
+        for finding in block.found:
+            say(f"  {finding.kind} ({finding.severity}): {finding.message}")
+            if finding.advice:
+                say(f"    Try: {finding.advice}")
+        return
+    say()
+    if block.kind == "table":
+        print_table(block.headers, block.rows, block.left)
+    elif block.kind == "figures":
+        say("\n".join(f"{label}: {value}" for label, value in block.items))
+    elif block.kind == "notes":
+        say("\n  ".join((f"{block.title}:", *block.lines)))
+    elif block.kind != "chart":
+        say(block.text)
 
 
 def print_json(document: Any) -> None:

@@ -1,8 +1,14 @@
-"""Users' text stays text."""
+"""Markdown and CSV in which users' text stays text."""
 
 import re
+from collections.abc import Callable
 
 import pandas as pd
+
+from rl_core.curves.wording import finding_name
+from rl_core.finding import Finding
+from rl_core.wording import inert
+from rlboard.render.section import Block, Section
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 _LINKABLE = re.compile(r"(?<=www)(?=\.)|(?<=:)(?=//|[\w+-]+[:\[/])|(?=@)|(?<=[-<>])(?=[->=])")
@@ -13,6 +19,29 @@ def plain(text: object) -> str:
     # Links, emoji codes and arrows are found after escapes are undone; a word joiner stops that.
     joined = _LINKABLE.sub("\u2060", " ".join(str(text).split()))
     return _PUNCTUATION.sub(r"\\\g<0>", joined)
+
+
+def markdown(section: Section) -> str:
+    """A document to publish."""
+    return "\n\n".join([inert(section.headline), *map(_markdown, section.in_words())]) + "\n"
+
+
+def _markdown(block: Block) -> str:
+    if block.kind == "table":
+        rows = [block.headers, ["---"] * len(block.headers), *block.rows]
+        return "\n".join(f"| {' | '.join(map(inert, row))} |" for row in rows)
+    if block.kind == "figures":
+        return "\n".join(f"- {inert(label)}: {inert(value)}" for label, value in block.items)
+    if block.kind == "findings":
+        return "\n".join(f"- {finding_markdown(finding, inert, ' ')}" for finding in block.found)
+    if block.kind == "notes":
+        return "\n\n".join(map(inert, filter(None, (block.title, *block.lines))))
+    return "" if block.kind == "chart" else "### " * (block.kind == "heading") + inert(block.text)
+
+
+def finding_markdown(finding: Finding, escape: Callable[[str], str], gap: str) -> str:
+    advice = f"{gap}**Try:** {escape(finding.advice)}" if finding.advice else ""
+    return f"**{finding_name(finding.kind)}.** {escape(finding.message)}{advice}"
 
 
 def inert_csv(frame: pd.DataFrame) -> bytes:

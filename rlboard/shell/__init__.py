@@ -13,6 +13,8 @@ from rlboard.shell.blocks import (
     moment,
     notes,
     offer_demo,
+    section,
+    show_blocks,
     table,
 )
 from rlboard.shell.buttons import mute_button, report_button
@@ -48,7 +50,9 @@ __all__ = [
     "pick_many",
     "plain",
     "report_button",
+    "section",
     "selected",
+    "show_blocks",
     "table",
     "tabs",
     "zoom",

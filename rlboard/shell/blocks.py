@@ -1,21 +1,36 @@
-"""The pieces pages are made of. Each shows the text it is given literally."""
+"""A section on a page, and the pieces that pages are made of. All text is shown literally."""
 
 import html
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta, timezone
+from itertools import groupby, repeat, starmap
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import pandas as pd
 import streamlit as st
+from streamlit.column_config import NumberColumn
 from streamlit.delta_generator import DeltaGenerator
 
 from db.readers.dataset import Kind
-from rl_core.curves.wording import finding_name
 from rl_core.finding import Finding
 from rl_core.wording import capped
 from rlboard.engine.workspace import DEMO_PROJECT
 from rlboard.kinds.base import kind_of
-from rlboard.render.text import inert_csv, plain
+from rlboard.render.section import (
+    MOST_NOTES,
+    Block,
+    Figures,
+    Findings,
+    Notes,
+    Section,
+    Sortable,
+    Table,
+    Text,
+    Undrawn,
+)
+from rlboard.render.text import finding_markdown, inert_csv, plain
+from rlboard.shell.charts import chart
 from rlboard.shell.choices import choose
 from rlboard.shell.downloads import offer
 from rlboard.shell.host import current
@@ -25,7 +40,7 @@ from rlboard.shell.viewer import is_loading, viewer
 T = TypeVar("T")
 
 _ROW_PIXELS = 33
-_MOST_NOTES = 200
+_MOST_CAPTIONS = 10
 
 
 class Figure(NamedTuple):
@@ -86,15 +101,64 @@ def table(
 def findings(found: Iterable[Finding]) -> None:
     for finding in found:
         box = {"critical": st.error, "warning": st.warning, "info": st.info}[finding.severity]
-        advice = f"  \n**Try:** {plain(finding.advice)}" if finding.advice else ""
-        box(f"**{finding_name(finding.kind)}.** {plain(finding.message)}{advice}")
+        box(finding_markdown(finding, plain, "  \n"))
 
 
 def notes(title: str, lines: Sequence[object], expanded: bool = False) -> None:
     """What was skipped or assumed, folded away. Nothing is drawn if there is nothing."""
     if lines:
         with st.expander(plain(title), expanded=expanded):
-            st.text("\n".join(capped(lines, _MOST_NOTES)))
+            st.text("\n".join(capped(lines, MOST_NOTES)))
+
+
+def section(shown: Section, view: str = "", columns: Mapping[str, Any] | None = None) -> None:
+    """Its headline and its blocks. `view` is as for `chart`, and `columns` as for `table`."""
+    answer(shown.headline)
+    show_blocks(shown.blocks, view, columns)
+
+
+def show_blocks(
+    shown: Sequence[Block], view: str = "", columns: Mapping[str, Any] | None = None
+) -> None:
+    """For a page that puts controls between the headline and the rest."""
+    for is_half, alike in groupby(shown, lambda b: b.kind == "chart" and b.place == "half"):
+        for block, place in (
+            in_rows(list(alike), 2) if is_half else zip(alike, repeat(nullcontext()))
+        ):
+            with place:
+                _block(block, view, columns or {})
+
+
+def _block(block: Block, view: str, columns: Mapping[str, Any]) -> None:
+    match block:
+        case Text(kind="heading"):
+            st.subheader(plain(block.text), anchor=False)
+        case Text(kind="caption"):
+            caption(block.text)
+        case Text():
+            st.markdown(plain(block.text))
+        case Figures():
+            figures(*starmap(Figure, block.items))
+        case Findings():
+            findings(block.found)
+        case Notes(title=""):
+            for line in block.lines[:_MOST_CAPTIONS]:
+                caption(line)
+            notes("More notes", block.lines[_MOST_CAPTIONS:])
+        case Notes():
+            notes(block.title, block.lines)
+        case Sortable():
+            shares = [name for name, form in block.formats.items() if form.endswith("%")]
+            formats = dict.fromkeys(block.frame.select_dtypes(float), ".4g") | {**block.formats}
+            own = {n: NumberColumn(format=f"%{f}") for n, f in formats.items() if n not in shares}
+            table(block.frame, block.name, {**own, **columns}, shares=shares)
+        case Table():
+            table(pd.DataFrame(list(block.rows), columns=list(block.headers)), columns=columns)
+        case Undrawn():
+            with st.expander(plain(block.title)) if block.place == "folded" else nullcontext():
+                caption(block.title if block.place == "half" else "")
+                chart(block.title, block.draw, *block.arguments, view=view)
+                caption(block.caption)
 
 
 def moment(seconds: float) -> str:

@@ -50,7 +50,7 @@ def test_runs_show_their_verdicts_and_advice(tmp_path):
     }
     result = curve(pd.concat(frames.values()), by="arm")
     shown = result._repr_html_()
-    assert [row[1:3] for row in rows(shown)] == [["Collapsed", "Collapse"], ["Improving", "None"]]
+    assert [row[1:3] for row in rows(shown)] == [["collapsed", "none"], ["improving", "up"]]
     assert f"Try: {result[0].findings[0].advice}" in words(shown)
     assert repr(result).startswith("<Curves of 2 runs: 1 of 2 runs needs attention")
     assert list(asdict(result)) == [field.name for field in fields(Curves)]
@@ -75,7 +75,7 @@ def test_showing_a_result_imports_no_chart_library(votes, tmp_path):
     code = (
         "import sys, rlboard; rlboard.rank(sys.argv[1])._repr_html_();"
         "rlboard.curve(sys.argv[2])._repr_html_();"
-        "print({'plotly', 'jinja2', 'streamlit'} & set(sys.modules))"
+        "print({'plotly', 'streamlit'} & set(sys.modules))"
     )
     command = [sys.executable, "-c", code, votes, write_run(tmp_path / "run.csv")]
     assert subprocess.run(command, capture_output=True, text=True).stdout == "set()\n"

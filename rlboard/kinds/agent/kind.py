@@ -2,9 +2,12 @@
 
 from rl_core.spelling import alike_names_note
 from rlboard.engine.project import Entry, Project
-from rlboard.kinds.agent.questions import SummariseAgent, agent_log
+from rlboard.kinds.agent.questions import LearningProgress, SummariseAgent, ToolOverTime, agent_log
+from rlboard.kinds.agent.section import METHOD, agent_section
 from rlboard.kinds.base import Described, Kind, Named, Page, Remarks, Reporting, each_dataset
-from rlboard.render.section import Chapter
+from rlboard.render.section import Chapter, Section
+
+MOST_CHANGES_DRAWN = 6
 
 
 def _describe(project: Project, entry: Entry) -> Described:
@@ -23,13 +26,18 @@ def _remarks(project: Project, entry: Entry) -> Remarks:
 
 
 def _chapter(project: Project, report: Reporting) -> Chapter | None:
-    from rlboard.kinds.agent.section import agent_chapter
-
     agents = [
         e for e in project.entries("agent") if report.answerable(project, SummariseAgent(e.name))
     ]
     report.sources += agents
-    return agent_chapter(project, [entry.name for entry in agents])
+    return Chapter.of("Agent", [_section(project, entry.name) for entry in agents], METHOD)
+
+
+def _section(project: Project, name: str) -> Section:
+    summary = project.ask(SummariseAgent(name))
+    changed = [found.tool for found in summary.findings if found.tool][:MOST_CHANGES_DRAWN]
+    histories = [project.ask(ToolOverTime(name, tool)) for tool in changed]
+    return agent_section(name, summary, histories, project.ask(LearningProgress(name)).trends)
 
 
 KIND = Kind(

@@ -1,37 +1,19 @@
-"""The chapter on tool-using agents. It quotes no session and no query."""
+"""What is said of a tool-using agent. It quotes no session and no query."""
 
 from collections.abc import Sequence
 
-from plots.agent import (
-    MOST_TOOLS,
-    execution_times,
-    metric_trend,
-    success_over_time,
-    success_rates,
-    time_over_time,
-)
+from plots import agent as plots
+from plots.theme import PlotlyFigure
+from rl_core.agent.health.changes import ToolHistory
+from rl_core.agent.policy import MetricTrend
 from rl_core.agent.summary import AgentSummary
-from rl_core.finding import Finding
+from rl_core.agent.tools import ToolMetrics
+from rl_core.finding import AgentFinding
 from rl_core.wording import formatted
-from rlboard.engine.project import Project
-from rlboard.kinds.agent.questions import LearningProgress, SummariseAgent, ToolOverTime
-from rlboard.kinds.agent.table import tool_columns
-from rlboard.render.section import (
-    Block,
-    Chapter,
-    Chart,
-    Figures,
-    Findings,
-    Notes,
-    Section,
-    Table,
-    Text,
-)
-
-MOST_CHANGES_DRAWN = 6
+from rlboard.render.section import Block, Chart, Figures, Findings, Notes, Section, Table, Text
 
 #: How the figures were worked out, for a reader who has never used rlboard.
-_METHOD = (
+METHOD = (
     "A tool's success rate is the share of its calls that succeeded. Its 95% interval is wide "
     "where the calls are few. The rate for the agent is the mean over tools, so a rarely used "
     "tool counts as much as a busy one.",
@@ -41,30 +23,19 @@ _METHOD = (
     "been poor has no change, and so no finding: look for it in the table.",
 )
 
-
-def agent_chapter(data: Project, names: Sequence[str]) -> Chapter | None:
-    sections = tuple(_agent(data, name) for name in names)
-    if not sections:
-        return None
-    summary = (f"{s.title}: {s.headline}" if len(sections) > 1 else s.headline for s in sections)
-    return Chapter("Agent", tuple(summary), sections, _METHOD)
+TREND_CAPTION = (
+    "Lines are means, and bands span the extremes. TD error is how far a Q-value was from its "
+    "target; it shrinks as learning settles."
+)
 
 
-def _agent(data: Project, name: str) -> Section:
-    summary = data.ask(SummariseAgent(name))
-    found = (Finding(f.kind, f.message, f.at, f.advice, f.severity) for f in summary.findings)
-    blocks = [
-        _figures(summary),
-        Notes(summary.notes),
-        Findings(tuple(found)),
-        *_changes(data, name, summary),
-        *_tools(summary),
-        *_learning(data, name),
-    ]
-    return Section(name, summary.headline, tuple(blocks))
-
-
-def _figures(summary: AgentSummary) -> Figures:
+def agent_section(
+    name: str,
+    summary: AgentSummary,
+    histories: Sequence[ToolHistory] = (),
+    trends: Sequence[MetricTrend] = (),
+) -> Section:
+    """`histories` are those of the tools in the first findings."""
     figures = {
         "Tools": formatted(summary.total_tools),
         "Calls": formatted(summary.executions),
@@ -74,18 +45,32 @@ def _figures(summary: AgentSummary) -> Figures:
         "First call": summary.first_call and summary.first_call[:10],
         "Last call": summary.last_call and summary.last_call[:10],
     }
-    return Figures(tuple((label, value) for label, value in figures.items() if value is not None))
+    changes = (found for found in summary.findings if found.tool)
+    blocks = [
+        Figures.of(figures),
+        Notes(summary.notes),
+        Findings(tuple(found.plain() for found in summary.findings)),
+        *map(_change, changes, histories),
+        *_tools(summary),
+        *_learning(trends),
+    ]
+    return Section(name, summary.headline, tuple(blocks))
 
 
-def _changes(data: Project, name: str, summary: AgentSummary) -> list[Block]:
-    blocks: list[Block] = []
-    changes = [(found.tool, found.kind) for found in summary.findings if found.tool]
-    for tool, kind in changes[:MOST_CHANGES_DRAWN]:
-        slowed = kind == "tool_slowdown"
-        draw = time_over_time if slowed else success_over_time
-        title = f"{'Time taken by' if slowed else 'Success rate of'} {tool}"
-        blocks.append(Chart.of(title, draw(data.ask(ToolOverTime(name, tool))), place="half"))
-    return blocks
+def policy_figures(summary: AgentSummary) -> Figures:
+    return Figures.of(
+        {
+            "Policies": formatted(summary.total_policies),
+            "Mean Q-value": formatted(summary.avg_action_value, ".2f"),
+            **{f"pass^{passed.k}": f"{passed.rate:.1%}" for passed in summary.pass_rates},
+        }
+    )
+
+
+def _change(found: AgentFinding, history: ToolHistory) -> Chart:
+    if found.kind == "tool_slowdown":
+        return Chart.of(f"Time taken by {found.tool}", plots.time_over_time, history, place="half")
+    return Chart.of(f"Success rate of {found.tool}", plots.success_over_time, history, place="half")
 
 
 def _tools(summary: AgentSummary) -> list[Block]:
@@ -93,23 +78,35 @@ def _tools(summary: AgentSummary) -> list[Block]:
         return []
     by_name = {tool.tool_name: tool for tool in summary.tools}
     tools = [by_name[name] for name in summary.by_concern]
-    known = tool_columns(tools, "—")
-    caption = f"The worst {MOST_TOOLS} tools." * (len(tools) > MOST_TOOLS)
-    charts = [Chart.of("Success rate of each tool", success_rates(summary.tools), caption, "half")]
+    caption = f"The worst {plots.MOST_TOOLS} tools." * (len(tools) > plots.MOST_TOOLS)
+    drawn = {"Success rate of each tool": plots.success_rates}
     if any(tool.avg_execution_time_ms is not None for tool in tools):
-        times = execution_times(summary.tools)
-        charts.append(Chart.of("Time taken by each tool", times, caption, "half"))
-    return [Text("All tools", "heading"), *charts, Table.of(known)]
-
-
-def _learning(data: Project, name: str) -> list[Block]:
-    trends = data.ask(LearningProgress(name)).trends
-    if not trends:
-        return []
-    untitled = (metric_trend(t).update_layout(title=None, margin={"t": 8}) for t in trends)
-    charts = [Chart.of(t.title, c, place="half") for t, c in zip(trends, untitled, strict=True)]
-    caption = (
-        "Lines are means, and bands span the extremes. TD error is how far a Q-value was from its "
-        "target; it shrinks as learning settles."
+        drawn["Time taken by each tool"] = plots.execution_times
+    charts = (
+        Chart.of(*each, summary.tools, caption=caption, place="half") for each in drawn.items()
     )
-    return [Text("Learning", "heading"), *charts, Text(caption, "caption")]
+    return [Text("All tools", "heading"), *charts, Table.of(_tool_columns(tools))]
+
+
+def _tool_columns(tools: Sequence[ToolMetrics]) -> dict[str, list[str]]:
+    """A column that is unknown for every tool is left out."""
+    columns: dict[str, list[str | None]] = {
+        "Tool": [t.tool_name for t in tools],
+        "Calls": [formatted(t.total_calls) for t in tools],
+        "Success": [formatted(t.success_rate, ".1%") for t in tools],
+        "95% interval": [f"{t.success_lower:.0%} to {t.success_upper:.0%}" for t in tools],
+        "Median ms": [formatted(t.median_time_ms, ",.0f") for t in tools],
+        "95th pct ms": [formatted(t.p95_time_ms, ",.0f") for t in tools],
+        "Mean ms": [formatted(t.avg_execution_time_ms, ",.0f") for t in tools],
+        "Rating": [formatted(t.avg_user_rating, ".2f") for t in tools],
+    }
+    return {title: [c or "—" for c in cells] for title, cells in columns.items() if any(cells)}
+
+
+def _learning(trends: Sequence[MetricTrend]) -> list[Block]:
+    charts = [Chart.of(trend.title, _untitled, trend, place="half") for trend in trends]
+    return [Text("Learning", "heading"), *charts, Text(TREND_CAPTION, "caption")] if charts else []
+
+
+def _untitled(trend: MetricTrend) -> PlotlyFigure:
+    return plots.metric_trend(trend).update_layout(title=None, margin={"t": 8})

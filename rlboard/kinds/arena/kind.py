@@ -8,9 +8,17 @@ from db.readers.battles.layout import Columns
 from db.readers.battles.tables import BATTLE_TABLE, battles_in
 from rl_core.finding import Finding
 from rl_core.spelling import alike_names_note
+from rl_core.wording import count_text, listed
 from rlboard.engine.project import Entry, Project
-from rlboard.kinds.arena.questions import ArenaAudit, ArenaLeaderboard, Selection, battle_log
-from rlboard.kinds.arena.review import audit_findings
+from rlboard.kinds.arena.logs import contents
+from rlboard.kinds.arena.questions import ArenaAudit, ArenaLeaderboard, Selection, WinRates
+from rlboard.kinds.arena.section import (
+    audit_findings,
+    audit_section,
+    leaderboard_section,
+    method,
+    win_rate_blocks,
+)
 from rlboard.kinds.base import (
     MOST_POSTED,
     Described,
@@ -23,7 +31,7 @@ from rlboard.kinds.base import (
     Reporting,
     each_dataset,
 )
-from rlboard.render.section import Chapter
+from rlboard.render.section import Block, Chapter, Figures, Notes, Section, Text
 
 
 class Battle(BaseModel):
@@ -61,20 +69,49 @@ def _describe(project: Project, entry: Entry) -> Described:
 
 
 def _remarks(project: Project, entry: Entry) -> Remarks:
-    log = battle_log(project, entry.name)
-    return Remarks((*log.notes, *alike_names_note(log.battles.models)), log.skipped)
+    found = contents(project, entry.name)
+    notes = (*found.notes, *alike_names_note(found.models))
+    return Remarks(notes, found.skipped_rows, found.skipped)
 
 
 def _chapter(project: Project, report: Reporting) -> Chapter | None:
-    from rlboard.kinds.arena.section import arena_chapter
-
     asked = report.asked
     wanted = asked.selections(project)
     ranked = [each for each in wanted if report.answerable(project, ArenaLeaderboard(each))]
     report.sources += (project.entry("battles", name) for each in ranked for name in each.arenas)
     # A leaderboard alone is for publishing. Beside runs or agents it is for the team.
     for_team = not asked.arenas_only and bool(project.entries("runs") or project.entries("agent"))
-    return arena_chapter(project, ranked, asked.audit or for_team)
+    boards = [project.ask(ArenaLeaderboard(selection)) for selection in ranked]
+    sections = [_section(project, selection, asked.audit or for_team) for selection in ranked]
+    assumed = [
+        f"{section.title}: {note}" if len(sections) > 1 else note
+        for section, board in zip(sections, boards, strict=True)
+        for note in board.notes
+    ]
+    return Chapter.of("Arena", sections, method(boards), Notes.of(assumed, "Notes on the ranking"))
+
+
+def _section(project: Project, selection: Selection, with_audit: bool) -> Section:
+    board = project.ask(ArenaLeaderboard(selection))
+    blocks = [
+        Figures.of({"Models": f"{len(board.models):,}", "Battles": count_text(board.battles)}),
+        *_conditions(selection),
+        *leaderboard_section(board, digits=0).blocks,
+        *win_rate_blocks(project.ask(WinRates(selection)), board),
+    ]
+    if with_audit:
+        audit = audit_section(project.ask(ArenaAudit(selection)))
+        blocks += [Text(audit.title, "heading"), Text(audit.headline), *audit.blocks]
+    return Section(listed(selection.arenas), board.headline, tuple(blocks))
+
+
+def _conditions(selection: Selection) -> list[Block]:
+    """The leaderboard's own notes give every other option."""
+    values: dict[str, list[str]] = {}
+    for column, value in selection.options.where:
+        values.setdefault(column, []).append(value)
+    said = " and ".join(f"{column} is {' or '.join(each)}" for column, each in values.items())
+    return [Text(f"Only battles where {said} count.")] if said else []
 
 
 KIND = Kind(

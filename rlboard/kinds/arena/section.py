@@ -1,29 +1,175 @@
-"""The chapter on arenas, which alone is a leaderboard to publish."""
+"""What is said of an arena: its leaderboard, its audit and its plan."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from arena.audit.check import STATUS_WORDS
-from arena.ranking.leaderboard import Leaderboard
-from arena.ranking.wording import describe_control, describe_intervals
-from plots.arena_views import matrix_heatmap
-from plots.leaderboard import DRAWN_MODELS, rank_moves, rating_intervals
-from rl_core.wording import count_text, listed
-from rlboard.engine.project import Project
-from rlboard.kinds.arena.exports import text_column_count, text_columns
-from rlboard.kinds.arena.questions import ArenaAudit, ArenaLeaderboard, Selection, WinRates
-from rlboard.kinds.arena.review import audit_findings
-from rlboard.render.section import (
-    Block,
-    Chapter,
-    Chart,
-    Figures,
-    Findings,
-    Notes,
-    Section,
-    Table,
-    Text,
+import pandas as pd
+
+from arena.audit.check import STATUS_WORDS, Check, figures_frame, measured_columns
+from arena.audit.report import Audit
+from arena.ranking.leaderboard import Leaderboard, Standing
+from arena.ranking.planning import OUTLOOKS, Plan
+from arena.ranking.wording import (
+    describe_control,
+    describe_intervals,
+    interval_text,
+    move_text,
+    rank_range_text,
+    readable_frame,
+    status_text,
 )
+from arena.views.head_to_head import WinMatrix
+from plots.arena_views import matrix_heatmap
+from plots.audit import DRAWN_ROWS, next_battles
+from plots.leaderboard import DRAWN_MODELS, rank_moves, rating_intervals
+from rl_core.finding import Finding
+from rl_core.wording import count_text
+from rlboard.render.section import Block, Chart, Findings, Notes, Section, Table, Text
+
+#: A close race, or a pair that the ratings fit badly, is worth knowing and is nobody's fault.
+_REMARKS = ("fragility", "misfit", "ties")
+_MOST_FIGURES = 10
+
+
+def leaderboard_section(
+    board: Leaderboard, everyone: bool | None = None, digits: int = 1
+) -> Section:
+    """Unless `everyone` says whom to draw, a chart of all is folded under that of the top."""
+    columns = _text_columns(board, digits)
+    words = sum(header in columns for header in ("Rank", "Model", "Organisation"))
+    top = None if everyone else DRAWN_MODELS
+    blocks = [
+        *_ratings(board, top)[: None if everyone is None else 1],
+        Table.of(columns, words).sorting_as(readable_frame(board)),
+        Notes(board.notes),
+    ]
+    if board.controls:
+        title = "How style control moves the ranks"
+        worth = " ".join(map(describe_control, board.controls))
+        moves = Chart.of(title, rank_moves, board, top, caption=worth, instead=worth)
+        blocks += [Text(title, "heading"), moves]
+    return Section("Leaderboard", board.headline, tuple(blocks))
+
+
+def _ratings(board: Leaderboard, top: int | None) -> list[Block]:
+    ranked = sum(model.rank is not None for model in board.models)
+    caption = intervals = describe_intervals(board.ci)
+    if board.ci.seed is not None and board.ci.rounds:
+        caption += f" The seed is {board.ci.seed}."
+    if any(model.tier for model in board.models):
+        caption += " Models in one tier cannot be told apart."
+    if top is None or ranked <= top:
+        return [Chart.of("Ratings", rating_intervals, board, caption=caption, instead=intervals)]
+    title, caption = (
+        "Ratings of the top models",
+        f"The top {top} of {ranked:,} ranked models. {caption}",
+    )
+    return [
+        Chart.of(title, rating_intervals, board, top, caption=caption, instead=intervals),
+        Chart.of(f"Chart of all {ranked:,} models", rating_intervals, board, place="folded"),
+    ]
+
+
+def _text_columns(board: Leaderboard, digits: int) -> dict[str, list[str]]:
+    """The table as text, by column, without the columns that would be empty."""
+    models = board.models
+    columns = {
+        "Rank": [str(model.rank or "") for model in models],
+        "Model": [model.name for model in models],
+        "Organisation": [model.organisation or "" for model in models],
+        "Rating": [f"{model.rating:.{digits}f}" for model in models],
+        "95% interval": [interval_text(model) for model in models],
+        "Could rank": [rank_range_text(model) for model in models],
+        "Without control": [_uncontrolled(model) for model in models],
+        "Moved": [move_text(model) for model in models],
+        "Wins": [count_text(model.wins) for model in models],
+        "Losses": [count_text(model.losses) for model in models],
+        "Ties": [count_text(model.ties) for model in models],
+        "Status": [status_text(model) for model in models],
+    }
+    return {header: cells for header, cells in columns.items() if any(cells)}
+
+
+def _uncontrolled(model: Standing) -> str:
+    if model.uncontrolled_rating is None:
+        return ""
+    rank = f" (rank {model.uncontrolled_rank})" if model.uncontrolled_rank else ""
+    return f"{model.uncontrolled_rating:.1f}{rank}"
+
+
+def win_rate_blocks(matrix: WinMatrix, board: Leaderboard) -> list[Block]:
+    if len(matrix.models) < 2:
+        return []
+    is_whole = len(matrix.models) == sum(model.rank is not None for model in board.models)
+    title = "Win rates" if is_whole else f"Win rates of the top {len(matrix.models)}"
+    caption = (
+        "How often the row beat the column, with a tie as half a win. "
+        f"A blank is a pair that never met. {matrix.headline}"
+    )
+    heatmap = Chart.of(title, matrix_heatmap, matrix, "observed", caption=caption)
+    return [Text(title, "heading"), heatmap]
+
+
+def audit_section(audit: Audit, with_figures: bool = False) -> Section:
+    """Every verdict, and `with_figures` the judges, pairs or models behind each concern."""
+    found = tuple(replace(f, kind=title) for title, f in audit_findings(audit).items())
+    rest = (check for check in audit.checks if check.status != "concern")
+    rows = tuple((check.title, STATUS_WORDS[check.status], check.sentence) for check in rest)
+    blocks: list[Block] = [
+        Findings(found),
+        Table(("Check", "Result", "Evidence"), rows, 3),
+        Notes(audit.notes),
+    ]
+    for check in audit.checks if with_figures else ():
+        if check.figures and (check.status == "concern" or check.key == "position"):
+            blocks += _figures(check)
+    return Section("Audit", audit.headline, tuple(blocks))
+
+
+def audit_findings(audited: Audit) -> dict[str, Finding]:
+    """Each concern, by its title."""
+    return {
+        c.title: Finding(c.key, c.sentence, severity="info" if c.key in _REMARKS else "warning")
+        for c in audited.checks
+        if c.status == "concern"
+    }
+
+
+def _figures(check: Check) -> list[Block]:
+    form = {"share": ".1%", "points": ".0f", "whole": ",.10g"}[check.legend.unit]
+    formats = {str(check.legend.count): ",.10g"} | dict.fromkeys(measured_columns(check), form)
+    table = Table.of_frame(figures_frame(check).head(_MOST_FIGURES), check.key, formats)
+    more = len(check.figures) - _MOST_FIGURES
+    rest = f"... and {more:,} more, which the JSON lists." * (more > 0)
+    return [Text(check.title, "heading"), table, Text(rest, "caption")]
+
+
+def plan_section(plan: Plan) -> Section:
+    if not plan.pairs:
+        return Section("Next battles", plan.headline, (Notes(plan.notes),))
+    pairs = pd.DataFrame(
+        [(pair.a, pair.b, pair.battles, pair.met, pair.win_chance) for pair in plan.pairs],
+        columns=["Model", "Against", "Battles to run", "Met so far", "Chance to win"],
+    )
+    neighbours = pd.DataFrame(
+        [(n.upper, n.lower, n.gap, n.battles, OUTLOOKS[n.outlook]) for n in plan.neighbours],
+        columns=["Model", "Next below", "Gap", "More battles", "Outlook"],
+    ).astype({"More battles": "Int64"})
+    formats = dict.fromkeys(["Battles to run", "Met so far", "More battles"], ",.0f")
+    formats |= {"Gap": ".0f", "Chance to win": ".1%"}
+    best = f"The best use of the next {plan.budget:,} battles:"
+    some = f"The {DRAWN_ROWS} most useful of {len(pairs)} pairs are drawn." * (
+        len(pairs) > DRAWN_ROWS
+    )
+    blocks = (
+        Chart.of("Next battles", next_battles, plan, caption=some, instead=best),
+        Table.of_frame(pairs, "next-battles", formats),
+        Text("To separate neighbours", "heading"),
+        Table.of_frame(neighbours, "neighbours", formats),
+        Notes(plan.notes),
+    )
+    return Section("Next battles", plan.headline, blocks)
+
 
 #: How the figures were worked out, for a reader who has never used rlboard.
 _RATINGS = (
@@ -65,94 +211,7 @@ _LIMITS = (
 )
 
 
-def arena_chapter(data: Project, selections: Sequence[Selection], audit: bool) -> Chapter | None:
-    sections = tuple(_leaderboard(data, selection, audit) for selection in selections)
-    if not sections:
-        return None
-    boards = [data.ask(ArenaLeaderboard(selection)) for selection in selections]
-    summary = (f"{s.title}: {s.headline}" if len(sections) > 1 else s.headline for s in sections)
-    assumed = [
-        f"{section.title}: {note}" if len(sections) > 1 else note
-        for section, board in zip(sections, boards, strict=True)
-        for note in board.notes
-    ]
-    caveats = Notes.of(assumed, "Notes on the ranking")
-    return Chapter("Arena", tuple(summary), sections, _method(boards), caveats)
-
-
-def _leaderboard(data: Project, selection: Selection, audit: bool) -> Section:
-    board = data.ask(ArenaLeaderboard(selection))
-    columns = text_columns(board) | {"Rating": [f"{model.rating:.0f}" for model in board.models]}
-    blocks = [
-        Figures((("Models", f"{len(board.models):,}"), ("Battles", count_text(board.battles)))),
-        *_conditions(selection),
-        *_ratings(board),
-        Table.of(columns, text_column_count(columns)),
-        Notes(board.notes),
-        *_style(board),
-        *_win_rates(data, selection),
-        *(_audit(data, selection) if audit else ()),
-    ]
-    return Section(listed(selection.arenas), board.headline, tuple(blocks))
-
-
-def _conditions(selection: Selection) -> list[Block]:
-    """The leaderboard's own notes give every other option."""
-    values: dict[str, list[str]] = {}
-    for column, value in selection.options.where:
-        values.setdefault(column, []).append(value)
-    said = " and ".join(f"{column} is {' or '.join(each)}" for column, each in values.items())
-    return [Text(f"Only battles where {said} count.")] if said else []
-
-
-def _ratings(board: Leaderboard) -> list[Block]:
-    ranked = sum(model.rank is not None for model in board.models)
-    caption = describe_intervals(board.ci)
-    if board.ci.seed is not None and board.ci.rounds:
-        caption += f" The seed is {board.ci.seed}."
-    if any(model.tier for model in board.models):
-        caption += " Models in one tier cannot be told apart."
-    if ranked <= DRAWN_MODELS:
-        return [Chart.of("Ratings", rating_intervals(board), caption)]
-    caption = f"The top {DRAWN_MODELS} of {ranked:,} ranked models. {caption}"
-    return [
-        Chart.of("Ratings of the top models", rating_intervals(board, DRAWN_MODELS), caption),
-        Chart.of(f"Chart of all {ranked:,} models", rating_intervals(board), place="folded"),
-    ]
-
-
-def _style(board: Leaderboard) -> list[Block]:
-    if not board.controls:
-        return []
-    title, worth = "How style control moves the ranks", map(describe_control, board.controls)
-    chart = Chart.of(title, rank_moves(board, DRAWN_MODELS), " ".join(worth))
-    return [Text(title, "heading"), chart]
-
-
-def _win_rates(data: Project, selection: Selection) -> list[Block]:
-    matrix, board = data.ask(WinRates(selection)), data.ask(ArenaLeaderboard(selection))
-    if len(matrix.models) < 2:
-        return []
-    is_whole = len(matrix.models) == sum(model.rank is not None for model in board.models)
-    title = "Win rates" if is_whole else f"Win rates of the top {len(matrix.models)}"
-    caption = (
-        "How often the row beat the column, with a tie as half a win. "
-        f"A blank is a pair that never met. {matrix.headline}"
-    )
-    return [Text(title, "heading"), Chart.of(title, matrix_heatmap(matrix, "observed"), caption)]
-
-
-def _audit(data: Project, selection: Selection) -> list[Block]:
-    audit = data.ask(ArenaAudit(selection))
-    found = tuple(replace(f, kind=title) for title, f in audit_findings(audit).items())
-    rest = (check for check in audit.checks if check.status != "concern")
-    rows = tuple((check.title, STATUS_WORDS[check.status], check.sentence) for check in rest)
-    table = Table(("Check", "Result", "Evidence"), rows, left=3)
-    opening = Text("Audit", "heading"), Text(audit.headline)
-    return [*opening, Findings(found), table, Notes(audit.notes)]
-
-
-def _method(boards: Sequence[Leaderboard]) -> tuple[str, ...]:
+def method(boards: Sequence[Leaderboard]) -> tuple[str, ...]:
     """Only what applies to one of these leaderboards."""
     models = [model for board in boards for model in board.models]
     used = {board.ci.method for board in boards}

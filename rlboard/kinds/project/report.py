@@ -47,7 +47,7 @@ class BuildReport(Question[Report]):
     def answer(self, data: Project) -> Report:
         building = Reporting(self, [] if self.arenas_only else list(data.ask(Failures())))
         kinds = [kind_of("battles")] if self.arenas_only else every_kind()
-        chapters = tuple(filter(None, [kind.chapter(data, building) for kind in kinds]))
+        chapters = tuple(c.drawn() for kind in kinds if (c := kind.chapter(data, building)))
         left_out = building.left_out
         if not self.arenas_only and (
             other := [f.path for f in data.files() if f.error and f.passed_over]

@@ -2,25 +2,25 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import TYPE_CHECKING, ClassVar, TypeAlias
+from typing import ClassVar, TypeAlias
+
+import pandas as pd
 
 from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError
+from plots.theme import PlotlyFigure
+from plots.training import overlay_chart, reward_and_ratings
 from rl_core.curves.checkpoints import RatedRun
 from rl_core.curves.lens import Lens, Overlay, RunView
 from rl_core.curves.listing import Listing, RunRow
 from rl_core.curves.run import Run
 from rl_core.curves.summary import RunSummary, find_metric, summarise
 from rl_core.curves.view import view_run
-from rl_core.curves.wording import finding_name, title
+from rl_core.curves.wording import title
 from rl_core.wording import counted, listed
 from rlboard.engine.project import Logs, open_data
-from rlboard.kinds.training.table import RUN_WORD_COLUMNS, run_columns, unchecked_notes
-from rlboard.render.html import result_html
-
-if TYPE_CHECKING:
-    import pandas as pd
-    import plotly.graph_objects as go
+from rlboard.kinds.training.section import brief_section
+from rlboard.render.section import Section
 
 #: A table of model, run and step, or each model's run and step, or with one run just its step.
 CheckpointMap: TypeAlias = "Logs | Mapping[str, tuple[str, float] | float]"
@@ -54,9 +54,7 @@ class Curves:
         said = (message for run in self.runs for message in (*run.notes, *run.problems))
         return tuple(dict.fromkeys((*self.failures, *said, *self.checkpoint_notes)))
 
-    def to_frame(self) -> "pd.DataFrame":
-        import pandas as pd
-
+    def to_frame(self) -> pd.DataFrame:
         plain = ("name", "verdict", "trend", "metric", "points", "mean", "last10", "best", "slope")
         return pd.DataFrame(
             {name: [getattr(run, name) for run in self.runs] for name in plain}
@@ -153,11 +151,10 @@ def judge(
     return Judged(result, tuple(runs))
 
 
-# What `rlboard.curve` returns. Plotly is imported only when something is drawn.
-
-
 @dataclass(frozen=True, eq=False, repr=False)
 class ShownCurves(Curves):
+    """What `rlboard.curve` returns."""
+
     # These are no fields, so that `asdict` gives the figures without every point behind them.
     _series: ClassVar[dict[str, Run]] = {}
     _metric: ClassVar[str | None] = None
@@ -170,14 +167,10 @@ class ShownCurves(Curves):
 
     @property
     def headline(self) -> str:
-        if len(self) == 1:
-            return self[0].headline
-        return Listing(tuple(RunRow(run, (), {}, (), False) for run in self), {}).headline
+        return _headline(self)
 
-    def plot(self, run: int | str | None = None) -> "go.Figure":
+    def plot(self, run: int | str | None = None) -> PlotlyFigure:
         """The Training page's chart of one run, by name or position, or of all runs together."""
-        from plots.training import overlay_chart, reward_and_ratings
-
         names = [summary.name for summary in self]
         if run is None and len(names) > 1:
             runs = [self._series[name] for name in sorted(names)]
@@ -200,12 +193,16 @@ class ShownCurves(Curves):
         return f"<Curves of {counted(len(self), 'run')}: {self.headline}>"
 
     def _repr_html_(self) -> str:
-        findings = [
-            f"{f'{run.name}: ' * (len(self) > 1)}{finding_name(finding.kind)}. {finding.message}"
-            + f" Try: {finding.advice}" * bool(finding.advice)
-            for run in self
-            for finding in run.findings
-        ]
-        best = (f"{rated.run}: {rated.headline}" for rated in self.checkpoints)
-        remarks = [*findings, *best, *self.messages, *unchecked_notes(self.runs)]
-        return result_html(self.headline, run_columns(self.runs), RUN_WORD_COLUMNS, remarks)
+        from rlboard.render.html import notebook_html
+
+        return notebook_html(curves_section(self))
+
+
+def curves_section(curves: Curves) -> Section:
+    return brief_section(_headline(curves), curves.runs, curves.checkpoints, curves.messages)
+
+
+def _headline(curves: Curves) -> str:
+    if len(curves) == 1:
+        return curves[0].headline
+    return Listing(tuple(RunRow(run, (), {}, (), False) for run in curves), {}).headline

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -26,10 +27,18 @@ from rlboard.kinds.base import (
     Reporting,
     read_remarks,
 )
+from rlboard.kinds.training import section
 from rlboard.kinds.training.checkpoints import Links
 from rlboard.kinds.training.logs import judged_log
-from rlboard.kinds.training.questions import ListRuns, RatedCheckpoints, run_names, with_checkpoints
-from rlboard.render.section import Chapter
+from rlboard.kinds.training.questions import (
+    ListRuns,
+    OverlayRuns,
+    RatedCheckpoints,
+    RunChart,
+    run_names,
+    with_checkpoints,
+)
+from rlboard.render.section import Chapter, Findings, Notes, Section
 
 
 class Point(BaseModel):
@@ -94,11 +103,36 @@ def _remarks(project: Project, entry: Entry) -> Remarks:
 
 
 def _chapter(project: Project, report: Reporting) -> Chapter | None:
-    from rlboard.kinds.training.section import training_chapter
-
-    report.left_out += project.ask(ListRuns()).failures
+    listing = project.ask(ListRuns())
+    report.left_out += listing.failures
     report.sources += (*project.entries("runs"), *project.entries("checkpoints"))
-    return training_chapter(project, report.asked.hidden)
+    if not (rows := listing.rows):
+        return None
+    links, hidden = project.ask(RatedCheckpoints()), report.asked.hidden
+    alike = tuple(sorted(listing.alike[: section.MOST_OVERLAID]))
+    overlay = project.ask(OverlayRuns(alike)) if len(alike) > 1 else None
+    sections = [section.all_runs_section(listing, overlay)] if len(rows) > 1 else []
+    is_few = len(rows) <= section.MOST_OPEN
+    for place, row in enumerate(rows):
+        if place < section.MOST_CHARTED:
+            # A run's checkpoints are left out if one of them is a hidden model.
+            rated = [
+                r for r in links.of(row.name) if hidden.isdisjoint(c.model for c in r.checkpoints)
+            ]
+            whole = section.run_section(row, project.ask(RunChart(row.name)), rated, is_few)
+            is_open = place < section.MOST_OPEN and (row.is_troubled or is_few)
+            sections.append(replace(whole, folded=not is_open))
+        elif row.summary.findings or row.is_troubled:
+            found = (Findings(row.summary.findings),)
+            sections.append(Section(row.name, row.summary.headline, found, folded=True))
+    unchecked = section.unchecked_notes([row.summary for row in rows])
+    return Chapter(
+        "Training",
+        (sections[0].headline,),
+        tuple(sections),
+        section.METHOD + (section.CHECKPOINT_METHOD,) * bool(links.rated),
+        Notes.of(unchecked, "Not checked in training"),
+    )
 
 
 KIND = Kind(

@@ -1,19 +1,17 @@
-"""The chapter on training runs."""
+"""What is said of training runs: of one, of all together, and in brief."""
 
-from collections.abc import Set
+from collections.abc import Sequence
 from dataclasses import replace
 
 from plots.training import component_heatmap, overlay_chart, panel_chart, reward_and_ratings
 from rl_core.curves.checkpoints import RatedRun, standing
-from rl_core.curves.lens import Panel, RunView
+from rl_core.curves.lens import Overlay, Panel, RunView
 from rl_core.curves.listing import Listing, RunRow
-from rl_core.curves.wording import number, position, title
-from rlboard.engine.project import Project
-from rlboard.kinds.training.questions import ListRuns, OverlayRuns, RatedCheckpoints, RunChart
-from rlboard.kinds.training.table import RUN_WORD_COLUMNS, run_columns, unchecked_notes
+from rl_core.curves.summary import RunSummary
+from rl_core.curves.wording import finding_name, number, position, title
+from rl_core.wording import listed
 from rlboard.render.section import (
     Block,
-    Chapter,
     Chart,
     Figures,
     Findings,
@@ -27,7 +25,7 @@ from rlboard.render.section import (
 MOST_CHARTED, MOST_OVERLAID, MOST_OPEN = 30, 20, 6
 
 #: How the figures were worked out, for a reader who has never used rlboard.
-_METHOD = (
+METHOD = (
     "A run is judged by its training reward. The verdict says where it is now, from its last "
     "third: improving, declining, on a plateau, or collapsed when most of what it had gained is "
     "lost and stays lost. With too few values or too much noise, it is unclear.",
@@ -41,73 +39,77 @@ _METHOD = (
     "fewer points, chosen so that spikes survive.",
 )
 
-_CHECKPOINTS = (
+CHECKPOINT_METHOD = (
     "Where a run's checkpoints have battled in an arena, their ratings, from all of its battles, "
     "are drawn under the reward. A rating that clearly falls while the reward climbs suggests that "
     "the run has found something that the reward pays for and the judges do not."
 )
 
 
-def training_chapter(data: Project, hidden: Set[str]) -> Chapter | None:
-    """The checkpoints of a run are left out if one of them is among the `hidden` models."""
-    listing = data.ask(ListRuns())
-    rows = listing.rows
-    if not rows:
-        return None
-    sections = [_all_runs(data, listing)] if len(rows) > 1 else []
-    is_few = len(rows) <= MOST_OPEN
-    for place, row in enumerate(rows):
-        is_open = place < MOST_OPEN and (row.is_troubled or is_few)
-        if place < MOST_CHARTED:
-            sections.append(replace(_run(data, row, is_few, hidden), folded=not is_open))
-        elif row.summary.findings or row.is_troubled:
-            found = (Findings(row.summary.findings),)
-            sections.append(Section(row.name, row.summary.headline, found, folded=True))
-    return Chapter(
-        "Training",
-        (listing.headline if len(rows) > 1 else rows[0].summary.headline,),
-        tuple(sections),
-        _METHOD + (_CHECKPOINTS,) * bool(data.ask(RatedCheckpoints()).rated),
-        Notes.of(unchecked_notes([row.summary for row in rows]), "Not checked in training"),
+def brief_section(
+    headline: str, runs: Sequence[RunSummary], rated: Sequence[RatedRun], notes: Sequence[str]
+) -> Section:
+    """The figures, verdict and findings of each run, with no chart."""
+    headers = ("Run", "Verdict", "Trend", "Metric", "Points", "Mean", "Last 10", "Best", "Slope")
+    rows = tuple(
+        (
+            run.name,
+            run.verdict,
+            run.trend,
+            run.metric,
+            f"{run.points:,}",
+            *map(_figure, (run.mean, run.last10, run.best, run.slope)),
+        )
+        for run in runs
     )
+    blocks: list[Block] = [Table(headers, rows, 4), Notes.of(notes)]
+    # Runs from one tool lack the same columns, so each list is given once.
+    lacking: dict[tuple[str, ...], list[str]] = {}
+    for run in runs:
+        found = (
+            replace(f, message="see above.") if f.message == run.reason else f for f in run.findings
+        )
+        # The headline of the only run is the section's.
+        blocks += [Text(run.headline if runs[1:] else "Findings:" * bool(run.findings))]
+        blocks.append(Findings(tuple(found)))
+        blocks += (Text(each.headline) for each in rated if each.run == run.name)
+        lacking.setdefault(run.unchecked, []).append(run.name)
+    blocks += (Notes(lines, f"Not checked in {listed(names)}") for lines, names in lacking.items())
+    return Section("Training", headline, tuple(blocks))
 
 
-def _all_runs(data: Project, listing: Listing) -> Section:
+def all_runs_section(listing: Listing, overlay: Overlay | None) -> Section:
     rows, alike = listing.rows, listing.alike[:MOST_OVERLAID]
-    table = Table.of(run_columns([row.summary for row in rows]), RUN_WORD_COLUMNS)
+    table = Table.of(_run_columns([row.summary for row in rows]), 4)
     blocks: list[Block] = [replace(table, curves=tuple(row.sparkline for row in rows))]
-    if len(alike) > 1:
+    if overlay:
         some = f"{len(alike)} of the {len(rows):,} runs, which share an x axis and a reward. "
-        chart = overlay_chart(data.ask(OverlayRuns(tuple(sorted(alike)))))
         caption = some * (len(alike) < len(rows)) + "Long runs are drawn as rolling averages."
-        blocks.append(Chart.of("The runs together", chart, caption))
+        blocks.append(Chart.of("The runs together", overlay_chart, overlay, caption=caption))
     if len(rows) > MOST_CHARTED:
         rest = f"The first {MOST_CHARTED} runs of the table have charts below. Of the others, "
         blocks.append(Text(rest + "those with findings are listed without.", "caption"))
     return Section("All runs", listing.headline, tuple(blocks))
 
 
-def _run(data: Project, row: RunRow, every_panel: bool, hidden: Set[str]) -> Section:
-    view, summary = data.ask(RunChart(row.name)), row.summary
-    rated = [
-        each
-        for each in data.ask(RatedCheckpoints()).of(row.name)
-        if hidden.isdisjoint(checkpoint.model for checkpoint in each.checkpoints)
-    ]
+def run_section(
+    row: RunRow, view: RunView, rated: Sequence[RatedRun], every_panel: bool
+) -> Section:
+    summary = row.summary
     verdicts = (("Verdict", title(summary.verdict)), ("Overall trend", title(summary.trend)))
     blocks: list[Block] = [
         Figures(verdicts + view.statistics),
-        Chart.of(f"{view.reward.label} of {row.name}", reward_and_ratings(view, rated)),
+        Chart.of(f"{view.reward.label} of {row.name}", reward_and_ratings, view, rated),
         Findings(summary.findings),
         *(block for each in rated for block in _checkpoints(each)),
     ]
     for panel in view.panels:
         if every_panel or _is_evidence(view, panel):
-            blocks.append(Chart.of(panel.title, panel_chart(view, panel, 260), place="half"))
+            blocks.append(Chart.of(panel.title, panel_chart, view, panel, 260, place="half"))
     if view.heatmap:
-        heatmap = component_heatmap(view, view.heatmap)
+        heatmap = (component_heatmap, view, view.heatmap)
         caption = "Values as logged, so a bright penalty is a large one."
-        blocks.append(Chart.of("Reward components", heatmap, caption, "folded"))
+        blocks.append(Chart.of("Reward components", *heatmap, caption=caption, place="folded"))
     return Section(row.name, summary.headline, tuple(blocks))
 
 
@@ -127,3 +129,35 @@ def _is_evidence(view: RunView, panel: Panel) -> bool:
     shown = {found.metric for found in view.summary.findings} - {None, view.summary.metric}
     names = {name for metric in shown for name in (metric, title(str(metric)))}
     return any(line.label in names for line in panel.lines)
+
+
+def _run_columns(runs: Sequence[RunSummary]) -> dict[str, list[str]]:
+    return {
+        "Run": [run.name for run in runs],
+        "Verdict": [title(run.verdict) for run in runs],
+        "Findings": [
+            ", ".join(dict.fromkeys(finding_name(found.kind) for found in run.findings)) or "None"
+            for run in runs
+        ],
+        "Metric": [run.metric for run in runs],
+        "Points": [f"{run.points:,}" for run in runs],
+        "Mean": [_figure(run.mean) for run in runs],
+        "Last 10": [_figure(run.last10) for run in runs],
+        "Best": [_figure(run.best) for run in runs],
+    }
+
+
+def unchecked_notes(runs: Sequence[RunSummary]) -> list[str]:
+    """Runs from one tool lack the same columns, so each check is named once."""
+    lacking: dict[str, list[str]] = {}
+    for run in runs:
+        for sentence in run.unchecked:
+            lacking.setdefault(sentence, []).append(run.name)
+    return [
+        sentence if len(names) == len(runs) else f"{sentence} Not run on {listed(names, 3)}."
+        for sentence, names in lacking.items()
+    ]
+
+
+def _figure(value: float | None) -> str:
+    return "—" if value is None else number(value)

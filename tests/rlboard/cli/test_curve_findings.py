@@ -63,7 +63,7 @@ def test_the_terminal_shows_evidence_advice_and_unchecked_checks(cli, frame, tmp
     outcome = cli("curve", tmp_path, "--fail-on", "no_signal")
     assert outcome.code == 1
     assert "no_signal (critical): Rewards have been equal within every group" in outcome.out
-    assert "Next: Read a few groups" in outcome.out
+    assert "Try: Read a few groups" in outcome.out
     assert "Not checked in a and b:\n  KL spike: the check needs" in outcome.out
 
 
