@@ -2,14 +2,7 @@
 
 import streamlit as st
 
-from pages.tabs import agent as errors
-from pages.tabs import agent as learning
-from pages.tabs import agent as outcomes
-from pages.tabs import agent as sequences
-from pages.tabs import agent as sessions
-from pages.tabs import agent as tools
-from pages.tabs import agent as trouble
-from pages.tabs.agent import View, pick_period
+from pages.tabs import agent as parts
 from pages.tabs.policy import Q_VALUE
 from rl_core.wording import formatted
 from rlboard import shell
@@ -19,23 +12,23 @@ from rlboard.shell import Figure
 SEQUENCES = ("Sequences", "Successful sequences")
 
 with st.container():
-    unreachable = trouble.unreachable()
+    unreachable = parts.unreachable()
 names = shell.ask(AgentNames()) or (shell.end() if unreachable else shell.empty("agent"))
 top = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     agent = shell.pick("Agent", names, "agent", kind="agent", hidden=len(names) < 2, width=280)
-    whole = trouble.summary_or_fix(agent)
-    period = pick_period(whole)
+    whole = parts.summary_or_fix(agent)
+    period = parts.pick_period(whole)
     shell.link("policy", "Policy explorer :material/arrow_forward:", **shell.selected("agent"))
 summary = shell.ask(SummariseAgent(agent, period))
 progress = shell.ask(LearningProgress(agent))
 
 with top:
-    shell.answer(summary.headline if summary.tools or not whole.tools else trouble.NONE_IN_RANGE)
-    trouble.caveats(whole)
+    shell.answer(summary.headline if summary.tools or not whole.tools else parts.NONE_IN_RANGE)
+    parts.caveats(whole)
 if not summary.tools:
     if not whole.tools:
-        trouble.no_calls()
+        parts.no_calls()
     shell.end()
 
 figures = (
@@ -54,23 +47,23 @@ figures = (
 )
 shell.figures(*(figure for figure in figures if figure.value is not None))
 with st.container():
-    shell.findings(summary.findings[: tools.MOST_FINDINGS])
-    rest = [finding.message for finding in summary.findings[tools.MOST_FINDINGS :]]
+    shell.findings(summary.findings[: parts.MOST_FINDINGS])
+    rest = [finding.message for finding in summary.findings[parts.MOST_FINDINGS :]]
     shell.notes(f"{len(rest):,} more findings", rest)
 
 # A view with nothing to show is left out. The whole log decides, so a range moves no tab.
 offered = {
-    "Tool performance": (tools.show_tools, True),
-    "Errors": (errors.show_errors, whole.has_failures),
-    "Learning": (learning.show_learning, progress.trends or not progress.derived),
-    SEQUENCES[bool(whole.outcomes)]: (sequences.show_sequences, whole.has_sessions),
-    "Outcomes": (outcomes.show_outcomes, len(whole.outcomes) > 1 or whole.pass_k),
-    "Sessions": (sessions.show_sessions, whole.has_sessions),
+    "Tool performance": (parts.show_tools, True),
+    "Errors": (parts.show_errors, whole.has_failures),
+    "Learning": (parts.show_learning, progress.trends or not progress.derived),
+    SEQUENCES[bool(whole.outcomes)]: (parts.show_sequences, whole.has_sessions),
+    "Outcomes": (parts.show_outcomes, len(whole.outcomes) > 1 or whole.pass_k),
+    "Sessions": (parts.show_sessions, whole.has_sessions),
 }
 tabs = {name: tab for name, (tab, wanted) in offered.items() if wanted}
 chosen = tabs[
     shell.tabs(list(tabs), renamed=dict.fromkeys(SEQUENCES, SEQUENCES[bool(whole.outcomes)]))
 ]
-chosen(View(agent, period, summary))
-if chosen is tools.show_tools and whole.total_policies is None:
-    trouble.no_learning()
+chosen(parts.View(agent, period, summary))
+if chosen is parts.show_tools and whole.total_policies is None:
+    parts.no_learning()

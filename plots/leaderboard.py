@@ -14,6 +14,7 @@ from plots.theme import (
     faded,
     figure,
     literal,
+    rows_figure,
     scatter,
     short_label,
 )
@@ -33,7 +34,8 @@ def rating_intervals(board: Leaderboard, top: int | None = None) -> PlotlyFigure
     """The first `top` ranked models. Disconnected ones share no scale with them, so stay out."""
     models = [model for model in board.models if model.rank is not None][:top]
     size = len(models)
-    chart = figure(110 + size * (34 if size <= 12 else 22), x="Rating, with its 95% interval")
+    labels, height = [short_label(m.name) for m in models], 110 + size * (34 if size <= 12 else 22)
+    chart = rows_figure(labels, height, "Rating, with its 95% interval")
     edges = _edges(models)
     for kind, (colour, symbol) in _STYLES.items():
         rows = {row: model for row, model in enumerate(models) if _kind(model) == kind}
@@ -41,14 +43,6 @@ def rating_intervals(board: Leaderboard, top: int | None = None) -> PlotlyFigure
             if board.ci.method != "none":
                 chart.add_trace(_intervals(rows, kind, colour, edges))
             chart.add_trace(_ratings(rows, kind, colour, symbol))
-    chart.update_yaxes(
-        tickvals=list(range(size)),
-        ticktext=[short_label(model.name) for model in models],
-        range=[size - 0.5, -0.5],
-        showgrid=False,
-        fixedrange=True,
-        ticklabelstandoff=6,
-    )
     chart.update_xaxes(tickformat="d")
     return chart.update_layout(
         showlegend=any(_kind(model) != "Rating" for model in models),

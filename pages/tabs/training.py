@@ -39,7 +39,6 @@ from rlboard.kinds.training.questions import (
     RunChart,
     SplitRun,
 )
-from rlboard.render.pictures import run_png
 from rlboard.render.text import inert_csv
 from rlboard.shell.editing import can_edit, save_checkpoints
 
@@ -147,7 +146,7 @@ def show_one_run(listing: Listing) -> None:
         show_checkpoints(links.of(row.name))
     with st.container(horizontal=True):
         shell.offer("Download CSV", shell.later(RunAsCsv(**about)), f"{row.name}.csv", "text/csv")
-        shell.offer("Download PNG", lambda: run_png(view), f"{row.name}.png", "image/png")
+        shell.offer("Download PNG", lambda: _png(view), f"{row.name}.png", "image/png")
     with st.container():
         _panels(view, showing)
     with st.container():
@@ -156,6 +155,12 @@ def show_one_run(listing: Listing) -> None:
         _split(row, view, look, drawn, showing)
     _remarks(row, replace(view, summary=summary))
     edit(row.name, links)
+
+
+def _png(view: RunView) -> bytes:
+    from plots.png import run_png  # Matplotlib is slow to import.
+
+    return run_png(view)
 
 
 def _panels(view: RunView, showing: str) -> None:

@@ -2,15 +2,14 @@
 
 import io
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from matplotlib.figure import Figure
+
+from plots.png import curves_figure
 from rl_core.curves.lens import RunView
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
-
-def save(figure: "Figure", path: str | Path) -> str:
+def save(figure: Figure, path: str | Path) -> str:
     """Write the picture, and any folders above it. Without an ending it is a PNG."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -19,8 +18,6 @@ def save(figure: "Figure", path: str | Path) -> str:
 
 
 def run_png(view: RunView) -> bytes:
-    from plots.png import curves_figure  # Matplotlib is slow to import.
-
     picture = io.BytesIO()
     curves_figure([view], view.summary.name).savefig(picture, dpi=150, facecolor="white")
     return picture.getvalue()

@@ -5,7 +5,6 @@ from matplotlib.colors import to_rgb
 from matplotlib.image import imread
 
 from rlboard import log_episode_reward, plot_component_breakdown, plot_reward_curves
-from rlboard.render import pictures
 
 
 @pytest.fixture
@@ -16,7 +15,7 @@ def log(tmp_path):
 @pytest.fixture
 def drawn(monkeypatch):
     """The figure that a plotting function would have saved."""
-    monkeypatch.setattr(pictures, "save", lambda figure, path: figure)
+    monkeypatch.setattr("plots.png.save", lambda figure, path: figure)
     return lambda plot, path: plot(path)
 
 

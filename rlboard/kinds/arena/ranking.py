@@ -25,7 +25,7 @@ from rl_core.spelling import alike_names_note
 from rl_core.wording import capped, counted, listed
 from rlboard.engine.cache import give_back
 from rlboard.engine.project import Location, Logs, open_data, open_table, paths_of
-from rlboard.kinds.arena.review import ShownLeaderboard, review
+from rlboard.kinds.arena.section import ShownLeaderboard
 from rlboard.kinds.arena.selection import fit_selection, narrowed, select
 
 LISTED_ROWS = 1000
@@ -91,6 +91,8 @@ def rank_source(
     ranking = fit_logs(logs, options)
     board = ShownLeaderboard(**vars(ranking.board))
     if audit or plan:
+        from rlboard.kinds.arena.review import review
+
         with _naming(logs):
             board = review(ranking, audit, plan)
     return replace(

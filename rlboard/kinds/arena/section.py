@@ -1,12 +1,12 @@
 """What is said of an arena: its leaderboard, its audit and its plan."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from arena.audit.check import STATUS_WORDS, Check, figures_frame, measured_columns
-from arena.audit.report import Audit
 from arena.ranking.leaderboard import Leaderboard, Standing
 from arena.ranking.planning import OUTLOOKS, Plan
 from arena.ranking.wording import (
@@ -22,13 +22,52 @@ from arena.views.head_to_head import WinMatrix
 from plots.arena_views import matrix_heatmap
 from plots.audit import DRAWN_ROWS, next_battles
 from plots.leaderboard import DRAWN_MODELS, rank_moves, rating_intervals
+from plots.theme import PlotlyFigure
 from rl_core.finding import Finding
-from rl_core.wording import count_text
+from rl_core.wording import count_text, counted
 from rlboard.render.section import Block, Chart, Findings, Notes, Section, Table, Text
+
+if TYPE_CHECKING:  # It needs much of SciPy, which a plain ranking does not.
+    from arena.audit.report import Audit
 
 #: A close race, or a pair that the ratings fit badly, is worth knowing and is nobody's fault.
 _REMARKS = ("fragility", "misfit", "ties")
 _MOST_FIGURES = 10
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ShownLeaderboard(Leaderboard):
+    """What `rlboard.rank` returns."""
+
+    @property
+    def remarks(self) -> tuple[str, ...]:
+        """What is said under the table."""
+        controls = map(describe_control, self.controls)
+        return (describe_intervals(self.ci), *controls, *self.notes, *self._pointers())
+
+    def _pointers(self) -> tuple[str, ...]:
+        return ()
+
+    def plot(self, top: int | None = None) -> PlotlyFigure:
+        """The Arena page's chart of ratings and intervals: of all models, or of the `top` best."""
+        if top is not None and top < 1:
+            raise ValueError(f"top is the number of models to draw, and cannot be {top}.")
+        return rating_intervals(self, top)
+
+    def __eq__(self, other: object) -> bool:
+        """A dataclass would differ from the plain `Leaderboard` with the same figures."""
+        return vars(self) == vars(other) if isinstance(other, Leaderboard) else NotImplemented
+
+    __hash__ = Leaderboard.__hash__
+
+    def __repr__(self) -> str:
+        return f"<Leaderboard of {counted(len(self.models), 'model')}: {self.headline}>"
+
+    def _repr_html_(self) -> str:
+        from rlboard.render.html import notebook_html
+
+        section = leaderboard_section(self)
+        return notebook_html(section.followed_by(Notes(self._pointers())))
 
 
 def leaderboard_section(
@@ -110,7 +149,7 @@ def win_rate_blocks(matrix: WinMatrix, board: Leaderboard) -> list[Block]:
     return [Text(title, "heading"), heatmap]
 
 
-def audit_section(audit: Audit, with_figures: bool = False) -> Section:
+def audit_section(audit: "Audit", with_figures: bool = False) -> Section:
     """Every verdict, and `with_figures` the judges, pairs or models behind each concern."""
     found = tuple(replace(f, kind=title) for title, f in audit_findings(audit).items())
     rest = (check for check in audit.checks if check.status != "concern")
@@ -126,7 +165,7 @@ def audit_section(audit: Audit, with_figures: bool = False) -> Section:
     return Section("Audit", audit.headline, tuple(blocks))
 
 
-def audit_findings(audited: Audit) -> dict[str, Finding]:
+def audit_findings(audited: "Audit") -> dict[str, Finding]:
     """Each concern, by its title."""
     return {
         c.title: Finding(c.key, c.sentence, severity="info" if c.key in _REMARKS else "warning")

@@ -26,10 +26,10 @@ _BESIDE_RECORDS = ("preamble", "document")
 
 
 def records_and_digest(data: Project, entry: Entry) -> tuple[int, str]:
-    return data.remember("fingerprint", [entry], lambda: _fingerprint(data, entry))
+    return data.remember("fingerprint", [entry], lambda: _records_and_digest(data, entry))
 
 
-def _fingerprint(data: Project, entry: Entry) -> tuple[int, str]:
+def _records_and_digest(data: Project, entry: Entry) -> tuple[int, str]:
     dataset, digest = data.dataset(entry), hashlib.sha256()
     if entry.format == AGENT_DATABASE.name:
         records, rows = digest_rows(address_of(dataset))

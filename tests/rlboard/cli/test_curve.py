@@ -47,7 +47,7 @@ def log(tmp_path):
 
 def test_the_table_gives_the_figures_and_the_reason(cli, log):
     out = cli("curve", log).out
-    assert " ".join(out.splitlines()[2].split()[:8]) == "run collapsed none reward 50 0.6 0 1"
+    assert " ".join(out.splitlines()[4].split()[:8]) == "run collapsed none reward 50 0.6 0 1"
     assert "from about 1 to 0 at step 41" in out
 
 

@@ -35,7 +35,7 @@ def written(tmp_path, columns):
 )
 def test_a_guessed_column_is_not_judged_until_it_is_named(cli, tmp_path, others, column):
     path = written(tmp_path, others | {column: FALLEN})
-    outcome = cli("curve", tmp_path, "--json", "--fail-on", "collapse,collapsed")
+    outcome = cli("curve", path, "--json", "--fail-on", "collapse,collapsed")
     (run,) = outcome.json["runs"]
     assert (outcome.code, run["verdict"], run["findings"], run["points"]) == (0, "unclear", [], 60)
     assert all(words in run["reason"] for words in (column, "--metric", "Data page"))

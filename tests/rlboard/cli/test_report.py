@@ -86,7 +86,7 @@ def test_what_was_skipped_is_listed_without_the_authors_folders(report, votes, t
     votes.with_name("notes.csv").write_text("who,what\nme,this\n")
     page = report(votes.parent)
     assert "votes.csv, line 42: ant is on both sides" in words(page)
-    assert "notes.csv: its columns (who, what)" in words(page)
+    assert "no known data: notes.csv" in words(page)
     assert tmp_path.name not in page
 
 
