@@ -5,8 +5,8 @@ import streamlit as st
 from rl_core.compare.runs import FOLDER, NAME
 from rl_core.curves.listing import Listing
 from rlboard import shell
+from rlboard.kinds.compare.comparing import comparison_section
 from rlboard.kinds.compare.questions import CompareRuns, CompareScores, RunGroups, ScoreTableNames
-from rlboard.kinds.compare.section import comparison_section
 from rlboard.kinds.training.questions import ListRuns
 
 RUNS, PATTERNS, REWARD = "Training runs", "name patterns", "The reward"

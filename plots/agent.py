@@ -17,12 +17,12 @@ from plots.theme import (
     literal,
     short_label,
 )
+from rl_core.agent.changes import ToolHistory
 from rl_core.agent.episodes import STEPS, Flow, Node
-from rl_core.agent.health.changes import ToolHistory
+from rl_core.agent.log import ToolMetrics, duration
 from rl_core.agent.offline import WhatIf
 from rl_core.agent.policy import Choice, MetricTrend, Policy
 from rl_core.agent.recommend import Recommendation
-from rl_core.agent.tools import ToolMetrics, duration
 
 MOST_TOOLS = 15
 

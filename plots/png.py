@@ -1,7 +1,9 @@
 """Runs as Matplotlib figures, through the object API, which leaves the caller's backend alone."""
 
+import io
 from collections.abc import Sequence
 from itertools import cycle
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -168,3 +170,17 @@ def _heatmap(figure: Figure, axes: Axes, heatmap: Heatmap) -> None:
     scale = figure.colorbar(mesh, ax=axes)
     scale.set_label("Value as logged", color=INK)
     scale.ax.tick_params(colors=INK)
+
+
+def save(figure: Figure, path: str | Path) -> str:
+    """Write the picture, and any folders above it. Without an ending it is a PNG."""
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(path, dpi=150, format=path.suffix[1:].lower() or "png", facecolor="white")
+    return str(path)
+
+
+def run_png(view: RunView) -> bytes:
+    picture = io.BytesIO()
+    curves_figure([view], view.summary.name).savefig(picture, dpi=150, facecolor="white")
+    return picture.getvalue()

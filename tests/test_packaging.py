@@ -24,7 +24,7 @@ from rlboard.layout import ROOT
 from rlboard.server.runtime import Launch, Runtime
 from rlboard.shell.host import install
 from rlboard.engine.settings import load_settings
-from rlboard.shell.navigation import PAGES
+from rlboard.shell.blocks import PAGES
 
 runtime = Runtime(load_settings(), Launch(demo=True))
 install(runtime)

@@ -20,10 +20,9 @@ from db.decoding import (
     wandb_file,
     workbook,
 )
-from db.decoding.conventions import UNSTATED, Conventions
+from db.decoding.conventions import UNSTATED, Conventions, is_utf8, to_utf8
 from db.decoding.dialect import sample_size
 from db.decoding.disk import SQLITE_MAGIC, is_database, read_bytes, unreadable
-from db.decoding.encoding import is_utf8, to_utf8
 from db.decoding.table import Cursor, Piece, StartAgain, Table, concatenate
 from db.errors import InputError
 from rl_core.progress import stepping

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from db.decoding import limits
-from db.decoding.encoding import to_utf8
+from db.decoding.conventions import to_utf8
 from db.decoding.table import Table
 from db.errors import InputError
 

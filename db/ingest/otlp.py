@@ -19,7 +19,7 @@ from sqlalchemy import Engine
 
 from db.errors import InputError
 from db.ingest.posted import Batch, post
-from db.readers.calls import CALL_TABLE
+from db.readers.agents import CALL_TABLE
 from db.store.connect import reading
 from db.store.files import find_file
 from db.store.projects import ProjectRecord
@@ -81,7 +81,7 @@ def _with_base64_ids(fields: dict[str, Any]) -> dict[str, Any]:
 
 # Spans as rows of a table of tool calls, by the GenAI and OpenInference conventions.
 #
-# A span that is no tool call is a row with no tool. It tells `db.readers.calls` whose a call is.
+# A span that is no tool call is a row with no tool. It tells `db.readers.agents` whose a call is.
 
 MOST_SPANS, MOST_SERVICES = 50_000, 200
 LONGEST_CONTENT, _LONGEST_ERROR = 10_000, 2_000

@@ -2,24 +2,20 @@
 
 from db.decoding.table import Table
 from db.errors import InputError
-from db.readers.agent_database import AGENT_DATABASE
+from db.readers.agents import AGENT_DATABASE, CALL_TABLE
 from db.readers.battles.arena_hard import ARENA_HARD
 from db.readers.battles.genarena import GENARENA
 from db.readers.battles.tables import BATTLE_TABLE
-from db.readers.calls import CALL_TABLE
-from db.readers.checkpoints import CHECKPOINT_TABLE
 from db.readers.dataset import SETTINGS, Format, Kind
+from db.readers.run_tables import CHECKPOINT_TABLE, SCORE_TABLE
 from db.readers.runs.any_log import ANY_LOG
 from db.readers.runs.long_table import LONG_TABLE
 from db.readers.runs.reward_csv import REWARD_CSV
 from db.readers.runs.rllib import RLLIB
 from db.readers.runs.sb3 import SB3_MONITOR, SB3_PROGRESS
-from db.readers.runs.spinning_up import SPINNING_UP
 from db.readers.runs.tensorboard import TENSORBOARD, TENSORBOARD_EXPORT
-from db.readers.runs.trainer_state import TRAINER_STATE
-from db.readers.runs.verl import VERL
+from db.readers.runs.trainers import SPINNING_UP, TRAINER_STATE, VERL
 from db.readers.runs.wandb import WANDB_EXPORT, WANDB_RUN
-from db.readers.scores import SCORE_TABLE
 
 FORMATS: tuple[Format, ...] = (
     # Known by their syntax alone.

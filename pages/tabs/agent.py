@@ -16,7 +16,7 @@ from plots.agent import (
     time_over_time,
 )
 from rl_core.agent.episodes import STEPS
-from rl_core.agent.health.outcomes import outcomes_frame
+from rl_core.agent.failures import outcomes_frame
 from rl_core.agent.log import ALL_TIME, Period
 from rl_core.agent.policy import WINDOW
 from rl_core.agent.qlearning import RewardWeights

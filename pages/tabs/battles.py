@@ -6,8 +6,7 @@ from streamlit.column_config import NumberColumn
 from arena.audit.check import STATUS_WORDS, Check, figures_frame, measured_columns
 from arena.views.browser import Battle, Result, Search
 from arena.views.head_to_head import chance_text
-from plots.arena_views import Shown, gap_interval, matrix_heatmap
-from plots.audit import DRAWN_ROWS, check_figures
+from plots.arena_views import DRAWN_ROWS, Shown, check_figures, gap_interval, matrix_heatmap
 from rl_core.wording import count_text, formatted
 from rlboard import shell
 from rlboard.kinds.arena.questions import (

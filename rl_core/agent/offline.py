@@ -6,9 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from rl_core.agent.log import COLUMNS, AgentLog
+from rl_core.agent.log import COLUMNS, AgentLog, known
 from rl_core.agent.qlearning import Context, QLearning, RewardWeights
-from rl_core.agent.tools import known
 from rl_core.wording import counted
 
 NO_CONTEXTS = (

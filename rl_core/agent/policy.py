@@ -8,8 +8,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from rl_core.agent.episodes import iso_time
-from rl_core.agent.log import AgentLog
-from rl_core.agent.tools import known
+from rl_core.agent.log import AgentLog, known
 from rl_core.wording import counted
 
 _MOST_CONTEXTS = 500

@@ -8,9 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import betainc
 
-from rl_core.agent.log import AgentLog
+from rl_core.agent.log import AgentLog, known
 from rl_core.agent.qlearning import KEYWORDS, Context
-from rl_core.agent.tools import known
 from rl_core.agent.values import (
     NEIGHBOURS,
     Experience,

@@ -6,17 +6,25 @@ from statistics import fmean
 
 import pandas as pd
 
+from rl_core.agent.changes import tool_changes
 from rl_core.agent.episodes import iso_time
-from rl_core.agent.health.changes import tool_changes
-from rl_core.agent.health.outcomes import (
+from rl_core.agent.failures import (
     OutcomeGroup,
     PassRate,
     misaligned_reward,
     outcome_groups,
     pass_rates,
 )
-from rl_core.agent.log import ALL_TIME, COLUMNS, AgentLog, Period, within
-from rl_core.agent.tools import ToolMetrics, known, tool_metrics
+from rl_core.agent.log import (
+    ALL_TIME,
+    COLUMNS,
+    AgentLog,
+    Period,
+    ToolMetrics,
+    known,
+    tool_metrics,
+    within,
+)
 from rl_core.finding import SEVERITIES, AgentFinding
 from rl_core.spelling import alike_names_note
 from rl_core.wording import counted

@@ -60,9 +60,8 @@ def rebuild(
     conventions: Conventions = UNSTATED,
 ) -> None:
     """Write genarena's state.json, and each experiment's snapshot and README."""
-    from db.genarena.files import read_state, write_state
-    from db.genarena.rebuild import logs_folder
-    from db.genarena.rebuild import rebuild as rebuild_tree
+    from db.genarena import logs_folder, read_state, write_state
+    from db.genarena import rebuild as rebuild_tree
     from db.readers.battles.tables import no_battles
     from db.readers.files import absolute
     from rlboard.kinds.arena.section import leaderboard_section

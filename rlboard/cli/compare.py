@@ -39,8 +39,7 @@ def compare(
 ) -> None:
     """Compare groups of runs across seeds, or algorithms across tasks."""
     from rlboard.engine.project import paths_of
-    from rlboard.kinds.compare.comparing import compare_logs
-    from rlboard.kinds.compare.section import comparison_section
+    from rlboard.kinds.compare.comparing import compare_logs, comparison_section
 
     patterns = [split(given, "=", "--group takes NAME=GLOB") for given in group or ()]
     if empty := [name for name, pattern in patterns if not pattern]:

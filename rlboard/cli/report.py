@@ -42,10 +42,9 @@ def report(
     conventions: Conventions = UNSTATED,
 ) -> None:
     """Write one HTML page with the charts, verdicts and method. It opens offline."""
-    from db.genarena.files import write_bytes
+    from db.genarena import write_bytes
     from db.readers.files import absolute
-    from rlboard.kinds.project.from_files import opened
-    from rlboard.kinds.project.report import BuildReport, now
+    from rlboard.kinds.project.report import BuildReport, now, opened
     from rlboard.render.html import report_html
 
     columns, options = ranking
@@ -101,7 +100,8 @@ def _leaderboards(
 ) -> tuple["Selection", ...]:
     """A flag that cannot be honoured is an error, never a report that lacks its leaderboard."""
     from arena.ranking.leaderboard import RankOptions
-    from rlboard.kinds.arena.questions import ArenaLeaderboard, ArenaNames, Selection, battle_log
+    from rlboard.kinds.arena.logs import battle_log
+    from rlboard.kinds.arena.questions import ArenaLeaderboard, ArenaNames, Selection
 
     names = tuple(data.ask(ArenaNames()))
     is_asked_for = options != RankOptions() or audit

@@ -108,9 +108,8 @@ def _unread(paths: list[Path], result: "Curves") -> bool:
 
 
 def _draw(judged: "Judged", path: Path) -> None:
-    from plots.png import curves_figure
+    from plots.png import curves_figure, save
     from rl_core.curves.lens import Lens
-    from rlboard.render.pictures import save
 
     views = judged.views(Lens())
     save(curves_figure(views, views[0].summary.name if len(views) == 1 else "Training runs"), path)

@@ -24,7 +24,7 @@ from db.decoding.conventions import UNSTATED, Conventions
 from db.decoding.decode import read_table
 from db.decoding.table import Table, from_frame
 from db.errors import NotFound
-from db.readers.agent_database import database_at
+from db.readers.agents import database_at
 from db.readers.dataset import Dataset, Format, Kind
 from db.readers.files import absolute, read_paths, single
 from rlboard.engine.cache import Cache, at_once

@@ -10,9 +10,8 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from pydantic_core import PydanticCustomError
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from db.decoding.conventions import Conventions, Decimal
+from db.decoding.conventions import Conventions, Decimal, encoding_of
 from db.decoding.disk import read_bytes
-from db.decoding.encoding import encoding_of
 from db.decoding.limits import SETTINGS_BYTES, check_size
 from db.errors import InputError
 

@@ -16,7 +16,7 @@ from db.agent.foreign import fingerprint
 from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError, NotFound, StoreError
 from db.ingest.follower import Follower
-from db.readers.agent_database import AGENT_DATABASE, database_at
+from db.readers.agents import AGENT_DATABASE, database_at
 from db.readers.dataset import Dataset
 from db.readers.files import absolute
 from db.store.alerts import set_muted

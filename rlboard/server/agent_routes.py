@@ -9,11 +9,10 @@ from fastapi import APIRouter, Depends
 from db.errors import Conflict
 from db.ingest.posted import POSTED
 from rl_core.agent.episodes import iso_time, successful_sequences
-from rl_core.agent.log import COLUMNS, AgentLog
+from rl_core.agent.log import COLUMNS, AgentLog, tool_metrics
 from rl_core.agent.policy import learning
 from rl_core.agent.recommend import recommend_from_log
 from rl_core.agent.summary import summarise
-from rl_core.agent.tools import tool_metrics
 from rlboard.engine.workspace import DEFAULT_PROJECT
 from rlboard.kinds.agent.questions import agent_log
 from rlboard.kinds.base import Name

@@ -30,7 +30,7 @@ from rlboard.server.guard import Guard
 from rlboard.server.mount import Api
 from rlboard.server.page_script import PageScript
 from rlboard.server.runtime import current
-from rlboard.shell import downloads
+from rlboard.shell import components
 from rlboard.shell.frame import main
 
 _EVERYWHERE = ("0.0.0.0", "::", "", None)
@@ -93,7 +93,7 @@ def _plotly(_: Request) -> FileResponse:
 # Pages ask for these by relative addresses, which work under any sub-path or forwarded port.
 routes = [
     Route("/{below:path}rlboard-assets/plotly.min.js", _plotly),
-    Route(f"/{{below:path}}{downloads.FOLDER}/{{ticket}}", downloads.download),
+    Route(f"/{{below:path}}{components.FOLDER}/{{ticket}}", components.download),
 ]
 middleware = [Middleware(Guard), Middleware(Api), Middleware(PageScript)]
 

@@ -15,10 +15,9 @@ import pandas as pd
 from db.agent.frames import tidy
 from db.errors import InputError, SourceError
 from db.readers.dataset import Dataset, Format
-from rl_core.agent.log import ALL_TIME, COLUMNS, AgentLog
+from rl_core.agent.log import ALL_TIME, COLUMNS, AgentLog, ToolMetrics, wilson_interval
 from rl_core.agent.recommend import Recommendation
 from rl_core.agent.summary import AgentSummary, mean_over_tools
-from rl_core.agent.tools import ToolMetrics, wilson_interval
 from rl_core.finding import SkippedRow
 from rlboard.engine.cache import SERVER_CACHE
 from rlboard.engine.project import Entry, Project, Question

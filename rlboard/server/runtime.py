@@ -123,7 +123,7 @@ class Runtime:
         self._spawn("watch", self.watcher.keep_watching)
 
     def start_demo(self) -> None:
-        from rlboard.demo.simulation import Demo
+        from rlboard.demo import Demo
 
         with self._starting:
             if "demo" not in self._threads:

@@ -10,18 +10,18 @@ from rlboard.shell.blocks import (
     figures,
     findings,
     in_rows,
+    link,
     moment,
+    mute_button,
     notes,
     offer_demo,
+    report_button,
     section,
     show_blocks,
     table,
 )
-from rlboard.shell.buttons import mute_button, report_button
-from rlboard.shell.charts import chart, zoom
 from rlboard.shell.choices import chosen, in_url, pick, pick_many, selected, tabs
-from rlboard.shell.downloads import offer
-from rlboard.shell.navigation import link
+from rlboard.shell.components import chart, offer, zoom
 from rlboard.shell.viewer import ask, is_loading, later, may_upload
 
 __all__ = [

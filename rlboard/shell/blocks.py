@@ -12,11 +12,16 @@ import streamlit as st
 from streamlit.column_config import NumberColumn
 from streamlit.delta_generator import DeltaGenerator
 
+from db.errors import StoreError
 from db.readers.dataset import Kind
 from rl_core.finding import Finding
 from rl_core.wording import capped
 from rlboard.engine.workspace import DEMO_PROJECT
-from rlboard.kinds.base import kind_of
+from rlboard.kinds.arena.questions import Selection
+from rlboard.kinds.base import every_kind, kind_of
+from rlboard.kinds.project.report import BuildReport, now
+from rlboard.layout import ROOT
+from rlboard.render.html import report_html
 from rlboard.render.section import (
     MOST_NOTES,
     Block,
@@ -30,12 +35,32 @@ from rlboard.render.section import (
     Undrawn,
 )
 from rlboard.render.text import finding_markdown, inert_csv, plain
-from rlboard.shell.charts import chart
-from rlboard.shell.choices import choose
-from rlboard.shell.downloads import offer
+from rlboard.shell.choices import SIDEBAR_KEYS, choose, selected
+from rlboard.shell.components import chart, offer
 from rlboard.shell.host import current
-from rlboard.shell.navigation import link
 from rlboard.shell.viewer import is_loading, viewer
+
+#: The script in `pages/`, which is also the URL, with its icon.
+PAGES = dict(
+    [
+        ("overview", "dashboard"),
+        *(p for kind in every_kind() for p in kind.pages),
+        ("data", "folder_open"),
+    ]
+)
+
+
+def page(name: str) -> Any:
+    title, icon = name.title(), PAGES[name]
+    script = ROOT / "pages" / f"{name}.py"
+    first = name == next(iter(PAGES))
+    return st.Page(script, title=title, icon=f":material/{icon}:", url_path=name, default=first)
+
+
+def link(name: str, label: str, **selection: str) -> None:
+    """A link to a page of the same project. `label` is Markdown."""
+    st.page_link(page(name), label=label, query_params=selected(*SIDEBAR_KEYS) | selection)
+
 
 T = TypeVar("T")
 
@@ -210,3 +235,37 @@ def offer_demo() -> None:
 def _open_demo() -> None:
     current().start_demo()
     choose("project", DEMO_PROJECT)
+
+
+def mute_button(key: str, muted: bool) -> None:
+    if not viewer().can_edit:
+        return
+    label, icon = ("Unmute", "notifications") if muted else ("Mute", "notifications_off")
+    st.button(
+        label,
+        key=f"mute-{key}",
+        icon=f":material/{icon}:",
+        type="tertiary",
+        on_click=_mute,
+        args=(viewer().project, key, not muted),
+    )
+
+
+def _mute(project: str, key: str, muted: bool) -> None:
+    try:
+        current().workspace.mute(project, key, muted)
+    except (ValueError, StoreError) as error:
+        st.toast(plain(error))
+
+
+def report_button(selection: Selection | None = None) -> None:
+    """A report on the whole project, or one leaderboard. Nothing is built until it is clicked."""
+    source, simulated = viewer().source, viewer().project == DEMO_PROJECT
+    leaderboards = None if selection is None else (selection,)
+
+    def build() -> bytes:
+        question = BuildReport("", now(), leaderboards, arenas_only=selection is not None)
+        return report_html(source.ask(question), simulated)
+
+    name = "report.html" if selection is None else "leaderboard.html"
+    offer("Report (HTML)", build, name, "text/html")

@@ -10,10 +10,10 @@ from db.decoding.disk import SQLITE_MAGIC
 from db.errors import InputError, StoreError
 from db.ingest.editing import forget_mapping, map_battles, map_names, remove, rename, restore
 from db.ingest.posted import Batch, keep_database, overwrite, upload
+from db.readers.agents import CALL_TABLE
 from db.readers.battles.layout import Columns
-from db.readers.calls import CALL_TABLE
-from db.readers.checkpoints import CHECKPOINT_TABLE
 from db.readers.files import absolute
+from db.readers.run_tables import CHECKPOINT_TABLE
 from db.readers.runs.any_log import ANY_LOG
 from db.store.projects import ProjectRecord, follow
 from rlboard.engine.settings import data_folder

@@ -15,7 +15,7 @@ from rlboard.engine.workers import READING_FILES, drawing, underway
 from rlboard.engine.workspace import DEMO_PROJECT
 from rlboard.kinds.project.inventory import Failures
 from rlboard.render.text import plain
-from rlboard.shell.blocks import PageEnded, end, notes
+from rlboard.shell.blocks import PAGES, PageEnded, end, notes, page
 from rlboard.shell.choices import (
     AGENT_PAGES,
     Gone,
@@ -28,7 +28,6 @@ from rlboard.shell.choices import (
     write_url,
 )
 from rlboard.shell.host import Host, current
-from rlboard.shell.navigation import PAGES, page
 from rlboard.shell.viewer import (
     Viewer,
     ask,

@@ -3,7 +3,7 @@ import gc
 import pytest
 import requests
 
-from rlboard.demo.simulation import write_story
+from rlboard.demo import write_story
 from tests.serving import serving
 
 

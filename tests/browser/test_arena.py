@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from rlboard.demo.battles import DemoBattles
+from rlboard.demo import DemoBattles
 from tests.serving import serving
 
 

@@ -5,7 +5,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from rlboard.demo.simulation import write_story
+from rlboard.demo import write_story
 from tests.browser.test_team import sign_in
 from tests.serving import free_port, serving
 

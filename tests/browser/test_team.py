@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from rlboard.demo.simulation import write_story
+from rlboard.demo import write_story
 from tests.report_pages import fingerprints
 from tests.serving import free_port, serving
 

@@ -1,7 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from rlboard.demo.runs import DemoRuns, write_sweep
+from rlboard.demo import DemoRuns, write_sweep
 from tests.serving import serving
 
 

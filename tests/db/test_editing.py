@@ -2,7 +2,7 @@ import pytest
 
 from db.ingest.editing import map_names, remove, rename, restore
 from db.ingest.posted import upload
-from db.readers.calls import CALL_TABLE
+from db.readers.agents import CALL_TABLE
 from db.readers.runs.any_log import ANY_LOG
 from db.store.engine import open_store
 from rlboard.engine.workspace import Workspace

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pandas as pd
 
-from rlboard.demo.simulation import write_story
+from rlboard.demo import write_story
 
 
 def write_example_files(folder):

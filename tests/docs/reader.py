@@ -13,7 +13,7 @@ import pytest
 import requests
 
 from db.decoding.decode import read_table
-from db.readers import checkpoints
+from db.readers import run_tables
 from rlboard.cli.main import app
 from rlboard.kinds.arena.ranking import read_models
 from tests.conftest import unavailable
@@ -127,7 +127,7 @@ def _serve(arguments, settings):
 def _table(text):
     path = Path("example.csv").absolute()
     path.write_text(text, encoding="utf-8")
-    if not checkpoints.matches(read_table(path)):
+    if not run_tables._is_checkpoints(read_table(path)):
         assert read_models(path)
     return ""
 

@@ -4,7 +4,7 @@ from db.agent.sql import AgentDatabase
 from rlboard.engine.settings import load_settings
 from rlboard.layout import ROOT
 from rlboard.server.runtime import Launch, Runtime
-from rlboard.shell.navigation import PAGES
+from rlboard.shell.blocks import PAGES
 from tests.postgres import running
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from arena.audit.check import Check, Figure, Legend
 from arena.ranking.planning import Plan, Suggestion
-from plots.audit import check_figures, next_battles
+from plots.arena_views import check_figures, next_battles
 
 
 def test_a_concern_is_drawn_apart_with_its_interval_and_a_literal_name():

@@ -17,7 +17,7 @@ import rlboard
 from db.ingest import editing
 from db.ingest.posted import Batch, overwrite, upload
 from db.readers.battles.layout import Columns
-from db.readers.checkpoints import CHECKPOINT_TABLE
+from db.readers.run_tables import CHECKPOINT_TABLE
 from db.readers.runs.any_log import ANY_LOG
 from db.store.alerts import claim, release, update_history
 from rlboard.kinds.project.overview import Survey

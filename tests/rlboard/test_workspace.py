@@ -2,7 +2,7 @@ import pytest
 
 from db.errors import InputError
 from db.store.engine import open_store
-from rlboard.demo.simulation import Demo
+from rlboard.demo import Demo
 from rlboard.engine.workspace import DEMO_PROJECT, Workspace
 from rlboard.kinds.agent.questions import AgentNames, ExplorePolicy, SummariseAgent
 from rlboard.kinds.project.inventory import TakeInventory

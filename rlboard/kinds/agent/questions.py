@@ -4,11 +4,18 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, TypeVar
 
 from db.agent.mirror import Mirror, Reconciler
-from db.readers.agent_database import AGENT_DATABASE, address_of
+from db.readers.agents import AGENT_DATABASE, address_of
 from db.readers.dataset import Kind
-from rl_core.agent.episodes import Sequences, successful_sequences
-from rl_core.agent.health.changes import ToolHistory, tool_changes, tool_history
-from rl_core.agent.health.failures import Errors, Loops, find_loops, group_errors
+from rl_core.agent.changes import ToolHistory, tool_changes, tool_history
+from rl_core.agent.episodes import (
+    Matches,
+    Sequences,
+    Transcript,
+    find_sessions,
+    successful_sequences,
+    transcript,
+)
+from rl_core.agent.failures import Errors, Loops, find_loops, group_errors
 from rl_core.agent.log import ALL_TIME, AgentLog, Period, numbered, within
 from rl_core.agent.offline import (
     NO_CONTEXTS,
@@ -24,7 +31,6 @@ from rl_core.agent.policy import Learning, Policy, explore_policy, learning
 from rl_core.agent.qlearning import QLearning
 from rl_core.agent.recommend import Recommendation, recommend_from_log
 from rl_core.agent.summary import AgentSummary, summarise
-from rl_core.agent.transcript import Matches, Transcript, find_sessions, transcript
 from rl_core.finding import AgentFinding
 from rlboard.engine.project import Entry, Project, Question, outdate
 

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from plots import agent as plots
 from plots.theme import PlotlyFigure
-from rl_core.agent.health.changes import ToolHistory
+from rl_core.agent.changes import ToolHistory
+from rl_core.agent.log import ToolMetrics
 from rl_core.agent.policy import MetricTrend
 from rl_core.agent.summary import AgentSummary
-from rl_core.agent.tools import ToolMetrics
 from rl_core.finding import AgentFinding
 from rl_core.wording import formatted
 from rlboard.render.section import Block, Chart, Figures, Findings, Notes, Section, Table, Text

@@ -19,8 +19,7 @@ from arena.ranking.wording import (
     status_text,
 )
 from arena.views.head_to_head import WinMatrix
-from plots.arena_views import matrix_heatmap
-from plots.audit import DRAWN_ROWS, next_battles
+from plots.arena_views import DRAWN_ROWS, matrix_heatmap, next_battles
 from plots.leaderboard import DRAWN_MODELS, rank_moves, rating_intervals
 from plots.theme import PlotlyFigure
 from rl_core.finding import Finding

@@ -5,8 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from arena.ranking.genarena import ArenaState, ModelStats, update_stats
-from db.genarena.files import read_state, write_state
-from db.genarena.rebuild import logs_folder, rebuild
+from db.genarena import logs_folder, read_state, rebuild, write_state
 from rl_core.wording import counted
 
 __all__ = [

@@ -14,7 +14,8 @@ from db.errors import InputError
 from db.readers.dataset import Dataset
 from db.readers.files import absolute
 from db.readers.registry import recognise
-from db.readers.scores import ScoreTable
+from db.readers.run_tables import ScoreTable
+from plots.compare import group_curves, group_results, improvement_chances, pair_differences
 from rl_core.compare.result import Comparison
 from rl_core.compare.runs import (
     FOLDER,
@@ -29,6 +30,7 @@ from rl_core.compare.runs import (
 from rl_core.compare.scores import compare_scores
 from rl_core.curves.run import Run
 from rlboard.engine.project import Location, open_data, paths_of
+from rlboard.render.section import Chart, Notes, Section, Table, Text
 
 
 def compare(
@@ -151,3 +153,19 @@ def _by_paths(matched: Mapping[str, list[Path]], read: Mapping[Dataset, tuple[Ru
         if not groups[name]:
             raise InputError(f"The group {name} has no run: none was read from {paths[0]}.")
     return disjoint(groups)
+
+
+def comparison_section(comparison: Comparison) -> Section:
+    of_scores = comparison.x is None
+    curves = "Performance profiles" if of_scores else "Mean curves across seeds"
+    blocks = (
+        Chart.of("Each group", group_results, comparison, place="half"),
+        Chart.of("Differences from the best", pair_differences, comparison, place="half"),
+        Text(comparison.method, "caption"),
+        *[Chart.of("Probability of improvement", improvement_chances, comparison)] * of_scores,
+        Chart.of(curves, group_curves, comparison, caption=curves),
+        Notes(comparison.notes),
+        Table.of_frame(comparison.to_frame(), "groups"),
+        Table.of_frame(comparison.pairs_frame(), "pairs", {"Chance A beats B": ".1%"}),
+    )
+    return Section("Comparison", comparison.headline, blocks)

@@ -11,7 +11,7 @@ import pandas as pd
 
 from db.errors import InputError
 from db.ingest.posted import POSTED
-from db.readers.checkpoints import CheckpointTable
+from db.readers.run_tables import CheckpointTable
 from rl_core.compare.runs import differing
 from rl_core.curves.breakdown import Drivers, Split, drivers, split
 from rl_core.curves.lens import Lens, Line, Overlay, RunView
@@ -20,7 +20,8 @@ from rl_core.curves.run import Run
 from rl_core.curves.summary import RunSummary, summarise
 from rl_core.curves.view import view_run
 from rlboard.engine.project import Entry, Project, Question
-from rlboard.kinds.arena.questions import ArenaLeaderboard, Selection, battle_log
+from rlboard.kinds.arena.logs import contents
+from rlboard.kinds.arena.questions import ArenaLeaderboard, Selection
 from rlboard.kinds.base import Named, find_by_name
 from rlboard.kinds.training.checkpoints import Arena, Links, link
 from rlboard.kinds.training.curves import Curves, overlay_runs
@@ -73,7 +74,7 @@ class ArenaModels(Question[tuple[str, ...]]):
         return (entry.kind, entry.name) == ("battles", self.arena)
 
     def answer(self, data: Project) -> tuple[str, ...]:
-        return tuple(sorted(battle_log(data, self.arena).battles.models))
+        return tuple(sorted(contents(data, self.arena).models))
 
 
 def run_names(data: Project, entry: Entry) -> list[Named]:

@@ -28,8 +28,7 @@ def plot_reward_curves(
     """
     if not (views := _views(csv_path)):
         return None
-    from plots.png import curves_figure
-    from rlboard.render.pictures import save
+    from plots.png import curves_figure, save
 
     return save(curves_figure(views, title), out_path or Path(csv_path).with_suffix(".png"))
 
@@ -46,8 +45,7 @@ def plot_component_breakdown(
     if not any(view.heatmap for view in views):
         logger.warning("%s: no episode has a reward breakdown.", csv_path)
         return None
-    from plots.png import components_figure
-    from rlboard.render.pictures import save
+    from plots.png import components_figure, save
 
     beside = Path(csv_path).with_name("component_heatmap.png")
     return save(components_figure(views), out_path or beside)

@@ -8,12 +8,15 @@ import numpy as np
 
 from db.agent.calls import Call, NewCall, add_call, session_calls, totals_of
 from db.agent.episodes import add_episode, add_ngrams, add_shares, closed_through, latest_episode
-from db.agent.progress import add_metric, add_metrics, read_counters, save_counters
-from db.agent.qtable import (
+from db.agent.learning import (
     QTable,
+    add_metric,
+    add_metrics,
     buffered_rewards,
     find_context,
+    read_counters,
     save_context,
+    save_counters,
     step_of,
     steps_by_id,
 )

@@ -15,8 +15,7 @@ from db.agent.calls import (
     totals_of,
 )
 from db.agent.episodes import UnknownSessionError, best_episodes, find_ngrams
-from db.agent.progress import add_metrics, read_counters, recent_metrics
-from db.agent.qtable import save_context, step_of
+from db.agent.learning import add_metrics, read_counters, recent_metrics, save_context, step_of
 from db.agent.sql import AgentDatabase, Sql
 from db.errors import InputError
 from rl_core.agent.policy import summarise_metric

@@ -8,8 +8,14 @@ from math import tanh
 from typing import Any
 
 from db.agent.calls import tool_records
-from db.agent.progress import count_selection, read_counters, save_counters, selection_counts
-from db.agent.qtable import evidence, find_context
+from db.agent.learning import (
+    count_selection,
+    evidence,
+    find_context,
+    read_counters,
+    save_counters,
+    selection_counts,
+)
 from db.agent.sql import AgentDatabase
 from db.errors import InputError
 from rl_core.agent.qlearning import Context

@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError, field_validator
 
 from db.agent.calls import NewCall
-from db.agent.progress import (
+from db.agent.learning import (
     inherited_counters,
     read_counters,
     read_settings,

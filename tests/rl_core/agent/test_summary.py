@@ -4,12 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rl_core.agent.episodes import successful_sequences
-from rl_core.agent.health.changes import tool_history
-from rl_core.agent.health.failures import find_loops, group_errors
+from rl_core.agent.changes import tool_history
+from rl_core.agent.episodes import find_sessions, successful_sequences, transcript
+from rl_core.agent.failures import find_loops, group_errors
 from rl_core.agent.log import COLUMNS, AgentLog, Period
 from rl_core.agent.summary import summarise
-from rl_core.agent.transcript import find_sessions, transcript
 from tests.agent_calls import calls_of
 
 

@@ -9,8 +9,7 @@ from contextlib import closing
 
 import pytest
 
-from rlboard.demo.agent import DemoAgent
-from rlboard.demo.simulation import write_story
+from rlboard.demo import DemoAgent, write_story
 from tests.report_pages import fingerprints, own_part, rows, words, write_battles, write_run
 
 

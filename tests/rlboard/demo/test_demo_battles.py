@@ -1,7 +1,7 @@
 import pytest
 
 from rlboard import rank
-from rlboard.demo.battles import DemoBattles
+from rlboard.demo import DemoBattles
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -1,7 +1,7 @@
 import pytest
 
 from rlboard import curve
-from rlboard.demo.runs import DemoRuns
+from rlboard.demo import DemoRuns
 
 
 @pytest.mark.parametrize("seed", range(4))

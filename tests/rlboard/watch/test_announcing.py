@@ -9,7 +9,7 @@ import requests
 
 from db.errors import InputError
 from db.store.engine import open_store
-from rlboard.demo.simulation import Demo, write_story
+from rlboard.demo import Demo, write_story
 from rlboard.engine.settings import Settings, load_settings
 from rlboard.engine.workspace import Workspace
 from rlboard.kinds.project.overview import MorningOverview

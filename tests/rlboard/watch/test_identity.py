@@ -4,7 +4,7 @@ import pytest
 
 from db.ingest.editing import rename
 from db.ingest.posted import Batch, overwrite
-from db.readers.checkpoints import CHECKPOINT_TABLE
+from db.readers.run_tables import CHECKPOINT_TABLE
 from db.store.alerts import load_history
 from db.store.engine import open_store
 from rlboard.engine.settings import Settings

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.stats import rankdata
 
-from rl_core.agent.health.changepoints import (
+from rl_core.agent.changepoints import (
     RANKS,
     RATES,
     _oddest,
@@ -11,7 +11,7 @@ from rl_core.agent.health.changepoints import (
     threshold,
     without_retries,
 )
-from rl_core.agent.health.changes import tool_changes, tool_history
+from rl_core.agent.changes import tool_changes, tool_history
 from tests.agent_calls import START, calls_of, stretches
 
 RATES_OF_TEN = np.array([0.99, 0.98, 0.97, 0.95, 0.95, 0.9, 0.9, 0.85, 0.8, 0.6])
@@ -208,6 +208,6 @@ def test_two_threads_find_the_changes_that_one_does(rng, monkeypatch):
         }
     )
     alone = tool_changes(calls)
-    monkeypatch.setattr("rl_core.agent.health.changes.MANY_CALLS", 1)
+    monkeypatch.setattr("rl_core.agent.changes.MANY_CALLS", 1)
     assert tool_changes(calls) == alone
     assert [(f.kind, f.tool) for f in alone] == [("tool_regression", "b"), ("tool_slowdown", "d")]

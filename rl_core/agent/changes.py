@@ -8,17 +8,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from rl_core.agent.changepoints import RANKS, RATES, Test, change_points, threshold, without_retries
 from rl_core.agent.episodes import iso_time
-from rl_core.agent.health.changepoints import (
-    RANKS,
-    RATES,
-    Test,
-    change_points,
-    threshold,
-    without_retries,
+from rl_core.agent.log import (
+    codes,
+    duration,
+    known,
+    numbered,
+    rows_by_tool,
+    time_order,
+    wilson_interval,
 )
-from rl_core.agent.log import codes, numbered, rows_by_tool, time_order
-from rl_core.agent.tools import duration, known, wilson_interval
 from rl_core.finding import SEVERITIES, AgentFinding
 
 #: From here on the time goes to sorting and summing, which two threads can share.

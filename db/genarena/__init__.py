@@ -1,1 +1,0 @@
-"""Writing the files of a genarena tree."""

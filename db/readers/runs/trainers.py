@@ -1,0 +1,73 @@
+"""The logs of Hugging Face's Trainer and TRL, of verl and of Spinning Up."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from db.decoding.table import Table, unique_names
+from db.readers.dataset import CHECKPOINT, Dataset, Format
+from db.readers.runs.assembly import RunLog, assemble, run_label
+from db.readers.runs.columns import sort_columns
+
+_SETTINGS = ("max_steps", "num_train_epochs", "train_batch_size")
+
+
+def _is_trainer_state(table: Table) -> bool:
+    return table.meta.get("records_key") == "log_history"
+
+
+def home(path: Path) -> Path:
+    """Checkpoints share the place where the Trainer saves its final state."""
+    return path.parent.parent / path.name if CHECKPOINT.fullmatch(path.parent.name) else path
+
+
+def _read_trainer_state(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLog:
+    table = max(dataset.tables, key=_progress)  # Each holds the whole history so far.
+    columns = sort_columns(table)
+    columns.x, columns.reward = columns.first("step"), columns.first("reward")
+    state = table.meta["document"]
+    columns.config = {key: str(state[key]) for key in _SETTINGS if state.get(key) is not None}
+    return assemble(replace(dataset, tables=(table,)), columns, x, by)
+
+
+def _progress(table: Table) -> tuple[float, int]:
+    step = table.meta["document"].get("global_step")
+    return step if isinstance(step, int | float) else 0, len(table)
+
+
+TRAINER_STATE = Format(
+    "Hugging Face trainer state", "runs", _is_trainer_state, _read_trainer_state, home, run_label
+)
+
+
+_PREFIX = "data/"
+
+
+def _is_verl(table: Table) -> bool:
+    others = [name for name in table.columns if not name.startswith(_PREFIX)]
+    return others == ["step"] and len(table.columns) > 1 and "delimiter" not in table.meta
+
+
+def _read_verl(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLog:
+    table = dataset.tables[0]
+    names = unique_names([name.removeprefix(_PREFIX) for name in table.columns])
+    columns = sort_columns(table.select(dict(zip(table.columns, names, strict=True))))
+    columns.x = "step"
+    return assemble(dataset, columns, x, by)
+
+
+VERL = Format("verl file log", "runs", _is_verl, _read_verl)
+
+
+def _is_spinning_up(table: Table) -> bool:
+    return bool(len(table) and table.find("Epoch") and table.find("AverageEpRet"))
+
+
+def _read_spinning_up(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLog:
+    columns = sort_columns(dataset.tables[0])
+    columns.x = columns.first("TotalEnvInteracts", "Epoch")
+    columns.reward = columns.first("AverageEpRet")
+    columns.take_seconds_from("Time")
+    return assemble(dataset, columns, x, by)
+
+
+SPINNING_UP = Format("Spinning Up", "runs", _is_spinning_up, _read_spinning_up, label=run_label)

@@ -1,1 +1,0 @@
-"""A seeded simulation that fills every page."""

@@ -1,0 +1,135 @@
+"""Charts and downloads, which Streamlit's own widgets would break on a page that refreshes."""
+
+import re
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVarTuple
+from weakref import WeakValueDictionary
+
+import plotly
+import plotly.graph_objects as go
+import streamlit as st
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse, Response
+
+from db.errors import StoreError
+from plots.theme import with_look
+from rlboard.engine.cache import SERVER_CACHE
+from rlboard.shell.viewer import viewer
+
+Arguments = TypeVarTuple("Arguments")
+
+
+def chart(
+    name: str,
+    draw: Callable[[*Arguments], go.Figure],
+    *arguments: *Arguments,
+    view: str = "",
+    log: bool | None = None,
+    report_zoom: bool = False,
+) -> None:
+    """`name` is unique on its page. The zoom is kept until `view`, what is on show, changes.
+
+    Plotly takes longer over a figure than Streamlit does over the rest of a page, so `draw` runs
+    once for all viewers, and again only when its arguments differ.
+    """
+
+    def drawn() -> tuple[str, int]:
+        figure = draw(*arguments)
+        if log is not None:
+            figure.update_layout(yaxis={"type": "log" if log else "linear"})
+        return figure.to_json(), figure.layout.height or 380
+
+    figure, height = SERVER_CACHE.get(
+        ("figure", viewer().project, name, view), (draw, arguments, log), drawn
+    )
+    data = {
+        "figure": figure,
+        "name": name,
+        "view": f"{name}:{view}",
+        "height": height,
+        "reportZoom": report_zoom,
+        "library": plotly.__version__,
+    }
+    _component()(data=data, key=_key(name), height=height, on_zoom_change=lambda: None)
+
+
+def zoom(name: str, view: str = "") -> tuple[float, float] | None:
+    """The x range a reader has zoomed a chart to, if it is drawn with `report_zoom`."""
+    zoomed = (st.session_state.get(_key(name)) or {}).get("zoom")
+    if not zoomed or zoomed["view"] != f"{name}:{view}":
+        return None
+    low, high = sorted(map(float, zoomed["range"]))
+    return low, high
+
+
+def _key(name: str) -> str:
+    return f"chart-{name}".replace("__", "-")  # Streamlit reserves the double underscore.
+
+
+def _component() -> Any:
+    # Registering the same definition again is free, and each runtime needs it once.
+    html = '<div class="rlboard-chart"></div>'
+    return st.components.v2.component("chart", html=html, js=_script(), isolate_styles=False)
+
+
+@cache
+def _script() -> str:
+    return with_look(Path(__file__).with_name("chart.js"))
+
+
+# Downloads that are built on a click, and that work while the page refreshes.
+#
+# `st.download_button` takes a new address at each rerun, and deletes a built file after any two
+# reruns by any viewer. A click on a live page can lose either race.
+
+FOLDER = "rlboard-downloads"
+_HEADERS = {"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"}
+
+
+@dataclass
+class _Offer:
+    ticket: str
+    build: Callable[[], str | bytes]
+    mime: str
+
+
+#: Each is held by its viewer's session, and ends with it.
+_offers: WeakValueDictionary[str, _Offer] = WeakValueDictionary()
+
+
+def offer(label: str, build: Callable[[], str | bytes], file_name: str, mime: str) -> None:
+    """`build` runs outside the page's thread. A `ValueError` from it is shown by the button."""
+    fresh = _Offer(secrets.token_hex(16), build, mime)
+    offered = st.session_state.setdefault(f"offer {file_name}", fresh)
+    offered.build = build
+    _offers[offered.ticket] = offered
+    data = {
+        "label": label,
+        "address": f"{FOLDER}/{offered.ticket}",
+        "name": re.sub(r"[^\w.-]+", "_", file_name),
+    }
+    html, css, js = _parts()
+    button = st.components.v2.component("download", html=html, css=css, js=js, isolate_styles=False)
+    button(data=data, key=f"download-{offered.ticket}", width="content")
+
+
+def download(request: Request) -> Response:
+    offered = _offers.get(request.path_params["ticket"])
+    if offered is None:
+        return PlainTextResponse("This page is out of date. Reload it.", 404, _HEADERS)
+    try:
+        content = offered.build()
+    except (ValueError, StoreError) as error:
+        return PlainTextResponse(str(error).encode(errors="replace"), 409, _HEADERS)
+    # Users' text must never be opened as a page of this origin.
+    return Response(content, 200, _HEADERS | {"Content-Disposition": "attachment"}, offered.mime)
+
+
+@cache
+def _parts() -> tuple[str, ...]:
+    files = (Path(__file__).with_name(f"download.{kind}") for kind in ("html", "css", "js"))
+    return tuple(file.read_text(encoding="utf-8") for file in files)
