@@ -112,7 +112,7 @@ def _with_blocks(connection: Connection, old: TableCopy, stale: set[Block]) -> T
 def _with_updated_rows(connection: Connection, old: TableCopy) -> TableCopy:
     """Q-values change all over their table, so whole blocks of them would be most of it."""
     frame, unusable = old.layout.read(connection, "last_updated > :latest", latest=old.latest)
-    ids = {*frame["id"].tolist(), *(row for row, _ in unusable)}
+    ids = {*frame["id"].tolist(), *(row.line for row in unusable)}
     frame = _joined([old.frame[~old.frame["id"].isin(ids)], frame])
     blocks = list(old.digests)
     places = np.searchsorted(np.array([low for low, _ in blocks[1:]]), list(ids), "right")

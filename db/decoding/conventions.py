@@ -8,8 +8,6 @@ from typing import Literal
 
 from db.errors import InputError
 
-# What the user says about files that can be read in two ways. A file's own evidence wins.
-
 Decimal = Literal["point", "comma"]
 
 #: An encoding and a sheet. Unlike the rest, these are applied before a file is stored.
@@ -18,7 +16,10 @@ Decoding = Sequence[str | None]
 
 @dataclass(frozen=True)
 class Conventions:
-    """They are given to what decodes a file, and its table carries them to the readers."""
+    """They are given to what decodes a file, and its table carries them to the readers.
+
+    A file's own evidence wins over them.
+    """
 
     decimal: Decimal | None = None
     day_first: bool | None = None

@@ -1,6 +1,7 @@
 """A section on a page, and the pieces that pages are made of. All text is shown literally."""
 
 import html
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta, timezone
@@ -174,7 +175,8 @@ def _block(block: Block, view: str, columns: Mapping[str, Any]) -> None:
             notes(block.title, block.lines)
         case Sortable():
             shares = [name for name, form in block.formats.items() if form.endswith("%")]
-            formats = dict.fromkeys(block.frame.select_dtypes(float), ".4g") | {**block.formats}
+            floats = block.frame.select_dtypes(float).columns
+            formats = {**dict.fromkeys(floats, ".4g"), **block.formats}
             own = {n: NumberColumn(format=f"%{f}") for n, f in formats.items() if n not in shares}
             table(block.frame, block.name, {**own, **columns}, shares=shares)
         case Table():
@@ -182,7 +184,9 @@ def _block(block: Block, view: str, columns: Mapping[str, Any]) -> None:
         case Undrawn():
             with st.expander(plain(block.title)) if block.place == "folded" else nullcontext():
                 caption(block.title if block.place == "half" else "")
-                chart(block.title, block.draw, *block.arguments, view=view)
+                chart(
+                    re.sub(r"\W", "-", block.title.lower()), block.draw, *block.arguments, view=view
+                )
                 caption(block.caption)
 
 

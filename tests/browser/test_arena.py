@@ -55,7 +55,7 @@ def test_filters_and_style_control_come_from_the_url_and_reach_the_exports(tab, 
 
 def test_a_thousand_models_open_on_the_top_ones_and_export_whole(tab, server):
     tab.open(f"{server.url}/arena?arena=crowd")
-    expect(tab.chart("ratings").locator(".ytick")).to_have_count(30)
+    expect(tab.chart("ratings-of-the-top-models").locator(".ytick")).to_have_count(30)
     assert len(tab.download().splitlines()) == 1001
     tab.main.get_by_text("Win rates").click()
     expect(tab.chart("matrix").locator(".ytick")).to_have_count(15)

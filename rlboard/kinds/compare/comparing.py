@@ -30,7 +30,7 @@ from rl_core.compare.runs import (
 from rl_core.compare.scores import compare_scores
 from rl_core.curves.run import Run
 from rlboard.engine.project import Location, open_data, paths_of
-from rlboard.render.section import Chart, Notes, Section, Table, Text
+from rlboard.render.section import Block, Chart, Notes, Section, Table, Text
 
 
 def compare(
@@ -158,7 +158,7 @@ def _by_paths(matched: Mapping[str, list[Path]], read: Mapping[Dataset, tuple[Ru
 def comparison_section(comparison: Comparison) -> Section:
     of_scores = comparison.x is None
     curves = "Performance profiles" if of_scores else "Mean curves across seeds"
-    blocks = (
+    blocks: tuple[Block, ...] = (
         Chart.of("Each group", group_results, comparison, place="half"),
         Chart.of("Differences from the best", pair_differences, comparison, place="half"),
         Text(comparison.method, "caption"),
