@@ -39,6 +39,16 @@ def picked(values: Compact, keep: BoolArray) -> Compact:
     return values if keep.all() else values[keep]
 
 
+def joined(parts: Sequence[Compact]) -> Compact:
+    """`np.concatenate`, with no copy if all broadcast one value."""
+    filled = [part for part in parts if len(part)]
+    if all(part.strides == (0,) or len(part) == 1 for part in filled):
+        values = np.unique([part[0] for part in filled])
+        if len(values) == 1:
+            return np.broadcast_to(values[0], sum(map(len, parts)))
+    return np.concatenate(parts)
+
+
 def blocks(rows: int) -> list[slice]:
     return [slice(at, at + ROWS_AT_ONCE) for at in range(0, max(rows, 1), ROWS_AT_ONCE)]
 

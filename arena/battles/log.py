@@ -15,6 +15,7 @@ from arena.battles.compact import (
     as_codes,
     blocks,
     combined,
+    joined,
     picked,
     sums,
 )
@@ -223,6 +224,20 @@ class Battles:
         narrow._labels.update({name: self._labels[name] for name in kept if name in self._labels})
         return narrow
 
+    def bare(self, rows: slice = slice(None)) -> "Battles":
+        """A view of some rows, without the columns."""
+        a, b, outcome, weight = (v[rows] for v in (self.a, self.b, self.outcome, self.weight))
+        nothing = pd.DataFrame(index=range(len(a)))
+        return Battles(self.models, a, b, outcome, weight, nothing, {}, self.time[rows])
+
+    def counted(self) -> "Battles":
+        """A row for each pair and outcome, which is all that ratings depend on."""
+        met = self.meetings
+        pair, outcome = np.nonzero(met.counts)
+        low, high = np.divmod(met.keys[pair], len(self.models))
+        nothing = pd.DataFrame(index=range(len(pair)))
+        return Battles(self.models, low, high, outcome / 2, met.counts[pair, outcome], nothing)
+
     def fought(self, rows: BoolArray | slice) -> BoolArray:
         """Which models are in these rows."""
         fought = np.zeros(len(self.models), dtype=bool)
@@ -299,10 +314,10 @@ def concat(parts: Sequence[Battles]) -> Battles:
         np.concatenate([new[part.a] for new, part in zip(recode, parts, strict=True)]),
         np.concatenate([new[part.b] for new, part in zip(recode, parts, strict=True)]),
         np.concatenate([part.outcome for part in parts]),
-        np.concatenate([part.weight for part in parts]),
+        joined([part.weight for part in parts]),
         Fetched(names, _Joined(parts, sources), every),
         roles,
-        np.concatenate([part.time for part in parts]),
+        joined([part.time for part in parts]),
     )
 
 

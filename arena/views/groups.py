@@ -30,9 +30,11 @@ class Facet:
 def facets(battles: Battles) -> tuple[Facet, ...]:
     """Category, judge and experiment, then any other column of a few words, such as a language."""
     titles = {battles.roles[role]: role.capitalize() for role in _ROLES if role in battles.roles}
-    for column in battles.columns:
-        if column not in battles.roles.values() and _is_label(battles, str(column)):
-            titles[str(column)] = str(column).replace("_", " ").capitalize()
+    others = [str(column) for column in battles.columns if column not in battles.roles.values()]
+    sample = pd.concat(battles.cells(others, battles.spread(2000)))
+    for column in others:
+        if _is_label(battles, column, as_text(sample[column].dropna())):
+            titles[column] = column.replace("_", " ").capitalize()
     found = (Facet(title, column, _values(battles, column)) for column, title in titles.items())
     return tuple(facet for facet in found if len(facet.values) > 1)
 
@@ -85,8 +87,7 @@ def _values(battles: Battles, column: str) -> tuple[str, ...]:
     return tuple(totals.sort_values(ascending=False, kind="stable").index[:MOST_VALUES])
 
 
-def _is_label(battles: Battles, column: str) -> bool:
-    sample = as_text(pd.concat(battles.cells([column], battles.spread(2000)))[column].dropna())
+def _is_label(battles: Battles, column: str, sample: "pd.Series[str]") -> bool:
     values = pd.Series(sample.unique())
     # Sides and verdicts are what is being ranked, not groups.
     about_result = any(

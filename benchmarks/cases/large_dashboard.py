@@ -1,50 +1,95 @@
-"""The dashboard on ten times the battles or points: from launch until the checks are done."""
+"""The dashboard on ten times the battles or points, and on ten million battles as they grow."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from statistics import median
+from typing import Any
 
 import requests
 
 from benchmarks.cases.large_arenas import MEGABYTES
-from benchmarks.dashboard import rlboard_server
+from benchmarks.dashboard import ask, rlboard_server, until_read
 from benchmarks.inputs.battles import simulate, write_csv
 from benchmarks.inputs.runs import write_run
 from benchmarks.job import peak_megabytes
 from benchmarks.measure import Measured, Row, agree, within
 from tests.serving import eventually
 
-_INPUTS: dict[str, Callable[[Path, int], Path]] = {
-    "battles": lambda path, count: write_csv(simulate(count, 130, logged=True), path),
-    "points": write_run,
-}
+#: 1.2 GB, in the units of 2**20 bytes that are measured.
+ARENA_MEGABYTES = 1144
+FILTERS, ADDITIONS = 8, 5
+ARENA: dict[str, Any] = {"arenas": ["battles"]}
 
 
 def run(folder: Path) -> Iterator[Row]:
-    for what in _INPUTS:
-        base, ours = (_opened(folder / f"{what}-{n}", what, n) for n in (1, 10))
-        row = within(f"Open a dashboard on {ours.who}", 12, ours, base, ours.answer)
-        fits = ours.megabytes is not None and ours.megabytes < MEGABYTES
-        yield replace(row, target=f"{row.target}, under 2 GB", met=row.met and fits)
+    small, base, ours = (_arena(folder / f"battles-{n}", n) for n in (10**5, 10**6, 10**7))
+    yield _opening(ours[0], base[0], ARENA_MEGABYTES)
+    yield within("Ratings after 100 more battles", 2, ours[1], small[1], ours[1].answer)
+    yield _opening(*(_points(folder / f"points-{n}", n) for n in (10**7, 10**6)), MEGABYTES)
 
 
-def _opened(folder: Path, what: str, millions: int) -> Measured:
+def _opening(ours: Measured, base: Measured, megabytes: int) -> Row:
+    row = within(f"Open a dashboard on {ours.who}", 12, ours, base, ours.answer)
+    fits = ours.megabytes is not None and ours.megabytes < megabytes
+    target = f"{row.target}, under {megabytes * 2**20 / 1e9:.1f} GB"
+    return replace(row, target=target, met=row.met and fits)
+
+
+def _points(folder: Path, count: int) -> Measured:
     folder.mkdir()
-    count = millions * 1_000_000
-    path = _INPUTS[what](folder / f"{what}.csv", count)
+    path = write_run(folder / "points.csv", count)
     start = time.perf_counter()
     with rlboard_server(folder, path) as server:
-
-        def ask(question: str) -> requests.Response:
-            return requests.post(f"{server.url}/api/v1/ask/{question}", json={}, timeout=600)
-
-        # The Overview's question fits, audits and judges everything.
-        eventually(lambda: ask("Survey").json(), 600)
+        eventually(lambda: ask(server, "Survey"), 600)
         seconds, peak = time.perf_counter() - start, peak_megabytes(server.process.pid)
-        if what == "battles":
-            found = ask("ArenaSummaries").json()[0]["battles"]
-        else:
-            found = ask("RunSummaries").json()["runs"][0]["points"]
-    remark = agree(f"the {what} written and shown", found - count, 0)
-    return Measured(f"{millions}M {what}", seconds, peak, remark)
+        found = ask(server, "RunSummaries")["runs"][0]["points"]
+    remark = agree("the points written and shown", found - count, 0)
+    return Measured(f"{count:,} points", seconds, peak, remark)
+
+
+def _arena(folder: Path, count: int) -> tuple[Measured, Measured]:
+    folder.mkdir()
+    return on_battles(write_csv(simulate(count, 130, logged=True), folder / "battles.csv"), count)
+
+
+def on_battles(path: Path, count: int) -> tuple[Measured, Measured]:
+    """The time to open, with the peak memory of all that follows, and that of an addition."""
+    start, who = time.perf_counter(), f"{count:,} battles"
+    with rlboard_server(path.parent, path) as server:
+        until_read(server)
+        peaks = {"stored": peak_megabytes(server.process.pid)}
+        # The Overview's question fits, audits and judges everything.
+        eventually(lambda: ask(server, "Survey"), 600)
+        seconds = time.perf_counter() - start
+        ask(server, "ArenaChoices", selection=ARENA)
+        peaks["audited"] = peak_megabytes(server.process.pid)
+        for day in range(FILTERS):
+            broad = ARENA | {"options": {"since": f"2023-11-{16 + day}"}}
+            ask(server, "ArenaLeaderboard", selection=broad)
+        ask(server, "ArenaAudit", selection=broad)
+        peaks["filtered"] = peak_megabytes(server.process.pid)
+        times = [_addition(server, path, count + 100 * n) for n in range(1, ADDITIONS + 1)]
+        peaks["grown"] = peak_megabytes(server.process.pid)
+    remark = "peak MB once " + ", ".join(f"{when} {peak:,.0f}" for when, peak in peaks.items())
+    each = "each took " + ", ".join(f"{took:.3f} s" for took in times)
+    return Measured(who, seconds, peaks["grown"], remark), Measured(who, median(times), None, each)
+
+
+def _addition(server: Any, path: Path, total: int) -> float:
+    """From when 100 more battles are in the store until the ratings count them."""
+    version = partial(requests.get, f"{server.url}/api/v1/version", timeout=600)
+    before = version().json()
+    with path.open("a") as file:
+        file.write("model-0001,model-0002,model_a,7,1730000000\n" * 100)
+    while version().json() == before:
+        time.sleep(0.005)
+    start = time.perf_counter()
+    board = ask(server, "RatingsSoFar", selection=ARENA)["now"]
+    seconds = time.perf_counter() - start
+    agree("the battles written and rated", board["battles"] - total, 0)
+    eventually(lambda: ask(server, "Survey")[0]["size"] == total, 600)
+    time.sleep(2)  # The findings are stored, which changes the version too.
+    return seconds

@@ -117,7 +117,7 @@ def listing(connection: Connection, file_id: int) -> list[tuple[int, int, int]]:
     first = select(files.c.first_generation).where(files.c.id == file_id).scalar_subquery()
     which = (chunks.c.file_id == file_id) & (chunks.c.generation >= first)
     sizes = select(chunks.c.id, chunks.c.records, func.length(chunks.c.data))
-    return list(connection.execute(sizes.where(which).order_by(*_ORDER)).tuples())
+    return [(a, b, c) for a, b, c in connection.execute(sizes.where(which).order_by(*_ORDER))]
 
 
 def count_records(connection: Connection, file_id: int) -> int:

@@ -68,6 +68,8 @@ class Change:
     keeps_old: bool = False
     #: The ids of damaged chunks, which stop counting.
     set_aside: tuple[int, ...] = ()
+    #: Records between `table` and `tail`, which would take too much memory unpacked.
+    more: list[chunks.Packed] = field(default_factory=list)
 
 
 def list_files(
@@ -182,6 +184,7 @@ def apply(connection: Connection, change: Change) -> FileRecord | None:
         if change.from_top or len(change.table) or change.table.skipped:
             chunks.add(*place, change.table, tail=False)
             chunks.compact(*place, Path(record.path))
+        chunks.add(*place, change.more, tail=False)
         if change.tail is not None:
             chunks.add(*place, change.tail, tail=True)
     touch(connection, record.project_id)

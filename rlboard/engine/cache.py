@@ -1,5 +1,6 @@
 """Results kept by the version of their data, so that twenty viewers cost one computation."""
 
+import ctypes
 import sys
 import threading
 import time
@@ -168,6 +169,8 @@ def _weigh(value: Any, arrays: dict[int, int], depth: int) -> int:
 
 
 def give_back(after_seconds: float = 1.0) -> None:
-    """Arrow keeps the memory that it has freed. Short work has freed too little to ask for."""
+    """Arrow and glibc keep the memory they have freed. Short work has freed too little to ask for."""
     if after_seconds >= 1.0:
         pa.default_memory_pool().release_unused()
+        if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+            trim(0)

@@ -88,7 +88,9 @@ class LocalSource:
     def _answer(self, project: Project, question: Question[R]) -> R:
         key, version, *_ = project.recipe(question)
         kept = project.cache.peek(key)
-        is_late = bool(kept and kept.is_slow and kept.version != version and question.waits)
+        is_late = False
+        if kept and kept.version != version and question.waits:
+            is_late = kept.is_slow or question.is_heavy(project)
         if is_late:
             self._behind.setdefault(question, time.monotonic() - _LATE_SECONDS)
         with at_once(is_late):

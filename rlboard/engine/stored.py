@@ -128,7 +128,7 @@ class StoredProject(Project):
 
     def stretches(self, entry: Entry) -> Sequence[Stretch]:
         tables = self._stored[entry].tables if entry in self._stored else []
-        return stretches(self._store, tables[0]) if len(tables) == 1 else ()
+        return stretches(self._store, tables[0], self._conventions) if len(tables) == 1 else ()
 
     def files(self) -> Sequence[FileRecord]:
         return self._files

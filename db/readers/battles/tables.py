@@ -139,7 +139,7 @@ def battles_in(
     )
 
 
-def undated_note(problems: Sequence[Problem], any_dated: bool) -> list[str]:
+def undated_note(problems: Sequence[SkippedRow], any_dated: bool) -> list[str]:
     if not (problems and any_dated):
         return []
     return [f"{problems[0]}. Battles left undated: {len(problems):,}."]

@@ -1,12 +1,14 @@
 """Questions about battles. Each battle file, and each genarena tree, is an arena."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from arena.audit.report import Audit
 from arena.battles.log import concat
+from arena.fitting.intervals import IntervalOptions
 from arena.ranking.fit import Ranking
 from arena.ranking.leaderboard import Leaderboard, RankOptions
 from arena.ranking.planning import Plan, plan
@@ -24,16 +26,22 @@ from arena.views.groups import (
 )
 from arena.views.head_to_head import Duel, WinMatrix, duel, win_matrix
 from db.errors import InputError
-from db.ingest.editing import stored_columns
 from db.readers.battles.genarena import judge_texts
 from db.readers.battles.layout import paired_columns
 from db.readers.battles.tables import BattleLog
-from rlboard.engine.project import Entry, Project, Question
+from rlboard.engine.cache import NotReady, at_once, give_back
+from rlboard.engine.project import Entry, Project, Question, result_type
+from rlboard.kinds.arena.logs import battle_log, counted_log, is_counted
 from rlboard.kinds.arena.ranking import fit_logs, rank_logs
 from rlboard.kinds.arena.review import audit_listed
-from rlboard.kinds.arena.selection import narrowed
+from rlboard.kinds.arena.selection import narrowed, select
 
 R = TypeVar("R")
+
+#: From this many records on, pages do not wait for the intervals or the audit of new battles.
+MANY_BATTLES = 100_000
+#: From this many on, work on all the rows is done in turn, since each takes memory for every row.
+_HUGE, _turn = 1_000_000, threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -45,6 +53,13 @@ class Selection:
 
     def but(self, **options: object) -> "Selection":
         return replace(self, options=replace(self.options, **options))  # type: ignore[arg-type]
+
+    @property
+    def needs_only_counts(self) -> bool:
+        """Whether its ratings follow from one arena's pair counts."""
+        asked = self.options
+        by_row = asked.where or asked.since or asked.until or asked.controls
+        return len(self.arenas) == 1 and not by_row
 
 
 @dataclass(frozen=True)
@@ -61,10 +76,49 @@ class AboutArena(Question[R]):
             raise InputError("Pick at least one arena.")
         return {name: battle_log(data, name) for name in self.selection.arenas}
 
+    def entries(self, data: Project) -> list[Entry]:
+        return [data.entry("battles", name) for name in self.selection.arenas]
+
+    def is_heavy(self, data: Project) -> bool:
+        sizes = (sum(data.sizes(entry)) for entry in data.entries("battles") if self.reads(entry))
+        return sum(sizes) >= MANY_BATTLES
+
     def ranking(self, data: Project) -> Ranking:
-        entries = [data.entry("battles", name) for name in self.selection.arenas]
-        options = self.selection.options
-        return data.remember(options, entries, lambda: fit_logs(self.logs(data), options))
+        """Its battles are only pair counts, so that no filter keeps a copy of the rows."""
+        selection, options = self.selection, self.selection.options
+
+        def fit() -> Ranking:
+            is_quick = selection.needs_only_counts and options.intervals.method == "none"
+            if is_quick and (counted := counted_log(data, selection.arenas[0])):
+                return fit_logs({selection.arenas[0]: counted}, options)
+            with _in_turn(logs := self.logs(data)):
+                ranking = fit_logs(logs, options)
+                return replace(ranking, battles=ranking.battles.counted())
+
+        return data.remember(options, self.entries(data), fit)
+
+    @contextmanager
+    def with_rows(self, data: Project) -> Iterator[Ranking]:
+        """The ranking with the battles that count. Ask the project for nothing while in here."""
+        ranking, logs = self.ranking(data), self.logs(data)
+        with _in_turn(logs):
+            chosen = select([logs[name] for name in sorted(logs)], self.selection.options)
+            yield replace(ranking, battles=chosen.battles)
+
+    def stored(self, data: Project, compute: Callable[[], R]) -> R:
+        """The answer for one arena with no options outlasts a restart."""
+        if len(self.selection.arenas) != 1 or self.selection.options != RankOptions():
+            return compute()
+        kind = type(self)
+        return data.derived(self.entries(data)[0], kind.__name__, result_type(kind), compute)
+
+
+@contextmanager
+def _in_turn(logs: Mapping[str, BattleLog]) -> Iterator[None]:
+    is_huge = sum(len(log.battles) for log in logs.values()) >= _HUGE
+    with _turn if is_huge else nullcontext():
+        give_back(is_huge)
+        yield
 
 
 @dataclass(frozen=True)
@@ -80,7 +134,42 @@ class ArenaNames(Question[dict[str, str]]):
 @dataclass(frozen=True)
 class ArenaLeaderboard(AboutArena[Leaderboard]):
     def answer(self, data: Project) -> Leaderboard:
-        return self.ranking(data).board
+        return self.stored(data, lambda: self.ranking(data).board)
+
+
+@dataclass(frozen=True)
+class LatestRatings:
+    """While a large arena's intervals are being worked out. At other times both are None."""
+
+    #: From all the battles, with no intervals.
+    now: Leaderboard | None = None
+    #: The last leaderboard that had intervals, if there was one.
+    earlier: Leaderboard | None = None
+
+
+@dataclass(frozen=True)
+class RatingsSoFar(AboutArena[LatestRatings]):
+    """Ratings that count the latest battles at once. Their intervals follow in the background."""
+
+    waits = False
+
+    def answer(self, data: Project) -> LatestRatings:
+        selection = self.selection
+        is_quick = selection.needs_only_counts and is_counted(data, selection.arenas[0])
+        if not (is_quick and self.is_heavy(data)) or _is_current(data, ArenaLeaderboard(selection)):
+            return LatestRatings()
+        with at_once(False):
+            plain = selection.but(intervals=IntervalOptions("none"))
+            now = ArenaLeaderboard(plain).ranking(data).board
+        with suppress(NotReady, ValueError):
+            return LatestRatings(now, data.ask(ArenaLeaderboard(selection)))
+        return LatestRatings(now)
+
+
+def _is_current(data: Project, question: Question[Any]) -> bool:
+    key, version, *_ = data.recipe(question)
+    kept = data.cache.peek(key)
+    return kept is not None and kept.version == version
 
 
 @dataclass(frozen=True)
@@ -105,17 +194,6 @@ class ArenaSummaries(Question[tuple[ArenaSummary, ...]]):
         return tuple(_summary(data, entry.name) for entry in data.entries("battles"))
 
 
-def battle_log(data: Project, name: str) -> BattleLog:
-    entry = data.entry("battles", name)
-
-    def read() -> BattleLog:
-        mapping = next((file.mapping for file in data.files() if file.path == entry.home), None)
-        log: BattleLog = data.dataset(entry).read(stored_columns(mapping))
-        return log
-
-    return data.remember(("battles", name), [entry], read)
-
-
 def _summary(data: Project, name: str) -> ArenaSummary:
     try:
         board = data.ask(ArenaLeaderboard(Selection((name,))))
@@ -138,6 +216,9 @@ class Choices:
 @dataclass(frozen=True)
 class ArenaChoices(AboutArena[Choices]):
     def answer(self, data: Project) -> Choices:
+        return self.stored(data, lambda: self._choices(data))
+
+    def _choices(self, data: Project) -> Choices:
         battles = concat([log.battles for log in self.logs(data).values()])
         clusters = tuple(battles.roles[r] for r in ("prompt", "judge") if r in battles.roles)
         controls = paired_columns(battles)
@@ -158,7 +239,8 @@ class HeadToHead(AboutArena[Duel]):
     b: str
 
     def answer(self, data: Project) -> Duel:
-        return duel(self.ranking(data), self.a, self.b)
+        with self.with_rows(data) as ranking:
+            return duel(ranking, self.a, self.b)
 
 
 @dataclass(frozen=True)
@@ -167,11 +249,12 @@ class RanksByGroup(AboutArena[SideBySide]):
     top: int = 20
 
     def answer(self, data: Project) -> SideBySide:
-        ranking = self.ranking(data)
-        parts = groups(ranking.battles, self.by, self.selection.options)
+        with self.with_rows(data) as ranking:
+            parts, whole = groups(ranking.battles, self.by, self.selection.options), ranking.board
+        del ranking  # Or its rows would be held beside those of each group.
         boards = _boards(self.logs(data), parts)
         unranked = tuple(name for name in parts if name not in boards)
-        return replace(side_by_side(ranking.board, boards, self.top), unranked=unranked)
+        return replace(side_by_side(whole, boards, self.top), unranked=unranked)
 
 
 @dataclass(frozen=True)
@@ -179,14 +262,16 @@ class RatingHistory(AboutArena[History]):
     models: tuple[str, ...]
 
     def answer(self, data: Project) -> History:
-        ranking, options = self.ranking(data), self.selection.options
-        entries = [data.entry("battles", name) for name in self.selection.arenas]
+        options = self.selection.options
+
+        def dated() -> dict[str, RankOptions]:
+            with self.with_rows(data) as ranking:
+                return steps(ranking.battles, options)
+
         past = data.remember(
-            ("history", options),
-            entries,
-            lambda: _boards(self.logs(data), steps(ranking.battles, options)),
+            ("history", options), self.entries(data), lambda: _boards(self.logs(data), dated())
         )
-        return history(ranking.board, past, self.models)
+        return history(self.ranking(data).board, past, self.models)
 
 
 @dataclass(frozen=True)
@@ -194,8 +279,8 @@ class BrowseBattles(AboutArena[BattlePage]):
     search: Search
 
     def answer(self, data: Project) -> BattlePage:
-        ranking = self.ranking(data)
-        page = browse(ranking.battles, [model.name for model in ranking.board.models], self.search)
+        with self.with_rows(data) as ranking:
+            page = browse(ranking.battles, [m.name for m in ranking.board.models], self.search)
         return replace(page, battles=tuple(self._explained(data, each) for each in page.battles))
 
     def _explained(self, data: Project, battle: Battle) -> Battle:
@@ -222,7 +307,7 @@ def _boards(
         part = replace(options, intervals=quick, anchors=(), min_battles=0)
         # A part may be too small for the clustering or the controls that suit the whole.
         for attempt in (part, replace(part, intervals=replace(quick, cluster=None))):
-            with suppress(InputError):
+            with suppress(InputError), _in_turn(logs):
                 boards[name] = rank_logs(logs, attempt)
                 break
     return boards
@@ -231,7 +316,24 @@ def _boards(
 @dataclass(frozen=True)
 class ArenaAudit(AboutArena[Audit]):
     def answer(self, data: Project) -> Audit:
-        return audit_listed(self.ranking(data))
+        def audited() -> Audit:
+            with self.with_rows(data) as ranking:
+                return audit_listed(ranking)
+
+        return self.stored(data, audited)
+
+
+@dataclass(frozen=True)
+class EarlierAudit(AboutArena[Audit | None]):
+    """A large arena's audit from before its latest battles, while the new one is being made."""
+
+    waits = False
+
+    def answer(self, data: Project) -> Audit | None:
+        if self.is_heavy(data) and not _is_current(data, ArenaAudit(self.selection)):
+            with suppress(NotReady, ValueError):
+                return data.ask(ArenaAudit(self.selection))
+        return None
 
 
 @dataclass(frozen=True)

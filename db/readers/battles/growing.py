@@ -1,0 +1,150 @@
+"""A large table of battles, read a stretch at a time, and later only where it has grown.
+
+How a cell reads can depend on the whole file: a verdict of 1, the unit of a time, a decimal mark.
+So each stretch is read behind a sample of the earlier rows. If the sample then reads otherwise
+than it did, the file has to be read whole.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from arena.battles.compact import Fetched
+from arena.battles.log import Battles, concat
+from db.decoding.limits import check_models
+from db.decoding.table import StartAgain, Table, concatenate
+from db.readers.battles.layout import Columns, find_layout, find_roles
+from db.readers.battles.tables import BattleLog, as_frame, battles_in, undated_note
+from rl_core.finding import SkippedRow
+from rl_core.progress import stepping
+from rl_core.typing import BoolArray, FloatArray
+
+#: The first rows settle a file's decimal mark.
+_FIRST_ROWS, _SPREAD_ROWS = 500, 10
+
+
+class Stretch(Protocol):
+    def __len__(self) -> int: ...
+    def load(self) -> Table: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """What some stretches hold. `counts` has a row for each pair of models and each outcome."""
+
+    stretches: tuple[Stretch, ...] = ()
+    #: Its lines are negative. `meaning` has each of its rows' outcome, weight and time.
+    sample: Table | None = None
+    meaning: FloatArray = field(default_factory=lambda: np.empty((3, 0)))
+    counts: Battles | None = None
+    #: The battles without their columns, and for each stretch, which of its rows are battles.
+    parts: list[Battles] = field(default_factory=list)
+    usable: tuple[BoolArray, ...] = ()
+    skipped: tuple[SkippedRow, ...] = ()
+    undated: tuple[SkippedRow, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def extended(self, stretch: Stretch, new: Table, chosen: Columns) -> "Reading":
+        table = new if self.sample is None else concatenate([self.sample, new])
+        layout, roles, old = find_layout(table, chosen), find_roles(table), len(table) - len(new)
+        if layout.style == "tallies" or table.doubts:
+            raise StartAgain
+        times = table.times(roles["time"]) if "time" in roles else None
+        marks = Fetched((), lambda *_: iter(()), np.ones(len(table), bool))
+        log = battles_in(table, chosen, times and times.values, marks)
+        battles = log.battles
+        assert isinstance(battles.columns, Fetched)
+        usable, meaning = battles.columns.rows, np.full((3, len(table)), np.nan)
+        meaning[:2, usable] = battles.outcome, battles.weight
+        meaning[2] = times.values if times else np.nan
+        if not np.array_equal(meaning[:, :old], self.meaning, equal_nan=True):
+            raise StartAgain
+        shown = np.arange(len(table)) < max(old, _FIRST_ROWS)
+        shown[:: max(1, len(table) // _SPREAD_ROWS)] = True
+        kind = 2 * np.nan_to_num(2 * meaning[0], nan=3) + np.isnan(meaning[2])
+        for column in layout.verdict if layout.style in ("winner", "twice") else (None,):
+            said = 8.0 * table.codes(column)[0] if column else 0
+            shown |= ~pd.Series(said + kind).duplicated().to_numpy()
+        sample = table.select({name: name for name in table.columns}, np.flatnonzero(shown))
+        part = battles.select(np.flatnonzero(usable) >= old).bare()
+        counts = concat([*filter(None, [self.counts]), part]).counted()
+        check_models(table.path, len(counts.models))
+        return Reading(
+            (*self.stretches, stretch),
+            replace(sample, lines=np.arange(-len(sample), 0), skipped=()),
+            meaning[:, shown],
+            counts,
+            [*self.parts, part],
+            (*self.usable, usable[old:]),
+            (*self.skipped, *(row for row in log.skipped if row.line >= 0)),
+            (*self.undated, *(row for row in (times.problems if times else ()) if row.line >= 0)),
+            tuple(dict.fromkeys((*self.notes, *log.notes))),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class GrowingLog:
+    """`settled` leaves out the last stretch, whose records `end` are still being merged."""
+
+    settled: Reading
+    whole: Reading
+    end: Table
+
+    @classmethod
+    def read(
+        cls, stretches: Sequence[Stretch], chosen: Columns, last: "GrowingLog | None"
+    ) -> "GrowingLog":
+        """Raises `StartAgain` or `InputError` if only the whole table can tell what it holds."""
+        end, settled = stretches[-1].load(), last.settled if last else Reading()
+        if settled.stretches != tuple(stretches[: len(settled.stretches)]):
+            settled = Reading()
+        for stretch in stepping("reading battles", stretches[len(settled.stretches) : -1]):
+            settled = settled.extended(stretch, stretch.load(), chosen)
+        whole = settled.extended(stretches[-1], end, chosen)
+        if not whole.counts:
+            raise StartAgain
+        return cls(settled, whole, end)
+
+    def counted(self) -> BattleLog:
+        """With pair counts for its battles, which takes no longer for a longer log."""
+        read, sample = self.whole, self.whole.sample
+        assert sample is not None
+        assert read.counts is not None
+        notes = [*(f"{sample.path}: {note}" for note in sample.notes), *read.notes]
+        notes += undated_note(read.undated, not np.isnan(read.meaning[2]).all())
+        skipped = sorted(read.skipped, key=lambda row: row.line)
+        return BattleLog(read.counts, tuple(skipped), tuple(notes))
+
+    def log(self) -> BattleLog:
+        read, sample = self.whole, self.whole.sample
+        assert sample is not None
+        joined = concat(read.parts).bare()
+        # From here on the parts are views of the joined arrays, and not a second copy.
+        self.settled.parts[:] = [joined.bare(slice(sum(map(len, self.settled.parts))))]
+        read.parts[:] = [joined]
+        fetch = partial(_cells, read.stretches, self.end, sample.cells.schema)
+        columns = Fetched(tuple(sample.columns), fetch, np.concatenate(read.usable))
+        battles = replace(joined, columns=columns, roles=find_roles(sample))
+        # A model may have been only in a last line that has since been written in full.
+        return replace(self.counted(), battles=battles.select(np.ones(len(battles), bool)))
+
+
+def _cells(
+    stretches: Sequence[Stretch],
+    end: Table,
+    schema: pa.Schema,
+    names: Sequence[str],
+    rows: BoolArray,
+) -> Iterator[pd.DataFrame]:
+    marks = np.split(rows, np.cumsum([len(stretch) for stretch in stretches[:-1]]))
+    for stretch, marked in zip(stretches, marks, strict=True):
+        if marked.any():
+            table = end if stretch is stretches[-1] else stretch.load()
+            cells = pa.concat_tables([schema.empty_table(), table.cells], promote_options="default")
+            cells = cells.select(names).filter(marked)
+            yield as_frame(replace(table, cells=cells, lines=table.lines[marked]))

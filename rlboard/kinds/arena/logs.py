@@ -1,0 +1,69 @@
+"""An arena's battles in a project: read whole, or if the table is large, only as it grows."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+from db.decoding.table import StartAgain
+from db.errors import InputError
+from db.ingest.editing import stored_columns
+from db.readers.battles.growing import GrowingLog
+from db.readers.battles.layout import Columns
+from db.readers.battles.tables import BATTLE_TABLE, BattleLog
+from rl_core.finding import SkippedRow
+from rlboard.engine.project import Entry, Project
+from rlboard.kinds.arena.ranking import LISTED_ROWS
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What reading an arena found. `skipped_rows` are the first of those `skipped`."""
+
+    models: tuple[str, ...]
+    notes: tuple[str, ...]
+    skipped_rows: tuple[SkippedRow, ...]
+    skipped: int
+
+
+def contents(data: Project, name: str) -> Contents:
+    def read() -> Contents:
+        log = counted_log(data, name) or battle_log(data, name)
+        return Contents(log.battles.models, log.notes, log.skipped[:LISTED_ROWS], len(log.skipped))
+
+    return data.derived(data.entry("battles", name), "contents", Contents, read)
+
+
+def battle_log(data: Project, name: str) -> BattleLog:
+    entry = data.entry("battles", name)
+
+    def read() -> BattleLog:
+        data.forget("battles", entry)  # Or the battles of before would be held beside these.
+        growing = _growing(data, entry)
+        return growing.log() if growing else data.dataset(entry).read(_chosen(data, entry))
+
+    return data.remember("battles", [entry], read)
+
+
+def counted_log(data: Project, name: str) -> BattleLog | None:
+    """A large table's battles as pair counts. None for an arena that is read whole."""
+    growing = _growing(data, data.entry("battles", name))
+    return growing and growing.counted()
+
+
+def is_counted(data: Project, name: str) -> bool:
+    """Whether `counted_log` would have only the latest battles to read."""
+    entry = data.entry("battles", name)
+    return data.carried(_chosen(data, entry), entry) is not None
+
+
+def _chosen(data: Project, entry: Entry) -> Columns:
+    return stored_columns(next((f.mapping for f in data.files() if f.path == entry.home), None))
+
+
+def _growing(data: Project, entry: Entry) -> GrowingLog | None:
+    def read(last: GrowingLog | None) -> GrowingLog | None:
+        if entry.format == BATTLE_TABLE.name and len(stretches := data.stretches(entry)) > 1:
+            with suppress(StartAgain, InputError):
+                return GrowingLog.read(stretches, chosen, last)
+        return None
+
+    return data.carry(chosen := _chosen(data, entry), entry, read)
