@@ -46,7 +46,7 @@ def test_filters_and_style_control_come_from_the_url_and_reach_the_exports(tab, 
     tab.open(
         f"{server.url}/arena?arena=chat_battles&only-category=coding&control=length_a:length_b"
     )
-    assert len(tab.traces("moves")) == 8
+    assert len(tab.traces("how-style-control-moves-the-ranks")) == 8
     board = json.loads(tab.download("JSON"))
     assert 500 < board["battles"] < 700
     assert board["controls"][0]["column_a"] == "length_a"

@@ -78,4 +78,5 @@ def test_on_a_shared_server_viewers_reach_only_what_the_operator_listed(tab, tmp
         expect(address).to_have_value(listed)
         address.fill(server.url)
         address.press("Enter")
-        tab.says("only reads the addresses that its operator listed")
+        sidebar = tab.page.get_by_test_id("stSidebar")
+        expect(sidebar).to_contain_text("only reads the addresses that its operator listed")

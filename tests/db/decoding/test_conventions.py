@@ -4,7 +4,10 @@ import pytest
 
 from db.decoding.conventions import Conventions
 from db.decoding.decode import decode
+from db.store.engine import open_store
 from rlboard.engine.settings import load_settings
+from rlboard.engine.workspace import Workspace
+from rlboard.kinds.training.questions import ListRuns
 
 
 def table(data, conventions):
@@ -50,6 +53,39 @@ def test_the_stated_order_of_day_and_month_is_used(day_first, days):
 def test_a_stated_encoding_applies_to_what_is_not_unicode(encoding):
     read = table("i,name\n1,Łukasz\n".encode(encoding), Conventions(encoding="cp1250"))
     assert (read.text("name").to_pylist(), read.notes) == (["Łukasz"], ())
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("Müller Größe", "cp1252"), ("Модель Бета", "cp1251")]
+)
+def test_an_encoding_that_was_detected_is_named(name, encoding):
+    read = table(f"i,name\n1,{name}\n".encode(encoding), Conventions())
+    assert read.text("name").to_pylist() == [name]
+    assert f"windows-{encoding[2:]}" in read.notes[0]
+
+
+def test_one_accent_is_too_little_to_go_by_so_the_note_names_the_flag_that_settles_it():
+    data = ("i,name\n" + "1,Bêta 2\n" * 30).encode("cp1252")
+    assert "--encoding" in table(data, Conventions()).notes[0]
+    assert table(data, Conventions(encoding="cp1252")).text("name")[0].as_py() == "Bêta 2"
+
+
+def test_half_a_character_at_the_end_of_a_growing_log_does_not_change_its_encoding():
+    read = table("i,name\n1,é\n2,é".encode()[:-1], Conventions())
+    assert (read.text("name")[0].as_py(), read.notes) == ("é", ())
+
+
+def test_a_stated_decimal_mark_holds_for_one_workspace_and_is_not_taken_from_anothers_results(
+    tmp_path,
+):
+    (tmp_path / "r.csv").write_text('step,reward\n1,"1,234"\n2,"1,236"\n')
+    store, means = open_store(str(tmp_path / "store.db")), []
+    for decimal in (None, "comma", None):
+        workspace = Workspace(store, 0, conventions=Conventions(decimal))
+        workspace.ingest(workspace.open_paths([tmp_path / "r.csv"], "p"))
+        means.append(workspace.snapshot("p").ask(ListRuns()).rows[0].summary.mean)
+    store.dispose()
+    assert means == pytest.approx([1235, 1.235, 1235])
 
 
 def test_an_unknown_encoding_is_refused(cli):

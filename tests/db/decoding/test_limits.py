@@ -25,10 +25,10 @@ from db.readers.files import read_paths
 from db.store.engine import open_store
 from rlboard.engine.workspace import Workspace
 
-folder, followed = Path(sys.argv[1]), []
-direct = read_paths([folder], "runs").failures
+files, followed = list(Path(sys.argv[1]).iterdir()), []
+direct = read_paths(files, "runs").failures
 workspace = Workspace(open_store(sys.argv[2]), settle_seconds=0, report=followed.append)
-workspace.ingest(workspace.open_paths([folder], "test"))
+workspace.ingest(workspace.open_paths(files, "test"))
 print(json.dumps([direct, followed]))
 """
 CAUSES = {

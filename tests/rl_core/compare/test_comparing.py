@@ -161,7 +161,8 @@ def test_a_guessed_column_is_compared_only_when_it_is_named(ask, tmp_path):
         for seed in range(3):
             rows = "".join(f"town{i},{level + seed + i % 3}\n" for i in range(30))
             (tmp_path / f"{group}_seed{seed}.csv").write_text(f"place,rain\n{rows}")
-    for asking in (lambda: compare(tmp_path), lambda: ask(CompareRuns(), tmp_path)):
+    files = sorted(tmp_path.iterdir())
+    for asking in (lambda: compare(files), lambda: ask(CompareRuns(), *files)):
         with pytest.raises(ValueError, match="rain would be only a guess"):
             asking()
     assert compare(tmp_path, metric="rain").pairs[0].winner == "north"
