@@ -224,6 +224,11 @@ class Battles:
         narrow._labels.update({name: self._labels[name] for name in kept if name in self._labels})
         return narrow
 
+    def undated(self) -> "Battles":
+        plain = replace(self, time=np.empty(0))
+        plain._labels.update(self._labels)
+        return plain
+
     def bare(self, rows: slice = slice(None)) -> "Battles":
         """A view of some rows, without the columns."""
         a, b, outcome, weight = (v[rows] for v in (self.a, self.b, self.outcome, self.weight))

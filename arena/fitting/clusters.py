@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from arena.battles.compact import picked, sums
+from arena.battles.compact import Compact, picked, sums
 from arena.battles.log import LOSS, OUTCOMES, TIE, WIN, Battles, add_up
 from arena.battles.pairs import Pairs
 from arena.fitting.bradley_terry import gap_variance, win_chance
@@ -51,23 +50,11 @@ def count_units(battles: Battles, cluster: IntArray) -> Units:
     """`cluster` numbers each row's cluster; a row with -1 stands alone."""
     met, weight = battles.meetings, battles.weight
     cells, alone = met.counts.size, _alone(cluster, weight)
-    if alone.all():
-        loose, grouped = met.counts.ravel(), csr_array((0, cells))
-    else:
-        loose = add_up(met.cell[alone], weight[alone], cells)
-        grouped = _by_cluster(cluster, met.cell, weight, ~alone, cells)
-    singles, clusters = np.flatnonzero(loose).astype(np.int32), grouped.shape[0]
-    ends = grouped.nnz + np.arange(1, len(singles) + 1, dtype=np.int32)
-    parts = (
-        np.append(grouped.data, np.ones(len(singles))),
-        np.append(grouped.indices, singles),
-        np.append(grouped.indptr, ends),
-    )
-    return Units(
-        csr_array(parts, shape=(clusters + len(singles), cells)),
-        np.append(np.ones(clusters), loose[singles]),
-        clusters,
-    )
+    loose = met.counts.ravel() if alone.all() else add_up(met.cell[alone], weight[alone], cells)
+    singles = np.flatnonzero(loose).astype(np.int32)
+    matrix = _by_unit(cluster, met.cell, weight, ~alone, cells, singles)
+    clusters = matrix.shape[0] - len(singles)
+    return Units(matrix, np.append(np.ones(clusters), loose[singles]), clusters)
 
 
 def _alone(cluster: IntArray, weight: FloatArray) -> BoolArray:
@@ -80,10 +67,15 @@ def _alone(cluster: IntArray, weight: FloatArray) -> BoolArray:
     return np.asarray(unnamed | (lone[cluster] & (weight == 1)))
 
 
-def _by_cluster(
-    cluster: IntArray, cell: NDArray[np.int32], weight: FloatArray, rows: BoolArray, cells: int
+def _by_unit(
+    cluster: IntArray,
+    cell: Compact,
+    weight: FloatArray,
+    rows: BoolArray,
+    cells: int,
+    singles: Compact,
 ) -> csr_array:
-    """Clusters by cells, added up in an order that does not depend on that of the rows."""
+    """Clusters, then singles, by cells. The sums do not depend on the order of the rows."""
     key, weight = picked(cluster, rows).astype(np.int64), picked(weight, rows)
     sizes = np.bincount(key)
     key *= cells
@@ -94,10 +86,11 @@ def _by_cluster(
         order = np.lexsort((weight, key))
         key, weight = key[order], weight[order]
     key %= cells
-    cell = key.astype(np.int32)
+    cell = np.concatenate([key, singles], dtype=np.int32, casting="unsafe")
     del key  # Or it would be held beside the weights.
-    starts = np.append(0, np.cumsum(sizes[sizes > 0])).astype(np.int32)
-    matrix = csr_array((weight.copy(), cell, starts), shape=(len(starts) - 1, cells))
+    starts = np.cumsum(np.r_[0, sizes[sizes > 0], np.ones_like(singles)]).astype(np.int32)
+    weight = np.concatenate([weight, np.ones(len(singles))])
+    matrix = csr_array((weight, cell, starts), shape=(len(starts) - 1, cells))
     matrix.sum_duplicates()
     return matrix
 

@@ -28,7 +28,8 @@ def run(folder: Path) -> Iterator[Row]:
     small, base, ours = (_arena(folder / f"battles-{n}", n) for n in (10**5, 10**6, 10**7))
     yield _opening(ours[0], base[0], ARENA_MEGABYTES)
     yield within("Ratings after 100 more battles", 2, ours[1], small[1], ours[1].answer)
-    yield _opening(*(_points(folder / f"points-{n}", n) for n in (10**7, 10**6)), MEGABYTES)
+    few, many = (_points(folder / f"points-{n}", n) for n in (10**6, 10**7))
+    yield _opening(many, few, MEGABYTES)
 
 
 def _opening(ours: Measured, base: Measured, megabytes: int) -> Row:

@@ -169,7 +169,7 @@ def _weigh(value: Any, arrays: dict[int, int], depth: int) -> int:
 
 
 def give_back(after_seconds: float = 1.0) -> None:
-    """Arrow and glibc keep the memory they have freed. Short work has freed too little to ask for."""
+    """Arrow and glibc keep the memory they have freed. Short work has freed little."""
     if after_seconds >= 1.0:
         pa.default_memory_pool().release_unused()
         if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):

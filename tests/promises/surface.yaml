@@ -8,8 +8,8 @@ GET /api/v1/arenas answer.items[]: [battles, failed, headline, models, name, ski
 GET /api/v1/findings: [limit=100, offset=0, project]
 GET /api/v1/findings answer: [complete, items, next_offset, total]
 GET /api/v1/findings answer.items[]: [finding, opened, resolved, status]
-GET /api/v1/findings answer.items[].finding: [advice, key, kind, message, page, query, severity, subject,
-  title]
+GET /api/v1/findings answer.items[].finding: [advice, at, key, kind, message, metric, page, query,
+  severity, subject, title]
 GET /api/v1/leaderboard: [arena, needs arena, project]
 GET /api/v1/leaderboard answer: [battles, ci, controls, headline, models, notes, skipped, skipped_rows]
 GET /api/v1/leaderboard answer.ci: [by_prompt, cluster, clusters, method, rounds, seed]
@@ -170,6 +170,23 @@ POST /api/v1/ask/CurrentRecipe answer.rule: [discount_factor, learning_rate]
 POST /api/v1/ask/CurrentRecipe answer.weights: [failure, fast_bonus, partly_solved, per_second, per_star,
   solved, success, unsolved]
 POST /api/v1/ask/CurrentRecipe body: [agent, needs agent]
+POST /api/v1/ask/EarlierAudit: [body takes application/json, needs body, project]
+POST /api/v1/ask/EarlierAudit answer: [checks, cycles, first_position_ci_lower, first_position_ci_upper,
+  first_position_win_rate, headline, judges, notes, votes_to_swap_top]
+POST /api/v1/ask/EarlierAudit answer.checks[]: [figures, key, legend, needs, sentence, status, title]
+POST /api/v1/ask/EarlierAudit answer.checks[].figures[]: [count, flagged, high, low, name, reference,
+  value]
+POST /api/v1/ask/EarlierAudit answer.checks[].legend: [count, line, name, reference, unit, value]
+POST /api/v1/ask/EarlierAudit answer.judges[]: [ci_lower, ci_upper, decided, first_position_win_rate,
+  name]
+POST /api/v1/ask/EarlierAudit body: [needs selection, selection]
+POST /api/v1/ask/EarlierAudit body.selection: [arenas, needs arenas, options]
+POST /api/v1/ask/EarlierAudit body.selection.options: ['anchors=[]', 'controls=[]', intervals, min_battles=0,
+  'models=[]', since, until, 'where=[]']
+POST /api/v1/ask/EarlierAudit body.selection.options.intervals: [cluster, method takes auto, method
+    takes bootstrap, method takes none, method takes sandwich, method='auto', rounds=1000, seed=0]
+POST /api/v1/ask/EarlierAudit body.selection.options.models[]: [alias, hidden=False, name, needs name,
+  organisation]
 POST /api/v1/ask/ExplorePolicy: [body takes application/json, needs body, project]
 POST /api/v1/ask/ExplorePolicy answer: [choices, contexts, counts, edges, entries, mean_value, notes,
   seen_once, tool, tools, top]
@@ -237,13 +254,13 @@ POST /api/v1/ask/MetricLines body: [metric, 'metrics=[]', needs run, run, window
 POST /api/v1/ask/MorningOverview: [body takes application/json, needs body, project]
 POST /api/v1/ask/MorningOverview answer: [complete, findings, subjects, unready]
 POST /api/v1/ask/MorningOverview answer.findings[]: [finding, opened, resolved, status]
-POST /api/v1/ask/MorningOverview answer.findings[].finding: [advice, key, kind, message, page, query,
-  severity, subject, title]
+POST /api/v1/ask/MorningOverview answer.findings[].finding: [advice, at, key, kind, message, metric,
+  page, query, severity, subject, title]
 POST /api/v1/ask/MorningOverview answer.subjects[]: [grew, state, subject]
 POST /api/v1/ask/MorningOverview answer.subjects[].subject: [findings, finished, headline, id, legacy_name,
   modified, name, page, size]
-POST /api/v1/ask/MorningOverview answer.subjects[].subject.findings[]: [advice, key, kind, message,
-  page, query, severity, subject, title]
+POST /api/v1/ask/MorningOverview answer.subjects[].subject.findings[]: [advice, at, key, kind, message,
+  metric, page, query, severity, subject, title]
 POST /api/v1/ask/MorningOverview body: []
 POST /api/v1/ask/OverlayRuns: [body takes application/json, needs body, project]
 POST /api/v1/ask/OverlayRuns answer: [lacking, lines, x_label, y_label]
@@ -254,13 +271,13 @@ POST /api/v1/ask/OverlayRuns body: [metric, needs runs, runs, wall_time=False, w
 POST /api/v1/ask/OverviewSoFar: [body takes application/json, needs body, project]
 POST /api/v1/ask/OverviewSoFar answer: [complete, findings, subjects, unready]
 POST /api/v1/ask/OverviewSoFar answer.findings[]: [finding, opened, resolved, status]
-POST /api/v1/ask/OverviewSoFar answer.findings[].finding: [advice, key, kind, message, page, query,
-  severity, subject, title]
+POST /api/v1/ask/OverviewSoFar answer.findings[].finding: [advice, at, key, kind, message, metric,
+  page, query, severity, subject, title]
 POST /api/v1/ask/OverviewSoFar answer.subjects[]: [grew, state, subject]
 POST /api/v1/ask/OverviewSoFar answer.subjects[].subject: [findings, finished, headline, id, legacy_name,
   modified, name, page, size]
-POST /api/v1/ask/OverviewSoFar answer.subjects[].subject.findings[]: [advice, key, kind, message,
-  page, query, severity, subject, title]
+POST /api/v1/ask/OverviewSoFar answer.subjects[].subject.findings[]: [advice, at, key, kind, message,
+  metric, page, query, severity, subject, title]
 POST /api/v1/ask/OverviewSoFar body: []
 POST /api/v1/ask/PreviewFile: [body takes application/json, needs body, project]
 POST /api/v1/ask/PreviewFile answer: [columns, mapped, rows, values]
@@ -297,6 +314,33 @@ POST /api/v1/ask/RatingHistory body.selection.options.intervals: [cluster, metho
     takes bootstrap, method takes none, method takes sandwich, method='auto', rounds=1000, seed=0]
 POST /api/v1/ask/RatingHistory body.selection.options.models[]: [alias, hidden=False, name, needs
     name, organisation]
+POST /api/v1/ask/RatingsSoFar: [body takes application/json, needs body, project]
+POST /api/v1/ask/RatingsSoFar answer: [earlier, now]
+POST /api/v1/ask/RatingsSoFar answer.earlier: [battles, ci, controls, headline, models, notes, skipped,
+  skipped_rows]
+POST /api/v1/ask/RatingsSoFar answer.earlier.ci: [by_prompt, cluster, clusters, method, rounds, seed]
+POST /api/v1/ask/RatingsSoFar answer.earlier.controls[]: [ci_lower, ci_upper, column_a, column_b,
+  value]
+POST /api/v1/ask/RatingsSoFar answer.earlier.models[]: [ci_lower, ci_upper, fixed, group, losses,
+  name, organisation, rank, rank_best, rank_worst, rating, status, tier, ties, uncontrolled_rank,
+  uncontrolled_rating, wins]
+POST /api/v1/ask/RatingsSoFar answer.earlier.skipped_rows[]: [line, reason, source]
+POST /api/v1/ask/RatingsSoFar answer.now: [battles, ci, controls, headline, models, notes, skipped,
+  skipped_rows]
+POST /api/v1/ask/RatingsSoFar answer.now.ci: [by_prompt, cluster, clusters, method, rounds, seed]
+POST /api/v1/ask/RatingsSoFar answer.now.controls[]: [ci_lower, ci_upper, column_a, column_b, value]
+POST /api/v1/ask/RatingsSoFar answer.now.models[]: [ci_lower, ci_upper, fixed, group, losses, name,
+  organisation, rank, rank_best, rank_worst, rating, status, tier, ties, uncontrolled_rank, uncontrolled_rating,
+  wins]
+POST /api/v1/ask/RatingsSoFar answer.now.skipped_rows[]: [line, reason, source]
+POST /api/v1/ask/RatingsSoFar body: [needs selection, selection]
+POST /api/v1/ask/RatingsSoFar body.selection: [arenas, needs arenas, options]
+POST /api/v1/ask/RatingsSoFar body.selection.options: ['anchors=[]', 'controls=[]', intervals, min_battles=0,
+  'models=[]', since, until, 'where=[]']
+POST /api/v1/ask/RatingsSoFar body.selection.options.intervals: [cluster, method takes auto, method
+    takes bootstrap, method takes none, method takes sandwich, method='auto', rounds=1000, seed=0]
+POST /api/v1/ask/RatingsSoFar body.selection.options.models[]: [alias, hidden=False, name, needs name,
+  organisation]
 POST /api/v1/ask/Recommend: [body takes application/json, needs body, project]
 POST /api/v1/ask/Recommend answer[]: [avg_rating, basis, confidence, reason, success_rate, tool_name,
   total_calls, value, visits]
@@ -396,8 +440,8 @@ POST /api/v1/ask/SummariseAgent body.period: [first, hours, last]
 POST /api/v1/ask/Survey: [body takes application/json, needs body, project]
 POST /api/v1/ask/Survey answer[]: [findings, finished, headline, id, legacy_name, modified, name,
   page, size]
-POST /api/v1/ask/Survey answer[].findings[]: [advice, key, kind, message, page, query, severity, subject,
-  title]
+POST /api/v1/ask/Survey answer[].findings[]: [advice, at, key, kind, message, metric, page, query,
+  severity, subject, title]
 POST /api/v1/ask/Survey body: []
 POST /api/v1/ask/TakeInventory: [body takes application/json, needs body, project]
 POST /api/v1/ask/TakeInventory answer: [datasets, failures, passed_over]
@@ -613,12 +657,14 @@ python curve() result: [__getitem__, __iter__, __len__, _repr_html_, checkpoint_
 python curve() result.checkpoints[]: [arena, checkpoints, findings, headline, run, to_frame]
 python curve() result.checkpoints[].checkpoints[]: [best, ci_lower, ci_upper, model, rating, reward,
   step, tied]
-python curve() result.checkpoints[].findings[]: [advice, at, kind, message, metric, severity]
+python curve() result.checkpoints[].findings[]: [advice, at, kind, message, metric, plain, severity]
+python curve() result.checkpoints[].findings[].plain(): []
 python curve() result.checkpoints[].to_frame(): []
 python curve() result.plot(): ['#1 run', run=None]
 python curve() result.runs[]: [best, findings, headline, last10, mean, metric, metrics, name, notes,
   points, problems, reason, skipped, slope, trend, unchecked, verdict, x]
-python curve() result.runs[].findings[]: [advice, at, kind, message, metric, severity]
+python curve() result.runs[].findings[]: [advice, at, kind, message, metric, plain, severity]
+python curve() result.runs[].findings[].plain(): []
 python curve() result.to_frame(): []
 python curve() result.to_frame() columns: [best, findings, last10, mean, metric, name, points, slope,
   trend, verdict]

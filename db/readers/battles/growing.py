@@ -56,7 +56,7 @@ class Reading:
             raise StartAgain
         times = table.times(roles["time"]) if "time" in roles else None
         marks = Fetched((), lambda *_: iter(()), np.ones(len(table), bool))
-        log = battles_in(table, chosen, times and times.values, marks)
+        log = battles_in(table, chosen, times.values if times else None, marks)
         battles = log.battles
         assert isinstance(battles.columns, Fetched)
         usable, meaning = battles.columns.rows, np.full((3, len(table)), np.nan)

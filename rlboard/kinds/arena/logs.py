@@ -46,7 +46,7 @@ def battle_log(data: Project, name: str) -> BattleLog:
 def counted_log(data: Project, name: str) -> BattleLog | None:
     """A large table's battles as pair counts. None for an arena that is read whole."""
     growing = _growing(data, data.entry("battles", name))
-    return growing and growing.counted()
+    return growing.counted() if growing else None
 
 
 def is_counted(data: Project, name: str) -> bool:

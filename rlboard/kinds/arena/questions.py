@@ -98,19 +98,19 @@ class AboutArena(Question[R]):
         return data.remember(options, self.entries(data), fit)
 
     @contextmanager
-    def with_rows(self, data: Project) -> Iterator[Ranking]:
+    def with_rows(self, data: Project, dated: bool = False) -> Iterator[Ranking]:
         """The ranking with the battles that count. Ask the project for nothing while in here."""
         ranking, logs = self.ranking(data), self.logs(data)
         with _in_turn(logs):
-            chosen = select([logs[name] for name in sorted(logs)], self.selection.options)
+            chosen = select([logs[name] for name in sorted(logs)], self.selection.options, dated)
             yield replace(ranking, battles=chosen.battles)
 
     def stored(self, data: Project, compute: Callable[[], R]) -> R:
         """The answer for one arena with no options outlasts a restart."""
         if len(self.selection.arenas) != 1 or self.selection.options != RankOptions():
             return compute()
-        kind = type(self)
-        return data.derived(self.entries(data)[0], kind.__name__, result_type(kind), compute)
+        kind: type[R] = result_type(type(self))
+        return data.derived(self.entries(data)[0], type(self).__name__, kind, compute)
 
 
 @contextmanager
@@ -249,7 +249,7 @@ class RanksByGroup(AboutArena[SideBySide]):
     top: int = 20
 
     def answer(self, data: Project) -> SideBySide:
-        with self.with_rows(data) as ranking:
+        with self.with_rows(data, dated=True) as ranking:
             parts, whole = groups(ranking.battles, self.by, self.selection.options), ranking.board
         del ranking  # Or its rows would be held beside those of each group.
         boards = _boards(self.logs(data), parts)
@@ -265,7 +265,7 @@ class RatingHistory(AboutArena[History]):
         options = self.selection.options
 
         def dated() -> dict[str, RankOptions]:
-            with self.with_rows(data) as ranking:
+            with self.with_rows(data, dated=True) as ranking:
                 return steps(ranking.battles, options)
 
         past = data.remember(

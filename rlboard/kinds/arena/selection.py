@@ -39,7 +39,8 @@ class Counted:
     notes: tuple[str, ...]
 
 
-def select(logs: Sequence[BattleLog], options: RankOptions) -> Counted:
+def select(logs: Sequence[BattleLog], options: RankOptions, dated: bool = False) -> Counted:
+    """Unless `dated`, a filter's battles have no times, whose copy would be a third of them."""
     battles = concat([log.battles for log in logs])
     shown, notes = shown_names(options.models), _unmatched_note(battles, options)
     merged = len({shown.get(name, name) for name in battles.models}) < len(battles.models)
@@ -49,6 +50,8 @@ def select(logs: Sequence[BattleLog], options: RankOptions) -> Counted:
         notes.append(f"Only battles {period} count.")
         notes += _left_out(battles.weight[np.isnan(battles.time)].sum(), "with no readable date")
         battles = within(battles, options.since, options.until)
+    if (options.where or period) and not dated:
+        battles = battles.undated()
     named = renamed(battles, shown)
     if not len(named):
         raise RankingError("the aliases leave no battle between two different models.")
