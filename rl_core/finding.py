@@ -23,9 +23,10 @@ class Finding:
     severity: Severity = "warning"
     metric: str | None = None
 
-    def plain(self) -> "Finding":
-        """Without what a subclass adds."""
-        return Finding(self.kind, self.message, self.at, self.advice, self.severity, self.metric)
+
+def plain_finding(found: Finding) -> Finding:
+    """Without what a subclass adds."""
+    return Finding(found.kind, found.message, found.at, found.advice, found.severity, found.metric)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from pydantic import StringConstraints
 
 from db.ingest.posted import Batch
 from rl_core.curves.wording import finding_name
-from rl_core.finding import SEVERITIES, Finding
+from rl_core.finding import SEVERITIES, Finding, plain_finding
 from rlboard.engine.cache import NotReady
 from rlboard.engine.project import Entry, Project, Question
 from rlboard.kinds import KINDS
@@ -207,7 +207,7 @@ class Subject:
     def locate(self, finding: Finding, about: str = "", title: str = "", **view: str) -> Located:
         """`about` tells it from other findings of its kind. `view` adds to the page's query."""
         return Located(
-            **vars(finding.plain()),
+            **vars(plain_finding(finding)),
             key=key_of(*self._identity, finding.kind, about),
             page=self.page,
             subject=self.name,

@@ -182,14 +182,17 @@ class Section:
 
     def in_words(self) -> Iterator[Block]:
         """The blocks that have something to say where no picture can be shown."""
+        captions: list[Text] = []
         for block in self.blocks:
             match block:
                 case Undrawn(instead=instead) if instead:
-                    yield Text(instead, "caption")
+                    captions.append(Text(instead, "caption"))
                 case Chart() | Text("") | Figures(()) | Table(rows=()) | Findings(()) | Notes(()):
                     continue
-                case _:
-                    yield block
+                case _:  # The table after a chart takes its place, and so its caption.
+                    yield from (block, *captions) if block.kind == "table" else (*captions, block)
+                    captions = []
+        yield from captions
 
 
 @dataclass(frozen=True)

@@ -27,23 +27,25 @@ def print_section(section: "Section", document: Any = None) -> None:
     else:
         print_json(document)
     notes: list[str] = []
+    previous = "headline"
     for block in section.in_words():
         if block.kind == "notes" and not block.title:
             notes += block.lines
         elif document is None:
+            if block.kind != "findings" or previous != "paragraph":  # Or they belong to it.
+                say()
             _print_block(block)
+            previous = block.kind
     warn(*notes, most=len(notes))
 
 
 def _print_block(block: "Block") -> None:
-    if block.kind == "findings":  # They belong to the line above.
+    if block.kind == "findings":
         for finding in block.found:
             say(f"  {finding.kind} ({finding.severity}): {finding.message}")
             if finding.advice:
                 say(f"    Try: {finding.advice}")
-        return
-    say()
-    if block.kind == "table":
+    elif block.kind == "table":
         print_table(block.headers, block.rows, block.left)
     elif block.kind == "figures":
         say("\n".join(f"{label}: {value}" for label, value in block.items))

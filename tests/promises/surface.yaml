@@ -657,14 +657,12 @@ python curve() result: [__getitem__, __iter__, __len__, _repr_html_, checkpoint_
 python curve() result.checkpoints[]: [arena, checkpoints, findings, headline, run, to_frame]
 python curve() result.checkpoints[].checkpoints[]: [best, ci_lower, ci_upper, model, rating, reward,
   step, tied]
-python curve() result.checkpoints[].findings[]: [advice, at, kind, message, metric, plain, severity]
-python curve() result.checkpoints[].findings[].plain(): []
+python curve() result.checkpoints[].findings[]: [advice, at, kind, message, metric, severity]
 python curve() result.checkpoints[].to_frame(): []
 python curve() result.plot(): ['#1 run', run=None]
 python curve() result.runs[]: [best, findings, headline, last10, mean, metric, metrics, name, notes,
   points, problems, reason, skipped, slope, trend, unchecked, verdict, x]
-python curve() result.runs[].findings[]: [advice, at, kind, message, metric, plain, severity]
-python curve() result.runs[].findings[].plain(): []
+python curve() result.runs[].findings[]: [advice, at, kind, message, metric, severity]
 python curve() result.to_frame(): []
 python curve() result.to_frame() columns: [best, findings, last10, mean, metric, name, points, slope,
   trend, verdict]

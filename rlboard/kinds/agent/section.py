@@ -8,7 +8,7 @@ from rl_core.agent.changes import ToolHistory
 from rl_core.agent.log import ToolMetrics
 from rl_core.agent.policy import MetricTrend
 from rl_core.agent.summary import AgentSummary
-from rl_core.finding import AgentFinding
+from rl_core.finding import AgentFinding, plain_finding
 from rl_core.wording import formatted
 from rlboard.render.section import Block, Chart, Figures, Findings, Notes, Section, Table, Text
 
@@ -49,7 +49,7 @@ def agent_section(
     blocks = [
         Figures.of(figures),
         Notes(summary.notes),
-        Findings(tuple(found.plain() for found in summary.findings)),
+        Findings(tuple(map(plain_finding, summary.findings))),
         *map(_change, changes, histories),
         *_tools(summary),
         *_learning(trends),

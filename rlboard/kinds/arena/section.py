@@ -200,7 +200,8 @@ def plan_section(plan: Plan) -> Section:
         len(pairs) > DRAWN_ROWS
     )
     blocks = (
-        Chart.of("Next battles", next_battles, plan, caption=some, instead=best),
+        Text(best, "caption"),
+        Chart.of("Next battles", next_battles, plan, caption=some),
         Table.of_frame(pairs, "next-battles", formats),
         Text("To separate neighbours", "heading"),
         Table.of_frame(neighbours, "neighbours", formats),

@@ -67,12 +67,11 @@ def brief_section(
     lacking: dict[tuple[str, ...], list[str]] = {}
     for run in runs:
         found = (
-            replace(f, message="see above.") if f.message == run.reason else f for f in run.findings
+            replace(f, message="See above.") if f.message == run.reason else f for f in run.findings
         )
-        # The headline of the only run is the section's.
-        blocks += [Text(run.headline if runs[1:] else "Findings:" * bool(run.findings))]
-        blocks.append(Findings(tuple(found)))
+        blocks.append(Text(run.headline if runs[1:] else ""))  # The only run's is the section's.
         blocks += (Text(each.headline) for each in rated if each.run == run.name)
+        blocks.append(Findings(tuple(found)))
         lacking.setdefault(run.unchecked, []).append(run.name)
     blocks += (Notes(lines, f"Not checked in {listed(names)}") for lines, names in lacking.items())
     return Section("Training", headline, tuple(blocks))
