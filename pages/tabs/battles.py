@@ -137,8 +137,9 @@ def show_audit(selection: Selection) -> None:
     earlier = shell.ask(EarlierAudit(selection))
     audit = earlier or shell.ask(ArenaAudit(selection))
     shell.answer(audit.headline)
+    notice = st.empty()  # It keeps its place, so that the charts below are not drawn anew.
     if earlier:
-        st.info("This audit is from before the latest battles. A new one is being worked out.")
+        notice.info("This audit is from before the latest battles. A new one is being worked out.")
     for check in sorted(audit.checks, key=lambda check: list(BADGES).index(check.status)):
         with st.container(border=True):
             badge = f":{BADGES[check.status]}-badge[{STATUS_WORDS[check.status]}]"

@@ -144,7 +144,9 @@ def show_leaderboard(selection: Selection) -> None:
     if latest.now:
         st.info("These ratings count every battle. Their intervals are still being worked out.")
     if latest.now and latest.earlier:
-        shell.table(readable_frame(latest.now), "latest", COLUMNS, rows=10)
+        shell.table(
+            readable_frame(latest.now).dropna(axis=1, how="all"), "latest", COLUMNS, rows=10
+        )
         st.subheader("Before the latest change", anchor=False)
         shell.caption(f"Everything below is from before the latest change. {board.headline}")
     everyone = len(board.models) <= DRAWN_MODELS or st.toggle(

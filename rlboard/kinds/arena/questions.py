@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 from arena.audit.report import Audit
 from arena.battles.log import concat
-from arena.fitting.intervals import IntervalOptions
+from arena.fitting.intervals import IntervalOptions, count_prompts
 from arena.ranking.fit import Ranking
 from arena.ranking.leaderboard import Leaderboard, RankOptions
 from arena.ranking.planning import Plan, plan
@@ -117,7 +117,9 @@ class AboutArena(Question[R]):
 def _in_turn(logs: Mapping[str, BattleLog]) -> Iterator[None]:
     is_huge = sum(len(log.battles) for log in logs.values()) >= _HUGE
     with _turn if is_huge else nullcontext():
-        give_back(is_huge)
+        for log in logs.values() if is_huge else ():
+            count_prompts(log.battles)  # Once for all filters, and its text is then given back.
+            give_back()
         yield
 
 
