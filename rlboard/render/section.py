@@ -182,7 +182,7 @@ class Section:
 
     def in_words(self) -> Iterator[Block]:
         """The blocks that have something to say where no picture can be shown."""
-        captions: list[Text] = []
+        captions: list[Block] = []
         for block in self.blocks:
             match block:
                 case Undrawn(instead=instead) if instead:
@@ -190,7 +190,7 @@ class Section:
                 case Chart() | Text("") | Figures(()) | Table(rows=()) | Findings(()) | Notes(()):
                     continue
                 case _:  # The table after a chart takes its place, and so its caption.
-                    yield from (block, *captions) if block.kind == "table" else (*captions, block)
+                    yield from [block, *captions] if block.kind == "table" else [*captions, block]
                     captions = []
         yield from captions
 

@@ -111,7 +111,7 @@ def test_odd_names_and_text_stop_no_other_file(database, folder):
     (folder / os.fsdecode(b"caf\xe9.csv")).write_text("step,reward\n1,2\n")
     (folder / "keys.jsonl").write_text('{"a\\u0000b": "text"}\n')
     write_log(folder / "log.csv", 3)
-    workspace = following(database, folder)
+    workspace = following(database, folder, folder / "keys.jsonl")
     name, keys = failures(workspace)
     assert name.endswith("caf\\udce9.csv: its name is not valid UTF-8. Rename it.")
     assert keys.startswith(str(folder / "keys.jsonl"))
