@@ -72,8 +72,12 @@ def encoding_of(data: bytes) -> str | None:
     """None if the bytes are no text."""
     import chardet
 
-    found = chardet.detect(data, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)["encoding"]
-    return found and found.lower()
+    guesses = chardet.detect_all(data, True, max_bytes=len(data) or 1, include_encodings=_ENCODINGS)
+    # One accent is as good a Cyrillic letter, and such ties go to the commoner encoding.
+    found = max(
+        guesses, key=lambda guess: (guess["confidence"], guess["encoding"] == "Windows-1252")
+    )
+    return found["encoding"] and found["encoding"].lower()
 
 
 def to_utf8(path: Path, data: bytes, stated: str | None = None) -> tuple[bytes, tuple[str, ...]]:

@@ -54,6 +54,7 @@ ANY_SYNTAX = {
     "clean": lambda w, rows: w(rows),
     "bom": lambda w, rows: w(rows).encode("utf-8-sig"),
     "utf-16": lambda w, rows: w(rows).encode("utf-16"),
+    "windows-1252": lambda w, rows: w(rows).encode("cp1252"),
     "separate accents": lambda w, rows: unicodedata.normalize("NFD", w(rows)),
     "crlf": lambda w, rows: w(rows).replace("\n", "\r\n"),
     "cr": lambda w, rows: w(rows).replace("\n", "\r"),
