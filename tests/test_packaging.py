@@ -30,9 +30,9 @@ runtime = Runtime(load_settings(), Launch(demo=True))
 install(runtime)
 runtime.start()
 app = AppTest.from_string("from rlboard.shell.frame import main; main()", default_timeout=120).run()
-for name, (title, _) in PAGES.items():
+for name in PAGES:
     app.switch_page(str(ROOT / "pages" / f"{name}.py")).run()
-    assert not app.exception and app.title[0].value == title, (name, app.exception)
+    assert not app.exception and app.title[0].value == name.title(), (name, app.exception)
 runtime.stop()
 """
 
