@@ -14,6 +14,7 @@ from matplotlib.ticker import MaxNLocator
 from plots import theme, training
 from plots.theme import literal_for_png as literal
 from rl_core.curves.lens import Heatmap, Line, Mark, Panel, RunView
+from rl_core.curves.wording import plain
 from rl_core.wording import counted
 
 INK = "#1d2129"
@@ -88,7 +89,7 @@ def _reward(axes: Axes, view: RunView) -> None:
     box = {"boxstyle": "round", "facecolor": "white", "edgecolor": theme.BLUE}
     figures = "  |  ".join(f"{label}: {figure}" for label, figure in view.statistics)
     axes.text(0.01, 0.03, figures, transform=axes.transAxes, bbox=box, color=INK, fontsize=9)
-    axes.set_title(literal(view.summary.reason), color=INK, fontsize=11)
+    axes.set_title(literal(view.summary.story.partition(". ")[0]), color=INK, fontsize=11)
     axes.set_ylabel(literal(view.reward.label), color=INK)
     axes.legend(loc="lower right", ncols=5, **_LEGEND)
 
@@ -98,7 +99,7 @@ def _overlay(axes: Axes, views: Sequence[RunView]) -> None:
         _line(axes, view.reward, colour)
     # Named here, since Matplotlib hides a label that starts with an underscore.
     bold = [line for line in axes.lines if line.get_alpha() is None]
-    names = [literal(f"{view.summary.name} ({view.summary.verdict})") for view in views]
+    names = [literal(f"{view.summary.name} ({plain(view.summary.outcome)})") for view in views]
     axes.legend(bold[:20], names[:20], loc="best", **_LEGEND)
     axes.set_ylabel(_joined(view.reward.label for view in views), color=INK)
 

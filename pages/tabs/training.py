@@ -20,6 +20,8 @@ from rl_core.compare.runs import FOLDER, NAME
 from rl_core.curves.checkpoints import RatedRun
 from rl_core.curves.lens import Panel, RunView
 from rl_core.curves.listing import WORST_FIRST, Listing, RunRow
+from rl_core.curves.outcome import OUTCOMES
+from rl_core.curves.story import told_as_one
 from rl_core.curves.view import by_prefix
 from rl_core.curves.wording import title
 from rl_core.wording import counted
@@ -141,7 +143,7 @@ def show_one_run(listing: Listing) -> None:
         "reward", reward_and_ratings, view, rated, view=showing, log=look.log, report_zoom=True
     )
     with st.container():
-        shell.findings(summary.findings)
+        shell.findings(told_as_one(summary.findings))
     with st.container():
         show_checkpoints(links.of(row.name))
     with st.container(horizontal=True):
@@ -299,7 +301,8 @@ def _first(findings: str) -> str:
 
 def _filters(listing: Listing) -> ListRuns:
     words = st.text_input("Name contains", **shell.in_url("words", ""))
-    verdicts = shell.pick_many("Verdict", WORST_FIRST, "verdict", placeholder="Any")
+    choices = list(dict.fromkeys((*OUTCOMES, *WORST_FIRST)))
+    verdicts = shell.pick_many("Outcome or verdict", choices, "verdict", placeholder="Any")
     with st.popover(
         "Hyperparameters", disabled=not listing.settings, icon=":material/filter_list:"
     ):

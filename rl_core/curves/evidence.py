@@ -1,17 +1,30 @@
 """A run seen through one metric, with the statistics that checks and the verdict share."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from rl_core.curves import wording
-from rl_core.curves.collapse import Collapse, find_collapse
-from rl_core.curves.names import lower_is_better
+from rl_core.curves.collapse import Collapse
+from rl_core.curves.gain import gain_strength
+from rl_core.curves.names import (
+    is_evaluation,
+    is_plain_goal,
+    is_reward,
+    is_vital,
+    lower_is_better,
+    words,
+)
+from rl_core.curves.outcome import Course, Levels, Outcome, without_absurd_values
 from rl_core.curves.run import Run, Series
 from rl_core.curves.trend import Span, Trend, change, latest, onset, trend
 from rl_core.curves.wording import number
 from rl_core.typing import FloatArray
+
+#: Half precision begins with a few gradients that overflow, and recovers.
+FEWEST_NAN, FEWEST_NAN_GRADIENTS = 5, 20
 
 
 @dataclass(frozen=True)
@@ -31,25 +44,95 @@ class JudgedRun:
         """The finite values of the metric's current history."""
         return self.run.metrics[self.metric].finite
 
+    @property
+    def name(self) -> str:
+        """What a sentence calls the metric: a run's own `rollout/ep_rew_mean` is its reward."""
+        is_own = self.metric in (self.run.reward, self.run.evaluation)
+        if is_own and (
+            self.metric == "r" or (is_reward(self.metric) and is_plain_goal(self.metric))
+        ):
+            kind = next((w for w in words(self.metric) if w in ("score", "return")), "reward")
+            return f"evaluation {kind}" if is_evaluation(self.metric) else kind
+        return wording.plain(self.metric)
+
     @cached_property
     def sign(self) -> int:
         """-1 for a metric, such as a loss, that improves by falling."""
         return -1 if lower_is_better(self.metric) else 1
 
     @cached_property
+    def course(self) -> Course:
+        """Of the finite values, turned so that higher is better. There must be some."""
+        return Course(without_absurd_values(self.sign * self.series.y), is_loss=self.sign < 0)
+
+    @cached_property
+    def steady(self) -> Series:
+        """`series` without its absurd values."""
+        return Series(self.series.x, self.sign * self.course.y) if len(self.series) else self.series
+
+    @cached_property
+    def outcome(self) -> Outcome:
+        if self.broken_for_good:
+            return "diverged"
+        return self.course.outcome if self._has_a_course else "unknown"
+
+    @property
+    def _has_a_course(self) -> bool:
+        return len(self.series) > 1 and self.series.x[0] < self.series.x[-1]
+
+    @property
+    def levels(self) -> Levels | None:
+        if not len(self.series):
+            return None
+        return Levels(*(self.sign * level + 0.0 for level in astuple(self.course.levels)))
+
+    @cached_property
     def trend(self) -> Trend:
-        return trend(self.series.x, self.series.y)
+        """A run that learned early has no slope to speak of, and yet it went one way."""
+        found = trend(self.steady.x, self.steady.y)
+        if self._has_a_course and self.course.outcome == "learned":
+            return replace(found, direction="up" if self.sign > 0 else "down")
+        way = 1 if found.direction == "up" else -1
+        # Either test alone is wrong as often as the bound allows, so the slope needs support.
+        support = 0.9 if len(self.series) < 100 else 0.55
+        if found.direction != "none" and gain_strength(way * self.steady.y) < support:
+            return replace(found, direction="none")
+        return found
 
     @cached_property
     def collapse(self) -> Collapse | None:
-        found = find_collapse(self.sign * self.series.y)
+        found = self.course.collapse if self._has_a_course else None
         return found and Collapse(found.index, self.sign * found.before, self.sign * found.after)
 
     @property
-    def reward_collapsed(self) -> bool:
+    def has_exploded(self) -> bool:
+        return self._has_a_course and self.course.explosion is not None
+
+    @cached_property
+    def broken_for_good(self) -> dict[str, Series]:
+        """The closing values that are not finite, of the reward, a loss or the gradient's norm."""
+        metrics = self.run.metrics
+        vital = [name for name in metrics if name == self.metric or is_vital(name)]
+        broken = {name: _closing_stretch(metrics[name]) for name in vital}
+        found = {
+            name: series
+            for name, series in broken.items()
+            if len(series) and (len(series) < len(metrics[name]) or self._never_began(name, vital))
+        }
+        return dict(sorted(found.items(), key=lambda pair: pair[1].x[0]))
+
+    def _never_began(self, name: str, vital: list[str]) -> bool:
+        """A mean over no episodes yet, or a loss before updates begin, is NaN and no fault."""
+        count = len(self.run.metrics[name])
+        if "norm" in words(name) and count >= FEWEST_NAN_GRADIENTS:
+            return not (self._has_a_course and self.course.outcome == "learned")
+        return count >= FEWEST_NAN and not any(self.run.metrics[other].varies for other in vital)
+
+    @property
+    def reward_fell_back(self) -> bool:
         """Whichever metric is being judged."""
-        own = self.metric == self.run.reward
-        return (self if own else JudgedRun(self.run, self.run.reward)).collapse is not None
+        own = self if self.metric == self.run.reward else JudgedRun(self.run, self.run.reward)
+        return own._has_a_course and (own.collapse is not None or own.course.has_fallen_back)
 
     def improved_since(self, x: float) -> bool:
         first = int(self.series.x.searchsorted(x))
@@ -62,6 +145,16 @@ class JudgedRun:
 
     def place(self, x: float) -> str:
         return wording.place(self.run.x_name, x)
+
+
+def _closing_stretch(series: Series) -> Series:
+    """Of values that are not finite, if it is much longer than the gaps between earlier values."""
+    finite = np.flatnonzero(np.isfinite(series.y)) if len(series.finite) < len(series) else None
+    if finite is None:
+        return Series(series.x[:0], series.y[:0])
+    first = int(finite.max(initial=-1)) + 1
+    lasts = len(series) - first >= 2 * int(np.diff(finite).max(initial=1))
+    return Series(*(values[first if lasts else len(series) :] for values in (series.x, series.y)))
 
 
 SMALLEST_GAIN = 0.15
@@ -121,10 +214,13 @@ class Leap:
     def at(self) -> float:
         return float(self.after.x[0])
 
-    def describe(self, subject: str, place: str) -> str:
-        peak, now = self.after.y[: 2 * BLOCK].max(), float(np.median(self.after.y[-BLOCK:]))
-        return f"{subject} leapt from about {number(self.usual)} to {number(peak)} at {place}" + (
-            f", and is still about {number(now)}." if self.lasts else ", and came back."
+    def describe(self, subject: str, place: Callable[[float], str]) -> str:
+        x, y = self.after.x, self.after.y
+        peak, now = int(y[: 2 * BLOCK].argmax()), float(np.median(y[-BLOCK:]))
+        higher = f", reached {number(y[peak])} at {place(x[peak])}" * bool(y[peak] > 2 * y[0])
+        return (
+            f"{subject} leapt from about {number(self.usual)} to {number(y[0])} at {place(x[0])}"
+            f"{higher}, and {f'is now about {number(now)}' if self.lasts else 'came back'}."
         )
 
 

@@ -1,6 +1,7 @@
 """All runs at a glance: each one's summary, how long it took, and whether it has ended."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,6 +10,7 @@ from statistics import mode
 import numpy as np
 import pandas as pd
 
+from rl_core.curves.outcome import Outcome
 from rl_core.curves.run import Labels, Run, Series
 from rl_core.curves.summary import RunSummary
 from rl_core.curves.wording import finding_name, title, unit
@@ -94,6 +96,7 @@ def _planned(run: Run) -> list[float]:
     ]
 
 
+FAILED: tuple[Outcome, ...] = ("diverged", "collapsed", "worse")
 WORST_FIRST = ("collapsed", "declining", "improving", "plateau", "unclear")
 _SPARK_POINTS = 40
 
@@ -118,7 +121,7 @@ class RunRow:
     @cached_property
     def is_troubled(self) -> bool:
         serious = any(finding.severity != "info" for finding in self.summary.findings)
-        return serious or self.summary.verdict in WORST_FIRST[:2]
+        return serious or self.summary.verdict in WORST_FIRST[:2] or self.summary.outcome in FAILED
 
 
 @dataclass(frozen=True)
@@ -133,11 +136,18 @@ class Listing:
     def headline(self) -> str:
         troubled = [row.name for row in self.rows if row.is_troubled]
         if not troubled:
+            counts = Counter(row.summary.outcome for row in self.rows)
             improving = sum(row.summary.verdict == "improving" for row in self.rows)
-            runs = counted(len(self.rows), "run")
-            unclear = sum(row.summary.verdict == "unclear" for row in self.rows)
-            unjudged = f" Not yet possible to judge: {unclear:,}." if unclear else ""
-            return f"No problem was found in {runs}. Still improving: {improving:,}.{unjudged}"
+            said = {
+                "Still improving": improving,
+                "No gain": counts["no_gain"],
+                "Not yet possible to judge": counts["unknown"],
+            }
+            return (
+                f"{counts['learned']:,} of {counted(len(self.rows), 'run')} learned, and no "
+                "problem was found."
+                + "".join(f" {label}: {n:,}." for label, n in said.items() if n)
+            )
         names = listed(troubled)
         verb = "needs" if len(troubled) == 1 else "need"
         return f"{len(troubled):,} of {counted(len(self.rows), 'run')} {verb} attention: {names}."
@@ -152,6 +162,7 @@ class Listing:
     def to_frame(self) -> pd.DataFrame:
         columns = {
             "Run": [row.name for row in self.rows],
+            "Outcome": [title(row.summary.outcome) for row in self.rows],
             "Verdict": [title(row.summary.verdict) for row in self.rows],
             "Curve": [list(row.sparkline) for row in self.rows],
             "Findings": [
@@ -182,6 +193,8 @@ def run_row(run: Run, summary: RunSummary) -> RunRow:
 
 def urgency(row: RunRow) -> int:
     """Healthy runs all get the same, so that a list does not reshuffle as verdicts change."""
+    if row.summary.outcome == "diverged":
+        return 0
     return min(WORST_FIRST.index(row.summary.verdict), 2) if row.is_troubled else 3
 
 

@@ -48,6 +48,9 @@ _STATISTICS = _set("mean avg average total sum std var min max")
 _EVALUATION = _set("eval evaluation val valid validation test heldout")
 _QUALITY = _set("acc accuracy success pass win solved correct em f")
 _LOWER_IS_BETTER = _set("loss error err cost regret perplexity ppl mse mae rmse fp fn")
+_NETWORKS = _set("actor critic policy pi pg value vf v q qf td alpha surrogate")
+_OF_REINFORCEMENT = _set("epsilon exploration rollout replay advantage clipfrac actor critic qf td")
+_DIAGNOSTICS = _set("entropy kl grad gradient clipfrac clip advantage variance std q qf flo buffer")
 _BOOKKEEPING = _set("lr epsilon eps fps sps norm elapsed runtime throughput memory seed")
 # MLflow's database has run_uuid, and tbparse names a run by its folder.
 _RUN_NAMES = ("run", "run id", "run uuid", "run name", "dir name", "seed", "random seed")
@@ -108,7 +111,7 @@ def training_reward(names: Iterable[str]) -> str | None:
     names = list(names)
     bare = {name.removeprefix("ray/tune/"): name for name in names}
     own = next((bare[name] for name in _TOOL_REWARDS if name in bare), None)
-    rewards = (name for name in names if is_reward(name) and not _is_evaluation(name))
+    rewards = (name for name in names if is_reward(name) and not is_evaluation(name))
     return own or _plainest(_without_single_steps(rewards))
 
 
@@ -125,7 +128,7 @@ def _without_single_steps(rewards: Iterable[str]) -> list[str]:
 
 def evaluation_metric(names: Iterable[str]) -> str | None:
     """A held-out reward, or else a held-out accuracy or success rate."""
-    held_out = [name for name in names if _is_evaluation(name)]
+    held_out = [name for name in names if is_evaluation(name)]
     own = next(filter(_TOOL_EVALUATION.fullmatch, held_out), None)
     return own or _plainest(filter(is_reward, held_out)) or _plainest(filter(_is_quality, held_out))
 
@@ -141,7 +144,42 @@ def stand_in_for_reward(names: Iterable[str]) -> str | None:
 def default_metric(names: Iterable[str]) -> str | None:
     """The training reward, or the next best thing that the log holds."""
     names = list(names)
-    return training_reward(names) or evaluation_metric(names) or stand_in_for_reward(names)
+    reward = training_reward(names)
+    # A reward model's outputs have no meaningful level. It is good if it ranks pairs rightly.
+    if reward not in _TOOL_REWARDS and any(map(_is_of_preferences, names)):
+        accuracies = (name for name in names if {"acc", "accuracy", "accuracie"} & {*words(name)})
+        reward = _plainest(name for name in accuracies if not is_evaluation(name)) or reward
+    return reward or evaluation_metric(names) or stand_in_for_reward(names)
+
+
+def _is_of_preferences(name: str) -> bool:
+    parts, own = set(words(name)), {"margin", "chosen", "rejected"}
+    return bool(parts & own) and parts <= own | _PLAIN | _EVALUATION | _REWARD_RANK.keys()
+
+
+def held_out_loss(names: Iterable[str]) -> str | None:
+    return _plainest(name for name in names if is_evaluation(name) and "loss" in words(name))
+
+
+def is_vital(name: str) -> bool:
+    """Whether training cannot go on once this is NaN."""
+    parts = set(words(name)) - _PLAIN - _NETWORKS - {"epoch", "losse"}
+    if parts in ({"loss"}, {"grad", "norm"}, {"gradient", "norm"}):
+        return True
+    return is_reward(name) and parts <= {"reward", "rew", "return", "chosen"}
+
+
+def is_of_reinforcement(name: str) -> bool:
+    """Whether only a run of reinforcement learning would log this."""
+    parts = set(words(name))
+    pairs = ({"approx", "kl"}, {"explained", "variance"}, {"q", "value"}, {"entropy", "loss"})
+    named = bool(parts & _OF_REINFORCEMENT) or any(pair <= parts for pair in pairs)
+    return (named and "cross" not in parts) or ("loss" in parts and bool(parts & _NETWORKS))
+
+
+def is_diagnostic(name: str) -> bool:
+    """It tells how training works, and not whether the model is better."""
+    return bool(_DIAGNOSTICS.intersection(words(name))) and default_metric([name]) is None
 
 
 def lower_is_better(name: str) -> bool:
@@ -166,7 +204,7 @@ def is_bookkeeping(name: str) -> bool:
 def component_name(name: str) -> str | None:
     """``rewards/format/mean`` is the reward component ``format``."""
     match = _COMPONENT.search(name)
-    if not match or match[1] in _STATISTICS or _is_evaluation(name[: match.start()]):
+    if not match or match[1] in _STATISTICS or is_evaluation(name[: match.start()]):
         return None
     return match[1]
 
@@ -187,7 +225,7 @@ def _named(names: Iterable[str], spellings: tuple[str, ...]) -> list[str]:
     return [name for name in names if " ".join(words(name)) in spellings]
 
 
-def _is_evaluation(name: str) -> bool:
+def is_evaluation(name: str) -> bool:
     return bool(_EVALUATION.intersection(words(name)))
 
 

@@ -1,6 +1,7 @@
 """Which column counts a table's steps, and whether the table shows enough of training."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -53,6 +54,7 @@ _OF_TRAINING = frozenset(
     | {"training", "eval", "lr", "epsilon", "entropy", "kl", "grad"}
 )
 _ALSO_ELSEWHERE = frozenset({"round", "batch", "generation", "frame"})
+_FEWEST_TO_LEAD = 10
 _SETTLE = (
     "To judge a column, name it with --metric, or pick it under Map its columns on the Data page."
 )
@@ -65,27 +67,49 @@ def doubt(run: Run, texts: Collection[str]) -> str | None:
             "This looks like W&B's table of runs, where a row is a whole run and not a step. "
             f"{run.reward} is drawn. For a curve, export a chart or a run's history."
         )
-    if why := doubt_of_metric(run):
-        return why
-    if _shows_training(run, texts):
-        return None
+    if run.doubt or _shows_training(run, texts):
+        return run.doubt
     return (
         "Nothing shows that this is a training log, such as a step or episode column, or a reward "
         f"or loss. {run.reward} is drawn, but is only a guess. {_SETTLE}"
     )
 
 
+def with_best_metric(run: Run) -> Run:
+    """Names choose the metric first. Here its values, and the other metrics, have their say."""
+    few = len(run.metrics[run.reward].finite)
+    if few < _FEWEST_TO_LEAD and run.reward != names.training_reward([run.reward]):
+        enough = max(_FEWEST_TO_LEAD, 3 * few)
+        dense = (name for name, series in run.metrics.items() if len(series.finite) >= enough)
+        other = replace(run, reward=names.default_metric(dense) or run.reward)
+        run = run if doubt_of_metric(other) else other
+    return replace(run, doubt=doubt_of_metric(run))
+
+
 def doubt_of_metric(run: Run) -> str | None:
-    """A setting, a speed or a counter rises or falls whether or not anything is learned."""
-    if names.is_bookkeeping(run.reward) or _is_counter(run):
-        return f"No column is named like a reward, score or loss. {run.reward} is drawn. {_SETTLE}"
+    """Some metrics rise or fall whether or not anything is learned."""
+    name, advice = run.reward, "Log the reward of each episode or batch, or an evaluation."
+    if _is_counter(run):
+        return f"{name} is only a counter, and nothing else measures progress. {advice} {_SETTLE}"
+    if names.is_bookkeeping(name) or names.is_diagnostic(name):
+        return (
+            f"No column is named like a reward, score or loss. {name} is drawn. {advice} {_SETTLE}"
+        )
+    if "loss" in names.words(name) and any(map(names.is_of_reinforcement, run.metrics)):
+        return (
+            f"Only a loss was logged ({name}), and in reinforcement learning that can rise while "
+            f"the policy improves. {advice} {_SETTLE}"
+        )
     return None
 
 
 def _is_counter(run: Run) -> bool:
     """By its values too, as `steps` may be how long each episode lasted."""
-    y = run.metrics[run.reward].y
-    return bool(names.x_candidates([run.reward]) and (y[1:] >= y[:-1]).all() and y[-1] > y[0])
+    y = run.metrics[run.reward].finite.y
+    if not (names.x_candidates([run.reward]) and len(y) > 1 and y[-1] > y[0]):
+        return False
+    # The mean of several runs' counters wobbles.
+    return not _falls(y) or (len(y) > 9 and np.corrcoef(np.arange(len(y)), y)[0, 1] > 0.98)
 
 
 def is_of_training(name: str) -> bool:

@@ -7,12 +7,13 @@ from typing import Literal, get_args
 import numpy as np
 
 from rl_core.curves.checks import diagnose
-from rl_core.curves.checks.reward import describe_collapse
 from rl_core.curves.evidence import JudgedRun
 from rl_core.curves.names import RECORD_NUMBER, is_reward, time_columns, x_candidates
+from rl_core.curves.outcome import Levels, Outcome
 from rl_core.curves.run import Run, Series
+from rl_core.curves.story import describe_collapse, describe_divergence, story
 from rl_core.curves.trend import Direction, Trend, mean, rolling_mean, trend
-from rl_core.curves.wording import finding_words, number, plain, title
+from rl_core.curves.wording import capitalised, finding_words, number, plain, title
 from rl_core.finding import Finding
 from rl_core.wording import counted, listed
 
@@ -29,9 +30,13 @@ SMALLEST_CHANGE = 0.05
 
 def verdict(evidence: JudgedRun) -> tuple[Verdict, str]:
     """Judge the last third of the run, in the light of the whole."""
-    series = evidence.series
+    series = evidence.steady
+    if evidence.has_exploded:
+        return "collapsed", capitalised(describe_divergence(evidence))
     if evidence.collapse:
-        return "collapsed", describe_collapse(evidence, evidence.collapse)
+        return "collapsed", capitalised(describe_collapse(evidence))
+    if evidence.broken_for_good:
+        return "unclear", capitalised(describe_divergence(evidence))
     if reason := _why_no_verdict(evidence):
         return "unclear", reason
     first = len(series) - max(FEWEST_POINTS, len(series) // 3)
@@ -39,7 +44,8 @@ def verdict(evidence: JudgedRun) -> tuple[Verdict, str]:
     lately = trend(recent.x, recent.y, RECENT_LEVEL)
     if lately.direction == "none":
         return _without_recent_trend(evidence, recent, trend(recent.x, recent.y))
-    if _is_slight(series, recent, lately):
+    is_most_of_it = len(series) < FEWEST_FOR_PLATEAU
+    if _is_slight(evidence, recent, lately) or (is_most_of_it and _settled_early(evidence)):
         return _plateau(evidence, recent)
     return _moving(evidence, recent, lately)
 
@@ -59,13 +65,15 @@ def _without_recent_trend(
     evidence: JudgedRun, recent: Series, lately: Trend
 ) -> tuple[Verdict, str]:
     """A third of a run may be too little to show its pace, so ask if the whole run's pace fits."""
-    whole, series = evidence.trend, evidence.series
-    if not recent.varies or (_is_slight(series, recent, lately) and whole.direction != "none"):
+    whole, series = evidence.trend, evidence.steady
+    if not recent.varies or (_is_slight(evidence, recent, lately) and whole.direction != "none"):
         return _plateau(evidence, recent)
     if whole.direction == "none" or not whole.slope or lately.slope is None:
         if len(series) >= FEWEST_FOR_PLATEAU and isfinite(lately.margin):
             return _plateau(evidence, recent)
-    elif lately.slope / whole.slope >= 0.5:
+    elif evidence.outcome == "no_gain" or _settled_early(evidence):
+        return _plateau(evidence, recent)
+    elif lately.slope / whole.slope >= 0.5 and (whole.slope > 0) == (whole.direction == "up"):
         return _moving(evidence, series, whole)
     elif abs(lately.slope - whole.slope) > lately.margin:
         return _plateau(evidence, recent)
@@ -76,11 +84,20 @@ def _without_recent_trend(
     )
 
 
-def _is_slight(series: Series, recent: Series, lately: Trend) -> bool:
-    window = max(3, len(series) // 20)
-    levels = rolling_mean(series.y, window)[window - 1 :]
+def _settled_early(evidence: JudgedRun) -> bool:
+    course = evidence.course
+    is_level = course.outcome == "learned" and not course.has_fallen_back
+    return is_level and course.settled is not None and course.settled < len(course.y) / 2
+
+
+def _is_slight(evidence: JudgedRun, recent: Series, lately: Trend) -> bool:
+    y = evidence.steady.y
+    window = max(3, len(y) // 20)
+    levels = rolling_mean(y, window)[window - 1 :]
     change = abs(lately.slope or 0.0) * float(recent.x[-1] - recent.x[0])
-    return change < SMALLEST_CHANGE * (float(levels.max()) - float(levels.min()))
+    extent = float(levels.max()) - float(levels.min())
+    # The last third of a steady change is a third of it.
+    return change < SMALLEST_CHANGE * extent or not evidence.course.matters(3 * change)
 
 
 def _plateau(evidence: JudgedRun, recent: Series) -> tuple[Verdict, str]:
@@ -104,13 +121,6 @@ def _moving(evidence: JudgedRun, stretch: Series, found: Trend) -> tuple[Verdict
     )
 
 
-_STATES: dict[Verdict, str] = {
-    "improving": "is improving",
-    "declining": "is declining",
-    "plateau": "is on a plateau",
-    "collapsed": "has collapsed",
-    "unclear": "cannot be judged yet",
-}
 _OF_THE_JUDGED_METRIC = ("collapse", "suspected_hacking")
 
 
@@ -139,14 +149,22 @@ class RunSummary:
     problems: tuple[str, ...]
     notes: tuple[str, ...]
     unchecked: tuple[str, ...] = ()
+    outcome: Outcome = "unknown"
+    levels: Levels | None = None
+    #: The x in the middle of the best stretch.
+    best_at: float | None = None
+    #: The x after which it gained nothing worth the name. None while it gains.
+    settled_at: float | None = None
+    #: The outcome with its figures, the present, the evaluation and the checkpoint to keep.
+    story: str = ""
 
     @property
     def headline(self) -> str:
         """A reward can look well in a run that is not, so it also names the other findings."""
-        kinds = (f.kind for f in self.findings if f.severity != "info" and f.kind != "collapse")
+        told = {"collapse", *["non_finite"] * (self.outcome == "diverged")}
+        kinds = (f.kind for f in self.findings if f.severity != "info" and f.kind not in told)
         names = [finding_words(kind) for kind in dict.fromkeys(kinds)]
-        found = f" Also found: {listed(names)}." if names else ""
-        return f"{self.name} {_STATES[self.verdict]}. {self.reason}{found}"
+        return self.story + (f" Also found: {listed(names)}." if names else "")
 
     @property
     def other_axes(self) -> tuple[str, ...]:
@@ -157,11 +175,12 @@ class RunSummary:
 def summarise(run: Run, metric: str | None = None) -> RunSummary:
     """Judge ``run`` by ``metric``, or by its reward."""
     evidence = JudgedRun(run, find_metric(run, metric))
-    y = evidence.series.y
+    x, y = evidence.series.x, evidence.series.y
     state, reason = verdict(evidence)
     findings, unchecked = diagnose(evidence)
-    if run.doubt and not metric:
-        state, reason = "unclear", run.doubt
+    outcome, said = evidence.outcome, story(evidence, state)
+    if run.doubt and not metric and not evidence.broken_for_good:
+        state, reason, outcome, said = "unclear", run.doubt, "unknown", f"Not judged. {run.doubt}"
         findings = tuple(f for f in findings if f.kind not in _OF_THE_JUDGED_METRIC)
     return RunSummary(
         name=run.name,
@@ -171,7 +190,7 @@ def summarise(run: Run, metric: str | None = None) -> RunSummary:
         mean=mean(y) if len(y) else None,
         last10=mean(y[-10:]) if len(y) else None,
         best=float(y.max() if evidence.sign > 0 else y.min()) if len(y) else None,
-        slope=evidence.trend.slope,
+        slope=trend(x, y).slope,
         trend=evidence.trend.direction,
         verdict=state,
         reason=reason,
@@ -181,7 +200,19 @@ def summarise(run: Run, metric: str | None = None) -> RunSummary:
         problems=run.problems,
         notes=run.notes + (() if metric else _stand_in_note(run)),
         unchecked=unchecked,
+        outcome=outcome,
+        levels=evidence.levels,
+        best_at=float(x[evidence.course.best]) if len(y) else None,
+        settled_at=_settled_at(evidence, outcome, state),
+        story=said,
     )
+
+
+def _settled_at(evidence: JudgedRun, outcome: Outcome, state: Verdict) -> float | None:
+    if outcome == "unknown" or state == "improving" or not len(evidence.series):
+        return None
+    first = 0 if outcome in ("no_gain", "worse") else evidence.course.settled
+    return None if first is None else float(evidence.series.x[first])
 
 
 def find_metric(run: Run, name: str | None) -> str:

@@ -142,6 +142,8 @@ def statistics(summary: RunSummary) -> tuple[tuple[str, str], ...]:
 def _trend_line(x: FloatArray, summary: RunSummary) -> Line | None:
     if summary.slope is None or summary.mean is None:
         return None
+    if summary.trend != "none" and (summary.slope > 0) != (summary.trend == "up"):
+        return None  # An absurd value owns the line.
     ends = (float(x[0]), float(x[-1]))
     fitted = tuple(summary.mean + summary.slope * (end - mean(x)) for end in ends)
     pace = f"{number(abs(summary.slope))} per {unit(summary.x)}"

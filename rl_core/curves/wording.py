@@ -34,14 +34,17 @@ def plain(name: str) -> str:
     return " ".join(spelled) or name
 
 
-def title(name: str) -> str:
-    text = plain(name)
+def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
+
+
+def title(name: str) -> str:
+    return capitalised(plain(name))
 
 
 def unit(x_name: str) -> str:
     """What one step along x is called: ``batch_index`` gives ``batch``."""
-    parts = words(x_name)
+    parts = ["step" if word.startswith("interact") else word for word in words(x_name)]
     return next((word for word in _UNITS if word in parts), plain(x_name))
 
 
@@ -54,5 +57,4 @@ def finding_words(kind: str) -> str:
 
 
 def finding_name(kind: str) -> str:
-    said = finding_words(kind)
-    return said[:1].upper() + said[1:]
+    return capitalised(finding_words(kind))

@@ -42,7 +42,9 @@ def curve(
     png: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the curves.")] = None,
     fail_on: Annotated[
         list[str] | None,
-        typer.Option(metavar="KIND,...", help="Exit 1 on any of these findings or verdicts."),
+        typer.Option(
+            metavar="KIND,...", help="Exit 1 on any of these findings, outcomes or verdicts."
+        ),
     ] = None,
     as_json: JsonFlag = False,
     conventions: Conventions = UNSTATED,
@@ -68,13 +70,15 @@ def curve(
 
 def _gates(options: list[str]) -> set[str]:
     from rl_core.curves.checks import CHECKS
+    from rl_core.curves.outcome import OUTCOMES
     from rl_core.curves.summary import VERDICTS
 
     gates = {word.strip().lower() for option in options for word in option.split(",")} - {""}
-    if unknown := sorted(gates - {*CHECKS, *VERDICTS}):
+    if unknown := sorted(gates - {*CHECKS, *OUTCOMES, *VERDICTS}):
         raise InputError(
             f"--fail-on cannot check for {', '.join(unknown)}. It takes the findings "
-            f"{', '.join(CHECKS)} and the verdicts {', '.join(VERDICTS)}."
+            f"{', '.join(CHECKS)}, the outcomes {', '.join(OUTCOMES)} and the verdicts "
+            f"{', '.join(VERDICTS)}."
         )
     return gates
 
@@ -83,7 +87,7 @@ def _tripped(result: "Curves", gates: set[str]) -> list[str]:
     return [
         f"{run.name} fails on {', '.join(sorted(hit))}."
         for run in result
-        if (hit := gates & {run.verdict, *(finding.kind for finding in run.findings)})
+        if (hit := gates & {run.verdict, run.outcome, *(finding.kind for finding in run.findings)})
     ]
 
 

@@ -170,6 +170,8 @@ class Located(Finding):
     subject: str
     title: str
     query: dict[str, str] = field(default_factory=dict)
+    #: That of its subject.
+    headline: str = ""
 
 
 @dataclass(frozen=True)
@@ -213,6 +215,7 @@ class Subject:
             subject=self.name,
             title=title or finding_name(finding.kind),
             query=self.query | view,
+            headline=self.headline,
         )
 
 

@@ -144,6 +144,11 @@ def message(project: str, opened: Sequence[Alert], public_url: str | None) -> st
     lines = [f"rlboard, project {_inert(project)}:"]
     for opening in opened:
         found = Located(**opening.finding)
+        if (
+            found.headline
+            and (whole := f"{_inert(found.subject)}. {_inert(found.headline)}") not in lines
+        ):
+            lines.append(whole)
         over = ", since resolved" if opening.resolved else ""
         about = f"{_inert(found.subject)}: {_inert(found.title)} ({found.severity}{over})"
         lines.append(f"• {about}. {_inert(found.message)}")

@@ -20,7 +20,7 @@ from db.readers.runs.columns import (
 )
 from rl_core.curves import names
 from rl_core.curves.names import RECORD_NUMBER
-from rl_core.curves.recognition import choose_x
+from rl_core.curves.recognition import choose_x, with_best_metric
 from rl_core.curves.run import History, Pattern, Run, Series, history
 from rl_core.curves.wording import position
 from rl_core.finding import SkippedRow
@@ -91,7 +91,8 @@ def assemble(dataset: Dataset, columns: Columns, x: str | None, by: str | None) 
             problems = listed(skipped, _among(bad_cells, table, part.rows))
             notes = shared + run.notes
             run = replace(run, config={**columns.config, **dataset.config, **run.config})
-            runs.append(replace(run, skipped=len(skipped), problems=problems, notes=notes))
+            run = replace(run, skipped=len(skipped), problems=problems, notes=notes)
+            runs.append(with_best_metric(run))
         else:
             shared += (f"{table.path}: {name} is left out, as none of its records has figures.",)
             runs = [replace(run, notes=(*run.notes, shared[-1])) for run in runs]

@@ -10,6 +10,7 @@ from db.errors import InputError
 from db.readers.dataset import Dataset
 from db.readers.runs.assembly import RunLog, listed, pattern_note
 from rl_core.curves import names
+from rl_core.curves.recognition import with_best_metric
 from rl_core.curves.run import History, Run, Series, history
 from rl_core.spelling import column_key
 from rl_core.typing import FloatArray, IntArray
@@ -85,7 +86,7 @@ def assemble_tags(
         problems=listed(dataset.skipped, []),
         notes=notes,
     )
-    return RunLog((run,), dataset.skipped, notes)
+    return RunLog((with_best_metric(run),), dataset.skipped, notes)
 
 
 def _axis(dataset: Dataset, points: _Points, x: str | None) -> tuple[str, FloatArray]:

@@ -13,7 +13,6 @@ from db.readers.dataset import Dataset, Format
 from db.readers.runs.assembly import RunLog, assemble
 from db.readers.runs.columns import sort_columns
 from db.readers.runs.tagged import assemble_tags
-from rl_core.curves.recognition import doubt_of_metric
 
 
 def matches(table: Table) -> bool:
@@ -64,11 +63,7 @@ def _read_export(dataset: Dataset, x: str | None = None, by: str | None = None) 
     if not logs:
         raise InputError(f"{table.path}: none of its runs has a figure to draw.")
     return RunLog(
-        tuple(
-            replace(run, notes=(*run.notes, *left_out), doubt=doubt_of_metric(run))
-            for log in logs
-            for run in log.runs
-        ),
+        tuple(replace(run, notes=(*run.notes, *left_out)) for log in logs for run in log.runs),
         tuple(dict.fromkeys(problem for log in logs for problem in log.skipped)),
         (*dict.fromkeys(note for log in logs for note in log.notes), *left_out),
     )

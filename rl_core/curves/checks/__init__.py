@@ -1,9 +1,16 @@
 """The checks run on every run. A new finding is one module here, and one line in ``CHECKS``."""
 
 from collections.abc import Callable
+from math import inf
 
 from rl_core.curves.checks.completions import length_growth, truncated_completions
-from rl_core.curves.checks.policy import clip_saturation, entropy_collapse, kl_drift, kl_spike
+from rl_core.curves.checks.policy import (
+    clip_saturation,
+    entropy_collapse,
+    entropy_explosion,
+    kl_drift,
+    kl_spike,
+)
 from rl_core.curves.checks.reward import collapse, dead_component, no_signal, suspected_hacking
 from rl_core.curves.checks.stability import gradient_spike, non_finite, restart
 from rl_core.curves.evidence import JudgedRun, Lacks
@@ -17,6 +24,7 @@ CHECKS: dict[str, Callable[[JudgedRun], Finding | Lacks | None]] = {
         dead_component,
         gradient_spike,
         non_finite,
+        entropy_explosion,
         kl_spike,
         clip_saturation,
         kl_drift,
@@ -53,10 +61,15 @@ def not_checked(kind: str) -> str:
 
 
 def _causes_first(found: list[Finding], slack: float) -> tuple[Finding, ...]:
-    """In the order of ``CHECKS``, except that nothing causes what began clearly before it."""
-    waiting, ordered = list(found), []
+    """In the order of ``CHECKS``, except that nothing causes what began clearly before it.
+
+    Nothing that began after a collapse is listed before it.
+    """
+    fell = next((finding.at or 0.0 for finding in found if finding.kind == "collapse"), inf)
+    later = sorted((f for f in found if (f.at or 0.0) > fell), key=lambda f: f.at or 0.0)
+    waiting, ordered = [finding for finding in found if finding not in later], []
     while waiting:
         earliest = min(finding.at or 0.0 for finding in waiting)
         ordered.append(next(f for f in waiting if (f.at or 0.0) <= earliest + slack))
         waiting.remove(ordered[-1])
-    return tuple(ordered)
+    return (*ordered, *later)

@@ -13,7 +13,7 @@ from rl_core.curves.evidence import (
     grew,
     growth,
 )
-from rl_core.curves.names import words
+from rl_core.curves.names import is_of_reinforcement, is_reward, words
 from rl_core.curves.signals import (
     Signal,
     clipped_share,
@@ -46,7 +46,7 @@ def kl_spike(evidence: JudgedRun) -> Finding | Lacks | None:
     name, leap = min(leaps.items(), key=lambda item: (not item[1].sustained, item[1].at))
     return Finding(
         "kl_spike",
-        leap.describe(title(name), evidence.place(leap.at)),
+        leap.describe(title(name), evidence.place),
         at=leap.at,
         advice="The policy moved too far at once. Lower the learning rate, clip gradients or "
         "raise the KL penalty, and if the reward suffered, resume from before that point.",
@@ -129,6 +129,8 @@ def entropy_collapse(evidence: JudgedRun) -> Finding | Lacks | None:
         return Lacks("the policy's entropy, such as entropy or entropy_loss")
     if has_continuous_actions(evidence.run):
         return Lacks("discrete actions, and this run's look continuous")
+    if not any(is_reward(name) or is_of_reinforcement(name) for name in evidence.run.metrics):
+        return Lacks("a reward, since falling entropy is healthy in supervised training")
     x, y = signal.series.x, signal.series.y
     if len(y) < FEWEST_ENTROPY_VALUES:
         return None
@@ -149,6 +151,38 @@ def entropy_collapse(evidence: JudgedRun) -> Finding | Lacks | None:
         advice="The policy has almost stopped exploring. Unless the task is solved, add an "
         "entropy bonus, raise the sampling temperature or the upper clip bound, or lower the "
         "learning rate.",
+        severity="info" if learning else "warning",
+        metric=signal.name,
+    )
+
+
+# The policy drifts towards noise: entropy climbs far above both its start and its lowest level.
+
+ENTROPY_GROWTH, ENTROPY_NATS = 4.0, 1.0
+
+
+def entropy_explosion(evidence: JudgedRun) -> Finding | Lacks | None:
+    signal = entropy(evidence.run)
+    if signal is None:
+        return Lacks("the policy's entropy, such as entropy or entropy_loss")
+    x, y = signal.series.x, signal.series.y
+    if len(y) < FEWEST_ENTROPY_VALUES or has_continuous_actions(evidence.run):
+        return None
+    levels = np.median(y[: len(y) // BLOCK * BLOCK].reshape(-1, BLOCK), axis=1)
+    low, now = float(levels.min()), float(np.median(y[-BLOCK:]))
+    if now < max(ENTROPY_GROWTH * low, low + ENTROPY_NATS, 2 * levels[0]):
+        return None
+    first = max(1, onset(y > max(2.5 * low, low + (now - low) / 12), share=0.35))
+    learning = evidence.improved_since(x[first])
+    return Finding(
+        "entropy_explosion",
+        f"Entropy was about {number(float(np.median(y[:first][-3 * BLOCK :])))} before "
+        f"{evidence.place(x[first])}, and has since climbed to about {number(now)}"
+        + (f", though {plain(evidence.metric)} has improved." if learning else "."),
+        at=float(x[first]),
+        advice="The policy is drifting towards random output. Resume from a checkpoint before "
+        f"{evidence.place(x[first])} with a lower learning rate, a smaller entropy bonus or a "
+        "KL penalty.",
         severity="info" if learning else "warning",
         metric=signal.name,
     )

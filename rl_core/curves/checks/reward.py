@@ -5,38 +5,33 @@ from math import sqrt
 import numpy as np
 from scipy.special import rel_entr, stdtrit
 
-from rl_core.curves.collapse import Collapse
 from rl_core.curves.evidence import JudgedRun, Lacks
 from rl_core.curves.names import is_reward
 from rl_core.curves.run import Run
 from rl_core.curves.signals import reward_components, tied_groups
+from rl_core.curves.story import describe_collapse, describe_divergence
 from rl_core.curves.trend import blocks, change, dot, mean, onset, standardise, within
-from rl_core.curves.wording import number, plain, title
+from rl_core.curves.wording import capitalised, number, plain, title
 from rl_core.finding import Finding
 from rl_core.typing import BoolArray, FloatArray
 from rl_core.wording import counted, listed
 
 
 def collapse(evidence: JudgedRun) -> Finding | None:
-    if found := evidence.collapse:
-        return Finding(
-            "collapse",
-            describe_collapse(evidence, found),
-            at=float(evidence.series.x[found.index]),
-            advice="Resume from a checkpoint before that point with a lower learning rate, and "
-            "check whether the task, the data or the reward changed there.",
-            severity="critical",
-            metric=evidence.metric,
-        )
-    return None
-
-
-def describe_collapse(evidence: JudgedRun, found: Collapse) -> str:
-    before, after, index = found.before, found.after, found.index
-    return (
-        f"{title(evidence.metric)} {'fell' if after < before else 'rose'} from about "
-        f"{number(before)} to {number(after)} at {evidence.place(evidence.series.x[index])} "
-        "and has not recovered."
+    if evidence.has_exploded:
+        first, said = evidence.course.explosion, describe_divergence(evidence)
+    elif found := evidence.collapse:
+        first, said = found.index, describe_collapse(evidence)
+    else:
+        return None
+    return Finding(
+        "collapse",
+        capitalised(said),
+        at=float(evidence.series.x[first]),
+        advice="Resume from a checkpoint before that point with a lower learning rate, and "
+        "check whether the task, the data or the reward changed there.",
+        severity="critical",
+        metric=evidence.metric,
     )
 
 
@@ -159,7 +154,7 @@ def suspected_hacking(evidence: JudgedRun) -> Finding | Lacks | None:
     x, start, split = scores.x, starts[fall[0]], starts[fall[1]]
     before, after = (x[start], x[split - 1]), (x[split], x[-1])
     moved = change(evidence.upward(run.reward), before, after)
-    if moved is None or moved[0] < -max(REWARD_SLACK, moved[1]) or evidence.reward_collapsed:
+    if moved is None or moved[0] < -max(REWARD_SLACK, moved[1]) or evidence.reward_fell_back:
         return None
 
     def course(name: str) -> str:

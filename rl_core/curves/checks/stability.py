@@ -41,7 +41,7 @@ def gradient_spike(evidence: JudgedRun) -> Finding | Lacks | None:
     name, leap = min(leaps.items(), key=lambda item: (not item[1].sustained, item[1].at))
     return Finding(
         "gradient_spike",
-        leap.describe(title(name), evidence.place(leap.at)),
+        leap.describe(title(name), evidence.place),
         at=leap.at,
         advice="Read the batches at that point for extreme rewards or lengths. Clip gradients or "
         "lower the learning rate, and if the reward suffered, resume from before it.",
@@ -62,7 +62,7 @@ def _usual(y: FloatArray) -> FloatArray:
 
 
 def non_finite(evidence: JudgedRun) -> Finding | None:
-    broken = {
+    broken = evidence.broken_for_good | {
         name: bad for name, series in evidence.run.metrics.items() if len(bad := _broken(series))
     }
     if not broken:

@@ -56,9 +56,11 @@ class Curves:
 
     def to_frame(self) -> pd.DataFrame:
         plain = ("name", "verdict", "trend", "metric", "points", "mean", "last10", "best", "slope")
+        whole = ("outcome", "best_at", "settled_at")
         return pd.DataFrame(
             {name: [getattr(run, name) for run in self.runs] for name in plain}
             | {"findings": [", ".join(f.kind for f in run.findings) for run in self.runs]}
+            | {name: [getattr(run, name) for run in self.runs] for name in whole}
         )
 
 

@@ -12,6 +12,7 @@ from db.errors import InputError
 from db.ingest.posted import Batch
 from db.readers.runs.any_log import ANY_LOG
 from rl_core.curves.listing import RunRow, urgency
+from rl_core.curves.story import told_as_one
 from rl_core.finding import Finding
 from rlboard.engine.cache import NotReady
 from rlboard.engine.project import Entry, Project
@@ -87,10 +88,11 @@ def _runs(project: Project, entry: Entry) -> list[tuple[RunRow, Described]]:
 
 def _run(entry: Entry, named: Named, row: RunRow) -> Described:
     summary = row.summary
-    found = [
-        *summary.findings,
-        *[Finding("declining", summary.reason)] * (summary.verdict == "declining"),
-    ]
+    found = list(summary.findings)
+    if summary.verdict == "declining":
+        found.append(Finding("declining", summary.reason))
+    elif summary.outcome == "worse":
+        found.append(Finding("worse", summary.story))
     located = [(finding, {"about": finding.metric or ""}) for finding in found]
     return Described(entry, named, summary.headline, row.size, located, row.finished)
 
@@ -123,12 +125,12 @@ def _chapter(project: Project, report: Reporting) -> Chapter | None:
             is_open = place < section.MOST_OPEN and (row.is_troubled or is_few)
             sections.append(replace(whole, folded=not is_open))
         elif row.summary.findings or row.is_troubled:
-            found = (Findings(row.summary.findings),)
+            found = (Findings(told_as_one(row.summary.findings)),)
             sections.append(Section(row.name, row.summary.headline, found, folded=True))
     unchecked = section.unchecked_notes([row.summary for row in rows])
     return Chapter(
         "Training",
-        (sections[0].headline,),
+        (sections[0].headline if rows[1:] else f"{rows[0].name}. {sections[0].headline}",),
         tuple(sections),
         section.METHOD + (section.CHECKPOINT_METHOD,) * bool(links.rated),
         Notes.of(unchecked, "Not checked in training"),

@@ -140,9 +140,9 @@ class ListRuns(Question[Listing]):
         return Listing(tuple(sorted(rows, key=urgency)), settings, tuple(failures))
 
     def _matches(self, row: RunRow) -> bool:
-        return (
+        return bool(
             all(word in row.name.casefold() for word in self.words.casefold().split())
-            and (not self.verdicts or row.summary.verdict in self.verdicts)
+            and (not self.verdicts or {row.summary.verdict, row.summary.outcome} & {*self.verdicts})
             and all((key, row.config.get(key)) in self.settings for key, _ in self.settings)
         )
 

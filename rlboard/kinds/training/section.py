@@ -7,6 +7,7 @@ from plots.training import component_heatmap, overlay_chart, panel_chart, reward
 from rl_core.curves.checkpoints import RatedRun, standing
 from rl_core.curves.lens import Overlay, Panel, RunView
 from rl_core.curves.listing import Listing, RunRow
+from rl_core.curves.story import told_as_one
 from rl_core.curves.summary import RunSummary
 from rl_core.curves.wording import finding_name, number, position, title
 from rl_core.wording import listed
@@ -26,9 +27,9 @@ MOST_CHARTED, MOST_OVERLAID, MOST_OPEN = 30, 20, 6
 
 #: How the figures were worked out, for a reader who has never used rlboard.
 METHOD = (
-    "A run is judged by its training reward. The verdict says where it is now, from its last "
-    "third: improving, declining, on a plateau, or collapsed when most of what it had gained is "
-    "lost and stays lost. With too few values or too much noise, it is unclear.",
+    "A run is judged by its training reward. The outcome is that of the whole run: it learned, "
+    "showed no gain, got worse, collapsed or diverged. The verdict says where it is now, from its "
+    "last third. With too few values or too much noise, the one is unknown and the other unclear.",
     "A trend counts only if it is more than noise explains, allowing for neighbouring values being "
     "alike. No rule depends on the reward's scale: each threshold is a share of the run's own "
     "range or a multiple of its own noise.",
@@ -50,10 +51,11 @@ def brief_section(
     headline: str, runs: Sequence[RunSummary], rated: Sequence[RatedRun], notes: Sequence[str]
 ) -> Section:
     """The figures, verdict and findings of each run, with no chart."""
-    headers = ("Run", "Verdict", "Trend", "Metric", "Points", "Mean", "Last 10", "Best", "Slope")
+    words = ("Run", "Outcome", "Verdict", "Trend", "Metric")
     rows = tuple(
         (
             run.name,
+            run.outcome,
             run.verdict,
             run.trend,
             run.metric,
@@ -62,16 +64,17 @@ def brief_section(
         )
         for run in runs
     )
-    blocks: list[Block] = [Table(headers, rows, 4), Notes.of(notes)]
+    blocks: list[Block] = [
+        Table((*words, "Points", "Mean", "Last 10", "Best", "Slope"), rows, len(words)),
+        Notes.of(notes),
+    ]
     # Runs from one tool lack the same columns, so each list is given once.
     lacking: dict[tuple[str, ...], list[str]] = {}
     for run in runs:
-        found = (
-            replace(f, message="See above.") if f.message == run.reason else f for f in run.findings
-        )
-        blocks.append(Text(run.headline if runs[1:] else ""))  # The only run's is the section's.
+        # The headline of the only run is the section's.
+        blocks.append(Text(f"{run.name}. {run.headline}" if runs[1:] else ""))
         blocks += (Text(each.headline) for each in rated if each.run == run.name)
-        blocks.append(Findings(tuple(found)))
+        blocks.append(Findings(told_as_one(run.findings)))
         lacking.setdefault(run.unchecked, []).append(run.name)
     blocks += (Notes(lines, f"Not checked in {listed(names)}") for lines, names in lacking.items())
     return Section("Training", headline, tuple(blocks))
@@ -79,7 +82,7 @@ def brief_section(
 
 def all_runs_section(listing: Listing, overlay: Overlay | None) -> Section:
     rows, alike = listing.rows, listing.alike[:MOST_OVERLAID]
-    table = Table.of(_run_columns([row.summary for row in rows]), 4)
+    table = Table.of(_run_columns([row.summary for row in rows]), 5)
     blocks: list[Block] = [replace(table, curves=tuple(row.sparkline for row in rows))]
     if overlay:
         some = f"{len(alike)} of the {len(rows):,} runs, which share an x axis and a reward. "
@@ -95,11 +98,11 @@ def run_section(
     row: RunRow, view: RunView, rated: Sequence[RatedRun], every_panel: bool
 ) -> Section:
     summary = row.summary
-    verdicts = (("Verdict", title(summary.verdict)), ("Overall trend", title(summary.trend)))
+    verdicts = (("Outcome", title(summary.outcome)), ("Verdict", title(summary.verdict)))
     blocks: list[Block] = [
         Figures(verdicts + view.statistics),
         Chart.of(f"{view.reward.label} of {row.name}", reward_and_ratings, view, rated),
-        Findings(summary.findings),
+        Findings(told_as_one(summary.findings)),
         *(block for each in rated for block in _checkpoints(each)),
     ]
     for panel in view.panels:
@@ -133,6 +136,7 @@ def _is_evidence(view: RunView, panel: Panel) -> bool:
 def _run_columns(runs: Sequence[RunSummary]) -> dict[str, list[str]]:
     return {
         "Run": [run.name for run in runs],
+        "Outcome": [title(run.outcome) for run in runs],
         "Verdict": [title(run.verdict) for run in runs],
         "Findings": [
             ", ".join(dict.fromkeys(finding_name(found.kind) for found in run.findings)) or "None"

@@ -33,6 +33,7 @@ def kinds(columns):
 FAULTS = {
     "dead_component": ("rewards/format/mean", lambda y: 0 * y, 1, 1),
     "non_finite": ("kl", lambda y: np.where(LATE, np.inf, y), 301, 301),
+    "entropy_explosion": ("entropy", lambda y: y + 6 * RAMP, 250, 265),
     "kl_spike": ("kl", lambda y: np.where(LATE & (STEP < 306), 3, y), 301, 301),
     "gradient_spike": ("grad_norm", lambda y: np.where(LATE & (STEP < 306), 60, y), 301, 301),
     "clip_saturation": (CLIPPED, lambda y: y + 0.6 * LATE, 301, 301),
@@ -93,7 +94,7 @@ def test_a_cause_comes_before_its_consequences_but_not_before_what_preceded_it()
     columns = healthy("eval_reward")
     columns["reward"] -= 0.5 * (STEP > 200)
     columns[TIED][198:] = 1
-    early, late = (columns | {"kl": columns["kl"] + 20 * (at < STEP)} for at in (203, 350))
+    early, late = (columns | {"kl": columns["kl"] + 20 * (at < STEP)} for at in (200, 350))
     assert kinds(early) == ["kl_spike", "collapse", "no_signal"]
     assert kinds(late) == ["collapse", "no_signal", "kl_spike"]
 
@@ -239,11 +240,12 @@ def test_each_check_that_lacks_its_columns_says_what_it_needs():
         "KL spike: the check needs a KL divergence, such as kl or approx_kl.",
         "KL drift: the check needs a KL divergence, such as kl or approx_kl.",
     )
-    assert len(summarise(as_run({"reward": STEP})).unchecked) == 10
+    assert len(summarise(as_run({"reward": STEP})).unchecked) == 11
 
 
 @pytest.mark.parametrize("n", [1, 2, 11, 13, 21, 31])
 @pytest.mark.parametrize("value", [0.0, 1.0, np.inf])
 def test_short_constant_logs_are_judged_without_false_faults(n, value):
     found = kinds({name: np.full(n, value) for name in healthy()})
-    assert set(found) <= {"dead_component", "no_signal", "truncated_completions"}
+    assert ("non_finite" in found) == (np.isinf(value) and n >= 5)
+    assert set(found) <= {"dead_component", "no_signal", "truncated_completions", "non_finite"}

@@ -50,7 +50,7 @@ def test_the_verdict_fits_the_story_on_any_scale(story, scale, shift):
 def test_a_collapse_says_when_and_how_far():
     (finding,) = summary([2] * 20 + [8] * 60 + [1] * 20).findings
     assert finding.at == 81
-    assert "from about 8 to 1 at step 81" in finding.message
+    assert "from about 8, and has averaged 1 since step 81" in finding.message
 
 
 def test_one_wild_last_value_is_no_collapse():

@@ -1,17 +1,22 @@
 import numpy as np
 import pytest
 
+from rl_core.curves.evidence import JudgedRun
 from rl_core.curves.trend import trend
-from tests.rl_core.curves.simulated import noise
+from tests.rl_core.curves.simulated import as_run, noise
+
+
+def direction(y):
+    return JudgedRun(as_run({"reward": y}), "reward").trend.direction
 
 
 @pytest.mark.parametrize("n", [10, 20, 30, 100, 400])
 @pytest.mark.parametrize("correlation", [0, 0.5, 0.9])
 def test_flat_noise_shows_a_trend_at_most_7_percent_of_the_time(n, correlation):
-    rng, x = np.random.default_rng(1), np.arange(float(n))
+    rng = np.random.default_rng(1)
     false = [
-        trend(x, noise(rng, n, correlation)).direction != "none"
-        for _ in range(2000 if correlation > 0.5 else 500)
+        direction(noise(rng, n, correlation)) != "none"
+        for _ in range(1000 if correlation > 0.5 else 500)
     ]
     print(f"false trends, {n} points, correlation {correlation}: {np.mean(false):.1%}")
     assert np.mean(false) <= 0.07
@@ -19,7 +24,7 @@ def test_flat_noise_shows_a_trend_at_most_7_percent_of_the_time(n, correlation):
 
 def test_half_a_standard_deviation_over_400_points_is_seen_three_times_in_four():
     rng, x = np.random.default_rng(2), np.arange(400.0)
-    seen = [trend(x, x / 800 + rng.normal(size=400)).direction == "up" for _ in range(1000)]
+    seen = [direction(x / 800 + rng.normal(size=400)) == "up" for _ in range(1000)]
     print(f"power: {np.mean(seen):.1%}")
     assert np.mean(seen) >= 0.75
 

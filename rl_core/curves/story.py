@@ -1,0 +1,150 @@
+"""A run in the words that an expert would use: its outcome, its present and its evaluation."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from rl_core.curves.evidence import JudgedRun
+from rl_core.curves.gain import FEWEST_POINTS
+from rl_core.curves.names import held_out_loss
+from rl_core.curves.trend import mean, trend
+from rl_core.curves.wording import capitalised, number, plain, position
+from rl_core.finding import SEVERITIES, Finding
+from rl_core.wording import counted
+
+#: Fewer evaluations are quoted one by one, and more are averaged.
+_FEWEST_TO_AVERAGE = 30
+
+
+def story(judged: JudgedRun, verdict: str) -> str:
+    """Each figure is a value at the step beside it, or the mean of a stretch near that step."""
+    run = judged.run
+    name = run.evaluation or held_out_loss(run.metrics)
+    held_out = JudgedRun(run, name) if name and name != judged.metric else None
+    held_out = held_out if held_out and len(held_out.series) > 1 else None
+    sentences = (_outcome(judged, verdict), _evaluation(held_out), _checkpoint(judged, held_out))
+    return " ".join(filter(None, sentences))
+
+
+def _outcome(judged: JudgedRun, verdict: str) -> str:
+    name, series, levels = judged.name, judged.series, judged.levels
+    if judged.outcome == "diverged":
+        return f"Diverged: {describe_divergence(judged)}"
+    if levels is None or (judged.outcome == "unknown" and len(series) < FEWEST_POINTS):
+        return f"Too early to say: {name} has {counted(len(series), 'value')} so far."
+    start, now, end = *_apart(levels.start, levels.now), judged.place(series.x[-1])
+    gained, lost = ("rose", "fell")[:: judged.sign]
+    if judged.outcome == "collapsed":
+        return f"Collapsed: {describe_collapse(judged)}"
+    if judged.outcome == "learned" and judged.course.has_fallen_back:
+        return (
+            f"Learned, then fell back: {name} {gained} from {start} to {number(levels.best)} near "
+            f"{judged.place(series.x[judged.course.best])}, and is now about {now}."
+        )
+    if judged.outcome == "learned":
+        return f"Learned: {name} {gained} from {start} to {now}{_present(judged, verdict)}."
+    lately = {"improving": " It has been improving lately."}.get(verdict, "")
+    if judged.outcome == "worse":
+        return f"Got worse: {name} {lost} from {start} to {now} by {end}.{lately}"
+    if not series.varies:
+        said = "No gain" if judged.outcome == "no_gain" else "Too early to say"
+        return f"{said}: {name} has been {now} throughout, up to {end}."
+    went = f"{name} began near {start} and is near {now} by {end}"
+    if judged.outcome == "no_gain":
+        usual = number(mean(judged.steady.y))
+        return f"No gain: {name} has hovered around {usual} from the start to {end}.{lately}"
+    if judged.course.leaning:
+        return f"Not yet clear: {went}, which its noise could still explain.{lately}"
+    return f"Too early to say: {went}, but has only {counted(len(series), 'value')}."
+
+
+def _present(judged: JudgedRun, verdict: str) -> str:
+    x, settled = judged.series.x, judged.course.settled
+    if verdict == "improving":
+        return f", and is still improving as of {judged.place(x[-1])}"
+    if verdict == "declining":
+        return f" by {judged.place(x[-1])}, but has been slipping lately"
+    if settled is None:
+        return f" by {judged.place(x[-1])}"
+    creeps = trend(x[settled:], judged.course.y[settled:], 0.01).direction == "up"
+    gain = "has shown no clear gain" if verdict == "unclear" else "has not improved"
+    gain = "has gained little" if creeps else gain
+    return f", and {gain} since {judged.place(x[settled])} of {position(x[-1])}"
+
+
+def _apart(first: float, second: float) -> tuple[str, str]:
+    """With more digits if three would make two figures look the same."""
+    if first == second or number(first) != number(second):
+        return number(first), number(second)
+    return f"{first:.5g}", f"{second:.5g}"
+
+
+def describe_collapse(judged: JudgedRun) -> str:
+    found, x, name = judged.collapse, judged.series.x, judged.name
+    assert found is not None
+    return (
+        f"{name} {'fell' if judged.sign > 0 else 'rose'} from about {number(found.before)}, and "
+        f"has averaged {number(found.after)} since {judged.place(x[found.index])} of "
+        f"{position(x[-1])}."
+    )
+
+
+def describe_divergence(judged: JudgedRun) -> str:
+    x, y, first = judged.series.x, judged.series.y, judged.course.explosion
+    if first is not None:
+        return (
+            f"{judged.name} exploded from {judged.place(x[first])} on, and was "
+            f"{number(y[-1])} at {judged.place(x[-1])}."
+        )
+    name, broken = next(iter(judged.broken_for_good.items()))
+    kind = "NaN" if np.isnan(broken.y).all() else "NaN or infinite"
+    return f"{plain(name)} has been {kind} since {judged.place(broken.x[0])}."
+
+
+def _evaluation(judged: JudgedRun | None) -> str:
+    if judged is None or judged.levels is None:
+        return ""
+    x, y, levels = judged.series.x, judged.series.y, judged.levels
+    if not judged.series.varies:
+        return f"{capitalised(judged.name)} stayed at {number(y[0])}."
+    is_few, best = len(y) < _FEWEST_TO_AVERAGE, _best(judged)
+    start, now = _apart(y[0], y[-1]) if is_few else _apart(levels.start, levels.now)
+    went = f"{capitalised(judged.name)} went from {start} to {now}"
+    if not (best and judged.course.has_fallen_back):
+        return f"{went}."
+    peak = f"{number(y[best])} at" if is_few else f"{number(levels.best)} near"
+    return f"{went}, after a best of {peak} {judged.place(x[best])}."
+
+
+def _best(held_out: JudgedRun) -> int:
+    y = held_out.course.y
+    return int(y.argmax()) if len(y) < _FEWEST_TO_AVERAGE else held_out.course.best
+
+
+def _checkpoint(judged: JudgedRun, held_out: JudgedRun | None) -> str:
+    """Evaluations choose it, unless they are too few to have seen the run at its best."""
+    if judged.outcome not in ("learned", "collapsed", "diverged") or len(judged.series) < 2:
+        return ""
+    if held_out and held_out.course.has_fallen_back and (best := _best(held_out)):
+        return f"Keep the checkpoint from {judged.place(held_out.series.x[best])}."
+    course = judged.course
+    has_lost = judged.outcome != "learned" or course.has_fallen_back
+    if has_lost and course.matters(course.levels.best - course.levels.start):
+        return f"Keep the checkpoint from near {judged.place(judged.series.x[course.best])}."
+    return ""
+
+
+def told_as_one(findings: Sequence[Finding]) -> tuple[Finding, ...]:
+    """A failure's findings as one, in the order they began, with the first one's advice."""
+    parts = [f for f in findings if f.severity != "info" and f.kind != "dead_component"]
+    worst = min(parts, key=lambda found: SEVERITIES.index(found.severity), default=None)
+    if worst is None or worst.severity != "critical" or len(parts) < 2:
+        return tuple(findings)
+    parts.sort(key=lambda found: found.at or 0.0)
+    worst = next((found for found in parts if found.kind == "collapse"), worst)
+    split = parts.index(worst) + 1
+    before, after = (" ".join(f.message for f in some) for some in (parts[:split], parts[split:]))
+    message = f"{before} What followed: {after}" if after else before
+    told = replace(worst, message=message, advice=parts[0].advice)
+    return (told, *(found for found in findings if found not in parts))

@@ -1,0 +1,180 @@
+import re
+from collections import Counter
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from rl_core.curves.evidence import JudgedRun
+from rl_core.curves.recognition import with_best_metric
+from rl_core.curves.run import Run, Series
+from rl_core.curves.story import told_as_one
+from rl_core.curves.summary import summarise
+from tests.rl_core.curves.simulated import as_run, every, grpo, noise
+
+STEP = np.arange(1, 1001)
+NOISE = np.random.default_rng(0).normal(0, 1, 1000)
+LEARNS = 10 + 320 * np.minimum(1, STEP / 140) + 8 * NOISE
+LOSS = 3 + 7 / STEP[:140] + 0.02 * NOISE[:140]
+
+
+def run_of(**columns):
+    """NaN is a logged value here, and not a gap."""
+    metrics = {
+        n: Series(np.arange(1.0, len(y) + 1), np.array(y, float)) for n, y in columns.items()
+    }
+    return Run("run", "step", metrics, next(iter(metrics)))
+
+
+def summary(**columns):
+    return summarise(with_best_metric(run_of(**columns)))
+
+
+def spoiled(y, at, value):
+    y = np.array(y)
+    y[at] = value
+    return y
+
+
+OUTCOMES = {
+    "learns and levels off": ({"reward": LEARNS}, "learned"),
+    "learns in its first 2%": ({"reward": np.minimum(1, STEP / 20) + 0.1 * NOISE}, "learned"),
+    "has seven clean points": ({"reward": [0.1, 0.4, 0.62, 0.75, 0.83, 0.86, 0.88]}, "learned"),
+    "begins with an absurd loss": ({"loss": spoiled(LOSS, 0, 9e9)}, "learned"),
+    "has one absurd reward": ({"reward": spoiled(LEARNS, 500, -1e12)}, "learned"),
+    "ends on one absurd reward": ({"reward": spoiled(LEARNS, -1, -1e12)}, "learned"),
+    "succeeds rarely, then less so": ({"reward": 1.0 * (2.8 - STEP / 700 < NOISE)}, "learned"),
+    "is flat": ({"reward": NOISE}, "no_gain"),
+    "is flat but for one absurd reward": ({"reward": spoiled(NOISE, 990, 1e9)}, "no_gain"),
+    "never scores": ({"reward": np.zeros(50)}, "no_gain"),
+    "has a loss that barely moves": ({"loss": 2.3026 - 1e-6 * STEP}, "no_gain"),
+    "slides from the start": ({"reward": NOISE - STEP / 100}, "worse"),
+    "loses its gain": ({"reward": np.where(STEP > 800, 12, LEARNS)}, "collapsed"),
+    "has a loss that leaps for good": ({"loss": LOSS + 2.6 * (STEP[:140] > 65)}, "collapsed"),
+    "explodes in its last ten steps": ({"reward": [*LEARNS, *-(10.0 ** STEP[3:13])]}, "diverged"),
+    "has a loss that explodes": ({"loss": [*LOSS, *3 * 1.5 ** STEP[:20]]}, "diverged"),
+    "turns NaN": ({"reward": LEARNS, "loss": spoiled(NOISE, slice(990, None), np.nan)}, "diverged"),
+    "is NaN from its first step": ({"loss": np.full(12, np.nan)}, "diverged"),
+    "logs NaN between its losses": ({"reward": LEARNS, "loss": every(50, NOISE)}, "learned"),
+    "has finished no episode": ({"reward": np.full(9, np.nan), "loss": NOISE[:9]}, "unknown"),
+    "has barely begun": ({"reward": [1, 3, 2]}, "unknown"),
+    "logs only a critic's loss": ({"losses/qf_loss": STEP + NOISE}, "unknown"),
+    "logs only DQN's loss": ({"loss": STEP + NOISE, "epsilon": 1 / STEP}, "unknown"),
+    "logs only a counter": ({"generation": STEP + NOISE}, "unknown"),
+}
+
+
+@pytest.mark.parametrize("case", OUTCOMES)
+def test_the_outcome_fits_a_run_that(case):
+    columns, outcome = OUTCOMES[case]
+    found = summary(**columns)
+    assert found.outcome == outcome
+    if outcome == "learned":
+        assert found.trend == ("down" if found.metric == "loss" else "up")
+    if outcome == "diverged":
+        assert found.verdict not in ("plateau", "improving")
+        assert any(finding.severity == "critical" for finding in found.findings)
+
+
+def test_a_run_that_learned_says_from_where_to_where_and_until_when():
+    found = summary(reward=LEARNS)
+    assert found.levels.start == pytest.approx(10, abs=12)
+    assert (found.levels.best, found.levels.now) == pytest.approx((330, 330), abs=5)
+    assert 120 <= found.settled_at <= 150
+    assert found.headline.startswith("Learned: reward rose from ")
+    assert summary(reward=STEP + NOISE).settled_at is None
+
+
+def test_a_run_that_fell_back_names_the_checkpoint_to_keep():
+    found = summary(reward=np.minimum(STEP, 900 - STEP / 2) + 5 * NOISE)
+    assert (found.outcome, found.best_at) == ("learned", pytest.approx(600, abs=15))
+    assert f"checkpoint from near step {found.best_at:.0f}" in found.headline
+
+
+def test_a_tiny_change_in_a_long_run_is_a_plateau():
+    y = np.random.default_rng(0).normal(size=300_000) - np.linspace(0, 0.1, 300_000)
+    found = summary(reward=y)
+    assert (found.outcome, found.verdict) == ("no_gain", "plateau")
+
+
+def test_a_dense_loss_is_judged_before_two_validation_values():
+    run = as_run({"val_acc": every(70, STEP[:140] / 140), "train_loss": LOSS})
+    assert with_best_metric(run).reward == "train_loss"
+
+
+def test_no_hacking_is_suspected_where_the_reward_fell_with_the_evaluation():
+    fall = np.clip((STEP - 500) / 200, 0, 1)
+    held_out = every(20, 1 - fall + 0.02 * NOISE)
+    reward = np.minimum(STEP, 500) / 500
+    for lost, kinds in ((0.4, []), (0, ["suspected_hacking"])):
+        found = summarise(as_run({"reward": reward - lost * fall, "eval_reward": held_out}))
+        assert [finding.kind for finding in found.findings] == kinds
+
+
+def test_a_failure_is_one_story_in_which_nothing_later_is_a_cause():
+    columns, step = grpo(np.random.default_rng(0)), STEP[:400]
+    columns["entropy"] += 6 * (step > 290)
+    columns["reward"] -= 0.5 * (step > 300)
+    columns["kl"] += 9 * (step > 308)
+    found = summarise(as_run(columns)).findings
+    assert [f.kind for f in found] == ["entropy_explosion", "collapse", "kl_spike"]
+    (told,) = told_as_one(found)
+    assert [told.message.index(f.message) for f in found] == sorted(
+        told.message.index(f.message) for f in found
+    )
+    assert told.advice == found[0].advice
+
+
+def test_every_figure_is_true_of_the_step_that_it_names():
+    rng, step, checked = np.random.default_rng(2), STEP[:400], Counter()
+    figure, place = r"(-?[\d,.]*\d(?:e[+-]\d+)?)", r"step ([\d,]*\d)"
+    patterns = {"at": f"{figure} at {place}", "since": f"averaged {figure} since {place}"}
+    for _ in range(30):
+        columns, at = grpo(rng), rng.integers(150, 350)
+        late = np.clip(step - at, 0, None)
+        columns["kl"] += np.minimum(late, 15) * rng.uniform(1, 3)
+        columns["grad_norm"] += np.minimum(late, 5) * rng.uniform(20, 90)
+        columns["reward"] -= rng.choice([0.6 * (late > 0), 1.3**late - 1])
+        columns["eval_reward"] -= 0.4 * (late > 0)
+        run = as_run(columns)
+        found = summarise(run)
+        own, held_out = found.story.split(" Evaluation ")
+        said = [(f.metric, f.message) for f in found.findings]
+        for metric, sentence in [*said, ("reward", own), ("eval_reward", held_out)]:
+            x, y = run.metrics[metric].x, run.metrics[metric].y
+            for kind, pattern in patterns.items():
+                for texts in re.findall(pattern, sentence):
+                    value, where = (float(text.replace(",", "")) for text in texts)
+                    true = y[x == where if kind == "at" else x >= where].mean()
+                    assert value == pytest.approx(true, rel=0.006), sentence
+                    checked[kind] += 1
+    assert min(checked["at"], checked["since"]) >= 10
+
+
+@pytest.mark.parametrize("tails", ["normal", "heavy"])
+@pytest.mark.parametrize("correlation", [0, 0.9])
+def test_at_most_5_percent_of_flat_runs_are_said_to_have_learned(correlation, tails):
+    rng, shares = np.random.default_rng(3), {}
+    for n in (8, 20, 50, 150, 600):
+        size = (500, n + 100)
+        shocks = rng.normal(size=size) if tails == "normal" else rng.standard_t(2.5, size)
+        runs = [
+            JudgedRun(run_of(reward=y[100:]), "reward")
+            for y in lfilter([1], [1, -correlation], shocks)
+        ]
+        learned = np.mean([run.outcome == "learned" for run in runs])
+        shares[n] = float(learned), float(np.mean([run.trend.direction != "none" for run in runs]))
+    print(f"learned and any trend, correlation {correlation}, {tails} tails: {shares}")
+    assert max(learned for learned, _ in shares.values()) <= 0.05
+    assert max(moves for _, moves in shares.values()) <= 0.07
+
+
+@pytest.mark.parametrize(
+    ("n", "gain", "correlation", "least"), [(20, 5, 0, 0.6), (100, 2, 0, 0.9), (400, 3, 0.7, 0.9)]
+)
+def test_a_gain_in_the_first_third_is_seen(n, gain, correlation, least):
+    rng, rise = np.random.default_rng(4), np.minimum(1, np.linspace(0, 3, n))
+    runs = (run_of(reward=gain * rise + noise(rng, n, correlation)) for _ in range(200))
+    seen = np.mean([JudgedRun(run, "reward").outcome == "learned" for run in runs])
+    print(f"a gain of {gain} over {n} points, correlation {correlation}: {seen:.0%}")
+    assert seen >= least
