@@ -123,9 +123,7 @@ for column, page in zip(st.columns(len(AREAS), gap="medium"), AREAS, strict=True
         for subject in subjects[:MOST_SUBJECTS]:
             with st.container(gap=None):
                 shell.link(page, f"**{shell.plain(subject.name)}**", **subject.query)
-                said = subject.headline
-                short = said.replace(subject.name, "It", 1) if page == "training" else said
-                st.markdown(shell.plain(short))
+                st.markdown(shell.plain(subject.headline))
         if len(subjects) > MOST_SUBJECTS:
             everything = {"tab": "All runs"} if page == "training" else {}
             shell.link(page, f"All {len(subjects):,}", **everything)

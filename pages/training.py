@@ -2,14 +2,14 @@
 
 import streamlit as st
 
-from pages.tabs import training
+from pages.tabs import runs, training
 from rlboard import shell
 from rlboard.kinds.training.questions import ListRuns
 
 TABS = {
     "One run": training.show_one_run,
-    "All runs": training.show_all_runs,
-    "All metrics": training.show_all_metrics,
+    "All runs": runs.show_all_runs,
+    "All metrics": runs.show_all_metrics,
 }
 
 listing = shell.ask(ListRuns())
@@ -21,6 +21,6 @@ if not listing.rows:
 
 with st.container(horizontal=True, vertical_alignment="center"):
     tab = TABS[shell.tabs(list(TABS))]
-    if tab is not training.show_all_runs and len(listing.rows) > 1 and not shell.is_loading():
+    if tab is not runs.show_all_runs and len(listing.rows) > 1 and not shell.is_loading():
         shell.caption(listing.headline)
 tab(listing)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import CenteredNorm, LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -163,13 +164,14 @@ def _panel(axes: Axes, panel: Panel) -> None:
 
 
 def _heatmap(figure: Figure, axes: Axes, heatmap: Heatmap) -> None:
-    values = np.ma.masked_invalid(np.array(heatmap.values, float))
+    values = np.ma.masked_invalid(heatmap.effects)
     rows = np.arange(len(heatmap.rows) + 1) - 0.5
-    mesh = axes.pcolormesh(heatmap.edges, rows, values, cmap=theme.SEQUENTIAL.lower())
-    axes.set_yticks(range(len(heatmap.rows)), [literal(row) for row in heatmap.rows])
+    colours = LinearSegmentedColormap.from_list("effects", list(theme.DIVERGING))
+    mesh = axes.pcolormesh(heatmap.edges, rows, values, cmap=colours, norm=CenteredNorm())
+    axes.set_yticks(range(len(heatmap.rows)), [literal(row) for row in heatmap.labels])
     axes.invert_yaxis()
     scale = figure.colorbar(mesh, ax=axes)
-    scale.set_label("Value as logged", color=INK)
+    scale.set_label("Value, with penalties (−) below zero", color=INK)
     scale.ax.tick_params(colors=INK)
 
 

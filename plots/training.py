@@ -100,18 +100,18 @@ def panel_chart(view: RunView, panel: Panel, height: int = 300) -> PlotlyFigure:
 
 
 def component_heatmap(view: RunView, heatmap: Heatmap) -> PlotlyFigure:
-    """One neutral scale, since a high penalty is no good thing."""
     figure = theme.figure(90 + 28 * max(3, len(heatmap.rows)), x=literal(view.x_label))
-    where = f"{literal(view.x_label)}{' near' if heatmap.averaged else ''} %{{customdata:,}}"
+    where = f"{literal(view.x_label)}{' near' if heatmap.averaged else ''} %{{customdata[0]:,}}"
     figure.add_heatmap(
         x=heatmap.edges,
-        y=[literal(row) for row in heatmap.rows],
-        z=heatmap.values,
-        customdata=[heatmap.x] * len(heatmap.rows),
-        colorscale=theme.SEQUENTIAL,
+        y=[literal(row) for row in heatmap.labels],
+        z=heatmap.effects,
+        customdata=[list(zip(heatmap.x, row, strict=True)) for row in heatmap.values],
+        colorscale=theme.DIVERGING,
+        zmid=0,
         colorbar={"thickness": 12, "outlinewidth": 0},
         hoverongaps=False,
-        hovertemplate=f"%{{y}}: %{{z:.4~g}}<br>{where}<extra></extra>",
+        hovertemplate=f"%{{y}}: %{{customdata[1]:.4~g}}<br>{where}<extra></extra>",
         ygap=1,
     )
     return figure.update_layout(
@@ -222,6 +222,20 @@ def overlay_chart(overlay: Overlay, groups: Mapping[str, str] | None = None) -> 
             hovertemplate=f"{literal(line.label)}: %{{y:.4~g}}<extra></extra>",
         )
         seen[group or colour] += 1
+    return chart
+
+
+def grid_chart(overlay: Overlay, colours: Mapping[str, str]) -> PlotlyFigure:
+    """One of many small charts, which share a legend elsewhere."""
+    chart = figure(220, literal(overlay.x_label), margin={"t": 8}, showlegend=False)
+    for line in overlay.lines:
+        chart.add_scatter(
+            **coordinates(line.raw.x, line.raw.y),
+            name=short_label(line.label),
+            mode="lines" if len(line.raw.x) > 1 else "markers",
+            line={"color": colours[line.label], "width": 1.5},
+            hovertemplate=f"{literal(line.label)}: %{{y:.4~g}} at %{{x:,}}<extra></extra>",
+        )
     return chart
 
 

@@ -1,4 +1,4 @@
-"""What the data cannot tell: when it grew, when findings opened, and which of them are muted.
+"""What the data cannot tell: when it grew, when findings opened, and what people muted or noted.
 
 Times are in seconds since 1970.
 """
@@ -9,9 +9,11 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, Engine, delete, insert, select, update
 
+from db.errors import InputError
 from db.store.connect import reading, writing
+from db.store.files import storable
 from db.store.projects import ProjectRecord, touch
-from db.store.schema import activity, legacy_names, mutes, openings, projects
+from db.store.schema import activity, legacy_names, mutes, notes, openings, projects
 
 #: Growing; was growing until lately; reached its last step lately; or none of those.
 State = Literal["live", "quiet", "finished", "still"]
@@ -40,6 +42,15 @@ class Alert:
 
 
 @dataclass(frozen=True)
+class Note:
+    tags: tuple[str, ...] = ()
+    text: str = ""
+
+
+_MOST_TAGS, _LONGEST_TAG, _LONGEST_NOTE = 20, 50, 2000
+
+
+@dataclass(frozen=True)
 class AlertHistory:
     activity: Mapping[str, Activity] = field(default_factory=dict)
     #: Oldest first.
@@ -47,6 +58,8 @@ class AlertHistory:
     muted: frozenset[str] = frozenset()
     #: By a source's id, the page and name that its keys were made from before layout 0005.
     legacy_names: Mapping[str, tuple[str, str]] = field(default_factory=dict)
+    #: By a source's id.
+    notes: Mapping[str, Note] = field(default_factory=dict)
 
 
 def load_history(store: Engine, project: ProjectRecord) -> AlertHistory:
@@ -82,6 +95,22 @@ def set_muted(store: Engine, project: ProjectRecord, key: str, muted: bool) -> N
         touch(connection, project.id)
 
 
+def set_note(
+    store: Engine, project: ProjectRecord, source: str, tags: Sequence[str], text: str
+) -> None:
+    """In place of what the source with this id had."""
+    tags = list(dict.fromkeys(filter(None, (storable(tag).strip() for tag in tags))))
+    if len(tags) > _MOST_TAGS or any(len(tag) > _LONGEST_TAG for tag in tags):
+        raise InputError(f"Give at most {_MOST_TAGS} tags, of up to {_LONGEST_TAG} characters.")
+    if len(text := storable(text).strip()) > _LONGEST_NOTE:
+        raise InputError(f"A note may have at most {_LONGEST_NOTE:,} characters.")
+    place = {"project_id": project.id, "source": source}
+    with writing(store, lock=project.id) as connection:
+        connection.execute(delete(notes).filter_by(**place))
+        connection.execute(insert(notes).values(**place, tags=tags, text=text))
+        touch(connection, project.id)
+
+
 def claim(store: Engine, due: Sequence[Alert], now: float, until: float) -> list[Alert]:
     """Those that no other process is announcing. The caller has them until `until`."""
     free = ~openings.c.announced & (openings.c.claimed_until <= now)
@@ -114,6 +143,7 @@ def _load(connection: Connection, project: ProjectRecord) -> AlertHistory:
         tuple(Alert(*row) for row in rows(openings, *(f.name for f in fields(Alert)))),
         frozenset(key for (key,) in rows(mutes, "key")),
         {id: (page, name) for id, page, name in rows(legacy_names, "source", "page", "name")},
+        {id: Note(tuple(tags), text) for id, tags, text in rows(notes, "source", "tags", "text")},
     )
 
 

@@ -126,6 +126,16 @@ legacy_names = Table(
     Column("name", Text, nullable=False),
 )
 
+#: What people wrote about a source, which is known by its id.
+notes = Table(
+    "rlboard_notes",
+    metadata,
+    Column("project_id", ForeignKey(projects.c.id, ondelete="CASCADE"), primary_key=True),
+    Column("source", Text, primary_key=True),
+    Column("tags", JSON, nullable=False),
+    Column("text", Text, nullable=False),
+)
+
 #: When each run, arena and agent was last seen to grow.
 activity = Table(
     "rlboard_activity",

@@ -1,4 +1,4 @@
-"""The controls and tabs of the Training page."""
+"""The Training page's controls, and its tab about one run."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -6,42 +6,36 @@ from typing import Any
 
 import pandas as pd
 import streamlit as st
-from streamlit.column_config import LineChartColumn, NumberColumn, TextColumn
+from streamlit.column_config import NumberColumn
 
+from db.store.alerts import set_note
 from plots.training import (
     component_heatmap,
     driver_bars,
-    overlay_chart,
     panel_chart,
     reward_and_ratings,
     split_chart,
 )
-from rl_core.compare.runs import FOLDER, NAME
 from rl_core.curves.checkpoints import RatedRun
-from rl_core.curves.lens import Panel, RunView
-from rl_core.curves.listing import WORST_FIRST, Listing, RunRow
-from rl_core.curves.outcome import OUTCOMES
+from rl_core.curves.lens import RunView
+from rl_core.curves.listing import Listing, RunRow
 from rl_core.curves.story import told_as_one
-from rl_core.curves.view import by_prefix
 from rl_core.curves.wording import title
 from rl_core.wording import counted
 from rlboard import shell
 from rlboard.kinds.arena.questions import ArenaNames
-from rlboard.kinds.compare.questions import RunGroups
+from rlboard.kinds.project.inventory import SourceNames
 from rlboard.kinds.training.checkpoints import Links
 from rlboard.kinds.training.questions import (
     WALL_TIME,
     ArenaModels,
-    ListRuns,
-    MetricLines,
-    OverlayRuns,
     RatedCheckpoints,
     RewardDrivers,
     RunAsCsv,
     RunChart,
     SplitRun,
 )
-from rlboard.render.text import inert_csv
+from rlboard.shell import editing
 from rlboard.shell.editing import can_edit, save_checkpoints
 
 AUTOMATIC = "Automatic"
@@ -113,7 +107,7 @@ HELP = {
     "Points": "Finite values, leaving out any that a restart replaced.",
     "Last 10": "The mean of the latest ten values.",
     "Verdict": "Where the run is now: its last third, in the light of the whole.",
-    "Overall trend": "There is none unless the change is more than noise explains.",
+    "Outcome": "What became of the whole run. A gain counts only if noise cannot explain it.",
 }
 
 
@@ -134,8 +128,9 @@ def show_one_run(listing: Listing) -> None:
     summary = links.added_to(view.summary)
     with opening:
         shell.answer(summary.headline)
+        _tags_and_note(row)
 
-    verdicts = (("Verdict", title(summary.verdict)), ("Overall trend", title(summary.trend)))
+    verdicts = (("Outcome", title(summary.outcome)), ("Verdict", title(summary.verdict)))
     shell.figures(*(shell.Figure(*pair, HELP.get(pair[0])) for pair in verdicts + view.statistics))
     # Checkpoints are placed by step, so they have no place along another axis.
     rated = links.of(row.name) if look.x is None else ()
@@ -159,6 +154,24 @@ def show_one_run(listing: Listing) -> None:
     edit(row.name, links)
 
 
+def _tags_and_note(row: RunRow) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if row.tags or row.note:
+            badges = "".join(f":gray-badge[{shell.plain(tag)}] " for tag in row.tags)
+            st.markdown(badges + shell.plain(row.note), width="content")
+        if not can_edit():
+            return
+        with (
+            st.popover("Tags and note", type="tertiary", icon=":material/sell:"),
+            st.form(f"note of {row.name}", border=False),
+        ):
+            tags = st.text_input("Tags, separated by commas", ", ".join(row.tags))
+            note = st.text_area("Note", row.note)
+            if st.form_submit_button("Save"):
+                ids = {run.name: run.id for run in shell.ask(SourceNames("runs"))}
+                editing.edit(set_note, ids[row.name], tags.split(","), note)
+
+
 def _png(view: RunView) -> bytes:
     from plots.png import run_png  # Matplotlib is slow to import.
 
@@ -177,10 +190,7 @@ def _components(view: RunView, drawn: dict[str, Any], showing: str) -> None:
         return
     st.subheader("Reward components", anchor=False)
     shell.chart("components", component_heatmap, view, view.heatmap, view=showing)
-    shell.caption(
-        "Values as logged, so a bright penalty is a large one. A blank is a gap in the log."
-        + (" Each cell is the mean of a few neighbours." if view.heatmap.averaged else "")
-    )
+    shell.caption(view.heatmap.caption)
     if drivers := shell.ask(RewardDrivers(**drawn)):
         st.subheader("What drove the change", anchor=False)
         st.markdown(shell.plain(drivers.headline))
@@ -213,125 +223,3 @@ def _remarks(row: RunRow, view: RunView) -> None:
     skipped = f" ({counted(summary.skipped, 'record')} skipped)" if summary.skipped else ""
     shell.notes(f"Notes on reading this log{skipped}", summary.notes + summary.problems)
     shell.notes("Hyperparameters", [f"{key} = {value}" for key, value in row.config.items()])
-
-
-EVERY = "All"
-PAGE = 12
-HEIGHT = 220
-
-
-def show_all_metrics(listing: Listing) -> None:
-    opening = st.container()
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        row = pick_run(listing)
-        look = pick_look(row.has_times, row.summary.other_axes)
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        words = st.text_input("Search", **shell.in_url("search", ""))
-        prefixes = by_prefix(row.summary.metrics, words)
-        prefix = shell.pick("Prefix", [EVERY, *prefixes], "prefix", EVERY)
-        found = [
-            (p, name) for p, names in prefixes.items() for name in names if prefix in (EVERY, p)
-        ]
-        pages = [str(page + 1) for page in range(-(-len(found) // PAGE))] or ["1"]
-        page = shell.pick("Page", pages, "page", "1", hidden=len(pages) < 2, width=100)
-        first = PAGE * (int(page) - 1)
-    with opening:
-        shell.answer(
-            f"{row.name} has {counted(len(found), 'metric')}{' that match' * bool(words)}."
-        )
-
-    view = shell.ask(RunChart(row.name, x=look.x, window=look.window))
-    shown = found[first : first + PAGE]
-    for heading in dict.fromkeys(p for p, _ in shown):
-        if len(prefixes) > 1:
-            st.subheader(shell.plain(heading), anchor=False, divider="gray")
-        names = tuple(name for p, name in shown if p == heading)
-        lines = shell.ask(MetricLines(row.name, x=look.x, window=look.window, metrics=names))
-        for line, column in shell.in_rows(lines, 3):
-            with column:
-                shell.caption(line.label)
-                name, panel = f"metric-{line.label}", Panel(line.label, "", (line,))
-                showing = f"{row.name}/{look}"
-                shell.chart(name, panel_chart, view, panel, HEIGHT, view=showing, log=look.log)
-
-
-NOTHING = "Nothing"
-MOST_DRAWN, MOST_FILTERS = 50, 30
-COLUMNS = {
-    "Curve": LineChartColumn(width=130, color="blue"),
-    "Findings": TextColumn(width=200),
-    "Last 10": NumberColumn(format="%.4g", help="The mean of the latest ten values."),
-    "Best": NumberColumn(format="%.4g"),
-    "Points": NumberColumn(format="localized"),
-}
-
-
-def show_all_runs(everything: Listing) -> None:
-    opening = st.container()
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        listing = shell.ask(_filters(everything))
-        by = shell.pick("Group by", [NOTHING, NAME, FOLDER, *everything.settings], "group", NOTHING)
-    with opening:
-        if shell.is_loading():
-            shell.answer(f"Runs found so far: {len(listing.rows):,}.")
-        else:
-            shell.answer(listing.headline if listing.rows else "No run matches.")
-    if not listing.rows:
-        return
-    frame, groups = listing.to_frame(), None
-    if by != NOTHING:
-        groups = {run: group.name for group in shell.ask(RunGroups(by)) for run in group.runs}
-        frame.insert(0, "Group", frame["Run"].map(groups), allow_duplicates=True)
-        frame = frame.iloc[frame.iloc[:, 0].argsort(kind="stable")]
-    shell.table(frame.assign(Findings=frame["Findings"].map(_first)), columns=COLUMNS, rows=10)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        shell.offer(
-            "Download CSV", lambda: inert_csv(frame.drop(columns="Curve")), "runs.csv", "text/csv"
-        )
-        if groups:
-            shell.link("compare", "Compare these groups", by=by)
-    _overlay(listing, groups)
-
-
-def _first(findings: str) -> str:
-    """Causes come first, and the rest would run off the column."""
-    first, *rest = findings.split(", ")
-    return f"{first} and {len(rest)} more" if rest else first
-
-
-def _filters(listing: Listing) -> ListRuns:
-    words = st.text_input("Name contains", **shell.in_url("words", ""))
-    choices = list(dict.fromkeys((*OUTCOMES, *WORST_FIRST)))
-    verdicts = shell.pick_many("Outcome or verdict", choices, "verdict", placeholder="Any")
-    with st.popover(
-        "Hyperparameters", disabled=not listing.settings, icon=":material/filter_list:"
-    ):
-        settings = tuple(
-            (key, value)
-            for key, values in list(listing.settings.items())[:MOST_FILTERS]
-            for value in shell.pick_many(shell.plain(key), values, f"only-{key}", placeholder="Any")
-        )
-    return ListRuns(words, verdicts, settings)
-
-
-def _overlay(listing: Listing, groups: dict[str, str] | None) -> None:
-    names = [row.name for row in listing.rows]
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        chosen = shell.pick_many("Draw", names, "draw", "runs", placeholder="Those listed")
-        metric = pick_metric(name for row in listing.rows for name in row.summary.metrics)
-        look = pick_look(any(row.has_times for row in listing.rows))
-    runs = chosen or tuple(sorted(listing.alike[:MOST_DRAWN]))
-    showing = f"{metric}/{look.x}/{look.log}"
-    zoom = shell.zoom("overlay", showing)
-    overlay = shell.ask(OverlayRuns(runs, metric, look.x == WALL_TIME, look.window, zoom))
-    shell.chart(
-        "overlay", overlay_chart, overlay, groups, view=showing, log=look.log, report_zoom=True
-    )
-    if not chosen and len(names) > len(runs):
-        shell.caption(
-            f"{len(runs)} runs with one x axis and reward are drawn. Filter or pick others."
-        )
-    if overlay.lacking:
-        shell.caption(
-            f"Not drawn, for want of this metric or of times: {', '.join(overlay.lacking)}."
-        )

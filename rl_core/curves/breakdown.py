@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rl_core.curves.lens import Lens, Line, XRange, visible
+from rl_core.curves.names import words
 from rl_core.curves.run import Labels, Run, Series
 from rl_core.curves.trend import Direction, trend
 from rl_core.curves.wording import number, title
@@ -61,6 +62,7 @@ def _codes_at(labels: Labels, series: Series) -> IntArray:
 
 REST = "Everything else"
 _WELL_EXPLAINED = 0.8
+_PENALTY = frozenset({"penalty", "penaltie", "penalized", "punishment", "cost", "violation"})
 _MOST_FITTED = 50_000
 
 
@@ -112,6 +114,16 @@ def drivers(run: Run, x_range: XRange | None = None) -> Drivers | None:
     if weights is not None and abs(rest) > 0.01 * np.abs(sizes).sum():
         parts.append((REST, rest))
     return Drivers(change, tuple(parts), weights is not None)
+
+
+def penalties(run: Run) -> tuple[bool, ...]:
+    """Of each component, whether it is one: by its name, or because it is never above zero."""
+
+    def is_penalty(name: str, y: FloatArray) -> bool:
+        is_named = bool(_PENALTY.intersection(words(name)))
+        return is_named or (len(y) > 0 and y.max() <= 0 and y.min() < 0)
+
+    return tuple(bool(is_penalty(n, run.metrics[m].finite.y)) for n, m in run.components.items())
 
 
 def _weights(values: FloatArray, reward: FloatArray) -> FloatArray | None:

@@ -1,7 +1,8 @@
 """Series cut down to what a screen can show, without losing a spike."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from rl_core.curves.summary import RunSummary
 from rl_core.curves.trend import default_window, rolling_mean
 from rl_core.typing import FloatArray, IntArray
 
+T = TypeVar("T")
 XRange = tuple[float, float]
 
 
@@ -95,6 +97,30 @@ class Heatmap:
     edges: Numbers
     values: tuple[tuple[float | None, ...], ...]
     averaged: bool
+    #: For each row, whether it is a penalty.
+    penalties: tuple[bool, ...] = ()
+
+    @property
+    def labels(self) -> list[str]:
+        return [row + " (−)" * is_penalty for row, is_penalty in self._marked(self.rows)]
+
+    @property
+    def effects(self) -> FloatArray:
+        """The values, with every penalty below zero, whichever sign it was logged with."""
+        rows = self._marked(np.array(self.values, float))
+        return np.array([-np.abs(row) if is_penalty else row for row, is_penalty in rows])
+
+    @property
+    def caption(self) -> str:
+        return (
+            "Blue adds to the reward and red takes from it. A penalty is marked (−), and is red "
+            "whichever sign it was logged with. A blank is a gap in the log."
+            + " Each cell is the mean of a few neighbours."
+            * self.averaged
+        )
+
+    def _marked(self, rows: Iterable[T]) -> Iterator[tuple[T, bool]]:
+        return zip(rows, self.penalties or [False] * len(self.rows), strict=True)
 
 
 @dataclass(frozen=True)

@@ -113,6 +113,9 @@ class RunRow:
     size: int = 0
     #: Its log or its settings show that it ended as it was meant to.
     finished: bool = False
+    #: What people have written about it.
+    tags: tuple[str, ...] = ()
+    note: str = ""
 
     @property
     def name(self) -> str:
@@ -155,9 +158,14 @@ class Listing:
     @property
     def alike(self) -> list[str]:
         """The largest set of runs with one x axis and one reward, which can share a chart."""
+        return self.like(None)
+
+    def like(self, run: str | None) -> list[str]:
+        """That run, and then those with its x axis and reward. Without it, as `alike`."""
         kinds = {row.name: (row.summary.x, row.summary.metric) for row in self.rows}
-        usual = mode(kinds.values())
-        return [name for name, kind in kinds.items() if kind == usual]
+        wanted = kinds.get(run or "") or mode(kinds.values())
+        names = (name for name, kind in kinds.items() if kind == wanted)
+        return sorted(names, key=lambda name: name != run)
 
     def to_frame(self) -> pd.DataFrame:
         columns = {
@@ -175,6 +183,9 @@ class Listing:
             "Metric": [row.summary.metric for row in self.rows],
         }
         frame = pd.DataFrame(columns)
+        if any(row.tags or row.note for row in self.rows):
+            frame.insert(5, "Tags", [", ".join(row.tags) for row in self.rows])
+            frame.insert(6, "Note", [row.note for row in self.rows])
         for key in self.settings:
             values = [row.config.get(key) for row in self.rows]
             frame[f"{key} " if key in frame else key] = _sortable(values)

@@ -86,7 +86,7 @@ class Course:
 
     def matters(self, change: float) -> bool:
         size, level = abs(change), abs(self.levels.start)
-        tiny = size < LEAST_OF_LEVEL * level and (self.is_loss or size < 3 * self.noise)
+        tiny = size < LEAST_OF_LEVEL * level and (self.is_loss or -3 * self.noise < change < 0)
         return size > LEAST_OF_NOISE * self.noise and not tiny
 
     @cached_property

@@ -108,8 +108,8 @@ def _is_counter(run: Run) -> bool:
     y = run.metrics[run.reward].finite.y
     if not (names.x_candidates([run.reward]) and len(y) > 1 and y[-1] > y[0]):
         return False
-    # The mean of several runs' counters wobbles.
-    return not _falls(y) or (len(y) > 9 and np.corrcoef(np.arange(len(y)), y)[0, 1] > 0.98)
+    may_wobble = len(y) > 9 and not run.reward.lower().endswith("steps")  # A mean over runs does.
+    return not _falls(y) or (may_wobble and np.corrcoef(np.arange(len(y)), y)[0, 1] > 0.98)
 
 
 def is_of_training(name: str) -> bool:

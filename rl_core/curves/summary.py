@@ -94,10 +94,10 @@ def _is_slight(evidence: JudgedRun, recent: Series, lately: Trend) -> bool:
     y = evidence.steady.y
     window = max(3, len(y) // 20)
     levels = rolling_mean(y, window)[window - 1 :]
-    change = abs(lately.slope or 0.0) * float(recent.x[-1] - recent.x[0])
+    change = evidence.sign * (lately.slope or 0.0) * float(recent.x[-1] - recent.x[0])
     extent = float(levels.max()) - float(levels.min())
     # The last third of a steady change is a third of it.
-    return change < SMALLEST_CHANGE * extent or not evidence.course.matters(3 * change)
+    return abs(change) < SMALLEST_CHANGE * extent or not evidence.course.matters(3 * change)
 
 
 def _plateau(evidence: JudgedRun, recent: Series) -> tuple[Verdict, str]:

@@ -1,13 +1,15 @@
 """From a run to everything that is drawn of it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from math import isfinite
 
 import numpy as np
 
 from rl_core.curves import signals
+from rl_core.curves.breakdown import penalties
 from rl_core.curves.lens import Lens, Line, Mark, Panel, Points, RunView
-from rl_core.curves.names import phase_columns, words
+from rl_core.curves.names import evaluation_metric, phase_columns, words
 from rl_core.curves.run import Run
 from rl_core.curves.summary import RunSummary
 from rl_core.curves.trend import mean
@@ -33,14 +35,19 @@ def panels(run: Run, metric: str, also: Sequence[str], lens: Lens) -> tuple[Pane
     return (*_rates(run, lens), *_bonus(run, lens), *singles)
 
 
-def by_prefix(metrics: Sequence[str], search: str = "") -> dict[str, list[str]]:
-    """The metrics that hold every word of `search`, by what comes before their first slash."""
+def by_prefix(runs: Sequence[RunSummary], search: str = "") -> dict[str, list[str]]:
+    """The metrics that hold every word of `search`, by what comes before their first slash.
+
+    The rewards and evaluations come first, in a section of their own.
+    """
+    goals = [run.metric for run in runs] + [evaluation_metric(run.metrics) for run in runs]
+    names = {name for run in runs for name in run.metrics}
+    others = sorted(names, key=lambda name: ("/" in name, name.casefold()))
     found: dict[str, list[str]] = {}
-    for name in sorted(metrics, key=lambda name: ("/" in name, name.casefold())):
+    for name in dict.fromkeys(filter(None, (*goals, *others))):
         if all(word in name.casefold() for word in search.casefold().split()):
-            found.setdefault(name.partition("/")[0] if "/" in name else "No prefix", []).append(
-                name
-            )
+            prefix = name.partition("/")[0] if "/" in name else "No prefix"
+            found.setdefault("Reward and evaluation" if name in goals else prefix, []).append(name)
     return found
 
 
@@ -111,6 +118,7 @@ def view_run(run: Run, summary: RunSummary, lens: Lens) -> RunView:
         components = {name: run.metrics[metric] for name, metric in run.components.items()}
     parts = run.components.values()
     shown_by_findings = [f.metric for f in summary.findings if f.metric and f.metric not in parts]
+    heatmap = lens.heatmap(components)
     return RunView(
         summary=summary,
         x_label=title(run.x_name),
@@ -126,7 +134,7 @@ def view_run(run: Run, summary: RunSummary, lens: Lens) -> RunView:
         ),
         statistics=statistics(summary),
         panels=panels(run, summary.metric, shown_by_findings, lens),
-        heatmap=lens.heatmap(components),
+        heatmap=heatmap and replace(heatmap, penalties=penalties(run)),
         unused=tuple(plain(name) for name in run.metrics if name in run.unused),
     )
 

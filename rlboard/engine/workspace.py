@@ -232,8 +232,9 @@ class Workspace:
         while not stop.is_set():
             start = time.monotonic()
             self.follow_once(patience=1.0)
-            # A tree of many thousands of files must not take a whole core from the pages.
-            stop.wait(max(_POLL_SECONDS, min(1.0, time.monotonic() - start)))
+            # Hundreds of files are looked at less often, and many thousands get half a core.
+            took = time.monotonic() - start
+            stop.wait(max(_POLL_SECONDS, min(0.55, 120 * took), min(1.0, took)))
 
     def follow_once(self, patience: float | None = None) -> None:
         """Follow named projects always, and the others once they have been opened.

@@ -58,9 +58,9 @@ def page(name: str) -> Any:
     return st.Page(script, title=title, icon=f":material/{icon}:", url_path=name, default=first)
 
 
-def link(name: str, label: str, **selection: str) -> None:
+def link(name: str, label: str, **selection: str | Sequence[str]) -> None:
     """A link to a page of the same project. `label` is Markdown."""
-    st.page_link(page(name), label=label, query_params=selected(*SIDEBAR_KEYS) | selection)
+    st.page_link(page(name), label=label, query_params={**selected(*SIDEBAR_KEYS), **selection})
 
 
 T = TypeVar("T")

@@ -40,7 +40,9 @@ def chart(
     def drawn() -> tuple[str, int]:
         figure = draw(*arguments)
         if log is not None:
-            figure.update_layout(yaxis={"type": "log" if log else "linear"})
+            # Without a format, the ticks between 10 and 100 would read 2, 3, 4 and so on.
+            axis = {"type": "log", "tickformat": ",~g"} if log else {"type": "linear"}
+            figure.update_layout(yaxis=axis)
         return figure.to_json(), figure.layout.height or 380
 
     figure, height = SERVER_CACHE.get(

@@ -167,6 +167,7 @@ _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 2.6rem 2.5rem 4rem; max-width: 1500px; }
 @media (max-width: 1000px) { [data-testid="stMainBlockContainer"] { padding-inline: 1.2rem; } }
 [data-testid="stMain"] [data-testid="stColumn"] { min-width: min(100%, 17.5rem); }
+:has(> .st-key-grid) { min-width: min(100%, 17.5rem); }
 [data-testid="stMetricValue"] { font-size: 1.5rem; }
 [data-testid="stStatusWidget"] { display: none; }
 [data-stale="true"] { opacity: 1 !important; }

@@ -1,8 +1,10 @@
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 from rlboard.demo import DemoRuns, write_sweep
-from tests.serving import serving
+from tests.serving import eventually, serving
 
 
 @pytest.fixture(scope="module")
@@ -37,3 +39,32 @@ def test_runs_are_filtered_overlaid_and_compared_by_a_hyperparameter(tab, server
     tab.main.get_by_role("link", name="Compare these groups").click()
     tab.says("0.0001 is better than each of the other 2 groups")
     assert len(tab.traces("curves")) == 6
+
+
+def test_the_grid_overlays_the_ticked_runs_and_begins_with_the_reward(tab, server):
+    tab.open(f"{server.url}/training?tab=All+metrics&words=seed")
+    first = tab.page.locator("[data-chart]").first
+    expect(first).to_have_attribute("data-chart", re.compile("reward|rew_mean"))
+    tab.says("12 of")
+    tab.says("The 8 ticked runs")
+    tab.main.get_by_test_id("stCheckbox").filter(has_text="●").first.locator("label").click()
+    tab.says("The 7 ticked runs")
+    eventually(lambda: len(tab.traces(first.get_attribute("data-chart"))) == 7)
+
+
+def test_a_tag_is_kept_and_filters_the_runs(tab, server):
+    tab.open(f"{server.url}/training?run=curriculum")
+    tab.main.get_by_text("Tags and note").click()
+    tab.page.get_by_label("Tags, separated by commas").fill("keep, *mine*")
+    tab.page.get_by_role("button", name="Save").click()
+    tab.says("*mine*")
+    tab.open(f"{server.url}/training?tab=All+runs&tag=keep")
+    tab.says("with tag keep")
+    assert [trace["name"] for trace in tab.traces("overlay")] == ["curriculum"]
+    tab.main.get_by_role("button", name="Clear", exact=True).click()
+    expect(tab.main).not_to_contain_text("Filtered")
+
+
+def test_a_picked_metric_draws_the_runs_that_have_it(tab, server):
+    tab.open(f"{server.url}/training?tab=All+runs&metric=tp_rate")
+    assert [trace["name"] for trace in tab.traces("overlay")] == ["curriculum"]

@@ -50,7 +50,7 @@ def test_runs_show_their_verdicts_and_advice(tmp_path):
     }
     result = curve(pd.concat(frames.values()), by="arm")
     shown = result._repr_html_()
-    assert [row[1:3] for row in rows(shown)] == [["collapsed", "none"], ["improving", "up"]]
+    assert [row[1:3] for row in rows(shown)] == [["collapsed"] * 2, ["learned", "improving"]]
     assert f"Try: {result[0].findings[0].advice}" in words(shown)
     assert repr(result).startswith("<Curves of 2 runs: 1 of 2 runs needs attention")
     assert list(asdict(result)) == [field.name for field in fields(Curves)]

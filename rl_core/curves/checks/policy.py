@@ -172,7 +172,7 @@ def entropy_explosion(evidence: JudgedRun) -> Finding | Lacks | None:
     low, now = float(levels.min()), float(np.median(y[-BLOCK:]))
     if now < max(ENTROPY_GROWTH * low, low + ENTROPY_NATS, 2 * levels[0]):
         return None
-    first = max(1, onset(y > max(2.5 * low, low + (now - low) / 12), share=0.35))
+    first = max(1, onset(y > max(2.5 * low, low + (now - low) / 12), share=0.4))
     learning = evidence.improved_since(x[first])
     return Finding(
         "entropy_explosion",

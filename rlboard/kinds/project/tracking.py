@@ -41,7 +41,8 @@ def advance(history: AlertHistory, subjects: Sequence[Subject], look: Look) -> A
     unread = {key for s in subjects if s.size is None for key in (s.id, s.key)}
     openings = tuple(_openings(history.openings, found, unread, look))
     legacy = {s.id: (s.page, s.legacy_name) for s in subjects if s.legacy_name}
-    return AlertHistory(activity, openings, history.muted, {**legacy, **history.legacy_names})
+    legacy |= history.legacy_names
+    return replace(history, activity=activity, openings=openings, legacy_names=legacy)
 
 
 def findings(subjects: Sequence[Subject], activity: Mapping[str, Activity]) -> Iterator[Located]:

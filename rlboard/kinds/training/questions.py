@@ -111,15 +111,24 @@ def with_checkpoints(row: RunRow, links: Links) -> RunRow:
     return row if summary is row.summary else replace(row, summary=summary)
 
 
+def _noted_rows(data: Project, entry: Entry) -> list[RunRow]:
+    rows, notes = [run.row for run in judged_log(data, entry).runs], data.history().notes
+    for index, named in enumerate(run_names(data, entry) if notes else ()):
+        if note := notes.get(named.id):
+            rows[index] = replace(rows[index], tags=note.tags, note=note.text)
+    return rows
+
+
 @dataclass(frozen=True)
 class ListRuns(Question[Listing]):
-    """The runs that match every filter given. `settings` allows any listed value of each key."""
+    """The runs that match every filter given. `settings` and `tags` allow any value."""
 
-    kind = "runs"
+    kind, reads_history = "runs", True
 
     words: str = ""
     verdicts: tuple[str, ...] = ()
     settings: tuple[tuple[str, str], ...] = ()
+    tags: tuple[str, ...] = ()
 
     def reads(self, entry: Entry) -> bool:
         return entry.kind in LINKED
@@ -129,7 +138,7 @@ class ListRuns(Question[Listing]):
         failures, links = [], data.ask(RatedCheckpoints())
         for entry in data.entries("runs"):
             try:
-                rows += (run.row for run in judged_log(data, entry).runs if self._matches(run.row))
+                rows += filter(self._matches, _noted_rows(data, entry))
             except InputError as error:
                 failures.append(str(error))
         rows = [with_checkpoints(row, links) for row in rows]
@@ -140,8 +149,10 @@ class ListRuns(Question[Listing]):
         return Listing(tuple(sorted(rows, key=urgency)), settings, tuple(failures))
 
     def _matches(self, row: RunRow) -> bool:
+        text = f"{row.name} {row.note}".casefold()
         return bool(
-            all(word in row.name.casefold() for word in self.words.casefold().split())
+            all(word in text for word in self.words.casefold().split())
+            and (not self.tags or {*row.tags} & {*self.tags})
             and (not self.verdicts or {row.summary.verdict, row.summary.outcome} & {*self.verdicts})
             and all((key, row.config.get(key)) in self.settings for key, _ in self.settings)
         )

@@ -110,7 +110,7 @@ def run_section(
             blocks.append(Chart.of(panel.title, panel_chart, view, panel, 260, place="half"))
     if view.heatmap:
         heatmap = (component_heatmap, view, view.heatmap)
-        caption = "Values as logged, so a bright penalty is a large one."
+        caption = view.heatmap.caption
         blocks.append(Chart.of("Reward components", *heatmap, caption=caption, place="folded"))
     return Section(row.name, summary.headline, tuple(blocks))
 

@@ -47,8 +47,8 @@ def log(tmp_path):
 
 def test_the_table_gives_the_figures_and_the_reason(cli, log):
     out = cli("curve", log).out
-    assert " ".join(out.splitlines()[4].split()[:8]) == "run collapsed none reward 50 0.6 0 1"
-    assert "from about 1 to 0 at step 41" in out
+    assert " ".join(out.splitlines()[4].split()[:9]) == "run collapsed collapsed none reward 50 0.6 0 1"
+    assert "from about 1, and has averaged 0 since step 41" in out
 
 
 def test_python_gives_the_same_for_a_path_and_a_frame(cli, log):

@@ -29,9 +29,9 @@ def real_runs(root):
                 yield name, entry, run, summary
 
 
-# Beyond what must appear, these are plain to see in the logs' KL and length columns.
+# Beyond what must appear, these are plain to see in the logs' KL, entropy and length columns.
 ALSO_TRUE = {
-    "grpo/collapse.csv": {"kl_spike", "length_growth", "truncated_completions"},
+    "grpo/collapse.csv": {"entropy_explosion", "kl_spike", "length_growth", "truncated_completions"},
     "grpo/format_reward.csv": {"truncated_completions"},
 }
 

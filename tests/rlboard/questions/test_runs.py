@@ -1,8 +1,13 @@
 import pytest
 
+from db.ingest.editing import rename
+from db.store.alerts import set_note
+from db.store.engine import open_store
 from rlboard import curve
 from rlboard.demo import DemoRuns
-from rlboard.kinds.training.questions import RunChart, RunSummaries
+from rlboard.engine.workspace import Workspace
+from rlboard.kinds.project.inventory import SourceNames
+from rlboard.kinds.training.questions import ListRuns, RunChart, RunSummaries
 
 
 @pytest.fixture
@@ -46,3 +51,27 @@ def test_one_run_of_several_in_a_file_is_found_by_name(ask, tmp_path):
 def test_an_unknown_run_is_an_error(ask, logs):
     with pytest.raises(ValueError, match="no run called 'other'"):
         ask(RunChart("other"), logs)
+
+
+def test_tags_and_a_note_outlast_a_rename_and_a_restart_and_filter_the_runs(database, logs):
+    workspace = Workspace(open_store(database), settle_seconds=0)
+    workspace.ingest(project := workspace.open_paths([logs], "team"))
+    named = {run.name: run.id for run in workspace.snapshot("team").ask(SourceNames("runs"))}
+    set_note(workspace.store, project, named["curriculum"], [" keep", "", "keep", "v2"], "Best yet")
+    rename(workspace.store, project, str(logs / "curriculum.csv"), "final")
+    workspace.store.dispose()
+    again = Workspace(open_store(database))
+    for question in (ListRuns(tags=("v2", "other")), ListRuns("BEST")):
+        (row,) = again.snapshot("team").ask(question).rows
+        assert (row.name, row.tags, row.note) == ("final", ("keep", "v2"), "Best yet")
+    with pytest.raises(ValueError, match="at most 2,000"):
+        set_note(again.store, project, named["curriculum"], [], "x" * 2001)
+    again.store.dispose()
+
+
+def test_a_penalty_is_below_zero_in_the_heatmap_whichever_sign_it_was_logged_with(ask, tmp_path):
+    header = "step,reward,rewards/tidy,rewards/length_penalty,rewards/kl\n"
+    (tmp_path / "run.csv").write_text(header + "1,1,0.5,0.2,-0.1\n2,2,0.7,0.4,-0.3\n")
+    heatmap = ask(RunChart("run"), tmp_path).heatmap
+    assert heatmap.effects.tolist() == [[0.5, 0.7], [-0.2, -0.4], [-0.1, -0.3]]
+    assert heatmap.values[1] == (0.2, 0.4)
