@@ -104,6 +104,8 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     runtime = current()
     # The libraries' objects stay for good. Going over them would stop every page for 0.2 s.
     gc.freeze()
+    # A page waits this long behind each busy thread, for each element that it sends.
+    sys.setswitchinterval(0.001)
     runtime.start()
     # A deep link can only select what has been read, so give small files time to load.
     deadline, workspace = time.monotonic() + _FIRST_READ_SECONDS, runtime.workspace

@@ -49,4 +49,4 @@ def test_a_table_in_doubt_is_judged_once_its_reward_alone_is_picked(tab, tmp_pat
             tab.settle()
         tab.page.get_by_role("button", name="Read it so").click()
         tab.says("Forget my choice")
-        tab.open(f"{server.url}/training").says("t is improving")
+        tab.open(f"{server.url}/training").says("Learned")

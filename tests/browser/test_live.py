@@ -93,7 +93,7 @@ def test_one_click_fills_every_page_with_a_labelled_demo_that_grows(tab, tmp_pat
     with serving(tmp_path) as server:
         tab.open(server.url)
         tab.page.get_by_role("button", name="Show the demo").click()
-        tab.says("has collapsed")
+        tab.says("Collapsed:")
         charts = {
             "Training": "reward",
             "Compare": "curves",

@@ -19,7 +19,7 @@ def server(tmp_path_factory):
 
 def test_the_page_opens_on_the_run_that_broke_with_its_evidence_and_downloads(tab, server):
     tab.open(f"{server.url}/training?log=true")
-    tab.says("grpo_maths has collapsed")
+    tab.says("Collapsed: reward fell")
     expect(tab.chart("reward")).to_contain_text("Collapse")
     assert tab.chart("reward").evaluate("node => node._fullLayout.yaxis.type") == "log"
     assert len(tab.download().splitlines()) == 341

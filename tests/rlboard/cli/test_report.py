@@ -70,7 +70,7 @@ def test_the_flags_of_rank_apply_and_spare_the_runs_beside_the_battles(report, t
     page = report(run.parent, *columns, *options)
     assert [row[1:3] for row in rows(page)[:2]] == [["ant", "691"], ["bee", "500"]]
     assert "Only battles where pool is x count" in words(page)
-    assert "ppo is improving" in words(page)
+    assert "ppo. Learned" in words(page)
 
 
 def test_several_logs_are_ranked_together_unless_asked_apart(report, votes):
