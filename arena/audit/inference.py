@@ -9,7 +9,7 @@ from scipy.special import stdtr, stdtrit
 from arena.audit.check import Figure, tidy
 from arena.battles.compact import Compact, combined, grouped_blocks, sums
 from rl_core.confidence import ALPHA
-from rl_core.typing import BoolArray, FloatArray, IntArray
+from rl_core.typing import FloatArray, IntArray
 
 
 def ratio(top: FloatArray, bottom: FloatArray) -> FloatArray:
@@ -66,14 +66,6 @@ def tail(z: FloatArray, freedom: FloatArray) -> FloatArray:
 def reach(freedom: FloatArray) -> FloatArray:
     """Standard errors from an estimate to the end of its 95% interval."""
     return np.asarray(stdtrit(np.maximum(freedom, 1), 1 - ALPHA / 2))
-
-
-def holm(p: FloatArray) -> BoolArray:
-    """The tests that stand, with a 5% chance that any of them is false (Holm, 1979)."""
-    order = np.argsort(p)
-    stands = np.zeros(len(p), dtype=bool)
-    stands[order] = np.logical_and.accumulate(p[order] * np.arange(len(p), 0, -1) <= ALPHA)
-    return stands
 
 
 @dataclass(frozen=True, eq=False)

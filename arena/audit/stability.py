@@ -17,7 +17,7 @@ from arena.audit.evidence import (
     circles,
     first_of,
 )
-from arena.audit.inference import Rates, Sample, holm, tail
+from arena.audit.inference import Rates, Sample, tail
 from arena.battles.compact import combined, picked, sums
 from arena.battles.log import LOSS, TIE, WIN
 from arena.battles.pairs import Pairs
@@ -25,6 +25,7 @@ from arena.fitting.bradley_terry import fit, gap_variance, inverse_information, 
 from arena.fitting.scale import POINTS_PER_LOGIT
 from arena.ranking.standings import SAME, ranks
 from rl_core.confidence import ALPHA, Z
+from rl_core.samples.paired import holm
 from rl_core.typing import BoolArray, FloatArray, IntArray
 from rl_core.wording import counted
 

@@ -19,6 +19,7 @@ from rlboard.shell.blocks import (
     section,
     show_blocks,
     table,
+    transcript,
 )
 from rlboard.shell.choices import chosen, in_url, pick, pick_many, selected, tabs
 from rlboard.shell.components import chart, offer, zoom
@@ -55,5 +56,6 @@ __all__ = [
     "show_blocks",
     "table",
     "tabs",
+    "transcript",
     "zoom",
 ]

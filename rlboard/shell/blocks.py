@@ -16,6 +16,7 @@ from streamlit.delta_generator import DeltaGenerator
 from db.errors import StoreError
 from db.readers.dataset import Kind
 from rl_core.finding import Finding
+from rl_core.samples.transcript import Turn
 from rl_core.wording import capped
 from rlboard.engine.workspace import DEMO_PROJECT
 from rlboard.kinds.arena.questions import Selection
@@ -67,6 +68,7 @@ T = TypeVar("T")
 
 _ROW_PIXELS = 33
 _MOST_CAPTIONS = 10
+_LONGEST_TURN = 50_000
 
 
 class Figure(NamedTuple):
@@ -128,6 +130,21 @@ def findings(found: Iterable[Finding]) -> None:
     for finding in found:
         box = {"critical": st.error, "warning": st.warning, "info": st.info}[finding.severity]
         box(finding_markdown(finding, plain, "  \n"))
+
+
+def transcript(conversation: Iterable[Turn]) -> None:
+    """Each turn under its role, as plain text. A long one scrolls."""
+
+    def piece(label: str, text: str, kind: str) -> str:
+        more = f"… ({len(text) - _LONGEST_TURN:,} more characters)" * (len(text) > _LONGEST_TURN)
+        body = f'<p tabindex="0">{html.escape(text[:_LONGEST_TURN])}{more}</p>'
+        return f'<div class="rlboard-{kind}"><b>{html.escape(label)}</b>{body}</div>'
+
+    pieces = []
+    for turn in conversation:
+        pieces += [piece(turn.role, turn.text, "turn")] * bool(turn.text or not turn.calls)
+        pieces += (piece(f"{turn.role} calls {name}", given, "call") for name, given in turn.calls)
+    st.html("".join(pieces) or "<p>No text was logged.</p>")
 
 
 def notes(title: str, lines: Sequence[object], expanded: bool = False) -> None:

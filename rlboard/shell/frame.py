@@ -167,6 +167,12 @@ _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 2.6rem 2.5rem 4rem; max-width: 1500px; }
 @media (max-width: 1000px) { [data-testid="stMainBlockContainer"] { padding-inline: 1.2rem; } }
 [data-testid="stMain"] [data-testid="stColumn"] { min-width: min(100%, 17.5rem); }
+.rlboard-turn b, .rlboard-call b { font-size: 0.75rem; opacity: 0.75; }
+.rlboard-turn p, .rlboard-call p {
+  margin: 0 0 0.4rem; max-height: 16rem; overflow: auto; font-size: 0.9rem;
+  white-space: pre-wrap; overflow-wrap: anywhere;
+}
+.rlboard-call p { font-family: monospace; font-size: 0.8rem; }
 :has(> .st-key-grid) { min-width: min(100%, 17.5rem); }
 [data-testid="stMetricValue"] { font-size: 1.5rem; }
 [data-testid="stStatusWidget"] { display: none; }

@@ -1,0 +1,113 @@
+"""Means over items, and differences on shared items (Miller, "Adding Error Bars to Evals").
+
+Every array here has one value an item: average an item's repeats first. `clusters` numbers the
+items that belong together, such as the questions about one passage.
+"""
+
+from dataclasses import dataclass
+from math import ceil, sqrt
+
+import numpy as np
+from scipy.special import bdtr, ndtri, stdtr, stdtrit
+
+from rl_core.confidence import ALPHA, Z
+from rl_core.typing import BoolArray, FloatArray, IntArray
+
+_Z_OF_POWER = float(ndtri(0.8))
+
+
+@dataclass(frozen=True)
+class Mean:
+    """One item, or one cluster, has no error and no interval."""
+
+    value: float
+    stderr: float | None = None
+    ci_lower: float | None = None
+    ci_upper: float | None = None
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The first less the second. `gained` and `lost` count items, and `p` is two-sided."""
+
+    items: int
+    difference: float
+    stderr: float | None
+    ci_lower: float | None
+    ci_upper: float | None
+    gained: int
+    lost: int
+    p: float
+
+    @property
+    def items_needed(self) -> int | None:
+        """To see a gap of this size four times in five."""
+        if not self.difference or not self.stderr:
+            return None
+        return ceil(self.items * ((Z + _Z_OF_POWER) * self.stderr / self.difference) ** 2)
+
+
+def mean_of(scores: FloatArray, clusters: IntArray | None = None, top: float | None = None) -> Mean:
+    """With the `top` of a scale from 0, the interval is Wilson's, for the effective sample size."""
+    value, (error, freedom) = float(scores.mean()), _error(scores, clusters)
+    if error is None:
+        return Mean(value)
+    t = float(stdtrit(freedom, 1 - ALPHA / 2))
+    if top is None:
+        return Mean(value, error, value - t * error, value + t * error)
+    share = min(1.0, max(0.0, value / top))
+    is_level = error < 1e-12 * top
+    size = freedom + 1 if is_level else share * (1 - share) / (error / top) ** 2
+    # Passes and failures have no spread to estimate, apart from that of their share.
+    z = Z if is_level or (clusters is None and np.isin(scores, (0, top)).all()) else t
+    middle = (share + z * z / 2 / size) / (1 + z * z / size)
+    half = z * sqrt(share * (1 - share) / size + (z / 2 / size) ** 2) / (1 + z * z / size)
+    low, high = max(0.0, min(share, middle - half)), min(1.0, max(share, middle + half))
+    return Mean(value, error, top * low, top * high)
+
+
+def paired(first: FloatArray, second: FloatArray, clusters: IntArray | None = None) -> Difference:
+    """McNemar's exact test for single passes and failures, and else Student's t."""
+    gaps = first - second
+    gaps[np.abs(gaps) <= 1e-12 * np.abs(first)] = 0  # Means of the same repeats, in another order.
+    n, gained, lost = len(gaps), int((gaps > 0).sum()), int((gaps < 0).sum())
+    gap, (error, freedom) = float(gaps.mean()), _error(gaps, clusters)
+    if error is None:
+        return Difference(n, gap, None, None, None, gained, lost, 1.0)
+    if clusters is None and _is_pass_or_fail(first) and _is_pass_or_fail(second):
+        p = 2 * float(bdtr(min(gained, lost), gained + lost, 0.5)) if gained + lost else 1.0
+        # Agresti and Min's interval, which has a width even where no item differs.
+        middle = (gained - lost) / (n + 2)
+        half = Z * sqrt(gained + lost + 1 - middle * (gained - lost)) / (n + 2)
+        low, high = max(-1.0, min(gap, middle - half)), min(1.0, max(gap, middle + half))
+        return Difference(n, gap, error, low, high, gained, lost, min(1.0, p))
+    half = float(stdtrit(freedom, 1 - ALPHA / 2)) * error
+    p = 2 * float(stdtr(freedom, -abs(gap) / error)) if error else 0.0
+    # However alike a few gaps are, their signs alone could be luck.
+    moved = gained + lost if clusters is None else len(np.unique(clusters[gaps != 0]))
+    p = min(1.0, max(p, 2.0 ** (1 - moved)))
+    return Difference(n, gap, error, gap - half, gap + half, gained, lost, p)
+
+
+def holm(p: FloatArray) -> BoolArray:
+    """The tests that stand, with a 5% chance that any of them is false (Holm, 1979)."""
+    order = np.argsort(p)
+    stands = np.zeros(len(p), dtype=bool)
+    stands[order] = np.logical_and.accumulate(p[order] * np.arange(len(p), 0, -1) <= ALPHA)
+    return stands
+
+
+def _is_pass_or_fail(scores: FloatArray) -> bool:
+    return bool(((scores == 0) | (scores == 1)).all())
+
+
+def _error(values: FloatArray, clusters: IntArray | None) -> tuple[float | None, float]:
+    """The mean's standard error and degrees of freedom, with Bell and McCaffrey's correction."""
+    n = len(values)
+    if clusters is None:
+        return (float(values.std(ddof=1)) / sqrt(n) if n > 1 else None), n - 1
+    share = np.bincount(clusters) / n
+    if share.max() == 1:
+        return None, 0
+    off = np.bincount(clusters, values - values.mean()) / n
+    return sqrt(float((off**2 / (1 - share)).sum())), max(1.0, 1 / float(share @ share) - 1)
