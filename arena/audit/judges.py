@@ -21,7 +21,7 @@ from arena.audit.evidence import (
     one_each,
     renumber,
 )
-from arena.audit.inference import Rates, Sample, holm, ratio, reach, tail
+from arena.audit.inference import Rates, Sample, ratio, reach, tail
 from arena.audit.position import ADVANTAGE_PRIOR, Advantages, fit_advantages
 from arena.battles.compact import Compact, as_codes, blocks, combined, per_row, picked, sums
 from arena.battles.log import TIE
@@ -29,6 +29,7 @@ from arena.errors import RankingError
 from arena.fitting.bradley_terry import MAX_STEPS
 from arena.fitting.scale import POINTS_PER_LOGIT
 from rl_core.confidence import ALPHA, Z
+from rl_core.samples.paired import holm
 from rl_core.typing import BoolArray, FloatArray, IntArray
 from rl_core.wording import counted, listed
 

@@ -18,11 +18,12 @@ from arena.audit.evidence import (
     renumber,
     two_verdicts,
 )
-from arena.audit.inference import Rates, Sample, holm, ratio, reach, sum_by, tail
+from arena.audit.inference import Rates, Sample, ratio, reach, sum_by, tail
 from arena.battles.compact import Compact, blocks, combined, per_row, sums
 from arena.battles.log import LOSS, TIE, WIN
 from arena.errors import RankingError
 from arena.fitting.bradley_terry import MAX_STEPS
+from rl_core.samples.paired import holm
 from rl_core.typing import BoolArray, FloatArray, IntArray
 from rl_core.wording import counted, listed
 

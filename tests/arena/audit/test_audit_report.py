@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from arena.audit.inference import holm
 from arena.audit.report import audit
 from arena.battles.log import Battles
 from arena.fitting.intervals import IntervalOptions
 from arena.ranking.fit import rank_battles
 from db.readers.files import read_paths
+from rl_core.samples.paired import holm
 from tests.arena.audit.faults import arena
 
 
