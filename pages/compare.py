@@ -1,46 +1,103 @@
 """Is A really better than B?"""
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
+from rl_core.compare.result import Better
 from rl_core.compare.runs import FOLDER, NAME
 from rl_core.curves.listing import Listing
+from rl_core.wording import counted, listed
 from rlboard import shell
 from rlboard.kinds.compare.comparing import comparison_section
 from rlboard.kinds.compare.questions import CompareRuns, CompareScores, RunGroups, ScoreTableNames
+from rlboard.kinds.training.curves import STEPS
 from rlboard.kinds.training.questions import ListRuns
+from rlboard.shell.choices import choose
 
-RUNS, PATTERNS, REWARD = "Training runs", "name patterns", "The reward"
+RUNS, PATTERNS, REWARD, AUTOMATIC = "Training runs", "name patterns", "The reward", "Automatic"
+DIRECTIONS: dict[str, Better | None] = {AUTOMATIC: None, "higher": "higher", "lower": "lower"}
 
 
 def choose_groups(listing: Listing) -> CompareRuns:
-    with st.container(horizontal=True):
+    row, below = st.container(horizontal=True, vertical_alignment="bottom"), st.container()
+    with row:
         by = shell.pick(
             "Group by",
             [NAME, FOLDER, PATTERNS, *listing.settings],
             "by",
             NAME,
-            help="By name, runs that differ only in their seed number form a group.",
-            width=200,
+            help="By name, runs that differ only in their seed, time or hash form a group.",
+            width=170,
         )
+        runs, where = choose_runs(listing, below)
         patterns = typed_patterns() if by == PATTERNS else ()
-        groups = shell.ask(RunGroups(by, patterns))
+        asked = None if (named := shell.chosen("metric")) == REWARD else named
+        groups = shell.ask(RunGroups(by, patterns, runs, where, asked))
         suggested = [group.name for group in groups if group.suggested or patterns]
         only = shell.pick_many(
-            "Groups", [g.name for g in groups], "groups", placeholder=", ".join(suggested)
+            "Groups", [g.name for g in groups], "groups", placeholder=", ".join(suggested) or None
         )
         chosen = [group for group in groups if group.name in (only or suggested)]
-        metrics = sorted(set.intersection(*(set(group.metrics) for group in chosen)))
-        metric = shell.pick("Metric", [REWARD, *metrics], "metric", REWARD, width=220)
+        metrics = {metric for group in chosen or groups for metric in group.metrics}
+        metrics |= {m for run in listing.rows for m in run.summary.metrics if m == asked}
+        metric = shell.pick("Metric", [REWARD, *sorted(metrics)], "metric", REWARD, width=190)
+        better = choose_direction()
+        x = choose_axis() if chosen and all(group.monitors for group in chosen) else None
         at = st.number_input(
             "Up to",
             value=None,
             format="%g",
             placeholder="The end",
-            width=150,
+            width=110,
             **shell.in_url("at", None, float),
         )
+    if not chosen and len(groups) > 1:
+        with opening:
+            shell.answer("No two groups seem to be on the same task, so nothing is compared yet.")
+        shell.caption("Pick the groups to compare, group them another way, or filter by a task.")
+        shell.end()
+    if not only and chosen and (others := [g.name for g in groups if g not in chosen]):
+        shell.caption(
+            f"Left out: {listed(others)}. Each is a single run, lacks the metric or seems to be "
+            "on another task. Pick any under Groups."
+        )
     names = tuple(group.name for group in chosen)
-    return CompareRuns(by, patterns, names, None if metric == REWARD else metric, at)
+    x = None if x == STEPS and at is None else x  # The default, which comes with its note.
+    named = None if metric == REWARD else metric
+    return CompareRuns(by, patterns, names, named, at, x, better, runs, where)
+
+
+def choose_runs(
+    listing: Listing, below: DeltaGenerator
+) -> tuple[tuple[str, ...], tuple[tuple[str, str], ...]]:
+    names = sorted(row.name for row in listing.rows)
+    settings = {f"{k}={v}": (k, v) for k, values in listing.settings.items() for v in values}
+    with st.popover("Filter", icon=":material/filter_list:"):
+        runs = shell.pick_many("Runs", names, "runs", kind="runs", placeholder="All", width=400)
+        wanted = shell.pick_many("Settings", list(settings), "where", placeholder="Any", width=400)
+    said = [f"{len(runs)} of {counted(len(names), 'run')} ({listed(runs)})"] if runs else []
+    if said or wanted:
+        with below, st.container(horizontal=True, vertical_alignment="center"):
+            st.info(
+                shell.plain(f"Filter: {', '.join([*said, *wanted])}"), icon=":material/filter_list:"
+            )
+            st.button("Clear the filter", on_click=clear_filter)
+    return runs, tuple(settings[text] for text in wanted)
+
+
+def clear_filter() -> None:
+    choose("where")
+    choose("runs")
+
+
+def choose_direction() -> Better | None:
+    return DIRECTIONS[shell.pick("Better", list(DIRECTIONS), "better", AUTOMATIC, width=130)]
+
+
+def choose_axis() -> str:
+    """A link that has `at` and no `x` means episodes, as `--at` alone does."""
+    axes = ["episode", STEPS] if shell.chosen("at") else [STEPS, "episode"]
+    return shell.pick("Along", axes, "x", width=130)
 
 
 def typed_patterns() -> tuple[tuple[str, str], ...]:
@@ -59,7 +116,7 @@ if not sources:
     shell.empty("scores")
 opening = st.container()
 source = shell.pick("Compare", sources, "of", kind="scores", hidden=len(sources) < 2, width=300)
-question = choose_groups(listing) if source == RUNS else CompareScores(source)
+question = choose_groups(listing) if source == RUNS else CompareScores(source, choose_direction())
 section = comparison_section(shell.ask(question))
 with opening:
     shell.answer(section.headline)

@@ -51,7 +51,7 @@ def group_results(comparison: Comparison) -> PlotlyFigure:
     """Each group's figure with its interval, over its seeds."""
     groups = comparison.groups
     axis = "Result of each seed, and their mean" if comparison.x else "Interquartile mean (IQM)"
-    chart = _rows([group.name for group in groups], axis)
+    chart = _rows([group.name for group in groups], f"{axis}; {comparison.better} is better")
     for row, group in enumerate(groups):
         colour = PALETTE[row % len(PALETTE)]
         chart.add_scatter(
@@ -62,6 +62,10 @@ def group_results(comparison: Comparison) -> PlotlyFigure:
             marker={"color": faded(colour, 0.5), "size": 7},
             hovertemplate="%{text}: %{x:.4~g}<extra></extra>",
         )
+        if group.diverged:
+            lost = f"{len(group.diverged)} of {group.seeds} diverged"
+            place = {"xref": "paper", "x": 0, "y": row - 0.3 * bool(group.runs), "xanchor": "left"}
+            chart.add_annotation(text=lost, showarrow=False, font={"color": colour}, **place)
         if group.figure is not None:
             _add_interval(chart, row, group.figure, group.ci_lower, group.ci_upper, colour)
     return chart
@@ -73,7 +77,11 @@ def pair_differences(comparison: Comparison) -> PlotlyFigure:
     chart = _rows([f"{pair.a} − {pair.b}" for pair in pairs], "Difference")
     for row, pair in enumerate(pairs):
         colour = BLUE if pair.winner else GREY
-        _add_interval(chart, row, pair.difference, pair.ci_lower, pair.ci_upper, colour)
+        if pair.difference is None:
+            text = f"Every seed of {short_label(pair.less_stable or '')} diverged"
+            chart.add_annotation(xref="paper", x=0.5, y=row, text=text, showarrow=False)
+        else:
+            _add_interval(chart, row, pair.difference, pair.ci_lower, pair.ci_upper, colour)
     return chart.add_vline(0, line={"color": GREY, "dash": "dash"}).update_xaxes(rangemode="tozero")
 
 

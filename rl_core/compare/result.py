@@ -1,11 +1,13 @@
 """What a comparison gives, whether of runs or of a table of scores."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import pandas as pd
 
+from rl_core.curves.names import is_reward
 from rl_core.curves.wording import number, place, plain
-from rl_core.wording import counted
+from rl_core.wording import counted, listed
 
 
 class ComparisonError(ValueError):
@@ -13,6 +15,7 @@ class ComparisonError(ValueError):
 
 
 Numbers = tuple[float, ...]
+Better = Literal["higher", "lower"]
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Group:
     """The interval is of `iqm` where there is one, and of `mean` otherwise."""
 
     name: str
-    #: Those compared, so not the ones in `died_early`.
+    #: Those compared, so not the ones in `died_early` or `diverged`.
     runs: int
     mean: float | None
     ci_lower: float | None
@@ -41,6 +44,17 @@ class Group:
     died_early: tuple[str, ...] = ()
     #: The mean over runs along x; for scores, the share of runs above each score.
     curve: Band | None = None
+    diverged: tuple[str, ...] = ()
+    #: Its value of each setting that differs between the groups.
+    settings: tuple[tuple[str, str], ...] = ()
+
+    @property
+    def seeds(self) -> int:
+        return self.runs + len(self.diverged)
+
+    @property
+    def share_diverged(self) -> float:
+        return len(self.diverged) / (self.seeds or 1)
 
     @property
     def figure(self) -> float | None:
@@ -53,7 +67,8 @@ class Pair:
 
     a: str
     b: str
-    difference: float
+    #: None if every seed of one side diverged.
+    difference: float | None
     ci_lower: float | None
     ci_upper: float | None
     winner: str | None
@@ -63,11 +78,15 @@ class Pair:
     probability_of_improvement: float | None = None
     improvement_lower: float | None = None
     improvement_upper: float | None = None
+    #: The side that cannot win, because a greater share of its seeds diverged.
+    less_stable: str | None = None
 
     @property
     def verdict(self) -> str:
         if self.winner:
             return f"{self.winner} is better"
+        if self.less_stable:
+            return f"No winner: {self.less_stable} diverged more often"
         if self.more_seeds:
             return f"No winner yet: about {counted(self.more_seeds, 'more seed')} a side would tell"
         if self.ci_lower is None:
@@ -85,20 +104,59 @@ class Comparison:
     pairs: tuple[Pair, ...]
     best: str
     notes: tuple[str, ...] = ()
+    better: Better = "higher"
+    #: Reasons to doubt the answer, which end the headline.
+    warnings: tuple[str, ...] = ()
 
     @property
     def headline(self) -> str:
+        is_obvious = self.better == "higher" and is_reward(self.metric)
+        said = (self._standing, self._divergence, "" if is_obvious else self._direction)
+        return " ".join(filter(None, (*said, *self.warnings)))
+
+    @property
+    def _standing(self) -> str:
         against = [pair for pair in self.pairs if self.best in (pair.a, pair.b)]
         open_pairs = [pair for pair in against if pair.winner != self.best]
         if len(against) > 1 and not open_pairs:
             return f"{self.best} is better than each of the other {len(against)} groups."
-        pair = min(open_pairs or against, key=lambda pair: abs(pair.difference))
-        other, lead = pair.b if pair.a == self.best else pair.a, number(abs(pair.difference))
+        pair = min(open_pairs or against, key=self._lead)
+        other, lead = pair.b if pair.a == self.best else pair.a, self._lead(pair)
+        if pair.difference is None:
+            return f"{self.best} is {'better than' if pair.winner else 'ahead of'} {other}."
         if pair.winner:
-            return f"{self.best} is better than {other}, by {lead}: more than seeds explain."
-        if not pair.difference:
+            return (
+                f"{self.best} is better than {other}, by {number(lead)}: more than seeds explain."
+            )
+        if lead < 0:
+            return (
+                f"No winner: {other} is ahead of {self.best} by {number(-lead)} only if its "
+                "diverged seeds are ignored."
+            )
+        if not lead:
             return f"{self.best} and {other} are level."
-        return f"{self.best} is ahead of {other} by {lead}. {pair.verdict}."
+        return f"{self.best} is ahead of {other} by {number(lead)}. {pair.verdict}."
+
+    def _lead(self, pair: Pair) -> float:
+        """Of the best group over the other."""
+        if pair.difference is None:
+            return float("inf")
+        return pair.difference * (1 if (pair.a == self.best) == (self.better == "higher") else -1)
+
+    @property
+    def _divergence(self) -> str:
+        worst_first = sorted(self.groups, key=lambda group: -group.share_diverged)
+        counts = [
+            f"{len(g.diverged)} of {counted(g.seeds, 'seed')} of {g.name}"
+            for g in worst_first
+            if g.diverged
+        ]
+        more = f", as did seeds of {counted(len(counts) - 3, 'other group')}" * (len(counts) > 3)
+        return f"{listed(counts[:3])} diverged{more}." if counts else ""
+
+    @property
+    def _direction(self) -> str:
+        return f"{self.better.capitalize()} {plain(self.metric)} counts as better."
 
     @property
     def method(self) -> str:
@@ -106,11 +164,12 @@ class Comparison:
         if self.x is None or self.stretch is None:
             return (
                 "IQM is the mean of the middle half of all runs' scores. "
-                f"The 95% intervals redraw seeds within each task.{many}"
+                f"{self._direction} The 95% intervals redraw seeds within each task.{many}"
             )
         return (
             f"A run's result is its mean {plain(self.metric)} over the last tenth of the way to "
-            f"{place(self.x, self.stretch[1])}. The 95% intervals are across seeds.{many}"
+            f"{place(self.x, self.stretch[1])}. {self._direction} "
+            f"The 95% intervals are across seeds.{many}"
         )
 
     def to_frame(self) -> pd.DataFrame:
@@ -119,7 +178,10 @@ class Comparison:
             for g in self.groups
         ]
         titles = ["Group", "Runs", "Died early", "Mean", "IQM", "95% low", "95% high"]
-        return pd.DataFrame(rows, columns=titles).drop(columns="IQM" if self.x else "Died early")
+        frame = pd.DataFrame(rows, columns=titles).drop(columns="IQM" if self.x else "Died early")
+        if any(group.diverged for group in self.groups):
+            frame["Diverged"] = [len(group.diverged) for group in self.groups]
+        return frame
 
     def pairs_frame(self) -> pd.DataFrame:
         rows = [

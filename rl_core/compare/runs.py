@@ -1,7 +1,8 @@
 """Groups of seeds of the same experiment, judged by where each run ends up."""
 
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import combinations
 from statistics import median_high
@@ -9,45 +10,115 @@ from statistics import median_high
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from rl_core.compare.result import Band, Comparison, ComparisonError, Group, Pair
+from rl_core.compare.naming import names_a_seed, without_seed, without_stamps
+from rl_core.compare.result import Band, Better, Comparison, ComparisonError, Group, Pair
+from rl_core.compare.settings import (
+    UNSET,
+    called,
+    canonical,
+    differences,
+    logged_value,
+    matches,
+    stored_value,
+    task_warning,
+)
 from rl_core.confidence import ALPHA
+from rl_core.curves.evidence import JudgedRun
 from rl_core.curves.lens import bucket_means
-from rl_core.curves.names import is_reward, lower_is_better
+from rl_core.curves.names import default_metric, is_reward, lower_is_better, words
 from rl_core.curves.run import Run, Series
 from rl_core.curves.summary import find_metric
 from rl_core.curves.wording import place, position
 from rl_core.typing import FloatArray
-from rl_core.wording import counted
+from rl_core.wording import counted, listed
 
 NAME, FOLDER = "name", "folder"
-UNSET = "(not set)"
-_SEED = re.compile(r"(?<![a-z])(?:seed|run|trial|rep|s)[ _=-]?\d+(?![\w.])|seed[ _=-]?\d+", re.I)
-_LAST_NUMBER = re.compile(r"(?<![\d.])\d+$")
 
 Groups = dict[str, list[Run]]
-
-
-def without_seed(name: str) -> str:
-    """`ppo_seed3`, `ppo/s3` and `ppo-3` are all `ppo`."""
-    bare, found = _SEED.subn("", name)
-    bare = bare if found else _LAST_NUMBER.sub("", name)
-    return re.sub(r"([ _/=-])[ _/=-]+", r"\1", bare).strip(" _/=-") or "runs"
+#: Keys and values. A run must have one of the values of each key.
+Where = Sequence[tuple[str, str]]
 
 
 def group_by(runs: Sequence[Run], key: str, folders: Mapping[str, str]) -> Groups:
     """By a hyperparameter, or by `NAME` or `FOLDER`. `folders` gives each run's, by name."""
-    label: Callable[[Run], str]
-    if key == FOLDER:
-        label = lambda run: folders[run.name]  # noqa: E731
-    elif key == NAME:
-        label = lambda run: without_seed(run.name)  # noqa: E731
-    else:
-        setting = _setting(runs, key)
-        label = lambda run: run.config.get(setting, UNSET)  # noqa: E731
+    labels = _by_name(runs, folders) if key == NAME else _values(runs, key, folders)
     groups: Groups = {}
-    for run in runs:
-        groups.setdefault(label(run), []).append(run)
+    for run, label in zip(runs, labels, strict=True):
+        groups.setdefault(label, []).append(run)
     return groups
+
+
+def _by_name(runs: Sequence[Run], folders: Mapping[str, str]) -> list[str]:
+    names = [run.name for run in runs]
+    stems = without_stamps(names)
+    uses = Counter(stems)
+    # Where only a stamp tells runs apart, the 32 of batch_32 is no seed.
+    repeated = {without_seed(s) for s in stems if uses[s] > 1 and not names_a_seed(s)}
+    labels = [stem if without_seed(stem) in repeated else without_seed(stem) for stem in stems]
+    # A stamp makes a name unique, so that it lacks the folder that it would otherwise have.
+    places = [folders[name] for name in names]
+    above = [s if not names_a_seed(s) else without_seed(s) for s in without_stamps(places)]
+    homes = Counter(label for label, _ in set(zip(labels, above, strict=True)))
+    for i, label in enumerate(labels):
+        if not label:
+            labels[i] = above[i] or places[i] or "runs"
+        elif stems[i] != names[i] and homes[label] > 1 and above[i] not in label:
+            labels[i] = f"{above[i]}/{label}"
+    if len(set(labels)) == 1 and stems != names:  # The stamps may be what is to be compared.
+        stamped = [without_seed(name) or labels[0] for name in names]
+        if len(set(stamped)) < len(names) or not any(map(names_a_seed, stems)):
+            return stamped
+    return labels
+
+
+def _values(runs: Sequence[Run], key: str, folders: Mapping[str, str]) -> list[str]:
+    if key in (NAME, FOLDER):
+        return [run.name if key == NAME else folders[run.name] for run in runs]
+    stored = [stored_value(run, key) for run in runs]
+    values = [logged_value(r, key) if v is None else v for r, v in zip(runs, stored, strict=True)]
+    if all(value is None for value in values):
+        known = ", ".join(differing([run.config for run in runs])[:20]) or "none"
+        is_logged = any(called(run.metrics, key) for run in runs)
+        raise ComparisonError(
+            f"{key} changes during a run, so it is no setting. " * is_logged
+            + f"No one hyperparameter is called {key!r}. Those to choose from: {known}."
+        )
+    spellings: dict[str | float, str] = {}
+    return [UNSET if v is None else spellings.setdefault(canonical(v), v) for v in values]
+
+
+def schedule_notes(runs: Sequence[Run], keys: Sequence[str]) -> list[str]:
+    """A sentence for each key whose value had to be taken from a logged schedule."""
+    return [
+        f"{counted(len(found), 'run')} stored no setting called {key}, so the highest value of "
+        "the logged schedule stands for it, to two digits."
+        for key in dict.fromkeys(keys)
+        if key not in (NAME, FOLDER) and (found := [r for r in runs if _has_only_schedule(r, key)])
+    ]
+
+
+def _has_only_schedule(run: Run, key: str) -> bool:
+    is_logged = stored_value(run, key) is None and logged_value(run, key) is not None
+    return is_logged and run.metrics[called(run.metrics, key)[0]].varies
+
+
+def where_text(where: Where) -> str:
+    return " and ".join(
+        f"{key} is {' or '.join(value for k, value in where if k == key)}" for key in dict(where)
+    )
+
+
+def matching(runs: Sequence[Run], where: Where, folders: Mapping[str, str]) -> list[Run]:
+    kept = list(runs)
+    for key in dict(where):
+        values, wanted = _values(kept, key, folders), [v for k, v in where if k == key]
+        kept = [run for run, value in zip(kept, values, strict=True) if matches(value, wanted)]
+        if not kept:
+            raise ComparisonError(
+                f"There is no run where {where_text(where)}. "
+                f"The values of {key} are {listed(sorted(set(values)), 12)}."
+            )
+    return kept
 
 
 def group_by_patterns(runs: Sequence[Run], patterns: Sequence[tuple[str, str]]) -> Groups:
@@ -79,17 +150,6 @@ def differing(configs: Sequence[Mapping[str, str]]) -> list[str]:
     values = {key: len({config[key] for config in known if key in config}) for key in keys}
     # One that is merely missing here and there says less than one that was set differently.
     return sorted((key for key in keys if spread[key] > 1), key=lambda key: values[key] == 1)
-
-
-def _setting(runs: Sequence[Run], key: str) -> str:
-    keys = {name for run in runs for name in run.config}
-    ending = sorted(name for name in keys if name.endswith(f".{key}"))
-    if key in keys or len(ending) == 1:
-        return key if key in keys else ending[0]
-    known = ", ".join(ending or differing([run.config for run in runs])[:20]) or "none"
-    raise ComparisonError(
-        f"No one hyperparameter is called {key!r}. Those to choose from: {known}."
-    )
 
 
 # Intervals from a handful of seeds (Student, 1908; Welch, 1947).
@@ -144,49 +204,184 @@ _BAND_POINTS = 80
 Curves = dict[str, dict[str, Series]]
 
 
+_COSTS = frozenset(
+    {"kl", "divergence", "norm", "nll", "bpb", "bpc", "wer", "cer", "fid", "runtime", "elapsed"}
+    | {"latency", "violation", "collision", "failure", "toxicity"}
+)
+#: What Stable-Baselines3 calls environment steps, in its monitors and in its progress log.
+_ENVIRONMENT_STEPS = {"timesteps", "time/total_timesteps"}
+_NO_VALUES = Series(np.empty(0), np.empty(0))
+
+
+def usual_direction(metric: str) -> Better | None:
+    """None if the name does not say, as for entropy or length."""
+    if lower_is_better(metric):
+        return "lower"
+    if default_metric([metric]) or is_reward(metric):
+        return "higher"
+    return "lower" if _COSTS.intersection(words(metric)) else None
+
+
 def compare_runs(
-    groups: Mapping[str, Sequence[Run]], metric: str | None = None, at: float | None = None
+    groups: Mapping[str, Sequence[Run]],
+    metric: str | None = None,
+    at: float | None = None,
+    better: Better | None = None,
 ) -> Comparison:
     """Each run's result is the mean of its last tenth of the x range that all share, up to `at`."""
+    every = [run for runs in groups.values() for run in runs]
     if len(groups) < 2:
+        varied = differences(groups)[1]
         raise ComparisonError(
             f"A comparison needs two groups, but there is only {', '.join(groups)}."
+            + (f" Its runs differ in {listed(varied)}: group by that with --by." if varied else "")
         )
-    every = [run for runs in groups.values() for run in runs]
     if not metric and (guessed := next((run for run in every if run.doubt), None)):
         raise ComparisonError(
             f"{guessed.name} shows no sign of training or has no reward, so {guessed.reward} "
             "would be only a guess. Say what to compare with --metric, or under Metric on the page."
         )
-    x_name = _one({run.x_name for run in every}, "x axes", "--x")
-    name = _one({find_metric(run, metric) for run in every}, "metrics", "--metric")
+    x_name, name = _x_name(every), _metric(every, metric)
+    direction = better or usual_direction(name) or "higher"
+    sign = 1 if direction == "higher" else -1
+    lost = {g: [r.name for r in runs if _diverged(r, name, sign, at)] for g, runs in groups.items()}
     curves = {
-        group: {run.name: run.metrics[name].finite for run in runs}
-        for group, runs in groups.items()
+        g: {r.name: r.metrics.get(name, _NO_VALUES).finite for r in runs if r.name not in lost[g]}
+        for g, runs in groups.items()
     }
     alive = _alive(curves, at)
-    if sum(map(bool, alive.values())) < 2:
+    if not any(curves.values()):
+        raise ComparisonError("Every run diverged. To compare them before that, give --at.")
+    if not any(alive.values()) or sum(bool(alive[g] or lost[g]) for g in groups) < 2:
         goal = "has values" if at is None else f"reaches {place(x_name, at)}"
         raise ComparisonError(f"Fewer than two groups have a run that {goal}.")
     start, end = _shared_range([s for runs in alive.values() for s in runs.values()], at, x_name)
     stretch = (end - (end - start) / 10, end)
     results = {g: {n: _result(s, stretch) for n, s in runs.items()} for g, runs in alive.items()}
-    values = {group: np.array(list(found.values())) for group, found in results.items() if found}
-    sign, pairs = -1 if lower_is_better(name) else 1, list(combinations(values, 2))
-    notes = _notes(curves, alive, x_name, end)
-    if not metric and not is_reward(name):
-        better = "higher" if sign > 0 else "lower"
-        notes += (f"No column is named like a reward, so {name} is used, with {better} as better.",)
-    said = dict.fromkeys(note for run in every for note in (*run.notes, *run.problems))
+    between, within = differences(groups)
+    found = [
+        replace(
+            _group(g, curves[g], results[g], (start, end)),
+            diverged=tuple(lost[g]),
+            settings=tuple((key, values[g]) for key, values in between.items()),
+        )
+        for g in groups
+    ]
+    pairs = [(a, b) for a, b in combinations(found, 2) if a.seeds and b.seeds and a.runs + b.runs]
+    best = min(
+        (g for g in found if g.runs), key=lambda g: (g.share_diverged, -sign * (g.mean or 0))
+    )
+    notes = (
+        *_notes(curves, alive, x_name, end),
+        *_divergence_notes(found),
+        *_metric_notes(name, direction, is_named=bool(metric), is_directed=bool(better)),
+        *_setting_notes(list(between), within),
+        *dict.fromkeys(note for run in every for note in (*run.notes, *run.problems)),
+    )
+    confounded = f"The groups differ in {len(between)} settings, so any of them may be the cause."
     return Comparison(
         metric=name,
         x=x_name,
         stretch=stretch,
-        groups=tuple(_group(g, curves[g], results[g], (start, end)) for g in groups),
-        pairs=tuple(welch((a, b), values[a], values[b], len(pairs), sign) for a, b in pairs),
-        best=max(values, key=lambda group: sign * values[group].mean()),
-        notes=(*notes, *said),
+        groups=tuple(found),
+        pairs=tuple(_pair(a, b, len(pairs), sign) for a, b in pairs),
+        best=best.name,
+        notes=notes,
+        better=direction,
+        warnings=tuple(filter(None, (task_warning(groups), confounded * (len(between) > 1)))),
     )
+
+
+def _x_name(runs: Sequence[Run]) -> str:
+    names = {run.x_name for run in runs}
+    if names & _ENVIRONMENT_STEPS and names <= {*_ENVIRONMENT_STEPS, "step"}:
+        names = {max(names)}
+    return _one(names, "x axes", "--x")
+
+
+def _metric(runs: Sequence[Run], metric: str | None) -> str:
+    """A run that died before it logged the metric does not stop the comparison."""
+    if metric is None:
+        rewards = Counter(run.reward for run in runs)
+        shared = [m for m, _ in rewards.most_common() if all(m in r.metrics for r in runs)]
+        return _one(set([m for m in shared if is_reward(m)][:1] or rewards), "metrics", "--metric")
+    names, errors = set(), []
+    for run in runs:
+        try:
+            names.add(find_metric(run, metric))
+        except ValueError as error:
+            errors.append(error)
+    if not names:
+        raise errors[0]
+    return _one(names, "metrics", "--metric")
+
+
+def _diverged(run: Run, metric: str, sign: int, at: float | None) -> bool:
+    """By its own reward or by the metric compared. What happens after `at` does not count."""
+    if at is not None:
+        run = replace(run, metrics={name: _up_to(s, at) for name, s in run.metrics.items()})
+    for name in dict.fromkeys((metric, metric if run.doubt else run.reward)):
+        if name in run.metrics:
+            judged = JudgedRun(run, name)
+            # A value loss may grow tenfold in a healthy run, and so may whatever should be high.
+            is_goal = name in (run.reward, run.evaluation) or is_reward(name)
+            can_explode = is_goal and (name != metric or judged.sign == sign)
+            if judged.broken_for_good or (can_explode and judged.has_exploded):
+                return True
+    return False
+
+
+def _up_to(series: Series, end: float) -> Series:
+    last = np.searchsorted(series.x, end, side="right")
+    return Series(series.x[:last], series.y[:last])
+
+
+def _pair(a: Group, b: Group, pairs: int, sign: int) -> Pair:
+    steadier, other = sorted((a, b), key=lambda group: group.share_diverged)
+    if not other.runs:
+        is_clear = not steadier.diverged and min(a.seeds, b.seeds) > 1
+        winner = steadier.name if is_clear else None
+        return Pair(a.name, b.name, None, None, None, winner, less_stable=other.name)
+    ours, theirs = (np.array([value for _, value in group.results]) for group in (a, b))
+    pair = welch((a.name, b.name), ours, theirs, pairs, sign)
+    if steadier.share_diverged == other.share_diverged:
+        return pair
+    winner = steadier.name if pair.winner == steadier.name else None
+    return replace(pair, winner=winner, more_seeds=None, less_stable=other.name)
+
+
+def _divergence_notes(groups: Sequence[Group]) -> list[str]:
+    return [
+        f"{group.name}: {listed(group.diverged, 8)} diverged. Its mean covers only its other "
+        "seeds, and it cannot beat a group in which a smaller share diverged."
+        if group.runs
+        else f"{group.name} has no result, because {listed(group.diverged, 8)} diverged."
+        for group in groups
+        if group.diverged
+    ]
+
+
+def _metric_notes(name: str, better: Better, is_named: bool, is_directed: bool) -> list[str]:
+    if not is_named and not is_reward(name):
+        return [f"No column is named like a reward, so {name} is used, with {better} as better."]
+    if is_directed or usual_direction(name):
+        return []
+    return [
+        f"The name {name} does not say which way is better, so higher is assumed. "
+        "Turn that round with --lower-is-better, or under Better on the page."
+    ]
+
+
+def _setting_notes(between: list[str], within: list[str]) -> list[str]:
+    notes = []
+    if len(between) > 1:
+        notes.append(f"More than one setting differs between the groups: {listed(between, 6)}.")
+    if within:
+        notes.append(
+            f"Runs of one group differ in {listed(within, 6)}, so they are more than seeds of one "
+            "experiment. Keep one value with --where, or under Filter on the page."
+        )
+    return notes
 
 
 def _one(found: set[str], what: str, flag: str) -> str:

@@ -1,14 +1,14 @@
 """Algorithms scored on many tasks, after Agarwal et al. (2021), "Deep RL at the edge of the
 statistical precipice". An algorithm's scores are one array of seeds for each task."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from rl_core.compare.result import Band, Comparison, ComparisonError, Group, Pair
+from rl_core.compare.result import Band, Better, Comparison, ComparisonError, Group, Pair
 from rl_core.confidence import ALPHA
 from rl_core.typing import FloatArray
 from rl_core.wording import counted
@@ -48,7 +48,9 @@ def improvement(a: Scores, b: Scores, rounds: int, rng: np.random.Generator) -> 
     return total / len(a)
 
 
-def compare_scores(table: pd.DataFrame, rounds: int = 5000, seed: int = 0) -> Comparison:
+def compare_scores(
+    table: pd.DataFrame, rounds: int = 5000, seed: int = 0, better: Better = "higher"
+) -> Comparison:
     """`table` has the columns algorithm, task and score, with a row for each seed."""
     if rounds < 100:
         raise ComparisonError("An interval needs 100 or more bootstrap rounds.")
@@ -61,12 +63,13 @@ def compare_scores(table: pd.DataFrame, rounds: int = 5000, seed: int = 0) -> Co
     levels = np.linspace(table["score"].min(), table["score"].quantile(0.95), _PROFILE_POINTS)
     groups = {name: _group(name, scores[name], draws[name], levels, rng) for name in scores}
     names = list(combinations(scores, 2))
+    sign = 1 if better == "higher" else -1
     pairs = [
-        _pair(groups[a], groups[b], scores[a], scores[b], draws[a] - draws[b], len(names), rng)
+        _pair(groups[a], groups[b], scores, draws[a] - draws[b], len(names), sign, rng)
         for a, b in names
     ]
-    best = max(groups.values(), key=lambda group: group.iqm or 0.0).name
-    return Comparison("score", None, None, tuple(groups.values()), tuple(pairs), best, notes)
+    best = max(groups.values(), key=lambda group: sign * (group.iqm or 0.0)).name
+    return Comparison("score", None, None, (*groups.values(),), (*pairs,), best, notes, better)
 
 
 def _by_task(table: pd.DataFrame) -> tuple[dict[str, list[FloatArray]], tuple[str, ...]]:
@@ -110,19 +113,20 @@ def _group(
 def _pair(
     a: Group,
     b: Group,
-    ours: Scores,
-    theirs: Scores,
+    scores: Mapping[str, Scores],
     gaps: FloatArray,
     pairs: int,
+    sign: int,
     rng: np.random.Generator,
 ) -> Pair:
     difference = (a.iqm or 0.0) - (b.iqm or 0.0)
+    ours, theirs = ([sign * seeds for seeds in scores[side.name]] for side in (a, b))
     chance = improvement(ours, theirs, min(len(gaps), 2000), rng)
     seeds = min(_usual_seeds(ours), _usual_seeds(theirs))
     if seeds < 2:
         return Pair(a.name, b.name, difference, None, None, None, None, float(chance[0]))
     half = _margin(gaps, seeds, len(ours), pairs)
-    winner = None if abs(difference) <= half else a.name if difference > 0 else b.name
+    winner = None if abs(difference) <= half else a.name if sign * difference > 0 else b.name
     bounds = (difference - half, difference + half)
     odds = (float(chance[0]), *_interval(chance[1:], ALPHA))
     return Pair(a.name, b.name, difference, *bounds, winner, None, *odds)

@@ -32,21 +32,34 @@ def compare(
     metric: Annotated[str | None, typer.Option(help="Default: the training reward.")] = None,
     x: Annotated[str | None, typer.Option("--x", metavar="COLUMN", help="The x axis.")] = None,
     at: Annotated[float | None, typer.Option(metavar="X", help="Compare up to here.")] = None,
+    where: Annotated[
+        list[str] | None,
+        typer.Option(metavar="KEY=VALUE", help="Keep runs with this setting. May be repeated."),
+    ] = None,
+    lower: Annotated[bool, typer.Option("--lower-is-better", help="Lower values win.")] = False,
+    higher: Annotated[bool, typer.Option("--higher-is-better", help="Higher values win.")] = False,
     rounds: Annotated[int, typer.Option(help="Bootstrap rounds, for a table of scores.")] = 5000,
     seed: Annotated[int, typer.Option(min=0, help="Seed of that bootstrap.")] = 0,
     as_json: JsonFlag = False,
     conventions: Conventions = UNSTATED,
 ) -> None:
     """Compare groups of runs across seeds, or algorithms across tasks."""
+    from rl_core.compare.result import Better
     from rlboard.engine.project import paths_of
     from rlboard.kinds.compare.comparing import compare_logs, comparison_section
 
     patterns = [split(given, "=", "--group takes NAME=GLOB") for given in group or ()]
     if empty := [name for name, pattern in patterns if not pattern]:
         raise InputError(f"--group takes NAME=GLOB, not '{empty[0]}='.")
+    if lower and higher:
+        raise InputError("Give --lower-is-better or --higher-is-better, not both.")
+    better: Better | None = "lower" if lower else "higher" if higher else None
+    wanted = [split(given, "=", "--where takes KEY=VALUE") for given in where or ()]
     with progress("Comparing"):
         logs = paths_of(paths or ())
-        result = compare_logs(logs, patterns, by, metric, x, at, rounds, seed, conventions)
+        result = compare_logs(
+            logs, patterns, by, metric, x, at, rounds, seed, conventions, wanted, better
+        )
     print_section(comparison_section(result), asdict(result) if as_json else None)
 
 

@@ -149,21 +149,25 @@ POST /api/v1/ask/BuildReport body.leaderboards[].options.intervals: [cluster, me
 POST /api/v1/ask/BuildReport body.leaderboards[].options.models[]: [alias, hidden=False, name, needs
     name, organisation]
 POST /api/v1/ask/CompareRuns: [body takes application/json, needs body, project]
-POST /api/v1/ask/CompareRuns answer: [best, groups, metric, notes, pairs, stretch, x]
-POST /api/v1/ask/CompareRuns answer.groups[]: [ci_lower, ci_upper, curve, died_early, iqm, mean, name,
-  results, runs]
+POST /api/v1/ask/CompareRuns answer: [best, better, groups, metric, notes, pairs, stretch, warnings,
+  x]
+POST /api/v1/ask/CompareRuns answer.groups[]: [ci_lower, ci_upper, curve, died_early, diverged, iqm,
+  mean, name, results, runs, settings]
 POST /api/v1/ask/CompareRuns answer.groups[].curve: [lower, upper, x, y]
 POST /api/v1/ask/CompareRuns answer.pairs[]: [a, b, ci_lower, ci_upper, difference, improvement_lower,
-  improvement_upper, more_seeds, probability_of_improvement, winner]
-POST /api/v1/ask/CompareRuns body: [at, by='name', metric, 'only=[]', 'patterns=[]']
+  improvement_upper, less_stable, more_seeds, probability_of_improvement, winner]
+POST /api/v1/ask/CompareRuns body: [at, better, better takes higher, better takes lower, by='name',
+  metric, 'only=[]', 'patterns=[]', 'runs=[]', 'where=[]', x]
 POST /api/v1/ask/CompareScores: [body takes application/json, needs body, project]
-POST /api/v1/ask/CompareScores answer: [best, groups, metric, notes, pairs, stretch, x]
-POST /api/v1/ask/CompareScores answer.groups[]: [ci_lower, ci_upper, curve, died_early, iqm, mean,
-  name, results, runs]
+POST /api/v1/ask/CompareScores answer: [best, better, groups, metric, notes, pairs, stretch, warnings,
+  x]
+POST /api/v1/ask/CompareScores answer.groups[]: [ci_lower, ci_upper, curve, died_early, diverged,
+  iqm, mean, name, results, runs, settings]
 POST /api/v1/ask/CompareScores answer.groups[].curve: [lower, upper, x, y]
 POST /api/v1/ask/CompareScores answer.pairs[]: [a, b, ci_lower, ci_upper, difference, improvement_lower,
-  improvement_upper, more_seeds, probability_of_improvement, winner]
-POST /api/v1/ask/CompareScores body: [needs table, table]
+  improvement_upper, less_stable, more_seeds, probability_of_improvement, winner]
+POST /api/v1/ask/CompareScores body: [better, better takes higher, better takes lower, needs table,
+  table]
 POST /api/v1/ask/CurrentRecipe: [body takes application/json, needs body, project]
 POST /api/v1/ask/CurrentRecipe answer: [outcome, rule, weights]
 POST /api/v1/ask/CurrentRecipe answer.rule: [discount_factor, learning_rate]
@@ -267,7 +271,7 @@ POST /api/v1/ask/OverlayRuns answer: [lacking, lines, x_label, y_label]
 POST /api/v1/ask/OverlayRuns answer.lines[]: [label, raw, smooth, window]
 POST /api/v1/ask/OverlayRuns answer.lines[].raw: [x, y]
 POST /api/v1/ask/OverlayRuns answer.lines[].smooth: [x, y]
-POST /api/v1/ask/OverlayRuns body: [metric, needs runs, runs, wall_time=False, window, x_range]
+POST /api/v1/ask/OverlayRuns body: [metric, needs runs, runs, wall_time=False, window, x, x_range]
 POST /api/v1/ask/OverviewSoFar: [body takes application/json, needs body, project]
 POST /api/v1/ask/OverviewSoFar answer: [complete, findings, subjects, unready]
 POST /api/v1/ask/OverviewSoFar answer.findings[]: [finding, opened, resolved, status]
@@ -386,8 +390,8 @@ POST /api/v1/ask/RunChart answer.trend.raw: [x, y]
 POST /api/v1/ask/RunChart answer.trend.smooth: [x, y]
 POST /api/v1/ask/RunChart body: [metric, needs run, run, window, x, x_range]
 POST /api/v1/ask/RunGroups: [body takes application/json, needs body, project]
-POST /api/v1/ask/RunGroups answer[]: [metrics, name, runs, suggested]
-POST /api/v1/ask/RunGroups body: [by='name', 'patterns=[]']
+POST /api/v1/ask/RunGroups answer[]: [metrics, monitors, name, runs, suggested]
+POST /api/v1/ask/RunGroups body: [by='name', metric, 'patterns=[]', 'runs=[]', 'where=[]']
 POST /api/v1/ask/RunSummaries: [body takes application/json, needs body, project]
 POST /api/v1/ask/RunSummaries answer: [checkpoint_notes, checkpoints, failures, runs]
 POST /api/v1/ask/RunSummaries answer.checkpoints[]: [arena, checkpoints, findings, headline, run]
@@ -637,15 +641,15 @@ python RLService.update_policy(): ['#1 session_id', '#2 tool_name', '#3 context_
   needs tool_name, next_context_hash=None, reward, session_id, tool_name]
 python UnknownExecutionError: [is a LookupError, is a ValueError]
 python UnknownSessionError: [is a LookupError, is a ValueError]
-python compare(): ['#1 frame_or_path', at=None, by=None, frame_or_path=(), groups=None, metric=None,
-  rounds=5000, seed=0, x=None]
-python compare() result: [best, groups, headline, method, metric, notes, pairs, pairs_frame, stretch,
-  to_frame, x]
-python compare() result.groups[]: [ci_lower, ci_upper, curve, died_early, iqm, mean, name, results,
-  runs]
+python compare(): ['#1 frame_or_path', at=None, better=None, by=None, frame_or_path=(), groups=None,
+  metric=None, rounds=5000, seed=0, where=None, x=None]
+python compare() result: [best, better, groups, headline, method, metric, notes, pairs, pairs_frame,
+  stretch, to_frame, warnings, x]
+python compare() result.groups[]: [ci_lower, ci_upper, curve, died_early, diverged, iqm, mean, name,
+  results, runs, seeds, settings, share_diverged]
 python compare() result.groups[].curve: [lower, upper, x, y]
 python compare() result.pairs[]: [a, b, ci_lower, ci_upper, difference, improvement_lower, improvement_upper,
-  more_seeds, probability_of_improvement, verdict, winner]
+  less_stable, more_seeds, probability_of_improvement, verdict, winner]
 python compare() result.pairs_frame(): []
 python compare() result.pairs_frame() columns: [95% high, 95% low, A, B, Difference, Verdict]
 python compare() result.to_frame(): []
@@ -729,14 +733,15 @@ rlboard agent --json pass_rates[]: [k, rate, tasks]
 rlboard agent --json tools[]: [avg_execution_time_ms, avg_user_rating, median_time_ms, p95_time_ms,
   success_lower, success_rate, success_upper, tool_name, total_calls]
 rlboard compare: ['#1', '#1 repeats', --at=None, --by=None, --day-first, --decimal takes comma, --decimal
-    takes point, --decimal=None, --encoding=None, --group takes several, --group=None, --json, --metric=None,
-  --month-first, --rounds=5000, --seed=0, --sheet=None, --x=None]
-rlboard compare --json: [best, groups, metric, notes, pairs, stretch, x]
-rlboard compare --json groups[]: [ci_lower, ci_upper, curve, died_early, iqm, mean, name, results,
-  runs]
+    takes point, --decimal=None, --encoding=None, --group takes several, --group=None, --higher-is-better,
+  --json, --lower-is-better, --metric=None, --month-first, --rounds=5000, --seed=0, --sheet=None,
+  --where takes several, --where=None, --x=None]
+rlboard compare --json: [best, better, groups, metric, notes, pairs, stretch, warnings, x]
+rlboard compare --json groups[]: [ci_lower, ci_upper, curve, died_early, diverged, iqm, mean, name,
+  results, runs, settings]
 rlboard compare --json groups[].curve: [lower, upper, x, y]
 rlboard compare --json pairs[]: [a, b, ci_lower, ci_upper, difference, improvement_lower, improvement_upper,
-  more_seeds, probability_of_improvement, winner]
+  less_stable, more_seeds, probability_of_improvement, winner]
 rlboard curve: ['#1', '#1 repeats', --arena takes several, --arena=None, --by=None, --checkpoints=None,
   --day-first, --decimal takes comma, --decimal takes point, --decimal=None, --encoding=None, --fail-on
     takes clip_saturation, --fail-on takes collapse, --fail-on takes collapsed, --fail-on takes dead_component,

@@ -2,10 +2,11 @@
 
 import glob
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from db.decoding.conventions import UNSTATED, Conventions
@@ -16,21 +17,30 @@ from db.readers.files import absolute
 from db.readers.registry import recognise
 from db.readers.run_tables import ScoreTable
 from plots.compare import group_curves, group_results, improvement_chances, pair_differences
-from rl_core.compare.result import Comparison
+from rl_core.compare.naming import without_seed, without_stamps
+from rl_core.compare.result import Better, Comparison
 from rl_core.compare.runs import (
     FOLDER,
     NAME,
     Groups,
+    Where,
     compare_runs,
     disjoint,
     group_by,
     group_by_patterns,
-    without_seed,
+    matching,
+    schedule_notes,
+    where_text,
 )
 from rl_core.compare.scores import compare_scores
+from rl_core.compare.settings import canonical, matches, stored_value
 from rl_core.curves.run import Run
+from rl_core.wording import counted
 from rlboard.engine.project import Location, open_data, paths_of
+from rlboard.kinds.training.curves import STEPS, at_equal_steps, is_monitor
 from rlboard.render.section import Block, Chart, Notes, Section, Table, Text
+
+MOST_SETTINGS = 20
 
 
 def compare(
@@ -43,11 +53,14 @@ def compare(
     at: float | None = None,
     rounds: int = 5000,
     seed: int = 0,
+    where: Mapping[str, object] | None = None,
+    better: Better | None = None,
 ) -> Comparison:
     """Compare groups of runs, or the algorithms in a table of scores.
 
     `groups` maps a name to globs of paths, or of run names if logs are given too. Otherwise runs
-    are grouped `by` a hyperparameter or column, "folder", or "name" without its seed.
+    are grouped `by` a hyperparameter or column, "folder", or "name" without its seed. `where` keeps
+    the runs whose setting has a value, or one of a list. `better` is "higher" or "lower".
     """
     patterns = [
         (name, str(pattern))
@@ -55,7 +68,14 @@ def compare(
         for pattern in ([given] if isinstance(given, str | os.PathLike) else given)
     ]
     logs = frame_or_path if isinstance(frame_or_path, pd.DataFrame) else paths_of(frame_or_path)
-    return compare_logs(logs, patterns, by, metric, x, at, rounds, seed)
+    wanted = [
+        (key, str(value))
+        for key, given in (where or {}).items()
+        for value in (given if isinstance(given, list | tuple | set) else [given])
+    ]
+    if better not in (None, "higher", "lower"):
+        raise InputError(f'better is "higher" or "lower", not {better!r}.')
+    return compare_logs(logs, patterns, by, metric, x, at, rounds, seed, UNSTATED, wanted, better)
 
 
 def compare_logs(
@@ -68,41 +88,110 @@ def compare_logs(
     rounds: int,
     seed: int,
     conventions: Conventions = UNSTATED,
+    where: Where = (),
+    better: Better | None = None,
 ) -> Comparison:
     if patterns and by:
         raise InputError("Give --group or --by, not both.")
     if not patterns and (tables := _score_tables(logs, conventions)):
-        return compare_score_tables(tables, rounds, seed)
+        return compare_score_tables(tables, rounds, seed, where, better)
     matched = {} if len(logs) else _matches(patterns)
     source = logs if len(logs) else [path for paths in matched.values() for path in paths]
     project = open_data(source, "runs", metric, x, conventions=conventions)
     notes = project.failures
-    read = _read(project.datasets("runs"), x, by, notes)
+    narrowed = [_narrowed(dataset, x, where) for dataset in project.datasets("runs")]
+    read = _read([dataset for dataset in narrowed if dataset], x, by, where, notes)
     runs = [run for found in read.values() for run in found]
+    folders = {run.name: folder_of(d.home) for d, found in read.items() for run in found}
+    kept = matching(runs, where, folders)
     if matched:
-        grouped = _by_paths(matched, read)
+        grouped = only_runs(_by_paths(matched, read), kept)
     elif patterns:
-        grouped = group_by_patterns(runs, patterns)
+        grouped = only_runs(group_by_patterns(runs, patterns), kept)
     else:
-        folders = {run.name: folder_of(d.home) for d, found in read.items() for run in found}
-        grouped = group_by(runs, by or NAME, folders)
-    result = compare_runs(grouped, metric, at)
+        grouped = group_by(kept, by or NAME, folders)
+    datasets = {run.name: dataset for dataset, found in read.items() for run in found}
+
+    def by_steps(run: Run) -> Run:
+        dataset = datasets[run.name]
+        return next(r for r in _runs(dataset, STEPS, by) if r.name == run.name)
+
+    result = compare_groups(grouped, by_steps, metric, x, at, better)
+    return with_notes(result, [*filter_notes(kept, by, where), *notes])
+
+
+def compare_groups(
+    groups: Groups,
+    by_steps: Callable[[Run], Run],
+    metric: str | None,
+    x: str | None,
+    at: float | None,
+    better: Better | None,
+) -> Comparison:
+    """`by_steps` reads a run's monitors again, along environment steps."""
+    runs, notes = [run for found in groups.values() for run in found], []
+    if x is None and at is None:
+        moved = {run.name: run for run in at_equal_steps(runs, by_steps)}
+        if any(moved[run.name] is not run for run in runs):
+            groups = {name: [moved[run.name] for run in found] for name, found in groups.items()}
+            notes.append(
+                "Monitors are compared at equal environment steps, because at equal episodes a run "
+                "with longer episodes has trained for longer. For episodes, give --x episode."
+            )
+    elif x is None and all(map(is_monitor, runs)):
+        notes.append(
+            "--at counts episodes here, and a run with longer episodes has trained for longer by "
+            f"then. To compare at equal environment steps, add --x {STEPS}."
+        )
+    return with_notes(compare_runs(groups, metric, at, better), notes)
+
+
+def with_notes(result: Comparison, notes: Sequence[str]) -> Comparison:
     return replace(result, notes=(*result.notes, *notes))
 
 
+def only_runs(groups: Groups, kept: Sequence[Run]) -> Groups:
+    names = {run.name for run in kept}
+    left = {name: [run for run in runs if run.name in names] for name, runs in groups.items()}
+    if emptied := [name for name, runs in left.items() if not runs]:
+        raise InputError(f"The filter leaves no run in the group {emptied[0]}.")
+    return left
+
+
+def filter_notes(kept: Sequence[Run], by: str | None, where: Where) -> list[str]:
+    said = [f"A filter keeps the {counted(len(kept), 'run')} where {where_text(where)}."]
+    return [*said * bool(where), *schedule_notes(kept, [by or NAME, *dict(where)])]
+
+
 def compare_score_tables(
-    tables: Sequence[ScoreTable], rounds: int = 5000, seed: int = 0
+    tables: Sequence[ScoreTable],
+    rounds: int = 5000,
+    seed: int = 0,
+    where: Where = (),
+    better: Better | None = None,
 ) -> Comparison:
-    result = compare_scores(pd.concat([table.frame for table in tables]), rounds, seed)
-    said = [str(note) for table in tables for note in (*table.notes, *table.skipped)]
-    return replace(result, notes=(*result.notes, *said))
+    frame = pd.concat([table.frame for table in tables])
+    for key in dict(where):
+        if key not in ("algorithm", "task"):
+            raise InputError(f"A table of scores is filtered by algorithm or task, not {key!r}.")
+        wanted = [value for k, value in where if k == key]
+        frame = frame[frame[key].isin([v for v in frame[key].unique() if matches(v, wanted)])]
+    if where and frame.empty:
+        raise InputError(f"There is no score where {where_text(where)}.")
+    said = [f"A filter keeps the scores where {where_text(where)}."] * bool(where)
+    said += [str(note) for table in tables for note in (*table.notes, *table.skipped)]
+    return with_notes(compare_scores(frame, rounds, seed, better or "higher"), said)
 
 
 def folder_of(home: Path) -> str:
     """The folder that holds a run, or that holds its folder if that is named for a seed."""
     folder = home.parent
-    is_own = without_seed(folder.name) != folder.name and without_seed(home.stem) == home.stem
-    return folder.parent.name if is_own and home.suffix else folder.name
+    is_own = _is_of_a_seed(folder.name) and not _is_of_a_seed(home.stem)
+    return folder.parent.name if is_own and home.suffix and not home.is_dir() else folder.name
+
+
+def _is_of_a_seed(name: str) -> bool:
+    return without_seed(name) != name or without_stamps([name]) != [name]
 
 
 def _score_tables(logs: pd.DataFrame | list[Path], conventions: Conventions) -> list[ScoreTable]:
@@ -130,18 +219,68 @@ def _matches(patterns: Sequence[tuple[str, str]]) -> dict[str, list[Path]]:
 
 
 def _read(
-    datasets: Sequence[Dataset], x: str | None, by: str | None, notes: list[str]
+    datasets: Sequence[Dataset], x: str | None, by: str | None, where: Where, notes: list[str]
 ) -> dict[Dataset, tuple[Run, ...]]:
     read = {}
     for dataset in datasets:
-        column = by not in (None, NAME, FOLDER) and dataset.tables[0].find(str(by))
         try:
-            read[dataset] = dataset.read(x, column or None).runs
+            runs = _runs(dataset, x, by)
         except InputError as error:
             notes.append(str(error))
+        else:
+            read[dataset] = tuple(_with_constants(run, dataset, where) for run in runs)
     if not read:
-        raise InputError("\n".join(notes))
+        raise InputError("\n".join(notes) or f"There is no run where {where_text(where)}.")
     return read
+
+
+def _runs(dataset: Dataset, x: str | None, by: str | None) -> tuple[Run, ...]:
+    column = by and _column_of_runs(dataset, x, by)
+    runs: tuple[Run, ...] = dataset.read(x, column or None).runs
+    return runs
+
+
+def _column_of_runs(dataset: Dataset, x: str | None, key: str) -> str | None:
+    """The column called `key`, unless it is a logged schedule, whose values follow one another."""
+    table = dataset.tables[0]
+    if key in (NAME, FOLDER) or not (column := table.find(key)):
+        return None
+    if not table.is_numeric(column):
+        return column
+    if not 1 < len(table.text(column).drop_null().unique()) <= max(50, len(table) // 10):
+        return None
+    spans: dict[str | float, list[float]] = {}
+    for run in dataset.read(x, column).runs:
+        ends = run.metrics[run.reward].x[[0, -1]].tolist()
+        spans.setdefault(canonical(stored_value(run, column) or ""), []).extend(ends)
+    overlap = max(map(min, spans.values())) <= min(map(max, spans.values()))
+    return column if overlap and len(spans) > 1 else None
+
+
+def _narrowed(dataset: Dataset, x: str | None, where: Where) -> Dataset | None:
+    """A table of many runs, with only the rows that the filter asks for. None if there are none."""
+    for key in dict(where) if len(dataset.tables) == 1 else ():
+        if column := _column_of_runs(dataset, x, key):
+            table, wanted = dataset.tables[0], [value for k, value in where if k == key]
+            cells = table.text(column).to_pylist()
+            allowed = {cell for cell in set(cells) if cell and matches(cell, wanted)}
+            if not len(rows := np.flatnonzero([cell in allowed for cell in cells])):
+                return None
+            table = replace(table, cells=table.cells.take(rows), lines=table.lines[rows])
+            dataset = replace(dataset, tables=(table,))
+    return dataset
+
+
+def _with_constants(run: Run, dataset: Dataset, where: Where) -> Run:
+    """A column that the filter names is a setting, if it has one value."""
+    table, constants = dataset.tables[0], {}
+    for column in filter(None, (table.find(key) for key, _ in where)):
+        values = table.text(column).drop_null().unique().to_pylist()
+        if len(values) == 1 or (
+            values and len(dataset.tables) == 1 and not table.is_numeric(column)
+        ):
+            constants[column] = values[0]
+    return replace(run, config=constants | dict(run.config)) if constants else run
 
 
 def _by_paths(matched: Mapping[str, list[Path]], read: Mapping[Dataset, tuple[Run, ...]]) -> Groups:
@@ -162,6 +301,7 @@ def comparison_section(comparison: Comparison) -> Section:
         Chart.of("Each group", group_results, comparison, place="half"),
         Chart.of("Differences from the best", pair_differences, comparison, place="half"),
         Text(comparison.method, "caption"),
+        *_settings(comparison),
         *[Chart.of("Probability of improvement", improvement_chances, comparison)] * of_scores,
         Chart.of(curves, group_curves, comparison, caption=curves),
         Notes(comparison.notes),
@@ -169,3 +309,16 @@ def comparison_section(comparison: Comparison) -> Section:
         Table.of_frame(comparison.pairs_frame(), "pairs", {"Chance A beats B": ".1%"}),
     )
     return Section("Comparison", comparison.headline, blocks)
+
+
+def _settings(comparison: Comparison) -> list[Block]:
+    groups = comparison.groups
+    if not (keys := [key for key, _ in groups[0].settings]):
+        return []
+    rows = tuple(
+        (key, *(group.settings[row][1] for group in groups))
+        for row, key in enumerate(keys[:MOST_SETTINGS])
+    )
+    table = Table(("Setting that differs", *(g.name for g in groups)), rows, 1 + len(groups))
+    more = Text(f"These are the first {MOST_SETTINGS} of {len(keys)}.", "caption")
+    return [table, *[more] * (len(keys) > MOST_SETTINGS)]

@@ -1,19 +1,34 @@
 """Questions that set runs, or algorithms, against each other."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 from pathlib import Path
-from statistics import mode
 
-from rl_core.compare.result import Comparison
-from rl_core.compare.runs import NAME, Groups, compare_runs, group_by, group_by_patterns
+from db.errors import NotFound
+from rl_core.compare.related import Profile, related
+from rl_core.compare.result import Better, Comparison
+from rl_core.compare.runs import NAME, Groups, Where, group_by, group_by_patterns, matching
+from rl_core.curves.run import Run
+from rl_core.wording import counted
 from rlboard.engine.project import Entry, Project, Question
-from rlboard.kinds.compare.comparing import compare_score_tables, folder_of
-from rlboard.kinds.training.logs import every_run
+from rlboard.kinds.compare.comparing import (
+    compare_groups,
+    compare_score_tables,
+    filter_notes,
+    folder_of,
+    only_runs,
+    with_notes,
+)
+from rlboard.kinds.training.curves import STEPS, is_monitor
+from rlboard.kinds.training.logs import every_run, find_run, judged_log
 
 
 @dataclass(frozen=True)
 class CompareRuns(Question[Comparison]):
-    """`patterns`, if any, make the groups instead of `by`. `only` keeps some of the groups."""
+    """`patterns`, if any, make the groups instead of `by`. `only` keeps some of the groups.
+
+    `runs` and `where` keep some of the runs, by name and by setting.
+    """
 
     kind = "runs"
 
@@ -22,11 +37,29 @@ class CompareRuns(Question[Comparison]):
     only: tuple[str, ...] = ()
     metric: str | None = None
     at: float | None = None
+    x: str | None = None
+    better: Better | None = None
+    runs: tuple[str, ...] = ()
+    where: tuple[tuple[str, str], ...] = ()
 
     def answer(self, data: Project) -> Comparison:
-        groups = _groups(data, self.by, self.patterns)
-        kept = {name: runs for name, runs in groups.items() if name in self.only or not self.only}
-        return compare_runs(kept, self.metric, self.at)
+        found = every_run(data)
+        groups = _groups(found, self.by, self.patterns, self.runs, self.where)
+        filtered = [run for runs in groups.values() for run in runs]
+        notes = filter_notes(filtered, None if self.patterns else self.by, self.where)
+        if 0 < len(set(self.runs)) < len(found):
+            notes.append(f"A filter keeps {len(set(self.runs))} of {counted(len(found), 'run')}.")
+
+        def along(run: Run, x: str | None = STEPS) -> Run:
+            return run if x in (None, run.x_name) else find_run(data, run.name, x)[1]
+
+        kept = {
+            name: [along(run, self.x) for run in runs]
+            for name, runs in groups.items()
+            if name in self.only or not self.only
+        }
+        result = compare_groups(kept, along, self.metric, self.x, self.at, self.better)
+        return with_notes(result, notes)
 
 
 @dataclass(frozen=True)
@@ -35,31 +68,42 @@ class GroupChoice:
     runs: tuple[str, ...]
     #: Those that all its runs have.
     metrics: tuple[str, ...]
-    #: It has several runs, and the reward and x axis that most such groups have.
+    #: It is one of the largest set of groups that seem to be on one task.
     suggested: bool
+    #: Whether its runs can be compared by environment steps or by episodes.
+    monitors: bool = False
 
 
 @dataclass(frozen=True)
 class RunGroups(Question[tuple[GroupChoice, ...]]):
+    """Groups that lack the `metric`, if one is named, are not suggested."""
+
     kind = "runs"
 
     by: str = NAME
     patterns: tuple[tuple[str, str], ...] = ()
+    runs: tuple[str, ...] = ()
+    where: tuple[tuple[str, str], ...] = ()
+    metric: str | None = None
 
     def answer(self, data: Project) -> tuple[GroupChoice, ...]:
-        groups = _groups(data, self.by, self.patterns)
-        kinds = {
-            name: frozenset((r.x_name, r.reward) for r in runs) for name, runs in groups.items()
+        found = every_run(data)
+        groups = _groups(found, self.by, self.patterns, self.runs, self.where)
+        levels = {
+            stored.row.name: astuple(known) if (known := stored.row.summary.levels) else ()
+            for entry in dict.fromkeys(entry for entry, _ in found)
+            for stored in judged_log(data, entry).runs
         }
-        seeded = [name for name, runs in groups.items() if len(runs) > 1 and len(kinds[name]) == 1]
-        candidates = seeded if len(seeded) > 1 else list(groups)
-        usual = mode(kinds[name] for name in candidates)
+        suggested = related(
+            {name: Profile.of(runs, self.metric, levels) for name, runs in groups.items()}
+        )
         return tuple(
             GroupChoice(
                 name,
                 tuple(run.name for run in runs),
                 tuple(m for m in runs[0].metrics if all(m in run.metrics for run in runs)),
-                name in candidates and kinds[name] == usual,
+                name in suggested,
+                all(map(is_monitor, runs)),
             )
             for name, runs in groups.items()
         )
@@ -78,17 +122,25 @@ class CompareScores(Question[Comparison]):
     kind = "scores"
 
     table: str
+    better: Better | None = None
 
     def reads(self, entry: Entry) -> bool:
         return (entry.kind, entry.name) == ("scores", self.table)
 
     def answer(self, data: Project) -> Comparison:
-        return compare_score_tables([data.dataset(data.entry("scores", self.table)).read()])
+        table = data.dataset(data.entry("scores", self.table)).read()
+        return compare_score_tables([table], better=self.better)
 
 
-def _groups(data: Project, by: str, patterns: tuple[tuple[str, str], ...]) -> Groups:
-    found = every_run(data)
+def _groups(
+    found: Sequence[tuple[Entry, Run]], by: str, patterns: Where, names: Sequence[str], where: Where
+) -> Groups:
     runs = [run for _, run in found]
+    folders = {run.name: folder_of(Path(entry.home)) for entry, run in found}
+    if missing := [name for name in names if name not in folders]:
+        raise NotFound(f"There is no run called {missing[0]!r} in this project.")
+    wanted = set(names or folders)
+    kept = matching([run for run in runs if run.name in wanted], where, folders)
     if patterns:
-        return group_by_patterns(runs, patterns)
-    return group_by(runs, by, {run.name: folder_of(Path(entry.home)) for entry, run in found})
+        return only_runs(group_by_patterns(runs, patterns), kept)
+    return group_by(kept, by, folders)

@@ -1,13 +1,14 @@
 """Is this run learning? The answer for files or a data frame, with no store or server."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import ClassVar, TypeAlias
 
 import pandas as pd
 
 from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError
+from db.readers.dataset import Dataset
 from plots.theme import PlotlyFigure
 from plots.training import overlay_chart, reward_and_ratings
 from rl_core.curves.checkpoints import RatedRun
@@ -70,12 +71,38 @@ class Judged:
 
     result: Curves
     runs: tuple[Run, ...]
+    #: By run, each monitor that is along episodes unasked, and the column that split it.
+    monitors: Mapping[str, tuple[Dataset, str | None]] = field(default_factory=dict)
+
+    def by_steps(self, run: Run) -> Run:
+        dataset, by = self.monitors[run.name]
+        found: Run = next(r for r in dataset.read(STEPS, by).runs if r.name == run.name)
+        return found
 
     def views(self, lens: Lens) -> list[RunView]:
         return [
             view_run(run, summary, lens)
             for run, summary in zip(self.runs, self.result.runs, strict=True)
         ]
+
+
+#: The x of a monitor's environment steps.
+STEPS = "timesteps"
+
+
+def is_monitor(run: Run) -> bool:
+    """Whether it is Stable-Baselines3's record of episodes, with those as its x."""
+    return run.x_name == "episode" and "r" in run.metrics and "l" in run.metrics
+
+
+def at_equal_steps(runs: Sequence[Run], by_steps: Callable[[Run], Run]) -> list[Run]:
+    """Monitors along environment steps, unless beside a run that has only episodes to go by."""
+    if any(run.x_name == "episode" and not is_monitor(run) for run in runs):
+        return list(runs)
+    try:
+        return [by_steps(run) if is_monitor(run) else run for run in runs]
+    except InputError:  # Another table with a monitor's columns. The axis still says episodes.
+        return list(runs)
 
 
 def overlay_runs(
@@ -87,8 +114,10 @@ def overlay_runs(
     """A smoothed line for each run: of its own reward, unless a `metric` is named."""
     lens = Lens(window, x_range, buckets=max(60, min(600, 6000 // (len(runs) or 1))))
     lines = (lens.line(run.name, run.metrics[find_metric(run, metric)]) for run in runs)
+    axes = " / ".join(dict.fromkeys(title(run.x_name) for run in runs))[:90]
+    has_monitors = any(run.x_name == STEPS and "r" in run.metrics for run in runs)
     return Overlay(
-        " / ".join(dict.fromkeys(title(run.x_name) for run in runs))[:90],
+        axes + " (monitors are aligned by environment steps, not episodes)" * has_monitors,
         metric or "Reward",
         tuple(replace(line, raw=line.smooth if line.smooth.x else line.raw) for line in lines),
         (),
@@ -127,12 +156,14 @@ def judge(
     project = open_data(logs, "runs", metric, x, conventions=conventions)
     datasets, failures = project.datasets("runs"), project.failures
     runs, homes, summaries = [], [], []
+    monitors: dict[str, tuple[Dataset, str | None]] = {}
     for dataset in datasets:
         try:
             found = dataset.read(x, by).runs
         except InputError as error:
             failures.append(str(error))
             continue
+        monitors |= {run.name: (dataset, by) for run in found if x is None and is_monitor(run)}
         for run in found:
             try:
                 summaries.append(summarise(run, metric))
@@ -150,7 +181,7 @@ def judge(
         result = Curves(
             tuple(map(links.added_to, summaries)), result.failures, links.rated, links.notes
         )
-    return Judged(result, tuple(runs))
+    return Judged(result, tuple(runs), monitors)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -160,11 +191,14 @@ class ShownCurves(Curves):
     # These are no fields, so that `asdict` gives the figures without every point behind them.
     _series: ClassVar[dict[str, Run]] = {}
     _metric: ClassVar[str | None] = None
+    _overlaid: ClassVar[Sequence[Run]] = ()
 
     @classmethod
     def of(cls, judged: Judged, metric: str | None) -> "ShownCurves":
         shown = cls(**vars(judged.result))
         vars(shown).update(_series={run.name: run for run in judged.runs}, _metric=metric)
+        if len(judged.runs) > 1 and judged.monitors and metric != STEPS:
+            vars(shown).update(_overlaid=at_equal_steps(judged.runs, judged.by_steps))
         return shown
 
     @property
@@ -175,7 +209,7 @@ class ShownCurves(Curves):
         """The Training page's chart of one run, by name or position, or of all runs together."""
         names = [summary.name for summary in self]
         if run is None and len(names) > 1:
-            runs = [self._series[name] for name in sorted(names)]
+            runs = sorted(self._overlaid or self._series.values(), key=lambda each: each.name)
             return overlay_chart(overlay_runs(runs, self._metric))
         if isinstance(run, str) and run not in names:
             raise ValueError(f"There is no run called {run!r}. The runs are {listed(names, 20)}.")

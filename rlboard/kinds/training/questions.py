@@ -24,7 +24,7 @@ from rlboard.kinds.arena.logs import contents
 from rlboard.kinds.arena.questions import ArenaLeaderboard, Selection
 from rlboard.kinds.base import Named, find_by_name
 from rlboard.kinds.training.checkpoints import Arena, Links, link
-from rlboard.kinds.training.curves import Curves, overlay_runs
+from rlboard.kinds.training.curves import STEPS, Curves, at_equal_steps, overlay_runs
 from rlboard.kinds.training.logs import every_run, find_run, judged_log, log_names
 from rlboard.render.text import inert_csv
 
@@ -269,7 +269,7 @@ class RunAsCsv(_AboutRun[str]):
 
 @dataclass(frozen=True)
 class OverlayRuns(Question[Overlay]):
-    """Each run's own reward, unless a `metric` is named."""
+    """Each run's own reward, unless a `metric` is named. Monitors go by steps, unless `x` says."""
 
     kind = "runs"
 
@@ -278,6 +278,7 @@ class OverlayRuns(Question[Overlay]):
     wall_time: bool = False
     window: int | None = None
     x_range: tuple[float, float] | None = None
+    x: str | None = None
 
     def reads(self, entry: Entry) -> bool:
         return entry.kind == "runs" and entry.name in self._logs
@@ -287,13 +288,15 @@ class OverlayRuns(Question[Overlay]):
         return {log for run in self.runs for log in log_names(run)}
 
     def answer(self, data: Project) -> Overlay:
-        found = [RunChart(name).find(data) for name in self.runs]
+        found = [RunChart(name, x=self.x).find(data) for name in self.runs]
         found = [pair for pair in found if (self.metric or pair[0].reward) in pair[0].metrics]
         if self.wall_time:
             found = [(_only(run, self.metric or run.reward), summary) for run, summary in found]
             unit = time_unit(max((duration(run) or 0 for run, _ in found), default=0))
             found = [by_wall_time(*pair, unit) for pair in found if duration(pair[0])]
         runs = [run for run, _ in found]
+        if self.x is None and self.metric != STEPS:
+            runs = at_equal_steps(runs, lambda run: find_run(data, run.name, STEPS)[1])
         drawn = {run.name for run in runs}
         lacking = tuple(name for name in self.runs if name not in drawn)
         return replace(overlay_runs(runs, self.metric, self.window, self.x_range), lacking=lacking)
