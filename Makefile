@@ -5,7 +5,7 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: run test lint bench lock
+.PHONY: run test lint bench interop lock
 
 run: .venv/.installed
 	@$(BIN)/rlboard $(ARGS)
@@ -23,6 +23,13 @@ lint: .venv/.installed-dev
 bench: .venv/.installed-dev .venv-peers/.installed
 	$(BIN)/python -m benchmarks $(ARGS)
 
+# The real tools, one suite for each folder of interop/. SUITES picks some, and ARGS goes to pytest.
+SUITES ?= $(patsubst interop/%/requirements.txt,%,$(wildcard interop/*/requirements.txt))
+INTEROP_PIP := .venv-interop/bin/python -m pip --disable-pip-version-check install --quiet
+
+interop: $(SUITES:%=.venv-interop/.installed-%)
+	.venv-interop/bin/python -m pytest $(SUITES:%=interop/%) $(ARGS)
+
 # After changing dependencies in pyproject.toml. Needs uv.
 lock:
 	$(LOCK) pyproject.toml -o requirements.txt
@@ -38,6 +45,17 @@ lock:
 
 .venv/.installed-dev: .venv/.installed requirements-dev.txt
 	$(PIP) -r requirements-dev.txt
+	@touch $@
+
+.venv-interop/.installed: requirements.txt pyproject.toml
+	@test -n "$(PYTHON)" || { echo "rlboard needs Python 3.11 or newer."; exit 1; }
+	$(PYTHON) -m venv .venv-interop
+	$(INTEROP_PIP) -r requirements.txt -c requirements-dev.txt pytest
+	$(INTEROP_PIP) --no-deps --editable .
+	@touch $@
+
+.venv-interop/.installed-%: interop/%/requirements.txt .venv-interop/.installed
+	$(INTEROP_PIP) -r $< -c requirements.txt
 	@touch $@
 
 .venv-peers/.installed: benchmarks/peers.txt

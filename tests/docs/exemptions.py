@@ -4,6 +4,7 @@
 COMMANDS = {
     "make run": "It installs into the checkout. The command that it starts is run.",
     "make bench": "It installs the peers, and takes half an hour.",
+    "make interop": "It installs PyTorch and the training tools.",
     "make test": "It is what runs this test.",
     ".venv/bin/python -m tests.promises.record": "It writes to the checkout; see test_surface.py.",
 }
@@ -12,8 +13,8 @@ COMMANDS = {
 BLOCKS = {
     ("docs/deployment.md", "docker compose up"): "It needs a Docker engine.",
     ("docs/deployment.md", "systemctl enable"): "It needs root, systemd and a package index.",
-    ("docs/training.md", "transformers.TrainerCallback"): "TRL and PyTorch are not installed.",
-    ("docs/training.md", "stable_baselines3.common"): "Nor is Stable-Baselines3.",
+    ("docs/training.md", "transformers.TrainerCallback"): "make interop runs it, with TRL.",
+    ("docs/training.md", "stable_baselines3.common"): "make interop runs it too.",
     ("docs/overview.md", "hooks.slack.com"): "It names Slack; tests/rlboard/watch use a stand-in.",
 }
 
