@@ -11,11 +11,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from db.decoding import (
+    arrays,
+    console,
+    databases,
     delimited,
     events,
     json_text,
     limits,
+    mlflow_files,
     parquet,
+    saved_model,
     settings,
     wandb_file,
     workbook,
@@ -54,14 +59,19 @@ def gunzip(path: Path, data: bytes) -> bytes:
 
 
 PIECE_BYTES = 16 * limits.MIB
+_WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _OLD_OFFICE_MAGIC = b"\xd0\xcf\x11\xe0"
 _BINARY = {module.SYNTAX: module for module in (events, wandb_file)}
+#: These take any bytes, whether or not they are UTF-8.
+_LENIENT = _BINARY | {module.SYNTAX: module for module in (console, mlflow_files)}
 
 
 def read_table(path: Path, conventions: Conventions = UNSTATED) -> Table:
-    """All the records of a file. A database gives none: it is queried, not decoded."""
+    """All the records of a file. An agent's database gives none: it is queried, not decoded."""
     if is_database(path):
-        return Table(path, meta={"syntax": "sqlite"})
+        return databases.read(path)
+    if saved_model.is_model(path):
+        return saved_model.read(path)
     if os.path.isfile(path) and (table := _in_pieces(path)) is not None:
         return table.under(conventions)
     return decode(path, read_bytes(path), conventions).whole().under(conventions)
@@ -78,8 +88,12 @@ def read_head(path: Path, conventions: Conventions = UNSTATED) -> Table | None:
         size = path.stat().st_size
         if size <= _HEAD_BYTES or settings.is_settings(path.name) or is_database(path):
             return None
+        if saved_model.is_model(path) or mlflow_files.run_folder(path):
+            return None
         with limits.within_memory(path), path.open("rb") as file:
             start = file.peek(4096)
+            if arrays.recognises(start):
+                return None
             if start.startswith(workbook.MAGIC):
                 return workbook.read(path, file, conventions.sheet, _HEAD_ROWS)
             if parquet.recognises(start):
@@ -154,7 +168,8 @@ def read_pieces(
 
 
 def _is_lines(path: Path, head: bytes) -> bool:
-    return path.suffix.lower() in (".csv", ".tsv", ".txt", ".jsonl", ".ndjson") and is_utf8(head)
+    is_table = path.suffix.lower() in (".csv", ".tsv", ".txt", ".jsonl", ".ndjson")
+    return (is_table or console.has_log_name(path.name)) and is_utf8(head)
 
 
 def decode(path: Path, data: bytes, conventions: Conventions = UNSTATED) -> Piece:
@@ -170,8 +185,12 @@ def decode(path: Path, data: bytes, conventions: Conventions = UNSTATED) -> Piec
 
 
 def _unpacked(path: Path, data: bytes, conventions: Conventions) -> Piece:
+    if run := mlflow_files.run_folder(path):
+        return mlflow_files.start(path, data, run)
     if settings.is_settings(path.name):
         return Piece(settings.read(path, data, conventions.encoding))
+    if arrays.recognises(data):
+        return Piece(arrays.read(path, data))
     if data.startswith(workbook.MAGIC):
         return Piece(workbook.read(path, io.BytesIO(data), conventions.sheet))
     if parquet.recognises(data):
@@ -187,11 +206,16 @@ def _unpacked(path: Path, data: bytes, conventions: Conventions) -> Piece:
 
 
 def _text(path: Path, data: bytes, encoding: str | None = None) -> Piece:
+    is_log = console.has_log_name(path.name) and not data.startswith(_WIDE_MARKS)
+    if is_log and console.recognises(path, data):  # Stray bytes are usual, and change no figure.
+        return _console(path, data, resumable=True)
     text, notes = to_utf8(path, data, encoding)
     mark = len(codecs.BOM_UTF8) if text.startswith(codecs.BOM_UTF8) else 0
     body = text[mark:]
     if not body or body.isspace():
         raise InputError(f"{path}: the file is empty.")
+    if not is_log and console.recognises(path, body):
+        return _console(path, text, resumable=text is data)
     syntax = json_text if json_text.looks_like_json(body) else delimited
     piece: Piece = syntax.start(path, body)
     # Until a file outgrows the sample that its layout is judged by, new bytes can change that.
@@ -203,11 +227,17 @@ def _text(path: Path, data: bytes, encoding: str | None = None) -> Piece:
     )
 
 
+def _console(path: Path, data: bytes, resumable: bool) -> Piece:
+    piece = console.resume(path, data, Cursor(console.SYNTAX))
+    # Until figures show, it may yet turn out to be a table.
+    return piece if resumable and len(piece.table) else replace(piece, cursor=None)
+
+
 def decode_more(path: Path, data: bytes, cursor: Cursor) -> Piece:
     """Decode the bytes after `cursor`. Raises `StartAgain` if they cannot be read alone."""
     with limits.within_memory(path):
-        if cursor.syntax in _BINARY:
-            piece: Piece = _BINARY[cursor.syntax].resume(path, data, cursor)
+        if cursor.syntax in _LENIENT:
+            piece: Piece = _LENIENT[cursor.syntax].resume(path, data, cursor)
             return piece
         limits.check_lines(path, data, cursor.line)
         if not is_utf8(data):

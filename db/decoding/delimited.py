@@ -212,7 +212,7 @@ class _Records:
             return
         if self._is_header(cells):
             self._change_header(header_names(cells))
-        elif len(cells) < width and cells[0].startswith(REMARKS):
+        elif len(cells) < width and cells[0].startswith((*REMARKS, '#{"t_start"')):
             return
         elif len(cells) < self.dialect.fewest:
             cut = "" if ended else ", and no line end: it was cut off or is still being written"

@@ -69,6 +69,9 @@ def sniff(path: Path, sample: str) -> Dialect:
             best = (score, delimiter, rows)
     _, delimiter, rows = best or (0, _NO_DELIMITER, _from_header(_rows(lines, _NO_DELIMITER)))
     if not rows or (best is None and _is_record(rows[0].cells[0])):
+        if dialect := _of_bare_numbers(lines):
+            limits.check_count(path, len(dialect.header), limits.COLUMNS, "columns")
+            return dialect
         raise InputError(f"{path}: it has no header row. Add a first line that names the columns.")
     header = rows[0]
     titles = [line.strip() for line in lines[: header.start] if line.strip(delimiter + " \r\n")]
@@ -78,6 +81,31 @@ def sniff(path: Path, sample: str) -> Dialect:
         fewest = _fewest([header, *rows[2:]])
         return Dialect(delimiter, names, rows[1].end, titles, fewest, rows[1].cells)
     return Dialect(delimiter, names, header.end, titles, _fewest(rows))
+
+
+def unnamed_columns(count: int) -> list[str]:
+    return [f"column {number + 1}" for number in range(count)]
+
+
+def _of_bare_numbers(lines: list[str]) -> Dialect | None:
+    """Rows of numbers and nothing else. The first may be the column numbers that pandas writes."""
+    for delimiter in [*(d for d in _DELIMITERS if d in "".join(lines[:50]).strip()), _NO_DELIMITER]:
+        rows = [row for row in _rows(lines, delimiter) if not row.cells[0].startswith(REMARKS)]
+        if not rows:
+            continue
+        width = Counter(map(_width, rows)).most_common(1)[0][0]
+        cells = [[cell.strip() for cell in row.cells[:width]] for row in rows]
+        sound = sum(
+            len(row) == width and all(map(looks_numeric, filter(None, row))) for row in cells
+        )
+        if sound < max(1, 0.9 * len(rows) - 1) or (width == 1) != (delimiter == _NO_DELIMITER):
+            continue
+        numbered = [str(i) for i in range(width)]
+        has_decimals = all("." in row[-1] for row in cells[1:5])
+        is_header = cells[0] == ["", *numbered[:-1]] or (cells[0] == numbered and has_decimals)
+        start = rows[0].end if is_header else rows[0].start
+        return Dialect(delimiter, unnamed_columns(width), start, [], width)
+    return None
 
 
 def _is_record(line: str) -> bool:

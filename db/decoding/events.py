@@ -1,6 +1,6 @@
-"""The scalars in a TensorBoard event file."""
+"""The scalars and settings in a TensorBoard event file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from db.decoding import event_settings
 from db.decoding.event_records import (
     Bytes,
     Frames,
@@ -37,8 +38,23 @@ POINTS = pa.schema(
         "text": pa.string(),
     }
 )
+Point = tuple[float | None, int | None, str, float | None, str | None]
+#: The tag of a row which says that the job went back to its step, as `purge_step` does.
+PURGE = "_purge"
 
 
+def points_table(
+    path: Path,
+    syntax: str,
+    points: Sequence[Point],
+    lines: Sequence[int],
+    skipped: Sequence[SkippedRow] = (),
+) -> Table:
+    cells = pa.table([[row[i] for row in points] for i in range(len(POINTS))], schema=POINTS)
+    return Table(path, cells, np.array(lines, np.int64), tuple(skipped), meta={"syntax": syntax})
+
+
+_SESSION_START = 1
 _FLOAT, _DOUBLE, _INT32, _INT64, _HALF = 1, 2, 3, 9, 19
 _RAW = {_FLOAT: "<f4", _DOUBLE: "<f8", _INT32: "<i4", _INT64: "<i8", _HALF: "<f2"}
 
@@ -120,9 +136,9 @@ def _damage(path: Path, line: int, byte: int) -> SkippedRow:
 
 
 def _points(data: Bytes, found: Frames, not_scalars: set[str]) -> tuple[pa.Table, Ints, list[int]]:
-    """The scalars, the position of each one's record, and those of the malformed records."""
+    """The points, the position of each one's record, and those of the malformed records."""
     events = found.records
-    (times, steps, summaries), bad_events = fields(data, events, 1, 2, 5)
+    (times, steps, summaries, sessions), bad_events = fields(data, events, 1, 2, 5, 7)
     (values,), bad_summaries = fields(data, summaries, 1)
     (tags, simple, tensors, metadata), bad_values = fields(data, values, 1, 2, 8, 9)
     event = summaries.owner[values.owner]
@@ -139,7 +155,23 @@ def _points(data: Bytes, found: Frames, not_scalars: set[str]) -> tuple[pa.Table
     keep &= ~np.isin(event, bad)
     rows = event[keep]
     columns = [wall_time[rows], step[rows], tag.filter(keep), number[keep], pa.nulls(len(rows))]
-    return pa.table(columns, schema=POINTS), events.owner[rows], events.owner[bad].tolist()
+    cells = pa.table(columns, schema=POINTS)
+
+    (states,), _ = fields(data, sessions, 1)
+    started = sessions.owner[states.owner[varints(data, states.start)[0] == _SESSION_START]]
+    marks = [(at, PURGE, "") for at in started.tolist()]
+    has_settings = pc.is_in(tag, pa.array(event_settings.TAGS)).to_numpy(zero_copy_only=False)
+    for i in np.flatnonzero(has_settings & ~keep):
+        value = data[values.start[i] : values.end[i]].tobytes()
+        settings = event_settings.settings_in(tag[i].as_py(), value)
+        marks += ((int(event[i]), key, text) for key, text in settings.items())
+    if marks:
+        points: list[Point] = [(wall_time[i], step[i], key, None, text) for i, key, text in marks]
+        rows = np.r_[rows, [mark[0] for mark in marks]]
+        order = np.argsort(rows, kind="stable")
+        more = points_table(Path(), SYNTAX, points, ()).cells
+        cells, rows = pa.concat_tables([cells, more]).take(order), rows[order]
+    return cells, events.owner[rows], events.owner[bad].tolist()
 
 
 def _of_other_plugins(

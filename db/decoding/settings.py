@@ -13,7 +13,8 @@ from db.errors import InputError
 
 SYNTAX = "settings"
 #: From the most general to the most particular.
-NAMES = ("config.yaml", "config.json", "params.json")
+RL_ZOO_NAMES = ("args.yml", "config.yml")
+NAMES = (*RL_ZOO_NAMES, "hparams.yaml", "config.yaml", "config.json", "params.json")
 OWN_ENDING = ".config.json"
 AS_WRITTEN = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str, strict=False)
 
@@ -50,9 +51,15 @@ def _document(path: Path, text: str) -> Any:
     import yaml
 
     try:  # The base loader builds only text, lists and dicts, whatever a tag asks for.
-        return yaml.load(text, yaml.BaseLoader)
+        document = yaml.load(text, yaml.BaseLoader)
     except yaml.YAMLError as error:
         raise InputError(str(error)) from None
+    if not text.startswith("!!python/object/apply:collections.OrderedDict"):
+        return document
+    try:  # As rl-zoo writes it: the one argument is a list of pairs.
+        return dict(document[0])
+    except (TypeError, LookupError):
+        return None
 
 
 def _unwrapped(document: dict[Any, Any]) -> dict[Any, Any]:

@@ -7,12 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
-from db.decoding.events import POINTS
+from db.decoding.events import Point, points_table
 from db.decoding.settings import AS_WRITTEN, flattened
-from db.decoding.table import Cursor, Piece, Table
+from db.decoding.table import Cursor, Piece
 from db.errors import InputError
 from rl_core.finding import SkippedRow
 
@@ -21,14 +18,14 @@ SYNTAX = "wandb"
 RUN_NAME = "_name"
 #: The tag of the one that holds the code that the job exited with.
 EXIT_CODE = "_exit_code"
+#: Before a name or a glob, the tag of the one that holds the step metric declared for it.
+STEP_METRIC = "_step_metric/"
 
 _MAGIC = b":W&B\xe1\xbe"
 _FILE_HEADER = 7
 _BLOCK = 32_768
 _CHUNK = struct.Struct("<IHB")
 _WHOLE, _FIRST, _MIDDLE, _LAST = 1, 2, 3, 4
-
-_Row = tuple[float | None, int | None, str, float | None, str | None]
 
 
 def recognises(path: Path, data: bytes) -> bool:
@@ -44,7 +41,7 @@ def resume(path: Path, data: bytes, cursor: Cursor) -> Piece:
             f"{path}: reading a W&B run file needs the wandb package. "
             "Install it with: pip install 'rlboard[wandb]'"
         ) from None
-    rows: list[_Row] = []
+    rows: list[Point] = []
     lines: list[int] = []
     skipped = []
     used, line = 0, cursor.line
@@ -59,8 +56,7 @@ def resume(path: Path, data: bytes, cursor: Cursor) -> Piece:
         rows += found or ()
         lines += [line] * len(found or ())
         line += 1
-    cells = pa.table([[row[i] for row in rows] for i in range(len(POINTS))], schema=POINTS)
-    table = Table(path, cells, np.array(lines, np.int64), tuple(skipped), meta={"syntax": SYNTAX})
+    table = points_table(path, SYNTAX, rows, lines, skipped)
     return Piece(table, Cursor(SYNTAX, cursor.offset + used, line))
 
 
@@ -89,10 +85,13 @@ def _records(data: bytes, offset: int) -> Iterator[tuple[bytes | None, int]]:
                 parts = []
 
 
-def _rows(record: Any) -> Iterator[_Row]:
+def _rows(record: Any) -> Iterator[Point]:
     kind = record.WhichOneof("record_type")
     if kind == "history":
         yield from _history(record.history)
+    elif kind == "metric" and record.metric.step_metric:
+        metrics = record.metric.name or record.metric.glob_name
+        yield None, None, STEP_METRIC + metrics, None, record.metric.step_metric
     elif kind == "exit":
         yield None, None, EXIT_CODE, None, str(record.exit.exit_code)
     elif kind in ("run", "config"):
@@ -104,10 +103,10 @@ def _rows(record: Any) -> Iterator[_Row]:
         yield from ((None, None, key, None, text) for key, text in settings.items())
 
 
-def _history(history: Any) -> Iterator[_Row]:
+def _history(history: Any) -> Iterator[Point]:
     numbers: dict[str, float] = {}
     for item in history.item:
-        numbers.update(_numbers(_key(item, "/"), _value(item)))
+        numbers.update(numbers_in(_key(item, "/"), _value(item)))
     step, time = int(numbers.get("_step", history.step.num)), numbers.get("_timestamp")
     return ((time, step, k, value, None) for k, value in numbers.items() if not k.startswith("_"))
 
@@ -126,9 +125,9 @@ def _value(item: Any) -> Any:
     return next((typed[kind] for kind in ("number", "integer", "boolean") if kind in typed), None)
 
 
-def _numbers(key: str, value: Any) -> Iterator[tuple[str, float]]:
+def numbers_in(key: str, value: Any) -> Iterator[tuple[str, float]]:
     if isinstance(value, int | float) or value in ("NaN", "Infinity", "-Infinity"):
         yield key, float(value)
     elif isinstance(value, dict) and "_type" not in value:  # Images and tables have a type.
         for inner, nested in value.items():
-            yield from _numbers(f"{key}/{inner}", nested)
+            yield from numbers_in(f"{key}/{inner}", nested)

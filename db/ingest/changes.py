@@ -12,14 +12,22 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Engine
 
-from db.decoding import delimited, json_text
+from db.decoding import console, delimited, events, json_text, saved_model, wandb_file
 from db.decoding.conventions import UNSTATED, Conventions, Decoding
 from db.decoding.decode import decode, decode_more, read_head, read_pieces, read_table
 from db.decoding.dialect import Dialect
 from db.decoding.disk import is_database, read_bytes
 from db.decoding.table import Cursor, Piece, StartAgain, Table
 from db.errors import InputError
-from db.readers.registry import NOT_RECOGNISED, claim, format_named, recognise, unrecognised
+from db.readers.agents import AGENT_DATABASE
+from db.readers.registry import (
+    NOT_RECOGNISED,
+    OTHER_DATABASE,
+    claim,
+    format_named,
+    recognise,
+    unrecognised,
+)
 from db.store import chunks
 from db.store.connect import reading
 from db.store.files import Change, FileRecord
@@ -84,6 +92,10 @@ Stored = Callable[[FileRecord, range], Table]
 _WINDOW = 4096
 #: An append to a larger file checks only its last bytes at once, and the rest when asked to.
 _CHECKED_WHOLE = 4 << 20
+#: Raise it, and widen `is_outdated`, when a decoder learns to take more from a file.
+_DECODERS = 1
+#: What an event file is, such as a line of `add_scalars`, shows only after its first records.
+_TELLING_RECORDS = 20
 
 
 @dataclass(frozen=True)
@@ -104,11 +116,25 @@ class Progress:
     damaged: bool = False
     #: The note that it was read again for that reason.
     mended: str | None = None
+    #: The version of the decoders that read it.
+    decoders: int = 0
 
     def is_restated(self, path: Path, conventions: Conventions) -> bool:
         """Whether it would now be decoded otherwise. A file with a cursor is UTF-8 or binary."""
         now = conventions.for_stored(path, self.decoding)
         return self.cursor is None and now.decoding != list(self.decoding)
+
+
+def is_outdated(record: FileRecord) -> bool:
+    """Whether an earlier release stored it, and took less from it than is taken now."""
+    if record.progress.get("decoders", 0) >= _DECODERS or record.mapping is not None:
+        return False
+    syntax = (record.progress.get("cursor") or {}).get("syntax")
+    is_printed = console.has_log_name(record.path) or record.path.endswith(".txt")
+    is_binary = syntax in (events.SYNTAX, wandb_file.SYNTAX)
+    return (
+        is_binary or record.format == AGENT_DATABASE.name or (is_printed and not record.generation)
+    )
 
 
 def stamp_of(path: Path, status: os.stat_result) -> list[int]:
@@ -143,17 +169,20 @@ def read_change(
     head = read_head(path, conventions) if is_strict else None
     if head is not None and not claim(head):
         return unclaimed(record, looked_at)
-    start = replace(before, cursor=None) if afresh else before
+    cursor = Cursor(**before.cursor) if before.cursor else None
+    is_young = cursor and cursor.syntax == events.SYNTAX and cursor.line < _TELLING_RECORDS
+    start = replace(before, cursor=None) if afresh or is_young or is_outdated(record) else before
     change = _read(record, start, stamp, still, check_all, stored, conventions)
     if is_strict and head is None and change.table is not None:
         table = Piece(change.table, tail=change.tail).whole()
         if not (change.record.format and format_named(change.record.format).is_evident(table)):
-            return unclaimed(record, replace(looked_at, waiting=not still))
+            is_other = table.meta.get("syntax") == "sqlite"
+            why = OTHER_DATABASE if is_other else NOT_RECOGNISED
+            return unclaimed(record, replace(looked_at, waiting=not still), why)
     new = change.record
     mended = before.mended if new.first_generation == record.first_generation else None
-    new = replace(
-        new, progress={**new.progress, "decoding": conventions.decoding, "mended": mended}
-    )
+    how = {"decoding": conventions.decoding, "mended": mended, "decoders": _DECODERS}
+    new = replace(new, progress={**new.progress, **how})
     if (
         change.table is not None
         and before.is_restated(path, conventions)
@@ -166,10 +195,10 @@ def read_change(
     return replace(change, record=new)
 
 
-def unclaimed(record: FileRecord, progress: Progress) -> Change:
+def unclaimed(record: FileRecord, progress: Progress, why: str = NOT_RECOGNISED) -> Change:
     modified = max(progress.stamp[1::3]) / 1e9 if progress.stamp else record.modified
     record = replace(record, progress=asdict(replace(progress, unchecked=False)), modified=modified)
-    error = f"{record.path}: {NOT_RECOGNISED}"
+    error = f"{record.path}: {why}"
     return Change(replace(record, error=error, passed_over=True, gone=False))
 
 
@@ -197,7 +226,7 @@ def _read(
 ) -> Change:
     path = Path(record.path)
     record = replace(record, modified=max(stamp[1::3]) / 1e9, gone=False)
-    if is_database(path):
+    if is_database(path) or saved_model.is_model(path):
         table = read_table(path)
         record = replace(recognised(record, table), progress=asdict(Progress(stamp)))
         return Change(record, table, from_top=True)

@@ -18,7 +18,7 @@ from sqlalchemy import Engine
 from db.decoding.conventions import UNSTATED, Conventions
 from db.decoding.disk import unreadable
 from db.errors import DamagedCopy, InputError, StoreError
-from db.ingest.changes import Progress, read_again, read_change, stamp_of
+from db.ingest.changes import Progress, is_outdated, read_again, read_change, stamp_of
 from db.ingest.posted import has_no_file
 from db.readers.files import find_files, no_files
 from db.store.connect import StoreBusy, sqlite_path
@@ -213,7 +213,9 @@ class Follower:
         # A reader may have been installed or mended since the file last failed. Only at the
         # first look, or two processes with different settings would undo each other for ever.
         retry = record.path not in self._reported and (
-            record.error is not None or before.is_restated(path, self._conventions)
+            record.error is not None
+            or is_outdated(record)
+            or before.is_restated(path, self._conventions)
         )
         retry = retry or (record.passed_over and path in self._roots)  # It has since been named.
         is_back = record.path in self._out_of_reach

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from db.decoding.settings import NAMES, OWN_ENDING, SYNTAX
+from db.decoding.settings import NAMES, OWN_ENDING, RL_ZOO_NAMES, SYNTAX
 from db.decoding.table import Table
 from rl_core.finding import SkippedRow
 
@@ -32,6 +32,8 @@ class Dataset:
     has_copy: bool = False
     #: For a download: every column of a run, text included, gets a value for each record.
     whole_records: bool = False
+    #: For a run folder, the logs among which its tables are divided.
+    logs: tuple["Dataset", ...] = ()
 
     @property
     def config(self) -> dict[str, str]:
@@ -121,6 +123,7 @@ T = TypeVar("T")
 
 HYDRA = Path(".hydra", "config.yaml")
 CHECKPOINT = re.compile(r"(tmp-)?checkpoint-(\d+|last|best|final)|last-checkpoint")
+FOR_MODELS = re.compile(r"(saved_|best_)?models?|best|checkpoints?")
 
 #: Its files are handed to the runs beside them, and are no dataset themselves.
 SETTINGS = Format(
@@ -137,6 +140,9 @@ def places_around(folder: Path) -> list[Path]:
     # Hydra gives a job a folder, and loggers often make their own inside it.
     places = [above / HYDRA for above in reversed([folder, *folder.parents][:3])]
     folders = [folder.parent, folder] if CHECKPOINT.fullmatch(folder.name) else [folder]
+    # In `CartPole-v1_1`, rl-zoo keeps them in `CartPole-v1`.
+    if environment := folder.name.rpartition("_")[0]:
+        places += [folder / environment / name for name in RL_ZOO_NAMES]
     return places + [near / name for near in folders for name in NAMES]
 
 
@@ -144,8 +150,18 @@ def places_beside(log: Path) -> list[Path]:
     return [*places_around(log.parent), log.parent / f"{file_label(log)}{OWN_ENDING}"]
 
 
-def settings_of(logs: Iterable[Path], known: Mapping[Path, T]) -> list[T]:
+def models_among(known: Iterable[Path]) -> dict[Path, Path]:
+    """The saved model among the files of settings, by the folder of the job that saved it."""
+    models = sorted((path for path in known if path.suffix == ".zip"), reverse=True)
+    above = {path.parent.parent: path for path in models if FOR_MODELS.fullmatch(path.parent.name)}
+    return above | {path.parent: path for path in models}
+
+
+def settings_of(
+    logs: Iterable[Path], known: Mapping[Path, T], models: Mapping[Path, Path] | None = None
+) -> list[T]:
     """Those of the `known` files that belong to a run's logs, the most general first."""
-    one_a_folder = {log.parent: log for log in logs}.values() if known else ()
-    places = dict.fromkeys(place for log in one_a_folder for place in places_beside(log))
-    return [known[place] for place in places if place in known]
+    one_a_folder = {log.parent: log for log in logs} if known else {}
+    saved = [models[folder] for folder in one_a_folder if folder in models] if models else []
+    beside = (place for log in one_a_folder.values() for place in places_beside(log))
+    return [known[place] for place in dict.fromkeys([*saved, *beside]) if place in known]

@@ -4,14 +4,16 @@ import os
 import re
 import stat
 from collections import defaultdict, deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
+from db.decoding import arrays, console, databases, mlflow_files
 from db.decoding.conventions import UNSTATED, Conventions
 from db.decoding.decode import read_head, read_table
 from db.decoding.disk import unreadable
 from db.decoding.events import has_event_name
+from db.decoding.saved_model import is_model
 from db.decoding.settings import is_settings
 from db.decoding.table import Table
 from db.errors import InputError
@@ -21,13 +23,22 @@ from db.readers.dataset import (
     Dataset,
     Format,
     Kind,
-    copies,
     distinct_names,
+    models_among,
     places_around,
     places_beside,
     settings_of,
 )
-from db.readers.registry import NOT_RECOGNISED, claim, first_columns, recognise, unrecognised
+from db.readers.jobs import Job, jobs_of
+from db.readers.registry import (
+    NOT_RECOGNISED,
+    OTHER_DATABASE,
+    claim,
+    first_columns,
+    recognise,
+    unrecognised,
+)
+from db.readers.runs.unnamed import may_be_curve
 from rl_core.progress import stepping
 
 _ENDINGS = frozenset(
@@ -38,7 +49,11 @@ _BESIDE_MODELS = re.compile(
     r"(tokenizer(_config)?|vocab|merges|.*\.index|special_tokens_map|added_tokens|requirements"
     r"|(adapter|generation)_config|wandb-(metadata|summary))\.(json|txt)"
 )  # No logs, and some are large.
+_OF_WANDB_ITSELF = re.compile(r"debug(-internal|-core|-cli.*)?\.log")
 _NOT_DATA = frozenset({"__pycache__", "node_modules", "site-packages", "__MACOSX"})
+_CHECKPOINT_MODEL = re.compile(r"best_model\.zip|.*\d_steps\.zip")
+
+F = TypeVar("F")
 
 
 class Found(NamedTuple):
@@ -70,8 +85,13 @@ def find_files(roots: Sequence[Path], folders: list[Path] | None = None) -> dict
         else:
             found[root].append(path)
             seen.add(real)
+    models = {
+        folder: _model_among(folder.glob("*.zip"))
+        for folder in {root.parent for root, files in found.items() if files == [root]}
+    }
     for root, files in found.items():
-        places = places_beside(root) if files == [root] else places_around(root)
+        is_file = files == [root]
+        places = [*places_beside(root), *models[root.parent]] if is_file else places_around(root)
         beside = filter(os.path.isfile, places) if files else ()
         found[root] = list(dict.fromkeys([*files, *beside]))
     return found
@@ -89,16 +109,19 @@ def _below(
         return [], []
     except OSError:
         return [folder], []
-    files: list[Path] = []
+    files = _model_among(folder / entry.name for entry in entries if entry.name.endswith(".zip"))
+    if any(entry.name == mlflow_files.META for entry in entries) and mlflow_files.is_run(folder):
+        files += _of_mlflow(folder, folders)
+        entries = [entry for entry in entries if entry.name not in ("metrics", "params", "tags")]
     links: list[Path] = []
     inner: list[Path] = []
     for entry in entries:
         name, is_link = entry.name, entry.is_symlink()
         if not (os.path.isdir(entry) if is_link else entry.is_dir()):
             # Links to one file, as in a model cache, can be the equal settings of several runs.
-            if is_link and _may_hold_data(name) and not is_settings(name):
+            if is_link and _may_hold_data(folder, name) and not is_settings(name):
                 links.append(folder / name)
-            elif _may_hold_data(name):
+            elif _may_hold_data(folder, name):
                 files.append(folder / name)
                 seen.add(f"{real}{os.sep}{name}")
         elif name == HYDRA.parts[0] and os.path.isfile(folder / HYDRA):
@@ -111,6 +134,26 @@ def _below(
             files += more_files
             links += more_links
     return files, links
+
+
+def _model_among(archives: Iterable[Path]) -> list[Path]:
+    """One is enough for a job's settings. Several that are no checkpoints may be several jobs'."""
+    archives = sorted(archives)
+    final = [path for path in archives if not _CHECKPOINT_MODEL.fullmatch(path.name)]
+    models = list(filter(is_model, final[:20])) or list(filter(is_model, archives[:1]))
+    return models if len(models) == 1 else []
+
+
+def _of_mlflow(run: Path, folders: list[Path]) -> list[Path]:
+    """Its files are named after their metrics and parameters. A run with no metric has none."""
+    files: list[Path] = []
+    for kind in ("metrics", "params"):
+        for folder, _, names in sorted(os.walk(run / kind)):
+            folders.append(Path(folder))
+            files += (Path(folder, name) for name in sorted(names) if not name.startswith("."))
+        if not files:
+            return []
+    return [run / mlflow_files.META, *files]
 
 
 def absolute(path: str | Path) -> Path:
@@ -145,10 +188,10 @@ def read_paths(
     settings: dict[Path, Table] = {}
     roots = list(map(absolute, paths))
     for root, files in find_files(roots).items():
-        if is_settings(root.name) and root in files:
+        if (is_settings(root.name) or is_model(root)) and root in files:
             if len(roots) == 1:
                 failures.append(f"{root}: it holds settings. Name the log beside it.")
-        elif all(is_settings(file.name) for file in files):
+        elif all(is_settings(file.name) or file.suffix == ".zip" != root.suffix for file in files):
             failures.append(str(no_files(root)))
         for file in stepping("reading", files):
             try:
@@ -161,7 +204,11 @@ def read_paths(
                 elif is_meant:
                     matched[file] = (single(table, kind, force).format, table)
                 elif (format := _found_format(table, columns)) is None:
-                    unclaimed[first_columns(table)].append(file)
+                    if table.meta.get("syntax") == databases.SYNTAX:
+                        failures.append(f"{file}: {OTHER_DATABASE}")
+                    else:
+                        is_printed = table.meta.get("syntax") == console.SYNTAX
+                        unclaimed["" if is_printed else first_columns(table)].append(file)
                 elif format.kind == kind:
                     matched[file] = (
                         format,
@@ -174,7 +221,7 @@ def read_paths(
     for header, (first, *others) in unclaimed.items():
         more = f" and {len(others):,} more" if others else ""
         failures.append(f"{first}{more}: {NOT_RECOGNISED}" + f" Columns: {header}." * bool(header))
-    return Found(_grouped(matched.values(), settings), tuple(failures))
+    return Found(_grouped(matched.values(), settings, set(roots)), tuple(failures))
 
 
 def _found_format(table: Table, columns: Sequence[str]) -> Format | None:
@@ -202,30 +249,53 @@ def single(table: Table, kind: Kind, force: Format | None = None) -> Dataset:
 
 
 def _grouped(
-    files: Iterable[tuple[Format, Table]], settings: dict[Path, Table]
+    files: Iterable[tuple[Format, Table]], settings: dict[Path, Table], named: set[Path]
 ) -> tuple[Dataset, ...]:
     groups: dict[tuple[Format, Path], list[Table]] = defaultdict(list)
     for format, table in files:
         groups[format, format.home(table.path)].append(table)
-    twice = copies(groups)
-    groups = {key: sorted(groups[key], key=lambda t: t.path) for key in groups if key not in twice}
-    names = distinct_names({home: format.label(home) for format, home in groups})
-    return tuple(
-        Dataset(
-            format,
-            home,
-            names[home],
-            tuple(tables),
-            tuple(settings_of((t.path for t in tables if format.kind == "runs"), settings)),
-            has_copy=home in twice.values(),
-        )
-        for (format, home), tables in groups.items()
-    )
+    alone = {home for (_, home), tables in groups.items() if any(t.path in named for t in tables)}
+    jobs, models = jobs_of(groups, alone), models_among(settings)
+    labels = {j.place: j.folder.name if j.folder else j.logs[0].format.label(j.home) for j in jobs}
+    names = distinct_names(labels)
+    datasets = []
+    for job in jobs:
+        paths = (table.path for log in job.logs for own in log.files.values() for table in own)
+        beside = settings_for(job, paths, settings, models)
+        datasets.append(dataset_of(job, names[job.place], tuple(beside), lambda table: table))
+    return tuple(datasets)
 
 
-def _may_hold_data(name: str) -> bool:
+def settings_for(
+    job: Job[Any], paths: Iterable[Path], known: Mapping[Path, F], models: Mapping[Path, Path]
+) -> list[F]:
+    if job.format.kind != "runs":
+        return []
+    return settings_of([*[job.place] * bool(job.folder), *sorted(paths)], known, models)
+
+
+def dataset_of(
+    job: Job[F], name: str, settings: tuple[Table, ...], load: Callable[[F], Table | None]
+) -> Dataset:
+    """`load` gives the table of each file that counts."""
+    logs = []
+    for log in job.logs:
+        found = (load(file) for files in log.files.values() for file in files)
+        tables = tuple(sorted((t for t in found if t is not None), key=lambda t: t.path))
+        logs.append(Dataset(log.format, log.home, name, tables, settings, log.has_copy))
+    if len(logs) == 1:
+        return logs[0]
+    tables = tuple(table for log in logs for table in log.tables)
+    return Dataset(job.format, job.home, name, tables, settings, logs=tuple(logs))
+
+
+def _may_hold_data(folder: Path, name: str) -> bool:
     if _BESIDE_MODELS.fullmatch(name):
         return False
     ending = Path(name.lower().removesuffix(".gz")).suffix
     known = ending in _ENDINGS or has_event_name(name) or is_settings(name)
+    if console.has_log_name(name):
+        known = not _OF_WANDB_ITSELF.fullmatch(name)
+    elif ending in arrays.ENDINGS:
+        known = may_be_curve(folder / name)
     return known and not name.startswith((".", "~$"))

@@ -9,19 +9,30 @@ from db.readers.battles.tables import BATTLE_TABLE
 from db.readers.dataset import SETTINGS, Format, Kind
 from db.readers.run_tables import CHECKPOINT_TABLE, SCORE_TABLE
 from db.readers.runs.any_log import ANY_LOG
+from db.readers.runs.console import CONSOLE
+from db.readers.runs.joining import RUN_FOLDER
 from db.readers.runs.long_table import LONG_TABLE
 from db.readers.runs.reward_csv import REWARD_CSV
 from db.readers.runs.rllib import RLLIB
-from db.readers.runs.sb3 import SB3_MONITOR, SB3_PROGRESS
-from db.readers.runs.tensorboard import TENSORBOARD, TENSORBOARD_EXPORT
+from db.readers.runs.sb3 import SB3_EVALUATIONS, SB3_MONITOR, SB3_PROGRESS
+from db.readers.runs.tensorboard import TENSORBOARD, TENSORBOARD_EXPORT, TENSORBOARD_PART
+from db.readers.runs.trackers import MLFLOW_DATABASE, MLFLOW_FOLDER, TRACKIO_DATABASE
 from db.readers.runs.trainers import SPINNING_UP, TRAINER_STATE, VERL
+from db.readers.runs.unnamed import UNNAMED
 from db.readers.runs.wandb import WANDB_EXPORT, WANDB_RUN
 
 FORMATS: tuple[Format, ...] = (
     # Known by their syntax alone.
     SETTINGS,
+    TENSORBOARD_PART,
     TENSORBOARD,
     WANDB_RUN,
+    CONSOLE,
+    MLFLOW_FOLDER,
+    MLFLOW_DATABASE,
+    TRACKIO_DATABASE,
+    # It matches no one file: `db.readers.jobs` makes it of several logs.
+    RUN_FOLDER,
     # Battles.
     GENARENA,
     ARENA_HARD,
@@ -36,6 +47,7 @@ FORMATS: tuple[Format, ...] = (
     TRAINER_STATE,
     SB3_MONITOR,
     SB3_PROGRESS,
+    SB3_EVALUATIONS,
     RLLIB,
     SPINNING_UP,
     VERL,
@@ -43,6 +55,7 @@ FORMATS: tuple[Format, ...] = (
     WANDB_EXPORT,
     REWARD_CSV,
     LONG_TABLE,
+    UNNAMED,
     ANY_LOG,
 )
 
@@ -50,6 +63,10 @@ FORMATS: tuple[Format, ...] = (
 NOT_RECOGNISED = (
     "not recognised, so it was not read. To use it, name the file itself, or say what it holds on "
     "the Data page."
+)
+OTHER_DATABASE = (
+    "not recognised: it is a SQLite database of a kind that rlboard does not read. It reads "
+    "MLflow's, trackio's, and an agent's, which has a table tool_executions."
 )
 
 
@@ -83,9 +100,15 @@ def unrecognised(table: Table, kind: Kind | None = None) -> InputError:
         "checkpoints": "a table of checkpoints needs model, run and step",
     }
     if table.meta.get("syntax") == "sqlite":
+        if tracker := table.meta.get("tracker"):
+            return InputError(f"{table.path}: it holds {tracker}'s runs. Give it to rlboard curve.")
+        if kind == "runs":
+            return InputError(f"{table.path}: {OTHER_DATABASE}")
         return InputError(
             f"{table.path}: it is not an agent's database: it has no table tool_executions. "
             "If the agent has never run, start it once."
+            + " Of other databases, only MLflow's and trackio's are read."
+            * (kind is None)
         )
     if len(table):
         found = f"its columns ({first_columns(table)}) are not ones that rlboard knows"

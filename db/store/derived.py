@@ -43,9 +43,8 @@ def save(
         if len(data) <= _LARGEST_BYTES
     ]
     wanted = {(record.id, record.revision) for record in sources}
-    now = select(files.c.id, files.c.revision).filter_by(
-        project_id=first.project_id, home=first.home
-    )
+    homes = files.c.home.in_({record.home for record in sources})
+    now = select(files.c.id, files.c.revision).filter_by(project_id=first.project_id).where(homes)
     with writing(store, lock=first.project_id) as connection:
         if rows and wanted <= set(map(tuple, connection.execute(now))):
             own = derived.c.file_id == first.id

@@ -209,6 +209,11 @@ def component_name(name: str) -> str | None:
     return match[1]
 
 
+def shared_name(name: str) -> str:
+    """The same for one metric in all logs of a job: `train/loss` is the Trainer's `loss`."""
+    return "_".join(words(name.removeprefix("train/"))) or name
+
+
 def run_columns(names: Iterable[str]) -> list[str]:
     return _named(names, _RUN_NAMES)
 

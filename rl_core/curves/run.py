@@ -63,6 +63,8 @@ class Run:
     describes them, and any single cells that could not be read. ``doubt`` says why ``reward`` is
     a guess that must not be judged unasked. ``closed`` is set where the log records a clean end.
     ``part`` tells it from any other run of the same log, and stays as it is when others arrive.
+    In a folder of several logs, ``log`` is the one that identifies the run, and ``rewards`` are
+    the metrics that its logs would each be judged by.
     """
 
     name: str
@@ -83,6 +85,8 @@ class Run:
     doubt: str | None = None
     closed: bool = False
     part: str = ""
+    log: str = ""
+    rewards: tuple[str, ...] = ()
 
 
 # The resume rule: which records make up a run's current history.
@@ -140,6 +144,8 @@ def history(
     backs = _steps_back_to_logged(steps)
     known = backs[:0] if launches is None else launches[steps[launches] < steps[launches - 1]]
     pattern = _pattern(steps, backs)
+    if pattern == "resumed" and not len(backs := _beyond_disorder(steps, backs)):
+        pattern = "out_of_order"
     if len(known):
         backs, pattern = np.union1d(backs, known) if pattern == "resumed" else known, "resumed"
     if pattern != "resumed":
@@ -185,6 +191,15 @@ def _steps_back_to_logged(x: FloatArray) -> IntArray:
     after = np.minimum(backs + 1, len(x) - 1)
     rejoins = (first_seen[after] < backs) & (x[after] < x[backs - 1])
     return backs[(first_seen[backs] < backs) | rejoins]
+
+
+def _beyond_disorder(x: FloatArray, backs: IntArray) -> IntArray:
+    """Where parallel workers keep falling back a little, some land on a logged step by chance."""
+    others = np.setdiff1d(np.flatnonzero(x[1:] < x[:-1]) + 1, backs)
+    if len(others) < max(5, len(backs)):
+        return backs
+    usual = np.quantile(x[others - 1] - x[others], 0.9)
+    return backs[x[backs - 1] - x[backs] > 3 * usual]
 
 
 def _replaced(x: FloatArray, cuts: IntArray, resumed_at: FloatArray) -> BoolArray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from rl_core.curves.checks import diagnose
 from rl_core.curves.evidence import JudgedRun
-from rl_core.curves.names import RECORD_NUMBER, is_reward, time_columns, x_candidates
+from rl_core.curves.names import RECORD_NUMBER, is_reward, shared_name, time_columns, x_candidates
 from rl_core.curves.outcome import Levels, Outcome
 from rl_core.curves.run import Run, Series
 from rl_core.curves.story import describe_collapse, describe_divergence, story
@@ -220,6 +220,8 @@ def find_metric(run: Run, name: str | None) -> str:
     if name is None or name in run.metrics:
         return name or run.reward
     alike = [metric for metric in run.metrics if _spelling(metric) == _spelling(name)]
+    if run.log and not alike:  # Another of its folder's logs may have spelled it so.
+        alike = [metric for metric in run.metrics if shared_name(metric) == shared_name(name)]
     if len(alike) == 1:
         return alike[0]
     known = ", ".join(list(run.metrics)[:40]) + (", ..." if len(run.metrics) > 40 else "")

@@ -65,6 +65,8 @@ class Entry:
     long_names: tuple[str, ...] = ()
     #: Higher for a dataset that came to the project later.
     arrival: int = 0
+    #: For logs that are read together, the home and the long names that each would have alone.
+    joined: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
 
 class Project:

@@ -21,17 +21,18 @@ from db.readers.dataset import (
     Dataset,
     Format,
     Kind,
-    copies,
     distinct_names,
     long_name,
-    settings_of,
+    models_among,
 )
+from db.readers.files import dataset_of, settings_for
+from db.readers.jobs import Job, jobs_of
 from db.readers.registry import format_named
 from db.store import derived
 from db.store.alerts import AlertHistory, load_history
 from db.store.chunks import Loaded
 from db.store.files import FileRecord, count_records, list_files, load_tables
-from db.store.projects import ProjectRecord
+from db.store.projects import ProjectRecord, followed
 from db.store.scanning import Stretch, stretches
 from rlboard.engine.cache import Cache, at_once
 from rlboard.engine.project import Entry, Project, digest, from_json, to_json
@@ -52,7 +53,8 @@ class _Files:
 
     tables: list[FileRecord]
     settings: list[FileRecord]
-    has_copy: bool
+    #: Which of its logs each file belongs to, by id.
+    job: Job[int]
 
 
 @dataclass
@@ -89,15 +91,17 @@ class StoredProject(Project):
             store, record.id, before._files if before else ()
         )
         self._stored: dict[Entry, _Files]
-        if before and list(map(_place, self._files)) == list(map(_place, before._files)):
+        self._named: set[str] = set(map(str, followed(store, record)))
+        is_placed = before and list(map(_place, self._files)) == list(map(_place, before._files))
+        if before and is_placed and self._named == before._named:
             newer = zip(before._files, self._files, strict=True)
             grown = {new.id: new for old, new in newer if new is not old}
             self._stored = dict(_grown(*pair, grown) for pair in before._stored.items())
             self._listing = before._listing
         else:
             self._stored, self._listing = (
-                _by_dataset(self._files),
-                digest(*map(_place, self._files)),
+                _by_dataset(self._files, self._named),
+                digest(*map(_place, self._files), *sorted(self._named)),
             )
         self._list(sorted([*self._stored, *self._datasets], key=attrgetter("name")))
         for key, last in before._by_name.items() if before else ():
@@ -119,8 +123,8 @@ class StoredProject(Project):
         if self.growth.is_growing(entry.home):
             self.remember("chunks", [entry], lambda: loaded.now)
         settings = load_tables(self._store, files.settings) if files.settings else ()
-        format, home = format_named(entry.format), Path(entry.home)
-        return Dataset(format, home, entry.name, tables, settings, files.has_copy)
+        by_id = {record.id: table for record, table in zip(files.tables, tables, strict=True)}
+        return dataset_of(files.job, entry.name, settings, by_id.get)
 
     def sizes(self, entry: Entry) -> Sequence[int]:
         files = self._stored.get(entry)
@@ -188,7 +192,8 @@ class StoredProject(Project):
 
     def _stamp(self, entry: Entry) -> str:
         options = (self._conventions.decimal, self._conventions.day_first)
-        return digest(entry.name, entry.version, self._stored[entry].has_copy, options, _readers())
+        copies = [log.has_copy for log in self._stored[entry].job.logs]
+        return digest(entry.name, entry.version, copies, options, _readers())
 
 
 @cache
@@ -204,44 +209,63 @@ def _grown(entry: Entry, files: _Files, grown: Mapping[int, FileRecord]) -> tupl
         return entry, files
     tables, settings = ([grown.get(r.id, r) for r in rs] for rs in (files.tables, files.settings))
     version, modified = _version(tables + settings), max(record.modified for record in tables)
-    return replace(entry, version=version, modified=modified), _Files(
-        tables, settings, files.has_copy
-    )
+    return replace(entry, version=version, modified=modified), _Files(tables, settings, files.job)
 
 
 def _version(files: Sequence[FileRecord]) -> str:
     return digest(*(f"{record.id}.{record.revision}" for record in files))
 
 
-def _by_dataset(files: Sequence[FileRecord]) -> dict[Entry, _Files]:
+def _by_dataset(files: Sequence[FileRecord], named: set[str]) -> dict[Entry, _Files]:
     settings = {Path(r.path): r for r in files if r.format == SETTINGS.name and not r.gone}
-    groups: dict[tuple[Format, Path], list[FileRecord]] = defaultdict(list)
+    groups: dict[tuple[Format, Path], list[int]] = defaultdict(list)
+    by_id, alone, models = {r.id: r for r in files}, set[Path](), models_among(settings)
     # A file that appears later must not bring back part of a dataset that was removed.
     removed = {record.home for record in files if record.removed}
     for record in files:
         if record.format not in (None, SETTINGS.name) and record.home not in (None, *removed):
-            groups[format_named(str(record.format)), Path(str(record.home))].append(record)
-    twice = copies(groups)
-    groups = {key: records for key, records in groups.items() if key not in twice}
+            groups[format_named(str(record.format)), Path(str(record.home))].append(record.id)
+            if record.path in named or record.mapping is not None:
+                alone.add(Path(str(record.home)))
+    homes = {
+        job: {home: [by_id[i] for i in ids] for log in job.logs for home, ids in log.files.items()}
+        for job in jobs_of(groups, alone)
+    }
     labels: dict[Kind, dict[Path, str]] = defaultdict(dict)
-    for (format, home), records in groups.items():
-        labels[format.kind][home] = next(
-            (r.alias for r in records if r.alias), str(records[0].label)
-        )
+    for job, parts in homes.items():
+        aliases = (r.alias for records in parts.values() for r in records if r.alias)
+        labels[job.format.kind][job.place] = next(aliases, _label(job, parts))
     names = {kind: distinct_names(of_kind) for kind, of_kind in labels.items()}
     datasets = {}
-    for (format, home), records in groups.items():
-        # A file taken out of a folder stops counting; a dataset that vanishes whole is kept.
-        live = sorted([r for r in records if not r.gone] or records, key=lambda r: Path(r.path))
-        beside = settings_of((Path(r.path) for r in live if format.kind == "runs"), settings)
-        version = _version(live + beside)
-        modified = max(record.modified for record in live)
-        name = names[format.kind][home]
-        own = (str(records[0].label), labels[format.kind][home])
-        long_names = tuple(long_name(home, label) for label in dict.fromkeys(own))
-        arrival = min(record.id for record in records)
+    for job, parts in homes.items():
+        live = [record for records in parts.values() for record in _counting(records)]
+        beside = settings_for(job, (Path(r.path) for r in live), settings, models)
+        kind = job.format.kind
+        own = dict.fromkeys((_label(job, parts), labels[kind][job.place]))
         entry = Entry(
-            name, format.kind, format.name, str(home), version, modified, long_names, arrival
+            names[kind][job.place],
+            kind,
+            job.format.name,
+            str(job.home),
+            _version(live + beside),
+            max(record.modified for record in live),
+            tuple(long_name(job.place, label) for label in own),
+            min(record.id for records in parts.values() for record in records),
+            tuple(_alone(*part) for part in parts.items() if len(parts) > 1),
         )
-        datasets[entry] = _Files(live, beside, has_copy=home in twice.values())
+        datasets[entry] = _Files(live, beside, job)
     return datasets
+
+
+def _label(job: Job[int], parts: Mapping[Path, list[FileRecord]]) -> str:
+    return job.folder.name if job.folder else str(parts[job.home][0].label)
+
+
+def _counting(records: list[FileRecord]) -> list[FileRecord]:
+    """A file taken out of a folder stops counting; a log that vanishes whole is kept."""
+    return sorted([r for r in records if not r.gone] or records, key=lambda r: Path(r.path))
+
+
+def _alone(home: Path, records: list[FileRecord]) -> tuple[str, tuple[str, ...]]:
+    labels = dict.fromkeys([str(records[0].label), *(r.alias for r in records if r.alias)])
+    return str(home), tuple(long_name(home, label) for label in labels)

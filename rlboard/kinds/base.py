@@ -136,6 +136,8 @@ class Named:
     id: str
     #: The names that it can have had, each behind all its folders, such as `/logs/a/train`.
     long_names: tuple[str, ...] = ()
+    #: Those of the logs that were sources of their own until they joined this one.
+    former_ids: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, entry: Entry, name: str | None = None, part: str | None = None) -> "Named":
@@ -229,6 +231,8 @@ class Described:
     size: float | None
     findings: Sequence[tuple[Finding, Mapping[str, str]]] = ()
     finished: bool = False
+    #: What a finding about the judged metric was about in each of the logs that joined.
+    rewards: Sequence[str] = ()
     _subjects: dict[str | None, Subject] = field(default_factory=dict, init=False)
 
     @classmethod

@@ -314,7 +314,7 @@ def _present_names(key: str, asked: list[str], sources: Sequence[Named]) -> list
     """What each source is called now, or an empty name for one whose id is no longer known."""
     state = _choices()
     if len(ids := state.values.get(id_key(key), [])) == len(asked):
-        by_id = {source.id: source.name for source in sources}
+        by_id = {id: source.name for source in sources for id in (*source.former_ids, source.id)}
         return [by_id.get(id, "") for id in ids]
     names = [source.name if (source := find_by_name(sources, old)) else old for old in asked]
     if renamed := [(old, new) for old, new in zip(asked, names, strict=True) if old != new]:

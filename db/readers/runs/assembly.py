@@ -16,6 +16,7 @@ from db.readers.runs.columns import (
     identifying_columns,
     part_names,
     split,
+    stacking_columns,
     text_columns,
 )
 from rl_core.curves import names
@@ -26,7 +27,7 @@ from rl_core.curves.wording import position
 from rl_core.finding import SkippedRow
 from rl_core.typing import FloatArray, IntArray
 
-_SAME_FOR_EVERY_RUN = frozenset({"progress", "result", "monitor", "trainer_state"})
+_SAME_FOR_EVERY_RUN = frozenset({"progress", "result", "monitor", "trainer_state", "evaluations"})
 _UPLOAD_FOLDER = re.compile(r"uploaded:[0-9a-f]{16}")
 
 
@@ -75,6 +76,14 @@ def assemble(dataset: Dataset, columns: Columns, x: str | None, by: str | None) 
     if not len(table):
         raise InputError(f"{table.path}: it holds no records yet.")
     identifying, split_notes = identifying_columns(table, by)
+    if stacking := stacking_columns(columns, identifying):
+        identifying += stacking
+        split_notes.append(
+            f"its steps start again with each {' and '.join(stacking)}, so each is read as a run."
+        )
+    if x is None and columns.x and len(table) > 2 and _is_all_zero(columns.numbers.get(columns.x)):
+        x = RECORD_NUMBER
+        split_notes.append(f"every {columns.x} is 0, so the order is used instead.")
     if dataset.whole_records:
         columns = replace(columns, categories=text_columns(table))
     layout = _layout(columns, x, identifying)
@@ -100,6 +109,10 @@ def assemble(dataset: Dataset, columns: Columns, x: str | None, by: str | None) 
         raise InputError(f"{table.path}: no record has both {layout.x_name} and a figure to draw.")
     all_notes = dict.fromkeys(note for run in runs for note in run.notes)
     return RunLog(tuple(runs), (*dataset.skipped, *unplaced), (*all_notes, *listed([], bad_cells)))
+
+
+def _is_all_zero(values: Values | None) -> bool:
+    return values is not None and not values.values.any()
 
 
 def _layout(columns: Columns, x: str | None, identifying: list[str]) -> _Layout:

@@ -1,6 +1,7 @@
 """A table's columns sorted into numbers, categories and time, and its rows into runs."""
 
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from db.decoding.table import Table, Values
 from db.errors import InputError
 from rl_core.curves import names
 from rl_core.curves.names import run_columns
+from rl_core.curves.recognition import choose_x
 from rl_core.finding import SkippedRow
 from rl_core.spelling import alike_names_note
 from rl_core.typing import BoolArray, IntArray
@@ -135,6 +137,35 @@ def identifying_columns(table: Table, by: str | None) -> tuple[list[str], list[s
     for name in chosen:
         notes += (f"{name}: {note}" for note in alike_names_note(table.codes(name)[1], "runs"))
     return chosen, notes
+
+
+def stacking_columns(columns: Columns, identifying: list[str]) -> list[str]:
+    """Those that name series which follow one another, each from the start, in one table.
+
+    Such a column stays the same within every series. Text is preferred to a setting's number.
+    """
+    numbers = {name: values.values for name, values in columns.numbers.items()}
+    x_name = columns.x or choose_x(numbers, np.ones(len(columns.table), np.bool_))
+    if x_name not in numbers or len(rows := np.flatnonzero(np.isfinite(numbers[x_name]))) < 4:
+        return []
+    x = numbers[x_name][rows]
+    if not (falls := x[1:] < x[:-1]).any():
+        return []
+    begins = np.r_[True, falls & (x[1:] <= max(x[0], x.min() + 0.05 * np.ptp(x)))]
+    if begins.sum() < 2 or begins.mean() > 1 / 3:
+        return []
+    settings = (n for n in numbers if not (names.default_metric([n]) or names.x_candidates([n])))
+    cells: dict[str, Any] = {name: found.codes for name, found in columns.categories.items()}
+    cells |= {name: numbers[name] for name in settings if not names.time_columns([name])}
+    firsts = [columns.table.codes(name)[0][rows[begins]] for name in identifying]
+    chosen, told_apart = list[str](), max(1, len(set(zip(*firsts, strict=True))))
+    for name, column in cells.items():
+        if name not in identifying and ((column[rows][1:] == column[rows][:-1]) | begins[1:]).all():
+            count = len(set(zip(*firsts, column[rows[begins]], strict=True)))
+            if count > told_apart:
+                firsts.append(column[rows[begins]])
+                chosen, told_apart = [*chosen, name], count
+    return chosen
 
 
 def split(table: Table, columns: list[str]) -> list[Part]:

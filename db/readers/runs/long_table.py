@@ -62,12 +62,13 @@ def read(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLo
             replace(dataset, name=name, tables=(own,)), part.identity, None if own_x else x
         ).runs
         run = replace(run, skipped=len(skipped), problems=listed(skipped, []), part=part.key)
-        if texts and (own_x or not x):  # A row of the download has the text of its reward's record.
+        # A row of the download has the text of its reward's record.
+        if texts and (own_x or not x) and run.x_name == "step":
             leading = np.asarray(own.cells["tag"].to_pylist()) == run.reward
             past = history(own.cells["step"].to_numpy()[leading])
             labels = {k: past.labels(c.codes[rows[leading]], c.names) for k, c in texts.items()}
             run = replace(run, labels={k: v for k, v in labels.items() if k not in (tag, step)})
-        runs.append(run if x and not own_x else replace(run, x_name=step))
+        runs.append(replace(run, x_name=step) if run.x_name == "step" and (own_x or not x) else run)
     if not runs:
         raise InputError(f"{table.path}: no record has both {step} and a figure to draw.")
     shared = (*dataset.notes, *(f"{table.path}: {note}" for note in notes))

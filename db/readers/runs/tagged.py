@@ -1,40 +1,103 @@
 """From the points of a binary log to a run, with the resume rule applied to each tag alone."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from db.decoding.events import PURGE
 from db.decoding.table import Table
 from db.errors import InputError
 from db.readers.dataset import Dataset
 from db.readers.runs.assembly import RunLog, listed, pattern_note
 from rl_core.curves import names
+from rl_core.curves.names import RECORD_NUMBER
 from rl_core.curves.recognition import with_best_metric
-from rl_core.curves.run import History, Run, Series, history
+from rl_core.curves.run import History, Restart, Run, Series, history
 from rl_core.spelling import column_key
-from rl_core.typing import FloatArray, IntArray
+from rl_core.typing import BoolArray, FloatArray, IntArray
+
+#: Before the tags of the final figures that `add_hparams` logs, which are no curves.
+FINAL = "hparam"
+
+
+def rows_by_tag(column: pa.ChunkedArray) -> dict[str, IntArray]:
+    """The rows of each value, in order of first appearance."""
+    tags = column.dictionary_encode().combine_chunks()
+    codes = tags.indices.to_numpy().astype(np.min_scalar_type(len(tags.dictionary)))
+    parts = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    return dict(zip(tags.dictionary.to_pylist(), parts, strict=False))
+
+
+def texts_in(tables: Iterable[Table]) -> dict[str, str]:
+    """The settings among the points. A later one wins."""
+    texts: dict[str, str] = {}
+    for cells in (table.cells for table in tables):
+        if cells["text"].null_count < len(cells):
+            rows = cells.filter(cells["text"].is_valid())
+            texts.update(zip(rows["tag"].to_pylist(), rows["text"].to_pylist(), strict=True))
+    return texts
 
 
 class _Points:
     """The values in some files, in the order they were logged."""
 
-    def __init__(self, tables: Sequence[Table]) -> None:
+    def __init__(self, tables: Sequence[Table], side_by_side: bool) -> None:
         cells = pa.concat_tables([table.cells for table in tables])
-        scalar = cells["value"].is_valid()
+        scalar = cells["value"].is_valid().to_numpy()
         files = np.arange(len(tables), dtype=np.min_scalar_type(len(tables)))
-        self.file = np.repeat(files, list(map(len, tables)))[scalar.to_numpy()]
-        cells = cells.filter(scalar) if cells["value"].null_count else cells
+        self.file = np.repeat(files, list(map(len, tables)))[scalar]
+        self._side_by_side = side_by_side
+        #: For each value that a later `purge_step` took back, that step. Else infinity.
+        self.purged_at: FloatArray | None = None
+        if cells["value"].null_count:
+            self.purged_at = _purges(cells, scalar)
+            cells = cells.filter(scalar)
         self.time, self.step, self.value = (
             _floats(cells[name]) for name in ("wall_time", "step", "value")
         )
-        tags = cells["tag"].dictionary_encode().combine_chunks()
-        codes = tags.indices.to_numpy().astype(np.min_scalar_type(len(tags.dictionary)))
-        parts = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-        self.rows: dict[str, IntArray] = dict(zip(tags.dictionary.to_pylist(), parts, strict=False))
+        self.rows = rows_by_tag(cells["tag"])
 
     def history(self, x: FloatArray, rows: IntArray) -> History:
-        return history(_at(x, rows), launches=np.flatnonzero(np.diff(self.file[rows])) + 1)
+        """`x` is that of the `rows`."""
+        if self._side_by_side and self.file[rows[0]] != self.file[rows[-1]]:
+            return History(x, np.argsort(x, kind="stable"), "several_workers")
+        if self.purged_at is None or np.isinf(purges := self.purged_at[rows]).all():
+            return history(x, launches=np.flatnonzero(np.diff(self.file[rows])) + 1)
+        live = np.flatnonzero(np.isinf(purges))
+        past = history(x[live], launches=np.flatnonzero(np.diff(self.file[rows[live]])) + 1)
+        purged = {
+            step: np.flatnonzero(purges == step) for step in np.unique(purges) if step < np.inf
+        }
+        stretches = [part[np.argsort(x[part], kind="stable")] for part in purged.values()]
+        restarts = (Restart(float(s), float(self.step[rows[p]].max())) for s, p in purged.items())
+        return History(
+            x,
+            live[past.current],
+            "resumed",
+            (*stretches, *(live[part] for part in past.replaced)),
+            (*restarts, *past.restarts),
+            past.overlap,
+        )
+
+    def counted_by(self, tag: str) -> FloatArray:
+        """For each value, that of a counter in the same record, or else its last before."""
+        record = np.cumsum(np.r_[True, (np.diff(self.step) != 0) | (np.diff(self.file) != 0)])
+        rows = self.rows[tag]
+        last = np.searchsorted(record[rows], record, side="right") - 1
+        return np.where(last >= 0, self.value[rows[last]], np.nan)
+
+
+def _purges(cells: pa.Table, scalar: BoolArray) -> FloatArray | None:
+    marks = pc.equal(cells["tag"], PURGE).to_numpy() & ~scalar
+    if not marks.any():
+        return None
+    steps = _floats(cells["step"])
+    limit = np.minimum.accumulate(np.where(marks, steps, np.inf)[::-1])[::-1]
+    purges = np.where(steps >= limit, limit, np.inf)[scalar]
+    # A job that has only just begun again still shows what it had.
+    return purges if np.isinf(purges).any() else None
 
 
 def _floats(column: pa.ChunkedArray) -> FloatArray:
@@ -48,27 +111,52 @@ def _at(values: FloatArray, rows: IntArray) -> FloatArray:
 
 
 def assemble_tags(
-    dataset: Dataset, config: Mapping[str, str], x: str | None = None, by: str | None = None
+    dataset: Dataset,
+    config: Mapping[str, str],
+    x: str | None = None,
+    by: str | None = None,
+    *,
+    step_name: str = "step",
+    counter: str | None = None,
+    side_by_side: bool = False,
 ) -> RunLog:
-    """`dataset.tables` are in the order they were written."""
+    """`dataset.tables` are in the order they were written, unless workers wrote `side_by_side`.
+
+    `counter` is a tag that counts the steps in place of the log's own, if the log has it.
+    """
     if by is not None:
         raise InputError(f"{dataset.home}: it is one run, with no column {by!r} to split it by.")
-    points = _Points(dataset.tables)
-    x_name, at = _axis(dataset, points, x)
+    points = _Points(dataset.tables, side_by_side)
+    notes = dataset.notes
+    if counter in points.rows and x in (None, counter):
+        x_name, at = str(counter), points.counted_by(str(counter))
+        notes += (f"{dataset.home}: x is {counter}, which the job counts its steps by.",) * (not x)
+    else:
+        x_name, at = _axis(dataset, points, x, step_name)
     known, placed = np.isfinite(at), points.rows
     if not known.all():
         placed = {tag: rows[known[rows]] for tag, rows in placed.items()}
     tags = {tag: rows for tag, rows in placed.items() if len(rows) and tag != x_name}
+    xs = {tag: _at(at, rows) for tag, rows in tags.items()}
+    stepless = [tag for tag in tags if at is points.step and len(xs[tag]) > 2 and not xs[tag].any()]
+    if x_name == RECORD_NUMBER != step_name or (stepless and not at.any()):
+        stepless, x_name = list(tags), RECORD_NUMBER
+    xs |= {tag: np.arange(1.0, len(xs[tag]) + 1) for tag in stepless}
+    pasts = {tag: points.history(xs[tag], rows) for tag, rows in tags.items()}
+    tags = {tag: rows for tag, rows in tags.items() if len(pasts[tag].current)}
     if not tags:
         damage = "".join(f" {problem}." for problem in dataset.skipped[:1])
         raise InputError(f"{dataset.home}: it holds no scalars to draw against {x_name}.{damage}")
-    pasts = {tag: points.history(at, rows) for tag, rows in tags.items()}
 
     def series(tag: str, values: FloatArray) -> Series:
         return pasts[tag].series(_at(values, tags[tag]), np.ones(len(tags[tag]), np.bool_))
 
-    reward = names.default_metric(tags) or next(iter(tags))
-    notes = dataset.notes + pattern_note(dataset.name, pasts[reward], x_name)
+    curves = [tag for tag in tags if not tag.startswith(FINAL)] or list(tags)
+    reward = names.default_metric(curves) or curves[0]
+    notes += pattern_note(dataset.name, pasts[reward], x_name)
+    if stepless and x != RECORD_NUMBER:
+        which = ", ".join(stepless[:5]) + ", ..." * (len(stepless) > 5)
+        notes += (f"{dataset.home}: every step of {which} is 0, so the order is used instead.",)
     if unplaced := int((~known).sum()):
         notes += (f"{dataset.home}: values left out for want of {x_name}: {unplaced:,}.",)
     run = Run(
@@ -76,7 +164,7 @@ def assemble_tags(
         x_name=x_name,
         metrics={tag: series(tag, points.value) for tag in tags},
         reward=reward,
-        evaluation=names.evaluation_metric(tags),
+        evaluation=names.evaluation_metric(curves),
         components={part: tag for tag in tags if (part := names.component_name(tag))},
         wall_time=series(reward, points.time).finite if (points.time > 0).any() else None,
         config={**config, **dataset.config},
@@ -89,14 +177,18 @@ def assemble_tags(
     return RunLog((with_best_metric(run),), dataset.skipped, notes)
 
 
-def _axis(dataset: Dataset, points: _Points, x: str | None) -> tuple[str, FloatArray]:
+def _axis(
+    dataset: Dataset, points: _Points, x: str | None, step_name: str
+) -> tuple[str, FloatArray]:
     """The x of every point: its step, its time, or another tag's last value at its step."""
     if x is not None and x in points.rows:
         rows = points.rows[x][np.argsort(points.step[points.rows[x]], kind="stable")]
         same = rows[np.searchsorted(points.step[rows], points.step, side="right") - 1]
         return x, np.where(points.step[same] == points.step, points.value[same], np.nan)
     if x is None or column_key(x) == "step":
-        return "step", points.step
+        return step_name, points.step
+    if x == RECORD_NUMBER:
+        return x, np.zeros(len(points.step))
     if column_key(x) == "wall_time":
         return "wall_time", points.time
     known = ", ".join(["step", "wall_time", *points.rows][:40])

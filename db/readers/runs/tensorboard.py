@@ -4,16 +4,23 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from db.decoding.events import SYNTAX
+import pyarrow.compute as pc
+
+from db.decoding.event_settings import HPARAMS_END
+from db.decoding.events import PURGE, SYNTAX
 from db.decoding.table import Table
 from db.readers.dataset import Dataset, Format, file_label
 from db.readers.runs.assembly import RunLog, assemble, folder_label
 from db.readers.runs.columns import sort_columns
-from db.readers.runs.tagged import assemble_tags
+from db.readers.runs.tagged import FINAL, assemble_tags, texts_in
 from rl_core.curves.names import lower_is_better
 from rl_core.spelling import column_key
 
 # TensorBoard event files. All those in a folder are one run.
+
+#: Keras, among others, gives each a folder.
+STAGES = frozenset({"train", "validation", "val", "valid", "eval", "test"})
+_PROCESS = re.compile(r"tfevents\.\d{10}\.(.+\.\d+)\.\d+")
 
 
 def matches(table: Table) -> bool:
@@ -21,11 +28,65 @@ def matches(table: Table) -> bool:
 
 
 def read(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLog:
-    tables = tuple(sorted(dataset.tables, key=_when_begun))
-    return assemble_tags(replace(dataset, tables=tables), {}, x, by)
+    tables = sorted(dataset.tables, key=when_begun)
+    if len(tables) > 1:
+        tables = [_with_own_tags(table, dataset.home) for table in tables]
+    config = texts_in(tables)
+    for mark in (PURGE, HPARAMS_END):
+        config.pop(mark, None)
+    dataset = replace(dataset, tables=tuple(tables))
+    return assemble_tags(dataset, config, x, by, side_by_side=_are_of_workers(tables))
 
 
-def _when_begun(table: Table) -> tuple[float, float]:
+def _with_own_tags(table: Table, home: Path) -> Table:
+    """Sub-folders reuse the same tags, so each tag gains what the name of its folder says."""
+    folder = table.path.parent
+    if _is_of_hparams(table):
+        before, after = f"{FINAL}/", ""
+    elif folder != home and (line := _line(table)):
+        before, after = "", f"/{line}"
+    elif folder != home and folder.name in STAGES - {"train"}:
+        before, after = f"{folder.name}/", ""
+    else:
+        return table
+    tags, cells = table.cells["tag"], table.cells
+    renamed = pc.binary_join_element_wise(before, tags, after, "")
+    is_kept = pc.or_(cells["value"].is_null(), pc.starts_with(tags, before[:-1] or "\0"))
+    return replace(table, cells=cells.set_column(2, "tag", pc.if_else(is_kept, tags, renamed)))
+
+
+def _is_of_hparams(table: Table) -> bool:
+    """`add_hparams` writes a file of its own, with one value of each metric."""
+    cells = table.cells
+    if not cells["value"].null_count > 0 or len(cells) > cells["value"].null_count + 1_000:
+        return False
+    tags = cells["tag"].filter(cells["value"].is_valid())
+    return HPARAMS_END in cells["tag"].to_pylist() and len(tags.unique()) == len(tags)
+
+
+def _line(table: Table) -> str | None:
+    """`add_scalars("reward", {"eval": 1})` writes `reward` to `reward_eval/` or `reward/eval/`."""
+    tags = table.cells["tag"].slice(0, 1_000).unique().to_pylist()
+    if len(tags) != 1:
+        return None
+    folder = "/".join(("", *table.path.parent.parts[-4:]))
+    starts = (f"/{tags[0].replace('/', '_')}_", f"/{tags[0]}/")
+    return next((folder.rpartition(start)[2] for start in starts if start in folder), None)
+
+
+def _are_of_workers(tables: list[Table]) -> bool:
+    """Whether processes wrote them at the same time, so that none resumes another."""
+    spans = [
+        pc.min_max(table.cells["wall_time"]).as_py() for table in tables[:64] if len(table) > 9
+    ]
+    processes = {found[1] for table in tables if (found := _PROCESS.search(table.path.name))}
+    if len(spans) < 2 or len(processes) < 2:
+        return False
+    starts, ends = ([span[end] for span in spans] for end in ("min", "max"))
+    return bool(max(starts) - min(starts) < (min(ends) - max(starts)) / 10)
+
+
+def when_begun(table: Table) -> tuple[float, float]:
     """The time in the name, then that of the first value: a name counts only whole seconds."""
     first = table.cells["wall_time"][0].as_py() if len(table) else 0.0
     named = re.search(r"tfevents\.(\d+)", table.path.name)
@@ -34,6 +95,12 @@ def _when_begun(table: Table) -> tuple[float, float]:
 
 TENSORBOARD = Format(
     "TensorBoard events", "runs", matches, read, lambda path: path.parent, folder_label
+)
+#: It belongs to the event files in a folder above, if there are any.
+TENSORBOARD_PART = replace(
+    TENSORBOARD,
+    name="TensorBoard sub-folder",
+    matches=lambda table: matches(table) and (bool(_line(table)) or _is_of_hparams(table)),
 )
 
 

@@ -7,12 +7,15 @@ import numpy as np
 import pyarrow.compute as pc
 
 from db.decoding.table import Table
-from db.decoding.wandb_file import EXIT_CODE, RUN_NAME, SYNTAX
+from db.decoding.wandb_file import EXIT_CODE, RUN_NAME, STEP_METRIC, SYNTAX
 from db.errors import InputError
 from db.readers.dataset import Dataset, Format
 from db.readers.runs.assembly import RunLog, assemble
 from db.readers.runs.columns import sort_columns
-from db.readers.runs.tagged import assemble_tags
+from db.readers.runs.tagged import assemble_tags, texts_in
+from rl_core.curves.names import default_metric
+
+TRAINER_STEP = "train/global_step"
 
 
 def matches(table: Table) -> bool:
@@ -20,13 +23,29 @@ def matches(table: Table) -> bool:
 
 
 def read(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLog:
-    cells = dataset.tables[0].cells
-    settings = cells.filter(cells["text"].is_valid())
-    config = dict(zip(settings["tag"].to_pylist(), settings["text"].to_pylist(), strict=True))
+    """Each launch of a run has a file, in a folder that is named by the time."""
+    tables = sorted(dataset.tables, key=lambda t: t.path.parent.name.removeprefix("offline-"))
+    texts = texts_in(tables)
+    config = {key: text for key, text in texts.items() if not key.startswith(STEP_METRIC)}
     name = f"{dataset.name} {config.pop(RUN_NAME, '')}".strip()
-    closed = config.pop(EXIT_CODE, None) == "0"
-    log = assemble_tags(replace(dataset, name=name), config, x, by)
+    config.pop(EXIT_CODE, None)
+    closed = texts_in(tables[-1:]).get(EXIT_CODE) == "0"
+    dataset = replace(dataset, name=name, tables=tuple(tables))
+    log = assemble_tags(dataset, config, x, by, counter=_step_metric(tables, texts))
     return replace(log, runs=tuple(replace(run, closed=closed) for run in log.runs))
+
+
+def _step_metric(tables: list[Table], texts: dict[str, str]) -> str:
+    """The one declared for the reward, by its name or else by the longest glob."""
+    declared = {
+        k.removeprefix(STEP_METRIC): v for k, v in texts.items() if k.startswith(STEP_METRIC)
+    }
+    scalars = (t.cells["tag"].filter(t.cells["value"].is_valid()) for t in tables if declared)
+    tags = [tag for column in scalars for tag in column.unique().to_pylist()]
+    figures = [tag for tag in tags if tag not in declared.values()]
+    reward = default_metric(figures) or next(iter(figures), "")
+    globs = [glob for glob in declared if glob.endswith("*") and reward.startswith(glob[:-1])]
+    return declared.get(reward) or declared.get(max(globs, key=len, default=""), TRAINER_STEP)
 
 
 WANDB_RUN = Format("W&B run file", "runs", matches, read)

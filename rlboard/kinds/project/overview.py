@@ -1,7 +1,7 @@
 """The morning page: what is live, what has gone quiet, and what needs attention."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence, Set
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from db.store.alerts import AlertHistory, State
@@ -120,9 +120,37 @@ def _survey(project: Project) -> tuple[tuple[Subject, ...], tuple[str, ...]]:
         described = list(kind.describe(project))
         ready = [each for each in described if each]
         legacy = _legacy_names(kind.page, ready, project.history())
-        subjects += (each.subject(legacy.get(each.named.id)) for each in ready)
+        history = project.history()
+        known = history.muted | {alert.key for alert in history.openings}
+        taken = {each.named.name for each in ready} | set(legacy.values())
+        for each in ready:
+            subject = each.subject(legacy.get(each.named.id))
+            if known and subject.findings and each.entry.joined:
+                subject = _with_former_keys(subject, each, history, known, taken)
+            subjects.append(subject)
         unready += [kind.page] * (len(ready) < len(described))
     return tuple(subjects), tuple(unready)
+
+
+def _with_former_keys(
+    subject: Subject, run: Described, history: AlertHistory, known: Set[str], taken: set[str]
+) -> Subject:
+    """A finding that was muted or opened in one of the logs that joined keeps that key."""
+    ids = (run.named.id, *run.named.former_ids)
+    names = [history.legacy_names[id][1] for id in ids if id in history.legacy_names]
+    names += (name for name in run.named.possible_names if name not in taken)
+    sources = [*((f"{subject.page} id", id) for id in ids), *((subject.page, n) for n in names)]
+
+    def kept(found: Located) -> Located:
+        about = found.metric or ""
+        # Event files put `train/` before the Trainer's names, and `add_scalars` lines gain an end.
+        metrics = [about, f"train/{about}", about.rpartition("/")[0] or about]
+        metrics += run.rewards if about in run.rewards[:1] else ()
+        keys = [found.key, *(key_of(*s, found.kind, name) for s in sources for name in metrics)]
+        used = (key for among in (history.muted, known) for key in keys if key in among)
+        return replace(found, key=next(used, found.key))
+
+    return replace(subject, findings=tuple(map(kept, subject.findings)))
 
 
 def _legacy_names(

@@ -1,6 +1,6 @@
 """Training runs, as a kind."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -75,18 +75,18 @@ def _describe(project: Project) -> Iterator[Described | None]:
             yield None
     for index, (row, run) in enumerate(found if links.rated else ()):
         if (rated := with_checkpoints(row, links)) is not row:
-            found[index] = rated, _run(run.entry, run.named, rated)
+            found[index] = rated, _run(run.entry, run.named, rated, run.rewards)
     yield from (run for _, run in sorted(found, key=lambda pair: urgency(pair[0])))
 
 
 def _runs(project: Project, entry: Entry) -> list[tuple[RunRow, Described]]:
     with suppress(InputError):  # The Training page says why.
         runs = zip(judged_log(project, entry).runs, run_names(project, entry), strict=True)
-        return [(run.row, _run(entry, named, run.row)) for run, named in runs]
+        return [(run.row, _run(entry, named, run.row, run.facts.rewards)) for run, named in runs]
     return []
 
 
-def _run(entry: Entry, named: Named, row: RunRow) -> Described:
+def _run(entry: Entry, named: Named, row: RunRow, rewards: Sequence[str]) -> Described:
     summary = row.summary
     found = list(summary.findings)
     if summary.verdict == "declining":
@@ -94,7 +94,7 @@ def _run(entry: Entry, named: Named, row: RunRow) -> Described:
     elif summary.outcome == "worse":
         found.append(Finding("worse", summary.story))
     located = [(finding, {"about": finding.metric or ""}) for finding in found]
-    return Described(entry, named, summary.headline, row.size, located, row.finished)
+    return Described(entry, named, summary.headline, row.size, located, row.finished, rewards)
 
 
 def _remarks(project: Project, entry: Entry) -> Remarks:

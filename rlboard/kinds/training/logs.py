@@ -2,9 +2,9 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields, make_dataclass
+from dataclasses import dataclass, fields, make_dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +16,7 @@ from rl_core.curves.listing import RunRow, run_row
 from rl_core.curves.run import Run, Series
 from rl_core.curves.summary import summarise
 from rlboard.engine.project import Entry, Project, digest
+from rlboard.kinds.base import Named
 
 _MOST_SKIPPED = 500
 _FACTS = [(f.name, f.type) for f in fields(Run) if f.name not in ("metrics", "labels", "wall_time")]
@@ -70,6 +71,22 @@ def every_run(project: Project) -> list[tuple[Entry, Run]]:
         with suppress(InputError):  # `ListRuns` reports it.
             found += ((entry, _run(project, entry, run)) for run in judged_log(project, entry).runs)
     return found
+
+
+def names_of(entry: Entry, runs: Sequence[StoredRun]) -> list[Named]:
+    """In a folder, a run has the id of its main log. The first answers to those that joined it."""
+    alone = {home: replace(entry, home=home, long_names=names) for home, names in entry.joined}
+    homes = [run.facts.log or entry.home for run in runs]
+    named: list[Named] = []
+    for run, home in zip(runs, homes, strict=True):
+        own = Named.of(replace(entry, home=home), run.row.name, run.facts.part)
+        former = [Named.of(alone[home], part=run.facts.part)] if home in alone else []
+        if not named:
+            former += (Named.of(log) for other, log in alone.items() if other not in homes)
+        long_names = dict.fromkeys(name for each in (own, *former) for name in each.long_names)
+        former_ids = tuple(each.id for each in former if each.id != own.id)
+        named.append(replace(own, long_names=tuple(long_names), former_ids=former_ids))
+    return named
 
 
 def log_names(run: str) -> list[str]:

@@ -25,7 +25,7 @@ from rlboard.kinds.arena.questions import ArenaLeaderboard, Selection
 from rlboard.kinds.base import Named, find_by_name
 from rlboard.kinds.training.checkpoints import Arena, Links, link
 from rlboard.kinds.training.curves import STEPS, Curves, at_equal_steps, overlay_runs
-from rlboard.kinds.training.logs import every_run, find_run, judged_log, log_names
+from rlboard.kinds.training.logs import every_run, find_run, judged_log, log_names, names_of
 from rlboard.render.text import inert_csv
 
 #: The kinds of data that a run's findings rest on.
@@ -82,7 +82,7 @@ def run_names(data: Project, entry: Entry) -> list[Named]:
         runs = judged_log(data, entry).runs
     except InputError:
         return []
-    return [Named.of(entry, run.row.name, run.facts.part) for run in runs]
+    return names_of(entry, runs)
 
 
 def _following_renames(

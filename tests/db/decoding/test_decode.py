@@ -97,7 +97,7 @@ def test_json_keys_nest_and_bad_lines_are_reported():
     [
         (b"", "empty"),
         (b" \n\n", "empty"),
-        (b"1,2\n3,4\n", "no header"),
+        (b"1,2,a\n3,4,b\n", "no header"),
         (bytes(range(256)) * 4, "binary"),
         (b'{\n"a": [1,', "line 2: it is not whole JSON"),
         (gzip.compress(CLEAN.encode())[:-12], "stops early"),

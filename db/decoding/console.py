@@ -1,0 +1,125 @@
+"""What a training job printed: a row for each named figure, among whatever else it said.
+
+`step` is the line on which the figure's record begins, since a box takes many lines. `text` marks
+the records that are in a tool's own form. The reader works out which figure counts the steps.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+
+from db.decoding import limits, printed_lines
+from db.decoding.events import Point, points_table
+from db.decoding.numerals import looks_numeric
+from db.decoding.printed_lines import Figures, box_row, is_counter, is_goal, undecorated
+from db.decoding.table import Cursor, Piece, Table
+
+SYNTAX = "console"
+OF_TOOL = "tool"
+
+_NAME = re.compile(r"(?!a\.out$).*\.(log|out|err|stdout|stderr|o\d{3,})(\.gz)?", re.IGNORECASE)
+_TABLE_ENDINGS = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
+_SAMPLE_BYTES, _SEARCHED_BYTES, _LONGEST_LINE = 64 * 1024, 2 * limits.MIB, 100_000
+_DIGIT = re.compile(r"\d|nan|inf", re.IGNORECASE)
+
+
+def has_log_name(name: str) -> bool:
+    return bool(_NAME.fullmatch(name))
+
+
+def recognises(path: Path, data: bytes) -> bool:
+    """A table keeps being read as one, whatever it is called."""
+    lines = [line for line in _text(data[:_SAMPLE_BYTES].splitlines()[:200]) if line]
+    if path.name.lower().removesuffix(".gz").endswith(_TABLE_ENDINGS):
+        first = [printed_lines.of_prose(line[:300]) for line in lines[:2]]
+        is_printed = bool(first) and all(len(figures) > 1 for figures in first)
+        if not is_printed or lines[0].startswith(("{", "[", "#")):
+            return False
+    if 2 * sum(map(_is_row, lines)) > len(lines) or _is_document(data):
+        return False
+    seen: Counter[str] = Counter()
+    for _, _, figures, _ in _records(_text(data[:_SEARCHED_BYTES].splitlines()), 1):
+        counted = any(is_counter(key) for key, _ in figures)
+        seen.update(key for key, _ in figures if is_goal(key) or (counted and len(figures) > 1))
+        if any(seen[key] > 1 for key, _ in figures):
+            return True
+    return has_log_name(path.name) and not _is_delimited(lines)
+
+
+def _is_row(line: str) -> bool:
+    """Of a table with a column of numbers, or of JSON Lines."""
+    if line.startswith('{"') and line.endswith("}"):
+        return True
+    if box_row(line) or printed_lines.TQDM.search(line):
+        return False
+    cells = re.split(r"[,;|\t]", re.sub(r"[:=]\s*", ":", line[:400]))
+    cells = cells if len(cells) > 1 else line.split()[-2:]
+    numbers = sum(looks_numeric(cell.strip(' "')) for cell in cells[:20])
+    return numbers > 0 if re.search(r"[,;|\t]", line) else numbers == len(cells)
+
+
+def _is_document(data: bytes) -> bool:
+    ends = data[:100].lstrip()[:1] + data[-100:].rstrip()[-1:]
+    return ends in (b"{}", b"[]") and bool(re.match(rb'[\s\[]*(\{\s*"|\[\s*\[)', data[:100]))
+
+
+def _is_delimited(lines: list[str]) -> bool:
+    counts = ([line.count(mark) for line in lines] for mark in ",;\t")
+    return len(lines) > 1 and any(n[0] > 1 and n.count(n[0]) > 0.8 * len(n) for n in counts)
+
+
+def resume(path: Path, data: bytes, cursor: Cursor) -> Piece:
+    """A carriage return ends a line too, so each state of a progress bar is a line."""
+    # A last CR may be half of a CRLF, so it waits with the tail.
+    end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, len(data) - 1)) + 1
+    lines = data[:end].splitlines(keepends=True)
+    while lines and box_row(_text(lines[-1:])[0]):  # A box has its step below its reward.
+        end -= len(lines.pop())
+    after = Cursor(SYNTAX, cursor.offset + end, cursor.line + len(lines))
+    tail = _table(path, data[end:].splitlines(), after.line)
+    return Piece(_table(path, lines, cursor.line), after, tail if len(tail) else None)
+
+
+def _text(lines: list[bytes]) -> list[str]:
+    return [undecorated(line[:_LONGEST_LINE].decode("utf-8", "replace")) for line in lines]
+
+
+def _table(path: Path, lines: list[bytes], first: int) -> Table:
+    points: list[Point] = [
+        (time, start, key, value, OF_TOOL if of_tool else None)
+        for start, time, figures, of_tool in _records(_text(lines), first)
+        for key, value in figures
+    ]
+    return points_table(path, SYNTAX, points, [point[1] or 0 for point in points])
+
+
+def _records(lines: list[str], first: int) -> Iterator[tuple[int, float | None, Figures, bool]]:
+    """The line, the time and the figures of each, and whether a tool wrote it."""
+    box: Figures = []
+    start, section = 0, ""
+    for at, line in enumerate([*lines, ""], first):
+        if row := box_row(line):
+            start = start or at
+            if row[0].endswith("/") and not row[1]:
+                section = row[0]
+            elif (value := printed_lines.number(row[1])) is not None:
+                # Only the names that belong to a section are indented.
+                box.append((section * (f"   {row[0]}" in line) + row[0], value))
+            continue
+        if box:
+            yield start, None, box, True
+        box, start, section = [], 0, ""
+        if _DIGIT.search(line):
+            of_tool = printed_lines.of_tool(line)
+            if figures := of_tool or printed_lines.of_prose(line):
+                yield at, _seconds(line), figures, bool(of_tool)
+
+
+def _seconds(line: str) -> float | None:
+    try:
+        written = printed_lines.time_of(line)
+        return datetime.fromisoformat(written).replace(tzinfo=UTC).timestamp() if written else None
+    except ValueError:
+        return None

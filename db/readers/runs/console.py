@@ -1,0 +1,173 @@
+"""A console or Slurm log: which of its figures are metrics, and which counts the steps."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from db.decoding.console import SYNTAX, has_log_name
+from db.decoding.printed_lines import BAR, is_counter, is_goal
+from db.decoding.table import Table
+from db.errors import InputError
+from db.readers.dataset import Dataset, Format, file_label
+from db.readers.runs.assembly import RunLog
+from db.readers.runs.tagged import assemble_tags, rows_by_tag
+from rl_core.curves import names
+from rl_core.curves.names import RECORD_NUMBER
+from rl_core.curves.recognition import doubt
+from rl_core.spelling import column_key
+from rl_core.typing import FloatArray, IntArray
+
+_OF_BASELINES = ("time/total_timesteps", "misc/total_timesteps", "total_timesteps")
+_PROSE_NAMES = frozenset({"readme", "note", "changelog", "todo", "license", "example", "doc"})
+_NEARLY_ALL = 0.9
+
+
+class _Figures:
+    """Those of one log. A record is known by its first line."""
+
+    def __init__(self, table: Table) -> None:
+        self.record = table.cells["step"].to_numpy()
+        self.value = table.cells["value"].to_numpy()
+        self._of_tool = table.cells["text"].is_valid().to_numpy()
+        self.all = rows_by_tag(table.cells["tag"]) if len(table) else {}
+        self.metrics = self._metrics()
+
+    def _metrics(self) -> dict[str, IntArray]:
+        """A figure that is printed once is a setting or a remark.
+
+        Beside a tool's own records, the rest is chatter, unless it alone has a reward.
+        """
+        every = {tag: rows for tag, rows in self.all.items() if not tag.startswith(BAR)}
+        own = {tag: rows[self._of_tool[rows]] for tag, rows in every.items()}
+        recurring, own_recurring = (
+            {tag: rows for tag, rows in found.items() if len(rows) > 1} for found in (every, own)
+        )
+        reward = names.training_reward(recurring)
+        longest = max(map(len, own_recurring.values()), default=0)
+        only_chatter_has_it = reward and 2 * len(recurring[reward]) >= longest
+        if any(map(is_goal, own_recurring)) and (
+            names.training_reward(own_recurring) or not only_chatter_has_it
+        ):
+            single = {tag for tag, rows in own.items() if len(rows) and names.is_evaluation(tag)}
+            return {tag: rows for tag, rows in own.items() if tag in single or len(rows) > 1}
+        return recurring if any(not is_counter(tag) for tag in recurring) else every
+
+    def lead(self) -> str | None:
+        figures = {tag: len(rows) for tag, rows in self.metrics.items() if not is_counter(tag)}
+        most = max(figures.values(), default=0)
+        goal = names.default_metric(tag for tag, count in figures.items() if 50 * count >= most)
+        return goal or max(figures, key=figures.__getitem__, default=None)
+
+    def at(self, counter: str, records: IntArray) -> FloatArray:
+        """Its value in each record, or else the last that was printed before."""
+        rows = self.metrics.get(counter, self.all[counter])
+        last = np.searchsorted(self.record[rows], records, side="right") - 1
+        return np.where(last >= 0, self.value[rows[last]], np.nan)
+
+    def without_redraws(self, rows: IntArray) -> IntArray:
+        """A progress bar is drawn many times at one position, and the last counts."""
+        position = np.full(len(rows), np.nan)
+        for bar in (tag for tag in self.all if tag.startswith(BAR)):
+            on_bar = np.isin(self.record[rows], self.record[self.all[bar]])
+            position[on_bar] = self.at(bar, self.record[rows[on_bar]])
+        kept: IntArray = rows[np.append(position[1:] != position[:-1], True) | self._of_tool[rows]]
+        return kept
+
+
+def _axis(figures: _Figures, leading: IntArray) -> tuple[str, FloatArray, str]:
+    """The name of x, its value for each figure, and how it was found."""
+    named = names.x_candidates(figures.metrics)
+    epochs = [tag for tag in named if "epoch" in names.words(tag)]
+    bars = [tag for tag in figures.all if tag.startswith(BAR)]
+    ranked = [*(t for t in _OF_BASELINES if t in named), *(t for t in named if t not in epochs)]
+    values = {tag: figures.at(tag, leading) for tag in (*ranked, *bars[:50], *epochs)}
+    moves = {t: np.diff(x) for t, x in values.items() if np.isfinite(x).mean() >= _NEARLY_ALL}
+
+    def outer(tag: str) -> str | None:
+        """The counter that goes up whenever this one starts again."""
+        falls = moves[tag] < 0
+        around = (t for t in moves if falls.any() and (moves[t][falls] > 0).mean() >= _NEARLY_ALL)
+        return next((t for t in around if (moves[t] < 0).sum() < falls.sum()), None)
+
+    def found(tag: str, x: FloatArray, more: str = "") -> tuple[str, FloatArray, str]:
+        is_bar = tag.startswith(BAR)
+        source = "the progress bar" if is_bar else tag
+        return "step" if is_bar else tag, x, f"x is taken from {source}{more}"
+
+    rising = {t: (move > 0).mean() if len(move) else 1.0 for t, move in moves.items()}
+    climbing = [t for t in moves if rising[t] > 3 * (moves[t] < 0).sum() / len(leading)]
+    plain = [tag for tag in climbing if not outer(tag)]
+    for tag in plain:
+        if rising[tag] >= _NEARLY_ALL:
+            return found(tag, figures.at(tag, figures.record))
+    for tag in moves:
+        if rising[tag] > 0.5 and (around := outer(tag)):
+            inner, turn = (figures.at(each, figures.record) for each in (tag, around))
+            length = np.nanmax(values[tag]) + (np.nanmin(values[tag]) == 0 and tag not in bars)
+            x = (turn - np.nanmin(values[around])) * length + inner
+            return found(tag, x, f", counted on through each {around}")
+    for tag in plain:
+        if rising[tag] > 0.5 or (tag not in bars and not (values[tag] % 1 > 0).any()):
+            return found(tag, figures.at(tag, figures.record))
+    order = np.searchsorted(leading, figures.record, side="right").astype(float)
+    return RECORD_NUMBER, order, "no figure counts its steps, so its records are numbered"
+
+
+def read(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLog:
+    (table,) = dataset.tables
+    figures = _Figures(table)
+    if (lead := figures.lead()) is None:
+        raise InputError(
+            f"{table.path}: no line of it has a named figure, such as `step=3 reward=5`."
+        )
+    metrics = {tag: figures.without_redraws(rows) for tag, rows in figures.metrics.items()}
+    x_name, steps, how = _axis(figures, figures.record[metrics[lead]])
+    own = next((tag for tag in metrics if x and column_key(tag) == column_key(x)), x_name)
+    if own != x_name:
+        x_name, steps, how = own, figures.at(own, figures.record), f"x is taken from {own}"
+    x = None if x is None or column_key(x) == column_key(x_name) else x
+    metrics.pop(x_name, None)
+    # A line that is printed again, as by each of several processes, is one record.
+    counted = np.isin(figures.record, figures.record[figures.all.get(x_name, [])])
+    kept = [np.empty(0, np.intp)]
+    for rows in metrics.values():
+        at, value = steps[rows], figures.value[rows]
+        again = (at[1:] == at[:-1]) & (value[1:] == value[:-1]) & counted[rows[1:]]
+        kept.append(rows[np.r_[True, ~again]])
+    rows = np.sort(np.concatenate(kept))
+    cells = table.cells.select(["wall_time", "tag", "value"]).append_column("step", pa.array(steps))
+    note = f"it was read as printed output, and {how}."
+    table = replace(table, cells=cells.take(rows), lines=table.lines[rows], notes=(note,))
+    log = assemble_tags(replace(dataset, tables=(table,)), {}, x, by, step_name=x_name)
+    return replace(log, runs=tuple(replace(run, doubt=doubt(run, ())) for run in log.runs))
+
+
+def is_evident(table: Table) -> bool:
+    """A reward, score or loss recurs. A text file must also be more log than prose."""
+    figures = _Figures(table)
+    lead = figures.lead()
+    if lead is None or not is_goal(lead) or _PROSE_NAMES.intersection(names.words(table.path.stem)):
+        return False
+    records = figures.record[figures.metrics[lead]]
+    if len(records) < 10 and _axis(figures, records)[0] == RECORD_NUMBER:
+        return len(records) > 2 and table.cells["text"].null_count < len(table)
+    if has_log_name(table.path.name):
+        return len(records) > 1
+    return len(records) >= 20 or (len(records) > 2 and 2 * len(set(figures.record)) > records[-1])
+
+
+def _label(home: Path) -> str:
+    """W&B keeps a run's output as `files/output.log`."""
+    return home.parts[-3] if home.parts[-2:] == ("files", "output.log") else file_label(home)
+
+
+CONSOLE = Format(
+    "console log",
+    "runs",
+    lambda table: table.meta.get("syntax") == SYNTAX,
+    read,
+    label=_label,
+    is_evident=is_evident,
+)

@@ -1,0 +1,62 @@
+# ruff: noqa: E501
+import pytest
+
+from db.readers.files import read_paths
+
+BOX = "-----\n| rollout/ |  |\n|    ep_rew_mean | {v} |\n| time/ |  |\n|    total_timesteps | {i} |\n-----\n"
+FORMS = [
+    ("Episode: {i}, Steps: 150, Total Reward: {v}\n", "Total Reward"),
+    ("\rEpisode {i}\tAverage Score: {v}", "Average Score"),
+    ("2024-05-01 10:00:{i:02},123 - INFO - train.py:88 - step={i} reward={v}\n", "reward"),
+    ("Epoch [{i}/30] Loss: {v}\n", "Loss"),
+    ("episode {i} score {v} eps 0.5\n", "score"),
+    ("Ep {i} | Avg reward (last 100): {v} | eps: 0.1\n", "Avg reward (last 100)"),
+    ("Epoch {i}/30\n 1/9 [>...] - ETA: 1s - loss: 99\b\b\r9/9 [====] - 1s 2ms/step - loss: {v}\n", "loss"),
+    ("\r 3%|#  | {i}/30 [00:01<00:09, 3it/s, loss=99]\r 3%|#  | {i}/30 [00:01<00:09, 3it/s, loss={v}]", "loss"),
+    ("\r 3%|#  | {i}/30 [00:01<00:09, 3it/s]{{'loss': 1, 'reward': '{v}', 'epoch': 0.0}}\n", "reward"),
+    ("score: 7\n\x1b[36m(Task pid=12)\x1b[0m step:{i} - a/kl:0.1 - critic/score/mean:np.float64({v})\n", "critic/score/mean"),
+    ("####\n \x1b[1m Learning iteration {i}/30 \x1b[0m\n\n  Mean reward: {v}\n  Total timesteps: {i}00\n", "Mean reward"),
+    (BOX, "rollout/ep_rew_mean"),
+]  # fmt: skip
+
+
+def printed(form, steps=range(1, 31)):
+    return "".join(form.format(i=i, v=i + 0.5) for i in steps)
+
+
+@pytest.mark.parametrize("name", ["slurm-1.out", "log.txt"])
+@pytest.mark.parametrize(("form", "metric"), FORMS)
+def test_each_printed_form_gives_its_curve(put, runs, name, form, metric):
+    put(name, "Using cuda\nlr: 0.001, reward_scale: 2\n" + printed(form) + "\nDone\n")
+    (run,) = runs()
+    series = run.metrics[run.reward]
+    assert (run.reward, series.x.tolist()) == (metric, list(range(1, 31)))
+    assert series.y.tolist() == [i + 0.5 for i in range(1, 31)]
+
+
+def test_steps_that_start_again_each_epoch_count_on_and_tests_stay_apart(put, runs):
+    epoch = "Epoch [{e}/3], Step [10/20], Loss: 2\nEpoch [{e}/3], Step [20/20], Loss: 1\nTest set: loss: 7\n"
+    put("a.log", "".join(epoch.format(e=e) for e in (1, 2, 3)))
+    (run,) = runs()
+    assert (run.metrics["Loss"].x.tolist(), run.restarts) == ([10, 20, 30, 40, 50, 60], ())
+    assert run.metrics["eval/loss"].x.tolist() == [20, 40, 60]
+
+
+def test_a_log_is_followed_through_pieces_that_end_anywhere(put, followed, logs):
+    text = printed(BOX)
+    put("a.log", "")
+    poll = followed(logs)
+    for at in range(0, len(text), 211):
+        poll()
+        put("a.log", text[at : at + 211], "ab")
+    (run,) = poll()
+    assert run.metrics[run.reward].x.tolist() == list(range(1, 31))
+    assert not poll.reports
+
+
+def test_prose_and_source_are_no_runs_and_a_table_stays_a_table(put, logs):
+    for name in ("README.txt", "train.py"):
+        put(name, printed(FORMS[0][0]))
+    put("ideas.txt", "Some words.\n" * 40 + printed(FORMS[0][0], (1, 2, 3)))
+    put("table.log", "step,reward,note\n" + printed("{i},{v},loss=3\n"))
+    assert [d.format.name for d in read_paths([logs], "runs").datasets] == ["training log"]
