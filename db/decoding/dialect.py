@@ -20,6 +20,8 @@ _DELIMITERS = "\t;|, "  # A tie goes to the earlier one: commas and spaces occur
 _NO_DELIMITER = "\x1f"
 #: What begins a Markdown fence or a comment.
 REMARKS = ("```", "//", "# ")
+_NO_ROW = (*REMARKS, "sep=")
+_ONLY_FIGURES = re.compile(r'[-+.,;|"eE\s]*\d[-+.,;|"eE\s\d]*')
 _DATE = re.compile(r"\d+[-/.]\d+[-/.]\d")
 _UNIT = re.compile(
     r"[(\[].{0,20}[)\]]|[-:–—#%]*|[mµunk]?s|secs?|min|h|utc|units?|text|count", re.IGNORECASE
@@ -54,6 +56,10 @@ def sample_size(data: bytes) -> int:
 def sniff(path: Path, sample: str) -> Dialect:
     lines = io.StringIO(sample, newline="").readlines()
     declared = re.fullmatch(r'"?sep=([\t -!#-~])"?\s*', lines[0], re.IGNORECASE)
+    # Split at the wrong mark, a row such as `1;22,5` would pass for a header.
+    first = "".join(lines[bool(declared) :][:1])
+    if _ONLY_FIGURES.fullmatch(first) and (dialect := _of_bare_numbers(path, lines)):
+        return dialect
     best: tuple[int, str, list[Row]] | None = None
     for delimiter in declared[1] if declared else [d for d in _DELIMITERS if d in sample]:
         sampled = _rows(lines, delimiter)[1 if declared else 0 :]
@@ -69,8 +75,7 @@ def sniff(path: Path, sample: str) -> Dialect:
             best = (score, delimiter, rows)
     _, delimiter, rows = best or (0, _NO_DELIMITER, _from_header(_rows(lines, _NO_DELIMITER)))
     if not rows or (best is None and _is_record(rows[0].cells[0])):
-        if dialect := _of_bare_numbers(lines):
-            limits.check_count(path, len(dialect.header), limits.COLUMNS, "columns")
+        if dialect := _of_bare_numbers(path, lines):
             return dialect
         raise InputError(f"{path}: it has no header row. Add a first line that names the columns.")
     header = rows[0]
@@ -87,10 +92,10 @@ def unnamed_columns(count: int) -> list[str]:
     return [f"column {number + 1}" for number in range(count)]
 
 
-def _of_bare_numbers(lines: list[str]) -> Dialect | None:
+def _of_bare_numbers(path: Path, lines: list[str]) -> Dialect | None:
     """Rows of numbers and nothing else. The first may be the column numbers that pandas writes."""
     for delimiter in [*(d for d in _DELIMITERS if d in "".join(lines[:50]).strip()), _NO_DELIMITER]:
-        rows = [row for row in _rows(lines, delimiter) if not row.cells[0].startswith(REMARKS)]
+        rows = [row for row in _rows(lines, delimiter) if not row.cells[0].startswith(_NO_ROW)]
         if not rows:
             continue
         width = Counter(map(_width, rows)).most_common(1)[0][0]
@@ -100,6 +105,7 @@ def _of_bare_numbers(lines: list[str]) -> Dialect | None:
         )
         if sound < max(1, 0.9 * len(rows) - 1) or (width == 1) != (delimiter == _NO_DELIMITER):
             continue
+        limits.check_count(path, width, limits.COLUMNS, "columns")
         numbered = [str(i) for i in range(width)]
         has_decimals = all("." in row[-1] for row in cells[1:5])
         is_header = cells[0] == ["", *numbered[:-1]] or (cells[0] == numbered and has_decimals)

@@ -173,3 +173,11 @@ def test_a_trackers_database_that_was_stored_as_an_agents_is_read_again(shared, 
     progress = {"stamp": file.progress["stamp"]}
     save(store, Change(replace(file, format="agent database", progress=progress)))
     assert len(served()[2].ask(SourceNames("runs"))) == 2
+
+
+@pytest.mark.parametrize("row", ["{i},{v}.5,9", '{i},"{v}.5","9"', "{i};{v},5;9,25", "{i} {v}.5 9"])
+def test_columns_with_no_header_are_a_step_and_a_reward(put, runs, row):
+    put("rewards.csv", "".join(row.format(i=i, v=i % 3) + "\n" for i in range(1, 7)))
+    (run,) = runs()
+    assert (xs(run), run.metrics["reward"].y.tolist()) == ([*range(1, 7)], [1.5, 2.5, 0.5] * 2)
+    assert "column 2 was taken as the reward" in run.notes[0]
