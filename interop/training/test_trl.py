@@ -62,5 +62,7 @@ def test_a_sweep_groups_by_the_learning_rate_that_was_set_and_not_by_its_schedul
             SFTTrainer(args=SFTConfig(**given), train_dataset=texts, **tiny(seed)).train()
     result = rlboard("compare", "sweep", "--by", "learning_rate")
     assert {float(group["name"]): group["runs"] for group in result["groups"]} == {1e-2: 3, 1e-5: 3}
-    assert (result["better"], float(result["pairs"][0]["winner"])) == ("lower", 1e-2)
+    assert float(result["pairs"][0]["winner"]) == 1e-2
+    by_loss = rlboard("compare", "sweep", "--by", "learning_rate", "--metric", "loss")
+    assert (by_loss["better"], float(by_loss["pairs"][0]["winner"])) == ("lower", 1e-2)
     assert [*result["warnings"], *(run for g in result["groups"] for run in g["died_early"])] == []

@@ -18,7 +18,7 @@ from db.readers.registry import recognise
 from db.readers.run_tables import ScoreTable
 from plots.compare import group_curves, group_results, improvement_chances, pair_differences
 from rl_core.compare.naming import without_seed, without_stamps
-from rl_core.compare.result import Better, Comparison
+from rl_core.compare.result import Better, Comparison, ComparisonError
 from rl_core.compare.runs import (
     FOLDER,
     NAME,
@@ -37,7 +37,7 @@ from rl_core.compare.settings import canonical, matches, stored_value
 from rl_core.curves.run import Run
 from rl_core.wording import counted
 from rlboard.engine.project import Location, open_data, paths_of
-from rlboard.kinds.training.curves import STEPS, at_equal_steps, is_monitor
+from rlboard.kinds.training.curves import STEPS, at_equal_steps, has_monitor
 from rlboard.render.section import Block, Chart, Notes, Section, Table, Text
 
 MOST_SETTINGS = 20
@@ -112,38 +112,42 @@ def compare_logs(
         grouped = group_by(kept, by or NAME, folders)
     datasets = {run.name: dataset for dataset, found in read.items() for run in found}
 
-    def by_steps(run: Run) -> Run:
-        dataset = datasets[run.name]
-        return next(r for r in _runs(dataset, STEPS, by) if r.name == run.name)
+    def along(run: Run, axis: str) -> Run:
+        return next(r for r in _runs(datasets[run.name], axis, by) if r.name == run.name)
 
-    result = compare_groups(grouped, by_steps, metric, x, at, better)
+    result = compare_groups(grouped, along, metric, x, at, better)
     return with_notes(result, [*filter_notes(kept, by, where), *notes])
 
 
 def compare_groups(
     groups: Groups,
-    by_steps: Callable[[Run], Run],
+    along: Callable[[Run, str], Run],
     metric: str | None,
     x: str | None,
     at: float | None,
     better: Better | None,
 ) -> Comparison:
-    """`by_steps` reads a run's monitors again, along environment steps."""
+    """`along` reads a run again with another x, which only monitors need."""
     runs, notes = [run for found in groups.values() for run in found], []
     if x is None and at is None:
-        moved = {run.name: run for run in at_equal_steps(runs, by_steps)}
-        if any(moved[run.name] is not run for run in runs):
-            groups = {name: [moved[run.name] for run in found] for name, found in groups.items()}
+        runs = at_equal_steps(runs, lambda run: along(run, STEPS))
+        if any(run.x_name == STEPS and has_monitor(run) for run in runs):
             notes.append(
                 "Monitors are compared at equal environment steps, because at equal episodes a run "
                 "with longer episodes has trained for longer. For episodes, give --x episode."
             )
-    elif x is None and all(map(is_monitor, runs)):
+    elif x is None and metric in (None, "r", "l", "t") and all(map(has_monitor, runs)):
+        runs = [along(run, "episode") if run.x_name == STEPS else run for run in runs]
         notes.append(
             "--at counts episodes here, and a run with longer episodes has trained for longer by "
             f"then. To compare at equal environment steps, add --x {STEPS}."
         )
-    return with_notes(compare_runs(groups, metric, at, better), notes)
+    moved = {run.name: run for run in runs}
+    groups = {name: [moved[run.name] for run in found] for name, found in groups.items()}
+    try:
+        return with_notes(compare_runs(groups, metric, at, better), notes)
+    except ComparisonError as error:
+        raise ComparisonError(" ".join([str(error), *notes * (at is not None)])) from None
 
 
 def with_notes(result: Comparison, notes: Sequence[str]) -> Comparison:
@@ -303,7 +307,7 @@ def comparison_section(comparison: Comparison) -> Section:
         Text(comparison.method, "caption"),
         *_settings(comparison),
         *[Chart.of("Probability of improvement", improvement_chances, comparison)] * of_scores,
-        Chart.of(curves, group_curves, comparison, caption=curves),
+        Chart.of("Curves", group_curves, comparison, caption=curves),
         Notes(comparison.notes),
         Table.of_frame(comparison.to_frame(), "groups"),
         Table.of_frame(comparison.pairs_frame(), "pairs", {"Chance A beats B": ".1%"}),

@@ -19,7 +19,7 @@ from rlboard.kinds.compare.comparing import (
     only_runs,
     with_notes,
 )
-from rlboard.kinds.training.curves import STEPS, is_monitor
+from rlboard.kinds.training.curves import has_monitor
 from rlboard.kinds.training.logs import every_run, find_run, judged_log
 
 
@@ -50,7 +50,7 @@ class CompareRuns(Question[Comparison]):
         if 0 < len(set(self.runs)) < len(found):
             notes.append(f"A filter keeps {len(set(self.runs))} of {counted(len(found), 'run')}.")
 
-        def along(run: Run, x: str | None = STEPS) -> Run:
+        def along(run: Run, x: str | None) -> Run:
             return run if x in (None, run.x_name) else find_run(data, run.name, x)[1]
 
         kept = {
@@ -103,7 +103,7 @@ class RunGroups(Question[tuple[GroupChoice, ...]]):
                 tuple(run.name for run in runs),
                 tuple(m for m in runs[0].metrics if all(m in run.metrics for run in runs)),
                 name in suggested,
-                all(map(is_monitor, runs)),
+                all(map(has_monitor, runs)),
             )
             for name, runs in groups.items()
         )

@@ -90,9 +90,14 @@ class Judged:
 STEPS = "timesteps"
 
 
+def has_monitor(run: Run) -> bool:
+    """Whether it holds Stable-Baselines3's record of episodes, alone or beside other logs."""
+    return run.x_name in ("episode", STEPS) and "r" in run.metrics and "l" in run.metrics
+
+
 def is_monitor(run: Run) -> bool:
-    """Whether it is Stable-Baselines3's record of episodes, with those as its x."""
-    return run.x_name == "episode" and "r" in run.metrics and "l" in run.metrics
+    """Whether it has a monitor, and episodes as its x."""
+    return run.x_name == "episode" and has_monitor(run)
 
 
 def at_equal_steps(runs: Sequence[Run], by_steps: Callable[[Run], Run]) -> list[Run]:

@@ -92,8 +92,8 @@ def test_stamped_runs_keep_the_folder_that_tells_them_apart(tmp_path, run):
     }
 
 
-@pytest.fixture
-def monitors(tmp_path):
+@pytest.fixture(params=["alone", "with evaluations"])
+def monitors(tmp_path, request):
     """Both earn the same at every step. With its long episodes, slow gets there in fewer."""
     for name, length in {"quick": 10, "slow": 40}.items():
         for seed in range(3):
@@ -104,6 +104,10 @@ def monitors(tmp_path):
             (tmp_path / f"{name}_seed{seed}").mkdir()
             header = '#{"t_start": 0, "env_id": "Maze-v0"}\nr,l,t\n'
             (tmp_path / f"{name}_seed{seed}/monitor.csv").write_text(header + rows)
+            if request.param != "alone":
+                scores = {"results": np.ones((2, 3)), "ep_lengths": np.ones((2, 3))}
+                path = tmp_path / f"{name}_seed{seed}/evaluations.npz"
+                np.savez(path, timesteps=[2000, 4000], **scores)
     return tmp_path
 
 
@@ -119,6 +123,11 @@ def test_monitors_compare_at_equal_environment_steps_and_say_so(monitors, ask):
 def test_episodes_are_still_compared_when_asked_for(monitors, ask, how):
     for result in (compare(monitors, **how), ask(CompareRuns(**how), monitors)):
         assert (result.x, result.stretch[1], result.pairs[0].winner) == ("episode", 100, "slow")
+
+
+def test_an_at_beyond_the_episodes_says_how_to_mean_steps(monitors):
+    with pytest.raises(ValueError, match="add --x timesteps"):
+        compare(monitors, at=3000)
 
 
 def test_monitors_are_overlaid_at_equal_environment_steps(monitors, ask):
