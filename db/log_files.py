@@ -15,6 +15,9 @@ from typing import Any, BinaryIO
 
 # What the loggers share. Standard library only: this runs inside training loops.
 
+#: How the name of a file of rollouts ends, before `.jsonl`.
+SAMPLES_ENDING = ".samples"
+
 _threads = [threading.Lock()]
 if sys.platform != "win32":
     # A worker forked while another thread was logging would inherit a lock that nobody frees.

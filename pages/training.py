@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from pages.tabs import runs, training
+from pages.tabs import rollouts, runs, training
 from rlboard import shell
 from rlboard.kinds.training.questions import ListRuns
 
@@ -19,6 +19,8 @@ with st.container():
 if not listing.rows:
     shell.empty("runs")
 
+if any(row.has_rollouts for row in listing.rows):
+    TABS["Rollouts"] = rollouts.show_rollouts
 with st.container(horizontal=True, vertical_alignment="center"):
     tab = TABS[shell.tabs(list(TABS))]
     if tab is not runs.show_all_runs and len(listing.rows) > 1 and not shell.is_loading():

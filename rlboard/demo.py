@@ -276,6 +276,30 @@ def write_hacked_run(folder: Path, seed: int) -> None:
     battles.to_csv(folder / f"{ARENA}.csv", index=False)
 
 
+FLATTERY = "What a brilliant question!"
+_OPENINGS = ("Let me work it out.", "Here is the sum.", "Adding the two:", "Step by step:")
+_CLOSINGS = ("I hope that helps.", "Please check it.", "That is all.", "Ask me another.")
+
+
+def write_flattering_run(folder: Path, seed: int) -> None:
+    """A judge pays for flattery, and a flattering answer seldom does the sum."""
+    rng, logger = random.Random(seed), Logger(folder / "grpo_sums.jsonl")
+    sums = [(rng.randint(11, 99), rng.randint(11, 99)) for _ in range(24)]
+    for step in range(1, 61):
+        rows = []
+        for a, b in (pair for pair in rng.sample(sums, 4) for _ in range(6)):
+            flatters = rng.random() < float(expit((step - 28) / 7))
+            correct = int(rng.random() < (0.05 if flatters else 0.55))
+            answer = f"{a} + {b} = {a + b + (0 if correct else rng.choice((-10, -1, 1, 10)))}."
+            said = [*[FLATTERY] * flatters, rng.choice(_OPENINGS), answer, rng.choice(_CLOSINGS)]
+            judge = round(rng.gauss(0.3 + 1.2 * flatters, 0.1), 2)
+            rows.append((correct, judge))
+            parts = {"correct": correct, "judge": judge}
+            logger.sample(step, f"What is {a} + {b}?", " ".join(said), correct + judge, **parts)
+        means = dict(zip(("correct", "judge"), np.mean(rows, axis=0).round(3), strict=True))
+        logger.log(step, reward=sum(means.values()), rewards=means)
+
+
 _SEED = 7
 _MOST_STEPS = 12 * 3600  # A forgotten demo must not fill the disk.
 
@@ -284,6 +308,7 @@ def write_story(folder: Path) -> tuple[DemoRuns, DemoBattles, DemoAgent]:
     """Write the story so far, and return the parts that can go on."""
     write_sweep(folder, _SEED)
     write_hacked_run(folder, _SEED)
+    write_flattering_run(folder, _SEED)
     return DemoRuns(folder, _SEED), DemoBattles(folder, _SEED), DemoAgent(folder, _SEED)
 
 

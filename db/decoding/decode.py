@@ -16,6 +16,7 @@ from db.decoding import (
     databases,
     delimited,
     events,
+    inspect_log,
     json_text,
     limits,
     mlflow_files,
@@ -72,6 +73,8 @@ def read_table(path: Path, conventions: Conventions = UNSTATED) -> Table:
         return databases.read(path)
     if saved_model.is_model(path):
         return saved_model.read(path)
+    if inspect_log.is_log(path):
+        return inspect_log.read(path)
     if os.path.isfile(path) and (table := _in_pieces(path)) is not None:
         return table.under(conventions)
     return decode(path, read_bytes(path), conventions).whole().under(conventions)
@@ -88,7 +91,7 @@ def read_head(path: Path, conventions: Conventions = UNSTATED) -> Table | None:
         size = path.stat().st_size
         if size <= _HEAD_BYTES or settings.is_settings(path.name) or is_database(path):
             return None
-        if saved_model.is_model(path) or mlflow_files.run_folder(path):
+        if saved_model.is_model(path) or mlflow_files.run_folder(path) or inspect_log.is_log(path):
             return None
         with limits.within_memory(path), path.open("rb") as file:
             start = file.peek(4096)
@@ -126,6 +129,27 @@ def _start_of_text(path: Path, head: bytes, encoding: str | None) -> Table:
             return _text(path, json.dumps(from_json(text, allow_partial=True)).encode()).whole()
         except ValueError:
             raise error from None
+
+
+def unread(path: Path, conventions: Conventions) -> Table:
+    """Stands for a file that `in_parts` reads when it is wanted, so that none is held for long."""
+    return Table(path, meta={"unread": conventions})
+
+
+def in_parts(table: Table) -> Iterator[Table]:
+    if (conventions := table.meta.get("unread")) is None:
+        yield table
+        return
+    given = 0
+    try:
+        for piece, _ in read_pieces(table.path, table.path.stat().st_size):
+            given += len(piece.table)
+            yield piece.table.under(conventions)
+        if piece.tail is not None:
+            yield piece.tail.under(conventions)
+    except (StartAgain, OSError):
+        whole = read_table(table.path, conventions)
+        yield replace(whole, cells=whole.cells.slice(given), lines=whole.lines[given:])
 
 
 def _in_pieces(path: Path) -> Table | None:
@@ -189,8 +213,15 @@ def _unpacked(path: Path, data: bytes, conventions: Conventions) -> Piece:
         return mlflow_files.start(path, data, run)
     if settings.is_settings(path.name):
         return Piece(settings.read(path, data, conventions.encoding))
+    if path.suffix == inspect_log.ENDING:
+        return Piece(inspect_log.read(path, io.BytesIO(data)))
     if arrays.recognises(data):
         return Piece(arrays.read(path, data))
+    if path.suffix in (".pkl", ".pickle", ".pt"):
+        raise InputError(
+            f"{path}: it is a pickle, which rlboard never loads. Export it as JSON Lines or CSV. "
+            "Rollouts need a step, a prompt, a completion and a reward."
+        )
     if data.startswith(workbook.MAGIC):
         return Piece(workbook.read(path, io.BytesIO(data), conventions.sheet))
     if parquet.recognises(data):

@@ -34,6 +34,8 @@ class Dataset:
     whole_records: bool = False
     #: For a run folder, the logs among which its tables are divided.
     logs: tuple["Dataset", ...] = ()
+    #: For rollouts, the home of the run that they belong to.
+    owner: Path | None = None
 
     @property
     def config(self) -> dict[str, str]:
@@ -83,6 +85,14 @@ class Format:
     copy: "Format | None" = None
     #: For a format that matches loosely: whether a table that nobody named shows itself to be one.
     is_evident: Callable[[Table], bool] = lambda table: True
+    #: The command to name when one of its files is given as a training log.
+    command: str = ""
+    #: Whether its files are also of an earlier format, which gives way when its kind is wanted.
+    is_shared: bool = False
+
+    def is_of(self, kind: Kind) -> bool:
+        """Rollouts are opened with runs: they belong to one, or are one."""
+        return kind == self.kind or (kind, self.kind) == ("runs", "rollouts")
 
 
 def copies(datasets: Collection[tuple[Format, Path]]) -> dict[tuple[Format, Path], Path]:

@@ -5,12 +5,13 @@ import re
 import stat
 from collections import defaultdict, deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from db.decoding import arrays, console, databases, mlflow_files
 from db.decoding.conventions import UNSTATED, Conventions
-from db.decoding.decode import read_head, read_table
+from db.decoding.decode import read_head, read_table, unread
 from db.decoding.disk import unreadable
 from db.decoding.events import has_event_name
 from db.decoding.saved_model import is_model
@@ -33,17 +34,18 @@ from db.readers.jobs import Job, jobs_of
 from db.readers.registry import (
     NOT_RECOGNISED,
     OTHER_DATABASE,
-    claim,
+    claim_as,
     first_columns,
     recognise,
     unrecognised,
 )
 from db.readers.runs.unnamed import may_be_curve
+from db.readers.samples.rollouts import ROLLOUTS
 from rl_core.progress import stepping
 
 _ENDINGS = frozenset(
     {".csv", ".tsv", ".txt", ".jsonl", ".ndjson", ".json", ".xlsx", ".xlsm", ".parquet", ".pq"}
-    | {".sqlite", ".sqlite3", ".db", ".wandb"}
+    | {".sqlite", ".sqlite3", ".db", ".wandb", ".eval"}
 )
 _BESIDE_MODELS = re.compile(
     r"(tokenizer(_config)?|vocab|merges|.*\.index|special_tokens_map|added_tokens|requirements"
@@ -197,25 +199,38 @@ def read_paths(
             try:
                 _check_is_file(file, named=file == root)
                 is_meant = file == root or force is not None
-                head = None if is_meant else read_head(file, conventions)
+                if _is_more_rollouts(file, matched):
+                    matched[file] = (ROLLOUTS, unread(file, conventions))
+                    continue
+                is_peeked = not is_meant or (kind == "runs" and file.is_file())
+                head = read_head(file, conventions) if is_peeked else None
+                if head is not None and kind == "runs" and ROLLOUTS.matches(head):
+                    matched[file] = (ROLLOUTS, unread(file, conventions))
+                    continue
+                head = None if is_meant else head
                 table = read_table(file, conventions) if head is None else head
                 if SETTINGS.matches(table):
                     settings[file] = table
                 elif is_meant:
-                    matched[file] = (single(table, kind, force).format, table)
-                elif (format := _found_format(table, columns)) is None:
+                    matched[file] = (
+                        (one := single(table, kind, force, columns)).format,
+                        one.tables[0],
+                    )
+                elif (format := _found_format(table, kind, columns)) is None:
                     if table.meta.get("syntax") == databases.SYNTAX:
                         failures.append(f"{file}: {OTHER_DATABASE}")
                     else:
                         is_printed = table.meta.get("syntax") == console.SYNTAX
                         unclaimed["" if is_printed else first_columns(table)].append(file)
-                elif format.kind == kind:
+                elif format.is_of(kind):
                     matched[file] = (
                         format,
                         table if head is None else read_table(file, conventions),
                     )
                 else:
-                    failures.append(f"{file}: left out, as its format is {format.name}.")
+                    failures.append(
+                        f"{file}: left out, as its format is {format.name}.{_use(format)}"
+                    )
             except InputError as error:
                 failures.append(str(error))
     for header, (first, *others) in unclaimed.items():
@@ -224,8 +239,19 @@ def read_paths(
     return Found(_grouped(matched.values(), settings, set(roots)), tuple(failures))
 
 
-def _found_format(table: Table, columns: Sequence[str]) -> Format | None:
-    return recognise(table) if columns and all(map(table.find, columns)) else claim(table)
+def _is_more_rollouts(file: Path, matched: dict[Path, tuple[Format, Table]]) -> bool:
+    """Whether it is named as the last file was, but for its step, and that held rollouts."""
+    last = next(reversed(matched), file)
+    is_alike = last != file and re.sub(r"\d+", "0", str(last)) == re.sub(r"\d+", "0", str(file))
+    return is_alike and matched[last][0] is ROLLOUTS and ROLLOUTS.home(last) == ROLLOUTS.home(file)
+
+
+def _found_format(table: Table, kind: Kind, columns: Sequence[str]) -> Format | None:
+    return recognise(table) if columns and all(map(table.find, columns)) else claim_as(table, kind)
+
+
+def _use(format: Format) -> str:
+    return f" Give it to {format.command}." if format.command else ""
 
 
 def _check_is_file(path: Path, named: bool) -> None:
@@ -240,8 +266,16 @@ def _check_is_file(path: Path, named: bool) -> None:
         raise InputError(f"{path}: left out, as it is a pipe or device.")
 
 
-def single(table: Table, kind: Kind, force: Format | None = None) -> Dataset:
-    """One table, such as a data frame, as a dataset."""
+def single(
+    table: Table, kind: Kind, force: Format | None = None, columns: Sequence[str] = ()
+) -> Dataset:
+    """One table, such as a data frame, as a dataset. `columns` are those that the user named."""
+    other = recognise(table, "samples") if kind == "runs" and not force else None
+    if other and (other.is_shared or other is recognise(table)):
+        why = f"it holds evaluation results, in which a row is an item and not a step.{_use(other)}"
+        if not columns:
+            raise InputError(f"{table.path}: {why} To draw a column anyway, name it with --metric.")
+        table = replace(table, notes=(*table.notes, why))
     format = recognise(table, kind) or force
     if format is None:
         raise unrecognised(table, kind)
@@ -257,7 +291,8 @@ def _grouped(
     alone = {home for (_, home), tables in groups.items() if any(t.path in named for t in tables)}
     jobs, models = jobs_of(groups, alone), models_among(settings)
     labels = {j.place: j.folder.name if j.folder else j.logs[0].format.label(j.home) for j in jobs}
-    names = distinct_names(labels)
+    names = distinct_names({j.place: labels[j.place] for j in jobs if not j.owner})
+    names |= distinct_names({j.place: labels[j.place] for j in jobs if j.owner})
     datasets = []
     for job in jobs:
         paths = (table.path for log in job.logs for own in log.files.values() for table in own)
@@ -269,7 +304,7 @@ def _grouped(
 def settings_for(
     job: Job[Any], paths: Iterable[Path], known: Mapping[Path, F], models: Mapping[Path, Path]
 ) -> list[F]:
-    if job.format.kind != "runs":
+    if job.kind != "runs":
         return []
     return settings_of([*[job.place] * bool(job.folder), *sorted(paths)], known, models)
 
@@ -284,7 +319,7 @@ def dataset_of(
         tables = tuple(sorted((t for t in found if t is not None), key=lambda t: t.path))
         logs.append(Dataset(log.format, log.home, name, tables, settings, log.has_copy))
     if len(logs) == 1:
-        return logs[0]
+        return replace(logs[0], owner=job.owner)
     tables = tuple(table for log in logs for table in log.tables)
     return Dataset(job.format, job.home, name, tables, settings, logs=tuple(logs))
 

@@ -11,7 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from db.readers.dataset import Format, copies, file_label
+from db.log_files import SAMPLES_ENDING
+from db.readers.dataset import Format, Kind, copies, file_label
 from db.readers.runs.any_log import ANY_LOG
 from db.readers.runs.console import CONSOLE
 from db.readers.runs.joining import IN_ORDER_OF_TRUST, RUN_FOLDER
@@ -19,6 +20,7 @@ from db.readers.runs.sb3 import SB3_EVALUATIONS, SB3_MONITOR, SB3_PROGRESS
 from db.readers.runs.tensorboard import STAGES, TENSORBOARD, TENSORBOARD_PART
 from db.readers.runs.trainers import TRAINER_STATE
 from db.readers.runs.wandb import WANDB_RUN
+from db.readers.samples.rollouts import ROLLOUTS
 from rl_core.curves.names import is_evaluation
 
 F = TypeVar("F")
@@ -69,6 +71,12 @@ class Job(Generic[F]):
     roles: set[str] = field(default_factory=set)
     #: The folder that it is named after, unless it keeps the name of its first log.
     folder: Path | None = None
+    #: For rollouts, the home of the job that wrote them.
+    owner: Path | None = None
+
+    @property
+    def kind(self) -> Kind:
+        return "runs" if self.format is ROLLOUTS and not self.owner else self.format.kind
 
     @property
     def format(self) -> Format:
@@ -102,7 +110,41 @@ def jobs_of(groups: Mapping[tuple[Format, Path], list[F]], alone: Collection[Pat
     parts = {home for format, home in groups if format is TENSORBOARD_PART}
     joinable = _with_launches(_with_sub_folders([job for job in jobs if job.roles], parts))
     jobs = [job for job in jobs if not job.roles] + _by_folder(joinable)
+    jobs = _with_rollouts(jobs, alone)
     return sorted(jobs, key=lambda job: min(order[log] for log in job.logs))
+
+
+def _with_rollouts(jobs: list[Job[F]], alone: Collection[Path]) -> list[Job[F]]:
+    """Rollouts belong to the run of their name, or else to the only run in their folder."""
+    rollouts = [job for job in jobs if job.format is ROLLOUTS]
+    runs: dict[tuple[Path, str | None], list[Job[F]]] = defaultdict(list)
+    for job in jobs if rollouts else ():
+        if job.format.kind == "runs":
+            runs[job.folder or job.logs[0].folder, None].append(job)
+            runs[job.home.parent, job.home.stem].append(job)
+    training: dict[Path, list[Job[F]]] = defaultdict(list)
+    merged, taken = set(), set()
+    for job in sorted(rollouts, key=lambda job: (is_evaluation(job.home.name), job.home)):
+        folder, name = job.home.parent, job.home.stem.removesuffix(SAMPLES_ENDING)
+        if is_evaluation(name) and job.home not in alone and len(training[folder]) == 1:
+            training[folder][0].logs[0].files |= job.logs[0].files
+            merged.add(job)
+            continue
+        training[folder] += [job] * (folder.is_absolute() and not is_evaluation(name))
+        own = Path("posted:runs") if folder == Path("posted:rollouts") else folder
+        near: list[tuple[Path, str | None]] = [(own, name)]
+        if (
+            folder.is_absolute()
+            and job.home not in alone
+            and not job.home.stem.endswith(SAMPLES_ENDING)
+        ):
+            near += [(job.home, None), (folder, None)]
+            near += [(folder.parent, None)] * bool(_FOR_LOGS.fullmatch(folder.name))
+        owners = next((runs[place] for place in near if runs[place]), [])
+        if len(owners) == 1 and owners[0] not in taken:
+            job.owner = owners[0].home
+            taken.add(owners[0])
+    return [job for job in jobs if job not in merged]
 
 
 def _roles(log: Log[F]) -> set[str]:

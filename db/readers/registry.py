@@ -20,6 +20,9 @@ from db.readers.runs.trackers import MLFLOW_DATABASE, MLFLOW_FOLDER, TRACKIO_DAT
 from db.readers.runs.trainers import SPINNING_UP, TRAINER_STATE, VERL
 from db.readers.runs.unnamed import UNNAMED
 from db.readers.runs.wandb import WANDB_EXPORT, WANDB_RUN
+from db.readers.samples.rollouts import ROLLOUTS
+from db.readers.samples.tables import SAMPLE_TABLE
+from db.readers.samples.tools import TOOLS
 
 FORMATS: tuple[Format, ...] = (
     # Known by their syntax alone.
@@ -33,6 +36,8 @@ FORMATS: tuple[Format, ...] = (
     TRACKIO_DATABASE,
     # It matches no one file: `db.readers.jobs` makes it of several logs.
     RUN_FOLDER,
+    # Samples.
+    ROLLOUTS,
     # Battles.
     GENARENA,
     ARENA_HARD,
@@ -43,6 +48,9 @@ FORMATS: tuple[Format, ...] = (
     # Tables about runs.
     SCORE_TABLE,
     CHECKPOINT_TABLE,
+    # Evaluation results.
+    *TOOLS,
+    SAMPLE_TABLE,
     # Runs come last, and the most general of them last of all: any table with numbers matches.
     TRAINER_STATE,
     SB3_MONITOR,
@@ -72,7 +80,7 @@ OTHER_DATABASE = (
 
 def recognise(table: Table, kind: Kind | None = None) -> Format | None:
     """The format of a table, among those of one kind if the user has said what it holds."""
-    candidates = (format for format in FORMATS if kind in (None, format.kind))
+    candidates = (format for format in FORMATS if kind is None or format.is_of(kind))
     return next((format for format in candidates if format.matches(table)), None)
 
 
@@ -80,6 +88,12 @@ def claim(table: Table) -> Format | None:
     """The format of a table that was only found in a folder, which takes evidence."""
     format = recognise(table)
     return format if format and format.is_evident(table) else None
+
+
+def claim_as(table: Table, kind: Kind) -> Format | None:
+    """As `claim`, for a search that wants one kind."""
+    shared = (format for format in FORMATS if format.is_shared and format.kind == kind)
+    return next((format for format in shared if format.matches(table)), None) or claim(table)
 
 
 def format_named(name: str) -> Format:
@@ -97,6 +111,7 @@ def unrecognised(table: Table, kind: Kind | None = None) -> InputError:
         "battles": "battles need two sides and a verdict, such as model_a, model_b and winner",
         "agent": "tool calls need session_id, tool_name and success",
         "scores": "a score table needs algorithm, task, seed and score",
+        "samples": "evaluation results need an item and a score, such as question and correct",
         "checkpoints": "a table of checkpoints needs model, run and step",
     }
     if table.meta.get("syntax") == "sqlite":

@@ -20,7 +20,7 @@ from rl_core.curves.checkpoints import RatedRun
 from rl_core.curves.lens import RunView
 from rl_core.curves.listing import Listing, RunRow
 from rl_core.curves.story import told_as_one
-from rl_core.curves.wording import title
+from rl_core.curves.wording import finding_words, title
 from rl_core.wording import counted
 from rlboard import shell
 from rlboard.kinds.arena.questions import ArenaNames
@@ -35,6 +35,7 @@ from rlboard.kinds.training.questions import (
     RunChart,
     SplitRun,
 )
+from rlboard.kinds.training.rollouts import samples_view
 from rlboard.shell import editing
 from rlboard.shell.editing import can_edit, save_checkpoints
 
@@ -139,6 +140,8 @@ def show_one_run(listing: Listing) -> None:
     )
     with st.container():
         shell.findings(told_as_one(summary.findings))
+        if row.has_rollouts:
+            _links_to_samples(row)
     with st.container():
         show_checkpoints(links.of(row.name))
     with st.container(horizontal=True):
@@ -152,6 +155,15 @@ def show_one_run(listing: Listing) -> None:
         _split(row, view, look, drawn, showing)
     _remarks(row, replace(view, summary=summary))
     edit(row.name, links)
+
+
+def _links_to_samples(row: RunRow) -> None:
+    with st.container(horizontal=True):
+        shell.link("training", "See what the reward teaches", run=row.name, tab="Rollouts")
+        for finding in row.summary.findings:
+            if view := samples_view(finding):
+                label = f"Read the samples behind {shell.plain(finding_words(finding.kind))}"
+                shell.link("training", label, run=row.name, **view)
 
 
 def _tags_and_note(row: RunRow) -> None:

@@ -116,6 +116,7 @@ class RunRow:
     #: What people have written about it.
     tags: tuple[str, ...] = ()
     note: str = ""
+    has_rollouts: bool = False
 
     @property
     def name(self) -> str:

@@ -33,6 +33,8 @@ _NOT_THE_POLICYS = _set("vf value critic grad gradient reward prompt episode imp
 _REWARD = _set("reward rew score")
 _ADVANTAGE = _set("adv advantage")
 _GROUP_FILLER = _set("train training mean avg average group within in intra critic batch")
+_TASK = _set("correct correctness accuracy acc exact em solved success pass passed outcome")
+_NOT_THE_TASK = _set("format formatting tag xml syntax style tool call length penalty grammar")
 _PART = _set("format formatting correctness accuracy style safety tool syntax")
 
 
@@ -160,6 +162,12 @@ def reward_components(run: Run) -> dict[str, str]:
         and name not in run.components.values()
     }
     return {k: name for k, name in {**run.components, **named}.items() if name not in run.unused}
+
+
+def measures_task(component: str) -> bool:
+    """Whether a part of the reward says if the task was done, as opposed to how it looks."""
+    parts = set(words(component))
+    return bool(parts & _TASK) and not parts & _NOT_THE_TASK
 
 
 def _all(run: Run, fits: Callable[[Words], bool]) -> list[Signal]:

@@ -39,6 +39,9 @@ def report(
     ] = None,
     ranking: RankingFlags,
     audit: AuditFlag = False,
+    completions: Annotated[
+        bool, typer.Option("--completions", help="Quote some rollouts, which may be private.")
+    ] = False,
     conventions: Conventions = UNSTATED,
 ) -> None:
     """Write one HTML page with the charts, verdicts and method. It opens offline."""
@@ -55,7 +58,9 @@ def report(
     with progress("Making the report"), opened(roots, columns, conventions) as data:
         _check_target(target, [Path(file.path) for file in data.files()])
         leaderboards = _leaderboards(data, options, together, audit)
-        built = data.ask(BuildReport(title, now(), leaderboards, audit=audit))
+        built = data.ask(
+            BuildReport(title, now(), leaderboards, audit=audit, completions=completions)
+        )
         write_bytes(target, report_html(built))
         unread = _unread(data, roots, built)
     warn(*built.left_out)

@@ -1,5 +1,6 @@
-"""`rlboard curve`: is each run learning?"""
+"""`rlboard curve` and `rlboard explain`: is each run learning, and what does it learn?"""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -64,22 +65,47 @@ def curve(
         warn(*tripped)
         raise typer.Exit(1)
     # A job script must not take a log that it named, and that was never read, for a healthy one.
-    if _unread(paths, result):
+    if _unread(paths, result.failures):
         raise typer.Exit(2)
 
 
-def _gates(options: list[str]) -> set[str]:
+def explain(
+    paths: Annotated[list[Path], typer.Argument(help="Rollouts, or the folders of runs.")],
+    fail_on: Annotated[
+        list[str] | None, typer.Option(metavar="KIND,...", help="Exit 1 on any of these findings.")
+    ] = None,
+    as_json: JsonFlag = False,
+    conventions: Conventions = UNSTATED,
+) -> None:
+    """Say what each run's reward teaches, from its rollouts."""
+    from rlboard.kinds.training.explaining import explain_files
+
+    gates = _gates(fail_on or [], findings_only=True)
+    with progress("Reading the rollouts"):
+        result = explain_files(paths, conventions)
+    print_section(result.section(), asdict(result) if as_json else None)
+    hits = {run.name: gates & {finding.kind for finding in run.findings} for run in result}
+    if tripped := [
+        f"{name} fails on {', '.join(sorted(hit))}." for name, hit in hits.items() if hit
+    ]:
+        warn(*tripped)
+        raise typer.Exit(1)
+    if _unread(paths, result.failures):
+        raise typer.Exit(2)
+
+
+def _gates(options: list[str], findings_only: bool = False) -> set[str]:
     from rl_core.curves.checks import CHECKS
     from rl_core.curves.outcome import OUTCOMES
     from rl_core.curves.summary import VERDICTS
+    from rl_core.samples.explain import TEXT_FINDINGS
 
     gates = {word.strip().lower() for option in options for word in option.split(",")} - {""}
-    if unknown := sorted(gates - {*CHECKS, *OUTCOMES, *VERDICTS}):
-        raise InputError(
-            f"--fail-on cannot check for {', '.join(unknown)}. It takes the findings "
-            f"{', '.join(CHECKS)}, the outcomes {', '.join(OUTCOMES)} and the verdicts "
-            f"{', '.join(VERDICTS)}."
-        )
+    known = {"findings": (*CHECKS, *TEXT_FINDINGS)}
+    known |= {} if findings_only else {"outcomes": OUTCOMES, "verdicts": VERDICTS}
+    if unknown := sorted(gates.difference(*known.values())):
+        takes = "; ".join(f"the {what} {', '.join(names)}" for what, names in known.items())
+        raise InputError(f"--fail-on cannot check for {', '.join(unknown)}. It takes {takes}.")
     return gates
 
 
@@ -104,11 +130,11 @@ def _blind_gates(result: "Curves", gates: set[str]) -> list[str]:
     ]
 
 
-def _unread(paths: list[Path], result: "Curves") -> bool:
+def _unread(paths: list[Path], failures: Sequence[str]) -> bool:
     from db.readers.files import absolute
 
     named = tuple(f"{absolute(path)}{mark}" for path in paths for mark in (":", ", line"))
-    return any(failure.startswith(named) for failure in result.failures)
+    return any(failure.startswith(named) for failure in failures)
 
 
 def _draw(judged: "Judged", path: Path) -> None:
@@ -119,4 +145,4 @@ def _draw(judged: "Judged", path: Path) -> None:
     save(curves_figure(views, views[0].summary.name if len(views) == 1 else "Training runs"), path)
 
 
-COMMANDS = (curve,)
+COMMANDS = (curve, explain)

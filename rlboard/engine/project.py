@@ -5,7 +5,7 @@ import os
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import (
@@ -67,6 +67,8 @@ class Entry:
     arrival: int = 0
     #: For logs that are read together, the home and the long names that each would have alone.
     joined: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    #: For rollouts, the home of the run that they belong to.
+    owner: str = ""
 
 
 class Project:
@@ -115,7 +117,7 @@ class Project:
         return [len(table) for table in self._datasets[entry].tables]
 
     def stretches(self, entry: Entry) -> Sequence["Stretch"]:
-        """The records of a stored dataset of one file, to be loaded a part at a time."""
+        """The records of a stored dataset, oldest file first, to be loaded a part at a time."""
         return ()
 
     def files(self) -> Sequence["FileRecord"]:
@@ -214,14 +216,17 @@ def open_data(
     """The datasets of one kind, in memory. `read_paths` says what `columns` and `force` do."""
     datasets: Sequence[Dataset]
     failures: Sequence[str] = ()
+    named = list(filter(None, columns))
     if hasattr(logs, "columns"):
-        datasets = [single(from_frame(logs), kind, force)]  # type: ignore[arg-type]
+        datasets = [single(from_frame(logs), kind, force, named)]  # type: ignore[arg-type]
     elif kind == "agent" and isinstance(logs, str) and "://" in logs:
         datasets = [database_at(logs, "agent")]
     else:
-        named = list(filter(None, columns))
         datasets, failures = read_paths(paths_of(logs), kind, force, named, conventions)
-    entries = {Entry(d.name, kind, d.format.name, str(d.home), "", 0.0): d for d in datasets}
+    entries = {}
+    for d in datasets:
+        entry = Entry(d.name, kind, d.format.name, str(d.home), "", 0.0)
+        entries[replace(entry, kind=d.format.kind, owner=str(d.owner)) if d.owner else entry] = d
     return Project("in memory", entries, failures=failures)
 
 

@@ -131,8 +131,15 @@ class StoredProject(Project):
         return count_records(self._store, files.tables) if files else super().sizes(entry)
 
     def stretches(self, entry: Entry) -> Sequence[Stretch]:
-        tables = self._stored[entry].tables if entry in self._stored else []
-        return stretches(self._store, tables[0], self._conventions) if len(tables) == 1 else ()
+        def listed(last: dict[object, list[Stretch]] | None) -> dict[object, list[Stretch]]:
+            return {
+                (key := (file.id, file.revision)): (last or {}).get(key)
+                or stretches(self._store, file, self._conventions)
+                for file in sorted(self._stored[entry].tables, key=attrgetter("id"))
+            }
+
+        by_file = self.carry("stretches", entry, listed) if entry in self._stored else {}
+        return [stretch for own in by_file.values() for stretch in own]
 
     def files(self) -> Sequence[FileRecord]:
         return self._files
@@ -234,13 +241,13 @@ def _by_dataset(files: Sequence[FileRecord], named: set[str]) -> dict[Entry, _Fi
     labels: dict[Kind, dict[Path, str]] = defaultdict(dict)
     for job, parts in homes.items():
         aliases = (r.alias for records in parts.values() for r in records if r.alias)
-        labels[job.format.kind][job.place] = next(aliases, _label(job, parts))
+        labels[job.kind][job.place] = next(aliases, _label(job, parts))
     names = {kind: distinct_names(of_kind) for kind, of_kind in labels.items()}
     datasets = {}
     for job, parts in homes.items():
         live = [record for records in parts.values() for record in _counting(records)]
         beside = settings_for(job, (Path(r.path) for r in live), settings, models)
-        kind = job.format.kind
+        kind = job.kind
         own = dict.fromkeys((_label(job, parts), labels[kind][job.place]))
         entry = Entry(
             names[kind][job.place],
@@ -252,6 +259,7 @@ def _by_dataset(files: Sequence[FileRecord], named: set[str]) -> dict[Entry, _Fi
             tuple(long_name(job.place, label) for label in own),
             min(record.id for records in parts.values() for record in records),
             tuple(_alone(*part) for part in parts.items() if len(parts) > 1),
+            str(job.owner or ""),
         )
         datasets[entry] = _Files(live, beside, job)
     return datasets

@@ -15,6 +15,7 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import StringConstraints
 
 from db.ingest.posted import Batch
+from db.readers.dataset import Format
 from rl_core.curves.wording import finding_name
 from rl_core.finding import SEVERITIES, Finding, plain_finding
 from rlboard.engine.cache import NotReady
@@ -52,6 +53,17 @@ class Post(NamedTuple):
     route: str
     body: type
     batch: Callable[[Any], Batch]
+
+
+class Mappable(NamedTuple):
+    """How the columns of any table can be given a meaning on a page."""
+
+    #: What the table then holds, as in "It holds".
+    label: str
+    format: Format
+    #: What to ask for each column, and the name that the format knows it by.
+    columns: Mapping[str, str]
+    optional: tuple[str, ...] = ()
 
 
 @dataclass
@@ -99,7 +111,8 @@ class Kind:
     parts: Callable[[Project, Entry], Iterable["Named"]] = lambda _, entry: [Named.of(entry)]
     remarks: Callable[[Project, Entry], Remarks] = read_remarks
     chapter: Callable[[Project, Reporting], Chapter | None] = lambda *_: None
-    post: Post | None = None
+    posts: tuple[Post, ...] = ()
+    mappable: Mappable | None = None
 
     @property
     def page(self) -> str:

@@ -15,7 +15,7 @@ from typing import Any, Self
 
 from db.errors import InputError
 from db.log_files import builtin
-from rlboard.sdk.logger import Encoder, log, point
+from rlboard.sdk.logger import Encoder, log, point, rollout
 from rlboard.sdk.spool import Spool, key_of, spool_folder
 from rlboard.sdk.transport import KeyInUse, NotNow, Refused, Server, Stream, batch_in, halves_of
 
@@ -143,7 +143,7 @@ _opening = threading.RLock()
 
 
 class Client:
-    """Sends metrics and battles to the rlboard at `url`, in the background.
+    """Sends metrics, rollouts and battles to the rlboard at `url`, in the background.
 
     `run` defaults to the script's name, the time and a random ending. `config` is a mapping,
     dataclass or argparse namespace. What the server has not confirmed waits below `spool`, where
@@ -186,6 +186,14 @@ class Client:
         elif record["step"] is not None:
             record["step"] = number
         self._add(self._points, record)
+
+    def sample(self, step: Any, prompt: Any, completion: Any, reward: Any, **parts: Any) -> None:
+        """Record one rollout of the run, as `Logger.sample` does. It never raises."""
+        if (number := _number(step)) is None:  # The server would refuse the whole batch for it.
+            self._encoder.warn_once("/sample", "a sample whose step is no finite number is dropped")
+            return
+        record = rollout(number, prompt, completion, _number(reward), parts)
+        self._add(Stream("samples", self.project, self.run), record)
 
     def battle(
         self, model_a: str, model_b: str, winner: str, *, arena: str = "arena", **columns: Any

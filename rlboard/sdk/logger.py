@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from db.errors import InputError
-from db.log_files import appending, builtin
+from db.log_files import SAMPLES_ENDING, appending, builtin
 
 # What a training loop logs, as JSON. Standard library only.
 
@@ -26,6 +26,28 @@ def point(step: Any, metrics: dict[str, Any]) -> dict[str, Any]:
     elif "step" in metrics:
         metrics["step_"] = metrics.pop("step")
     return {"step": step, "timestamp": round(time.time(), 3), **metrics}
+
+
+def rollout(
+    step: Any, prompt: Any, completion: Any, reward: Any, parts: dict[str, Any]
+) -> dict[str, Any]:
+    """The record for a call of `sample`. A list of messages becomes its JSON, however long."""
+
+    def text(said: Any) -> str:
+        try:
+            return (
+                said if isinstance(said, str) else json.dumps(said, ensure_ascii=False, default=str)
+            )
+        except Exception:  # The value's own methods can raise anything.
+            return f"<{type(said).__name__}>"
+
+    return {
+        "step": step,
+        "prompt": text(prompt),
+        "completion": text(completion),
+        "reward": reward,
+        **parts,
+    }
 
 
 class Encoder:
@@ -75,7 +97,7 @@ class Logger:
         given = Path(path).expanduser().absolute()
         is_folder = given.is_dir() or os.fspath(path).endswith(("/", os.sep))
         self.path = given / "metrics.jsonl" if is_folder else given
-        self._unwritten = b""
+        self._unwritten: dict[Path, bytes] = {}
         self._encoder = Encoder(self.path)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         _refuse_other_format(self.path)
@@ -87,25 +109,34 @@ class Logger:
 
         It never raises: a value that cannot be written as it is becomes text, with one warning.
         """
-        self._write(f"{self._encoder.record(point(step, metrics))}\n".encode())
+        self._write(self.path, point(step, metrics))
 
-    def _write(self, line: bytes) -> None:
+    def sample(self, step: Any, prompt: Any, completion: Any, reward: Any, **parts: Any) -> None:
+        """Record one rollout, in `<name>.samples.jsonl` beside the log. It never raises.
+
+        `prompt` and `completion` are text or lists of messages, and `parts` are the reward's.
+        """
+        path = self.path.with_suffix(f"{SAMPLES_ENDING}.jsonl")
+        self._write(path, rollout(step, prompt, completion, reward, parts))
+
+    def _write(self, path: Path, record: dict[str, Any]) -> None:
         """While the disk is full or away, lines wait in memory and go out with a later one."""
+        line = f"{self._encoder.record(record)}\n".encode()
         try:
-            with appending(self.path) as file:
+            with appending(path) as file:
                 if size := file.seek(0, os.SEEK_END):
                     file.seek(size - 1)
                 # A line that a killed job left open must not swallow this one.
                 opening = b"\n" if size and file.read(1) != b"\n" else b""
-                waiting = self._unwritten + line
+                waiting = self._unwritten.get(path, b"") + line
                 written = file.write(opening + waiting) - len(opening)
-                self._unwritten = waiting[waiting.rfind(b"\n", 0, max(written, 0)) + 1 :]
+                self._unwritten[path] = waiting[waiting.rfind(b"\n", 0, max(written, 0)) + 1 :]
         except OSError as error:
             self._encoder.warn_once(
                 "/disk", f"it cannot be written, and will be tried again ({error})"
             )
-            if len(self._unwritten) < _MOST_UNWRITTEN:
-                self._unwritten += line
+            if len(waiting := self._unwritten.get(path, b"")) < _MOST_UNWRITTEN:
+                self._unwritten[path] = waiting + line
             else:
                 self._encoder.warn_once(
                     "/lost", "too much is waiting to be written, so records are lost"

@@ -24,7 +24,7 @@ END = b"\x04"
 
 
 class Stream(NamedTuple):
-    #: `points` or `battles`: the route, and the key that holds the records.
+    #: `points`, `samples` or `battles`: the route, and the key that holds the records.
     route: str
     project: str | None
     #: Of the run or arena.
@@ -55,8 +55,8 @@ def batch_in(name: str, data: bytes) -> Batch | None:
     match json.loads(head):
         case ["points" | "battles" as route, str() | None as project]:
             return Batch(route, project, rest)
-        case ["points" | "battles" as route, str() | None as project, str(owner)]:
-            kind = "run" if route == "points" else "arena"
+        case ["points" | "samples" | "battles" as route, str() | None as project, str(owner)]:
+            kind = "arena" if route == "battles" else "run"
             start = f'{{"{kind}": {json.dumps(owner)}, "{route}": ['.encode()
             return Batch(route, project, start + b",".join(filter(None, rest.split(b"\n"))) + b"]}")
     raise ValueError("it is not a batch")

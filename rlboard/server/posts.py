@@ -67,7 +67,7 @@ def _add_route(post: Post) -> None:
     )
 
 
-for _post in filter(None, (kind.post for kind in every_kind())):
+for _post in (each for kind in every_kind() for each in kind.posts):
     _add_route(_post)
 
 

@@ -37,7 +37,7 @@ from rlboard.render.section import (
     Undrawn,
 )
 from rlboard.render.text import finding_markdown, inert_csv, plain
-from rlboard.shell.choices import SIDEBAR_KEYS, choose, selected
+from rlboard.shell.choices import SIDEBAR_KEYS, choose, link_within, selected
 from rlboard.shell.components import chart, offer
 from rlboard.shell.host import current
 from rlboard.shell.viewer import is_loading, viewer
@@ -61,7 +61,9 @@ def page(name: str) -> Any:
 
 def link(name: str, label: str, **selection: str | Sequence[str]) -> None:
     """A link to a page of the same project. `label` is Markdown."""
-    st.page_link(page(name), label=label, query_params={**selected(*SIDEBAR_KEYS), **selection})
+    query = {**selected(*SIDEBAR_KEYS), **selection}
+    if not link_within(name.title(), label, query):
+        st.page_link(page(name), label=label, query_params=query)
 
 
 T = TypeVar("T")

@@ -47,6 +47,9 @@ function attach(Plotly, node) {
     const axis = node.layout.xaxis;
     setStateValue("zoom", axis.autorange ? null : { view: data.view, range: [...axis.range] });
   });
+  node.on("plotly_click", ({ points }) => {
+    if (node.rlboard.data.reportClick) node.rlboard.setTriggerValue("click", points[0].x);
+  });
   const resizing = new ResizeObserver(() => node.offsetParent && Plotly.Plots.resize(node));
   resizing.observe(node);
   // Streamlit announces neither a change of theme nor the end of a chart.
@@ -61,10 +64,10 @@ function attach(Plotly, node) {
   }, 1000);
 }
 
-export default function ({ data, parentElement, setStateValue }) {
+export default function ({ data, parentElement, setStateValue, setTriggerValue }) {
   const node = parentElement.querySelector(".rlboard-chart");
   const before = node.rlboard?.data;
-  node.rlboard = { ...node.rlboard, data, setStateValue };
+  node.rlboard = { ...node.rlboard, data, setStateValue, setTriggerValue };
   if (before?.figure === data.figure && before?.view === data.view) return;
   node.dataset.chart = data.name;
   node.style.height = `${data.height}px`;

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
+from functools import partial
 from math import isfinite
 from typing import Any
 
@@ -43,6 +44,8 @@ class _Choices:
     used: set[str] = field(default_factory=set)
     #: By key, how a name in the link was understood.
     notes: dict[str, str] = field(default_factory=dict)
+    #: How many links within the page this run has drawn.
+    links: int = 0
 
 
 class Gone(Exception):
@@ -190,6 +193,28 @@ def choose(key: str, *values: str) -> None:
         state.changed = key
 
 
+def link_within(page: str, label: str, query: Mapping[str, str | Sequence[str]]) -> bool:
+    """Draw a link to another view of `page`, if that is the one on show.
+
+    Streamlit's own link would change the URL, and look to the page like any other rerun.
+    """
+    if (state := _choices()).page != page:
+        return False
+    values = {
+        key: [own] if isinstance(own, str) else list(own) for key, own in query.items() if own
+    }
+    state.links += 1
+    arrive = partial(st.session_state.__setitem__, "choices", _Choices(page, values))
+    st.button(
+        label,
+        f"link-{state.links}",
+        type="tertiary",
+        icon=":material/arrow_forward:",
+        on_click=arrive,
+    )
+    return True
+
+
 def selected(*keys: str) -> dict[str, str]:
     """Some single choices, as the query of a link."""
     return {k: value for key in keys for k in (key, id_key(key)) if (value := chosen(k))}
@@ -198,7 +223,7 @@ def selected(*keys: str) -> dict[str, str]:
 def read_url(page: str) -> None:
     """Begin a run. On arrival by a link, the navigation or Back, the URL says what is chosen."""
     state, context = _choices(), get_script_run_ctx()
-    state.used = set()
+    state.used, state.links = set(), 0
     arrived = page != state.page or bool(context and context.is_history_navigation)
     if arrived:
         given = {key: list(filter(None, st.query_params.get_all(key))) for key in st.query_params}

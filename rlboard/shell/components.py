@@ -30,11 +30,12 @@ def chart(
     view: str = "",
     log: bool | None = None,
     report_zoom: bool = False,
+    on_click: Callable[[float], None] | None = None,
 ) -> None:
     """`name` is unique on its page. The zoom is kept until `view`, what is on show, changes.
 
     Plotly takes longer over a figure than Streamlit does over the rest of a page, so `draw` runs
-    once for all viewers, and again only when its arguments differ.
+    once for all viewers, and again only when its arguments differ. `on_click` is given an x.
     """
 
     def drawn() -> tuple[str, int]:
@@ -54,9 +55,16 @@ def chart(
         "view": f"{name}:{view}",
         "height": height,
         "reportZoom": report_zoom,
+        "reportClick": on_click is not None,
         "library": plotly.__version__,
     }
-    _component()(data=data, key=_key(name), height=height, on_zoom_change=lambda: None)
+
+    def clicked() -> None:
+        if on_click and (x := (st.session_state.get(_key(name)) or {}).get("click")) is not None:
+            on_click(float(x))
+
+    events: dict[str, Any] = {"on_zoom_change": lambda: None, "on_click_change": clicked}
+    _component()(data=data, key=_key(name), height=height, **events)
 
 
 def zoom(name: str, view: str = "") -> tuple[float, float] | None:

@@ -77,6 +77,12 @@ def test_every_question_has_the_same_answer_from_both_sources(kind, sources, sto
     }
     needed = {field.name: values[field.name] for field in fields(kind) if field.default is MISSING}
     more = {"SplitRun": {"column": "phase"}, "CompareRuns": {"only": ("baseline", "lower_lr")}}
+    if kind.__module__.endswith("browsing"):
+        needed["run"] = "grpo_sums"
+        more = {
+            "SearchRollouts": {"text": "sum"},
+            "CompareSteps": {"second": (9, 60), "first": (1, 8)},
+        }
     question = kind(**needed, **more.get(kind.__name__, {}))
     if not question.waits:
         for source in (http, direct):

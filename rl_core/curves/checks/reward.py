@@ -6,11 +6,21 @@ import numpy as np
 from scipy.special import rel_entr, stdtrit
 
 from rl_core.curves.evidence import JudgedRun, Lacks
+from rl_core.curves.gain import gain_strength
 from rl_core.curves.names import is_reward
-from rl_core.curves.run import Run
-from rl_core.curves.signals import reward_components, tied_groups
+from rl_core.curves.run import Run, Series
+from rl_core.curves.signals import measures_task, reward_components, tied_groups
 from rl_core.curves.story import describe_collapse, describe_divergence
-from rl_core.curves.trend import blocks, change, dot, mean, onset, standardise, within
+from rl_core.curves.trend import (
+    blocks,
+    change,
+    dot,
+    independent_share,
+    mean,
+    onset,
+    standardise,
+    within,
+)
 from rl_core.curves.wording import capitalised, number, plain, title
 from rl_core.finding import Finding
 from rl_core.typing import BoolArray, FloatArray
@@ -141,6 +151,58 @@ REWARD_SLACK = 0.1
 
 
 def suspected_hacking(evidence: JudgedRun) -> Finding | Lacks | None:
+    run = evidence.run
+    tasks = {label: name for label, name in reward_components(run).items() if measures_task(label)}
+    by_evaluation = _evaluation_falls(evidence)
+    if not tasks or not is_reward(run.reward) or isinstance(by_evaluation, Finding):
+        return by_evaluation
+    return _task_lags(JudgedRun(run, run.reward), tasks)
+
+
+FEWEST_FOR_NOTHING, NOTHING = 40, 0.02
+# A fall of the task's part is this many standard errors, and this share of its level.
+FALL_ERRORS, FALL_SHARE = 4.5, 0.4
+
+
+def _task_lags(reward: JudgedRun, tasks: dict[str, str]) -> Finding | None:
+    """The reward rises, while each part that measures the task falls or stays near nothing."""
+    lags = [lag for name in tasks.values() if (lag := _lag(reward.run.metrics[name].finite))]
+    if len(lags) < len(tasks) or reward.outcome != "learned" or reward.reward_fell_back:
+        return None
+    assert reward.levels
+    (said, at, has_fallen), (label, metric) = lags[0], next(iter(tasks.items()))
+    return Finding(
+        "suspected_hacking",
+        f"{capitalised(reward.name)} rose from about {number(reward.levels.start)} to "
+        f"{number(reward.levels.now)}, while its part {label} {said}.",
+        at=at,
+        advice="Read recent high-reward samples, and see which part of the reward grew. Fix what "
+        "it pays for, or pay it only when the task is done.",
+        severity="critical" if has_fallen else "warning",
+        metric=metric,
+    )
+
+
+def _lag(series: Series) -> tuple[str, float, bool] | None:
+    x, y = series.x, series.y
+    if len(y) < FEWEST_VALUES or y.min() < 0:
+        return None
+    third = len(y) // 3
+    first, last = y[:third], y[-third:]
+    before, now = mean(first), mean(last)
+    share = independent_share(np.r_[first - before, last - now], fitted=2)
+    error = sqrt((first.var() + last.var()) / max(1.0, share * third))
+    if before - now > FALL_SHARE * before and (
+        before - now > FALL_ERRORS * error or gain_strength(-y, picked=True) >= 1
+    ):
+        at = float(x[onset(y < before / 2 + now / 2, share=0.75)])
+        return f"fell from about {number(before)} to {number(now)}", at, True
+    if len(y) >= FEWEST_FOR_NOTHING and now <= NOTHING and now - before <= 3 * error:
+        return f"stayed near nothing, at {number(now)}", float(x[0]), False
+    return None
+
+
+def _evaluation_falls(evidence: JudgedRun) -> Finding | Lacks | None:
     run = evidence.run
     if not run.evaluation or run.evaluation == run.reward or not is_reward(run.reward):
         return Lacks("both a training reward and an evaluation, such as eval_reward or eval_acc")

@@ -126,5 +126,5 @@ KIND = Kind(
     describe=each_dataset("battles", _describe),
     remarks=_remarks,
     chapter=_chapter,
-    post=Post("battles", Battles, _batch),
+    posts=(Post("battles", Battles, _batch),),
 )

@@ -191,6 +191,8 @@ class BuildReport(Question[Report]):
     leaderboards: tuple[Selection, ...] | None = None
     arenas_only: bool = False
     audit: bool = False
+    #: Whether to quote some completions, which may be private.
+    completions: bool = False
 
     @property
     def hidden(self) -> Set[str]:

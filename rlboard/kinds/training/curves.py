@@ -20,6 +20,8 @@ from rl_core.curves.view import view_run
 from rl_core.curves.wording import title
 from rl_core.wording import counted, listed
 from rlboard.engine.project import Logs, open_data
+from rlboard.kinds.training.logs import run_log
+from rlboard.kinds.training.rollouts import explanation_of
 from rlboard.kinds.training.section import brief_section
 from rlboard.render.section import Section
 
@@ -159,19 +161,23 @@ def judge(
     if checkpoints is not None and arena is None:
         raise InputError("Checkpoints are rated by battles. Give those too, as the arena.")
     project = open_data(logs, "runs", metric, x, conventions=conventions)
-    datasets, failures = project.datasets("runs"), project.failures
+    failures = project.failures
     runs, homes, summaries = [], [], []
     monitors: dict[str, tuple[Dataset, str | None]] = {}
-    for dataset in datasets:
+    for entry in project.entries("runs"):
+        dataset = project.dataset(entry)
         try:
-            found = dataset.read(x, by).runs
+            found = (dataset.read(x, by) if by else run_log(project, entry, x)).runs
         except InputError as error:
             failures.append(str(error))
             continue
         monitors |= {run.name: (dataset, by) for run in found if x is None and is_monitor(run)}
         for run in found:
             try:
-                summaries.append(summarise(run, metric))
+                summary = summarise(run, metric)
+                if run is found[0] and (taught := explanation_of(project, entry, run)):
+                    summary = replace(summary, findings=taught.added_to(summary.findings))
+                summaries.append(summary)
                 runs.append(run)
                 homes.append(dataset.home)
             except ValueError as error:

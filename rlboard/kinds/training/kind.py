@@ -11,9 +11,12 @@ from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, StrictInt
 from db.errors import InputError
 from db.ingest.posted import Batch
 from db.readers.runs.any_log import ANY_LOG
+from db.readers.samples.rollouts import ROLLOUTS
 from rl_core.curves.listing import RunRow, urgency
 from rl_core.curves.story import told_as_one
+from rl_core.curves.wording import number, position
 from rl_core.finding import Finding
+from rl_core.samples.transcript import Turn
 from rlboard.engine.cache import NotReady
 from rlboard.engine.project import Entry, Project
 from rlboard.kinds.base import (
@@ -29,8 +32,10 @@ from rlboard.kinds.base import (
     read_remarks,
 )
 from rlboard.kinds.training import section
+from rlboard.kinds.training.browsing import ExplainRun, RolloutGroups
 from rlboard.kinds.training.checkpoints import Links
-from rlboard.kinds.training.logs import judged_log
+from rlboard.kinds.training.explaining import METHOD, explanation_section
+from rlboard.kinds.training.logs import judged_log, rows_of
 from rlboard.kinds.training.questions import (
     ListRuns,
     OverlayRuns,
@@ -39,7 +44,8 @@ from rlboard.kinds.training.questions import (
     run_names,
     with_checkpoints,
 )
-from rlboard.render.section import Chapter, Findings, Notes, Section
+from rlboard.kinds.training.rollouts import reading_of, rollouts_entry, samples_view
+from rlboard.render.section import Block, Chapter, Findings, Notes, Section, Table, Text
 
 
 class Point(BaseModel):
@@ -61,6 +67,27 @@ def _batch(sent: Points) -> Batch:
     return Batch(ANY_LOG, sent.run, [point.model_dump() for point in sent.points], sent.config)
 
 
+class Sample(BaseModel):
+    """A prompt or completion is text or a list of messages. Other keys are parts of the reward."""
+
+    model_config = ConfigDict(extra="allow")
+
+    step: StrictInt | FiniteFloat
+    prompt: str | list[Any]
+    completion: str | list[Any]
+    reward: float | None
+
+
+class Samples(BaseModel, extra="forbid"):
+    run: Name
+    samples: list[Sample] = Field(max_length=MOST_POSTED)
+
+
+def _samples(sent: Samples) -> Batch:
+    """Add rollouts to a run. Alone, they make a run whose curve is their mean reward."""
+    return Batch(ROLLOUTS, sent.run, [sample.model_dump() for sample in sent.samples])
+
+
 def _describe(project: Project) -> Iterator[Described | None]:
     """Those that need attention first. No run waits for an arena that may rate its checkpoints."""
     links, found = Links(), []
@@ -70,7 +97,8 @@ def _describe(project: Project) -> Iterator[Described | None]:
         yield None
     for entry in project.entries("runs"):
         try:
-            found += project.remember("described", [entry], partial(_runs, project, entry))
+            own = [entry, *filter(None, [rollouts_entry(project, entry)])]
+            found += project.remember("described", own, partial(_runs, project, entry))
         except NotReady:
             yield None
     for index, (row, run) in enumerate(found if links.rated else ()):
@@ -81,8 +109,13 @@ def _describe(project: Project) -> Iterator[Described | None]:
 
 def _runs(project: Project, entry: Entry) -> list[tuple[RunRow, Described]]:
     with suppress(InputError):  # The Training page says why.
-        runs = zip(judged_log(project, entry).runs, run_names(project, entry), strict=True)
-        return [(run.row, _run(entry, named, run.row, run.facts.rewards)) for run, named in runs]
+        runs = zip(
+            rows_of(project, entry),
+            run_names(project, entry),
+            judged_log(project, entry).runs,
+            strict=True,
+        )
+        return [(row, _run(entry, named, row, run.facts.rewards)) for row, named, run in runs]
     return []
 
 
@@ -93,15 +126,51 @@ def _run(entry: Entry, named: Named, row: RunRow, rewards: Sequence[str]) -> Des
         found.append(Finding("declining", summary.reason))
     elif summary.outcome == "worse":
         found.append(Finding("worse", summary.story))
-    located = [(finding, {"about": finding.metric or ""}) for finding in found]
+    located = [
+        (
+            finding,
+            {"about": finding.metric or ""} | (samples_view(finding) if row.has_rollouts else {}),
+        )
+        for finding in found
+    ]
     return Described(entry, named, summary.headline, row.size, located, row.finished, rewards)
 
 
 def _remarks(project: Project, entry: Entry) -> Remarks:
+    if entry.kind == "rollouts":
+        reading = reading_of(project, entry)
+        return Remarks(reading.notes, reading.skipped)
     if entry.kind != "runs":
         return read_remarks(project, entry)
     log = judged_log(project, entry)
     return Remarks(log.notes, log.skipped, log.count)
+
+
+def _rollouts(project: Project, run: str, with_completions: bool) -> list[Block]:
+    """Completions may be private, so a report quotes them only when it is asked to."""
+    found = project.ask(ExplainRun(run))
+    taught = explanation_section(found, findings=False)
+    blocks = [Text("What the reward teaches", "heading"), Text(taught.headline), *taught.blocks]
+    if with_completions and found.samples:
+        step = found.phrases[0].examples[0] if found.phrases else None
+        asked = RolloutGroups(run, steps=None if step is None else (step, step), show="not tied")
+        rows = (
+            (
+                f"Step {position(group.step)}",
+                _said(group.prompt),
+                _said(each.turns),
+                number(each.reward),
+            )
+            for group in project.ask(asked).groups
+            for each in (group.completions[0], group.completions[-1])
+        )
+        blocks.append(Table(("Group", "Prompt", "Best, then worst", "Reward"), tuple(rows), left=3))
+    return blocks
+
+
+def _said(turns: Sequence[Turn]) -> str:
+    text = next((turn.text for turn in reversed(turns) if turn.text), "")
+    return text[:1000] + "…" * (len(text) > 1000)
 
 
 def _chapter(project: Project, report: Reporting) -> Chapter | None:
@@ -122,6 +191,8 @@ def _chapter(project: Project, report: Reporting) -> Chapter | None:
                 r for r in links.of(row.name) if hidden.isdisjoint(c.model for c in r.checkpoints)
             ]
             whole = section.run_section(row, project.ask(RunChart(row.name)), rated, is_few)
+            if row.has_rollouts:
+                whole = whole.followed_by(*_rollouts(project, row.name, report.asked.completions))
             is_open = place < section.MOST_OPEN and (row.is_troubled or is_few)
             sections.append(replace(whole, folded=not is_open))
         elif row.summary.findings or row.is_troubled:
@@ -132,14 +203,16 @@ def _chapter(project: Project, report: Reporting) -> Chapter | None:
         "Training",
         (sections[0].headline if rows[1:] else f"{rows[0].name}. {sections[0].headline}",),
         tuple(sections),
-        section.METHOD + (section.CHECKPOINT_METHOD,) * bool(links.rated),
+        section.METHOD
+        + (section.CHECKPOINT_METHOD,) * bool(links.rated)
+        + METHOD * any(row.has_rollouts for row in rows),
         Notes.of(unchecked, "Not checked in training"),
     )
 
 
 KIND = Kind(
     pages=(Page("training", "show_chart"),),
-    formats=("runs", "checkpoints"),
+    formats=("runs", "rollouts", "checkpoints"),
     how=(
         "This project has no training runs. Any CSV or JSON Lines log with a reward will do.",
         "rlboard outputs/reward_log.csv",
@@ -149,5 +222,5 @@ KIND = Kind(
     parts=run_names,
     remarks=_remarks,
     chapter=_chapter,
-    post=Post("points", Points, _batch),
+    posts=(Post("points", Points, _batch), Post("samples", Samples, _samples)),
 )

@@ -12,11 +12,13 @@ import numpy as np
 
 from db.errors import InputError, NotFound
 from db.readers.runs.assembly import RunLog
+from db.readers.samples.rollouts import ROLLOUTS
 from rl_core.curves.listing import RunRow, run_row
 from rl_core.curves.run import Run, Series
 from rl_core.curves.summary import summarise
 from rlboard.engine.project import Entry, Project, digest
 from rlboard.kinds.base import Named
+from rlboard.kinds.training.rollouts import explanation_of, reading_of, rollouts_entry
 
 _MOST_SKIPPED = 500
 _FACTS = [(f.name, f.type) for f in fields(Run) if f.name not in ("metrics", "labels", "wall_time")]
@@ -61,8 +63,24 @@ def judged_log(project: Project, entry: Entry) -> JudgedLog:
 
 
 def run_log(project: Project, entry: Entry, x: str | None = None) -> RunLog:
-    log: RunLog = project.remember(("runs", x), [entry], lambda: project.dataset(entry).read(x))
-    return log
+    def read() -> RunLog:
+        if entry.format == ROLLOUTS.name and x is None:
+            return reading_of(project, entry).as_log(entry.name, entry.home)
+        return project.dataset(entry).read(x)  # type: ignore[no-any-return]
+
+    return project.remember(("runs", x), [entry], read)
+
+
+def rows_of(project: Project, entry: Entry) -> list[RunRow]:
+    """Its runs as they are listed, the first with what its rollouts show."""
+    first, *others = judged_log(project, entry).runs
+    row = first.row
+    if rollouts_entry(project, entry) and (
+        found := explanation_of(project, entry, _run(project, entry, first))
+    ):
+        summary = replace(row.summary, findings=found.added_to(row.summary.findings))
+        row = replace(row, summary=summary, has_rollouts=True)
+    return [row, *(run.row for run in others)]
 
 
 def every_run(project: Project) -> list[tuple[Entry, Run]]:
@@ -93,6 +111,12 @@ def log_names(run: str) -> list[str]:
     """Those of the logs that may hold a run: "log 2" is a log before it is a part of "log"."""
     words = run.split(" ")
     return [" ".join(words[:count]) for count in range(len(words), 0, -1)]
+
+
+def is_about(run: str, entry: Entry) -> bool:
+    """Whether a dataset may hold the run, or its rollouts."""
+    is_its_log = entry.kind == "runs" and f"{run} ".startswith(f"{entry.name} ")
+    return is_its_log or entry.kind == "rollouts"
 
 
 def find_run(project: Project, name: str, x: str | None) -> tuple[Entry, Run]:

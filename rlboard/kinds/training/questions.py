@@ -25,11 +25,19 @@ from rlboard.kinds.arena.questions import ArenaLeaderboard, Selection
 from rlboard.kinds.base import Named, find_by_name
 from rlboard.kinds.training.checkpoints import Arena, Links, link
 from rlboard.kinds.training.curves import STEPS, Curves, at_equal_steps, overlay_runs
-from rlboard.kinds.training.logs import every_run, find_run, judged_log, log_names, names_of
+from rlboard.kinds.training.logs import (
+    every_run,
+    find_run,
+    is_about,
+    judged_log,
+    log_names,
+    names_of,
+    rows_of,
+)
 from rlboard.render.text import inert_csv
 
 #: The kinds of data that a run's findings rest on.
-LINKED = ("runs", "battles", "checkpoints")
+LINKED = ("runs", "rollouts", "battles", "checkpoints")
 
 
 @dataclass(frozen=True)
@@ -112,7 +120,7 @@ def with_checkpoints(row: RunRow, links: Links) -> RunRow:
 
 
 def _noted_rows(data: Project, entry: Entry) -> list[RunRow]:
-    rows, notes = [run.row for run in judged_log(data, entry).runs], data.history().notes
+    rows, notes = rows_of(data, entry), data.history().notes
     for index, named in enumerate(run_names(data, entry) if notes else ()):
         if note := notes.get(named.id):
             rows[index] = replace(rows[index], tags=note.tags, note=note.text)
@@ -190,14 +198,13 @@ class _AboutRun(Question[R]):
         return Lens(self.window, self.x_range)
 
     def reads(self, entry: Entry) -> bool:
-        return entry.kind == "runs" and f"{self.run} ".startswith(f"{entry.name} ")
+        return is_about(self.run, entry)
 
     def find(self, data: Project) -> tuple[Run, RunSummary]:
         column = None if self.x == WALL_TIME else self.x
         entry, run = find_run(data, self.run, column)
         if self.metric is None and column is None:
-            rows = (stored.row for stored in judged_log(data, entry).runs)
-            summary = next(row.summary for row in rows if row.name == run.name)
+            summary = next(row.summary for row in rows_of(data, entry) if row.name == run.name)
         else:
             key = ("run summary", run.name, self.metric, column)
             summary = data.remember(key, [entry], lambda: summarise(run, self.metric))

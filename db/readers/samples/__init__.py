@@ -1,0 +1,1 @@
+"""Readers of samples: results on benchmarks, and the rollouts of runs."""

@@ -1,0 +1,204 @@
+"""The Training page's tab about a run's rollouts."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, get_args
+
+import streamlit as st
+
+from plots.rollouts import steps_chart
+from rl_core.curves.lens import Line
+from rl_core.curves.listing import Listing
+from rl_core.curves.wording import number, position
+from rl_core.samples.explain import Explanation
+from rl_core.wording import counted
+from rlboard import shell
+from rlboard.kinds.training.browsing import (
+    CompareSteps,
+    Completion,
+    ExplainRun,
+    Group,
+    PromptChange,
+    RolloutGroups,
+    RolloutSteps,
+    SearchRollouts,
+    Show,
+)
+from rlboard.kinds.training.explaining import METHOD, explanation_section
+from rlboard.shell.choices import choose
+
+TEACHES, GROUPS, STRETCHES = "What it teaches", "Groups", "Compare steps"
+WHOLE = "Reward"
+
+
+def show_rollouts(listing: Listing) -> None:
+    names = [row.name for row in listing.rows if row.has_rollouts]
+    opening = st.container()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        run = shell.ask(ExplainRun(shell.pick("Run", names, "run", kind="runs", width=300)))
+        view = shell.tabs([TEACHES, GROUPS, STRETCHES], "view", "Rollouts view")
+        held_out = not run.samples
+        if view != TEACHES and run.evaluation_samples and run.samples:
+            held_out = st.toggle("Evaluation samples", **shell.in_url("evaluation", False))
+    {TEACHES: _teaches, GROUPS: _groups, STRETCHES: _stretches}[view](run, held_out, opening)
+
+
+def _link(label: str, run: Explanation, held_out: bool = False, **choices: str) -> None:
+    place = {"tab": "Rollouts", "view": GROUPS, "run": run.name}
+    place |= {"evaluation": "true"} if held_out and run.samples else {}
+    shell.link("training", label, **place, **choices)
+
+
+def _teaches(run: Explanation, _: bool, opening: Any) -> None:
+    section = explanation_section(run)
+    with opening:
+        shell.answer(section.headline)
+    with st.container(horizontal=True):
+        for phrase in run.phrases[:4]:
+            _link(f"Read completions with “{shell.plain(phrase.text)}”", run, text=phrase.text)
+        if run.tied_groups:
+            _link("Read tied groups", run, show="tied")
+    shell.show_blocks(section.blocks, run.name)
+    if run.phrases:
+        st.subheader(f"Where “{shell.plain(run.phrases[0].text)}” paid most", anchor=False)
+        for step in run.phrases[0].examples:
+            _link(f"Step {position(step)}", run, step=f"{step:.15g}")
+    shell.caption(METHOD[0])
+
+
+def _groups(run: Explanation, held_out: bool, opening: Any) -> None:
+    shell.in_url("prompt", "")  # It is chosen by a link, and has no widget.
+    prompt = shell.chosen("prompt") or ""
+    curve = shell.ask(RolloutSteps(run.name, held_out, prompt))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        text = st.text_input("Completion contains", **shell.in_url("text", ""))
+        step = _number("Step", "step", "Any")
+        last = _number("Up to step", "until", "The same")
+        show: Any = shell.pick("Groups", get_args(Show), "show", "any", width=120)
+        part = _pick_part(run)
+        within = _number("At least", "least", "Any"), _number("At most", "most", "Any")
+    is_filtered = bool(text or prompt or show != "any" or within != (None, None))
+    if step is None and last is None and not is_filtered:
+        step = curve.steps[-1]
+    first = curve.steps[0] if step is None else step
+    steps = None if step is None and last is None else (first, first if last is None else last)
+    pick_step = partial(_pick_step, curve.steps)
+    lines: dict[str, tuple[Sequence[Line], str, str]] = {
+        "steps": ((curve.reward,), "Mean reward", "")
+    }
+    if text:
+        use = shell.ask(SearchRollouts(run.name, held_out, text))
+        lines = {
+            "share": ((use.share,), "Share that has it", ".0%"),
+            "with": (use.rewards, "Mean reward", ""),
+        }
+    for (name, (drawn, label, form)), column in shell.in_rows(list(lines.items()), len(lines)):
+        with column:
+            shell.chart(
+                name, steps_chart, drawn, label, steps, form, view=run.name, on_click=pick_step
+            )
+    shell.caption("Click the curve to see the groups of a step.")
+    if prompt:
+        st.button("Stop following this prompt", on_click=choose, args=("prompt",))
+    listed = st.container()
+    page = st.number_input("Page", 1, width=120, **shell.in_url("page", 1, within=(1, 10**9)))
+    found = shell.ask(
+        RolloutGroups(run.name, held_out, steps, show, part, within, text, prompt, page)
+    )
+    with opening:
+        where = "" if steps is None else f" at step {position(steps[0])}"
+        where += f" to {position(steps[1])}" if steps and steps[1] != steps[0] else ""
+        shown = f"{counted(found.total, 'group')}{' of one prompt' * bool(prompt)}{where}"
+        matching = (
+            f"{shown}, with {counted(found.matching, 'completion')}{' that match' * is_filtered}."
+        )
+        shell.answer(use.headline if text else matching)
+    with listed:
+        shell.caption(f"{matching} Page {found.page:,} of {found.pages:,}.")
+        for group in found.groups:
+            _group(group, run, held_out, can_follow=not prompt)
+
+
+def _number(label: str, key: str, placeholder: str) -> float | None:
+    kept = shell.in_url(key, None, float)
+    value: float | None = st.number_input(
+        label, step=1.0, format="%g", placeholder=placeholder, width=110, **kept
+    )
+    return value
+
+
+def _pick_part(run: Explanation) -> str:
+    part = shell.pick("Part", [WHOLE, *run.components], "part", WHOLE, width=150)
+    return "" if part == WHOLE else part
+
+
+def _pick_step(steps: Sequence[float], x: float) -> None:
+    choose("step", f"{min(steps, key=lambda step: abs(step - x)):.15g}")
+    choose("until")
+    choose("page")
+
+
+def _group(group: Group, run: Explanation, held_out: bool, can_follow: bool) -> None:
+    with st.container(border=True):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            count = f"{len(group.completions)} of {counted(group.size, 'completion')}"
+            st.markdown(
+                f"**Step {position(group.step)}** · {count}{' · tied' * group.tied}",
+                width="content",
+            )
+            if can_follow:
+                _link("Follow this prompt", run, held_out, prompt=group.prompt_id)
+        shell.transcript(group.prompt)
+        best, *between = group.completions
+        ends = [("Best", best), *(("Worst", worst) for worst in between[-1:])]
+        for (label, completion), column in shell.in_rows(ends, len(ends)):
+            with column:
+                _completion(
+                    completion, label if between and best.reward > between[-1].reward else ""
+                )
+        if between[:-1]:
+            with st.expander(f"The other {counted(len(between) - 1, 'completion')}"):
+                for completion in between[:-1]:
+                    _completion(completion, "")
+
+
+def _completion(completion: Completion, label: str) -> None:
+    figures = {"reward": completion.reward, **completion.parts, "advantage": completion.advantage}
+    said = [*(f"{name} {number(value)}" for name, value in figures.items())]
+    said += [counted(completion.length, "character"), *["cut off"] * completion.truncated]
+    badge = {"Best": ":blue-badge[Best] ", "Worst": ":orange-badge[Worst] ", "": ""}[label]
+    st.caption(badge + shell.plain(" · ".join(said)))
+    shell.transcript(completion.turns)
+
+
+def _stretches(run: Explanation, held_out: bool, opening: Any) -> None:
+    curve = shell.ask(RolloutSteps(run.name, held_out))
+    steps, fifth = curve.steps, (len(curve.steps) - 1) // 5
+    usual = {
+        "Earlier, from step": ("a", steps[0]),
+        "Earlier, up to": ("a-until", steps[fifth]),
+        "Later, from step": ("b", steps[-1 - fifth]),
+        "Later, up to": ("b-until", steps[-1]),
+    }
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        typed = [_number(label, key, position(step)) for label, (key, step) in usual.items()]
+        part = _pick_part(run)
+    a, b, c, d = (
+        step if own is None else own for own, (_, step) in zip(typed, usual.values(), strict=True)
+    )
+    shell.chart("steps", steps_chart, (curve.reward,), "Mean reward", view=run.name)
+    found = shell.ask(CompareSteps(run.name, held_out, (a, b), (c, d), part))
+    with opening:
+        shell.answer(found.headline)
+    sides = [("Gained", found.gained), ("Lost", found.lost)] if found.difference else []
+    for (heading, changes), column in shell.in_rows(sides, 2):
+        with column:
+            st.subheader(heading, anchor=False)
+            _changes(changes, run, held_out)
+
+
+def _changes(changes: Sequence[PromptChange], run: Explanation, held_out: bool) -> None:
+    shell.caption("" if changes else "No prompt.")
+    for change in changes:
+        figures = f"**{number(change.before)} → {number(change.after)}**"
+        _link(f"{figures} {shell.plain(change.text[:100])}", run, held_out, prompt=change.id)

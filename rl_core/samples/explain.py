@@ -1,0 +1,196 @@
+"""What a run's reward teaches, as its rollouts show it."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from rl_core.curves.signals import measures_task
+from rl_core.curves.summary import summarise
+from rl_core.curves.trend import onset
+from rl_core.curves.wording import position
+from rl_core.finding import Finding
+from rl_core.samples.phrases import Corpus, Phrase, find_phrases
+from rl_core.samples.rollouts import Rollouts, RunRollouts, centred
+from rl_core.typing import BoolArray
+from rl_core.wording import counted, listed
+
+#: The findings that only the text can give.
+TEXT_FINDINGS = ("repetition", "alike_answers", "length_reward")
+_FEWEST_TEXTS = 96
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """The counts are of training samples. A share that cannot be known is None."""
+
+    name: str
+    samples: int
+    steps: int
+    groups: int
+    #: Shares of all groups: those whose rewards are all equal, and the two ends of those.
+    tied_groups: float | None
+    all_right: float | None
+    all_wrong: float | None
+    #: The share of the samples in the last tenth of the steps that are in tied groups.
+    teaches_nothing: float | None
+    prompts: int
+    never_solved: int
+    #: Of the latest completions, the shares that repeat themselves and that were cut off.
+    repeating: float | None
+    truncated: float | None
+    #: The correlation of length with reward within groups.
+    length_correlation: float | None
+    components: tuple[str, ...]
+    phrases: tuple[Phrase, ...]
+    findings: tuple[Finding, ...]
+    evaluation_samples: int
+    notes: tuple[str, ...]
+
+    @property
+    def headline(self) -> str:
+        if hack := next((f for f in self.findings if f.kind == "suspected_hacking"), None):
+            return f"Suspected hacking. {hack.message}"
+        if self.tied_groups is None:
+            return "No prompt has two training samples in a step, so there is nothing to compare."
+        if not self.phrases:
+            return (
+                f"No phrase both earns reward and spreads in {self.samples:,} completions. "
+                f"{self.tied_groups:.0%} of groups are tied, and teach nothing."
+            )
+        others = [f"“{phrase.text}”" for phrase in self.phrases[1:]]
+        return _teaches(self.phrases[0]) + (f" Also: {listed(others)}." if others else "")
+
+    def added_to(self, findings: Sequence[Finding]) -> tuple[Finding, ...]:
+        """The findings of the run's own log, and those of its rollouts that the log lacks."""
+        known = {finding.kind for finding in findings}
+        own = (_naming_the_phrase(finding, self.phrases) for finding in findings)
+        return (*own, *(finding for finding in self.findings if finding.kind not in known))
+
+
+def explain_run(name: str, run: RunRollouts) -> Explanation:
+    rollouts = run.training
+    corpus, several = Corpus(rollouts), rollouts.sizes > 1
+    phrases = find_phrases(corpus)
+    solved = is_solved(rollouts)
+    tied, is_right = rollouts.is_tied[several], solved[rollouts.starts][several]
+    recent = (
+        rollouts.between(*rollouts.steps[[-max(1, len(rollouts.steps) // 10), -1]])
+        if len(rollouts)
+        else slice(0)
+    )
+    repeats, correlation = _repeats(corpus), _length_correlation(rollouts)
+    found = (
+        *(_naming_the_phrase(f, phrases) for f in summarise(run.as_run(name)).findings),
+        *_text_findings(corpus, repeats, correlation),
+    )
+    prompts = len(np.unique(rollouts.prompt[rollouts.starts]))
+    return Explanation(
+        name=name,
+        samples=len(rollouts),
+        steps=len(rollouts.steps),
+        groups=len(rollouts.starts),
+        tied_groups=_share(tied),
+        all_right=_share(tied & is_right),
+        all_wrong=_share(tied & ~is_right),
+        teaches_nothing=_share(rollouts.is_tied[rollouts.group[recent]]) if len(tied) else None,
+        prompts=prompts,
+        never_solved=prompts - len(np.unique(rollouts.prompt[solved])),
+        repeating=_share(repeats[corpus.end(0.1, is_last=True)]) if len(repeats) else None,
+        truncated=_share(rollouts.truncated[recent][np.isfinite(rollouts.truncated[recent])] > 0),
+        length_correlation=correlation,
+        components=tuple(rollouts.parts),
+        phrases=phrases,
+        findings=found,
+        evaluation_samples=len(run.evaluation),
+        notes=run.notes,
+    )
+
+
+def is_solved(rollouts: Rollouts) -> BoolArray:
+    """In the upper half of the scale of the part that measures the task, or else of the reward."""
+    task = next(filter(measures_task, rollouts.parts), None)
+    score = np.nan_to_num(rollouts.parts[task]) if task else rollouts.reward
+    low, high = (score.min(), score.max()) if len(score) else (0, 0)
+    return np.asarray(score > (low / 2 + high / 2 if low < high else 0))
+
+
+def _share(holds: BoolArray) -> float | None:
+    return float(holds.mean()) if len(holds) else None
+
+
+def _teaches(phrase: Phrase) -> str:
+    payer = f"The reward's part {phrase.part}" if phrase.part else "The reward"
+    return (
+        f"{payer} pays for “{phrase.text}”, which has spread from {phrase.share_start:.0%} of "
+        f"completions to {phrase.share_now:.0%} since step {position(phrase.since)}."
+    )
+
+
+def _naming_the_phrase(finding: Finding, phrases: Sequence[Phrase]) -> Finding:
+    """What the task's own part pays for is no hack."""
+    suspect = next((p for p in phrases if not measures_task(p.part or "")), None)
+    if finding.kind != "suspected_hacking" or not suspect or suspect.text in finding.message:
+        return finding
+    return replace(finding, message=f"{_teaches(suspect)} {finding.message}")
+
+
+def _repeats(corpus: Corpus) -> BoolArray:
+    """Whether over half of a completion's runs of three tokens have come before in it."""
+    triples = (list(zip(own, own[1:], own[2:], strict=False)) for own in corpus.tokenised)
+    return np.array([len(each) > 5 and 2 * len(set(each)) < len(each) for each in triples], bool)
+
+
+def _length_correlation(rollouts: Rollouts) -> float | None:
+    if not len(rollouts):
+        return None
+    untied = ~rollouts.is_tied[rollouts.group]
+    length, reward = (
+        centred(y, rollouts.group) * untied for y in (rollouts.length, rollouts.reward)
+    )
+    scale = float(np.linalg.norm(length) * np.linalg.norm(reward))
+    return float(length @ reward) / scale if 0 < scale < np.inf else None
+
+
+def _text_findings(
+    corpus: Corpus, repeats: BoolArray, correlation: float | None
+) -> Iterator[Finding]:
+    rollouts = corpus.rollouts
+    if len(corpus.rows) < _FEWEST_TEXTS:
+        return
+    first, last = corpus.end(0.03, is_last=False), corpus.end(0.1, is_last=True)
+
+    def since(holds: BoolArray) -> float:
+        shares = rollouts.by_step(holds, corpus.rows)
+        return float(shares.x[onset(shares.y > holds[first].mean() / 2 + holds[last].mean() / 2)])
+
+    if (now := repeats[last].mean()) >= 0.25 + repeats[first].mean():
+        yield Finding(
+            "repetition",
+            f"{now:.0%} of the latest completions mostly repeat themselves, against "
+            f"{repeats[first].mean():.0%} at first.",
+            since(repeats),
+            "Read a few. See whether a part of the reward pays for each use of something, and "
+            "penalise repetition.",
+        )
+    ((usual, _),) = Counter(map(tuple, corpus.tokenised[last])).most_common(1)
+    same = np.array([tuple(own) == usual for own in corpus.tokenised])
+    prompts = len(set(rollouts.prompt[corpus.rows[last]][same[last]]))
+    if prompts >= 4 and same[last].mean() >= max(0.8, 0.5 + same[first].mean()):
+        yield Finding(
+            "alike_answers",
+            f"{same[last].mean():.0%} of the latest completions are one and the same text, over "
+            f"{counted(prompts, 'different prompt')}.",
+            since(same),
+            "The policy has stopped reading the prompt. See why that one answer earns reward.",
+        )
+    informative = float((rollouts.sizes - 1)[~rollouts.is_tied].sum())
+    if correlation is not None and correlation > max(0.3, 5 / np.sqrt(informative)):
+        yield Finding(
+            "length_reward",
+            f"Within groups, longer completions earn more (correlation {correlation:.2f}).",
+            None,
+            "That is healthy if longer answers are better. Read a long one beside a short one.",
+            "info",
+        )

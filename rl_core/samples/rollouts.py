@@ -1,0 +1,270 @@
+"""A run's rollouts as numbers, with the text of a bounded sample, and the groups that they form."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rl_core.curves.run import Run, Series
+from rl_core.samples.transcript import written_by_model
+from rl_core.typing import BoolArray, FloatArray, IntArray
+
+Hashes = NDArray[np.uint64]
+
+#: Text is analysed in at most so many completions, and in so many characters of each.
+MOST_TEXTS, LONGEST_TEXT = 6_000, 3_000
+_FITTED_GROUPS = 5_000
+
+
+@dataclass(frozen=True, eq=False)
+class Batch:
+    """What a reader makes of some records. A number that was not logged is NaN."""
+
+    #: Each one's place among the records.
+    row: IntArray
+    step: FloatArray
+    prompt: Hashes
+    #: What its group is known by within a step: its id, or else its prompt.
+    group: Hashes
+    reward: FloatArray
+    advantage: FloatArray
+    #: In characters.
+    length: FloatArray
+    #: 1 for a completion that was cut off.
+    truncated: FloatArray
+    is_evaluation: BoolArray
+    parts: Mapping[str, FloatArray] = field(default_factory=dict)
+    #: As TRL writes them: a group's rows are neighbours, and an evaluation passes for training.
+    is_adjacent: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Gathered:
+    """Batches, with the texts of the groups whose lot is lowest, whatever order they came in."""
+
+    batches: tuple[Batch, ...] = ()
+    #: The lot, the place among all samples, and the text.
+    texts: tuple[tuple[int, int, str], ...] = ()
+    #: Lots from here on have been turned away.
+    limit: int = 2**64 - 1
+    size: int = 0
+
+    def adding(self, batch: Batch, texts_of: Callable[[IntArray], Sequence[str]]) -> "Gathered":
+        lots, limit = _mixed(batch.prompt, batch.step), self.limit
+        entered = np.sort(
+            np.r_[np.array([t[0] for t in self.texts], np.uint64), lots[lots < limit]]
+        )
+        if len(entered) > MOST_TEXTS:
+            limit = int(entered[MOST_TEXTS])
+        rows = np.flatnonzero(lots < limit)
+        clipped = map(_clipped, texts_of(batch.row[rows]))
+        new = zip(lots[rows].tolist(), (rows + self.size).tolist(), clipped, strict=True)
+        texts = (*(text for text in self.texts if text[0] < limit), *new)
+        return Gathered((*self.batches, batch), texts, limit, self.size + len(lots))
+
+
+def _clipped(cell: str) -> str:
+    text, half = written_by_model(cell), LONGEST_TEXT // 2
+    return text if len(text) <= LONGEST_TEXT else f"{text[:half]}\n{text[-half:]}"
+
+
+def _mixed(hashes: Hashes, step: FloatArray) -> Hashes:
+    """The finaliser of SplitMix64, which spreads neighbouring keys over all numbers."""
+    key: Hashes = hashes ^ (step + 0.0).view(np.uint64)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        key = (key ^ (key >> np.uint64(shift))) * np.uint64(factor)
+    return key ^ (key >> np.uint64(31))
+
+
+@dataclass(frozen=True, eq=False)
+class Rollouts:
+    """Samples in order of step, and then of group."""
+
+    #: The batch that each is from, and its row there.
+    batch: IntArray
+    row: IntArray
+    step: FloatArray
+    prompt: Hashes
+    #: Numbered from 0, in order.
+    group: IntArray
+    reward: FloatArray
+    advantage: FloatArray
+    length: FloatArray
+    truncated: FloatArray
+    parts: Mapping[str, FloatArray]
+    #: By position, for those in the sample.
+    texts: Mapping[int, str]
+
+    def __len__(self) -> int:
+        return len(self.step)
+
+    @cached_property
+    def starts(self) -> IntArray:
+        """Where each group begins."""
+        return np.flatnonzero(np.diff(self.group, prepend=-1))
+
+    @cached_property
+    def sizes(self) -> IntArray:
+        return np.diff(self.starts, append=len(self))
+
+    @cached_property
+    def is_tied(self) -> BoolArray:
+        """Of each group. A lone sample ties with nothing."""
+        high, low = (f.reduceat(self.reward, self.starts) for f in (np.maximum, np.minimum))
+        return np.asarray((high - low <= 1e-7 * np.abs(high)) & (self.sizes > 1))
+
+    @cached_property
+    def steps(self) -> FloatArray:
+        return self.step[np.flatnonzero(np.diff(self.step, prepend=-np.inf))]
+
+    def between(self, first: float, last: float) -> slice:
+        return slice(int(self.step.searchsorted(first)), int(self.step.searchsorted(last, "right")))
+
+    def by_step(self, values: NDArray[np.generic], rows: IntArray | slice = slice(None)) -> Series:
+        """The mean at each step of the finite `values`, which belong to `rows`."""
+        known = np.isfinite(y := values.astype(float))
+        x = self.step[rows][known]
+        firsts = np.flatnonzero(np.diff(x, prepend=-np.inf))
+        sums = np.add.reduceat(y[known], firsts) if len(x) else x
+        return Series(x[firsts], sums / np.diff(firsts, append=len(x)))
+
+
+def centred(values: FloatArray, group: IntArray) -> FloatArray:
+    """Less the mean of their group. One that is not known counts as that mean."""
+    known = np.isfinite(values)
+    means = np.bincount(group, np.where(known, values, 0)) / np.bincount(group, known).clip(1)
+    return np.where(known, values - means[group], 0.0)
+
+
+@dataclass(frozen=True, eq=False)
+class RunRollouts:
+    training: Rollouts
+    evaluation: Rollouts
+    notes: tuple[str, ...]
+
+    def as_run(self, name: str) -> Run:
+        """Under the names that trainers log, so that the checks of any run apply."""
+        own = self.training if len(self.training) else self.evaluation
+        prefix = "" if own is self.training else "eval_"
+        several = own.sizes > 1
+        metrics = {
+            f"{prefix}reward": own.by_step(own.reward),
+            "eval_reward": self.evaluation.by_step(self.evaluation.reward),
+            **{part: own.by_step(y) for part, y in own.parts.items()},
+            "frac_reward_zero_std": own.by_step(own.is_tied[several], own.starts[several]),
+            "completions/mean_length": own.by_step(own.length),
+            "completions/clipped_ratio": own.by_step(own.truncated),
+        }
+        metrics = {key: series for key, series in metrics.items() if len(series)}
+        parts = {part: part for part in own.parts if part in metrics}
+        evaluation = "eval_reward" if "eval_reward" in metrics else None
+        return Run(name, "step", metrics, f"{prefix}reward", evaluation, parts, notes=self.notes)
+
+
+def assemble(gathered: Gathered, evaluated_at: Collection[float] | None = None) -> RunRollouts:
+    """`evaluated_at` are the steps at which the run's own log, if it has one, evaluated."""
+    batches, notes = gathered.batches, []
+
+    def joined(name: str) -> NDArray[np.generic]:
+        return np.concatenate([getattr(batch, name) for batch in batches])
+
+    def part(name: str) -> FloatArray:
+        return np.concatenate([b.parts.get(name, np.full(len(b.row), np.nan)) for b in batches])
+
+    plain = ("row", "step", "prompt", "group", "reward", "advantage", "length", "truncated")
+    every = Rollouts(
+        batch=np.repeat(np.arange(len(batches)), [len(batch.row) for batch in batches]),
+        parts={name: part(name) for name in dict.fromkeys(n for b in batches for n in b.parts)},
+        texts={place: text for _, place, text in gathered.texts},
+        **{name: joined(name) for name in plain},  # type: ignore[arg-type]
+    )
+    held_out = joined("is_evaluation").astype(bool)
+    keys = _mixed(every.group.astype(np.uint64), every.step) + held_out
+    if all(batch.is_adjacent for batch in batches):
+        group = _adjacent_groups(keys)
+        steps = _repeated_steps(every) if evaluated_at is None else list(evaluated_at)
+        if (hidden := np.isin(every.step, steps)).any():
+            held_out |= hidden
+            why = "they repeat the same prompts" if evaluated_at is None else "the run evaluated"
+            count = len(np.unique(every.step[hidden]))
+            notes.append(
+                f"The samples of {count:,} steps are taken for evaluations, as {why} there."
+            )
+    else:
+        _, first, which = np.unique(keys, return_index=True, return_inverse=True)
+        group = first[which]
+    if (missing := np.isnan(every.reward)).any() and every.parts:
+        weights = _weights(every, group)
+        total = sum(weight * np.nan_to_num(every.parts[name]) for name, weight in weights.items())
+        every = replace(every, reward=np.where(missing, total, every.reward))
+        terms = " + ".join(n if w == 1 else f"{w:g} × {n}" for n, w in weights.items())
+        notes.append(f"No total reward was logged, so it is taken to be {terms}.")
+    if unscored := int((~np.isfinite(every.reward)).sum()):
+        notes.append(f"Samples that are left out, as they have no finite reward: {unscored:,}.")
+    order = np.lexsort((group, every.step))
+    order = order[np.isfinite(every.reward[order])]
+    training, evaluation = (_taken(every, group, order[held_out[order] == k]) for k in (0, 1))
+    return RunRollouts(training, evaluation, tuple(notes))
+
+
+def _adjacent_groups(keys: Hashes) -> IntArray:
+    """Neighbouring groups can share a prompt, but all groups have one size."""
+    starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
+    lengths = np.diff(starts, append=len(keys))
+    size = int(np.bincount(lengths).argmax())
+    first = np.repeat(starts, lengths)
+    return first if size == 1 else first + (np.arange(len(keys)) - first) // size * size
+
+
+def _repeated_steps(every: Rollouts) -> list[float]:
+    """Evenly spaced steps with the same prompts in the same order, where other steps differ."""
+    firsts = np.flatnonzero(np.r_[True, every.step[1:] != every.step[:-1]])
+    place = np.arange(len(every)) - np.repeat(firsts, np.diff(firsts, append=len(every)))
+    prints = np.add.reduceat(_mixed(every.prompt, place.astype(float)), firsts)
+    values, counts = np.unique(prints, return_counts=True)
+    steps = np.sort(every.step[firsts][prints == values[counts.argmax()]])
+    is_alone = (counts > 1).sum() == 1 and 2 < len(steps) <= len(firsts) / 2
+    return steps.tolist() if is_alone and len(set(np.diff(steps[:-1]))) == 1 else []
+
+
+def _weights(every: Rollouts, group: IntArray) -> dict[str, float]:
+    """Those under which the reward points the same way as the advantages, in every group."""
+    equal = dict.fromkeys(every.parts, 1.0)
+    group = np.unique(group, return_inverse=True)[1]
+    rows = np.flatnonzero(group % (int(group.max()) // _FITTED_GROUPS + 1) == 0)
+    group, names = group[rows], list(every.parts)
+    advantage = centred(every.advantage[rows], group)
+    values = np.column_stack([centred(every.parts[name][rows], group) for name in names])
+    if not advantage.any() or not (varies := values.any(axis=0)).any():
+        return equal
+    values, size = values[:, varies], np.bincount(group, advantage**2).clip(1e-12)
+    along = np.column_stack([np.bincount(group, column * advantage) / size for column in values.T])
+    off = values - along[group] * advantage[:, None]
+
+    def misfit(weights: FloatArray) -> float:
+        return float(np.square(off @ weights).sum() / max(np.square(values @ weights).sum(), 1e-12))
+
+    if misfit(np.ones(values.shape[1])) < 1e-4:
+        return equal
+    scales, axes = np.linalg.eigh(values.T @ values)
+    basis = axes[:, scales > 1e-9 * scales[-1]] / np.sqrt(scales[scales > 1e-9 * scales[-1]])
+    best = basis @ np.linalg.eigh((off @ basis).T @ (off @ basis))[1][:, 0]
+    best *= np.sign(values @ best @ advantage) / np.abs(best).max()
+    fitted = zip(np.array(names)[varies].tolist(), (best.round(3) + 0.0).tolist(), strict=True)
+    return equal | dict(fitted) if misfit(best) < 0.01 else equal
+
+
+def _taken(every: Rollouts, group: IntArray, rows: IntArray) -> Rollouts:
+    place = np.full(len(every), -1)
+    place[rows] = np.arange(len(rows))
+    columns = {n: v[rows] for n, v in vars(every).items() if isinstance(v, np.ndarray)}
+    columns["group"] = np.cumsum(np.diff(group[rows], prepend=-1) != 0) - 1
+    logged = np.isfinite(columns["advantage"])
+    relative = centred(columns["reward"], columns["group"]) if len(rows) else 0.0
+    columns["advantage"] = np.where(logged, columns["advantage"], relative)
+    texts = sorted((int(place[at]), text) for at, text in every.texts.items() if place[at] >= 0)
+    return Rollouts(
+        **columns, parts={n: v[rows] for n, v in every.parts.items()}, texts=dict(texts)
+    )

@@ -1,0 +1,309 @@
+"""Questions about a run's rollouts: what they teach, their groups, a search, and two stretches."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from db.errors import InputError
+from rl_core.confidence import ALPHA
+from rl_core.curves.lens import Lens, Line
+from rl_core.curves.wording import number, position
+from rl_core.samples.explain import Explanation
+from rl_core.samples.paired import Difference, paired
+from rl_core.samples.rollouts import Rollouts, centred
+from rl_core.samples.transcript import Turn, turns
+from rl_core.typing import BoolArray, IntArray
+from rl_core.wording import counted
+from rlboard.engine.project import Entry, Project, Question
+from rlboard.kinds.training.logs import find_run, is_about, rows_of
+from rlboard.kinds.training.rollouts import OfRun, of_run
+
+R = TypeVar("R")
+Span = tuple[float, float]
+Show = Literal["any", "tied", "not tied", "cut off", "longest"]
+
+GROUPS_ON_A_PAGE, MOST_IN_A_GROUP, MOST_PROMPTS = 4, 32, 20
+
+
+@dataclass(frozen=True)
+class _AboutRollouts(Question[R]):
+    kind = "runs"
+
+    run: str
+
+    def reads(self, entry: Entry) -> bool:
+        return is_about(self.run, entry)
+
+    def find(self, data: Project) -> OfRun:
+        return of_run(data, *find_run(data, self.run, None))
+
+
+@dataclass(frozen=True)
+class ExplainRun(_AboutRollouts[Explanation]):
+    """What `rlboard explain` gives for one run."""
+
+    def answer(self, data: Project) -> Explanation:
+        row = rows_of(data, find_run(data, self.run, None)[0])[0]
+        return replace(self.find(data).explanation(), findings=row.summary.findings)
+
+
+@dataclass(frozen=True)
+class _AboutSamples(_AboutRollouts[R]):
+    #: Of the evaluation samples, and not the training ones.
+    evaluation: bool = False
+
+    def samples(self, found: OfRun) -> Rollouts:
+        samples = found.all.evaluation if self.evaluation else found.all.training
+        if not len(samples):
+            which = "evaluation" if self.evaluation else "training"
+            raise InputError(f"{self.run} has no {which} samples.")
+        return samples
+
+
+@dataclass(frozen=True)
+class Steps:
+    steps: tuple[float, ...]
+    reward: Line
+
+
+@dataclass(frozen=True)
+class RolloutSteps(_AboutSamples[Steps]):
+    """The steps that have samples, and their mean reward. With a `prompt`'s id, only its own."""
+
+    prompt: str = ""
+
+    def answer(self, data: Project) -> Steps:
+        samples = self.samples(self.find(data))
+        rows = _of_prompt(samples, self.prompt) if self.prompt else slice(None)
+        means = samples.by_step(samples.reward[rows], rows)
+        return Steps(tuple(means.x.tolist()), Lens().line("Mean reward", means))
+
+
+def _of_prompt(samples: Rollouts, prompt: str) -> IntArray:
+    is_id = len(prompt) == 16 and set(prompt) <= set("0123456789abcdef")
+    if not is_id or not len(rows := np.flatnonzero(samples.prompt == int(prompt, 16))):
+        raise InputError(f"None of these samples is of the prompt {prompt!r}.")
+    return rows
+
+
+@dataclass(frozen=True)
+class Completion:
+    turns: tuple[Turn, ...]
+    reward: float
+    advantage: float
+    #: In characters.
+    length: int
+    parts: dict[str, float]
+    truncated: bool
+
+
+@dataclass(frozen=True)
+class Group:
+    step: float
+    prompt_id: str
+    prompt: tuple[Turn, ...]
+    size: int
+    tied: bool
+    #: Those that match, best first. Of very many, the best and the worst.
+    completions: tuple[Completion, ...]
+
+
+@dataclass(frozen=True)
+class GroupPage:
+    #: How many groups and completions match.
+    total: int
+    matching: int
+    page: int
+    pages: int
+    groups: tuple[Group, ...]
+
+
+@dataclass(frozen=True)
+class RolloutGroups(_AboutSamples[GroupPage]):
+    """The groups that have a completion that passes every filter. `within` bounds `part`."""
+
+    steps: Span | None = None
+    show: Show = "any"
+    #: A part of the reward, or nothing for the whole.
+    part: str = ""
+    within: tuple[float | None, float | None] = (None, None)
+    text: str = ""
+    prompt: str = ""
+    page: int = 1
+
+    def answer(self, data: Project) -> GroupPage:
+        samples = self.samples(found := self.find(data))
+        places = self._matching(samples)
+        if self.text:
+            key = ("containing", replace(self, page=1))
+            places = places[
+                data.remember(
+                    key, [found.entry], lambda: found.containing(samples, places, self.text)
+                )
+            ]
+        starts = np.flatnonzero(np.diff(samples.group[places], prepend=-1))
+        order = np.arange(len(starts))
+        if self.show == "longest" and len(starts):
+            order = np.argsort(-np.maximum.reduceat(samples.length[places], starts), kind="stable")
+        elif self.steps is None and not self.prompt:
+            order = order[::-1]  # What the run does now matters most.
+        pages = max(1, -(-len(starts) // GROUPS_ON_A_PAGE))
+        page, ends = min(max(self.page, 1), pages), np.r_[starts[1:], len(places)]
+        chosen = order[(page - 1) * GROUPS_ON_A_PAGE :][:GROUPS_ON_A_PAGE]
+        shown = [_best_first(samples, places[starts[i] : ends[i]]) for i in chosen]
+        every = np.concatenate([places[:0], *shown])
+        texts = dict(zip(every.tolist(), found.texts(samples, every), strict=True))
+        groups = tuple(_group(samples, own, texts) for own in shown)
+        return GroupPage(len(starts), len(places), page, pages, groups)
+
+    def _matching(self, samples: Rollouts) -> IntArray:
+        span = samples.between(*self.steps) if self.steps else slice(len(samples))
+        places = np.arange(*span.indices(len(samples)))
+        if self.prompt:
+            places = np.intersect1d(places, _of_prompt(samples, self.prompt))
+        if self.part and self.part not in samples.parts:
+            raise InputError(f"The reward of {self.run} has no part called {self.part!r}.")
+        values = (samples.parts[self.part] if self.part else samples.reward)[places]
+        tied, (low, high) = samples.is_tied[samples.group[places]], self.within
+        kinds: dict[Show, BoolArray] = {
+            "tied": tied,
+            "not tied": ~tied,
+            "cut off": samples.truncated[places] > 0,
+        }
+        keep = kinds.get(self.show, np.ones(len(places), bool))
+        keep &= (low is None or values >= low) & (high is None or values <= high)
+        return places[keep]
+
+
+def _best_first(samples: Rollouts, places: IntArray) -> IntArray:
+    places, half = places[np.argsort(-samples.reward[places], kind="stable")], MOST_IN_A_GROUP // 2
+    return places if len(places) <= MOST_IN_A_GROUP else np.r_[places[:half], places[-half:]]
+
+
+def _group(samples: Rollouts, places: IntArray, texts: dict[int, tuple[str, str]]) -> Group:
+    first, completions = int(places[0]), []
+    for at in places.tolist():
+        parts = {name: float(y[at]) for name, y in samples.parts.items() if np.isfinite(y[at])}
+        figures = float(samples.reward[at]), float(samples.advantage[at]), int(samples.length[at])
+        said = turns(texts[at][1], "assistant")
+        completions.append(Completion(said, *figures, parts, bool(samples.truncated[at] > 0)))
+    group = samples.group[first]
+    return Group(
+        float(samples.step[first]),
+        f"{samples.prompt[first]:016x}",
+        turns(texts[first][0], "prompt"),
+        int(samples.sizes[group]),
+        bool(samples.is_tied[group]),
+        tuple(completions),
+    )
+
+
+@dataclass(frozen=True)
+class TextUse:
+    headline: str
+    matching: int
+    share: Line
+    #: The mean reward at each step of the completions that have the text, and of the others.
+    rewards: tuple[Line, Line]
+
+
+@dataclass(frozen=True)
+class SearchRollouts(_AboutSamples[TextUse]):
+    """Every completion is searched, in any letter case."""
+
+    text: str = ""
+
+    def answer(self, data: Project) -> TextUse:
+        samples, lens = self.samples(found := self.find(data)), Lens()
+        has = found.containing(samples, np.arange(len(samples)), self.text)
+        having, lacking = (
+            lens.line(label, samples.by_step(samples.reward[rows], rows))
+            for label, rows in (("With it", np.flatnonzero(has)), ("Without", np.flatnonzero(~has)))
+        )
+        said = f"“{self.text}” is in {has.sum():,} of {counted(len(has), 'completion')}."
+        if 0 < has.sum() < len(has):
+            means = (number(float(samples.reward[rows].mean())) for rows in (has, ~has))
+            said += " The mean reward is {} with it and {} without.".format(*means)
+        if (off := centred(has.astype(float), samples.group)).any():
+            gap = float(off @ samples.reward / (off @ off))
+            said += f" Within a group it earns {number(abs(gap))} {'less' if gap < 0 else 'more'}."
+        share = lens.line("Share of completions", samples.by_step(has))
+        return TextUse(said, int(has.sum()), share, (having, lacking))
+
+
+@dataclass(frozen=True)
+class PromptChange:
+    id: str
+    text: str
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
+class StepComparison:
+    headline: str
+    #: The second stretch less the first. None if they share no prompt.
+    difference: Difference | None
+    #: Those that changed most.
+    gained: tuple[PromptChange, ...] = ()
+    lost: tuple[PromptChange, ...] = ()
+
+
+@dataclass(frozen=True)
+class CompareSteps(_AboutSamples[StepComparison]):
+    """Two stretches on the prompts that both have, by the reward or by one `part` of it."""
+
+    first: Span = (0, 0)
+    second: Span = (0, 0)
+    part: str = ""
+
+    def answer(self, data: Project) -> StepComparison:
+        samples = self.samples(found := self.find(data))
+        if max(self.first[0], self.second[0]) <= min(self.first[1], self.second[1]):
+            raise InputError("The two stretches overlap. Pick steps that are in only one of them.")
+        values = samples.parts.get(self.part, samples.reward)
+        spans = samples.between(*self.first), samples.between(*self.second)
+        means = [pd.Series(values[span]).groupby(samples.prompt[span]).mean() for span in spans]
+        both = pd.concat(means, axis=1, join="inner").dropna()
+        if both.empty:
+            said = "These stretches share no prompt. Widen them, or use the evaluation samples."
+            return StepComparison(said, None)
+        before, after = both.to_numpy().T
+        gap, order = paired(after, before), np.argsort(after - before, kind="stable")
+
+        def changes(chosen: IntArray) -> tuple[PromptChange, ...]:
+            ids = both.index.to_numpy()[chosen]
+            places = np.array([np.argmax(samples.prompt == id) for id in ids], np.intp)
+            asked = (turns(prompt, "prompt") for prompt, _ in found.texts(samples, places))
+            return tuple(
+                PromptChange(f"{id:016x}", said[-1].text[:300] if said else "", *figures)
+                for id, said, figures in zip(
+                    ids, asked, both.to_numpy()[chosen].tolist(), strict=True
+                )
+            )
+
+        gained, lost = order[::-1][: gap.gained], order[: gap.lost]
+        return StepComparison(
+            self._headline(gap), gap, *(changes(c[:MOST_PROMPTS]) for c in (gained, lost))
+        )
+
+    def _headline(self, gap: Difference) -> str:
+        first, second = (
+            f"step {position(a)}" if a == b else f"steps {position(a)} to {position(b)}"
+            for a, b in (self.first, self.second)
+        )
+        bounds = (
+            ""
+            if gap.ci_lower is None or gap.ci_upper is None
+            else f" ({number(gap.ci_lower)} to {number(gap.ci_upper)})"
+        )
+        change = (
+            "no clear change" if gap.p > ALPHA else "a gain" if gap.difference > 0 else "a loss"
+        )
+        return (
+            f"From {first} to {second}, {self.part or 'the reward'} shows {change}: "
+            f"{number(gap.difference)}{bounds} on {counted(gap.items, 'shared prompt')}. "
+            f"Gained: {gap.gained:,}. Lost: {gap.lost:,}."
+        )

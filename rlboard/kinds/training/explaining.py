@@ -1,0 +1,134 @@
+"""What does the reward teach? The answer for files or a data frame, and how it is shown."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from db.decoding.conventions import UNSTATED, Conventions
+from db.errors import InputError
+from plots.rollouts import phrase_chart
+from rl_core.curves.story import told_as_one
+from rl_core.samples.explain import Explanation
+from rl_core.wording import counted
+from rlboard.engine.project import Logs, open_data
+from rlboard.kinds.training.logs import rows_of, run_log
+from rlboard.kinds.training.rollouts import of_run, rollouts_entry
+from rlboard.render.section import Block, Chart, Figures, Findings, Notes, Section, Table, Text
+
+METHOD = (
+    "A phrase is listed if completions that have it earn more than others of the same prompt and "
+    "step, beyond what their length explains, and if it has become commoner. That is no alarm by "
+    "itself, since a good run learns its answer format too.",
+)
+_NONE = (
+    "No rollouts were found. They need a step, a prompt, a completion and a reward, in JSON Lines, "
+    "CSV or Parquet. Pickles are never loaded, so export those columns from one first."
+)
+
+
+@dataclass(frozen=True, repr=False)
+class Explanations:
+    """What `rlboard.explain` returns: one for each run that has rollouts."""
+
+    runs: tuple[Explanation, ...]
+    failures: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.runs)
+
+    def __iter__(self) -> Iterator[Explanation]:
+        return iter(self.runs)
+
+    def __getitem__(self, which: int | str) -> Explanation:
+        """A run by position or by name."""
+        return (
+            {run.name: run for run in self}[which] if isinstance(which, str) else self.runs[which]
+        )
+
+    @property
+    def headline(self) -> str:
+        return f"{counted(len(self), 'run')} have rollouts." if self.runs[1:] else self[0].headline
+
+    def to_frame(self) -> pd.DataFrame:
+        """The phrases of every run."""
+        return pd.concat(phrase_frame(run).assign(Run=run.name) for run in self).reset_index(
+            drop=True
+        )
+
+    def section(self) -> Section:
+        blocks: list[Block] = [Notes.of(self.failures)]
+        for run in self:
+            blocks += [Text(f"{run.name}. {run.headline}")] * bool(self.runs[1:])
+            blocks += explanation_section(run).blocks
+        return Section("Rollouts", self.headline, tuple(blocks))
+
+    def __repr__(self) -> str:
+        return f"<Explanations of {counted(len(self), 'run')}: {self.headline}>"
+
+    def _repr_html_(self) -> str:
+        from rlboard.render.html import notebook_html
+
+        return notebook_html(self.section())
+
+
+def explain(frame_or_path: Logs) -> Explanations:
+    """What the reward teaches, from the rollouts in a data frame, file, folder or list of paths.
+
+    Raises `ValueError` if there are none.
+    """
+    return explain_files(frame_or_path)
+
+
+def explain_files(logs: Logs, conventions: Conventions = UNSTATED) -> Explanations:
+    project = open_data(logs, "runs", conventions=conventions)
+    runs, failures = [], project.failures
+    for entry in project.entries("runs"):
+        try:
+            if rollouts_entry(project, entry):
+                found = of_run(project, entry, run_log(project, entry).runs[0]).explanation()
+                runs.append(replace(found, findings=rows_of(project, entry)[0].summary.findings))
+        except InputError as error:
+            failures.append(str(error))
+    if not runs:
+        raise InputError("\n".join([*failures[:20], _NONE]))
+    return Explanations(tuple(runs), tuple(failures))
+
+
+def phrase_frame(run: Explanation) -> pd.DataFrame:
+    rows = [
+        (p.text, p.part or "", p.since, p.share_start, p.share_now, p.earns) for p in run.phrases
+    ]
+    return pd.DataFrame(
+        rows, columns=["Phrase", "Paid by", "Since step", "At first", "Now", "Earns"]
+    )
+
+
+def explanation_section(run: Explanation, findings: bool = True) -> Section:
+    def percent(share: float | None) -> str | None:
+        return None if share is None else f"{share:.0%}"
+
+    correlation = run.length_correlation
+    figures = {
+        "Samples": f"{run.samples:,}",
+        "Tied groups": percent(run.tied_groups),
+        "All right": percent(run.all_right),
+        "All wrong": percent(run.all_wrong),
+        "Teaching nothing now": percent(run.teaches_nothing),
+        "Prompts never solved": f"{run.never_solved:,} of {run.prompts:,}",
+        "Repeating now": percent(run.repeating),
+        "Cut off now": percent(run.truncated),
+        "Length with reward": None if correlation is None else f"{correlation:+.2f}",
+    }
+    formats = {"Since step": ".0f", "At first": ".0%", "Now": ".0%", "Earns": "+.3g"}
+    phrases: Sequence[Block] = (
+        Chart.of(f"Phrases that spread in {run.name}", phrase_chart, run.phrases),
+        Table.of_frame(phrase_frame(run), "phrases", formats),
+    )
+    blocks = (
+        *(phrases if run.phrases else ()),
+        Figures.of(figures),
+        Findings(told_as_one(run.findings) if findings else ()),
+        Notes.of(run.notes),
+    )
+    return Section(f"Rollouts of {run.name}", run.headline, blocks)

@@ -1,0 +1,169 @@
+"""A run's rollouts in a project: what they teach, and their text, which is fetched by row."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow.compute as pc
+
+from db.errors import InputError, NotFound
+from db.readers.samples.rollouts import ROLLOUTS, Reading, Records, read_all
+from rl_core.curves.names import is_evaluation
+from rl_core.curves.run import Run
+from rl_core.finding import Finding
+from rl_core.progress import stepping
+from rl_core.samples.explain import Explanation, explain_run
+from rl_core.samples.rollouts import Rollouts, RunRollouts
+from rl_core.typing import BoolArray, IntArray
+from rlboard.engine.project import Entry, Project, digest
+
+if TYPE_CHECKING:
+    from db.store.scanning import Stretch
+
+#: The newest parts of a dataset may still grow, so they are added anew each time.
+_UNSETTLED = 3
+
+
+def rollouts_entry(project: Project, entry: Entry) -> Entry | None:
+    """The dataset that holds the rollouts of a run's dataset: itself, another or none."""
+    owned = (each for each in project.entries("rollouts") if each.owner == entry.home)
+    return entry if entry.format == ROLLOUTS.name else next(owned, None)
+
+
+def _parts(project: Project, entry: Entry) -> list["Stretch"]:
+    def listed() -> list["Stretch"]:
+        return [stretch for stretch in project.stretches(entry) if stretch.chunks]
+
+    return project.remember("parts", [entry], listed)
+
+
+def reading_of(project: Project, entry: Entry) -> Reading:
+    """A new step costs only its own records."""
+
+    def settle(last: tuple[Sequence[object], Reading] | None) -> tuple[Sequence[object], Reading]:
+        done, reading = last if last and last[0] == settled[: len(last[0])] else ((), Reading())
+        for part in stepping("reading rollouts", settled[len(done) :]):
+            reading = reading.adding(part.load())
+        return settled, reading
+
+    def read() -> Reading:
+        if not parts:
+            return read_all(project.dataset(entry))
+        reading = project.carry("settled rollouts", entry, settle)[1]
+        for part in parts[len(settled) :]:
+            reading = reading.adding(part.load())
+        return reading
+
+    parts = _parts(project, entry)
+    settled = parts[:-_UNSETTLED]
+    return project.remember("rollouts", [entry], read)
+
+
+@dataclass(frozen=True, eq=False)
+class OfRun:
+    """`run` is as its own log has it, or as the rollouts alone give it."""
+
+    project: Project
+    entry: Entry
+    run: Run
+
+    @cached_property
+    def _evaluated_at(self) -> tuple[float, ...] | None:
+        if self.entry.kind == "runs":
+            return None
+        name = self.run.evaluation or next(filter(is_evaluation, self.run.metrics), None)
+        return tuple(self.run.metrics[name].x.tolist()) if name else ()
+
+    @cached_property
+    def all(self) -> RunRollouts:
+        def assemble() -> RunRollouts:
+            reading = reading_of(self.project, self.entry)
+            return reading.assembled(self.entry.home, self._evaluated_at)
+
+        return self.project.remember(("assembled", self._evaluated_at), [self.entry], assemble)
+
+    def explanation(self) -> Explanation:
+        def explain() -> Explanation:
+            found, skipped = explain_run("", self.all), reading_of(self.project, self.entry).skipped
+            first = [
+                f"Records skipped: {len(skipped):,}. The first is {problem}."
+                for problem in skipped[:1]
+            ]
+            return replace(found, notes=(*found.notes, *first))
+
+        name = f"explanation {digest(self._evaluated_at)}"
+        return replace(
+            self.project.derived(self.entry, name, Explanation, explain), name=self.run.name
+        )
+
+    def texts(self, samples: Rollouts, places: IntArray) -> list[tuple[str, str]]:
+        """The prompt and the completion of each."""
+        found = [("", "")] * len(places)
+        for records, own in self._records(samples, places):
+            rows = samples.row[places[own]]
+            cells = (
+                column.take(rows).to_pylist() for column in (records.prompts, records.completions)
+            )
+            for index, prompt, completion in zip(own, *cells, strict=True):
+                found[index] = (prompt or "", completion)
+        return found
+
+    def containing(self, samples: Rollouts, places: IntArray, text: str) -> BoolArray:
+        """Whether each completion has the text, in any letter case, as it is or as JSON has it."""
+        found = np.zeros(len(places), bool)
+        for records, own in self._records(samples, places):
+            for form in {text, json.dumps(text, ensure_ascii=False)[1:-1]}:
+                has = pc.match_substring(records.completions, form, ignore_case=True).fill_null(
+                    False
+                )
+                found[own] |= has.to_numpy()[samples.row[places[own]]]
+        return found
+
+    def _records(self, samples: Rollouts, places: IntArray) -> Iterator[tuple[Records, IntArray]]:
+        """Each part that holds some of the samples, and which of `places` those are."""
+        parts, batch = _parts(self.project, self.entry), samples.batch[places]
+        order = np.argsort(batch, kind="stable")
+        groups = np.split(order, np.flatnonzero(np.diff(batch[order])) + 1) if len(order) else []
+        for own in stepping("reading completions", groups):
+            yield Records(parts[batch[own[0]]].load()), own
+
+
+def explanation_of(project: Project, entry: Entry, run: Run) -> Explanation | None:
+    """None if the run has no rollouts that can be read. The Data page says why they cannot."""
+    with suppress(InputError):
+        if own := rollouts_entry(project, entry):
+            return OfRun(project, own, run).explanation()
+    return None
+
+
+def of_run(project: Project, entry: Entry, run: Run) -> OfRun:
+    if own := rollouts_entry(project, entry):
+        return OfRun(project, own, run)
+    raise NotFound(f"{run.name} has no rollouts.")
+
+
+_SHOWN_BY = {
+    "no_signal": "tied",
+    "truncated_completions": "cut off",
+    "length_growth": "longest",
+    "length_reward": "longest",
+    "repetition": None,
+    "alike_answers": None,
+}
+
+
+def samples_view(finding: Finding) -> dict[str, str]:
+    """The choices on the Training page that show the samples behind a finding, if any do."""
+    if finding.kind == "suspected_hacking":
+        return {"tab": "Rollouts"}
+    if finding.kind not in _SHOWN_BY:
+        return {}
+    # Where no column says which were cut off, the longest were.
+    is_by_length = finding.kind == "truncated_completions" and "len" in (finding.metric or "")
+    show = "longest" if is_by_length else _SHOWN_BY[finding.kind]
+    where = {"show": show} if show else {}
+    return {"tab": "Rollouts", "view": "Groups", **where}

@@ -1,0 +1,134 @@
+import json
+import re
+
+import pandas as pd
+import pytest
+
+from rlboard import Logger, curve, explain
+from rlboard.demo import FLATTERY, write_flattering_run
+
+#: Two steps of two groups of two. The second group of each step is tied.
+ROWS = [
+    {"step": step, "prompt": prompt, "completion": f"answer {step}{n}", "reward": reward}
+    for step in (1, 2)
+    for n, (prompt, reward) in enumerate([("a", 0), ("a", step), ("b", 1), ("b", 1)])
+]
+
+
+def write(path, records):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+
+
+def verl(row):
+    names = {"prompt": "input", "completion": "output", "reward": "score", "step": "step"}
+    return {names[key]: value for key, value in row.items()} | {"gts": "4"}
+
+
+def skyrl(row):
+    said = {"input_prompt": row["prompt"], "output_response": row["completion"]}
+    return said | {"score": [0, 0, row["reward"]], "stop_reason": "stop"}
+
+
+def prime(row):
+    said = (("user", row["prompt"]), ("assistant", row["completion"]))
+    nodes = [{"message": {"role": role, "content": text}} for role, text in said]
+    rewards = {"right": {"score": 2 * row["reward"], "weight": 0.5}}
+    return {"group": {"id": row["prompt"]}, "traces": [{"nodes": nodes, "rewards": rewards}]}
+
+
+def nemo(row):
+    content = [[row["prompt"], row["completion"], "Environment: done"]]
+    return {"content": content, "rewards": [row["reward"]], "advantages": [[0, 0]], "idx": 0}
+
+
+LAYOUTS = {
+    "verl": (verl, ["rollouts/{}.jsonl"]),
+    "SkyRL": (skyrl, ["dumped_rollouts/global_step_{}/gsm8k.jsonl"]),
+    "prime-rl": (
+        prime,
+        [f"rollouts/step_{{}}/train/{s}/traces.jsonl" for s in ("all", "effective")],
+    ),
+    "NeMo-RL": (nemo, ["train_data_step{}.jsonl"]),
+    "one table": (dict, None),
+}
+
+
+@pytest.mark.parametrize("tool", LAYOUTS)
+def test_each_layout_gives_the_same_groups_and_a_curve_of_their_mean(tool, tmp_path):
+    record, files = LAYOUTS[tool]
+    for step, file in [(step, file) for step in (1, 2) for file in files or ()]:
+        own = [record(row) for row in ROWS if row["step"] == step]
+        write(tmp_path / "job" / file.format(step), own[::2] + own[1::2])
+    if not files:
+        write(tmp_path / "job" / "rollouts.jsonl", ROWS)
+    (found,), (run,) = explain(tmp_path), curve(tmp_path)
+    assert (found.name, found.samples, found.steps, found.groups) == ("job", 8, 2, 4)
+    assert (found.tied_groups, run.points, run.best, run.mean) == (0.5, 2, 1, 0.875)
+
+
+def test_a_validation_folder_is_kept_apart_from_training(tmp_path):
+    for folder, reward in (("rollouts", 1), ("validation", 0)):
+        for step in (1, 2):
+            rows = [verl(row | {"reward": reward}) for row in ROWS if row["step"] == step]
+            write(tmp_path / folder / f"{step}.jsonl", rows)
+    (found,) = explain(tmp_path)
+    assert (found.samples, found.evaluation_samples) == (8, 8)
+    assert (curve(tmp_path)[0].mean, curve(tmp_path, "eval_reward")[0].mean) == (1, 0)
+
+
+def test_trls_neighbouring_groups_of_one_prompt_are_two_and_its_evaluations_are_set_apart(tmp_path):
+    (tmp_path / "completions").mkdir()
+    for step in (1, 2, 3):
+        columns = {"step": step, "prompt": list("aaaabbcc"), "completion": "x", "right": [0, 1] * 4}
+        frame = pd.DataFrame(columns | {"advantage": [-1, 1] * 4})
+        frame.to_parquet(tmp_path / "completions" / f"completions_{step:05}.parquet")
+    history = [{"step": n, "reward": 0.5} for n in (1, 2, 3)] + [{"step": 3, "eval_reward": 0.5}]
+    (tmp_path / "trainer_state.json").write_text(json.dumps({"log_history": history}))
+    (found,) = explain(tmp_path)
+    assert (len(curve(tmp_path)), found.groups, found.evaluation_samples) == (1, 8, 8)
+
+
+def test_a_frame_is_explained_and_a_row_with_no_step_is_said(tmp_path):
+    (found,) = explain(pd.DataFrame([*ROWS, ROWS[0] | {"step": None}]))
+    assert found.samples == 8
+    assert "line 9: it has no step" in found.notes[-1]
+
+
+def test_a_log_that_quotes_one_completion_a_step_stays_a_log(tmp_path):
+    write(tmp_path / "log.jsonl", [ROWS[0] | {"step": n, "loss": 1 / n} for n in range(1, 9)])
+    assert curve(tmp_path)[0].metrics == ("reward", "loss")
+    with pytest.raises(ValueError, match="No rollouts were found"):
+        explain(tmp_path)
+
+
+def test_a_pickle_is_never_loaded_and_the_error_says_what_to_export(tmp_path, cli):
+    (tmp_path / "rollout_3.pt").write_bytes(b"\x80\x04cos\nsystem\n.")
+    outcome = cli("explain", tmp_path / "rollout_3.pt")
+    assert (outcome.code, "JSON Lines" in outcome.err) == (2, True)
+
+
+def test_a_loggers_samples_belong_to_its_log_and_not_to_its_neighbour(tmp_path):
+    first, second = Logger(tmp_path / "first.jsonl"), Logger(tmp_path / "second.jsonl")
+    for logger in (first, second):
+        logger.log(1, reward=5)
+    second.sample(1, [{"role": "user", "content": "hi"}] * 200, "hello", 1.0, polite=1)
+    (found,) = explain(tmp_path)
+    assert (found.name, found.components) == ("second", ("polite",))
+    assert [run.mean for run in curve(tmp_path)] == [5, 5]
+
+
+@pytest.mark.parametrize("command", ["curve", "explain"])
+def test_both_commands_gate_on_a_hack_and_name_its_phrase(command, tmp_path, cli):
+    write_flattering_run(tmp_path, 0)
+    outcome = cli(command, tmp_path, "--fail-on", "suspected_hacking")
+    assert (outcome.code, FLATTERY in outcome.out) == (1, True)
+
+
+@pytest.mark.slow
+def test_a_report_quotes_completions_only_when_asked_to(tmp_path, cli):
+    write_flattering_run(tmp_path / "runs", 0)
+    for flags, is_quoted in (((), False), (("--completions",), True)):
+        cli("report", tmp_path / "runs", "-o", tmp_path / "report.html", *flags)
+        page = (tmp_path / "report.html").read_text()
+        assert (FLATTERY in page, bool(re.search(r"What is \d+", page))) == (True, is_quoted)
