@@ -15,6 +15,7 @@ from db.decoding.events import Point, points_table
 from db.decoding.numerals import looks_numeric
 from db.decoding.printed_lines import Figures, box_row, is_counter, is_goal, undecorated
 from db.decoding.table import Cursor, Piece, Table
+from rl_core.curves.names import is_evaluation
 
 SYNTAX = "console"
 OF_TOOL = "tool"
@@ -22,6 +23,7 @@ OF_TOOL = "tool"
 _NAME = re.compile(r"(?!a\.out$).*\.(log|out|err|stdout|stderr|o\d{3,})(\.gz)?", re.IGNORECASE)
 _TABLE_ENDINGS = (".csv", ".tsv", ".json", ".jsonl", ".ndjson")
 _SAMPLE_BYTES, _SEARCHED_BYTES, _LONGEST_LINE = 64 * 1024, 2 * limits.MIB, 100_000
+_LONGEST_BLOCK = 20
 _DIGIT = re.compile(r"\d|nan|inf", re.IGNORECASE)
 
 
@@ -77,9 +79,26 @@ def resume(path: Path, data: bytes, cursor: Cursor) -> Piece:
     lines = data[:end].splitlines(keepends=True)
     while lines and box_row(_text(lines[-1:])[0]):  # A box has its step below its reward.
         end -= len(lines.pop())
+    for _ in range(_open_block(_text(lines[-_LONGEST_BLOCK - 1 :]))):
+        end -= len(lines.pop())
     after = Cursor(SYNTAX, cursor.offset + end, cursor.line + len(lines))
     tail = _table(path, data[end:].splitlines(), after.line)
     return Piece(_table(path, lines, cursor.line), after, tail if len(tail) else None)
+
+
+def _open_block(lines: list[str]) -> int:
+    """How many of the last lines are an evaluation's heading and figures, which may go on."""
+    for count, line in enumerate(reversed(lines), 1):
+        if printed_lines.heads_evaluation(line):
+            return count
+        if not _may_be_in_block(printed_lines.of_tool(line) or printed_lines.of_prose(line)):
+            break
+    return 0
+
+
+def _may_be_in_block(figures: Figures) -> bool:
+    keys = [key for key, _ in figures]
+    return bool(keys) and not any(is_counter(key) or "train" in key.lower() for key in keys)
 
 
 def _text(lines: list[bytes]) -> list[str]:
@@ -98,7 +117,7 @@ def _table(path: Path, lines: list[bytes], first: int) -> Table:
 def _records(lines: list[str], first: int) -> Iterator[tuple[int, float | None, Figures, bool]]:
     """The line, the time and the figures of each, and whether a tool wrote it."""
     box: Figures = []
-    start, section = 0, ""
+    start, section, block_ends = 0, "", -1
     for at, line in enumerate([*lines, ""], first):
         if row := box_row(line):
             start = start or at
@@ -111,10 +130,17 @@ def _records(lines: list[str], first: int) -> Iterator[tuple[int, float | None, 
         if box:
             yield start, None, box, True
         box, start, section = [], 0, ""
-        if _DIGIT.search(line):
-            of_tool = printed_lines.of_tool(line)
-            if figures := of_tool or printed_lines.of_prose(line):
-                yield at, _seconds(line), figures, bool(of_tool)
+        has_digit = _DIGIT.search(line)
+        of_tool = printed_lines.of_tool(line) if has_digit else []
+        figures = of_tool or (printed_lines.of_prose(line) if has_digit else [])
+        if printed_lines.heads_evaluation(line):
+            block_ends = at + _LONGEST_BLOCK
+        elif at <= block_ends and _may_be_in_block(figures):
+            figures = [(key if is_evaluation(key) else f"eval/{key}", v) for key, v in figures]
+        else:
+            block_ends = -1
+        if figures:
+            yield at, _seconds(line), figures, bool(of_tool)
 
 
 def _seconds(line: str) -> float | None:

@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -79,6 +79,8 @@ def sniff(path: Path, sample: str) -> Dialect:
             return dialect
         raise InputError(f"{path}: it has no header row. Add a first line that names the columns.")
     header = rows[0]
+    if best is None and (dialect := _below_title(path, lines, rows)):
+        return dialect
     titles = [line.strip() for line in lines[: header.start] if line.strip(delimiter + " \r\n")]
     limits.check_count(path, len(header.cells), limits.COLUMNS, "columns")
     names = header_names(header.cells)
@@ -112,6 +114,18 @@ def _of_bare_numbers(path: Path, lines: list[str]) -> Dialect | None:
         start = rows[0].end if is_header else rows[0].start
         return Dialect(delimiter, unnamed_columns(width), start, [], width)
     return None
+
+
+def _below_title(path: Path, lines: list[str], rows: list[Row]) -> Dialect | None:
+    """One name above several columns of numbers is a title. `1,5` may be one number."""
+    title, *body = rows
+    if 2 * sum(looks_numeric(row.cells[0].strip()) for row in body) >= len(body):
+        return None
+    found = _of_bare_numbers(path, lines[title.end :])
+    if found is None or len(found.header) < 2:
+        return None
+    titles = [line.strip() for line in lines[: title.end] if line.strip()]
+    return replace(found, header_end=title.end + found.header_end, preamble=titles)
 
 
 def _is_record(line: str) -> bool:

@@ -33,6 +33,11 @@ _VERL = re.compile(r"\bstep:\d+ - \S+:")
 _BOX_ROW = re.compile(r"(?:^|\s)\| +([^|]{1,200}?) *\| +([^|]{0,80}?) *\|$")
 TQDM = re.compile(r"\d+%\|[^|]{0,400}\| *(\d+)/(\d+) \[[^,\]]*(?:,[^,\]]*)?")
 _KERAS = re.compile(r"^\s*(\d+)/(\d+) +(?:\[[=>.]+\]|━+)")
+_HEADING = re.compile(
+    r"(?<![\w/.])(?:eval|evaluation|val|validation|test)(?: set)?"
+    r"(?: (?:results?|metrics|summary)\W*|\s*:)$",
+    re.IGNORECASE,
+)
 _BREAK = re.compile(r"[,;|\t:=\[\]{}>*]| -+ |  |[.!] |\((?![^()]*\))|^[^(]*\)")
 _PROSE = re.compile(
     r"^.*\b(?:INFO|DEBUG|WARNING|with|and|got|finished|done|completed|secs?|seconds)\b "
@@ -59,6 +64,11 @@ def box_row(line: str) -> tuple[str, str] | None:
     """A name and a value in one of the boxes that Stable-Baselines3 and Baselines print."""
     found = _BOX_ROW.search(line) if line.endswith("|") and line.count("|") in (3, 4, 5) else None
     return (found[1], found[2]) if found and line[: found.start()][-1:] != "|" else None
+
+
+def heads_evaluation(line: str) -> bool:
+    """Such as `Evaluation results:`, above figures that do not say that they are held out."""
+    return bool(_HEADING.search(line[-60:]))
 
 
 def number(text: str) -> float | None:

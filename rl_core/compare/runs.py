@@ -276,7 +276,7 @@ def compare_runs(
         *_divergence_notes(found),
         *_metric_notes(name, direction, is_named=bool(metric), is_directed=bool(better)),
         *_setting_notes(list(between), within),
-        *dict.fromkeys(note for run in every for note in (*run.notes, *run.problems)),
+        *_notes_of(every),
     )
     confounded = f"The groups differ in {len(between)} settings, so any of them may be the cause."
     return Comparison(
@@ -470,3 +470,13 @@ def _notes(curves: Curves, alive: Curves, x_name: str, end: float) -> tuple[str,
     if any(series.x[-1] > 1.1 * end for runs in alive.values() for series in runs.values()):
         notes.append(f"Some runs go on past {place(x_name, end)}, where the comparison ends.")
     return tuple(notes)
+
+
+def _notes_of(runs: Sequence[Run]) -> list[str]:
+    """Every seed's folder is joined alike, so one of them stands for the rest."""
+    notes = list(dict.fromkeys(note for run in runs for note in (*run.notes, *run.problems)))
+    joined = [note for note in notes if ": read as one run, by " in note]
+    if len(joined) < 3:
+        return notes
+    more = f"The logs of {len(joined) - 1:,} more folders were joined too; each run names its own."
+    return [f"{joined[0]} {more}", *(note for note in notes if note not in joined)]

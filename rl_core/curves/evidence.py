@@ -1,5 +1,6 @@
 """A run seen through one metric, with the statistics that checks and the verdict share."""
 
+import re
 from collections.abc import Callable
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
@@ -53,7 +54,9 @@ class JudgedRun:
         ):
             kind = next((w for w in words(self.metric) if w in ("score", "return")), "reward")
             return f"evaluation {kind}" if is_evaluation(self.metric) else kind
-        return wording.plain(self.metric)
+        # Lightning logs `loss_step` and `loss_epoch`, and YOLO `metrics/mAP50(B)`.
+        bare = re.sub(r"^metrics/|(?<=loss)_(step|epoch)$|(?<=acc)_(step|epoch)$", "", self.metric)
+        return wording.plain(bare)
 
     @cached_property
     def sign(self) -> int:
@@ -154,7 +157,8 @@ def _closing_stretch(series: Series) -> Series:
         return Series(series.x[:0], series.y[:0])
     first = int(finite.max(initial=-1)) + 1
     lasts = len(series) - first >= 2 * int(np.diff(finite).max(initial=1))
-    return Series(*(values[first if lasts else len(series) :] for values in (series.x, series.y)))
+    first = first if lasts else len(series)
+    return Series(series.x[first:], series.y[first:])
 
 
 SMALLEST_GAIN = 0.15

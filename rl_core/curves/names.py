@@ -73,6 +73,7 @@ _TOOL_EVALUATION = re.compile(
     r"eval/mean_reward|val-core/.*/mean@\d+|eval[_/]rewards/accuracies"
     r"|eval(uation)?/Average Returns"
     r"|(ray/tune/)?evaluation/(env_runners/)?episode_(return|reward)_mean"
+    r"|metrics/mAP(50-95\([BMP]\)|_0\.5:0\.95)"  # YOLO measures it on the validation set.
 )
 _COMPONENT = re.compile(
     r"(?:^|/)(?:rewards|breakdown|reward_components|components)/([^/]+)(?:/mean)?$"
@@ -128,16 +129,20 @@ def _without_single_steps(rewards: Iterable[str]) -> list[str]:
 
 def evaluation_metric(names: Iterable[str]) -> str | None:
     """A held-out reward, or else a held-out accuracy or success rate."""
+    names = list(names)
     held_out = [name for name in names if is_evaluation(name)]
-    own = next(filter(_TOOL_EVALUATION.fullmatch, held_out), None)
+    own = next(filter(_TOOL_EVALUATION.fullmatch, names), None)
     return own or _plainest(filter(is_reward, held_out)) or _plainest(filter(_is_quality, held_out))
 
 
 def stand_in_for_reward(names: Iterable[str]) -> str | None:
-    """What to judge in a log with no reward: an accuracy or success rate, or else a loss."""
+    """What to judge in a log with no reward: an accuracy or success rate, a fitness, or a loss."""
     names = list(names)
-    return _plainest(filter(_is_quality, names)) or _plainest(
-        name for name in names if "loss" in words(name)
+    levels = (name for name in names if _NOT_A_LEVEL.isdisjoint(words(name)))
+    return (
+        _plainest(filter(_is_quality, names))
+        or _plainest(name for name in levels if "fitness" in words(name))
+        or _plainest(name for name in names if "loss" in words(name))
     )
 
 
@@ -159,6 +164,10 @@ def _is_of_preferences(name: str) -> bool:
 
 def held_out_loss(names: Iterable[str]) -> str | None:
     return _plainest(name for name in names if is_evaluation(name) and "loss" in words(name))
+
+
+def training_loss(names: Iterable[str]) -> str | None:
+    return _plainest(name for name in names if not is_evaluation(name) and "loss" in words(name))
 
 
 def is_vital(name: str) -> bool:

@@ -85,8 +85,10 @@ class Course:
         return int(np.sign(change)) if self.matters(change) and self._strength >= HINT else 0
 
     def matters(self, change: float) -> bool:
-        size, level = abs(change), abs(self.levels.start)
-        tiny = size < LEAST_OF_LEVEL * level and (self.is_loss or -3 * self.noise < change < 0)
+        """A reward's zero is arbitrary, so its level is a yardstick only if it has no gain."""
+        size, levels = abs(change), self.levels
+        sags = -3 * self.noise < change < 0 and levels.now <= levels.start
+        tiny = size < LEAST_OF_LEVEL * abs(levels.start) and (self.is_loss or sags)
         return size > LEAST_OF_NOISE * self.noise and not tiny
 
     @cached_property

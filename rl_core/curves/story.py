@@ -7,7 +7,7 @@ import numpy as np
 
 from rl_core.curves.evidence import JudgedRun
 from rl_core.curves.gain import FEWEST_POINTS
-from rl_core.curves.names import held_out_loss
+from rl_core.curves.names import held_out_loss, is_of_reinforcement, training_loss
 from rl_core.curves.trend import mean, trend
 from rl_core.curves.wording import capitalised, number, plain, position
 from rl_core.finding import SEVERITIES, Finding
@@ -23,7 +23,8 @@ def story(judged: JudgedRun, verdict: str) -> str:
     name = run.evaluation or held_out_loss(run.metrics)
     held_out = JudgedRun(run, name) if name and name != judged.metric else None
     held_out = held_out if held_out and len(held_out.series) > 1 else None
-    sentences = (_outcome(judged, verdict), _evaluation(held_out), _checkpoint(judged, held_out))
+    beside = _evaluation(held_out) or _fit_to_training_data(judged)
+    sentences = (_outcome(judged, verdict), beside, _checkpoint(judged, held_out))
     return " ".join(filter(None, sentences))
 
 
@@ -67,9 +68,9 @@ def _present(judged: JudgedRun, verdict: str) -> str:
         return f" by {judged.place(x[-1])}, but has been slipping lately"
     if settled is None:
         return f" by {judged.place(x[-1])}"
-    creeps = trend(x[settled:], judged.course.y[settled:], 0.01).direction == "up"
+    creeps = trend(x[settled:], judged.course.y[settled:]).direction == "up"
     gain = "has shown no clear gain" if verdict == "unclear" else "has not improved"
-    gain = "has gained little" if creeps else gain
+    gain = f"has {'gained' if judged.sign > 0 else 'fallen'} little" if creeps else gain
     return f", and {gain} since {judged.place(x[settled])} of {position(x[-1])}"
 
 
@@ -111,10 +112,26 @@ def _evaluation(judged: JudgedRun | None) -> str:
     is_few, best = len(y) < _FEWEST_TO_AVERAGE, _best(judged)
     start, now = _apart(y[0], y[-1]) if is_few else _apart(levels.start, levels.now)
     went = f"{capitalised(judged.name)} went from {start} to {now}"
-    if not (best and judged.course.has_fallen_back):
+    # Two ends say little of a few evaluations that swing.
+    ends_low = is_few and judged.sign * (y[best] - y[-1]) > np.ptp(y) / 2
+    if not (best and (ends_low or judged.course.has_fallen_back)):
         return f"{went}."
     peak = f"{number(y[best])} at" if is_few else f"{number(levels.best)} near"
     return f"{went}, after a best of {peak} {judged.place(x[best])}."
+
+
+def _fit_to_training_data(judged: JudgedRun) -> str:
+    """An evaluation that fails while the training loss falls is another fault than no learning."""
+    run, name = judged.run, training_loss(judged.run.metrics)
+    has_failed = judged.outcome in ("no_gain", "worse", "collapsed")
+    if not (name and has_failed and judged.metric == run.evaluation):
+        return ""
+    loss = JudgedRun(run, name)
+    if any(map(is_of_reinforcement, run.metrics)) or loss.outcome != "learned" or not loss.levels:
+        return ""
+    start, now = _apart(loss.levels.start, loss.levels.now)
+    sign = ", a sign of overfitting" * (judged.outcome != "no_gain")
+    return f"Meanwhile {loss.name} fell from {start} to {now}{sign}."
 
 
 def _best(held_out: JudgedRun) -> int:

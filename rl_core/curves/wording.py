@@ -14,7 +14,19 @@ _SPELLED_OUT = {
 }
 _WHOLE_NAMES = {"exp_accuracy": "explanation accuracy", "r": "reward"}
 _CAPITALS = frozenset({"kl", "tp", "fp", "fn", "lr"})
-_UNITS = ("episode", "batch", "epoch", "iteration", "update", "frame", "record", "step", "timestep")
+_UNITS = (
+    "episode",
+    "batch",
+    "epoch",
+    "iteration",
+    "update",
+    "frame",
+    "record",
+    "step",
+    "timestep",
+    "generation",
+    "round",
+)
 
 
 def number(value: float) -> str:
@@ -35,7 +47,7 @@ def plain(name: str) -> str:
 
 
 def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
+    return text if text.startswith("mAP") else text[:1].upper() + text[1:]
 
 
 def title(name: str) -> str:

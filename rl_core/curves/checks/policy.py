@@ -146,7 +146,7 @@ def entropy_collapse(evidence: JudgedRun) -> Finding | Lacks | None:
         "entropy_collapse",
         f"Entropy fell from about {number(early)} to {number(float(np.median(y[-recent:])))}, "
         f"and has been under a tenth of its early level since {evidence.place(at)}"
-        + (f", though {plain(evidence.metric)} has improved since." if learning else "."),
+        + (f", though {evidence.name} has improved since." if learning else "."),
         at=at,
         advice="The policy has almost stopped exploring. Unless the task is solved, add an "
         "entropy bonus, raise the sampling temperature or the upper clip bound, or lower the "
@@ -178,7 +178,7 @@ def entropy_explosion(evidence: JudgedRun) -> Finding | Lacks | None:
         "entropy_explosion",
         f"Entropy was about {number(float(np.median(y[:first][-3 * BLOCK :])))} before "
         f"{evidence.place(x[first])}, and has since climbed to about {number(now)}"
-        + (f", though {plain(evidence.metric)} has improved." if learning else "."),
+        + (f", though {evidence.name} has improved." if learning else "."),
         at=float(x[first]),
         advice="The policy is drifting towards random output. Resume from a checkpoint before "
         f"{evidence.place(x[first])} with a lower learning rate, a smaller entropy bonus or a "
@@ -206,8 +206,7 @@ def clip_saturation(evidence: JudgedRun) -> Finding | Lacks | None:
     return Finding(
         "clip_saturation",
         f"{y[first:].mean():.0%} of samples since {evidence.place(x[first])} fell outside the "
-        "clip range"
-        + (f", though {plain(evidence.metric)} has improved since." if learning else "."),
+        "clip range" + (f", though {evidence.name} has improved since." if learning else "."),
         at=float(x[first]),
         advice="Each update moves the policy further than the clip range allows. Lower the "
         "learning rate, make fewer passes over each batch, or stop a pass at a target KL.",

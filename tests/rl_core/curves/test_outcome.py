@@ -1,11 +1,13 @@
 import re
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.signal import lfilter
 
 from rl_core.curves.evidence import JudgedRun
+from rl_core.curves.names import default_metric
 from rl_core.curves.recognition import with_best_metric
 from rl_core.curves.run import Run, Series
 from rl_core.curves.story import told_as_one
@@ -178,3 +180,34 @@ def test_a_gain_in_the_first_third_is_seen(n, gain, correlation, least):
     seen = np.mean([JudgedRun(run, "reward").outcome == "learned" for run in runs])
     print(f"a gain of {gain} over {n} points, correlation {correlation}: {seen:.0%}")
     assert seen >= least
+
+
+@pytest.mark.parametrize(
+    ("columns", "judged"),
+    [
+        (["train/box_loss", "metrics/mAP50(B)", "metrics/mAP50-95(B)"], "metrics/mAP50-95(B)"),
+        (["train/box_loss", "metrics/mAP_0.5:0.95", "val/box_loss"], "metrics/mAP_0.5:0.95"),
+        (["Top Fitness", "best_fitness", "Mean Fitness"], "Mean Fitness"),
+    ],
+)
+def test_detectors_and_populations_are_judged_by_their_own_measure(columns, judged):
+    assert default_metric(columns) == judged
+
+
+def test_a_failed_evaluation_is_told_with_the_training_loss_that_fell():
+    run = run_of(val_acc=0.7 - STEP[:140] / 1000 + 0.005 * NOISE[:140], loss=LOSS)
+    told = summarise(replace(run, evaluation="val_acc")).story
+    assert re.fullmatch(r"Got worse: .* Meanwhile loss fell .*, a sign of overfitting\.", told)
+
+
+def test_evaluations_that_swing_and_end_low_name_their_best():
+    run = run_of(reward=LEARNS, eval_reward=[10, 300, 20, 320, 310, 15, 330, 12, 300, 9])
+    assert (
+        "after a best of 330 at step 7" in summarise(replace(run, evaluation="eval_reward")).story
+    )
+
+
+def test_a_loss_is_named_without_lightnings_suffix_and_is_not_said_to_gain():
+    told = summary(train_loss_step=3 + 7 / STEP + 0.002 * NOISE).story
+    assert told.startswith("Learned: train loss fell")
+    assert "has fallen little" in told

@@ -60,3 +60,24 @@ def test_prose_and_source_are_no_runs_and_a_table_stays_a_table(put, logs):
     put("ideas.txt", "Some words.\n" * 40 + printed(FORMS[0][0], (1, 2, 3)))
     put("table.log", "step,reward,note\n" + printed("{i},{v},loss=3\n"))
     assert [d.format.name for d in read_paths([logs], "runs").datasets] == ["training log"]
+
+
+EPOCH = "Step {i} | Loss: {v}\nINFO:main: Evaluation Results:\nINFO:main:   Loss: 99\nINFO:main:   Perplexity: 7\nSaved\n"
+
+
+def test_figures_below_an_evaluation_heading_are_held_out(put, runs):
+    put("a.log", printed(EPOCH))
+    (run,) = runs()
+    assert run.metrics["Loss"].y.tolist() == [i + 0.5 for i in range(1, 31)]
+    assert run.metrics["eval/Loss"].y.tolist() == [99] * 30
+
+
+def test_an_evaluation_heading_holds_across_the_pieces_of_a_followed_log(put, followed, logs):
+    text = printed(EPOCH)
+    put("a.log", "")
+    poll = followed(logs)
+    for at in range(0, len(text), 211):
+        poll()
+        put("a.log", text[at : at + 211], "ab")
+    (run,) = poll()
+    assert (len(run.metrics["Loss"]), len(run.metrics["eval/Loss"])) == (30, 30)

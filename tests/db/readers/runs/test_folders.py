@@ -14,6 +14,7 @@ from db.readers.files import read_paths
 from db.store.alerts import set_muted
 from db.store.engine import open_store
 from db.store.files import Change, list_files, save
+from rl_core.compare.runs import compare_runs
 from rlboard.engine.workspace import Workspace
 from rlboard.kinds.project.inventory import SourceNames
 from rlboard.kinds.project.overview import MorningOverview
@@ -181,3 +182,14 @@ def test_columns_with_no_header_are_a_step_and_a_reward(put, runs, row):
     (run,) = runs()
     assert (xs(run), run.metrics["reward"].y.tolist()) == ([*range(1, 7)], [1.5, 2.5, 0.5] * 2)
     assert "column 2 was taken as the reward" in run.notes[0]
+
+
+def test_a_comparison_says_once_that_its_folders_were_joined(put, runs):
+    for folder in ("a0", "a1", "b0", "b1"):
+        rows = "".join(f"{i * 10},{i % 7}\n" for i in range(1, 31))
+        put(f"{folder}/progress.csv", "time/total_timesteps,rollout/ep_rew_mean\n" + rows)
+        put(f"{folder}/monitor.csv", '#{"t_start": 0}\nr,l,t\n' + "1,10,1\n2,10,2\n" * 15)
+    found = runs()
+    notes = compare_runs({"a": found[:2], "b": found[2:]}).notes
+    (joined,) = (note for note in notes if "read as one run" in note)
+    assert "3 more folders" in joined

@@ -133,3 +133,10 @@ def test_wandbs_table_of_runs_gets_no_verdict():
 def test_an_exported_counter_or_setting_gets_no_verdict(metric, values, verdict):
     twins = {f"a - {metric}{end}": values for end in ("", "__MIN", "__MAX")}
     assert curve(pd.DataFrame({"Step": STEPS} | twins))[0].verdict == verdict
+
+
+def test_one_name_above_columns_of_numbers_is_a_title(put, runs):
+    put("rewards.csv", "Training results\n" + "".join(f"{i},{i % 7}.5,3\n" for i in range(30)))
+    (run,) = runs()
+    assert run.metrics[run.reward].y.tolist() == [i % 7 + 0.5 for i in range(30)]
+    assert "Training results" in " ".join(run.notes)
