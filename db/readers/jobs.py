@@ -44,7 +44,10 @@ _ROLES = {
     WANDB_RUN: {"wandb"},
     CONSOLE: {"console"},
 }
-_TABLE_ROLES = {"progress": {"progress"}, "metrics": {"table"}, "trainer_log": {"table"}}
+_TABLE_ROLES = {
+    "progress": {"progress"},
+    **{name: {"table"} for name in ("metrics", "results", "trainer_log")},
+}
 #: No job of another framework writes any of Stable-Baselines3's files.
 _FRAMEWORK = {"episodes", "progress", "evaluations"}
 

@@ -56,6 +56,7 @@ def read(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLo
             errors.append(str(error))
     if not members:
         raise InputError(errors[0])
+    members[1:] = [_counted_alike(member, members[0].run) for member in members[1:]]
     candidates = [m for m in members if m.log not in earlier and not m.run.part]
     if is_common and candidates and candidates[0].log.format is SB3_MONITOR:
         others = [m.run for m in candidates[1:] if _counts_steps(m.run.x_name)]
@@ -140,6 +141,21 @@ def _in_episodes(members: Sequence[_Member]) -> list[_Member]:
         replace(m, run=replace(m.run, metrics={k: moved(s) for k, s in m.run.metrics.items()}))
         for m in others
     ]
+
+
+def _counted_alike(member: _Member, first: Run) -> _Member:
+    """YOLO counts epochs from 0 in its table, and from 1 in its event files."""
+    run = member.run
+    if (first.x_name, run.x_name) != ("step", "epoch") or _end(first) != _end(run) + 1:
+        return member
+
+    def moved(series: Series) -> Series:
+        return Series(series.x + 1, series.y, tuple(map(moved, series.replaced)))
+
+    note = f"{member.log.home}: its epochs are counted from 1, to line up with the run's steps."
+    metrics = {name: moved(series) for name, series in run.metrics.items()}
+    run = replace(run, metrics=metrics, notes=(*run.notes, note))
+    return replace(member, run=run) if _agree(first, run) else member
 
 
 def _fitting(members: Sequence[_Member]) -> tuple[list[_Member], list[_Member]]:

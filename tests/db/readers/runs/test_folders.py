@@ -193,3 +193,13 @@ def test_a_comparison_says_once_that_its_folders_were_joined(put, runs):
     notes = compare_runs({"a": found[:2], "b": found[2:]}).notes
     (joined,) = (note for note in notes if "read as one run" in note)
     assert "3 more folders" in joined
+
+
+def test_a_table_that_counts_epochs_from_zero_joins_its_event_files(put, runs):
+    scalars = (event(step, simple("train/box_loss", 2.0**-step)) for step in range(1, 6))
+    put(EVENTS, VERSION + b"".join(scalars))
+    rows = "".join(f"{epoch},{2.0 ** -(epoch + 1)},0.1\n" for epoch in range(5))
+    put("results.csv", "epoch,train/box_loss,lr/pg0\n" + rows)
+    (run,) = runs()
+    assert xs(run, "lr/pg0") == xs(run, "train/box_loss") == [1, 2, 3, 4, 5]
+    assert any("counted from 1" in note for note in run.notes)
