@@ -6,6 +6,7 @@ from dataclasses import replace
 import streamlit as st
 
 from db.errors import NotFound
+from rl_core import wording
 from rlboard import shell
 from rlboard.kinds.base import every_kind
 from rlboard.kinds.project.overview import (
@@ -116,7 +117,9 @@ with st.container():
         _show_activity(overview.subjects)
         _show_findings(overview)
 
-for column, page in zip(st.columns(len(AREAS), gap="medium"), AREAS, strict=True):
+present = {*overview.unready, *(watched.subject.page for watched in overview.subjects)}
+areas = [page for page in AREAS if page in present]
+for page, column in shell.in_rows(areas, 3 if len(areas) == 3 else 2):
     subjects = [watched.subject for watched in overview.subjects if watched.subject.page == page]
     with column:
         st.header(page.title(), anchor=False, divider="gray")
@@ -129,5 +132,5 @@ for column, page in zip(st.columns(len(AREAS), gap="medium"), AREAS, strict=True
             shell.link(page, f"All {len(subjects):,}", **everything)
         if page in overview.unready:
             shell.caption(f"{'More is' if subjects else 'This is'} still being worked out.")
-        elif not subjects and not shell.is_loading():
-            shell.caption("Nothing of this kind in this project.")
+if (absent := [page.title() for page in AREAS if page not in present]) and not shell.is_loading():
+    shell.caption(f"This project has nothing for {wording.listed(absent)}.")

@@ -281,24 +281,29 @@ def reward_and_ratings(view: RunView, rated: Sequence[RatedRun]) -> PlotlyFigure
     if not rated:
         return figure
     for index, in_arena in enumerate(rated):
-        figure.add_trace(_ratings(in_arena, _COLOURS[index % len(_COLOURS)]))
+        trace = _ratings(in_arena, _COLOURS[index % len(_COLOURS)])
+        figure.add_trace(trace.update(yaxis="y2" if in_arena.measure == rated[0].measure else "y3"))
     figure.update_annotations(y=_REWARD[0], selector={"y": 0})
     below = {"domain": _RATING, "automargin": True, "zeroline": False}
+    first, *other = dict.fromkeys("Arena rating" if r.is_of_arena else "Score" for r in rated)
+    if other:
+        beside = {"overlaying": "y2", "side": "right", "showgrid": False, "title": other[0]}
+        figure.update_layout(yaxis3={**beside, "automargin": True, "tickmode": "auto"})
     return figure.update_layout(
         height=520,
         xaxis={"anchor": "y2"},
         yaxis={"domain": _REWARD},
-        yaxis2={**below, "title": {"text": "Arena rating", "standoff": 8}},
+        yaxis2={**below, "title": {"text": first, "standoff": 8}},
     )
 
 
 def _ratings(rated: RatedRun, colour: str) -> Trace:
-    points = rated.checkpoints
+    points, measure = rated.checkpoints, "Rating in" if rated.is_of_arena else "Score on"
     return scatter(
         x=[c.step for c in points],
         y=[c.rating for c in points],
         yaxis="y2",
-        name=f"Rating in {theme.short_label(rated.arena)}, with 95% interval",
+        name=f"{measure} {theme.short_label(rated.arena)}, with 95% interval",
         mode="lines+markers+text",
         text=["best" if c.best else "tied" if c.tied and len(points) <= 20 else "" for c in points],
         textposition="top right",
@@ -321,5 +326,5 @@ def _ratings(rated: RatedRun, colour: str) -> Trace:
 
 
 def _hover(checkpoint: Checkpoint) -> str:
-    rating = f"{checkpoint.rating:.0f} ({checkpoint.interval})"
+    rating = f"{checkpoint.shown()} ({checkpoint.interval})"
     return f"{literal(checkpoint.model)}: {rating}. {standing(checkpoint)}."

@@ -300,6 +300,43 @@ def write_flattering_run(folder: Path, seed: int) -> None:
         logger.log(step, reward=sum(means.values()), rewards=means)
 
 
+#: Each model's skill, and the tokens of its usual answer.
+_EVALUATED = {
+    "baseline": (0.0, 220),
+    "new-model": (0.9, 340),
+    "small": (-0.9, 90),
+    "large": (0.5, 900),
+}
+_QUESTIONS, _MISLABELLED = 200, 7
+
+
+def write_evals(folder: Path, seed: int) -> None:
+    """The new model is better on the whole and worse at subtraction, and one label is wrong."""
+    rng, rows = np.random.default_rng([seed, _QUESTIONS]), []
+    for item in range(_QUESTIONS):
+        a, b = map(int, rng.integers(12, 99, 2))
+        sums = (("addition", "+", a + b), ("subtraction", "-", a - b), ("products", "×", a * b))
+        topic, sign, right = (*sums, ("remainders", "mod", a % b))[item % 4]
+        ease, target = rng.normal(0.3, 1.5), right + (item == _MISLABELLED)
+        for model, (skill, tokens) in _EVALUATED.items():
+            skill += (-2.4 if topic == "subtraction" else 2.2) * (model == "new-model")
+            knows = skill > 0 if target != right else rng.random() < expit(ease + skill)
+            answer, used = right + (not knows), round(tokens * rng.lognormal(0, 0.2))
+            said = (f"What is {a} {sign} {b}?", f"It is {answer}.", target, answer == target)
+            rows.append((model, f"q{item:03}", topic, *said, used))
+    columns = [
+        "model",
+        "question_id",
+        "topic",
+        "question",
+        "response",
+        "target",
+        "correct",
+        "tokens",
+    ]
+    pd.DataFrame(rows, columns=columns).to_csv(folder / "arithmetic.csv", index=False)
+
+
 _SEED = 7
 _MOST_STEPS = 12 * 3600  # A forgotten demo must not fill the disk.
 
@@ -308,6 +345,7 @@ def write_story(folder: Path) -> tuple[DemoRuns, DemoBattles, DemoAgent]:
     """Write the story so far, and return the parts that can go on."""
     write_sweep(folder, _SEED)
     write_hacked_run(folder, _SEED)
+    write_evals(folder, _SEED)
     write_flattering_run(folder, _SEED)
     return DemoRuns(folder, _SEED), DemoBattles(folder, _SEED), DemoAgent(folder, _SEED)
 

@@ -9,7 +9,7 @@ import pytest
 from tests.conftest import SHARED
 
 #: To have the cases of another folder tested, add it here.
-FOLDERS = ("data/rollouts", "cases/reported/runs", "data/folders", "data/zoo")
+FOLDERS = ("data/rollouts", "cases/reported/runs", "data/evals", "data/folders", "data/zoo")
 
 
 def cases():

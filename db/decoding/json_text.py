@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 
 from db.decoding import limits
+from db.decoding.evaluations import samples_in
 from db.decoding.json_documents import Number, lines_alike, records_in_list, records_in_object
 from db.decoding.table import Cursor, Piece, Table, concatenate
 from db.errors import InputError
@@ -126,7 +127,7 @@ def _document(path: Path, text: str) -> Table:
         if len(values) == 1 and isinstance(values[0], list):
             records = records_in_list(values[0])
         elif len(values) == 1 and isinstance(values[0], dict):
-            records, used, notes = records_in_object(values[0])
+            records, used, notes = samples_in(values[0]) or records_in_object(values[0])
             taken = set(used)
             rest = {key: value for key, value in values[0].items() if key not in taken}
             meta |= {"document": json.loads(_as_json(rest)), "records_key": next(iter(used), None)}

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Engine
 
-from db.decoding import console, delimited, events, json_text, saved_model, wandb_file
+from db.decoding import console, delimited, events, inspect_log, json_text, saved_model, wandb_file
 from db.decoding.conventions import UNSTATED, Conventions, Decoding
 from db.decoding.decode import decode, decode_more, read_head, read_pieces, read_table
 from db.decoding.dialect import Dialect
@@ -226,7 +226,7 @@ def _read(
 ) -> Change:
     path = Path(record.path)
     record = replace(record, modified=max(stamp[1::3]) / 1e9, gone=False)
-    if is_database(path) or saved_model.is_model(path):
+    if is_database(path) or saved_model.is_model(path) or inspect_log.is_log(path):
         table = read_table(path)
         record = replace(recognised(record, table), progress=asdict(Progress(stamp)))
         return Change(record, table, from_top=True)

@@ -71,6 +71,7 @@ def pick_look(has_times: bool, axes: Sequence[str] = ()) -> Look:
 CHECKPOINT_COLUMNS = {
     "Step": NumberColumn(format="localized"),
     "Rating": NumberColumn(format="%.0f", help="A lead of 100 points wins 64% of battles."),
+    "Score": NumberColumn(format="%.3g"),
     "Reward": NumberColumn(format="%.3g", help="The mean training reward around that step."),
 }
 
@@ -80,7 +81,8 @@ def show_checkpoints(rated: Sequence[RatedRun]) -> None:
         st.subheader("Checkpoints", anchor=False)
         st.markdown(shell.plain(in_arena.headline))
         shell.table(in_arena.to_frame(), columns=CHECKPOINT_COLUMNS, rows=10)
-        shell.link("arena", f"Open {shell.plain(in_arena.arena)}", arena=in_arena.arena)
+        page, key = ("arena", "arena") if in_arena.is_of_arena else ("evals", "benchmark")
+        shell.link(page, f"Open {shell.plain(in_arena.arena)}", **{key: in_arena.arena})
 
 
 def edit(run: str, links: Links) -> None:

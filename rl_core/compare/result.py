@@ -109,6 +109,11 @@ class Comparison:
     warnings: tuple[str, ...] = ()
 
     @property
+    def is_paired(self) -> bool:
+        """Whether it is of passes and failures, which are compared task by task."""
+        return self.x is None and all(group.iqm is None for group in self.groups)
+
+    @property
     def headline(self) -> str:
         is_obvious = self.better == "higher" and is_reward(self.metric)
         said = (self._standing, self._divergence, "" if is_obvious else self._direction)
@@ -125,9 +130,8 @@ class Comparison:
         if pair.difference is None:
             return f"{self.best} is {'better than' if pair.winner else 'ahead of'} {other}."
         if pair.winner:
-            return (
-                f"{self.best} is better than {other}, by {number(lead)}: more than seeds explain."
-            )
+            luck = "luck explains" if self.is_paired else "seeds explain"
+            return f"{self.best} is better than {other}, by {number(lead)}: more than {luck}."
         if lead < 0:
             return (
                 f"No winner: {other} is ahead of {self.best} by {number(-lead)} only if its "
@@ -161,6 +165,12 @@ class Comparison:
     @property
     def method(self) -> str:
         many = " Those of the differences hold for all pairs at once." * (len(self.pairs) > 1)
+        if self.is_paired:
+            return (
+                "Every score is 0 or 1, so pass rates are compared task by task, as rlboard score "
+                f"does. {self._direction} The 95% intervals are across tasks, and a winner holds "
+                "after correcting for the number of pairs."
+            )
         if self.x is None or self.stretch is None:
             return (
                 "IQM is the mean of the middle half of all runs' scores. "
@@ -179,6 +189,8 @@ class Comparison:
         ]
         titles = ["Group", "Runs", "Died early", "Mean", "IQM", "95% low", "95% high"]
         frame = pd.DataFrame(rows, columns=titles).drop(columns="IQM" if self.x else "Died early")
+        if self.is_paired:
+            frame = frame.drop(columns="IQM")
         if any(group.diverged for group in self.groups):
             frame["Diverged"] = [len(group.diverged) for group in self.groups]
         return frame

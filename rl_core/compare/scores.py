@@ -10,6 +10,7 @@ from scipy.special import stdtrit
 
 from rl_core.compare.result import Band, Better, Comparison, ComparisonError, Group, Pair
 from rl_core.confidence import ALPHA
+from rl_core.samples.paired import holm, mean_of, paired
 from rl_core.typing import FloatArray
 from rl_core.wording import counted
 
@@ -55,6 +56,8 @@ def compare_scores(
     if rounds < 100:
         raise ComparisonError("An interval needs 100 or more bootstrap rounds.")
     scores, notes = _by_task(table)
+    if table["score"].isin((0, 1)).all():
+        return _compare_passes(scores, notes, better)
     rng = np.random.default_rng(seed)
     draws = {
         name: np.concatenate([interquartile_mean(batch) for batch in resamples(tasks, rounds, rng)])
@@ -70,6 +73,35 @@ def compare_scores(
     ]
     best = max(groups.values(), key=lambda group: sign * (group.iqm or 0.0)).name
     return Comparison("score", None, None, (*groups.values(),), (*pairs,), best, notes, better)
+
+
+def _compare_passes(
+    scores: Mapping[str, Scores], notes: tuple[str, ...], better: Better
+) -> Comparison:
+    """The interquartile mean of passes and failures is 0 or 1 for most, so tasks are paired."""
+    rates = {name: np.array([seeds.mean() for seeds in tasks]) for name, tasks in scores.items()}
+    means = {name: mean_of(rate, top=1) for name, rate in rates.items()}
+    groups = [
+        Group(name, sum(map(len, scores[name])), mean.value, mean.ci_lower, mean.ci_upper)
+        for name, mean in means.items()
+    ]
+    found = {(a, b): paired(rates[a], rates[b]) for a, b in combinations(rates, 2)}
+    stands, sign = (
+        holm(np.array([gap.p for gap in found.values()])),
+        1 if better == "higher" else -1,
+    )
+    pairs = []
+    for ((a, b), gap), holds in zip(found.items(), stands, strict=True):
+        winner = (a if sign * gap.difference > 0 else b) if holds else None
+        ends = sorted(sign * end for end in (gap.ci_lower, gap.ci_upper) if end is not None)
+        # With a tie as half a win, the chance of improvement follows from the difference.
+        chance, *bounds = (min(1.0, max(0.0, 0.5 + x / 2)) for x in (sign * gap.difference, *ends))
+        low, high = bounds or (None, None)
+        pairs.append(
+            Pair(a, b, gap.difference, gap.ci_lower, gap.ci_upper, winner, None, chance, low, high)
+        )
+    best = max(means, key=lambda name: sign * means[name].value)
+    return Comparison("score", None, None, (*groups,), (*pairs,), best, notes, better)
 
 
 def _by_task(table: pd.DataFrame) -> tuple[dict[str, list[FloatArray]], tuple[str, ...]]:
@@ -90,7 +122,8 @@ def _by_task(table: pd.DataFrame) -> tuple[dict[str, list[FloatArray]], tuple[st
             f"Left out, as not every algorithm has scores there: {counted(len(partial), 'task')} "
             f"({', '.join(partial[:8])}{', ...' * (len(partial) > 8)})."
         )
-    if any(len({len(seeds) for seeds in each}) > 1 for each in scores.values()):
+    is_uneven = any(len({len(seeds) for seeds in each}) > 1 for each in scores.values())
+    if is_uneven and not table["score"].isin((0, 1)).all():
         notes.append("Tasks have different numbers of seeds, so some weigh more in the IQM.")
     return scores, tuple(notes)
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -106,16 +107,27 @@ class Checkpoint:
     reward: float | None = None
     best: bool = False
     tied: bool = False
+    #: On a benchmark, `rating` is its score: from 0 to 100 as a percentage, or else as it is.
+    scale: Literal["rating", "percent", "score"] = "rating"
+
+    def shown(self, value: float | None = None) -> str:
+        """Its rating, or another figure on that scale."""
+        value = self.rating if value is None else value
+        if self.scale == "score":
+            return number(value)
+        return f"{value:.0f}" if self.scale == "rating" else f"{value:.1f}%"
 
     @property
     def interval(self) -> str:
         low, high = self.ci_lower, self.ci_upper
-        return "provisional" if low is None or high is None else f"{low:.0f} to {high:.0f}"
+        if low is None or high is None:
+            return "provisional"
+        return f"{self.shown(low)} to {self.shown(high)}"
 
 
 @dataclass(frozen=True)
 class RatedRun:
-    """One run's checkpoints in one arena, in order of step."""
+    """One run's checkpoints in one arena or on one benchmark, in order of step."""
 
     run: str
     arena: str
@@ -123,11 +135,19 @@ class RatedRun:
     checkpoints: tuple[Checkpoint, ...]
     findings: tuple[Finding, ...] = ()
 
+    @property
+    def is_of_arena(self) -> bool:
+        return self.checkpoints[0].scale == "rating"
+
+    @property
+    def measure(self) -> str:
+        return "Rating" if self.is_of_arena else "Score"
+
     def to_frame(self) -> pd.DataFrame:
         rows = [
             (c.model, c.step, c.rating, c.interval, c.reward, standing(c)) for c in self.checkpoints
         ]
-        headers = ["Checkpoint", "Step", "Rating", "95% interval", "Reward", "Standing"]
+        headers = ["Checkpoint", "Step", self.measure, "95% interval", "Reward", "Standing"]
         return pd.DataFrame(rows, columns=headers)
 
 
@@ -143,14 +163,17 @@ def reward_at(run: Run, step: float) -> float | None:
 
 def headline(run: Run, arena: str, checkpoints: Sequence[Checkpoint]) -> str:
     best = next(c for c in checkpoints if c.best)
-    rated = f"{place(run.x_name, best.step)}, rated {best.rating:.0f} in {arena}"
+    is_arena = best.scale == "rating"
+    how = f"rated {best.shown()} in" if is_arena else f"which scores {best.shown()} on"
+    rated = f"{place(run.x_name, best.step)}, {how} {arena}"
     if len(checkpoints) == 1:
-        return f"Only one checkpoint has battled: {rated}."
+        return f"Only one checkpoint has {'battled' if is_arena else 'been scored'}: {rated}."
     tied = [position(c.step) for c in checkpoints if c.tied]
     if not tied:
         return f"The best checkpoint is {rated}. It is clearly better than the others."
     others = f"{unit(run.x_name)} {listed(tied, 8)}"
-    return f"The best checkpoint is {rated}. Tied with it, as far as the battles tell: {others}."
+    by = "battles" if is_arena else "items"
+    return f"The best checkpoint is {rated}. Tied with it, as far as the {by} tell: {others}."
 
 
 def rating_hacking(
@@ -173,15 +196,18 @@ def rating_hacking(
     held = moved >= -max(REWARD_SLACK, error) and gained > max(REWARD_CLIMB, 3 * gain_error)
     if not (rose or held):
         return None
+    measure, lost, by = ("rating in", f"battles that {last.model} lost", "judges do")
+    if last.scale != "rating":
+        measure, lost, by = ("score on", f"items that {last.model} broke", "benchmark does")
     return Finding(
         "suspected_hacking",
-        f"Its rating in {arena} fell from {peak.rating:.0f} at {place(run.x_name, peak.step)} to "
-        f"{last.rating:.0f} at {place(run.x_name, last.step)}, while {plain(run.reward)} "
+        f"Its {measure} {arena} fell from {peak.shown()} at {place(run.x_name, peak.step)} to "
+        f"{last.shown()} at {place(run.x_name, last.step)}, while {plain(run.reward)} "
         f"{'improved' if rose else 'held, going'} from about {number(peak.reward)} to "
         f"{number(last.reward)}.",
         at=peak.step,
-        advice=f"Keep {peak.model}. Read the battles that {last.model} lost, for what the reward "
-        "pays for and the judges do not.",
+        advice=f"Keep {peak.model}. Read the {lost}, for what the reward pays for and the {by} "
+        "not.",
         severity="critical",
     )
 

@@ -46,6 +46,12 @@ class Difference:
             return None
         return ceil(self.items * ((Z + _Z_OF_POWER) * self.stderr / self.difference) ** 2)
 
+    def reversed(self) -> "Difference":
+        low, high = (None if end is None else -end for end in (self.ci_upper, self.ci_lower))
+        return Difference(
+            self.items, -self.difference, self.stderr, low, high, self.lost, self.gained, self.p
+        )
+
 
 def mean_of(scores: FloatArray, clusters: IntArray | None = None, top: float | None = None) -> Mean:
     """With the `top` of a scale from 0, the interval is Wilson's, for the effective sample size."""
@@ -75,18 +81,27 @@ def paired(first: FloatArray, second: FloatArray, clusters: IntArray | None = No
     if error is None:
         return Difference(n, gap, None, None, None, gained, lost, 1.0)
     if clusters is None and _is_pass_or_fail(first) and _is_pass_or_fail(second):
-        p = 2 * float(bdtr(min(gained, lost), gained + lost, 0.5)) if gained + lost else 1.0
-        # Agresti and Min's interval, which has a width even where no item differs.
-        middle = (gained - lost) / (n + 2)
-        half = Z * sqrt(gained + lost + 1 - middle * (gained - lost)) / (n + 2)
-        low, high = max(-1.0, min(gap, middle - half)), min(1.0, max(gap, middle + half))
-        return Difference(n, gap, error, low, high, gained, lost, min(1.0, p))
+        return mcnemar(n, gained, lost)
     half = float(stdtrit(freedom, 1 - ALPHA / 2)) * error
     p = 2 * float(stdtr(freedom, -abs(gap) / error)) if error else 0.0
     # However alike a few gaps are, their signs alone could be luck.
     moved = gained + lost if clusters is None else len(np.unique(clusters[gaps != 0]))
     p = min(1.0, max(p, 2.0 ** (1 - moved)))
     return Difference(n, gap, error, gap - half, gap + half, gained, lost, p)
+
+
+def mcnemar(n: int, gained: int, lost: int) -> Difference:
+    """For single passes and failures on `n` items, these counts are all that matters."""
+    gap = (gained - lost) / n
+    if n == 1:
+        return Difference(n, gap, None, None, None, gained, lost, 1.0)
+    error = sqrt(max(0.0, gained + lost - n * gap * gap) / (n - 1) / n)
+    p = 2 * float(bdtr(min(gained, lost), gained + lost, 0.5)) if gained + lost else 1.0
+    # Agresti and Min's interval, which has a width even where no item differs.
+    middle = (gained - lost) / (n + 2)
+    half = Z * sqrt(gained + lost + 1 - middle * (gained - lost)) / (n + 2)
+    low, high = max(-1.0, min(gap, middle - half)), min(1.0, max(gap, middle + half))
+    return Difference(n, gap, error, low, high, gained, lost, min(1.0, p))
 
 
 def holm(p: FloatArray) -> BoolArray:

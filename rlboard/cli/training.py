@@ -36,6 +36,10 @@ def curve(
         list[Path] | None,
         typer.Option(metavar="PATH", help="Battles among the runs' checkpoints, to rate them."),
     ] = None,
+    evals: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="PATH", help="Results of the runs' checkpoints on benchmarks."),
+    ] = None,
     checkpoints: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="A table of model, run and step, for --arena."),
@@ -55,7 +59,7 @@ def curve(
 
     gates = _gates(fail_on or [])
     with progress("Reading the logs"):
-        judged = judge(paths, metric, x, by, arena or None, checkpoints, conventions)
+        judged = judge(paths, metric, x, by, arena or None, checkpoints, conventions, evals or None)
         if png:
             _draw(judged, png)
     result = judged.result

@@ -18,6 +18,7 @@ from db.readers.runs.any_log import ANY_LOG
 from db.store.projects import ProjectRecord, follow
 from rlboard.engine.settings import data_folder
 from rlboard.engine.workspace import DEFAULT_PROJECT, DEMO_PROJECT
+from rlboard.kinds.base import Mappable, every_kind, kind_of
 from rlboard.kinds.project.inventory import FileInfo, ListFiles, Preview, PreviewFile
 from rlboard.render.text import plain
 from rlboard.shell.blocks import caption, table
@@ -88,10 +89,12 @@ _MEANINGS = {
     "b_wins": "Means the second won",
     "tie": "Means a tie",
 }
-#: The format, and for each column that it needs, what to ask and the name that it knows.
+_CALL_COLUMNS = {"Session": "session_id", "Tool": "tool_name", "Success": "success"}
 _NAMED = {
-    RUN: (ANY_LOG, {"Step": "step", "Reward": "reward"}),
-    CALLS: (CALL_TABLE, {"Session": "session_id", "Tool": "tool_name", "Success": "success"}),
+    # With no step, its records are numbered.
+    RUN: Mappable(RUN, ANY_LOG, {"Step": "step", "Reward": "reward"}, optional=("step",)),
+    CALLS: Mappable(CALLS, CALL_TABLE, _CALL_COLUMNS),
+    **{kind.mappable.label: kind.mappable for kind in every_kind() if kind.mappable},
 }
 
 
@@ -119,13 +122,23 @@ def save_checkpoints(run: str, arena: str, steps: Mapping[str, float | None]) ->
 
 def map_columns() -> None:
     """For the Arena page: make an arena of any table."""
+    _offer_mapping("Rank any table: pick its columns", BATTLES)
+
+
+def map_table(format_kind: str) -> None:
+    """For a kind's own page: read any table as that kind."""
+    if mappable := kind_of(format_kind).mappable:
+        _offer_mapping("Read any table: pick its columns", mappable.label)
+
+
+def _offer_mapping(title: str, holds: str) -> None:
     paths = [file.path for file in ask(ListFiles()) if file.can_map] if can_edit() else []
     if paths:
-        with st.expander("Rank any table: pick its columns"):
+        with st.expander(title):
             if path := st.selectbox("File", paths, index=None, key="map-file"):
                 preview = ask(PreviewFile(path))
                 table(preview.to_frame())
-                pick_columns(path, preview, BATTLES)
+                pick_columns(path, preview, holds)
 
 
 def open_mapped(homes: dict[str, str]) -> None:
@@ -143,11 +156,10 @@ def pick_columns(path: str, preview: Preview, holds: str) -> None:
             st.session_state["mapped"] = path
             edit(lambda store, project: map_battles(store, project, path, Columns(**chosen)))
     else:
-        format, needed = _NAMED[holds]
+        _, format, needed, optional = _NAMED[holds]
         with st.container(horizontal=True):
             picked = {name: _column(preview, label) for label, name in needed.items()}
-        if holds == RUN and picked["step"] is None:  # Its records are then numbered.
-            del picked["step"]
+        picked = {name: column for name, column in picked.items() if column or name not in optional}
         renames = {column: name for name, column in picked.items() if column}
         ready = len(renames) == len(picked)
         if st.button("Read it so", type="primary", disabled=not ready):
@@ -206,7 +218,7 @@ def inspect_source() -> None:
         _change(file)
         if file.can_map and preview.columns:
             with st.expander("Map its columns"):
-                holds = st.selectbox("It holds", [BATTLES, RUN, CALLS])
+                holds = st.selectbox("It holds", [BATTLES, *_NAMED])
                 pick_columns(file.path, preview, holds)
 
 

@@ -72,6 +72,10 @@ def test_every_question_has_the_same_answer_from_both_sources(kind, sources, sto
         "tool": "export_invoice",
         "session_id": api.get("/executions")["executions"][0]["session_id"],
         "table": "scores",
+        "benchmark": "arithmetic",
+        "first": "new-model",
+        "second": "baseline",
+        "item": "q007",
         "of": "runs",
         "path": str(story / "curriculum.csv"),
     }
@@ -83,7 +87,8 @@ def test_every_question_has_the_same_answer_from_both_sources(kind, sources, sto
             "SearchRollouts": {"text": "sum"},
             "CompareSteps": {"second": (9, 60), "first": (1, 8)},
         }
-    question = kind(**needed, **more.get(kind.__name__, {}))
+    more["DifferenceBy"] = {"by": "topic"}
+    question = kind(**needed | more.get(kind.__name__, {}))
     if not question.waits:
         for source in (http, direct):
             source.ask(MorningOverview())

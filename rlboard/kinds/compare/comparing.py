@@ -307,7 +307,8 @@ def comparison_section(comparison: Comparison) -> Section:
         Text(comparison.method, "caption"),
         *_settings(comparison),
         *[Chart.of("Probability of improvement", improvement_chances, comparison)] * of_scores,
-        Chart.of("Curves", group_curves, comparison, caption=curves),
+        *[Chart.of("Curves", group_curves, comparison, caption=curves)]
+        * (not comparison.is_paired),
         Notes(comparison.notes),
         Table.of_frame(comparison.to_frame(), "groups"),
         Table.of_frame(comparison.pairs_frame(), "pairs", {"Chance A beats B": ".1%"}),

@@ -1,4 +1,4 @@
-"""Join arenas to runs: the one path that the pages, the command and Python share."""
+"""Join arenas and benchmarks to runs: the one path that the pages, the command and Python share."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -14,6 +14,8 @@ from arena.ranking.standings import clearly_better
 from db.decoding.conventions import Conventions
 from db.errors import InputError
 from db.readers.dataset import Dataset, Kind
+from db.readers.samples.benchmarks import scores_of
+from db.readers.samples.results import AUTOMATIC
 from rl_core.curves.checkpoints import (
     Checkpoint,
     RatedRun,
@@ -31,6 +33,8 @@ from rl_core.curves.wording import unit
 from rl_core.wording import listed
 from rlboard.engine.project import Logs, open_data
 from rlboard.kinds.arena.ranking import fit_logs
+from rlboard.kinds.evals.checkpoints import Benchmarked
+from rlboard.kinds.evals.scoring import read_benchmarks
 from rlboard.kinds.training.curves import CheckpointMap
 
 #: A model's run and step as a user gave them, or None if they say that it is no checkpoint.
@@ -73,7 +77,9 @@ class _Unplaced(ValueError):
     pass
 
 
-def link(runs: Sequence[tuple[Run, Path]], arenas: Sequence[Arena], given: Given) -> Links:
+def link(
+    runs: Sequence[tuple[Run, Path]], arenas: Sequence[Arena | Benchmarked], given: Given
+) -> Links:
     """Each run comes with the path of its log."""
     by_name = {run.name: run for run, _ in runs}
     homes = {run.name: home for run, home in runs}
@@ -90,7 +96,10 @@ def link(runs: Sequence[tuple[Run, Path]], arenas: Sequence[Arena], given: Given
                 left[str(why)].append(model)
         try:
             for name, models in steps.items():
-                rated += _rate(by_name[name], arena, models, left)
+                if isinstance(arena, Benchmarked):
+                    rated.append(arena.rate(by_name[name], models))
+                else:
+                    rated += _rate(by_name[name], arena, models, left)
         except ValueError as error:
             notes.append(str(error))
         notes += (f"{arena.name}: {listed(models)}: {why}." for why, models in left.items())
@@ -108,7 +117,7 @@ def _checkpoints(models: Sequence[str], given: Given) -> Iterator[tuple[str, Sav
             yield model, saved
 
 
-def _run_of(saved: Saved, arena: Arena, homes: Mapping[str, Path]) -> str:
+def _run_of(saved: Saved, arena: Arena | Benchmarked, homes: Mapping[str, Path]) -> str:
     if saved.run in homes:
         return saved.run
     folders = {run: home.parent.parts[-_NEAREST_FOLDERS:] for run, home in homes.items()}
@@ -173,13 +182,20 @@ _UNNAMED = "frame"
 
 def link_files(
     runs: Sequence[tuple[Run, Path]],
-    battles: Logs,
+    battles: "Logs | None",
     mapping: "CheckpointMap | None",
     conventions: Conventions,
+    evals: "Logs | None" = None,
 ) -> Links:
     """Raises `InputError` if no checkpoint is found, since then nothing was checked."""
     notes: list[str] = []
-    arenas = [_arena(dataset, notes) for dataset in _read(battles, "battles", notes, conventions)]
+    arenas: list[Arena | Benchmarked] = []
+    if battles is not None:
+        arenas += (_arena(d, notes) for d in _read(battles, "battles", notes, conventions))
+    if evals is not None:
+        benchmarks, assumed, failures = read_benchmarks(evals, AUTOMATIC, conventions)
+        arenas += (Benchmarked.of(each, partial(scores_of, each)) for each in benchmarks)
+        notes += (*assumed, *failures)
     names = [run.name for run, _ in runs]
     given = dict(_of_unnamed_run(arenas) if names == [_UNNAMED] else {})
     if isinstance(mapping, Mapping):
@@ -191,7 +207,8 @@ def link_files(
     links = link(runs, arenas, given)
     if not links.rated:
         how = f"Name them like {names[0]}/step-400, or give a table of model, run and step."
-        lines = [*notes, *links.notes, f"No model in the battles is a checkpoint of a run. {how}"]
+        where = "battles" if evals is None else "results"
+        lines = [*notes, *links.notes, f"No model in the {where} is a checkpoint of a run. {how}"]
         raise InputError("\n".join(lines))
     return replace(links, notes=(*notes, *links.notes))
 
@@ -215,7 +232,7 @@ def _arena(dataset: Dataset, notes: list[str]) -> Arena:
     return Arena(name, dataset.home, log.battles.models, fit)
 
 
-def _of_unnamed_run(arenas: Sequence[Arena]) -> Given:
+def _of_unnamed_run(arenas: Sequence[Arena | Benchmarked]) -> Given:
     """A data frame has no name to match, so it takes the checkpoints if all are of one run."""
     named = {m: saved for arena in arenas for m in arena.models if (saved := parse_checkpoint(m))}
     if len({saved.run for saved in named.values()}) > 1:

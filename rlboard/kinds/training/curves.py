@@ -139,14 +139,17 @@ def curve(
     *,
     arena: "Logs | None" = None,
     checkpoints: "CheckpointMap | None" = None,
+    evals: "Logs | None" = None,
 ) -> "ShownCurves":
     """The figures, verdict and findings of each run in a data frame, file, folder or list of paths.
 
     `metric` defaults to the training reward and `x` to the step or episode column. `by` names a
-    column that tells runs apart. `arena` holds battles among the runs' checkpoints, and
-    `checkpoints` places any whose names do not. Raises `ValueError` if no run can be read.
+    column that tells runs apart. `arena` holds battles among the runs' checkpoints, `evals` their
+    results on benchmarks, and `checkpoints` places any whose names do not. Raises `ValueError`
+    if no run can be read.
     """
-    return ShownCurves.of(judge(frame_or_path, metric, x, by, arena, checkpoints), metric)
+    judged = judge(frame_or_path, metric, x, by, arena, checkpoints, evals=evals)
+    return ShownCurves.of(judged, metric)
 
 
 def judge(
@@ -157,8 +160,9 @@ def judge(
     arena: "Logs | None" = None,
     checkpoints: "CheckpointMap | None" = None,
     conventions: Conventions = UNSTATED,
+    evals: "Logs | None" = None,
 ) -> Judged:
-    if checkpoints is not None and arena is None:
+    if checkpoints is not None and arena is None and evals is None:
         raise InputError("Checkpoints are rated by battles. Give those too, as the arena.")
     project = open_data(logs, "runs", metric, x, conventions=conventions)
     failures = project.failures
@@ -185,10 +189,12 @@ def judge(
     if not runs:
         raise InputError("\n".join(failures) or "No file was given.")
     result = Curves(tuple(summaries), tuple(failures))
-    if arena is not None:
+    if arena is not None or evals is not None:
         from rlboard.kinds.training.checkpoints import link_files
 
-        links = link_files(list(zip(runs, homes, strict=True)), arena, checkpoints, conventions)
+        links = link_files(
+            list(zip(runs, homes, strict=True)), arena, checkpoints, conventions, evals
+        )
         result = Curves(
             tuple(map(links.added_to, summaries)), result.failures, links.rated, links.notes
         )

@@ -92,7 +92,8 @@ def _describe(project: Project) -> Iterator[Described | None]:
     """Those that need attention first. No run waits for an arena that may rate its checkpoints."""
     links, found = Links(), []
     try:
-        links = project.ask(RatedCheckpoints()) if project.entries("battles") else links
+        is_rated = project.entries("battles") or project.entries("samples")
+        links = project.ask(RatedCheckpoints()) if is_rated else links
     except NotReady:
         yield None
     for entry in project.entries("runs"):

@@ -14,6 +14,7 @@ from db.ingest.posted import POSTED
 from db.readers.run_tables import CheckpointTable
 from rl_core.compare.runs import differing
 from rl_core.curves.breakdown import Drivers, Split, drivers, split
+from rl_core.curves.checkpoints import parse_checkpoint
 from rl_core.curves.lens import Lens, Line, Overlay, RunView
 from rl_core.curves.listing import Listing, RunRow, by_wall_time, duration, time_unit, urgency
 from rl_core.curves.run import Run
@@ -23,6 +24,8 @@ from rlboard.engine.project import Entry, Project, Question
 from rlboard.kinds.arena.logs import contents
 from rlboard.kinds.arena.questions import ArenaLeaderboard, Selection
 from rlboard.kinds.base import Named, find_by_name
+from rlboard.kinds.evals.checkpoints import Benchmarked
+from rlboard.kinds.evals.questions import held, scores
 from rlboard.kinds.training.checkpoints import Arena, Links, link
 from rlboard.kinds.training.curves import STEPS, Curves, at_equal_steps, overlay_runs
 from rlboard.kinds.training.logs import (
@@ -37,7 +40,7 @@ from rlboard.kinds.training.logs import (
 from rlboard.render.text import inert_csv
 
 #: The kinds of data that a run's findings rest on.
-LINKED = ("runs", "rollouts", "battles", "checkpoints")
+LINKED = ("runs", "rollouts", "battles", "samples", "checkpoints")
 
 
 @dataclass(frozen=True)
@@ -48,13 +51,18 @@ class RatedCheckpoints(Question[Links]):
         return entry.kind in LINKED
 
     def answer(self, data: Project) -> Links:
-        arenas, problems = [], []
+        arenas: list[Arena | Benchmarked] = []
+        problems = []
         given: dict[str, tuple[str, float] | None] = {}
         for entry in data.entries("battles") if data.entries("runs") else ():
             with suppress(ValueError):  # The Arena page says why.
                 models = data.ask(ArenaModels(entry.name))
                 fit = partial(ArenaLeaderboard(Selection((entry.name,))).ranking, data)
                 arenas.append(Arena(entry.name, Path(entry.home), models, fit))
+        for name, each in held(data).benchmarks.items() if data.entries("runs") else ():
+            if not data.entries("checkpoints") and not any(map(parse_checkpoint, each.models)):
+                continue
+            arenas.append(Benchmarked.of(each, partial(scores, data, name)))
         # Where two tables disagree, the one changed last stands.
         for entry in sorted(data.entries("checkpoints"), key=lambda entry: entry.modified):
             try:

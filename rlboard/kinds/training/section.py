@@ -118,12 +118,12 @@ def run_section(
 def _checkpoints(rated: RatedRun) -> list[Block]:
     rows = tuple(
         (
-            *(c.model, standing(c), position(c.step), f"{c.rating:.0f}", c.interval),
+            *(c.model, standing(c), position(c.step), c.shown(), c.interval),
             "–" if c.reward is None else number(c.reward),
         )
         for c in rated.checkpoints
     )
-    headers = ("Checkpoint", "Standing", "Step", "Rating", "95% interval", "Reward")
+    headers = ("Checkpoint", "Standing", "Step", rated.measure, "95% interval", "Reward")
     return [Text("Checkpoints", "heading"), Text(rated.headline), Table(headers, rows, left=2)]
 
 

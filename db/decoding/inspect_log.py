@@ -1,0 +1,98 @@
+"""Inspect's `.eval` archive: its header and summaries as a table, and one sample when asked."""
+
+import json
+import os
+import struct
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+import pyarrow as pa
+
+from db.decoding import limits
+from db.decoding.disk import unreadable
+from db.decoding.evaluations import inspect_record
+from db.decoding.json_text import from_records
+from db.decoding.table import Table
+from db.errors import InputError
+
+ENDING, SYNTAX = ".eval", "inspect archive"
+
+_ZSTANDARD = 93
+_JOURNAL = "_journal/summaries/"
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, struct.error, EOFError, OSError, RuntimeError),
+    *(ValueError, KeyError, TypeError, AttributeError),
+)
+
+
+def is_log(path: Path) -> bool:
+    return path.suffix == ENDING and os.path.isfile(path)
+
+
+def read(path: Path, file: IO[bytes] | None = None) -> Table:
+    """A log that is still being written has a journal in place of its header and summaries."""
+    with _opened(path, file) as archive:
+        members = {info.filename: info for info in archive.infolist()}
+        first = members.get("header.json") or members.get("_journal/start.json")
+        if first is None:
+            raise InputError(f"{path}: it is a zip archive, but has no header of an Inspect log.")
+        journal = [info for name, info in members.items() if name.startswith(_JOURNAL)]
+        parts = [members["summaries.json"]] if "summaries.json" in members else journal
+        _check_size(path, sum(info.file_size for info in parts), "its summaries are")
+        header = _member(path, archive, first)
+        # A sample that was run again is listed again.
+        latest = {
+            (summary["id"], summary["epoch"]): inspect_record(summary)
+            for info in parts
+            for summary in _member(path, archive, info)
+        }
+        header.pop("reductions", None)
+        meta = {"syntax": SYNTAX, "document": header, "records_key": "samples"}
+        return from_records(path, latest.values(), meta)
+
+
+def read_sample(path: Path, id: str, epoch: str) -> Table:
+    """One record, with its messages."""
+    with _opened(path) as archive:
+        sample = _member(path, archive, archive.getinfo(f"samples/{id}_epoch_{epoch}.json"))
+        return from_records(path, [inspect_record(sample)], {"syntax": SYNTAX})
+
+
+@contextmanager
+def _opened(path: Path, file: IO[bytes] | None = None) -> Iterator[zipfile.ZipFile]:
+    try:
+        with limits.within_memory(path), zipfile.ZipFile(file or path) as archive:
+            yield archive
+    except InputError:
+        raise
+    except (FileNotFoundError, PermissionError) as error:
+        raise unreadable(path, error) from None
+    except _DAMAGE as error:
+        why = f"it is damaged, is being written, or is no Inspect log ({error})"
+        raise InputError(f"{path}: {why}.") from None
+
+
+def _check_size(path: Path, size: int, what: str) -> None:
+    limits.check_size(path, size, limits.ZIP_MEMBER_BYTES, f"unpacked, {what}")
+
+
+def _member(path: Path, archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Any:
+    """No more is unpacked than the archive declares, so a false size cannot fill the memory."""
+    _check_size(path, max(info.file_size, info.compress_size), f"its {info.filename} is")
+    if info.compress_type == _ZSTANDARD and archive.fp:  # `zipfile` has it from Python 3.14.
+        archive.fp.seek(info.header_offset + 26)
+        archive.fp.seek(sum(struct.unpack("<HH", archive.fp.read(4))), os.SEEK_CUR)
+        packed = pa.BufferReader(archive.fp.read(info.compress_size))
+        data = pa.CompressedInputStream(packed, "zstd").read(info.file_size)
+        if zlib.crc32(data) != info.CRC:
+            raise zipfile.BadZipFile(f"the checksum of {info.filename} differs")
+    elif info.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        with archive.open(info) as member:
+            data = member.read(info.file_size)
+    else:
+        raise zipfile.BadZipFile(f"{info.filename} is packed in a way that Inspect does not use")
+    return json.loads(data)

@@ -1,0 +1,133 @@
+"""The items behind a difference: those that flipped, their categories, and doubtful ones."""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+
+from rl_core.samples.paired import holm
+from rl_core.samples.scores import Scores, difference
+from rl_core.typing import BoolArray, FloatArray
+
+MOST_LISTED = 500
+#: With fewer, a weak model that beats a strong one is no more than a flipped item.
+FEWEST_TO_INVERT = 4
+_LONGEST_ID = 80
+
+
+@dataclass(frozen=True)
+class Item:
+    """With two scores: those of two models, or the means of the stronger and the weaker half."""
+
+    id: str
+    first: float
+    second: float
+
+
+@dataclass(frozen=True)
+class Items:
+    count: int
+    #: The first of them.
+    listed: tuple[Item, ...]
+
+
+@dataclass(frozen=True)
+class Flips:
+    """The items on which the first model did better, and worse. The widest gaps come first."""
+
+    gained: Items
+    lost: Items
+
+
+@dataclass(frozen=True)
+class Slice:
+    value: str
+    items: int
+    first: float
+    second: float
+    difference: float
+    ci_lower: float | None
+    ci_upper: float | None
+    #: None unless the difference holds after correcting for the number of slices.
+    winner: str | None
+
+
+@dataclass(frozen=True)
+class Suspects:
+    nobody: Items
+    everybody: Items
+    #: None if there are too few models to tell.
+    inverted: Items | None
+
+
+def short_id(id: str) -> str:
+    """An item may be known by its whole prompt, which fits in no table or link."""
+    return id if len(id) <= _LONGEST_ID else f"{id[:70]}… {zlib.crc32(id.encode()):08x}"
+
+
+def flips(scores: Scores, a: str, b: str) -> Flips:
+    first, second = scores.row(a), scores.row(b)
+    gaps, noise = scores.sign * (first - second), 1e-12 * np.abs(first)
+    return Flips(*(_items(scores, sign * gaps > noise, first, second) for sign in (1, -1)))
+
+
+def slices(
+    scores: Scores, a: str, b: str, column: str, cluster: str | None = None
+) -> tuple[Slice, ...]:
+    """In order of the difference, from where `a` does best."""
+    if column not in scores.labels:
+        raise ValueError(f"{scores.name} has no column {column!r} with one value for each item.")
+    first, second, (codes, values) = scores.row(a), scores.row(b), scores.labels[column]
+    clusters = None if cluster == column else scores.clusters(cluster)
+    shared, tested = ~np.isnan(first + second), []
+    for code in np.unique(codes[shared]):
+        own = shared & (codes == code)
+        if found := difference(
+            first[own], second[own], None if clusters is None else clusters[own]
+        ):
+            tested.append(
+                (values[code], float(first[own].mean()), float(second[own].mean()), found)
+            )
+    stands = holm(np.array([found.p for *_, found in tested]))
+    result = [
+        Slice(
+            *(value or "(none)", found.items, ours, theirs),
+            *(found.difference, found.ci_lower, found.ci_upper),
+            (a if scores.sign * found.difference > 0 else b) if holds else None,
+        )
+        for (value, ours, theirs, found), holds in zip(tested, stands, strict=True)
+    ]
+    return tuple(sorted(result, key=lambda each: -scores.sign * each.difference))
+
+
+def suspects(scores: Scores) -> Suspects:
+    """A wrong label fails the models that are right, so those at the top do worst on it."""
+    low, high = (0.0, scores.top) if scores.top else scores.range
+    worst, best = (low, high)[:: scores.sign]
+    means, has = scores.means, scores.tries > 0
+    met = has.sum(axis=0) >= min(2, len(means))
+    # Strength is measured against each item's mean, since models may have had different items.
+    strength = scores.sign * _mean((means - _mean(means)).T)
+    order = [row for row in np.argsort(-strength) if has[row].any()]
+    half = max(1, len(order) // 2)
+    strong, weak = _mean(means[order[:half]]), _mean(means[order[-half:]])
+    is_inverted = scores.sign * (weak - strong) > (high - low) / 2
+    is_inverted &= has.sum(axis=0) >= FEWEST_TO_INVERT
+    return Suspects(
+        _items(scores, met & ((means == worst) | ~has).all(axis=0), *[_mean(means)] * 2),
+        _items(scores, met & ((means == best) | ~has).all(axis=0), *[_mean(means)] * 2),
+        _items(scores, is_inverted, strong, weak) if len(order) >= FEWEST_TO_INVERT else None,
+    )
+
+
+def _mean(rows: FloatArray) -> FloatArray:
+    """Of the known values in each column."""
+    with np.errstate(invalid="ignore"):
+        return np.asarray(np.nansum(rows, axis=0) / np.isfinite(rows).sum(axis=0))
+
+
+def _items(scores: Scores, which: BoolArray, first: FloatArray, second: FloatArray) -> Items:
+    found = np.flatnonzero(which)
+    widest = found[np.argsort(-np.abs(first - second)[found], kind="stable")][:MOST_LISTED]
+    listed = (Item(short_id(scores.items[i]), float(first[i]), float(second[i])) for i in widest)
+    return Items(len(found), tuple(listed))

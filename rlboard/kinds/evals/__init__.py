@@ -1,0 +1,1 @@
+"""Evals: models compared on the items of a benchmark."""

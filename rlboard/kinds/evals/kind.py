@@ -1,0 +1,103 @@
+"""Evaluation results, as a kind."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from db.readers.samples.tables import SAMPLE_TABLE
+from rl_core.finding import Finding
+from rl_core.samples.scores import Benchmark, trouble
+from rlboard.engine.cache import NotReady
+from rlboard.engine.project import Entry, Project
+from rlboard.kinds.base import Described, Kind, Mappable, Named, Page, Remarks, Reporting, key_of
+from rlboard.kinds.evals import section
+from rlboard.kinds.evals.questions import (
+    DifferenceBy,
+    ScoreBenchmark,
+    ScoreEveryBenchmark,
+    held,
+    result_log,
+)
+from rlboard.render.section import Chapter, Notes, Section, Text
+
+MOST_OPEN, MOST_SLICES = 4, 30
+
+
+def _describe(project: Project) -> Iterator[Described | None]:
+    try:
+        found = held(project)
+    except NotReady:
+        yield None
+        return
+    for name in found.benchmarks:
+        entry = replace(max(found.sources(name), key=lambda e: e.modified), kind="samples")
+        named = Named(name, key_of("samples", name)[:12])
+        try:
+            result = project.ask(ScoreBenchmark(name))
+        except NotReady:
+            yield None
+        except ValueError as error:
+            yield replace(Described.unreadable(entry, error), named=named)
+        else:
+            advice = "Run those samples again, since they can move the score either way."
+            findings = [
+                (Finding("failed_samples", trouble(model), advice=advice), {"about": model.name})
+                for model in result.models
+                if model.is_troubled
+            ]
+            size = sum(model.samples for model in result.models)
+            yield Described(entry, named, result.headline, size, findings)
+
+
+def _remarks(project: Project, entry: Entry) -> Remarks:
+    log = result_log(project, entry)
+    return Remarks(log.notes, log.skipped)
+
+
+def _chapter(project: Project, report: Reporting) -> Chapter | None:
+    found, board = held(project), project.ask(ScoreEveryBenchmark())
+    report.left_out += (*map(str, found.failures.values()), *board.failures)
+    report.sources += [e for e in dict.fromkeys(found.entries.values()) if e.kind == "samples"]
+    is_many = len(board.benchmarks) > MOST_OPEN
+    sections = [replace(_section(project, each), folded=is_many) for each in board.benchmarks]
+    if len(sections) < 2:
+        return Chapter.of("Evals", sections, section.METHOD, Notes.of(found.notes, "Reading evals"))
+    across = section.baseline_section(board)
+    notes = Notes.of(found.notes, "Reading evals")
+    return Chapter("Evals", (across.headline,), (across, *sections), section.METHOD, notes)
+
+
+def _section(project: Project, benchmark: Benchmark) -> Section:
+    """With the difference by the first category, and the cost."""
+    more = [section.cost_section(benchmark, a) for a in section.amounts_of(benchmark)[:1]]
+    if (pair := benchmark.main_pair) and pair.items and benchmark.columns:
+        by = benchmark.columns[0]
+        found = project.ask(DifferenceBy(benchmark.name, pair.a, pair.b, by))
+        if len(found) <= MOST_SLICES:
+            more.insert(0, section.slices_section(benchmark, pair.a, pair.b, by, found))
+    blocks = (b for s in more for b in (Text(s.title, "heading"), Text(s.headline), *s.blocks))
+    return section.benchmark_section(benchmark).followed_by(*blocks)
+
+
+KIND = Kind(
+    pages=(Page("evals", "fact_check"),),
+    formats=("samples",),
+    how=(
+        "This project has no evaluation results. Logs of Inspect, lm-evaluation-harness or "
+        "promptfoo will do, as will any table with a `model`, an `item` and a `score`.",
+        "rlboard logs/",
+    ),
+    selector="benchmark",
+    describe=_describe,
+    remarks=_remarks,
+    chapter=_chapter,
+    mappable=Mappable(
+        "Evaluation results",
+        SAMPLE_TABLE,
+        {
+            "Item": "item",
+            "Score (none if each column is a model)": "score",
+            "Model (if any)": "model",
+        },
+        optional=("score", "model"),
+    ),
+)

@@ -1,0 +1,244 @@
+"""Questions about a project's evaluation results."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from math import isfinite
+from typing import TypeVar
+
+import numpy as np
+
+from db.decoding import inspect_log
+from db.decoding.table import Table
+from db.errors import InputError, NotFound
+from db.readers.samples.benchmarks import Gathered, gather, scores_of
+from db.readers.samples.results import ResultLog, Results
+from db.readers.samples.tools import ALPACA_EVAL
+from rl_core.samples.evidence import Flips, Slice, Suspects, flips, short_id, slices, suspects
+from rl_core.samples.scores import Benchmark, Scores
+from rl_core.samples.transcript import Turn, turns
+from rlboard.engine.project import Entry, Project, Question
+from rlboard.kinds.evals.scoring import judged, remarks
+from rlboard.kinds.evals.section import Scoreboard
+
+R = TypeVar("R")
+
+MOST_TRIES = 20
+
+
+def holds_results(entry: Entry) -> bool:
+    """AlpacaEval's annotations are battles too, and the store knows them as those."""
+    name = entry.home.rpartition("/")[2]
+    is_alpaca = entry.kind == "battles" and "annotation" in name and ".json" in name
+    return entry.kind == "samples" or is_alpaca
+
+
+def result_entries(data: Project) -> list[Entry]:
+    return [*data.entries("samples"), *filter(holds_results, data.entries("battles"))]
+
+
+def result_log(data: Project, entry: Entry) -> ResultLog:
+    def read() -> ResultLog:
+        dataset = data.dataset(entry)
+        format = dataset.format if entry.kind == "samples" else ALPACA_EVAL
+        is_ours = format is dataset.format or format.matches(dataset.tables[0])
+        return format.read(dataset) if is_ours else ResultLog((), (), ())  # type: ignore[no-any-return]
+
+    return data.remember("results", [entry], read)
+
+
+@dataclass(frozen=True, eq=False)
+class Held:
+    benchmarks: dict[str, Gathered]
+    #: The dataset of each part of a benchmark.
+    entries: dict[Results, Entry]
+    notes: list[str]
+    failures: dict[Entry, InputError]
+
+    def sources(self, benchmark: str) -> list[Entry]:
+        return list(dict.fromkeys(self.entries[part] for part in self.named(benchmark).parts))
+
+    def named(self, benchmark: str) -> Gathered:
+        if benchmark not in self.benchmarks:
+            raise NotFound(f"There is no benchmark called {benchmark!r} in this project.")
+        return self.benchmarks[benchmark]
+
+
+def held(data: Project) -> Held:
+    def read() -> Held:
+        found = Held({}, {}, [], {})
+        for entry in entries:
+            try:
+                log = result_log(data, entry)
+            except InputError as error:
+                found.failures[entry] = error
+            else:
+                found.entries.update(dict.fromkeys(log.results, entry))
+                found.notes.extend(remarks(log))
+        found.benchmarks.update({g.name: g for g in gather(list(found.entries), found.notes)})
+        return found
+
+    entries = result_entries(data)
+    return data.remember("benchmarks", entries, read) if entries else read()
+
+
+def scores(data: Project, benchmark: str, metric: str | None = None) -> Scores:
+    found = held(data)
+    gathered = found.named(benchmark)
+    key = ("scores", benchmark, metric, *gathered.models)
+    return data.remember(key, found.sources(benchmark), lambda: scores_of(gathered, metric))
+
+
+class _OfResults(Question[R]):
+    kind = "samples"
+
+    def reads(self, entry: Entry) -> bool:
+        return holds_results(entry)
+
+
+@dataclass(frozen=True)
+class Listed:
+    #: The models of each benchmark.
+    benchmarks: dict[str, tuple[str, ...]]
+    notes: tuple[str, ...]
+    failures: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ListBenchmarks(_OfResults[Listed]):
+    def answer(self, data: Project) -> Listed:
+        found = held(data)
+        models = {name: tuple(each.models) for name, each in found.benchmarks.items()}
+        return Listed(models, tuple(found.notes), tuple(map(str, found.failures.values())))
+
+
+@dataclass(frozen=True)
+class ScoreBenchmark(_OfResults[Benchmark]):
+    benchmark: str
+    metric: str | None = None
+    cluster: str | None = None
+    baseline: str | None = None
+
+    def answer(self, data: Project) -> Benchmark:
+        of = scores(data, self.benchmark, self.metric)
+        return judged(held(data).named(self.benchmark), of, self.cluster, self.baseline)
+
+
+@dataclass(frozen=True)
+class ScoreEveryBenchmark(_OfResults[Scoreboard]):
+    baseline: str | None = None
+
+    def answer(self, data: Project) -> Scoreboard:
+        benchmarks, failures = [], []
+        for name in held(data).benchmarks:
+            try:
+                benchmarks.append(data.ask(ScoreBenchmark(name)))
+            except InputError as error:
+                failures.append(str(error))
+        return Scoreboard.of(benchmarks, self.baseline, (), failures)
+
+
+@dataclass(frozen=True)
+class FlippedItems(_OfResults[Flips]):
+    benchmark: str
+    first: str
+    second: str
+    metric: str | None = None
+
+    def answer(self, data: Project) -> Flips:
+        return flips(scores(data, self.benchmark, self.metric), self.first, self.second)
+
+
+@dataclass(frozen=True)
+class DifferenceBy(_OfResults[tuple[Slice, ...]]):
+    benchmark: str
+    first: str
+    second: str
+    by: str
+    metric: str | None = None
+    cluster: str | None = None
+
+    def answer(self, data: Project) -> tuple[Slice, ...]:
+        of = scores(data, self.benchmark, self.metric)
+        return slices(of, self.first, self.second, self.by, self.cluster)
+
+
+@dataclass(frozen=True)
+class SuspectItems(_OfResults[Suspects]):
+    benchmark: str
+    metric: str | None = None
+
+    def answer(self, data: Project) -> Suspects:
+        return suspects(scores(data, self.benchmark, self.metric))
+
+
+@dataclass(frozen=True)
+class Try:
+    score: float | None
+    #: Where it is, as `file, line 3`.
+    place: str
+    #: The conversation, and then the target, the grader's reason and the error, as turns.
+    turns: tuple[Turn, ...]
+
+
+@dataclass(frozen=True)
+class ItemTranscripts(_OfResults[tuple[Try, ...]]):
+    """One model's first tries at one item. Only their rows' text is fetched."""
+
+    benchmark: str
+    first: str
+    item: str
+    metric: str | None = None
+
+    def answer(self, data: Project) -> tuple[Try, ...]:
+        found, tries = held(data), list[Try]()
+        for part in found.named(self.benchmark).models.get(self.first, ()):
+            codes = [i for i, id in enumerate(part.ids.to_pylist()) if short_id(id) == self.item]
+            rows = part.rows[np.isin(part.item[part.rows], codes)][: MOST_TRIES - len(tries)]
+            metric = scores(data, self.benchmark, self.metric).metric
+            values = part.scores.get(metric, next(iter(part.scores.values())))[rows].tolist()
+            records = _records(data, found.entries[part], part, rows.tolist())
+            tries += (_try(part, *pair) for pair in zip(values, records, strict=True))
+        return tuple(tries)
+
+
+def _records(data: Project, entry: Entry, part: Results, rows: Sequence[int]) -> Iterator[Table]:
+    """A table of one record for each row. Of a large file, only their stretches are loaded."""
+    start, stretches = 0, data.stretches(entry) if rows else ()
+    for stretch in stretches or [None] * bool(rows):
+        if stretch is None:
+            table, own = next(t for t in data.dataset(entry).tables if t.path == part.path), rows
+        else:
+            own = [row - start for row in rows if start <= row < start + len(stretch)]
+            start += len(stretch)
+            if not own:
+                continue
+            table = stretch.load()
+        names = {name: name for name in table.columns}
+        yield from (table.select(names, np.array([row])) for row in own)
+
+
+def _try(part: Results, score: float, record: Table) -> Try:
+    said: list[Turn] = []
+
+    def cell(column: str | None) -> str:
+        value = record.cells[column][0].as_py() if column in record.columns else None
+        return "" if value is None else str(value)
+
+    def text(role: str) -> str:
+        return cell(part.texts.get(role))
+
+    place = f"{part.path.name}, record {record.lines[0]}"
+    if record.meta.get("syntax") == inspect_log.SYNTAX:
+        try:
+            if not part.path.is_absolute():
+                raise InputError("Only the summaries of an uploaded log are kept.")
+            record = inspect_log.read_sample(part.path, cell("id"), cell("epoch"))
+        except InputError as error:
+            said.append(Turn("note", f"The messages cannot be shown. {error}"))
+    answer = turns(text("output"), "assistant")
+    is_whole = any(turn.role in ("system", "user") for turn in answer[:1])
+    said += (*(() if is_whole else turns(text("prompt"), "user")), *answer)
+    after = {"answer": "extracted answer", "reason": "grader's reason"}
+    for role in ("answer", "target", "reference", "reason", "error"):
+        said += [Turn(after.get(role, role), text(role))] * bool(text(role))
+    return Try(score if isfinite(score) else None, place, tuple(said))

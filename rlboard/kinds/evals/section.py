@@ -1,0 +1,273 @@
+"""What is said of evaluation results, on the page, in the report, in a notebook and by `score`."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
+
+from plots.evals import model_scores, score_against, slice_differences
+from rl_core.curves.wording import number
+from rl_core.samples.evidence import Slice
+from rl_core.samples.scores import Benchmark, ModelScore, Pair
+from rl_core.wording import counted, listed
+from rlboard.render.section import Block, Chart, Notes, Section, Table, Text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from plots.theme import PlotlyFigure
+
+METHOD = (
+    "A model's score on a benchmark is the mean over items of the mean over an item's repeats. "
+    "Two models are compared on the items that both have, by McNemar's exact test for single "
+    "passes and failures and otherwise by a paired t test. A winner must hold after Holm's "
+    "correction for the number of pairs in its benchmark. Intervals are 95%, each on its own.",
+)
+#: With more, only the pairs of the baseline or the best model are shown.
+_MOST_PAIRS = 15
+_MOST_MODELS_ACROSS = 6
+
+
+@dataclass(frozen=True, repr=False)
+class Scoreboard:
+    benchmarks: tuple[Benchmark, ...]
+    baseline: str | None = None
+    #: Those of the benchmarks, then what reading assumed or skipped, then the `failures`.
+    notes: tuple[str, ...] = ()
+    #: Why each file that is left out is.
+    failures: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        benchmarks: Iterable[Benchmark],
+        baseline: str | None,
+        notes: Sequence[str] = (),
+        failures: Sequence[str] = (),
+    ) -> "Scoreboard":
+        every = tuple(benchmarks)
+        own = (f"{each.name}: " * (len(every) > 1) + n for each in every for n in each.notes)
+        return cls(every, baseline, (*own, *notes, *failures), tuple(failures))
+
+    @property
+    def headline(self) -> str:
+        return scoreboard_section(self).headline
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each benchmark and model."""
+        return self._frame("models")
+
+    def pairs_frame(self) -> "pd.DataFrame":
+        return self._frame("pairs")
+
+    def plot(self, benchmark: str | None = None) -> "PlotlyFigure":
+        """The scores on the benchmark of that name, or on the first."""
+        for each in self.benchmarks:
+            if benchmark in (None, each.name):
+                return model_scores(each)
+        raise ValueError(f"There is no benchmark called {benchmark!r}.")
+
+    def to_markdown(self) -> str:
+        from rlboard.render.text import markdown
+
+        return markdown(scoreboard_section(self))
+
+    def _frame(self, of: str) -> "pd.DataFrame":
+        import pandas as pd
+
+        rows = ({"benchmark": b.name, **asdict(r)} for b in self.benchmarks for r in getattr(b, of))
+        return pd.DataFrame(rows)
+
+    def __repr__(self) -> str:
+        return self.headline
+
+    def _repr_html_(self) -> str:
+        from rlboard.render.html import notebook_html
+
+        return notebook_html(scoreboard_section(self))
+
+
+def scoreboard_section(board: Scoreboard) -> Section:
+    sections = [benchmark_section(each, with_notes=False) for each in board.benchmarks]
+    if len(sections) == 1:
+        return sections[0].followed_by(Notes.of(board.notes))
+    each = (b for s in sections for b in (Text(s.title, "heading"), Text(s.headline), *s.blocks))
+    return baseline_section(board).followed_by(*each, Notes.of(board.notes))
+
+
+def benchmark_section(benchmark: Benchmark, with_notes: bool = True) -> Section:
+    others = [name for name in benchmark.metrics if name != benchmark.metric]
+    about = f"These are means of “{benchmark.metric}”, over {counted(benchmark.items, 'item')}."
+    about += f" The files also have {listed(others, 6)}." if others else ""
+    if benchmark.cluster:
+        about += f" Items with the same {benchmark.cluster} count as one cluster."
+    blocks = (
+        Chart.of(f"Scores on {benchmark.name}", model_scores, benchmark),
+        _models(benchmark),
+        Text(about, "caption"),
+        Notes.of(benchmark.notes * with_notes),
+        *_pairs(benchmark),
+    )
+    return Section(benchmark.name, benchmark.headline, blocks)
+
+
+def _models(benchmark: Benchmark) -> Table:
+    models, shown = benchmark.models, benchmark.shown
+    columns = {
+        "Model": [model.name for model in models],
+        "Score": [shown(model.score) for model in models],
+        "95% interval": [_between(shown(m.ci_lower), shown(m.ci_upper)) for m in models],
+        "Items": [f"{model.items:,}" for model in models],
+    }
+    if any(model.samples != model.items for model in models):
+        columns["Samples"] = [f"{model.samples:,}" for model in models]
+    for count in ("errors", "unscored", "missing"):
+        if any(getattr(model, count) for model in models):
+            columns[count.title()] = [f"{getattr(model, count):,}" for model in models]
+    if k := min((len(m.pass_k) for m in models if len(m.pass_k) > 1), default=0):
+        for title, rates in (("pass@", "pass_at_k"), ("pass^", "pass_k")):
+            at_k = (next(iter(getattr(model, rates)[k - 1 :]), None) for model in models)
+            columns[f"{title}{k}"] = list(map(shown, at_k))
+    return Table.of(columns)
+
+
+def _between(low: str, high: str) -> str:
+    return "-" if low == "-" else f"{low} to {high}"
+
+
+def _pairs(benchmark: Benchmark) -> list[Block]:
+    pairs: Sequence[Pair] = benchmark.pairs
+    about = "Each pair is compared on the items that both have."
+    if len(pairs) > 1:
+        about += f" A winner holds after correcting for all {len(pairs):,} pairs."
+    if len(pairs) > _MOST_PAIRS:
+        pairs = benchmark.pairs_of(name := benchmark.baseline or benchmark.models[0].name)
+        about += f" These are the pairs of {name}."
+    gap = benchmark.gap
+    columns = {
+        "Ahead": [pair.a for pair in pairs],
+        "Behind": [pair.b for pair in pairs],
+        "Winner": [pair.winner or "No winner" for pair in pairs],
+        "Gap in points" if benchmark.is_share else "Gap": [gap(pair.difference) for pair in pairs],
+        "95% interval": [_between(gap(pair.ci_lower), gap(pair.ci_upper)) for pair in pairs],
+        "Items": [f"{pair.items:,}" for pair in pairs],
+        "Gained": [f"{pair.gained:,}" for pair in pairs],
+        "Lost": [f"{pair.lost:,}" for pair in pairs],
+    }
+    return [Table.of(columns, 3), Text(about, "caption")] if pairs else []
+
+
+def baseline_section(board: Scoreboard) -> Section:
+    """Model by benchmark. With no baseline given, the model that is in most benchmarks is it."""
+    every = board.benchmarks
+    counts = Counter(model.name for each in every for model in each.models)
+    baseline = board.baseline or min(counts, key=lambda m: (-counts[m], not _is_older(m), m))
+    names = [baseline, *(name for name in counts if name != baseline)]
+    verdicts = {
+        (name, each.name): _verdict(each, name, baseline) for each in every for name in names
+    }
+    cells = [[_cell(b, name, baseline, verdicts[name, b.name]) for b in every] for name in names]
+    labels, titles = [f"{baseline} (baseline)", *names[1:]], [each.name for each in every]
+    if len(names) <= _MOST_MODELS_ACROSS < len(every):
+        rows = zip(titles, *cells, strict=True)
+        table = Table(("Benchmark", *labels), tuple(rows))
+    else:
+        table = Table(
+            ("Model", *titles), tuple((n, *r) for n, r in zip(labels, cells, strict=True))
+        )
+    said = []
+    for name in names[1:]:
+        on = {v: [t for t in titles if verdicts[name, t] == v] for v in ("worse", "better")}
+        if clear := [f"{v} than {baseline} on {listed(where)}" for v, where in on.items() if where]:
+            said.append((not on["worse"], f"{name} is clearly {', and '.join(clear)}."))
+    sentences = [sentence for _, sentence in sorted(said, key=lambda pair: pair[0])]
+    if len(sentences) > 3:
+        sentences[2:] = [f"{len(sentences) - 2:,} more models clearly differ from it somewhere."]
+    headline = " ".join(sentences) or (
+        f"No model is clearly better or worse than {baseline} on any of {len(every):,} benchmarks."
+        if any(pair.items for each in every for pair in each.pairs_of(baseline))
+        else f"No other model has the items of {baseline}, in any of {len(every):,} benchmarks."
+    )
+    about = (
+        "In brackets is the difference from the baseline on shared items, in points for a "
+        "percentage. Better and worse hold after correcting for the pairs within a benchmark."
+    )
+    return Section("All benchmarks", headline, (table, Text(about, "caption")))
+
+
+def _is_older(model: str) -> bool:
+    return model.casefold().rpartition("/")[2] in ("old", "base", "baseline", "before", "control")
+
+
+def _pair_with(benchmark: Benchmark, name: str, baseline: str) -> Pair | None:
+    return next(
+        (p for p in benchmark.pairs if (p.a, p.b) in ((name, baseline), (baseline, name))), None
+    )
+
+
+def _verdict(benchmark: Benchmark, name: str, baseline: str) -> str:
+    pair = _pair_with(benchmark, name, baseline)
+    return "" if not (pair and pair.winner) else "better" if pair.winner == name else "worse"
+
+
+def _cell(benchmark: Benchmark, name: str, baseline: str, verdict: str) -> str:
+    model, pair = benchmark.model(name), _pair_with(benchmark, name, baseline)
+    score = benchmark.shown(model.score if model else None)
+    if pair is None or pair.difference is None:
+        return score
+    gap = pair.difference if pair.a == name else -pair.difference
+    return f"{score} ({'+' * (gap > 0)}{benchmark.gap(gap)}{verdict and ', '}{verdict})"
+
+
+def slices_section(
+    benchmark: Benchmark, a: str, b: str, column: str, found: Sequence[Slice]
+) -> Section:
+    won = {name: [each.value for each in found if each.winner == name] for name in (a, b)}
+    said = [f"{name} is clearly better on {listed(on)}." for name, on in won.items() if on]
+    shown, gap = benchmark.shown, benchmark.gap
+    rows = tuple(
+        (
+            *(s.value, s.winner or "No winner", f"{s.items:,}", shown(s.first), shown(s.second)),
+            *(gap(s.difference), _between(gap(s.ci_lower), gap(s.ci_upper))),
+        )
+        for s in found
+    )
+    titles = (f"By {column}", "Winner", "Items", f"Score of {a}", f"Score of {b}")
+    blocks = (
+        Chart.of(f"The difference by {column}", slice_differences, benchmark, a, b, found),
+        Table((*titles, "Gap in points" if benchmark.is_share else "Gap", "95% interval"), rows, 2),
+        Text(f"A winner holds after correcting for {counted(len(found), 'slice')}.", "caption"),
+    )
+    none = f"No one {column} shows a clear difference between {a} and {b}."
+    return Section(f"By {column}", " ".join(said) or none, blocks)
+
+
+def amounts_of(benchmark: Benchmark) -> list[str]:
+    return [a for a in ("cost", "tokens") if _having(benchmark, a)]
+
+
+def _having(benchmark: Benchmark, amount: str) -> list[ModelScore]:
+    return [m for m in benchmark.models if getattr(m, amount) and m.score is not None]
+
+
+def cost_section(benchmark: Benchmark, amount: str) -> Section:
+    """`amount` is one of `amounts_of(benchmark)`."""
+    best, *_ = models = _having(benchmark, amount)
+    beaten = {pair.b for pair in benchmark.pairs if pair.winner == best.name}
+    least = min((m for m in models if m.name not in beaten), key=lambda m: getattr(m, amount))
+
+    def spends(model: ModelScore) -> str:
+        spent = number(getattr(model, amount))
+        return f"costs {spent} a sample" if amount == "cost" else f"takes {spent} tokens a sample"
+
+    headline = f"{best.name} scores best, and {spends(best)}."
+    if least is not best:
+        headline += f" {least.name} {spends(least)}, and is not clearly worse."
+    elif models[1:]:
+        headline += " Every model that takes less is clearly worse."
+    rows = tuple((m.name, benchmark.shown(m.score), number(getattr(m, amount))) for m in models)
+    blocks = (
+        Chart.of(f"Score against {amount}", score_against, benchmark, amount),
+        Table(("Model", "Score", f"{amount.title()} per sample"), rows),
+    )
+    return Section(f"Score against {amount}", headline, blocks)

@@ -1,0 +1,144 @@
+"""Plain tables of results, as people write them, and the tables that only look like them."""
+
+import pandas as pd
+import pytest
+
+from db.decoding.decode import read_table
+from db.readers.registry import claim
+from rlboard import score
+from tests.eval_files import NEW, OLD, write
+
+ROWS = [(m, n, p) for m, passes in (("old", OLD), ("new", NEW)) for n, p in enumerate(passes)]
+PAIRS = list(enumerate(zip(OLD, NEW, strict=True)))
+
+
+def table(header, rows):
+    return "\n".join([header, *rows, ""])
+
+
+def scores(board):
+    return {b.name: {m.name: round(m.score, 3) for m in b.models} for b in board.benchmarks}
+
+
+SHAPES = {
+    "long": table("model,question,score", (f"{m},{n},{p}" for m, n, p in ROWS)),
+    "words": table(
+        "Model;Test Case;Result", (f"{m};t{n};{['FAIL', 'Pass'][p]}" for m, n, p in ROWS)
+    ),
+    "row ids": table(
+        "id,llm,prompt,is_correct,latency",
+        (f"{m}{n},{m},Q{n},{bool(p)},{n}.5" for m, n, p in ROWS),
+    ),
+    "right choice": table("model,id,correct,acc", (f"{m},{n},{n % 4},{p}" for m, n, p in ROWS)),
+    "variants": table("variant,task_id,passed", (f"{m},{n},{p}" for m, n, p in ROWS)),
+    "ids by subject": table(
+        "model,subject,id,correct", (f"{m},s{n // 5},{n % 5},{p}" for m, n, p in ROWS)
+    ),
+    "steps taken": table("model,task_id,steps,success", (f"{m},{n},{n},{p}" for m, n, p in ROWS)),
+    "wide": table("question,old,new", (f"{n},{a},{b}" for n, (a, b) in PAIRS)),
+    "wide with more": table(
+        "id,topic,difficulty,old,new",
+        [*(f"{n},t{n % 2},{n % 2},{'❌✅'[a]},{'❌✅'[b]}" for n, (a, b) in PAIRS), "Total,,,8,19"],
+    ),
+    "wide with endings": table(
+        "id,old_answer,old_correct,new_answer,new_correct,new_tokens",
+        (f"{n},5,{a},6,{b},9" for n, (a, b) in PAIRS),
+    ),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_table_is_read_with_no_flags_when_found_in_a_folder(shape, tmp_path):
+    write(tmp_path / "sums.csv", SHAPES[shape])
+    board = score(tmp_path)
+    assert scores(board) == {"sums": {"new": 0.95, "old": 0.4}}
+    assert (board.benchmarks[0].items, board.benchmarks[0].is_share) == (20, True)
+
+
+OTHERS = {
+    "customers": table(
+        "id,name,age,balance,score", (f"{n},N{n},3{n},{n}00,7{n}" for n in range(9))
+    ),
+    "flags": table("id,is_active,newsletter", (f"{n},{n % 2},1" for n in range(9))),
+    "cars": table("id,model,score", (f"{n},M{n % 3},{n}" for n in range(9))),
+    "forum": table("question_id,title,score", (f"{n},T{n},{n * 7}" for n in range(9))),
+    "jobs": table("task_id,status", (f"{n},{['failed', 'success'][n % 2]}" for n in range(9))),
+    "episodes": table("episode,task_id,success,reward", (f"{n},{n % 25},1,{n}" for n in range(99))),
+    "steps": table("step,model,task,score", (f"{n // 2},m,t{n % 2},0.{n}" for n in range(40))),
+    "leaderboard": table("model,task,score", (f"m{n % 3},t{n // 3},0.{n}1" for n in range(9))),
+    "seeds": table("algorithm,task,seed,score", (f"{m},{n},0,{p}" for m, n, p in ROWS)),
+    "battles": table("question_id,model_a,model_b,winner,score", ["1,a,b,tie,1", "2,a,b,tie,0"]),
+}
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_another_table_is_not_claimed(name, tmp_path):
+    format = claim(read_table(write(tmp_path / f"{name}.csv", OTHERS[name])))
+    assert format is None or format.kind != "samples"
+
+
+def test_columns_on_different_scales_are_no_models():
+    with pytest.raises(ValueError, match="--score"):
+        score(pd.DataFrame({"id": range(5), "age": range(30, 35), "balance": range(900, 905)}))
+
+
+def test_several_metrics_of_one_model_are_no_models():
+    frame = pd.DataFrame({"question": list("abc"), "faithfulness": 0.5, "answer_relevancy": 0.9})
+    (benchmark,) = score(frame).benchmarks
+    assert (len(benchmark.models), len(benchmark.metrics)) == (1, 2)
+
+
+def test_unusual_columns_are_named():
+    frame = pd.DataFrame(ROWS, columns=["who", "what", "how"])
+    with pytest.raises(ValueError, match="--item"):
+        score(frame)
+    assert scores(score(frame, model="who", item="what", score="how"))["frame"]["old"] == 0.4
+
+
+def test_words_that_may_mean_failure_are_not_left_out_of_a_score():
+    frame = pd.DataFrame({"id": range(6), "result": ["pass", "bad syntax"] * 3})
+    with pytest.raises(ValueError, match="'bad syntax'"):
+        score(frame)
+
+
+def test_models_with_different_items_are_compared_on_those_they_share():
+    frame = pd.DataFrame(ROWS[:-5], columns=["model", "id", "score"]).astype({"score": object})
+    frame.loc[0, "score"] = "error"
+    (benchmark,) = score(frame).benchmarks
+    assert [(m.items, m.missing, m.errors) for m in benchmark.models] == [(15, 5, 0), (19, 1, 1)]
+    assert "the 14 items that both have" in benchmark.headline
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "{model}/{task}",
+        "{task}/{model}",
+        "{model}_{task}",
+        "{task}/{model}/results",
+        "{model}/{task}/results",
+    ],
+)
+def test_a_folder_of_models_and_tasks_becomes_benchmarks_by_task(layout, tmp_path):
+    for task, flip in (("sums", 0), ("spelling", 1)):
+        for model, passes in (("old", OLD), ("new", NEW)):
+            rows = (f"{n},{p ^ flip}" for n, p in enumerate(passes))
+            write(
+                tmp_path / f"{layout.format(model=model, task=task)}.csv", table("id,correct", rows)
+            )
+    wanted = {"sums": {"new": 0.95, "old": 0.4}, "spelling": {"old": 0.6, "new": 0.05}}
+    assert scores(score(tmp_path)) == wanted
+
+
+def test_equal_ids_of_different_questions_are_not_paired(tmp_path):
+    for name in "ab":
+        rows = (f"{n},{name} asks {n},1" for n in range(9))
+        write(tmp_path / f"{name}.csv", table("id,question,correct", rows))
+    assert [b.pairs for b in score(tmp_path).benchmarks] == [(), ()]
+    assert score(tmp_path, item="id").benchmarks[0].pairs[0].items == 9
+
+
+def test_files_that_each_show_little_are_results_if_they_share_items(tmp_path):
+    for name, level in (("a", 3), ("b", 4)):
+        write(tmp_path / f"{name}.csv", table("id,score", (f"{n},{level}" for n in range(9))))
+    assert list(scores(score(tmp_path)).values()) == [{"b": 4, "a": 3}]

@@ -1,0 +1,97 @@
+"""Verdicts on benchmarks: their error rates, pass rates, sentences and evidence."""
+
+from math import comb
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from rl_core.samples.evidence import flips, slices, suspects
+from rl_core.samples.scores import Scores, judge, pass_rates
+
+
+def scores_of(means, tries=1, metric="score", **labels):
+    means = np.array(means, float)
+    names, counts = "abcde"[: len(means)], [0] * len(means)
+    coded = {k: (np.array(v) + 1, ["", *map(str, range(max(v) + 1))]) for k, v in labels.items()}
+    amounts = dict.fromkeys(("cost", "tokens"), [None] * len(means))
+    return Scores(
+        *("sums", metric, tuple(names), list(map(str, range(means.shape[1]))), means),
+        *(
+            np.isfinite(means) * np.int32(tries),
+            bool(np.isin(means * tries, range(tries + 1)).all()),
+        ),
+        *([means.shape[1] * tries] * len(means), counts, counts, coded, amounts),
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("tries", [1, 4])
+def test_five_equal_models_rarely_have_a_winner_and_intervals_cover(tries):
+    rng, winners, own, paired = np.random.default_rng(tries), [], [], []
+    for _ in range(1000):
+        chance = expit(rng.normal(0, 1.5, 150) + rng.normal(0, 0.7, (5, 150)))
+        result = judge(scores_of(rng.binomial(tries, chance) / tries, tries))
+        winners.append(any(pair.winner for pair in result.pairs))
+        own += (model.ci_lower <= 0.5 <= model.ci_upper for model in result.models)
+        paired += (pair.ci_lower <= 0 <= pair.ci_upper for pair in result.pairs)
+    assert np.mean(winners) <= 0.05
+    assert 0.93 <= np.mean(own) <= 0.97
+    assert 0.93 <= np.mean(paired) <= 0.97
+
+
+def test_pass_rates_follow_the_binomial_coefficients():
+    passes, tries = np.array([0, 2, 3, 5]), np.array([4, 4, 5, 5])
+    at_k, all_k = pass_rates(passes, tries)
+    both = list(zip(passes, tries, strict=True))
+    assert at_k == pytest.approx(
+        [np.mean([1 - comb(n - c, k) / comb(n, k) for c, n in both]) for k in range(1, 5)]
+    )
+    assert all_k == pytest.approx(
+        [np.mean([comb(c, k) / comb(n, k) for c, n in both]) for k in range(1, 5)]
+    )
+
+
+def test_intervals_stay_in_range_and_have_a_width_at_the_ends():
+    best, worst = judge(scores_of([[1] * 10, [0] * 10])).models
+    assert 0 == worst.ci_lower < worst.ci_upper < best.ci_lower < best.ci_upper == 1
+
+
+def test_no_winner_says_what_could_be_seen_and_what_would_settle_it():
+    said = judge(scores_of([[1] * 22 + [0] * 178, [0] * 22 + [1] * 16 + [0] * 162])).headline
+    assert "a gap under 6 points cannot be seen with 200 items. About 1,700" in said
+
+
+def test_a_pair_is_led_by_the_model_that_is_ahead_on_shared_items():
+    (pair,) = judge(scores_of([[1, 1, 1, 1, 0], [np.nan] * 3 + [1, 0.2]])).pairs
+    assert (pair.a, pair.items, pair.difference) == ("b", 2, pytest.approx(0.1))
+
+
+def test_a_lower_error_is_better_and_that_is_said():
+    result = judge(scores_of([np.arange(20) + 5, np.arange(20)], metric="word_error"))
+    assert (result.pairs[0].winner, result.pairs[0].gained) == ("b", 20)
+    assert "Lower word_error counts as better" in result.headline
+
+
+def test_a_gain_in_one_cluster_of_five_is_no_win():
+    found = scores_of([[1] * 20 + [0] * 80, [0] * 100], passage=np.arange(100) // 20)
+    assert (judge(found).pairs[0].winner, judge(found, "passage").pairs[0].winner) == ("a", None)
+
+
+def test_slices_are_corrected_for_their_number():
+    first = [1] * 20 + [1] * 6 + [0] * 74  # Alone, six gains and no loss would be a win.
+    found = slices(scores_of([first, [0] * 100], topic=np.arange(100) // 20), "a", "b", "topic")
+    assert [each.winner for each in found] == ["a", None, None, None, None]
+
+
+def test_flipped_and_suspect_items_are_listed():
+    strong, weak = [0, 1, 0, 1, 1, 1], [0, 1, 1, 0, 0, 0]
+    found = scores_of([strong, strong, weak, weak])
+    doubtful = suspects(found)
+    lists = (doubtful.nobody, doubtful.everybody, doubtful.inverted, flips(found, "a", "c").gained)
+    assert [[item.id for item in each.listed] for each in lists] == [
+        ["0"],
+        ["1"],
+        ["2"],
+        list("345"),
+    ]
