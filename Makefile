@@ -55,7 +55,7 @@ lock:
 	@touch $@
 
 .venv-interop/.installed-%: interop/%/requirements.txt .venv-interop/.installed
-	$(INTEROP_PIP) -r $< -c requirements.txt
+	$(INTEROP_PIP) -r $<
 	@touch $@
 
 .venv-peers/.installed: benchmarks/peers.txt

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from rl_core.wording import listed
 
@@ -45,6 +46,7 @@ def _revealed(name: str) -> str:
     return "".join(c if _is_seen(c) else f"<U+{ord(c):04X}>" for c in name)
 
 
+@lru_cache(maxsize=20_000)
 def column_key(name: str) -> str:
     """`Total Reward`, `total-reward` and ` total_reward ` are all `total_reward`."""
     return re.sub(r"[\s_\-]+", "_", tidied(name).casefold()).strip("_")

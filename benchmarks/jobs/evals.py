@@ -8,7 +8,7 @@ from benchmarks.job import best_of
 
 _TURNS = 12
 #: Words drawn from a list pack to about this many bytes each, as prose does.
-_PACKED_WORD = 2.4
+_PACKED_WORD = 2.03
 
 
 def ours(path: str, times: int) -> tuple[float, float]:

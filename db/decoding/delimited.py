@@ -5,6 +5,7 @@ import io
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from functools import reduce
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -123,7 +124,9 @@ def _may_repeat_header(data: bytes, cells: pa.Table, dialect: Dialect) -> bool:
     given = [name for name in dialect.header if name]
     # For a few names, a search of the bytes is quicker than trimming the cells.
     few = len(given) <= _FEW_NAMES and len(set(given)) == len(given)
-    if few and 2 * sum('"' in name or name.encode() in data for name in given) <= len(given):
+    longest_first, enough = sorted(given, key=len, reverse=True), (len(given) + 1) // 2
+    absent = (name for name in longest_first if '"' not in name and name.encode() not in data)
+    if few and len(list(islice(absent, enough))) == enough:
         return False
     names = pa.array(given, pa.string())
     # A header repeats over half of the names, so one of them is in the first half of its cells.

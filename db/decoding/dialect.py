@@ -213,7 +213,7 @@ def _under_first_header(rows: list[Row]) -> list[Row]:
     """A job that gains columns writes a wider header, whose rows say nothing of the first one's."""
     headers: list[tuple[int, set[str]]] = []
     for index, row in enumerate(rows):
-        if any(looks_numeric(cell.strip()) for cell in row.cells):
+        if any(looks_numeric(cell.strip()) for cell in reversed(row.cells)):
             continue
         names = set(map(str.strip, row.cells)) - {""}
         if any(before < names and at + 1 < index for at, before in headers):

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from db.decoding.cells import BLANKS, Read, as_text, read_distinct
+from db.decoding.cells import BLANKS, Read, as_text, may_hold, read_distinct
 from rl_core.spelling import PADDING
 
 _SAMPLE = 500
@@ -67,7 +67,10 @@ def mostly_numbers(column: pa.ChunkedArray) -> bool:
 
 def proven_mark(table: pa.Table) -> str | None:
     """The decimal mark that a file's numbers use, if any of them can be read only one way."""
-    return _proven_mark(c for column in table.columns for c in _sample(column.slice(0, _SAMPLE)))
+    heads = (column.slice(0, _SAMPLE) for column in table.columns)
+    # A full-width mark starts with that last byte.
+    marked = (head for head in heads if may_hold(head, b".,\xef"))
+    return _proven_mark(cell for head in marked for cell in _sample(head))
 
 
 def doubtful(column: pa.ChunkedArray, delimiter: str | None) -> str | None:

@@ -82,10 +82,38 @@ def paired(first: FloatArray, second: FloatArray, clusters: IntArray | None = No
         return Difference(n, gap, None, None, None, gained, lost, 1.0)
     if clusters is None and _is_pass_or_fail(first) and _is_pass_or_fail(second):
         return mcnemar(n, gained, lost)
+    moved = gained + lost if clusters is None else len(np.unique(clusters[gaps != 0]))
+    return _student(n, gap, error, freedom, gained, lost, moved)
+
+
+def every_pair(rows: FloatArray) -> dict[tuple[int, int], Difference]:
+    """`paired` for each two rows in order. One product gives the variances of all the gaps."""
+    n, means = rows.shape[1], rows.mean(axis=1)
+    off = rows - means[:, None]
+    # Not `@`: on a busy machine, BLAS's threads wait for each other far longer than they work.
+    products, is_binary = np.einsum("ai,bi->ab", off, off), list(map(_is_pass_or_fail, rows))
+    found = {}
+    for a, first in enumerate(rows):
+        noise = 1e-12 * np.abs(first)
+        low, high = first - noise, first + noise
+        for b in range(a + 1, len(rows)):
+            both = products[a, a] + products[b, b]
+            squares = both - 2 * products[a, b]
+            if squares <= 1e-6 * both or (is_binary[a] and is_binary[b]):  # Digits would be lost.
+                found[a, b] = paired(first, rows[b])
+                continue
+            gained, lost = np.count_nonzero(rows[b] < low), np.count_nonzero(rows[b] > high)
+            gap, error = float(means[a] - means[b]), sqrt(squares / (n - 1) / n)
+            found[a, b] = _student(n, gap, error, n - 1, int(gained), int(lost), int(gained + lost))
+    return found
+
+
+def _student(
+    n: int, gap: float, error: float, freedom: float, gained: int, lost: int, moved: int
+) -> Difference:
     half = float(stdtrit(freedom, 1 - ALPHA / 2)) * error
     p = 2 * float(stdtr(freedom, -abs(gap) / error)) if error else 0.0
     # However alike a few gaps are, their signs alone could be luck.
-    moved = gained + lost if clusters is None else len(np.unique(clusters[gaps != 0]))
     p = min(1.0, max(p, 2.0 ** (1 - moved)))
     return Difference(n, gap, error, gap - half, gap + half, gained, lost, p)
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rl_core.curves.wording import number
-from rl_core.samples.paired import Difference, holm, mcnemar, mean_of, paired
+from rl_core.samples.paired import Difference, every_pair, holm, mcnemar, mean_of, paired
 from rl_core.typing import FloatArray, IntArray
 from rl_core.wording import counted, listed
 
@@ -180,7 +180,7 @@ def judge(scores: Scores, cluster: str | None = None, baseline: str | None = Non
     models = [_model(scores, row, clusters) for row in range(len(scores.models))]
     models.sort(key=lambda m: (m.score is None, -scores.sign * (m.score or 0), m.name))
     columns = (
-        n for n, (codes, _) in scores.labels.items() if 1 < len(set(codes)) <= len(codes) / 2
+        n for n, (codes, _) in scores.labels.items() if 1 < len(np.unique(codes)) <= len(codes) / 2
     )
     result = Benchmark(
         *(scores.name, scores.metric, len(scores.items), tuple(models)),
@@ -218,8 +218,14 @@ def _model(scores: Scores, row: int, clusters: IntArray | None) -> ModelScore:
     elif scores.is_pass_or_fail:
         rates = [(mean.value,)] * 2
     return ModelScore(
-        *(scores.models[row], mean.value, mean.stderr, mean.ci_lower, mean.ci_upper, len(means)),
-        *(*counts, rates[0], rates[1], scores.amounts["cost"][row], scores.amounts["tokens"][row]),
+        scores.models[row],
+        *(mean.value, mean.stderr, mean.ci_lower, mean.ci_upper),
+        len(means),
+        *counts,
+        pass_at_k=rates[0],
+        pass_k=rates[1],
+        cost=scores.amounts["cost"][row],
+        tokens=scores.amounts["tokens"][row],
     )
 
 
@@ -235,16 +241,21 @@ def difference(
 
 
 def _pairs(scores: Scores, names: Sequence[str], clusters: IntArray | None) -> tuple[Pair, ...]:
-    order = list(combinations((scores.models.index(name) for name in names), 2))
+    order = list(combinations(rows := [scores.models.index(name) for name in names], 2))
     if clusters is None and scores.is_pass_or_fail and scores.tries.max() == 1:
-        # Two products count what every pair needs, a hundred times as fast as pair by pair.
-        passed, failed = ((scores.means == value).astype(np.float32) for value in (1, 0))
-        has = passed + failed
-        shared, gains = (has @ has.T).astype(int).tolist(), (passed @ failed.T).astype(int).tolist()
+        # Counting bits gives what every pair needs, a hundred times as fast as pair by pair.
+        passed, failed = (np.packbits(scores.means == value, axis=1) for value in (1, 0))
+        has = passed | failed
+        shared, gains = (
+            [np.bitwise_count(row & others).sum(axis=1).tolist() for row in ours]
+            for ours, others in ((has, has), (passed, failed))
+        )
         found = [
             mcnemar(shared[a][b], gains[a][b], gains[b][a]) if shared[a][b] else None
             for a, b in order
         ]
+    elif clusters is None and scores.tries.all():
+        found = list(every_pair(scores.means[rows]).values())
     else:
         found = [difference(scores.means[a], scores.means[b], clusters) for a, b in order]
     stands = iter(holm(np.array([each.p for each in found if each])))
@@ -290,8 +301,9 @@ def _headline(result: Benchmark) -> str:
 
 def _alone(result: Benchmark, model: ModelScore) -> str:
     bounds = f" ({result.shown(model.ci_lower)} to {result.shown(model.ci_upper)})"
-    score = result.shown(model.score) + bounds * (model.ci_lower is not None)
-    return f"{model.name} scores {score} on {result.name}, over {counted(model.items, 'item')}."
+    where = result.name + bounds * (model.ci_lower is not None)
+    score = result.shown(model.score)
+    return f"{model.name} scores {score} on {where}, over {counted(model.items, 'item')}."
 
 
 def pair_sentence(result: Benchmark, pair: Pair) -> str:

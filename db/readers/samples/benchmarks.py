@@ -304,8 +304,18 @@ def scores_of(gathered: Gathered, metric: str | None = None) -> Scores:
         means = np.divide(sums, tries, out=sums)
     amounts = {kind: _mean_amounts(gathered, kind) for kind in ("cost", "tokens")}
     return Scores(
-        *(gathered.name, metric or "passed", tuple(gathered.models), names, means, tries),
-        *(is_binary, *tallies.tolist(), dict(_item_labels(items, seen)), amounts),
+        gathered.name,
+        metric or "passed",
+        tuple(gathered.models),
+        names,
+        means,
+        tries,
+        is_binary,
+        samples=tallies[0].tolist(),
+        errors=tallies[1].tolist(),
+        unscored=tallies[2].tolist(),
+        labels=dict(_item_labels(items, seen)),
+        amounts=amounts,
     )
 
 

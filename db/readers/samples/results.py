@@ -148,7 +148,7 @@ def _number(cell: str) -> float:
 
 def is_usable(score: Score) -> bool:
     """Leaving out many words that are not known, such as kinds of failure, would bend the mean."""
-    return 9 * len(score.unreadable) < np.isfinite(score.values).sum()
+    return 9 * len(score.unreadable) < int(np.isfinite(score.values).sum())
 
 
 def constant(table: Table, value: str) -> Coded:

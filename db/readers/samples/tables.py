@@ -134,8 +134,8 @@ def _model_columns(table: Table, item: str) -> tuple[str, dict[str, str]]:
         key = column_key(name)
         word = _SCORE_WORD.search(key)
         rest = key.replace(word[0], "", 1).strip("_/:.() ") if word else key
-        is_other = _ASIDE.search(rest) or _METRIC.search(rest) or _PARTS.match(rest)
-        is_other = (is_other and not _is_model(rest)) or rest in (*_REPEATS, *_ITEMS, *_LAST_RESORT)
+        is_aside = _ASIDE.search(rest) or _METRIC.search(rest) or _PARTS.match(rest)
+        is_other = (is_aside and not _is_model(rest)) or rest in (*_REPEATS, *_ITEMS, *_LAST_RESORT)
         if rest and not is_other and is_usable(score := score_in(table, name)):
             if word:
                 own = re.sub(word[0].replace("_", "[ _-]"), "", name, count=1, flags=re.I)
@@ -259,7 +259,7 @@ def _lacks(table: Table, what: str, flag: str) -> InputError:
 
 def _benchmarks(table: Table, item: str, items: Coded) -> tuple[Coded, list[str]]:
     """A column such as `task` names benchmarks if each of its values has several items."""
-    name, used = constant(table, ""), []
+    name, used = constant(table, ""), list[str]()
     for names in (_BENCHMARKS, ("metric", "metric_name", "scorer")):
         for column in (c for c in map(table.find, names) if c and c != item):
             own = Coded(*table.codes(column))

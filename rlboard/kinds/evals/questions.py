@@ -41,7 +41,7 @@ def result_log(data: Project, entry: Entry) -> ResultLog:
         dataset = data.dataset(entry)
         format = dataset.format if entry.kind == "samples" else ALPACA_EVAL
         is_ours = format is dataset.format or format.matches(dataset.tables[0])
-        return format.read(dataset) if is_ours else ResultLog((), (), ())  # type: ignore[no-any-return]
+        return format.read(dataset) if is_ours else ResultLog((), (), ())
 
     return data.remember("results", [entry], read)
 
@@ -203,18 +203,18 @@ class ItemTranscripts(_OfResults[tuple[Try, ...]]):
 
 def _records(data: Project, entry: Entry, part: Results, rows: Sequence[int]) -> Iterator[Table]:
     """A table of one record for each row. Of a large file, only their stretches are loaded."""
-    start, stretches = 0, data.stretches(entry) if rows else ()
-    for stretch in stretches or [None] * bool(rows):
-        if stretch is None:
-            table, own = next(t for t in data.dataset(entry).tables if t.path == part.path), rows
-        else:
-            own = [row - start for row in rows if start <= row < start + len(stretch)]
-            start += len(stretch)
-            if not own:
-                continue
-            table = stretch.load()
+
+    def each(table: Table, own: Sequence[int]) -> Iterator[Table]:
         names = {name: name for name in table.columns}
-        yield from (table.select(names, np.array([row])) for row in own)
+        return (table.select(names, np.array([row])) for row in own)
+
+    start, stretches = 0, data.stretches(entry) if rows else ()
+    if rows and not stretches:
+        yield from each(next(t for t in data.dataset(entry).tables if t.path == part.path), rows)
+    for stretch in stretches:
+        if own := [row - start for row in rows if start <= row < start + len(stretch)]:
+            yield from each(stretch.load(), own)
+        start += len(stretch)
 
 
 def _try(part: Results, score: float, record: Table) -> Try:

@@ -7,6 +7,7 @@ import pytest
 from scipy.special import expit
 
 from rl_core.samples.evidence import flips, slices, suspects
+from rl_core.samples.paired import every_pair, paired
 from rl_core.samples.scores import Scores, judge, pass_rates
 
 
@@ -28,16 +29,23 @@ def scores_of(means, tries=1, metric="score", **labels):
 @pytest.mark.slow
 @pytest.mark.parametrize("tries", [1, 4])
 def test_five_equal_models_rarely_have_a_winner_and_intervals_cover(tries):
-    rng, winners, own, paired = np.random.default_rng(tries), [], [], []
+    rng, winners, own, gaps = np.random.default_rng(tries), [], [], []
     for _ in range(1000):
         chance = expit(rng.normal(0, 1.5, 150) + rng.normal(0, 0.7, (5, 150)))
         result = judge(scores_of(rng.binomial(tries, chance) / tries, tries))
         winners.append(any(pair.winner for pair in result.pairs))
         own += (model.ci_lower <= 0.5 <= model.ci_upper for model in result.models)
-        paired += (pair.ci_lower <= 0 <= pair.ci_upper for pair in result.pairs)
+        gaps += (pair.ci_lower <= 0 <= pair.ci_upper for pair in result.pairs)
     assert np.mean(winners) <= 0.05
     assert 0.93 <= np.mean(own) <= 0.97
-    assert 0.93 <= np.mean(paired) <= 0.97
+    assert 0.93 <= np.mean(gaps) <= 0.97
+
+
+def test_all_pairs_at_once_are_the_pairs_one_by_one():
+    rows = np.random.default_rng(0).integers(0, 4, (5, 30)) / 3
+    rows[1], rows[2], rows[3] = rows[0] + 0.5, rows[2] > 0.5, rows[3] > 0.5
+    for (a, b), found in every_pair(rows).items():
+        assert vars(found) == pytest.approx(vars(paired(rows[a], rows[b])))
 
 
 def test_pass_rates_follow_the_binomial_coefficients():
