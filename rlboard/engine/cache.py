@@ -164,7 +164,8 @@ def _weigh(value: Any, arrays: dict[int, int], depth: int) -> int:
         if size >= _LARGE_BYTES:
             arrays[id(value)] = size
         return size * (size < _LARGE_BYTES)
-    parts = list(getattr(value, "__dict__", {}).values()) if depth else []
+    is_own = depth and not hasattr(value, "pool")  # All results share the store's engine.
+    parts = list(getattr(value, "__dict__", {}).values()) if is_own else []
     return 200 + sum(_weigh(part, arrays, depth - 1) for part in parts)
 
 
