@@ -17,6 +17,7 @@ from rl_core.wording import counted, listed
 MOST_K = 100
 #: With this share of a model's samples errored or unscored, the answer itself says so.
 TROUBLING = 0.05
+_BARELY_BEGUN = 0.1
 
 _LOWER_IS_BETTER = re.compile(
     r"(?<![a-z])(loss|error|wer|cer|mae|mse|rmse|perplexity|ppl|latency|cost|tokens|seconds|ms"
@@ -153,11 +154,18 @@ class Benchmark:
         return [pair for pair in self.pairs if name in (pair.a, pair.b)]
 
     @property
+    def leader(self) -> ModelScore:
+        """The best, but for models that have barely begun."""
+        most = max(model.items for model in self.models)
+        return next(model for model in self.models if model.items >= _BARELY_BEGUN * most)
+
+    @property
     def main_pair(self) -> Pair | None:
         """The two best. With a baseline: the worst loss to it, or else its best rival."""
-        pairs = self.pairs_of(self.baseline or self.models[0].name)
+        pairs = self.pairs_of(self.baseline or self.leader.name)
         beaten = [pair for pair in pairs if self.baseline and pair.winner == self.baseline]
-        return beaten[-1] if beaten else next((p for p in pairs if p.items), [*pairs, None][0])
+        enough = _BARELY_BEGUN * max((pair.items for pair in pairs), default=0)
+        return beaten[-1] if beaten else next((p for p in pairs if p.items >= enough), None)
 
     def shown(self, score: float | None) -> str:
         return "-" if score is None else f"{score:.1%}" if self.is_share else number(score)
@@ -281,7 +289,7 @@ def _pair(scores: Scores, a: str, b: str, found: Difference | None, stands: bool
 
 
 def _headline(result: Benchmark) -> str:
-    pair, first = result.main_pair, result.models[0]
+    pair, first = result.main_pair, result.leader
     if first.score is None:
         return f"No sample of {result.name} has a score."
     said = [pair_sentence(result, pair)] if pair else [_alone(result, first)]

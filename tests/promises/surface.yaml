@@ -304,7 +304,7 @@ POST /api/v1/ask/RatedCheckpoints: [body takes application/json, needs body, pro
 POST /api/v1/ask/RatedCheckpoints answer: [notes, rated]
 POST /api/v1/ask/RatedCheckpoints answer.rated[]: [arena, checkpoints, findings, headline, run]
 POST /api/v1/ask/RatedCheckpoints answer.rated[].checkpoints[]: [best, ci_lower, ci_upper, model,
-  rating, reward, step, tied]
+  rating, reward, scale, step, tied]
 POST /api/v1/ask/RatedCheckpoints answer.rated[].findings[]: [advice, at, kind, message, metric, severity]
 POST /api/v1/ask/RatedCheckpoints body: []
 POST /api/v1/ask/RatingHistory: [body takes application/json, needs body, project]
@@ -396,7 +396,7 @@ POST /api/v1/ask/RunSummaries: [body takes application/json, needs body, project
 POST /api/v1/ask/RunSummaries answer: [checkpoint_notes, checkpoints, failures, runs]
 POST /api/v1/ask/RunSummaries answer.checkpoints[]: [arena, checkpoints, findings, headline, run]
 POST /api/v1/ask/RunSummaries answer.checkpoints[].checkpoints[]: [best, ci_lower, ci_upper, model,
-  rating, reward, step, tied]
+  rating, reward, scale, step, tied]
 POST /api/v1/ask/RunSummaries answer.checkpoints[].findings[]: [advice, at, kind, message, metric,
   severity]
 POST /api/v1/ask/RunSummaries answer.runs[]: [best, findings, last10, mean, metric, metrics, name,
@@ -655,12 +655,12 @@ python compare() result.pairs_frame() columns: [95% high, 95% low, A, B, Differe
 python compare() result.to_frame(): []
 python compare() result.to_frame() columns: [95% high, 95% low, Died early, Group, Mean, Runs]
 python curve(): ['#1 frame_or_path', '#2 metric', '#3 x', '#4 by', arena=None, by=None, checkpoints=None,
-  frame_or_path, metric=None, needs frame_or_path, x=None]
+  evals=None, frame_or_path, metric=None, needs frame_or_path, x=None]
 python curve() result: [__getitem__, __iter__, __len__, _repr_html_, checkpoint_notes, checkpoints,
   failures, headline, messages, plot, runs, to_frame]
 python curve() result.checkpoints[]: [arena, checkpoints, findings, headline, run, to_frame]
 python curve() result.checkpoints[].checkpoints[]: [best, ci_lower, ci_upper, model, rating, reward,
-  step, tied]
+  scale, step, tied]
 python curve() result.checkpoints[].findings[]: [advice, at, kind, message, metric, severity]
 python curve() result.checkpoints[].to_frame(): []
 python curve() result.plot(): ['#1 run', run=None]
@@ -716,8 +716,10 @@ python rebuild_state_from_logs(): ['#1 pk_logs_dir', '#2 models', models=None, n
 python rlboard: [ArenaState, Client, Logger, ModelStats, RLService, UnknownExecutionError, UnknownSessionError,
   __version__, compare, curve, get_feedback_service, get_rl_service, init_feedback_service, init_rl_service,
   load_state, log_episode_reward, plot_component_breakdown, plot_reward_curves, rank, rebuild_state_from_logs,
-  save_state, update_stats]
+  save_state, score, update_stats]
 python save_state(): ['#1 state', '#2 path', needs path, needs state, path, state]
+python score(): ['#1 frame_or_path', baseline=None, better=None, cluster=None, frame_or_path, item=None,
+  model=None, needs frame_or_path, score=None]
 python update_stats(): ['#1 state', '#2 model_a', '#3 model_b', '#4 winner', model_a, model_b, needs
     model_a, needs model_b, needs state, needs winner, state, winner]
 rlboard: [--help, --version, -h]
@@ -743,18 +745,18 @@ rlboard compare --json groups[].curve: [lower, upper, x, y]
 rlboard compare --json pairs[]: [a, b, ci_lower, ci_upper, difference, improvement_lower, improvement_upper,
   less_stable, more_seeds, probability_of_improvement, winner]
 rlboard curve: ['#1', '#1 repeats', --arena takes several, --arena=None, --by=None, --checkpoints=None,
-  --day-first, --decimal takes comma, --decimal takes point, --decimal=None, --encoding=None, --fail-on
-    takes clip_saturation, --fail-on takes collapse, --fail-on takes collapsed, --fail-on takes dead_component,
-  --fail-on takes declining, --fail-on takes entropy_collapse, --fail-on takes gradient_spike, --fail-on
-    takes improving, --fail-on takes kl_drift, --fail-on takes kl_spike, --fail-on takes length_growth,
-  --fail-on takes no_signal, --fail-on takes non_finite, --fail-on takes plateau, --fail-on takes
-    restart, --fail-on takes several, --fail-on takes suspected_hacking, --fail-on takes truncated_completions,
-  --fail-on takes unclear, --fail-on=None, --json, --metric=None, --month-first, --png=None, --sheet=None,
-  --x=None, 'needs #1']
+  --day-first, --decimal takes comma, --decimal takes point, --decimal=None, --encoding=None, --evals
+    takes several, --evals=None, --fail-on takes clip_saturation, --fail-on takes collapse, --fail-on
+    takes collapsed, --fail-on takes dead_component, --fail-on takes declining, --fail-on takes entropy_collapse,
+  --fail-on takes gradient_spike, --fail-on takes improving, --fail-on takes kl_drift, --fail-on takes
+    kl_spike, --fail-on takes length_growth, --fail-on takes no_signal, --fail-on takes non_finite,
+  --fail-on takes plateau, --fail-on takes restart, --fail-on takes several, --fail-on takes suspected_hacking,
+  --fail-on takes truncated_completions, --fail-on takes unclear, --fail-on=None, --json, --metric=None,
+  --month-first, --png=None, --sheet=None, --x=None, 'needs #1']
 rlboard curve --json: [checkpoint_notes, checkpoints, failures, runs]
 rlboard curve --json checkpoints[]: [arena, checkpoints, findings, headline, run]
 rlboard curve --json checkpoints[].checkpoints[]: [best, ci_lower, ci_upper, model, rating, reward,
-  step, tied]
+  scale, step, tied]
 rlboard curve --json checkpoints[].findings[]: [advice, at, kind, message, metric, severity]
 rlboard curve --json runs[]: [best, findings, last10, mean, metric, metrics, name, notes, points,
   problems, reason, skipped, slope, trend, unchecked, verdict, x]
@@ -802,6 +804,17 @@ rlboard report: ['#1', '#1 repeats', --a-wins=None, --a=None, --anchor takes sev
   --models=None, --month-first, --output=None, --rounds=1000, --scores=None, --seed=0, --sheet=None,
   --since=None, --tie=None, --title='', --together, --until=None, --where takes several, --where=None,
   --winner=None, -o=None, 'needs #1', needs --output]
+rlboard score: ['#1', '#1 repeats', --baseline=None, --cluster=None, --day-first, --decimal takes
+    comma, --decimal takes point, --decimal=None, --encoding=None, --fail-on takes worse, --fail-on=None,
+  --higher-is-better, --item=None, --json, --lower-is-better, --markdown, --model=None, --month-first,
+  --score=None, --sheet=None, 'needs #1']
+rlboard score --json: [baseline, benchmarks, failures, notes]
+rlboard score --json benchmarks[]: [baseline, better, cluster, columns, headline, is_share, items,
+  metric, metrics, models, name, notes, pairs]
+rlboard score --json benchmarks[].models[]: [ci_lower, ci_upper, cost, errors, items, missing, name,
+  pass_at_k, pass_k, samples, score, stderr, tokens, unscored]
+rlboard score --json benchmarks[].pairs[]: [a, b, ci_lower, ci_upper, difference, gained, items, items_needed,
+  lost, p, stderr, winner]
 rlboard serve: ['#1', '#1 repeats', --day-first, --decimal takes comma, --decimal takes point, --decimal=None,
   --demo, --encoding=None, --host='127.0.0.1', --month-first, --no-auth, --port=8501, --project=None,
   --sheet=None]

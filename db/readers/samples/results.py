@@ -32,7 +32,7 @@ WORDS = {
 }
 _ERRORS = re.compile(r"(.*_)?(error|errored|err|timeout|timed_out|exception|crash(ed)?)(:.*)?")
 _NO_SCORE = BLANKS | {"nan", "skip", "skipped", "pending", "unscored", "ungraded"}
-_SUMS = pa.array(["total", "totals", "average", "avg", "mean", "overall", "sum", "grand total"])
+_SUMS = ("total", "totals", "average", "avg", "mean", "overall", "sum", "grand total")
 _AMOUNTS = {
     "cost": ("cost", "cost_usd", "total_cost", "total_cost_usd", "usd"),
     "tokens": ("tokens", "total_tokens", "usage/total_tokens", "num_tokens", "tokens_used"),
@@ -229,8 +229,8 @@ class Reading:
             ids = pc.replace_substring_regex(ids, r"^(\d+)\.0$", r"\1")
         is_unusable = np.asarray(pc.equal(ids, "")).copy()
         last = int(item.codes[-1])
-        if item.values[last].casefold().rstrip(":") in _SUMS.to_pylist():
-            is_unusable |= np.asarray(pc.is_in(pc.utf8_rtrim(pc.utf8_lower(ids), ":"), _SUMS))
+        if item.values[last].casefold().rstrip(":") in _SUMS:
+            is_unusable |= np.array([id.casefold().rstrip(":") in _SUMS for id in item.values])
         rows = np.arange(len(table))
         if is_unusable.any():
             why = "it names no item, or is a total"
@@ -262,8 +262,9 @@ class Reading:
                 model.values[model.codes[rows[0]]],
                 benchmark.values[benchmark.codes[rows[0]]],
             )
-            if count > 1 and not name:
-                self.skipped += (self.table.problem(row, "it names no model") for row in rows)
+            if count > 1 and (not name or name.casefold().rstrip(":") in _SUMS):
+                why = "it names no model, or is a total"
+                self.skipped += (self.table.problem(row, why) for row in rows)
                 continue
             part = replace(whole, rows=rows, model=name, benchmark=of, is_alone=count == 1)
             is_sure = self.chosen.item or (count > 1 and not of)

@@ -167,8 +167,9 @@ def _is_model(key: str) -> bool:
 
 def _texts(table: Table) -> dict[str, str]:
     texts = found(table, **_TEXTS)
-    if answer := table.find("answer"):  # It is the right one, unless something else is.
-        texts.setdefault("output" if "target" in texts else "target", answer)
+    if answer := table.find("answer"):  # It may be the model's, or the right one.
+        lacking = {"output", "target"} - texts.keys()
+        texts[lacking.pop() if len(lacking) == 1 else "answer"] = answer
     return texts
 
 
@@ -224,7 +225,7 @@ def matches(table: Table) -> bool:
         if len(coded.values) > 1:
             return any(_is_shared(table, item, coded) for item in items)
         return score.is_share or not is_vague or "output" in texts
-    if "output" in texts or ("prompt" in texts and score.is_share):
+    if "output" in texts or ("prompt" in texts and (score.is_share or "answer" in texts)):
         return True
     if is_vague:
         is_telling = key in ("correct", "is_correct", "exact_match") or len(table.columns) <= 3
@@ -236,6 +237,14 @@ def read(dataset: Dataset, chosen: Columns = AUTOMATIC) -> ResultLog:
     reading = Reading(table := dataset.tables[0], chosen)
     if not len(table):
         raise InputError(f"{table.path}: it holds no records.")
+    document = table.meta.get("document") or {}
+    if lists := [
+        k for k, v in document.items() if isinstance(v, list) and v and type(v[0]) is dict
+    ]:
+        reading.note(
+            f"only the records under {table.meta['records_key']} are read, and not those under "
+            f"{listed(lists)}. To compare them, write one list with a model in each record."
+        )
     some = head(table)
     items = [table.require(chosen.item)] if chosen.item else _items(table)
     first, is_mapped = table.columns[0], chosen.model or chosen.score
@@ -276,7 +285,7 @@ def _wide(reading: Reading, item: str, metric: str, columns: dict[str, str]) -> 
     items = Coded(*table.codes(item))
     benchmark, used = _benchmarks(table, item, items)
     scores = {model: score_in(table, column) for model, column in columns.items()}
-    texts = {role: name for role, name in _texts(table).items() if role in ("prompt", "target")}
+    texts = {role: name for role, name in _texts(table).items() if role != "output"}
     spent = [item, *used, *columns.values()]
     items = _within_groups(reading, items, benchmark, spent)
     whole = reading.samples(items, {metric: next(iter(scores.values()))}, texts, spent)
@@ -284,6 +293,10 @@ def _wide(reading: Reading, item: str, metric: str, columns: dict[str, str]) -> 
         f"each of the columns {listed(list(columns.values()), 6)} is read as a model. If they are "
         "scores of one model, name one with --score."
     )
+    some = head(table)
+    others = [n for n in table.columns if n not in spent and not any(m in n for m in columns)]
+    if odd := [n for n in others if _is_model(column_key(n)) and not is_usable(score_in(some, n))]:
+        reading.note(f"no model is read from {listed(odd)}, where too few cells are scores.")
     for model, score in scores.items():
         reading.report(columns[model], score)
         ends = (*_TEXTS["output"], "answer")

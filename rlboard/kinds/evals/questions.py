@@ -238,7 +238,7 @@ def _try(part: Results, score: float, record: Table) -> Try:
     answer = turns(text("output"), "assistant")
     is_whole = any(turn.role in ("system", "user") for turn in answer[:1])
     said += (*(() if is_whole else turns(text("prompt"), "user")), *answer)
-    after = {"answer": "extracted answer", "reason": "grader's reason"}
+    after = {"reason": "grader's reason"}
     for role in ("answer", "target", "reference", "reason", "error"):
         said += [Turn(after.get(role, role), text(role))] * bool(text(role))
     return Try(score if isfinite(score) else None, place, tuple(said))

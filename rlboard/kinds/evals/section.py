@@ -141,7 +141,7 @@ def _pairs(benchmark: Benchmark) -> list[Block]:
     if len(pairs) > 1:
         about += f" A winner holds after correcting for all {len(pairs):,} pairs."
     if len(pairs) > _MOST_PAIRS:
-        pairs = benchmark.pairs_of(name := benchmark.baseline or benchmark.models[0].name)
+        pairs = benchmark.pairs_of(name := benchmark.baseline or benchmark.leader.name)
         about += f" These are the pairs of {name}."
     gap = benchmark.gap
     columns = {

@@ -142,3 +142,28 @@ def test_files_that_each_show_little_are_results_if_they_share_items(tmp_path):
     for name, level in (("a", 3), ("b", 4)):
         write(tmp_path / f"{name}.csv", table("id,score", (f"{n},{level}" for n in range(9))))
     assert list(scores(score(tmp_path)).values()) == [{"b": 4, "a": 3}]
+
+
+def test_a_lone_answer_column_may_be_the_models_and_parts_no_files(tmp_path):
+    for name, level in (("a", 3), ("b", 4)):
+        rows = [{"case": n, "answer": f"{name}{n}", "judge_score": level} for n in range(9)]
+        write(tmp_path / f"{name}.json", rows)
+    assert list(scores(score(tmp_path)).values()) == [{"b": 4, "a": 3}]
+
+
+def test_a_second_list_of_records_is_not_dropped_silently(tmp_path):
+    rows = [{"id": n, "correct": True} for n in range(5)]
+    board = score(write(tmp_path / "both.json", {"old": rows, "new": rows}))
+    assert "not those under new" in board.notes[0]
+
+
+def test_a_total_is_no_model_and_one_that_has_barely_begun_does_not_lead():
+    rows = [*ROWS, ("next", 0, 1), ("Total", 380, 27)]
+    board = score(pd.DataFrame(rows, columns=["model", "id", "score"]))
+    assert list(scores(board)["frame"]) == ["next", "new", "old"]
+    assert board.headline.startswith("new beats old")
+
+
+def test_an_empty_column_of_a_model_is_mentioned():
+    board = score(pd.DataFrame({"id": range(20), "old": OLD, "new": NEW, "gpt-9": None}))
+    assert "no model is read from gpt-9" in " ".join(board.notes)
