@@ -5,13 +5,17 @@ BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
-.PHONY: run test lint bench interop lock
+.PHONY: run test quick lint bench interop lock
 
 run: .venv/.installed
 	@$(BIN)/rlboard $(ARGS)
 
 test: .venv/.installed-dev
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+quick: .venv/.installed-dev
+	$(BIN)/python -m pytest --numprocesses 2 -m "not slow" -k "not postgresql" \
+		tests/arena tests/rl_core tests/plots tests/db/decoding tests/db/readers tests/rlboard/cli $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -21,6 +21,7 @@ ANCHORS = st.dictionaries(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(
     ROWS, ANCHORS, st.sampled_from(["bootstrap", "sandwich"]), st.sampled_from(["mean", "genarena"])

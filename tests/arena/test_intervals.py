@@ -21,6 +21,7 @@ def test_two_models_get_the_textbook_interval_for_log_odds(record, method):
     assert width(board["a"]) == pytest.approx(1.96 * gap_error, rel=0.07)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("method", "cluster", "least", "most"),
     [("bootstrap", None, 0.93, 0.97), ("sandwich", None, 0.93, 0.97), ("sandwich", "none", 0, 0.8)],

@@ -18,17 +18,20 @@ def ranked(rows, method="bootstrap"):
     return rank_battles(battles, IntervalOptions(method, rounds=20))
 
 
+@pytest.mark.slow
 @given(ROWS, st.randoms())
 def test_order_changes_nothing(rows, random):
     assert ranked(random.sample(rows, len(rows))) == ranked(rows)
 
 
+@pytest.mark.slow
 @given(ROWS, st.randoms())
 def test_swapping_sides_changes_nothing(rows, random):
     swapped = [(b, a, 1 - won) if random.random() < 0.5 else (a, b, won) for a, b, won in rows]
     assert ranked(swapped) == ranked(rows)
 
 
+@pytest.mark.slow
 @given(ROWS, st.permutations(NAMES))
 def test_renaming_changes_only_the_names(rows, letters):
     board, new = ranked(rows, "sandwich"), dict(zip(NAMES, letters, strict=True))
@@ -42,6 +45,7 @@ def test_renaming_changes_only_the_names(rows, letters):
         assert (twin.rating, twin.ci_lower, twin.ci_upper) == pytest.approx(figures)
 
 
+@pytest.mark.slow
 @given(ROWS)
 def test_duplicating_every_battle_keeps_exact_ratings_and_narrows_intervals(rows):
     once, twice = ranked(rows, "sandwich"), ranked(rows * 2, "sandwich")

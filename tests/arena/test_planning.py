@@ -14,6 +14,7 @@ def ranked(battles, method="sandwich", **more):
     return fit_battles(battles, IntervalOptions(method), **more)
 
 
+@pytest.mark.slow
 def test_planned_battles_leave_less_out_of_order_than_uniform_ones():
     planned, uniform = (
         np.mean([misorder(seed, how, [1000] * 3)[-1] for seed in range(12)])

@@ -119,6 +119,7 @@ def test_rank_ranges_and_tiers_join_only_the_models_that_are_close(simulate):
     assert "clearly ahead" in board.headline
 
 
+@pytest.mark.slow
 def test_equal_models_are_rarely_told_apart(simulate):
     options = IntervalOptions("sandwich")
     boards = [rank_battles(simulate([1000] * 8, 800, seed), options) for seed in range(200)]

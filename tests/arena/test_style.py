@@ -65,6 +65,7 @@ def test_ratings_and_coefficients_are_those_of_a_logistic_regression(simulate, b
     assert [control.value for control in board.controls] == pytest.approx(truth[4:], abs=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("method", "slack"), [("sandwich", 0.02), ("bootstrap", 0.15)])
 def test_intervals_are_the_textbook_cluster_robust_ones(simulate, method, slack):
     battles, x = wordy(simulate, 4000, prompts=100, effect=150)
@@ -115,6 +116,7 @@ def test_small_blocks_fetched_anew_give_the_intervals_of_one_block(simulate, met
     assert figures() == pytest.approx(whole, abs=1e-8)
 
 
+@pytest.mark.slow
 def test_controlled_intervals_cover_the_truth(simulate):
     huge, x = wordy(simulate, 400_000, 999, prompts=400_000, effect=150)
     truth = controlled(replace(huge, roles={}), x, IntervalOptions("none"))

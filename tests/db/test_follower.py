@@ -58,6 +58,7 @@ def log(database, tmp_path):
     followed.store.dispose()
 
 
+@pytest.mark.slow
 def test_an_append_to_a_long_file_decodes_only_what_is_new(log, monkeypatch):
     log.write(LONG)
     monkeypatch.setattr("db.ingest.changes.decode", None)
@@ -155,6 +156,7 @@ FILES = st.one_of(
 ).map(lambda rows: "".join(rows).encode())
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(FILES, st.lists(st.floats(0, 1), max_size=6))
 def test_a_file_ingested_in_any_pieces_equals_the_file_read_at_once(content, shares):

@@ -111,6 +111,7 @@ def test_a_last_checkpoint_that_never_wins_is_a_fall():
     assert kinds(summary) == ["suspected_hacking"]
 
 
+@pytest.mark.slow
 def test_equal_checkpoints_seldom_raise_it_and_a_fall_of_100_points_mostly_does():
     rng, log = np.random.default_rng(0), run()
 

@@ -77,6 +77,7 @@ def test_a_restart_judges_nothing_and_loads_no_records(start, judged, monkeypatc
     assert (answers(start()), judged) == (from_records, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "harm",
     [

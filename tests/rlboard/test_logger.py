@@ -87,6 +87,7 @@ assert loaded - sys.stdlib_module_names <= {"rlboard", *MOVED}, loaded
 """
 
 
+@pytest.mark.slow
 def test_four_processes_lose_nothing_and_import_only_the_standard_library(tmp_path):
     command = [sys.executable, "-c", WORKER, tmp_path / "run.jsonl"]
     workers = [subprocess.Popen([*command, name]) for name in "abcd"]

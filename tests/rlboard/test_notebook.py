@@ -71,6 +71,7 @@ def test_a_long_table_is_cut_and_says_so(tmp_path):
     assert (len(rows(shown)), "The first 60 of 70 rows" in shown) == (60, True)
 
 
+@pytest.mark.slow
 def test_showing_a_result_imports_no_chart_library(votes, tmp_path):
     code = (
         "import sys, rlboard; rlboard.rank(sys.argv[1])._repr_html_();"

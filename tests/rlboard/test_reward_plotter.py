@@ -42,6 +42,7 @@ def test_both_pictures_are_saved_beside_the_log_and_leave_the_backend_alone(log)
     assert all(imread(path).std() > 0 for path in saved)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("plot", [plot_reward_curves, plot_component_breakdown])
 def test_the_output_folder_is_created_even_for_a_single_episode(log, plot):
     fill(log, [0.1], breakdown=lambda e: {"a": 1})

@@ -1,12 +1,14 @@
 import socket
 import sys
 
+import pytest
 import requests
 
 from rlboard.server.app import ssh_line
 from tests.serving import ROOT, serving
 
 
+@pytest.mark.slow
 def test_a_busy_port_moves_on_and_ssh_users_are_told_how_to_connect(tmp_path):
     ssh = {"SSH_CONNECTION": "192.0.2.1 50000 192.0.2.7 22", "USER": "user"}
     with socket.create_server(("127.0.0.1", 0)) as busy:
@@ -23,6 +25,7 @@ def test_the_ssh_line_keeps_an_unusual_port_and_is_absent_without_ssh():
     assert ssh_line("127.0.0.1", 9, {}) is None
 
 
+@pytest.mark.slow
 def test_streamlit_run_starts_the_same_app_on_loopback_with_the_same_arguments(tmp_path):
     command = [sys.executable, "-m", "streamlit", "run", ROOT / "app.py"]
     with serving(

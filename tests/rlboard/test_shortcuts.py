@@ -31,6 +31,7 @@ def project(tmp_path):
     return workspace, write
 
 
+@pytest.mark.slow
 def test_chunks_kept_in_memory_equal_those_read_afresh_through_appends_and_rewrites(project):
     workspace, write = project
     loaded = Loaded(None)

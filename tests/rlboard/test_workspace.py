@@ -67,6 +67,7 @@ def test_the_inventory_gives_each_skipped_line_and_each_failed_file(ask, tmp_pat
     assert inventory.failures == (f"{tmp_path / 'empty.csv'}: the file is empty.",)
 
 
+@pytest.mark.slow
 def test_the_demo_tells_its_story_apart_from_real_data(workspace, tmp_path):
     real = workspace.open_paths([log(tmp_path / "a/log.csv", 1)])
     demo = Demo(workspace)

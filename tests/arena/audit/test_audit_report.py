@@ -174,6 +174,7 @@ ROW = st.tuples(
 ).filter(lambda row: row[0] != row[1])
 
 
+@pytest.mark.slow
 @given(st.lists(ROW, min_size=1, max_size=30))
 @pytest.mark.filterwarnings("error")
 def test_any_log_gets_eight_verdicts_and_finite_figures(rows):

@@ -8,10 +8,12 @@ def flagged(check):
     return [figure.name for figure in check.figures if figure.flagged]
 
 
+@pytest.mark.slow
 def test_fair_arenas_with_prompt_effects_seldom_raise_a_concern():
     assert max(concerns(range(20)).values()) <= 0.15
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", FAULTS)
 def test_a_planted_fault_is_found(key):
     assert concerns(range(5), **FAULTS[key])[key] >= 0.8

@@ -112,6 +112,7 @@ def assert_same(log, address):
         assert summarise(log, period) == summarise(whole, period)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_after_any_changes_a_reconciled_mirror_equals_a_full_scan(agent, seed):
     agent.rng.seed(seed)
@@ -217,6 +218,7 @@ LATE_CHANGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", LATE_CHANGES)
 def test_a_change_to_old_rows_reaches_the_page_with_no_further_write(agent, tmp_path, change):
     store = open_store(f"sqlite:///{tmp_path}/store.db")

@@ -1,6 +1,7 @@
 from pathlib import Path
 from unittest.mock import patch
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -39,6 +40,7 @@ def table(data, fewest):
     return found.cells, found.lines.tolist(), found.skipped, found.meta
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(st.lists(lines(), max_size=8), st.sampled_from(["\n", "\r\n"]))
 def test_the_fast_path_gives_exactly_the_table_of_the_parser(groups, end):

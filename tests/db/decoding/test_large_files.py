@@ -29,6 +29,7 @@ def same_both_ways(path, data, monkeypatch):
     return pieces
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "odd",
     [b"", b"\n", b"cut,off\n", HEADER, b'a,"two\nlines",c,d\n', b'a,"open\n', b"\xe9,b,c,d\n"],

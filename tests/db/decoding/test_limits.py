@@ -63,6 +63,7 @@ def write_oversized(folder):
     (folder / "deep.jsonl").write_text('{"a":' * 100_000 + "1" + "}" * 100_000 + "\n")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 def test_past_a_limit_a_file_is_refused_under_a_memory_cap_read_or_followed(tmp_path):
     (folder := tmp_path / "files").mkdir()

@@ -108,6 +108,7 @@ PARSED = {name: data for name, (_, data) in FILES.items()} | {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", PARSED)
 def test_a_parser_gives_a_sound_table_or_our_own_error(tmp_path, name):
     for seed in range(4 * ROUNDS):
@@ -121,6 +122,7 @@ def test_a_parser_gives_a_sound_table_or_our_own_error(tmp_path, name):
                 assert len(table.text(column)) == len(table), seed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FILES)
 def test_a_command_prints_json_or_gives_our_own_error(tmp_path, capsys, name):
     command, data = FILES[name]

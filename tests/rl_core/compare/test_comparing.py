@@ -90,6 +90,7 @@ def test_bad_groups_are_an_error_with_the_cause(cli, sweep, monkeypatch, groups,
     assert (outcome.code, cause in outcome.err) == (2, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("groups", "spread"), [(2, 1), (2, 2), (5, 1)])
 def test_equal_groups_of_three_seeds_rarely_get_a_winner(groups, spread):
     rng, pairs = np.random.default_rng(0), [(i, j) for i in range(groups) for j in range(i)]
@@ -136,6 +137,7 @@ def test_scores_agree_with_scipys_trimmed_mean_and_mann_whitney():
     assert profile.y == pytest.approx([(a > level).mean() for level in profile.x])
 
 
+@pytest.mark.slow
 def test_equal_algorithms_rarely_get_a_winner_on_a_score_table():
     rng = np.random.default_rng(1)
     wins = [compare(score_table(rng, 0), rounds=200).pairs[0].winner for _ in range(150)]

@@ -71,6 +71,7 @@ def test_a_planted_fault_is_the_only_finding_on_any_scale(kind, scale, shift):
     assert found.advice.endswith(".")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", HEALTHY_RUNS)
 def test_at_most_5_percent_of_healthy_runs_ever_raise_a_finding_while_watched(kind):
     rng, alarms = np.random.default_rng(1), []
@@ -143,6 +144,7 @@ def test_one_high_kl_value_counts_only_if_it_is_enormous(height, severities):
     assert [found.severity for found in findings(columns)] == severities
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "groups", "least"),
     [

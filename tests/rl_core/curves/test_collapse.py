@@ -5,6 +5,7 @@ from rl_core.curves.collapse import find_collapse
 from tests.rl_core.curves.simulated import HEALTHY_CURVES, noise, rolling
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [25, 50, 100, 300])
 @pytest.mark.parametrize("shape", HEALTHY_CURVES)
 def test_at_most_1_percent_of_healthy_runs_are_said_to_collapse(shape, n):
@@ -14,6 +15,7 @@ def test_at_most_1_percent_of_healthy_runs_are_said_to_collapse(shape, n):
     assert np.mean(false) <= 0.01
 
 
+@pytest.mark.slow
 def test_a_gain_of_four_standard_deviations_that_is_lost_is_found_where_it_was_lost():
     rng, t = np.random.default_rng(5), np.arange(400)
     level = 4 * np.minimum(1, t / 130) * (t < 300)
@@ -21,6 +23,7 @@ def test_a_gain_of_four_standard_deviations_that_is_lost_is_found_where_it_was_l
     assert sum(each is not None and abs(each.index - 300) <= 5 for each in found) >= 95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("n", "gain", "window", "least"),
     [(30, 8, 1, 70), (60, 4, 1, 40), (60, 8, 1, 90), (400, 4, 40, 80)],

@@ -10,6 +10,7 @@ def direction(y):
     return JudgedRun(as_run({"reward": y}), "reward").trend.direction
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("n", [10, 20, 30, 100, 400])
 @pytest.mark.parametrize("correlation", [0, 0.5, 0.9])
 def test_flat_noise_shows_a_trend_at_most_7_percent_of_the_time(n, correlation):

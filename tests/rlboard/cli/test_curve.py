@@ -19,6 +19,7 @@ REAL = (
 CHECKED = {"restart", "non_finite", "collapse"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("folder", "name"), [*(("cases", name) for name in CASES), *(("data", name) for name in REAL)]
 )
@@ -47,7 +48,10 @@ def log(tmp_path):
 
 def test_the_table_gives_the_figures_and_the_reason(cli, log):
     out = cli("curve", log).out
-    assert " ".join(out.splitlines()[4].split()[:9]) == "run collapsed collapsed none reward 50 0.6 0 1"
+    assert (
+        " ".join(out.splitlines()[4].split()[:9])
+        == "run collapsed collapsed none reward 50 0.6 0 1"
+    )
     assert "from about 1, and has averaged 0 since step 41" in out
 
 
@@ -97,6 +101,7 @@ def test_a_stray_file_in_a_folder_is_only_mentioned(cli, log):
     assert "notes.txt" in outcome.err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("more", [(), ("--by", "reward", "--metric", "tokens")])
 def test_png_draws_one_run_or_several(cli, log, more):
     picture = log.parent / "out" / "curve.png"

@@ -31,11 +31,17 @@ def real_runs(root):
 
 # Beyond what must appear, these are plain to see in the logs' KL, entropy and length columns.
 ALSO_TRUE = {
-    "grpo/collapse.csv": {"entropy_explosion", "kl_spike", "length_growth", "truncated_completions"},
+    "grpo/collapse.csv": {
+        "entropy_explosion",
+        "kl_spike",
+        "length_growth",
+        "truncated_completions",
+    },
     "grpo/format_reward.csv": {"truncated_completions"},
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", ["data", "cases"])
 def test_real_logs_give_their_findings_and_no_others_on_any_scale(shared, folder):
     seen = list(real_runs(shared / folder / "runs"))
@@ -83,6 +89,7 @@ def test_every_run_trips_on_some_verdict(cli, frame, tmp_path):
     assert sorted(codes) == [0, 0, 0, 0, 1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step_last", [False, True])
 def test_a_last_line_cut_anywhere_raises_no_finding(frame, tmp_path, step_last):
     frame = frame.round(3)[[*frame.columns[1:], "step"] if step_last else frame.columns]

@@ -74,6 +74,7 @@ def test_a_table_with_other_columns_is_told_which_flags_to_use(cli, tmp_path):
     assert "--a and --b" in cli("rank", tmp_path / "games.csv").err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("folder", ["data", "cases"])
 def test_every_expected_result_holds(cli, shared, folder, subtests):
     home = shared / folder / "arena"

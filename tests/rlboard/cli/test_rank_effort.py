@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import pandas as pd
+import pytest
 
 import rlboard
 from benchmarks.inputs.battles import simulate, write_tree
@@ -26,6 +27,7 @@ finally:
 """
 
 
+@pytest.mark.slow
 def test_ranking_a_small_file_imports_nothing_heavy(tmp_path):
     simulate(50, 3).to_csv(path := tmp_path / "votes.csv", index=False)
     done = subprocess.run(

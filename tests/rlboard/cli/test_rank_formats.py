@@ -34,6 +34,7 @@ WRITERS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("syntax", WRITERS)
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_reads_in_every_syntax_as_a_file_or_a_folder(cli, tmp_path, layout, syntax):

@@ -112,6 +112,7 @@ def test_the_fingerprint_follows_the_records_and_not_the_place(report, votes, tm
     assert len(seen) == 4
 
 
+@pytest.mark.slow
 def test_a_change_to_any_cell_of_an_agents_database_changes_its_fingerprint(report, agent):
     with closing(sqlite3.connect(agent)) as connection:
         connection.execute("ALTER TABLE tool_executions ADD COLUMN remark TEXT")
@@ -194,6 +195,7 @@ def test_a_named_file_that_cannot_be_read_fails_the_command_and_is_in_the_report
     assert "bad.csv: no row is a usable battle" in words(out.read_text(encoding="utf-8"))
 
 
+@pytest.mark.slow
 def test_a_team_report_links_the_areas_and_keeps_a_hidden_checkpoint_secret(report, tmp_path):
     write_story(folder := tmp_path / "story")
     said = words(report(folder))

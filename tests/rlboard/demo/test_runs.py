@@ -4,12 +4,14 @@ from rlboard import curve
 from rlboard.demo import DemoRuns
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(4))
 def test_one_run_learns_and_the_other_collapses(tmp_path, seed):
     DemoRuns(tmp_path, seed)
     assert [run.verdict for run in curve(tmp_path)] == ["improving", "collapsed"]
 
 
+@pytest.mark.slow
 def test_the_story_holds_after_three_hours(tmp_path):
     demo = DemoRuns(tmp_path, 0)
     before = [run.points for run in curve(tmp_path)]

@@ -66,6 +66,7 @@ def test_a_penalty_logged_as_positive_drives_the_reward_up_as_it_falls(ask, tmp_
     assert dict(early.parts) == pytest.approx({"Skill": 0.5, "Penalty": 0})
 
 
+@pytest.mark.slow
 def test_one_spike_in_a_million_points_is_drawn_and_zooming_gives_every_point(ask, tmp_path):
     reward = np.zeros(1_000_000, int)
     reward[654_321] = 7

@@ -67,6 +67,7 @@ def test_q_converges_to_the_values_from_value_iteration(open_service, q_values):
     assert learned == pytest.approx(exact, abs=1e-4)
 
 
+@pytest.mark.slow
 def test_the_top_recommendation_has_at_most_a_fifth_more_regret_than_thompson(open_service):
     ours = fmean(train(open_service(), 250, random.Random(seed)) for seed in range(3))
     baseline = fmean(thompson_regret(250, random.Random(seed)) for seed in range(20))
@@ -108,6 +109,7 @@ def test_it_leaves_a_tool_that_breaks_and_settles_on_the_next_best(open_service)
     assert picks[-50:].count("jobs") >= 40
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("strategy", ["epsilon_greedy", "ucb", "thompson"])
 def test_every_strategy_tries_the_tools_and_favours_the_best(open_service, strategy):
     rl, picks = open_service(exploration_rate=0.3), []

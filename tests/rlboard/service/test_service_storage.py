@@ -26,6 +26,7 @@ os._exit(0)
 """
 
 
+@pytest.mark.slow
 def test_four_processes_lose_no_call_and_no_update(database, open_service):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     writers = [subprocess.Popen([sys.executable, "-c", WRITER, database], **pipes) for _ in "1234"]
@@ -45,6 +46,7 @@ def test_four_processes_lose_no_call_and_no_update(database, open_service):
     assert found["metrics"] == {"success_rate": 1, "avg_rating": 5, "total_calls": 160}
 
 
+@pytest.mark.slow
 def test_counters_settings_and_the_replay_buffer_survive_a_restart(database, open_service):
     first = open_service(database, learning_rate=0.5, batch_size=8, replay_buffer_size=8)
     first.tool_selector.select_tool("c", ["a"])
@@ -117,6 +119,7 @@ def test_an_fccs_database_keeps_its_layout_and_carries_on(fccs, open_service, q_
     assert layout(fccs) == before
 
 
+@pytest.mark.slow
 def test_a_database_that_the_fccs_agent_wrote_carries_on(shared, tmp_path, open_service):
     path = shutil.copyfile(shared / "data/agent/agent.sqlite", tmp_path / "agent.sqlite")
     before, rl = layout(path), open_service(path)

@@ -52,6 +52,7 @@ class Process:
         return self.workspace.source("team").ask(MorningOverview())
 
 
+@pytest.mark.slow
 def test_an_opening_is_announced_once_across_replicas_and_restarts(database, logs, channel):
     collapsed(logs / "dead.csv")
     replicas = [Process(database, logs, channel.url) for _ in range(3)]
@@ -108,6 +109,7 @@ def clock(monkeypatch):
     return clock
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("as_date", [False, True])
 def test_every_replica_waits_as_long_as_slack_asks(database, logs, channel, clock, as_date):
     collapsed(logs / "dead.csv")
@@ -159,6 +161,7 @@ def test_a_reason_that_repeats_the_address_does_not_show_it(tmp_path, logs, chan
     assert not any(s in server.watcher.trouble.lower() for s in ("secret", "part", "\x1b"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [410, 503])
 def test_what_came_and_went_in_a_long_outage_is_announced_after_a_restart(
     database, logs, channel, clock, status
@@ -195,6 +198,7 @@ def test_a_webhook_that_is_down_is_not_named(tmp_path, logs):
     assert "secret" not in server.watcher.trouble
 
 
+@pytest.mark.slow
 def test_many_openings_share_messages_and_names_call_nobody(tmp_path, logs, channel):
     for number in range(11):
         collapsed(logs / f"<!channel> & @here {number}.csv")
@@ -210,6 +214,7 @@ def test_many_openings_share_messages_and_names_call_nobody(tmp_path, logs, chan
     assert channel.count(link) == 1
 
 
+@pytest.mark.slow
 def test_the_demo_is_never_announced(tmp_path, logs, channel):
     server = Process(str(tmp_path / "store.db"), logs, channel.url)
     _running = Demo(server.workspace)
@@ -219,6 +224,7 @@ def test_the_demo_is_never_announced(tmp_path, logs, channel):
     assert (bool(shown.findings[0].opened), channel.attempts) == (True, 0)
 
 
+@pytest.mark.slow
 def test_every_area_has_findings_worst_first_with_the_view_that_shows_each(ask, logs):
     write_story(logs)
     found = [tracked.finding for tracked in ask(MorningOverview(), logs).findings]
@@ -251,6 +257,7 @@ def test_a_setting_that_is_no_address_is_refused_without_being_shown(monkeypatch
     assert "secret" not in str(raised.value)
 
 
+@pytest.mark.slow
 def test_a_server_with_no_browser_announces_a_stall_and_only_a_full_token_mutes(
     tmp_path, logs, channel
 ):

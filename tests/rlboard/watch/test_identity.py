@@ -33,6 +33,7 @@ class Server:
         return {t.finding.key: (t.finding.subject, t.status, t.opened) for t in found}
 
 
+@pytest.mark.slow
 def test_a_mute_outlasts_a_namesake_a_rename_and_a_second_run_in_the_file(database, logs):  # noqa: F811
     server = Server(database, logs)
     ((key, (_, _, opened)),) = server.look(**{"a/log.csv": DIVERGED}).items()
@@ -49,6 +50,7 @@ def test_a_mute_outlasts_a_namesake_a_rename_and_a_second_run_in_the_file(databa
     ]
 
 
+@pytest.mark.slow
 def test_an_upgrade_keeps_the_keys_of_layout_0004_though_a_namesake_came_meanwhile(store, logs):  # noqa: F811
     server = Server(store, logs)
     before = load_history(*server.place)

@@ -32,6 +32,7 @@ def test_a_trainer_that_stops_early_is_finished_by_its_closing_record(
     assert has_finished(*runs()) == finished
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("code", "finished"), [(None, False), (0, True), (1, False)])
 def test_a_wandb_run_is_finished_if_it_exited_with_zero(put, runs, code, finished):
     put("run-abc.wandb", wandb_file(history("_step"), {"lr": 0.1}, exit_code=code))

@@ -10,6 +10,7 @@ def values(run, metric=None):
     return run.metrics[metric or run.reward].y.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["events.out.tfevents.1.h", "run-a.wandb"])
 def test_a_binary_log_growing_in_arbitrary_pieces_gives_each_value_once(put, logs, followed, name):
     def log(length):

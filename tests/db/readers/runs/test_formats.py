@@ -229,6 +229,7 @@ def test_a_wandb_export_gives_its_runs_in_column_order_without_twins(put, runs, 
     assert "idle is left out" in first.notes[0]
 
 
+@pytest.mark.slow
 def test_a_wandb_run_file_has_its_name_and_settings_and_counts_once(put, logs, runs):
     history = [{"_step": s, "_timestamp": 50 + s, "train/reward": s * 2} for s in (0, 1)]
     data = wandb_file(history, {"opt": {"lr": 0.1}, "_wandb": {"x": 1}}, "brisk-sun")

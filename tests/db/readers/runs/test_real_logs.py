@@ -3,6 +3,7 @@ import json
 import pytest
 
 
+@pytest.mark.slow
 def test_every_real_log_gives_its_expected_figures_and_trend(shared, cli):
     folder = shared / "data/runs"
     entries = json.loads((folder / "expected.json").read_text())
@@ -17,6 +18,7 @@ def test_every_real_log_gives_its_expected_figures_and_trend(shared, cli):
             assert run["trend"] == entry.get("trend", run["trend"]), name
 
 
+@pytest.mark.slow
 def test_the_real_logs_need_no_flags(shared, runs):
     folder = shared / "data/runs"
     for name, entry in json.loads((folder / "expected.json").read_text()).items():

@@ -28,6 +28,7 @@ def changes(values, test=RATES):
     return len(change_points(values.astype(float), np.arange(len(values)), test, bar)) > 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("history", "least"), [(50, 0.95), (200, 0.99), (2000, 0.99)])
 def test_a_fall_from_95_to_20_percent_is_flagged_within_20_calls(rng, history, least):
     runs = [stretches(rng, (history, 0.95), (20, 0.2)) for _ in range(300)]
@@ -36,6 +37,7 @@ def test_a_fall_from_95_to_20_percent_is_flagged_within_20_calls(rng, history, l
     assert share >= least
 
 
+@pytest.mark.slow
 def test_a_steady_workload_of_ten_tools_raises_at_most_5_percent_false_alarms(rng):
     def alarm():
         tool = rng.integers(10, size=2000)
@@ -52,6 +54,7 @@ def test_a_steady_workload_of_ten_tools_raises_at_most_5_percent_false_alarms(rn
     assert alarms <= 3
 
 
+@pytest.mark.slow
 def test_false_regressions_stay_under_5_percent_when_looked_for_after_every_failure(rng):
     def alarm(rate):
         successes = rng.random(200) < rate
@@ -62,6 +65,7 @@ def test_false_regressions_stay_under_5_percent_when_looked_for_after_every_fail
     assert alarms <= 5
 
 
+@pytest.mark.slow
 def test_false_slowdowns_stay_under_5_percent_when_looked_for_every_five_calls(rng):
     def alarm():
         times = rng.lognormal(5, 1, 150)
@@ -160,6 +164,7 @@ def test_the_history_marks_the_change_and_no_point_blurs_it():
     assert history.marks[0].start == (START + pd.Timedelta(minutes=103)).isoformat()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("test", [RATES, RANKS], ids=["rates", "ranks"])
 def test_the_oddest_stretch_is_the_one_that_trying_every_cut_finds(test):
     for seed in range(60):
