@@ -42,11 +42,12 @@ class ModelStats:
         return None if lower is None or upper is None else upper - lower
 
     def to_dict(self) -> dict[str, Any]:
+        """The figures as `state.json` holds them."""
         return {key: value for key, value in asdict(self).items() if value is not None}
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "ModelStats":
-        """Missing keys take their defaults; a value of the wrong kind raises `ValueError`."""
+        """The figures that `to_dict` gave."""
         _require_object(data, "the entry")
         counts = [_count(data, key) for key in ("wins", "losses", "ties")]
         bounds = [
@@ -72,6 +73,7 @@ class ArenaState:
         return self.models[model].elo if model in self.models else CENTRE
 
     def to_dict(self) -> dict[str, Any]:
+        """The state as `state.json` holds it."""
         models = {name: stats.to_dict() for name, stats in self.models.items()}
         return {
             "models": models,
@@ -81,7 +83,7 @@ class ArenaState:
 
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> "ArenaState":
-        """Missing keys take their defaults; a value of the wrong kind raises `ValueError`."""
+        """The state that `to_dict` gave."""
         _require_object(data, "the state")
         _require_object(entries := data.get("models", {}), "models")
         if not isinstance(updated := data.get("last_updated", ""), str):

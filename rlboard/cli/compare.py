@@ -23,18 +23,41 @@ def compare(
     ] = None,
     group: Annotated[
         list[str] | None,
-        typer.Option(metavar="NAME=GLOB", help="Paths; or run names, if logs are given too."),
+        typer.Option(
+            metavar="NAME=GLOB",
+            help="One group of paths, or of run names if logs are given too. May be repeated.",
+        ),
     ] = None,
     by: Annotated[
         str | None,
-        typer.Option(metavar="KEY", help="A hyperparameter or column, folder, or name (default)."),
+        typer.Option(
+            metavar="KEY",
+            help="Group by a hyperparameter, a column, folder, or name (the default).",
+        ),
     ] = None,
-    metric: Annotated[str | None, typer.Option(help="Default: the training reward.")] = None,
-    x: Annotated[str | None, typer.Option("--x", metavar="COLUMN", help="The x axis.")] = None,
-    at: Annotated[float | None, typer.Option(metavar="X", help="Compare up to here.")] = None,
+    metric: Annotated[
+        str | None, typer.Option(help="The metric to compare. Default: the training reward.")
+    ] = None,
+    x: Annotated[
+        str | None,
+        typer.Option(
+            "--x",
+            metavar="COLUMN",
+            help="The x axis. For monitors it is timesteps, or episode if only --at is given.",
+        ),
+    ] = None,
+    at: Annotated[
+        float | None,
+        typer.Option(
+            metavar="X", help="Compare up to this x. Default: the end that all runs reach."
+        ),
+    ] = None,
     where: Annotated[
         list[str] | None,
-        typer.Option(metavar="KEY=VALUE", help="Keep runs with this setting. May be repeated."),
+        typer.Option(
+            metavar="KEY=VALUE",
+            help="Keep runs with this setting, or scores of this task. May be repeated.",
+        ),
     ] = None,
     lower: Annotated[bool, typer.Option("--lower-is-better", help="Lower values win.")] = False,
     higher: Annotated[bool, typer.Option("--higher-is-better", help="Higher values win.")] = False,

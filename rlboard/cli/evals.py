@@ -24,7 +24,9 @@ def score(
     item: Annotated[str | None, _column("The column that names the question or task.")] = None,
     score: Annotated[str | None, _column("The score. Default: the first or main one.")] = None,
     cluster: Annotated[str | None, _column("Items with one value here belong together.")] = None,
-    baseline: Annotated[str | None, typer.Option(metavar="NAME", help="The model to beat.")] = None,
+    baseline: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The model to beat; old fits a/old.")
+    ] = None,
     fail_on: Annotated[
         Literal["worse"] | None,
         typer.Option(help="Exit 1 if a model is clearly worse than --baseline."),
@@ -39,7 +41,11 @@ def score(
     as_json: JsonFlag = False,
     conventions: Conventions = UNSTATED,
 ) -> None:
-    """Say which model is better on a benchmark, from its results on each item."""
+    """Say which model is better on a benchmark, from its results on each item.
+
+    The exit code is 2 if a file that you named cannot be read, or if --fail-on is given and a
+    model could not be compared with the baseline.
+    """
     from db.readers.files import absolute
     from db.readers.samples.results import Columns
     from rlboard.kinds.evals.scoring import score_files

@@ -17,6 +17,8 @@ from rlboard.render.terminal import warn
 
 app = typer.Typer(
     help="Learn whether a model or agent is really getting better. With no command, it serves.",
+    epilog="The exit code is 0 on success, 1 when a --fail-on gate trips, and 2 when the input, "
+    "a flag or the store cannot be used.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,

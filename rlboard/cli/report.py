@@ -44,7 +44,13 @@ def report(
     ] = False,
     conventions: Conventions = UNSTATED,
 ) -> None:
-    """Write one HTML page with the charts, verdicts and method. It opens offline."""
+    """Write one HTML page with the charts, verdicts and method. It opens offline.
+
+    The file is replaced whole or not at all. Nothing is written if no data can be used, or if a
+    flag cannot be honoured. If one of several files that you name cannot be read, the report is
+    written and says why, and the exit code is 2. --a, --b, --winner and --scores apply to the files
+    that have those columns. Beside runs or agents, arenas are always audited.
+    """
     from db.genarena import write_bytes
     from db.readers.files import absolute
     from rlboard.kinds.project.report import BuildReport, now, opened

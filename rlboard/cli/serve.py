@@ -29,7 +29,7 @@ def serve(
     ] = False,
     conventions: Conventions = UNSTATED,
 ) -> None:
-    """Open the dashboard on training logs, battle logs and agent databases."""
+    """Open the dashboard, and follow training logs, evaluations, battles and agents live."""
     from rlboard.engine.settings import load_settings
     from rlboard.server.app import free_port, run
     from rlboard.server.runtime import Launch, Runtime

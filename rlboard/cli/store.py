@@ -24,7 +24,10 @@ def import_(
     as_json: JsonFlag = False,
     conventions: Conventions = UNSTATED,
 ) -> None:
-    """Copy logs into the store, where the dashboard shows them even once the files are gone."""
+    """Copy logs into the store, where the dashboard shows them even once the files are gone.
+
+    The exit code is 2 if a path is missing, or if nothing could be read.
+    """
     from db.readers.files import absolute
     from db.store.engine import open_store
     from rlboard.engine.settings import load_settings
@@ -81,7 +84,10 @@ def prune(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
-    """Remove data from the store, after showing what will go. Your files are never touched."""
+    """Remove data from the store, after showing what will go. Your files are never touched.
+
+    On a terminal it asks first. Elsewhere, or with --json, it needs --yes.
+    """
     from db.ingest.prune import Rule, has_agent_tables, plan, remove
     from db.store.connect import shown
     from db.store.engine import open_store

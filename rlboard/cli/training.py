@@ -27,10 +27,18 @@ def curve(
     ] = None,
     x: Annotated[
         str | None,
-        typer.Option("--x", metavar="COLUMN", help="The x axis. Default: the step or episode."),
+        typer.Option(
+            "--x",
+            metavar="COLUMN",
+            help="The x axis: a column, or record. Default: the step or episode.",
+        ),
     ] = None,
     by: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Split each file into runs by a column.")
+        str | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="Split each file into runs by a column. Default: a run or seed column.",
+        ),
     ] = None,
     arena: Annotated[
         list[Path] | None,
@@ -42,9 +50,14 @@ def curve(
     ] = None,
     checkpoints: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="A table of model, run and step, for --arena."),
+        typer.Option(
+            metavar="FILE", help="A table of model, run and step, for --arena or --evals."
+        ),
     ] = None,
-    png: Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the curves.")] = None,
+    png: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Draw one run with its panels, or several overlaid."),
+    ] = None,
     fail_on: Annotated[
         list[str] | None,
         typer.Option(
@@ -54,7 +67,11 @@ def curve(
     as_json: JsonFlag = False,
     conventions: Conventions = UNSTATED,
 ) -> None:
-    """Say whether each training run is learning."""
+    """Say whether each training run is learning, and if not, since when.
+
+    If a path that you named cannot be used, the other runs are printed and the exit code is 2. An
+    unusable file inside a folder is only reported.
+    """
     from rlboard.kinds.training.curves import curves_section, judge
 
     gates = _gates(fail_on or [])

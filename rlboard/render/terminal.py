@@ -15,7 +15,9 @@ from rl_core.wording import capped
 if TYPE_CHECKING:
     from rlboard.render.section import Block, Section
 
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
+JsonFlag = Annotated[
+    bool, typer.Option("--json", help="Print one JSON document, and everything else to stderr.")
+]
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 

@@ -107,7 +107,8 @@ class Logger:
     def log(self, step: Any = None, /, **metrics: Any) -> None:
         """Record metrics at a step. They may be NumPy or tensor scalars, or nested dicts.
 
-        It never raises: a value that cannot be written as it is becomes text, with one warning.
+        It never raises. A value that cannot be written as it is becomes text, with one warning, and
+        while the disk is full up to 64 MB of records wait in memory.
         """
         self._write(self.path, point(step, metrics))
 

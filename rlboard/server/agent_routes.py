@@ -75,6 +75,7 @@ router = APIRouter()
 
 @router.get("/rl/metrics", response_model=RlMetrics)
 def rl_metrics(agent: ChosenAgent) -> Any:
+    """The agent's headline figures, and its tuning."""
     log = agent.log()
     summary = vars(summarise(log, changes=()))
     config = {
@@ -90,7 +91,7 @@ def rl_metrics(agent: ChosenAgent) -> Any:
 
 @router.get("/rl/policy/{tool_name:path}", response_model=ToolPolicy)
 def policy(agent: ChosenAgent, tool_name: str, limit: Limit = 100_000, offset: Offset = 0) -> Any:
-    """Highest value first."""
+    """One tool's Q-value in each context, highest first."""
     table = agent.log().policy
     if table is None:
         return {"tool_name": tool_name, "policies": [], "total_contexts": 0}
@@ -101,6 +102,7 @@ def policy(agent: ChosenAgent, tool_name: str, limit: Limit = 100_000, offset: O
 
 @router.post("/rl/recommendations", response_model=Recommendations)
 def recommendations(agent: ChosenAgent, asked: Situation) -> Any:
+    """The tools to call next, most confident first. `session_id` is ignored."""
     situation = (asked.query, asked.previous_tool, asked.session_length, asked.available_tools)
     if agent.is_own:
         found = agent.service().get_tool_recommendations(*situation)
@@ -113,13 +115,14 @@ def recommendations(agent: ChosenAgent, asked: Situation) -> Any:
 def episodes(
     agent: ChosenAgent, tool_name: str | None = None, limit: Limit = 20, offset: Offset = 0
 ) -> Any:
-    """The successful ones, highest reward first."""
+    """The successful episodes, highest reward first."""
     best = successful_sequences(agent.log(), tool_name or None, offset + limit).best
     return {"episodes": [vars(episode) for episode in best[offset:]]}
 
 
 @router.get("/metrics", response_model=Tools)
 def metrics(agent: ChosenAgent, tool_name: str | None = None) -> Any:
+    """Each tool's calls, success rate, time and rating."""
     return {"metrics": [vars(tool) for tool in tool_metrics(_calls(agent.log().calls, tool_name))]}
 
 
@@ -127,7 +130,7 @@ def metrics(agent: ChosenAgent, tool_name: str | None = None) -> Any:
 def executions(
     agent: ChosenAgent, tool_name: str | None = None, limit: Limit = 50, offset: Offset = 0
 ) -> Any:
-    """Newest first."""
+    """The agent's calls, newest first."""
     newest = _calls(agent.log().calls, tool_name).iloc[::-1]
     return {"executions": _rows(newest.iloc[offset : offset + limit])}
 
@@ -144,6 +147,7 @@ def log_execution(
 def feedback(
     agent: ChosenAgent, sent: Feedback, idempotency_key: IdempotencyKey = None
 ) -> dict[str, str]:
+    """Rate a call from 1 to 5."""
     agent.service().feedback_service.add_user_feedback(
         sent.execution_id, sent.rating, sent.feedback, idempotency_key=idempotency_key
     )

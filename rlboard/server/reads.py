@@ -81,7 +81,7 @@ router = APIRouter(prefix=V1)
 
 @router.get("/projects")
 def projects(runtime: CurrentRuntime, limit: Limit = 100, offset: Offset = 0) -> Page[str]:
-    """The project that the server opened on comes first."""
+    """The projects' names. The one that the server opened on comes first."""
     names = [project.name for project in runtime.workspace.projects()]
     return page_of(sorted(names, key=lambda name: name != runtime.first_project), limit, offset)
 
@@ -90,7 +90,7 @@ def projects(runtime: CurrentRuntime, limit: Limit = 100, offset: Offset = 0) ->
 def version(
     runtime: CurrentRuntime, project: ProjectName, complete: Complete, response: Response
 ) -> dict[str, Any]:
-    """Cheap, and different whenever any of the project's data is."""
+    """A `version` that changes whenever the project's data does. It is cheap to ask for."""
     response.headers[JOBS] = str(runtime.workspace.cache.workers.finished)
     return {"version": runtime.workspace.version(project), "complete": complete}
 
@@ -103,6 +103,7 @@ def runs(
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> Page[RunSummary]:
+    """What `rlboard curve` gives for each run."""
     found = runtime.workspace.snapshot(project).ask(RunSummaries())
     return page_of(sorted(found, key=lambda run: run.name), limit, offset, complete)
 
@@ -115,6 +116,7 @@ def arenas(
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> Page[ArenaSummary]:
+    """Each arena in a sentence, with its numbers of battles and models."""
     return page_of(
         runtime.workspace.snapshot(project).ask(ArenaSummaries()), limit, offset, complete
     )
@@ -124,6 +126,7 @@ def arenas(
 def leaderboard(
     runtime: CurrentRuntime, project: ProjectName, arena: Annotated[list[str], Query()]
 ) -> Leaderboard:
+    """What `rlboard rank` gives for `arena`, which may be repeated."""
     question = ArenaLeaderboard(Selection(tuple(sorted(set(arena)))))
     return runtime.workspace.snapshot(project).ask(question)
 
@@ -136,6 +139,7 @@ def agents(
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> Page[str]:
+    """The names of the project's agents."""
     return page_of(runtime.workspace.snapshot(project).ask(AgentNames()), limit, offset, complete)
 
 
@@ -170,7 +174,10 @@ def findings(
     limit: Limit = 100,
     offset: Offset = 0,
 ) -> Page[Tracked]:
-    """Worst first, and then those resolved in the last seven days."""
+    """The findings, worst first, and then those resolved in the last seven days.
+
+    A `status` is open, muted or resolved. `opened` and `resolved` are in seconds since 1970.
+    """
     found = runtime.workspace.snapshot(project).ask(MorningOverview()).findings
     return page_of(found, limit, offset, complete)
 
@@ -192,7 +199,7 @@ def report(
     title: str = "",
     arena: Annotated[list[str] | None, Query()] = None,
 ) -> HTMLResponse:
-    """With `arena`, which may be repeated, only the leaderboard of those battles."""
+    """The report as HTML. With `arena`, which may be repeated, it has only that leaderboard."""
     leaderboards = (Selection(tuple(sorted(set(arena)))),) if arena else None
     snapshot = runtime.workspace.snapshot(project)
     for name in arena or ():

@@ -12,7 +12,7 @@ from rlboard.demo import write_story
 def write_example_files(folder):
     write_story(folder)
     (folder / "runs").mkdir()
-    for name in ("grpo_maths.csv", "curriculum.csv"):
+    for name in ("grpo_maths.csv", "curriculum.csv", "grpo_sums.jsonl", "grpo_sums.samples.jsonl"):
         shutil.move(folder / name, folder / "runs")
     (folder / "chat_battles.csv").rename(folder / "battles.csv")
     for part in folder.glob("support_agent.sqlite*"):

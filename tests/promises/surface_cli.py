@@ -17,6 +17,7 @@ from tests.promises.json_keys import keys_of
 _RUNS = {
     "curve": ["runs rlhf_helpful.csv --arena checkpoint_battles.csv"],
     "compare": ["sweep", "scores.csv"],
+    "explain": ["runs"],
     "score": ["arithmetic.csv"],
     "rank": [
         "battles.csv --audit --next --control length_a:length_b --rounds 50",

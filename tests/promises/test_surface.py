@@ -23,7 +23,7 @@ def test_nothing_that_programs_rely_on_was_removed_renamed_moved_or_made_require
 
 def test_everything_new_has_been_recorded(today):
     new = pins.additions(pins.load(), today)
-    assert not new, "\n".join([f"Run `{pins.RECORD}`, and add these to docs/reference:", *new])
+    assert not new, "\n".join([f"Run `{pins.RECORD}`, and describe these:", *new])
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
     python -m tests.promises.write_fixture 0004
 
-It needs PostgreSQL. A fixture is never written twice: see docs/compatibility.md.
+It needs PostgreSQL. A fixture is never written twice: see CONTRIBUTING.md.
 """
 
 import os

@@ -39,6 +39,8 @@ R = TypeVar("R")
 
 @dataclass(frozen=True)
 class AgentNames(Question[tuple[str, ...]]):
+    """The names of the project's agents."""
+
     kind: ClassVar[Kind] = "agent"
 
     def answer(self, data: Project) -> tuple[str, ...]:
@@ -83,7 +85,7 @@ def _mirror(data: Project, entry: Entry) -> Mirror | None:
 
 @dataclass(frozen=True)
 class UnreachableAgents(Question[tuple[str, ...]]):
-    """Why each agent's database that cannot be read now cannot."""
+    """The reason for each agent's database that cannot be read now."""
 
     def reads(self, entry: Entry) -> bool:
         return False
@@ -103,12 +105,16 @@ class UnreachableAgents(Question[tuple[str, ...]]):
 
 @dataclass(frozen=True)
 class ToolChanges(AboutAgent[tuple[AgentFinding, ...]]):
+    """When each tool's success rate or time changed."""
+
     def answer(self, data: Project) -> tuple[AgentFinding, ...]:
         return tool_changes(self.log(data).calls)
 
 
 @dataclass(frozen=True)
 class SummariseAgent(AboutAgent[AgentSummary]):
+    """What `rlboard agent` gives. A `period` has `hours` up to the latest call, or two days."""
+
     period: Period = ALL_TIME
 
     def answer(self, data: Project) -> AgentSummary:
@@ -117,6 +123,8 @@ class SummariseAgent(AboutAgent[AgentSummary]):
 
 @dataclass(frozen=True)
 class ToolOverTime(AboutAgent[ToolHistory]):
+    """One tool's success rate and time, as they developed."""
+
     tool: str
     period: Period = ALL_TIME
 
@@ -128,6 +136,8 @@ class ToolOverTime(AboutAgent[ToolHistory]):
 
 @dataclass(frozen=True)
 class GroupErrors(AboutAgent[Errors]):
+    """An agent's failed calls, grouped by tool and message."""
+
     tool: str | None = None
     period: Period = ALL_TIME
 
@@ -137,6 +147,8 @@ class GroupErrors(AboutAgent[Errors]):
 
 @dataclass(frozen=True)
 class FindLoops(AboutAgent[Loops]):
+    """The tools that an agent calls over and over within a session."""
+
     period: Period = ALL_TIME
 
     def answer(self, data: Project) -> Loops:
@@ -145,6 +157,8 @@ class FindLoops(AboutAgent[Loops]):
 
 @dataclass(frozen=True)
 class FindSessions(AboutAgent[Matches]):
+    """The sessions whose id holds `text`, or only those with a failed call."""
+
     text: str = ""
     failing: bool = False
 
@@ -154,6 +168,8 @@ class FindSessions(AboutAgent[Matches]):
 
 @dataclass(frozen=True)
 class ShowSession(AboutAgent[Transcript]):
+    """One session's calls, step by step."""
+
     session_id: str
 
     def answer(self, data: Project) -> Transcript:
@@ -162,12 +178,16 @@ class ShowSession(AboutAgent[Transcript]):
 
 @dataclass(frozen=True)
 class LearningProgress(AboutAgent[Learning]):
+    """An agent's exploration, reward and TD error over time."""
+
     def answer(self, data: Project) -> Learning:
         return learning(self.log(data))
 
 
 @dataclass(frozen=True)
 class SuccessfulSequences(AboutAgent[Sequences]):
+    """An agent's best chains of tools, and its best episodes."""
+
     tool: str | None = None
     limit: int = 20
     period: Period = ALL_TIME
@@ -181,6 +201,8 @@ class SuccessfulSequences(AboutAgent[Sequences]):
 
 @dataclass(frozen=True)
 class ExplorePolicy(AboutAgent[Policy]):
+    """An agent's Q-values, for every tool or for one."""
+
     tool: str | None = None
     limit: int = 50
 
@@ -196,6 +218,8 @@ class ExplorePolicy(AboutAgent[Policy]):
 
 @dataclass(frozen=True)
 class Recommend(AboutAgent[tuple[Recommendation, ...]]):
+    """What the agent would call for a query, with its reasons."""
+
     query: str = ""
     previous_tool: str | None = None
     session_length: int = 0
@@ -216,6 +240,8 @@ class CurrentRecipe(AboutAgent[Recipe]):
 
 @dataclass(frozen=True)
 class ReplayWith(AboutAgent[WhatIf]):
+    """The policy that the logged calls would give under other reward weights or another rule."""
+
     recipe: Recipe = Recipe()  # noqa: RUF009
 
     def answer(self, data: Project) -> WhatIf:

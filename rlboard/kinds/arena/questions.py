@@ -135,6 +135,8 @@ class ArenaNames(Question[dict[str, str]]):
 
 @dataclass(frozen=True)
 class ArenaLeaderboard(AboutArena[Leaderboard]):
+    """What `rlboard rank` gives for the selected arenas and options."""
+
     def answer(self, data: Project) -> Leaderboard:
         return self.stored(data, lambda: self.ranking(data).board)
 
@@ -217,6 +219,8 @@ class Choices:
 
 @dataclass(frozen=True)
 class ArenaChoices(AboutArena[Choices]):
+    """What the selected battles can be filtered by."""
+
     def answer(self, data: Project) -> Choices:
         return self.stored(data, lambda: self._choices(data))
 
@@ -229,6 +233,8 @@ class ArenaChoices(AboutArena[Choices]):
 
 @dataclass(frozen=True)
 class WinRates(AboutArena[WinMatrix]):
+    """The observed and predicted win rate of each pair of models."""
+
     models: tuple[str, ...] = ()
 
     def answer(self, data: Project) -> WinMatrix:
@@ -237,6 +243,8 @@ class WinRates(AboutArena[WinMatrix]):
 
 @dataclass(frozen=True)
 class HeadToHead(AboutArena[Duel]):
+    """The difference between the ratings of two models."""
+
     a: str
     b: str
 
@@ -247,6 +255,8 @@ class HeadToHead(AboutArena[Duel]):
 
 @dataclass(frozen=True)
 class RanksByGroup(AboutArena[SideBySide]):
+    """The models' ranks for each value of a column."""
+
     by: str
     top: int = 20
 
@@ -261,6 +271,8 @@ class RanksByGroup(AboutArena[SideBySide]):
 
 @dataclass(frozen=True)
 class RatingHistory(AboutArena[History]):
+    """The models' ratings after each experiment or date."""
+
     models: tuple[str, ...]
 
     def answer(self, data: Project) -> History:
@@ -278,6 +290,8 @@ class RatingHistory(AboutArena[History]):
 
 @dataclass(frozen=True)
 class BrowseBattles(AboutArena[BattlePage]):
+    """A page of single battles, with their text."""
+
     search: Search
 
     def answer(self, data: Project) -> BattlePage:
@@ -317,6 +331,8 @@ def _boards(
 
 @dataclass(frozen=True)
 class ArenaAudit(AboutArena[Audit]):
+    """The checks of the judges, and of how firm the order is."""
+
     def answer(self, data: Project) -> Audit:
         def audited() -> Audit:
             with self.with_rows(data) as ranking:
@@ -340,6 +356,8 @@ class EarlierAudit(AboutArena[Audit | None]):
 
 @dataclass(frozen=True)
 class ArenaPlan(AboutArena[Plan]):
+    """The battles to run next, within a `budget`."""
+
     budget: int | None = None
 
     def answer(self, data: Project) -> Plan:

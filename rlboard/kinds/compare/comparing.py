@@ -60,7 +60,8 @@ def compare(
 
     `groups` maps a name to globs of paths, or of run names if logs are given too. Otherwise runs
     are grouped `by` a hyperparameter or column, "folder", or "name" without its seed. `where` keeps
-    the runs whose setting has a value, or one of a list. `better` is "higher" or "lower".
+    the runs whose setting has a value, or one of a list. `better` is "higher" or "lower". The other
+    options are those of `rlboard compare`.
     """
     patterns = [
         (name, str(pattern))

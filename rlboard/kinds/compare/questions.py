@@ -111,6 +111,8 @@ class RunGroups(Question[tuple[GroupChoice, ...]]):
 
 @dataclass(frozen=True)
 class ScoreTableNames(Question[tuple[str, ...]]):
+    """The names of the project's tables of scores."""
+
     kind = "scores"
 
     def answer(self, data: Project) -> tuple[str, ...]:
@@ -119,6 +121,8 @@ class ScoreTableNames(Question[tuple[str, ...]]):
 
 @dataclass(frozen=True)
 class CompareScores(Question[Comparison]):
+    """What `rlboard compare` gives for a table of scores."""
+
     kind = "scores"
 
     table: str

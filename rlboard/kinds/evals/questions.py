@@ -105,6 +105,8 @@ class Listed:
 
 @dataclass(frozen=True)
 class ListBenchmarks(_OfResults[Listed]):
+    """The project's benchmarks, and what was assumed or skipped in reading them."""
+
     def answer(self, data: Project) -> Listed:
         found = held(data)
         models = {name: tuple(each.models) for name, each in found.benchmarks.items()}
@@ -113,6 +115,8 @@ class ListBenchmarks(_OfResults[Listed]):
 
 @dataclass(frozen=True)
 class ScoreBenchmark(_OfResults[Benchmark]):
+    """What `rlboard score` gives for one benchmark."""
+
     benchmark: str
     metric: str | None = None
     cluster: str | None = None
@@ -125,6 +129,8 @@ class ScoreBenchmark(_OfResults[Benchmark]):
 
 @dataclass(frozen=True)
 class ScoreEveryBenchmark(_OfResults[Scoreboard]):
+    """What `rlboard score` gives for the whole project."""
+
     baseline: str | None = None
 
     def answer(self, data: Project) -> Scoreboard:
@@ -139,6 +145,8 @@ class ScoreEveryBenchmark(_OfResults[Scoreboard]):
 
 @dataclass(frozen=True)
 class FlippedItems(_OfResults[Flips]):
+    """The items on which one of two models did better than the other."""
+
     benchmark: str
     first: str
     second: str
@@ -150,6 +158,8 @@ class FlippedItems(_OfResults[Flips]):
 
 @dataclass(frozen=True)
 class DifferenceBy(_OfResults[tuple[Slice, ...]]):
+    """Two models' difference on a benchmark, for each value of a column."""
+
     benchmark: str
     first: str
     second: str
@@ -164,6 +174,8 @@ class DifferenceBy(_OfResults[tuple[Slice, ...]]):
 
 @dataclass(frozen=True)
 class SuspectItems(_OfResults[Suspects]):
+    """The items that nobody or everybody solves, or on which weak models beat strong ones."""
+
     benchmark: str
     metric: str | None = None
 

@@ -75,7 +75,7 @@ class Inventory:
 
 @dataclass(frozen=True)
 class Failures(Question[tuple[str, ...]]):
-    """Why each file that cannot be read cannot."""
+    """The reason for each file that cannot be read."""
 
     def answer(self, data: Project) -> tuple[str, ...]:
         return tuple(
@@ -88,6 +88,8 @@ class Failures(Question[tuple[str, ...]]):
 
 @dataclass(frozen=True)
 class TakeInventory(Question[Inventory]):
+    """What was read, skipped and assumed."""
+
     def answer(self, data: Project) -> Inventory:
         reports, damaged = [], []
         for entry in (entry for kind in _listed() for entry in data.entries(kind)):
@@ -164,7 +166,7 @@ def is_table(file: FileRecord) -> bool:
 
 @dataclass(frozen=True)
 class ListFiles(Question[tuple[FileInfo, ...]]):
-    """Those that no format matched come first."""
+    """The project's files. Those that no format matched come first."""
 
     def reads(self, entry: Entry) -> bool:
         return False
@@ -201,6 +203,8 @@ class Preview:
 
 @dataclass(frozen=True)
 class PreviewFile(Question[Preview]):
+    """A file's columns and first rows."""
+
     path: str
 
     def reads(self, entry: Entry) -> bool:

@@ -141,12 +141,12 @@ def curve(
     checkpoints: "CheckpointMap | None" = None,
     evals: "Logs | None" = None,
 ) -> "ShownCurves":
-    """The figures, verdict and findings of each run in a data frame, file, folder or list of paths.
+    """The outcome, figures and findings of each run in a data frame, file, folder or list of paths.
 
     `metric` defaults to the training reward and `x` to the step or episode column. `by` names a
-    column that tells runs apart. `arena` holds battles among the runs' checkpoints, `evals` their
-    results on benchmarks, and `checkpoints` places any whose names do not. Raises `ValueError`
-    if no run can be read.
+    column that tells runs apart. `arena` holds battles among the runs' checkpoints, and `evals`
+    their results on benchmarks. `checkpoints` places any whose names do not: it is a table, or a
+    dict of each model's step, or of its run and step. Raises `ValueError` if no run can be read.
     """
     judged = judge(frame_or_path, metric, x, by, arena, checkpoints, evals=evals)
     return ShownCurves.of(judged, metric)

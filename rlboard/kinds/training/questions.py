@@ -223,12 +223,16 @@ class _AboutRun(Question[R]):
 
 @dataclass(frozen=True)
 class RunChart(_AboutRun[RunView]):
+    """One run's curve and panels."""
+
     def answer(self, data: Project) -> RunView:
         return view_run(*self.find(data), self.lens)
 
 
 @dataclass(frozen=True)
 class MetricLines(_AboutRun[tuple[Line, ...]]):
+    """Any of one run's metrics, as lines."""
+
     metrics: tuple[str, ...] = ()
 
     def answer(self, data: Project) -> tuple[Line, ...]:
@@ -238,6 +242,8 @@ class MetricLines(_AboutRun[tuple[Line, ...]]):
 
 @dataclass(frozen=True)
 class SplitRun(_AboutRun[Split]):
+    """A run's reward for each value of a column."""
+
     column: str = ""
 
     def answer(self, data: Project) -> Split:
@@ -249,6 +255,8 @@ class SplitRun(_AboutRun[Split]):
 
 @dataclass(frozen=True)
 class RewardDrivers(_AboutRun[Drivers | None]):
+    """The parts of a run's reward that drove its change."""
+
     def answer(self, data: Project) -> Drivers | None:
         return drivers(self.find(data)[0], self.x_range)
 

@@ -21,12 +21,16 @@ _current = _Current()
 
 
 def init_feedback_service(db_url: str | Path | None = None) -> FeedbackService:
-    """Opens the database for writing: by default, rlboard's own store."""
+    """Open a database to log tool calls in, and make it this process's feedback service.
+
+    `db_url` is a SQLite path or a database URL. By default it is rlboard's own store.
+    """
     _current.feedback = FeedbackService(db_url)
     return _current.feedback
 
 
 def get_feedback_service() -> FeedbackService | None:
+    """The latest service from `init_feedback_service`, or None."""
     return _current.feedback
 
 
@@ -47,7 +51,12 @@ def init_rl_service(
     reward: str | RewardWeights | None = None,
     seed: int | None = None,
 ) -> RLService:
-    """Learns in the feedback service's database. Without one, it starts one on `db_url`."""
+    """Start learning in the feedback service's database, and make it this process's service.
+
+    Without a feedback service, one is started on `db_url`. If both are given, they must name the
+    same database. Each number is stored as its argument or default; `RLService` says what they
+    mean.
+    """
     feedback = feedback_service or init_feedback_service(db_url)
     if db_url:
         _check_same_database(feedback, db_url)
@@ -70,6 +79,7 @@ def init_rl_service(
 
 
 def get_rl_service() -> RLService | None:
+    """The latest service from `init_rl_service`, or None."""
     return _current.rl
 
 

@@ -21,6 +21,8 @@ from rlboard.sdk.service.learner import apply_rating
 
 
 class FeedbackService:
+    """Logs tool calls and their ratings, without learning from them."""
+
     def __init__(
         self,
         db_url: str | Path | None = None,
@@ -45,7 +47,7 @@ class FeedbackService:
         error_message: str | None = None,
         execution_time_ms: float | None = None,
     ) -> int:
-        """Returns the call's id."""
+        """Log a call without learning from it, and return its id."""
         call = tuning.new_call(
             session_id, tool_name, arguments, result, success, error_message, execution_time_ms
         )
@@ -60,7 +62,11 @@ class FeedbackService:
         *,
         idempotency_key: str | None = None,
     ) -> None:
-        """The rating reaches the call's Q-value and episode once. A later one replaces it."""
+        """Rate a call from 1 to 5. A later rating replaces the earlier one.
+
+        The rating reaches the call's Q-value and episode once. An `idempotency_key` makes a retry
+        safe.
+        """
         stars, words = tuning.rating(rating), tuning.text(feedback)
         call_id = tuning.whole("execution_id", execution_id)
 
@@ -74,6 +80,11 @@ class FeedbackService:
         self.database.write_once(tuning.key(idempotency_key), ("rate", call_id, stars, words), rate)
 
     def get_tool_metrics(self, tool_name: str | None = None) -> list[dict[str, Any]]:
+        """Each tool's figures.
+
+        The keys are `tool_name`, `total_calls`, `success_rate`, `avg_execution_time_ms` and
+        `avg_user_rating`.
+        """
         with self.database.read() as sql:
             counted = count_totals(sql, tuning.text(tool_name))
         return [
@@ -90,9 +101,14 @@ class FeedbackService:
     def get_recent_executions(
         self, tool_name: str | None = None, limit: int = 50
     ) -> list[dict[str, Any]]:
-        """Newest first."""
+        """The latest calls, newest first.
+
+        The keys are `id`, `session_id`, `tool_name`, `success`, `execution_time_ms`, `user_rating`
+        and `created_at`.
+        """
         with self.database.read() as sql:
             return recent_calls(sql, tuning.text(tool_name), tuning.count("limit", limit))
 
     def close(self) -> None:
+        """Close the database."""
         self.database.close()

@@ -33,12 +33,15 @@ from rlboard.sdk.service.tuning import settle_tuning
 
 
 class MetricsTracker:
+    """Stores and reads the figures that show how learning goes."""
+
     def __init__(self, database: AgentDatabase) -> None:
         self._database = database
 
     def record(
         self, metric_name: str, value: float, metadata: dict[str, Any] | None = None
     ) -> None:
+        """Store one figure at once."""
         name, figure = tuning.name("metric_name", metric_name, 100), tuning.number("value", value)
         with self._database.write() as sql:
             add_metrics(sql, [(name, figure, json.loads(tuning.json_text(metadata)))])
@@ -49,11 +52,19 @@ class MetricsTracker:
     def get_recent_metrics(
         self, metric_name: str | None = None, limit: int = 100
     ) -> list[dict[str, Any]]:
-        """Newest first."""
+        """The latest figures, newest first.
+
+        The keys are `metric_name`, `value`, `timestamp`, and `extra_data` such as the `tool` or
+        `outcome`.
+        """
         with self._database.read() as sql:
             return recent_metrics(sql, tuning.text(metric_name), tuning.count("limit", limit))
 
     def get_metric_summary(self, metric_name: str, window_size: int = 100) -> dict[str, Any]:
+        """The `count` of a figure's latest values and, if there are any, their summary.
+
+        Its keys are `mean`, `std`, `min`, `max` and `latest`.
+        """
         values = [metric["value"] for metric in self.get_recent_metrics(metric_name, window_size)]
         return asdict(summarise_metric(values[::-1])) if values else {"count": 0}
 
@@ -62,7 +73,27 @@ __all__ = ["RLService", "UnknownExecutionError", "UnknownSessionError", "as_guid
 
 
 class RLService:
-    """Safe to share between threads. Any number of processes may open the same database."""
+    """Learns which tool an agent should call. Threads and processes may share its database.
+
+    It has a `feedback_service`, a `tool_selector` and a `metrics_tracker`. Its tuning is stored in
+    the database, and a new database starts with the defaults of `init_rl_service`.
+
+    `learning_rate` and `discount_factor` are a and g in `Q += a * (reward + g * max Q' - Q)`.
+    `exploration_rate` is the chance of a random tool. It is multiplied by `exploration_decay` at
+    each selection, down to `min_exploration_rate`, and another rate restarts the decay. `ucb_c`
+    weighs UCB's bonus. At `min_samples` visits to a context, evidence that is borrowed from other
+    contexts counts half. Every tenth update replays `batch_size` of the last `replay_buffer_size`
+    updates, drawn by (abs(reward) + 1) ** 0.6.
+
+    `keywords` are the words that tell your requests apart; at first they are 19 finance words.
+    Another list gives other context hashes. `reward` is "calls" (at first) or "outcome", or a dict
+    that changes any weight of "calls": `success`, `failure`, `per_star`, `per_second`,
+    `fast_bonus`, `solved`, `partly_solved` and `unsolved`. `seed` makes exploration and replay
+    repeatable, and is not stored.
+
+    A bad value, such as a rating outside 1 to 5, a negative time or an unknown outcome, raises
+    `ValueError` and stores nothing. A database that cannot be used raises `RuntimeError`.
+    """
 
     def __init__(
         self, feedback_service: FeedbackService, *, seed: int | None = None, **tuning: Any
@@ -87,15 +118,24 @@ class RLService:
     def from_url(
         cls, db_url: str | Path | None = None, *, enabled: bool | None = None, **options: Any
     ) -> Self:
-        """Opens the database for writing: by default, rlboard's own store."""
+        """Open a service on a SQLite path or a database URL, by default rlboard's own store.
+
+        `options` are the tuning, and what is not given keeps its stored value. `enabled` overrules
+        the setting `RL_ENABLED`.
+        """
         return cls(FeedbackService(db_url, enabled=enabled), **options)
 
     def close(self) -> None:
+        """Close the database."""
         self._database.close()
 
     def session(
         self, query: str = "", session_id: str | None = None, strategy: str = "epsilon_greedy"
     ) -> Session:
+        """Start an episode for one request, to use in a `with` block.
+
+        `strategy` is "epsilon_greedy", "ucb" or "thompson".
+        """
         return Session(self, query, session_id, strategy)
 
     def record_call(
@@ -111,7 +151,10 @@ class RLService:
         result: Any = None,
         idempotency_key: str | None = None,
     ) -> int:
-        """Log a call and learn from it. Without a `query`, the session's last one holds."""
+        """Log a call and learn from it in one transaction, and return its id.
+
+        Without a `query`, the session's last one holds. An `idempotency_key` makes a retry safe.
+        """
         call = checks.new_call(
             session_id, tool_name, arguments, result, success, error_message, execution_time_ms
         )
@@ -127,7 +170,11 @@ class RLService:
     def finalize_session(
         self, session_id: str, outcome: str = "success", *, idempotency_key: str | None = None
     ) -> dict[str, Any]:
-        """Close the episode with the sum of its calls' rewards. A repeat changes nothing."""
+        """Close the episode with the sum of its calls' rewards, and return it.
+
+        `outcome` is "success", "partial" or "failure". A repeat changes nothing, and its answer has
+        `already_finalized` set. Later calls under the same id start a new episode.
+        """
         checks.name("session_id", session_id)
         checks.one_of("outcome", outcome, OUTCOMES)
         return self._database.write_once(
@@ -137,7 +184,7 @@ class RLService:
         )
 
     def calculate_reward(self, execution: Any) -> float:
-        """`execution` is a call's id, or a dict or object with the columns of `tool_executions`."""
+        """The reward of a call, given as its id, or as a dict or object with its columns."""
         with self._database.read() as sql:
             call = find_call(sql, execution) if isinstance(execution, int) else execution
             success, tool, time_ms, stars = (
@@ -161,7 +208,11 @@ class RLService:
         is_terminal: bool = False,
         execution_id: int | None = None,
     ) -> None:
-        """One Q-learning update, which later ratings of the call will correct."""
+        """Make one Q-learning update, which later ratings of the call will correct.
+
+        It is linked to `execution_id`, or else to the latest unlinked call of that session and
+        tool. A rating that is already on the call is taken to be part of `reward`.
+        """
         checks.name("session_id", session_id)
         key = (checks.name("tool_name", tool_name), checks.name("context_hash", context_hash, 64))
         step = Step(0, None, *key, checks.number("reward", reward), None)
@@ -185,6 +236,7 @@ class RLService:
         episode_reward: float,
         outcome: str = "success",
     ) -> None:
+        """Store an episode as it is given."""
         checks.name("session_id", session_id)
         checks.one_of("outcome", outcome, OUTCOMES)
         tools = checks.tools("tool_sequence", tool_sequence)
@@ -199,7 +251,11 @@ class RLService:
         session_length: int = 0,
         available_tools: Sequence[str] | None = None,
     ) -> list[dict[str, Any]]:
-        """Most confident first."""
+        """The tools to call next, most confident first.
+
+        The keys are `tool_name`, `confidence`, `reason`, `value`, `visits`, `basis`, and `metrics`
+        with `success_rate`, `avg_rating` and `total_calls`.
+        """
         if available_tools is not None:
             available_tools = checks.tools("available_tools", available_tools)
         key = self.tool_selector.create_context_hash(user_query, previous_tool, session_length)
@@ -220,6 +276,7 @@ class RLService:
         available_tools: Sequence[str] | None = None,
         top_k: int = 5,
     ) -> list[dict[str, Any]]:
+        """What tends to follow, each with `tool_name`, `sequence_score` and `reason`."""
         recent = checks.tools("recent_tools", recent_tools)
         with self._database.read() as sql:
             offered = tool_records(sql) if available_tools is None else available_tools
@@ -231,11 +288,19 @@ class RLService:
     def get_successful_sequences(
         self, tool_name: str | None = None, limit: int = 20
     ) -> list[dict[str, Any]]:
-        """Highest reward first."""
+        """The successful episodes, highest reward first.
+
+        The keys are `session_id`, `tool_sequence`, `episode_reward`, `outcome` and `created_at`.
+        """
         with self._database.read() as sql:
             return best_episodes(sql, checks.text(tool_name), checks.count("limit", limit))
 
     def get_learning_stats(self) -> dict[str, Any]:
+        """The `update_count`, `replay_buffer_size` and `exploration_stats`.
+
+        Once they have values, there are also the summaries `reward_stats`, `td_error_stats`,
+        `episode_reward_stats` and `exploration_rate_stats`.
+        """
         with self._database.read() as sql:
             counters = read_counters(sql)
         stats: dict[str, Any] = {

@@ -28,6 +28,8 @@ _REMEMBERED = 10_000
 
 
 class ToolSelector:
+    """Picks the next tool, by what has been learned and by the exploration rate."""
+
     def __init__(
         self, database: AgentDatabase, tuning: Tuning, enabled: bool, seed: int | None
     ) -> None:
@@ -39,6 +41,7 @@ class ToolSelector:
     def create_context_hash(
         self, user_query: str | None = "", previous_tool: str | None = None, session_length: int = 0
     ) -> str:
+        """The key of the context that a query, the previous tool and the position make up."""
         context = self.context(user_query, previous_tool, session_length)
         key = context.hash
         with self._lock:
@@ -90,6 +93,11 @@ class ToolSelector:
         return tool, explored or values[tool] < max(values.values())
 
     def get_exploration_stats(self) -> dict[str, Any]:
+        """How much it explores.
+
+        The keys are `current_exploration_rate`, `initial_exploration_rate`, `total_selections` and
+        `tool_selection_counts`.
+        """
         with self._database.read() as sql:
             counters, counts = read_counters(sql), selection_counts(sql)
         return {

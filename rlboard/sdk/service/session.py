@@ -28,7 +28,11 @@ class Attempt:
 
 
 class Session:
-    """Leaving its `with` block closes the episode: a failure if it raised or its last call did."""
+    """One request. It has an `id`, a `last_execution_id`, and a `query` that may be changed.
+
+    Leaving its `with` block closes the episode, as a failure if the block raised or the last call
+    failed.
+    """
 
     def __init__(
         self, service: "RLService", query: str, session_id: str | None, strategy: str
@@ -81,7 +85,7 @@ class Session:
 
     @contextmanager
     def timed(self, tool_name: str, arguments: Any = None) -> Iterator[Attempt]:
-        """Record the block as one call."""
+        """Record the block as one call. Set `result` on what it gives, or `error` for a failure."""
         self._check_open()
         tuning.name("tool_name", tool_name)
         attempt, start = Attempt(), time.perf_counter()
@@ -103,7 +107,7 @@ class Session:
         arguments: Any = None,
         result: Any = None,
     ) -> int:
-        """Record a call that was run and timed elsewhere."""
+        """Record a call that was run and timed elsewhere, and return its id."""
         self._check_open()
         self.last_execution_id = self._service.record_call(
             *(self.id, tool_name, success, execution_time_ms, self.query, error_message),
