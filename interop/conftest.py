@@ -15,9 +15,13 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 HOME = tempfile.TemporaryDirectory(prefix="rlboard-interop-", ignore_cleanup_errors=True)
 
+TRACING = ("OTEL_", "OPENAI_", "LANGSMITH_", "LANGCHAIN_", "LOGFIRE_")
+
 # The tools read these when they are imported.
 for name in list(os.environ):
-    if name.startswith(("RLBOARD_", "API_", "WANDB_", "MLFLOW_", "TRACKIO_", "DATABASE_URL")):
+    if name.startswith(
+        ("RLBOARD_", "API_", "WANDB_", "MLFLOW_", "TRACKIO_", "DATABASE_URL", *TRACING)
+    ):
         del os.environ[name]
 os.environ |= {
     "DO_NOT_TRACK": "1",
@@ -28,6 +32,9 @@ os.environ |= {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "WANDB_MODE": "offline",
     "WANDB_ERROR_REPORTING": "false",
+    "LANGSMITH_TRACING": "false",
+    "LOGFIRE_SEND_TO_LOGFIRE": "false",
+    "FASTMCP_CHECK_FOR_UPDATES": "off",
     "OMP_NUM_THREADS": "1",
     "RLBOARD_STORE": f"sqlite:///{HOME.name}/store.db",
     **{

@@ -7,6 +7,7 @@ from pages.tabs.policy import Q_VALUE
 from rl_core.wording import formatted
 from rlboard import shell
 from rlboard.kinds.agent.questions import AgentNames, LearningProgress, SummariseAgent
+from rlboard.kinds.agent.section import usage_figures
 from rlboard.shell import Figure
 
 SEQUENCES = ("Sequences", "Successful sequences")
@@ -23,20 +24,29 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
 summary = shell.ask(SummariseAgent(agent, period))
 progress = shell.ask(LearningProgress(agent))
 
+is_empty, was_empty = (not (each.tools or each.episodes) for each in (summary, whole))
 with top:
-    shell.answer(summary.headline if summary.tools or not whole.tools else parts.NONE_IN_RANGE)
+    nothing = period.mistake or parts.NONE_IN_RANGE
+    shell.answer(nothing if is_empty and not was_empty else summary.headline)
     parts.caveats(whole)
-if not summary.tools:
-    if not whole.tools:
+if is_empty:
+    if was_empty and not whole.callers:
         parts.no_calls()
     shell.end()
 
 figures = (
     Figure("Tools", formatted(summary.total_tools)),
     Figure("Calls", formatted(summary.executions)),
-    Figure("Success rate", formatted(summary.avg_success_rate, ".1%"), "The mean over tools."),
+    Figure(
+        "Tool success"
+        if summary.crashed_episodes is not None or summary.releases
+        else "Success rate",
+        formatted(summary.avg_success_rate, ".1%"),
+        "The mean over tools.",
+    ),
     Figure("User rating", formatted(summary.avg_user_rating, ".2f"), "1 to 5, over rated tools."),
-    Figure("Episodes", formatted(summary.episodes or None), "Sessions that have ended."),
+    Figure("Episodes", formatted(summary.episodes or None), "Sessions, with or without a call."),
+    *(Figure(*usage) for usage in usage_figures(summary).items()),
     Figure("Policies", formatted(summary.total_policies), "Tool and context pairs with a Q-value."),
     Figure("Mean Q-value", formatted(summary.avg_action_value, ".2f"), Q_VALUE),
     Figure(
@@ -51,19 +61,19 @@ with st.container():
     rest = [finding.message for finding in summary.findings[parts.MOST_FINDINGS :]]
     shell.notes(f"{len(rest):,} more findings", rest)
 
+is_judged = bool(whole.outcomes) and whole.successful_episodes is not None
 # A view with nothing to show is left out. The whole log decides, so a range moves no tab.
 offered = {
-    "Tool performance": (parts.show_tools, True),
-    "Errors": (parts.show_errors, whole.has_failures),
+    "Tool performance": (parts.show_tools, whole.tools),
+    "Releases": (parts.show_releases, len(whole.releases) > 1 or (names[1:] and whole.episodes)),
+    "Errors": (parts.show_errors, whole.has_failures or whole.crashed_episodes),
     "Learning": (parts.show_learning, progress.trends or not progress.derived),
-    SEQUENCES[bool(whole.outcomes)]: (parts.show_sequences, whole.has_sessions),
+    SEQUENCES[is_judged]: (parts.show_sequences, whole.has_sessions),
     "Outcomes": (parts.show_outcomes, len(whole.outcomes) > 1 or whole.pass_k),
     "Sessions": (parts.show_sessions, whole.has_sessions),
 }
 tabs = {name: tab for name, (tab, wanted) in offered.items() if wanted}
-chosen = tabs[
-    shell.tabs(list(tabs), renamed=dict.fromkeys(SEQUENCES, SEQUENCES[bool(whole.outcomes)]))
-]
-chosen(parts.View(agent, period, summary))
-if chosen is parts.show_tools and whole.total_policies is None:
+chosen = tabs[shell.tabs(list(tabs), renamed=dict.fromkeys(SEQUENCES, SEQUENCES[is_judged]))]
+chosen(parts.View(agent, period, summary, whole))
+if chosen is parts.show_tools and whole.total_policies is None and whole.crashed_episodes is None:
     parts.no_learning()

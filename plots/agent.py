@@ -1,6 +1,7 @@
 """Charts of an agent's tools, sessions, learning and policy."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from plots.theme import (
     BLUE,
@@ -15,14 +16,16 @@ from plots.theme import (
     faded,
     figure,
     literal,
+    rows_figure,
     short_label,
 )
 from rl_core.agent.changes import ToolHistory
-from rl_core.agent.episodes import STEPS, Flow, Node
+from rl_core.agent.episodes import STEPS, Flow, Node, Step
 from rl_core.agent.log import ToolMetrics, duration
 from rl_core.agent.offline import WhatIf
 from rl_core.agent.policy import Choice, MetricTrend, Policy
 from rl_core.agent.recommend import Recommendation
+from rl_core.agent.releases import TITLES, Release
 
 MOST_TOOLS = 15
 
@@ -71,6 +74,55 @@ def execution_times(tools: Sequence[ToolMetrics]) -> PlotlyFigure:
             "color": PURPLE,
         },
     )
+
+
+def release_levels(releases: Sequence[Release], measure: str) -> PlotlyFigure:
+    """A share of episodes, for the latest releases. The last is at the bottom, in colour."""
+    rows = [(r.name, v) for r in releases[-MOST_TOOLS:] for v in r.levels if v.measure == measure]
+    labels, levels = [short_label(name) for name, _ in rows], [level for _, level in rows]
+    axis = f"{TITLES[measure]}, with its 95% interval"
+    chart = rows_figure(labels, 80 + 32 * len(rows), axis, showlegend=False, margin={"t": 8})
+    chart.add_scatter(
+        x=[level.value for level in levels],
+        y=list(range(len(rows))),
+        mode="markers",
+        marker={"color": [*[GREY] * (len(rows) - 1), BLUE], "size": 11},
+        error_x={
+            "array": [(v.value if v.ci_upper is None else v.ci_upper) - v.value for v in levels],
+            "arrayminus": [
+                v.value - (v.value if v.ci_lower is None else v.ci_lower) for v in levels
+            ],
+            "color": GREY,
+        },
+        hovertext=labels,
+        hovertemplate="%{hovertext}: %{x:.1%}<extra></extra>",
+    )
+    return chart.update_xaxes(range=[-0.01, 1.02], tickformat=".0%")
+
+
+MOST_STEPS = 40
+
+
+def session_timeline(steps: Sequence[Step]) -> PlotlyFigure:
+    """A bar for each call, from its start to its end. All must have a time."""
+    starts = [datetime.fromisoformat(str(step.created_at)) for step in steps]
+    labels = [short_label(step.tool_name, 30) for step in steps]
+    chart = rows_figure(labels, 110 + 24 * len(steps), "Seconds from the first call")
+    kinds = [step.kind.title() if step.success else "Failed" for step in steps]
+    for kind, colour in (("Model", PURPLE), ("Tool", BLUE), ("Failed", RED)):
+        if rows := [row for row, own in enumerate(kinds) if own == kind]:
+            chart.add_bar(
+                base=[(starts[row] - min(starts)).total_seconds() for row in rows],
+                x=[(steps[row].time_ms or 0) / 1000 for row in rows],
+                y=rows,
+                orientation="h",
+                name=kind,
+                width=0.6,
+                marker={"color": faded(colour, 0.6), "line": {"color": colour, "width": 1}},
+                hovertext=[f"{labels[row]}: {duration(steps[row].time_ms or 0)}" for row in rows],
+                hovertemplate="%{hovertext}<extra></extra>",
+            )
+    return chart.update_layout(barmode="overlay", showlegend=True)
 
 
 def metric_trend(trend: MetricTrend) -> PlotlyFigure:

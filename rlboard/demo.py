@@ -1,6 +1,7 @@
 """A seeded simulation of runs, battles and an agent, to show every page without real data."""
 
 import csv
+import json
 import random
 import tempfile
 import threading
@@ -74,6 +75,68 @@ class DemoAgent:
 
     def _now(self) -> datetime:
         return utc_now() - max(0, _HISTORY - self._sessions) * _BETWEEN_SESSIONS
+
+
+#: For each release: how often booking fails, how often it crashes, and its prompt's tokens.
+_RELEASES = {"1.3": (0.06, 0.02, 1500), "1.4": (0.05, 0.02, 1400), "1.5": (0.34, 0.14, 2100)}
+_CITIES = ("Lisbon", "Oslo", "Kyoto", "Quito", "Accra", "Perth", "Hanoi", "Cork", "Lyon", "Pune")
+_TRIPS = 100
+
+
+def write_traced_agent(folder: Path, seed: int) -> None:
+    """Spans as Phoenix exports them. Each release tries the same trips, and the last is worse."""
+    rng, spans = random.Random(seed), list[dict[str, object]]()
+    clock = utc_now() - len(_RELEASES) * _TRIPS * _BETWEEN_SESSIONS
+    for release, (fails, crashes, tokens) in _RELEASES.items():
+        for trip in range(_TRIPS):
+            session, start = f"trip-{release}-{trip:03}", (clock := clock + _BETWEEN_SESSIONS)
+            steps = [("LLM", "planner", "Context length exceeded" * (rng.random() < crashes))]
+            if not (crash := steps[0][2]):
+                booking = ("TOOL", "book_flight", "Fare 812 has expired" * (rng.random() < fails))
+                steps += [("TOOL", "search_flights", ""), steps[0], booking, steps[0]]
+            solved = not any(error for *_, error in steps) and rng.random() < 0.95
+            about = {
+                "session.id": session,
+                "service.version": release,
+                "rlboard.task_id": f"trip-{trip}",
+                "rlboard.outcome": "success" if solved else "failure",
+                "input.value": f"Book me a flight to {_CITIES[trip % 10]} on {trip // 10 + 1} May.",
+            }
+            at = start
+            for number, (kind, name, error) in enumerate(steps, 1):
+                end = at + timedelta(seconds=rng.lognormvariate(-0.3, 0.3))
+                used: dict[str, float] = {}
+                if kind == "LLM" and not error:
+                    read, written = round(tokens * rng.lognormvariate(0, 0.1)), rng.randint(40, 120)
+                    used = {"llm.token_count.prompt": read, "llm.token_count.completion": written}
+                    used["llm.cost.total"] = round(2e-6 * read + 8e-6 * written, 6)
+                spans.append(_span(session, number, kind, name, error, (at, end), used))
+                at = end
+            spans.append(_span(session, 0, "AGENT", "travel", crash, (start, at), about))
+    lines = "".join(f"{json.dumps(span)}\n" for span in spans)
+    (folder / "travel_agent.jsonl").write_text(lines, encoding="utf-8")
+
+
+def _span(
+    trace: str,
+    number: int,
+    kind: str,
+    name: str,
+    error: str,
+    times: tuple[datetime, datetime],
+    attributes: object,
+) -> dict[str, object]:
+    return {
+        "name": name,
+        "span_kind": kind,
+        "context": {"trace_id": trace, "span_id": f"s{number}"},
+        "parent_id": "s0" if number else None,
+        "start_time": times[0].isoformat(),
+        "end_time": times[1].isoformat(),
+        "status_code": "ERROR" if error else "OK",
+        "status_message": error,
+        "attributes": attributes,
+    }
 
 
 FILE_NAME = "chat_battles.csv"
@@ -346,6 +409,7 @@ def write_story(folder: Path) -> tuple[DemoRuns, DemoBattles, DemoAgent]:
     write_sweep(folder, _SEED)
     write_hacked_run(folder, _SEED)
     write_evals(folder, _SEED)
+    write_traced_agent(folder, _SEED)
     write_flattering_run(folder, _SEED)
     return DemoRuns(folder, _SEED), DemoBattles(folder, _SEED), DemoAgent(folder, _SEED)
 

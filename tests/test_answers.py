@@ -9,7 +9,15 @@ import pytest
 from tests.conftest import SHARED
 
 #: To have the cases of another folder tested, add it here.
-FOLDERS = ("data/rollouts", "cases/reported/runs", "data/evals", "data/folders", "data/zoo")
+FOLDERS = (
+    "cases/reported/arena",
+    "data/rollouts",
+    "cases/reported/runs",
+    "cases/reported/agent",
+    "data/evals",
+    "data/folders",
+    "data/zoo",
+)
 
 
 def cases():

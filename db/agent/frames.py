@@ -26,7 +26,7 @@ from db.agent.tables import (
 from db.errors import InputError
 from db.store.connect import database_url, shown
 from rl_core.agent.log import COLUMNS, STEADY_COLUMNS, AgentLog
-from rl_core.agent.qlearning import Context
+from rl_core.agent.qlearning import Context, RewardWeights
 from rl_core.finding import SkippedRow
 
 #: Each frame's table, and the columns without which a row means nothing.
@@ -217,6 +217,7 @@ def with_side_tables(log: AgentLog, connection: Connection, names: set[str]) -> 
     if rows := connection.execute(current).fetchall():
         steady = pd.DataFrame(rows, columns=["id", *STEADY_COLUMNS])
         values = values.merge(steady, on="id", how="left")
-    words = connection.scalar(select(settings.c.value).where(settings.c.name == "keywords"))
-    keywords = None if words is None else tuple(json.loads(words))
-    return replace(log, calls=calls, policy=values, keywords=keywords)
+    stored = {name: json.loads(value) for name, value in connection.execute(select(settings))}
+    keywords = tuple(stored["keywords"]) if "keywords" in stored else None
+    reward = RewardWeights(**stored["reward"]) if "reward" in stored else None
+    return replace(log, calls=calls, policy=values, keywords=keywords, reward=reward)

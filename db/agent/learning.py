@@ -137,14 +137,14 @@ def evidence(sql: Sql, context_hash: str, context: Context | None) -> list[Exper
     found = [
         Experience.of_q_value(tool, key, near[key], value, visits)
         if steady[0] is None
-        else Experience(tool, key, near[key], *steady)
+        else Experience(tool, key, near[key], *steady)._replace(visits=visits)
         for tool, key, value, visits, *steady in sql.rows(query, *near)
     ]
     if context is None:
         return found
     rows = sql.rows(
         f"""SELECT e.tool_name, e.context_hash, CAST(c.keywords AS TEXT), c.session_length,
-        {_STEADY} FROM rlboard_agent_estimates e
+        {_STEADY}, e.visits FROM rlboard_agent_estimates e
         JOIN rlboard_agent_contexts c ON c.context_hash = e.context_hash
         WHERE e.previous_tool = ? ORDER BY e.latest DESC LIMIT ?""",
         *(context.previous_tool, NEIGHBOURS),

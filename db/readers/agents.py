@@ -3,7 +3,9 @@
 from pathlib import Path
 
 from db.decoding.table import Table
+from db.readers.call_columns import FLAGS, Roles, has_tool_events, roles_in
 from db.readers.dataset import Dataset, Format
+from db.readers.span_exports import is_export
 from rl_core.agent.log import AgentLog
 from rl_core.curves.names import training_reward, x_candidates
 
@@ -39,61 +41,48 @@ def address_of(dataset: Dataset) -> str:
 AGENT_DATABASE = Format("agent database", "agent", _is_database, _read_database)
 
 
-_DURATIONS = ("execution_time", "duration", "latency", "elapsed")
-_SPELLINGS = {
-    "session_id": ("session_id", "session", "conversation_id", "trace_id", "thread_id", "run_id"),
-    "tool_name": ("tool_name", "tool", "function_name"),
-    "success": ("success", "succeeded", "ok"),
-    "is_error": ("is_error", "failed"),
-    "status": ("status", "status_code"),
-    "error_message": ("error_message", "error"),
-    "execution_time_ms": (
-        "execution_time_ms",
-        "duration_ms",
-        "latency_ms",
-        "elapsed_ms",
-        "time_ms",
-    ),
-    "seconds": tuple(f"{name}_{unit}" for name in _DURATIONS for unit in ("s", "sec", "seconds")),
-    "no_unit": _DURATIONS,
-    "created_at": ("created_at", "timestamp", "started_at", "start_time"),
-    "user_rating": ("user_rating", "rating"),
-    "task_id": ("task_id", "task"),
-    "query": ("query", "user_query"),
-    "outcome": ("outcome",),
-    "call_id": ("call_id",),
-    "arguments": ("tool_arguments",),
-    "result": ("tool_result",),
-    # Of rows that `db.otlp.spans` wrote.
-    **{name: (name,) for name in ("otel_trace", "otel_parent", "otel_role", "otel_outcome")},
-}
+def _has_calls(table: Table, roles: Roles) -> bool:
+    """A tool, and something that can show whether a call to it failed."""
+    is_events = has_tool_events(table, roles)
+    if "tool_name" not in roles and not ("name" in roles and is_events):
+        return False
+    return is_events or bool(roles.keys() & {*FLAGS, *_SIGNS})
 
 
-def _columns(table: Table) -> dict[str, str]:
-    """A name without its underscores finds the column in camel case."""
-    return {
-        role: name
-        for role, names in _SPELLINGS.items()
-        if (name := table.find(*names, *(name.replace("_", "") for name in names)))
-    }
+_SIGNS = ("error_message", "result", "result_fields", "level", "outcome")
 
 
 def _matches(table: Table) -> bool:
-    roles = _columns(table).keys()
-    if "tool_name" not in roles or not roles & {"success", "is_error", "status"}:
+    if is_export(table):
+        return True
+    if not _has_calls(table, roles := roles_in(table)):
         return False
-    # The log of training an agent may name a tool and its success too.
-    return "session_id" in roles or not _names_training(table)
-
-
-def _names_training(table: Table) -> bool:
-    return bool(x_candidates(table.columns) or training_reward(table.columns))
+    if not roles.keys() & {*FLAGS, *_SIGNS}:
+        return False
+    if has_tool_events(table, roles) and not training_reward(table.columns):
+        return True
+    # The log of training an agent, or a benchmark's results, may name a tool and an error too.
+    if not roles.keys() & {"success", "is_error", "status"} and (
+        training_reward(table.columns) or table.find("score", "correct", "passed", "loss")
+    ):
+        return False
+    return "session_id" in roles or not (
+        x_candidates(table.columns) or training_reward(table.columns)
+    )
 
 
 def _read(dataset: Dataset) -> "AgentLog":
     from db.readers.call_rows import read_calls  # pandas is slow to import.
 
-    return read_calls(dataset, [_columns(table) for table in dataset.tables])
+    return read_calls(dataset)
 
 
 CALL_TABLE = Format("tool calls", "agent", _matches, _read)
+#: Calls that could as well be a training log. They are calls only to one who asks for an agent.
+NUMBERED_CALLS = Format(
+    "numbered tool calls",
+    "agent",
+    lambda table: _has_calls(table, roles_in(table)),
+    _read,
+    is_evident=lambda _: False,
+)

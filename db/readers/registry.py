@@ -2,9 +2,11 @@
 
 from db.decoding.table import Table
 from db.errors import InputError
-from db.readers.agents import AGENT_DATABASE, CALL_TABLE
+from db.readers.agents import AGENT_DATABASE, CALL_TABLE, NUMBERED_CALLS
 from db.readers.battles.arena_hard import ARENA_HARD
 from db.readers.battles.genarena import GENARENA
+from db.readers.battles.layout import NO_HEADER
+from db.readers.battles.sides import lacks_header
 from db.readers.battles.tables import BATTLE_TABLE
 from db.readers.dataset import SETTINGS, Format, Kind
 from db.readers.run_tables import CHECKPOINT_TABLE, SCORE_TABLE
@@ -65,6 +67,7 @@ FORMATS: tuple[Format, ...] = (
     LONG_TABLE,
     UNNAMED,
     ANY_LOG,
+    NUMBERED_CALLS,
 )
 
 #: What the store keeps of a file that no format claims. It quotes nothing, not even the header.
@@ -109,7 +112,7 @@ def unrecognised(table: Table, kind: Kind | None = None) -> InputError:
     needs: dict[Kind, str] = {
         "runs": "a training log needs a column of numbers",
         "battles": "battles need two sides and a verdict, such as model_a, model_b and winner",
-        "agent": "tool calls need session_id, tool_name and success",
+        "agent": "tool calls need session_id, tool_name and success, or an error or a result",
         "scores": "a score table needs algorithm, task, seed and score",
         "samples": "evaluation results need an item and a score, such as question and correct",
         "checkpoints": "a table of checkpoints needs model, run and step",
@@ -125,6 +128,8 @@ def unrecognised(table: Table, kind: Kind | None = None) -> InputError:
             + " Of other databases, only MLflow's and trackio's are read."
             * (kind is None)
         )
+    if kind in (None, "battles") and lacks_header(table, table.columns):
+        return InputError(f"{table.path}: {NO_HEADER}")
     if len(table):
         found = f"its columns ({first_columns(table)}) are not ones that rlboard knows"
     elif table.skipped:

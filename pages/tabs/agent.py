@@ -1,29 +1,35 @@
 """The controls and tabs of the Agent page."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 
 import streamlit as st
 from streamlit.column_config import DatetimeColumn, NumberColumn, TextColumn
 
 from plots.agent import (
+    MOST_STEPS,
     MOST_TOOLS,
     execution_times,
     flow_chart,
     metric_trend,
+    session_timeline,
     success_over_time,
     success_rates,
     time_over_time,
 )
-from rl_core.agent.episodes import STEPS
-from rl_core.agent.failures import outcomes_frame
-from rl_core.agent.log import ALL_TIME, Period
+from rl_core.agent.episodes import STEPS, Transcript
+from rl_core.agent.failures import ErrorGroup, outcomes_frame
+from rl_core.agent.log import ALL_TIME, NO_MESSAGE, Period
 from rl_core.agent.policy import WINDOW
 from rl_core.agent.qlearning import RewardWeights
 from rl_core.agent.summary import AgentSummary
-from rl_core.wording import formatted
+from rl_core.samples.transcript import Turn
+from rl_core.wording import counted, formatted
 from rlboard import shell
 from rlboard.kinds.agent.questions import (
+    AgentNames,
+    CompareAgents,
+    CompareReleases,
     FindLoops,
     FindSessions,
     GroupErrors,
@@ -34,7 +40,7 @@ from rlboard.kinds.agent.questions import (
     ToolOverTime,
     UnreachableAgents,
 )
-from rlboard.kinds.agent.section import TREND_CAPTION
+from rlboard.kinds.agent.section import TREND_CAPTION, comparison_blocks, release_blocks
 from rlboard.shell import Figure
 
 MOMENT = DatetimeColumn(format="YYYY-MM-DD HH:mm")
@@ -54,6 +60,8 @@ class View:
     agent: str
     period: Period
     summary: AgentSummary
+    #: Whatever the time range.
+    whole: AgentSummary
 
     @property
     def key(self) -> str:
@@ -145,6 +153,9 @@ _TIMES = ("Median (ms)", "95th percentile (ms)", "Mean time (ms)")
 
 
 def show_tools(view: View) -> None:
+    if not view.summary.tools:
+        shell.caption(NONE_IN_RANGE)
+        return
     # The chart that bears a finding out comes first.
     changed = any(finding.tool for finding in view.summary.findings)
     for section in (_one_tool, _all_tools) if changed else (_all_tools, _one_tool):
@@ -192,6 +203,12 @@ def _all_tools(view: View) -> None:
 
 def show_errors(view: View) -> None:
     errors = shell.ask(GroupErrors(view.agent, pick_tool(view, "Tool", "errors_of"), view.period))
+    times = dict.fromkeys(["First seen (UTC)", "Last seen (UTC)"], MOMENT)
+    if errors.crashes:
+        st.subheader("Errors that ended a session", anchor=False)
+        shell.table(errors.crashes_frame(), "crashes", times)
+        _error_links(errors.crashes)
+        st.subheader("Failed tool calls", anchor=False)
     if not errors.failures:
         shell.caption("No such call has failed.")
         return
@@ -203,8 +220,53 @@ def show_errors(view: View) -> None:
         )
     else:
         shell.caption(f"{failed} This source gives no error messages, so they are only counted.")
-    times = dict.fromkeys(["First seen (UTC)", "Last seen (UTC)"], MOMENT)
     shell.table(errors.to_frame(), "errors", times)
+    if view.whole.has_sessions:
+        _error_links(errors.groups)
+
+
+_MOST_LINKS = 8
+
+
+def _error_links(groups: tuple[ErrorGroup, ...]) -> None:
+    for group in groups[:_MOST_LINKS]:
+        _sessions_link(group.tool_name, group.message or NO_MESSAGE)
+    if len(groups) > _MOST_LINKS:
+        shell.caption("For any other error, choose it under Sessions.")
+
+
+def _sessions_link(tool: str | None, error: str, release: str = "") -> None:
+    label = f"Sessions in which {f'{tool} failed' if tool else 'the agent raised'}: {error[:80]}"
+    view = {"tab": "Sessions", "calls": tool or "", "error": error, "release": release}
+    shell.link("agent", shell.plain(label), **shell.selected("agent"), **view)
+
+
+def show_releases(view: View) -> None:
+    """One release against another, or the whole agent against another agent."""
+    names = [release.name for release in view.summary.releases]
+    agents = {f"Agent {name}": name for name in shell.ask(AgentNames()) if name != view.agent}
+    with st.container(horizontal=True):
+        new = shell.pick("Release", names[::-1], "new", width=240) if names[1:] else None
+        place = names.index(new) if new else 0
+        others = [*names[:place][::-1], *names[place + 1 :]] if new else []
+        if not (others or agents):
+            shell.caption("This time range holds fewer than two releases. Choose a wider one.")
+            return
+        old = shell.pick("Against", [*others, *agents], "old", width=280)
+    if old in others:
+        compared = shell.ask(CompareReleases(view.agent, old, new, view.period))
+        blocks = release_blocks(view.summary.releases)
+    else:
+        compared = shell.ask(CompareAgents(view.agent, agents[old]))
+        blocks = release_blocks(compared.sides, "Agent")
+        shell.caption("Two agents are compared on all their episodes, of every release and time.")
+    found = compared.comparison
+    if found.headline not in view.summary.headline:
+        shell.answer(found.headline)
+    shell.show_blocks([*blocks, *comparison_blocks(found)], view.key)
+    for cause in found.causes:
+        if cause.error and cause.after > cause.before:
+            _sessions_link(cause.tool, cause.error, found.new if old in others else "")
 
 
 def show_outcomes(view: View) -> None:
@@ -219,6 +281,11 @@ def show_outcomes(view: View) -> None:
         f"calls it is the default one: {paid.success:+g} for each call that works and "
         f"{paid.failure:+g} for each that fails, adjusted for time and rating."
     )
+    if summary.unjudged_episodes:
+        shell.caption(
+            f"Not in this table: {counted(summary.unjudged_episodes, 'episode')} that ended "
+            "without an error, and of which nothing says whether the task was solved."
+        )
     figures = dict.fromkeys(["Mean reward", "Mean calls"], NumberColumn(format="%.1f"))
     shell.table(outcomes_frame(summary.outcomes), "outcomes", figures)
     if summary.pass_rates:
@@ -235,7 +302,8 @@ def show_outcomes(view: View) -> None:
 _COLUMNS = {
     "Step": NumberColumn(width=50),
     "Error": TextColumn(width="large"),
-    "Time (ms)": NumberColumn(format="%,.0f"),
+    **dict.fromkeys(["Time (ms)", "Tokens in", "Tokens out"], NumberColumn(format="%,.0f")),
+    "Cost": NumberColumn(format="%.4g"),
     "At (UTC)": DatetimeColumn(format="YYYY-MM-DD HH:mm:ss"),
 }
 
@@ -247,16 +315,16 @@ def show_sessions(view: View) -> None:
         )
         place = st.container()
         failing = st.toggle("Only with a failure", **shell.in_url("failing", False))
-    matches = shell.ask(FindSessions(view.agent, text.strip(), failing))
+    asked = FindSessions(view.agent, text.strip(), failing, *_filters(view))
+    matches = shell.ask(asked)
     if not matches.ids:
         shell.caption("No session matches.")
         return
     with place:
-        chosen = shell.pick("Session", _with_chosen(view, matches.ids, text, failing), "session")
+        chosen = shell.pick("Session", _with_chosen(asked, matches.ids), "session")
     session = shell.ask(ShowSession(view.agent, chosen))
     st.markdown(shell.plain(session.headline))
-    if session.steps:
-        shell.table(session.to_frame(), "session", _COLUMNS, rows=25)
+    _show_session(session)
     if session.calls > len(session.steps):
         shell.caption(f"These are its last {len(session.steps):,} calls.")
     if matches.total > len(matches.ids):
@@ -266,12 +334,44 @@ def show_sessions(view: View) -> None:
         )
 
 
-def _with_chosen(view: View, ids: tuple[str, ...], text: str, failing: bool) -> tuple[str, ...]:
+def _filters(view: View) -> tuple[str | None, str | None, str | None]:
+    """The tool, the release and the error. A choice of one or none gets no control."""
+
+    def pick(label: str, every: str, names: list[str], key: str, width: int) -> str | None:
+        hidden = not names or (len(names) < 2 and not shell.chosen(key) and key != "error")
+        options = [every, *dict.fromkeys(names)]
+        chosen = shell.pick(label, options, key, every, hidden=hidden, width=width)
+        return None if chosen == every else chosen
+
+    with st.container(horizontal=True):
+        tool = pick("That call", "Any tool", [t.tool_name for t in view.whole.tools], "calls", 240)
+        release = pick(
+            "Release", "Any release", [r.name for r in view.whole.releases], "release", 200
+        )
+        errors = shell.ask(GroupErrors(view.agent, tool))
+        messages = [group.message or NO_MESSAGE for group in (*errors.crashes, *errors.groups)]
+        return tool, release, pick("With the error", "Any, or none", messages, "error", 420)
+
+
+def _show_session(session: Transcript) -> None:
+    said = (("user", session.query), ("error", session.error))
+    if turns := [Turn(role, text) for role, text in said if text]:
+        shell.transcript(turns)
+    steps = session.timeline
+    drawn = steps[-MOST_STEPS:]
+    if any(step.time_ms for step in drawn) and all(step.created_at for step in drawn):
+        shell.chart("timeline", session_timeline, drawn, view=session.session_id)
+        shell.caption(f"The chart has the last {MOST_STEPS} calls." * (len(steps) > MOST_STEPS))
+    if steps:
+        shell.table(session.to_frame(), "session", _COLUMNS, rows=25)
+
+
+def _with_chosen(asked: FindSessions, ids: tuple[str, ...]) -> tuple[str, ...]:
     """The session in the URL stays on offer, however many newer ones arrive."""
     wanted = shell.chosen("session")
-    if not wanted or wanted in ids or text.strip().lower() not in wanted.lower():
+    if not wanted or wanted in ids or asked.text.lower() not in wanted.lower():
         return ids
-    exists = wanted in shell.ask(FindSessions(view.agent, wanted, failing)).ids
+    exists = wanted in shell.ask(replace(asked, text=wanted)).ids
     return (*ids, wanted) if exists else ids
 
 

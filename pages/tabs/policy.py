@@ -78,9 +78,11 @@ def show_recommendations(agent: str) -> None:
         )
         after = None if previous == NO_TOOL else previous
         least = int(after is not None)
-        kept = shell.in_url("calls", least, within=(least, 10**9))
-        calls = st.number_input("Calls so far", least, width=150, **kept)
-    found = shell.ask(Recommend(agent, query, after, int(calls)))
+        kept = shell.in_url("calls", least, within=(0, 10**9), write=True)
+        calls = int(st.number_input("Calls so far", 0, width=150, **kept))
+    if calls < least:
+        shell.caption("After a tool there has been at least one call, so this is for one.")
+    found = shell.ask(Recommend(agent, query, after, max(calls, least)))
     if not found:
         shell.answer("The agent has not called a tool yet, so there is nothing to recommend.")
         return
@@ -88,9 +90,15 @@ def show_recommendations(agent: str) -> None:
     shell.chart("recommendations", recommendation_bars, found, view=agent)
     frame = pd.DataFrame(map(vars, found))[list(TITLES)].rename(columns=TITLES)
     shell.table(frame, "recommendations", COLUMNS, shares=["Confidence", "Success rate"])
-    shell.caption(" ".join(policy.notes))
+    shell.caption(" ".join((_VALUES, *policy.notes)))
 
 
+_VALUES = (
+    "A value rests on a tool's latest visits. A Q-value remembers about six, so where rlboard's "
+    "service kept a longer mean, that is used, and it can differ from the Q-value."
+)
+#: Offered for an agent whose reward pays for outcomes.
+ENDINGS = {"solved": "A success pays", "partly_solved": "A partial one", "unsolved": "A failure"}
 WEIGHTS = {
     "success": "Call succeeds",
     "failure": "Call fails",
@@ -115,21 +123,21 @@ def show_what_if(agent: str) -> None:
             Figure("A solved episode earns", "{:.1f} → {:.1f}".format(*result.solved), meaning),
             Figure("A failed episode earns", "{:.1f} → {:.1f}".format(*result.failed), meaning),
         )
+    shell.caption(" ".join(result.notes))
     if result.switches:
         shell.table(result.to_frame(), "what-if", {"Lead": LEAD}, rows=8)
     shell.chart("shifts", value_shifts, result, view=agent)
     shell.caption(
         "The logged calls are replayed under the present settings and under yours. The live policy "
-        "is not touched, and a tool that was never tried in a context stays unknown there. "
-        + " ".join(result.notes)
+        "is not touched, and a tool that was never tried in a context stays unknown there."
     )
 
 
 def _choose(now: Recipe) -> Recipe:
+    labels = WEIGHTS | (ENDINGS if any(getattr(now.weights, name) for name in ENDINGS) else {})
     with st.container(horizontal=True):
         weights = {
-            name: _number(label, name, getattr(now.weights, name))
-            for name, label in WEIGHTS.items()
+            name: _number(label, name, getattr(now.weights, name)) for name, label in labels.items()
         }
     with st.container(horizontal=True, gap="medium"):
         outcome = _number("Episode solved (taken away if it failed)", "outcome", now.outcome)

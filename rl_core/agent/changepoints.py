@@ -15,6 +15,8 @@ _FALSE_ALARMS = 0.025
 _SHORTEST, _MOST_CUTS = 3, 24
 #: One session that retries is no change in the tool, unless it goes on for this many calls.
 _LONG_RETRY = 15
+#: The fewest calls on each side of a moderate fall.
+_LASTING = 25
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,26 @@ def change_points(values: np.ndarray, sessions: np.ndarray, test: Test, bar: flo
             break
         del bounds[weakest]
     return bounds
+
+
+def lasting_fall(successes: np.ndarray, sessions: np.ndarray, series: int) -> int | None:
+    """Where a moderate fall began that has lasted to the end, if one did.
+
+    It needs less evidence than `threshold`, as it has one direction, one free end and two long
+    sides, and so far fewer chances to be wrong. A cut near an end needs a little more.
+    """
+    n, sums = len(successes), np.cumsum(successes)
+    cuts = 1 + np.flatnonzero(successes[1:] < successes[:-1])
+    cuts = cuts[(cuts >= _LASTING) & (cuts <= n - _LASTING)]
+    cuts = cuts[sums[cuts - 1] * n > sums[-1] * cuts] if len(cuts) else cuts
+    if not len(cuts):
+        return None
+    ratios = RATES.ratio(sums[cuts - 1], cuts, sums[-1], n)
+    bars = log(series) + 2.9 + 2 * log(log(n)) + np.log(n / np.minimum(cuts, n - cuts))
+    best = int(np.argmax(ratios - bars))
+    if ratios[best] < bars[best] or evidence(successes, sessions, cuts[best], RATES) < bars[best]:
+        return None
+    return int(cuts[np.argmax(ratios)])
 
 
 def without_retries(successes: np.ndarray, sessions: np.ndarray) -> np.ndarray:

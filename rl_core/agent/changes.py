@@ -8,7 +8,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rl_core.agent.changepoints import RANKS, RATES, Test, change_points, threshold, without_retries
+from rl_core.agent.changepoints import (
+    RANKS,
+    RATES,
+    Test,
+    change_points,
+    lasting_fall,
+    threshold,
+    without_retries,
+)
 from rl_core.agent.episodes import iso_time
 from rl_core.agent.log import (
     codes,
@@ -111,6 +119,8 @@ def _latest_spell(
     kept = without_retries(values, sessions) if signal is _SUCCESS else np.arange(len(values))
     series = (values, sessions) if len(kept) == len(values) else (values[kept], sessions[kept])
     cuts = change_points(*series, signal.test, threshold(len(kept), tools))
+    if signal is _SUCCESS and (fall := lasting_fall(*(s[cuts[-2] :] for s in series), tools)):
+        cuts.insert(-1, cuts[-2] + fall)
     bounds = [0, *kept[cuts[1:-1]].tolist(), len(values)]
     usual, latest = values[: bounds[1]], None
     for start, stop in itertools.pairwise(bounds[1:]):

@@ -7,7 +7,16 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from rl_core.agent.log import AgentLog, known, numbered
+from rl_core.agent.log import (
+    NO_MESSAGE,
+    USAGE,
+    AgentLog,
+    crashes,
+    failures,
+    is_judged,
+    known,
+    numbered,
+)
 from rl_core.wording import counted
 
 STEPS = 5
@@ -108,7 +117,7 @@ class Sequences:
 def successful_sequences(log: AgentLog, tool: str | None = None, limit: int = 20) -> Sequences:
     """`tool` filters before `limit` cuts. Where no outcome is known, every chain counts."""
     everything = episodes_of(log)
-    judged = bool(everything["outcome"].notna().any())
+    judged = is_judged(everything)
     episodes = everything if tool is None else _using(everything, tool)
     counted = episodes[episodes["outcome"].notna()] if judged else episodes
     counted = counted.assign(success=(counted["outcome"] == "success").astype(bool))
@@ -176,6 +185,11 @@ class Step:
     created_at: str | None = None
     arguments: str | None = None
     result: str | None = None
+    #: A model's call has the model's name as `tool_name`.
+    kind: Literal["tool", "model"] = "tool"
+    input_tokens: float | None = None
+    output_tokens: float | None = None
+    cost: float | None = None
 
 
 @dataclass(frozen=True)
@@ -187,27 +201,57 @@ class Transcript:
     outcome: str | None
     reward: float | None
     task_id: str | None
+    #: The last 5,000 at most.
+    model_calls: tuple[Step, ...] = ()
+    #: Whether it ended with an error, where its spans show that it has ended.
+    raised: bool | None = None
+    error: str | None = None
+    release: str | None = None
+    #: The first thing that the user asked.
+    query: str | None = None
+    rating: float | None = None
+
+    @property
+    def timeline(self) -> tuple[Step, ...]:
+        """Model calls that have no time cannot be placed, and come first."""
+        steps = (*self.model_calls, *self.steps)
+        if self.model_calls and all(step.created_at for step in steps):
+            return tuple(sorted(steps, key=lambda step: pd.Timestamp(str(step.created_at))))
+        return steps
 
     @property
     def headline(self) -> str:
-        task = f" (task {self.task_id})" if self.task_id else ""
-        parts = [f"made {counted(self.calls, 'call')}"]
-        if self.outcome:
+        about = [f"task {self.task_id}"] * bool(self.task_id)
+        about += [f"release {self.release}"] * bool(self.release)
+        parts = [f"made {counted(self.calls, 'tool call' if self.model_calls else 'call')}"]
+        if self.outcome and not (self.raised and self.outcome == "failure"):
             parts.append(f"ended in {self.outcome.replace('partial', 'partial success')}")
-        earned = "" if self.reward is None else f" It earned {self.reward:.1f}."
-        return f"Session {self.session_id}{task} {' and '.join(parts)}.{earned}"
+        elif self.raised is not None:
+            parts.append("raised an error" if self.raised else "ended without an error")
+        said = f"Session {self.session_id}" + f" ({', '.join(about)})" * bool(about)
+        more = " Nothing says whether it solved its task." * (
+            self.raised is False and not self.outcome
+        )
+        if self.reward is not None and self.raised is None:
+            more += f" It earned {self.reward:.1f}."
+        if self.rating is not None:
+            more += f" It was rated {self.rating:g} of 5."
+        return f"{said} {' and '.join(parts)}.{more}"
 
     def to_frame(self) -> pd.DataFrame:
         results = {True: "✓ Succeeded", False: "✗ Failed", None: None}
         rows = [
-            (number, s.tool_name, results[s.success], s.time_ms, s.rating, s.created_at, s.error,
-             s.query, s.arguments, s.result)
-            for number, s in enumerate(self.steps, self.calls - len(self.steps) + 1)
+            (number, *((s.tool_name, None) if s.kind == "tool" else (None, s.tool_name)),
+             results[s.success], s.time_ms, s.input_tokens, s.output_tokens, s.cost, s.rating,
+             s.created_at, s.error, None if s.query == self.query else s.query, s.arguments,
+             s.result)
+            for number, s in enumerate(self.timeline, self.calls - len(self.steps) + 1)
         ]  # fmt: skip
-        titles = ["Step", "Tool", "Result", "Time (ms)", "Rating", "At (UTC)", "Error", "Query"]
-        titles += ["Arguments", "Returned"]
-        frame = pd.DataFrame(rows, columns=titles).astype({"At (UTC)": "datetime64[us]"})
-        return frame.dropna(axis="columns", how="all").fillna(dict.fromkeys(titles[6:], ""))
+        texts = ["Error", "Query", "Arguments", "Returned"]
+        titles = ["Step", "Tool", "Model", "Result", "Time (ms)", "Tokens in", "Tokens out", "Cost"]
+        frame = pd.DataFrame(rows, columns=[*titles, "Rating", "At (UTC)", *texts])
+        frame = frame.astype({"At (UTC)": "datetime64[us]"}).dropna(axis="columns", how="all")
+        return frame.fillna(dict.fromkeys(["Tool", "Model", *texts], ""))
 
 
 @dataclass(frozen=True)
@@ -217,15 +261,37 @@ class Matches:
     ids: tuple[str, ...]
 
 
-def find_sessions(log: AgentLog, text: str = "", failing: bool = False) -> Matches:
-    """Those with `text` in their id. With `failing`, those with a failed call or outcome."""
-    calls, episodes = log.calls, log.episodes
+def find_sessions(
+    log: AgentLog,
+    text: str = "",
+    failing: bool = False,
+    tool: str | None = None,
+    release: str | None = None,
+    error: str | None = None,
+) -> Matches:
+    """Those with `text` in their id. With `failing`, those with a failed call or outcome.
+
+    `error` is a masked message. With a `tool`, the failure or the error must be that tool's.
+    """
+    calls, episodes = log.calls, None if tool else log.episodes
+    calls = calls[calls["tool_name"] == tool] if tool else calls
     columns = [calls["session_id"][~calls["success"].astype(bool) | (not failing)]]
-    if episodes is not None:
+    if error is not None:
+        failed = [*[crashes(log)] * (not tool), failures(calls)]
+        columns = [f["session_id"][f["masked"].replace("", NO_MESSAGE) == error] for f in failed]
+    elif episodes is not None:
         columns.insert(
             0, episodes["session_id"][(episodes["outcome"] == "failure") | (not failing)]
         )
     ids = pd.concat([c.dropna().astype("str") for c in columns]).iloc[::-1].drop_duplicates()
+    if log.episodes is not None and log.origin != "agent":  # Each session is an episode, in order.
+        every = log.episodes["session_id"].iloc[::-1]
+        ids = every[every.isin(ids)]
+    if release is not None:
+        every = episodes_of(log)
+        ids = ids[
+            ids.isin(every["session_id"][every["release"] == release] if "release" in every else [])
+        ]
     if text:
         ids = ids[ids.str.lower().str.contains(text.lower(), regex=False)]
         ids = pd.concat([ids[ids == text], ids[ids != text]])
@@ -242,6 +308,8 @@ def transcript(log: AgentLog, session_id: str) -> Transcript:
         raise ValueError(f"There is no session {session_id!r}.")
     steps = [_step(call) for call in calls.tail(_MOST_STEPS).to_dict("records")]
     steps = steps or [Step(tool) for tool in ended["tool_sequence"]]
+    models = [] if log.models is None else log.models[log.models["session_id"] == session_id]
+    raised = known(ended.get("raised"))
     return Transcript(
         session_id,
         len(calls) or len(steps),
@@ -249,20 +317,28 @@ def transcript(log: AgentLog, session_id: str) -> Transcript:
         _text(ended.get("outcome")),
         known(ended.get("episode_reward")),
         _text(ended.get("task_id")),
+        tuple(map(_step, pd.DataFrame(models).tail(_MOST_STEPS).to_dict("records"))),
+        None if raised is None else bool(raised),
+        _text(ended.get("error_message")),
+        _text(ended.get("release")),
+        _text(ended.get("query")) or next((step.query for step in steps if step.query), None),
+        known(ended.get("user_rating")),
     )
 
 
 def _step(call: dict[Any, Any]) -> Step:
     return Step(
-        call["tool_name"],
+        call.get("model") or call["tool_name"],
         bool(call["success"]),
         known(call["execution_time_ms"]),
-        known(call["user_rating"]),
+        known(call.get("user_rating")),
         _text(call["error_message"]),
         _text(call.get("query")),
         iso_time(call["created_at"]),
         _text(call.get("arguments")),
         _text(call.get("result")),
+        "model" if "model" in call else "tool",
+        *(known(call.get(name)) for name in USAGE),
     )
 
 

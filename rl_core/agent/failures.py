@@ -1,25 +1,17 @@
 """How an agent fails: its errors, its loops, and a reward that pays for the wrong outcome."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import sqrt
 
 import numpy as np
 import pandas as pd
 
 from rl_core.agent.episodes import arrows, iso_time
-from rl_core.agent.log import AgentLog, known, numbered
+from rl_core.agent.log import NO_MESSAGE, AgentLog, crashes, failures, is_judged, known, numbered
 from rl_core.finding import AgentFinding
 
-_MOST_GROUPS, _LONGEST = 200, 400
-_WITH_DIGIT = r"[A-Za-z_]*[0-9][A-Za-z0-9_]*"
-_VARIABLE = "|".join(
-    [
-        r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}",
-        r"[\w.+-]+@[\w-]+\.[\w.-]*\w",
-        rf"{_WITH_DIGIT}(?:[-.,:/]{_WITH_DIGIT})*",
-    ]
-)
+_MOST_GROUPS = 200
 
 
 @dataclass(frozen=True)
@@ -41,14 +33,20 @@ class Errors:
     kinds: int
     #: Commonest first, and at most 200.
     groups: tuple[ErrorGroup, ...]
+    #: The errors that ended whole sessions. They have no tool, and `calls` counts sessions.
+    crashes: tuple[ErrorGroup, ...] = ()
 
     @property
     def has_messages(self) -> bool:
         return any(group.message for group in self.groups)
 
+    def crashes_frame(self) -> pd.DataFrame:
+        frame = replace(self, groups=self.crashes).to_frame()
+        return frame.drop(columns="Tool").rename(columns={"Calls": "Sessions"})
+
     def to_frame(self) -> pd.DataFrame:
         rows = [
-            (g.tool_name, g.message or "(no message)", g.calls, g.first_seen, g.last_seen,
+            (g.tool_name, g.message or NO_MESSAGE, g.calls, g.first_seen, g.last_seen,
              g.session_id, g.example)
             for g in self.groups
         ]  # fmt: skip
@@ -59,15 +57,20 @@ class Errors:
 
 
 def group_errors(calls: pd.DataFrame, tool: str | None = None) -> Errors:
-    failed = calls[~calls["success"].astype(bool)]
-    if tool is not None:
-        failed = failed[failed["tool_name"] == tool]
+    return _grouped(failures(calls if tool is None else calls[calls["tool_name"] == tool]))
+
+
+def errors_of(log: AgentLog, tool: str | None = None) -> Errors:
+    """With the sessions that raised, unless one tool is asked for."""
+    errors = group_errors(log.calls, tool)
+    return errors if tool else replace(errors, crashes=_grouped(crashes(log)).groups)
+
+
+def _grouped(failed: pd.DataFrame) -> Errors:
     if failed.empty:
         return Errors(0, 0, ())
-    written = failed["error_message"].astype("str").fillna("").str.strip().map(_shortened)
-    masked = written.str.replace(_VARIABLE, "#", regex=True).str.replace(r"\s+", " ", regex=True)
     groups = (
-        failed.assign(written=written, masked=masked, at=pd.to_datetime(failed["created_at"]))
+        failed.assign(at=pd.to_datetime(failed["created_at"]))
         .groupby(["tool_name", "masked"], as_index=False)
         .agg(
             calls=("success", "size"),
@@ -89,12 +92,6 @@ def group_errors(calls: pd.DataFrame, tool: str | None = None) -> Errors:
             for name, text, count, first, last, example, session in rows
         ),
     )  # fmt: skip
-
-
-def _shortened(message: str) -> str:
-    """A traceback names its error at the end, so the middle goes."""
-    half = _LONGEST // 2
-    return message if len(message) <= _LONGEST else f"{message[:half]} … {message[-half:]}"
 
 
 ROUNDS = 3
@@ -144,10 +141,10 @@ def find_loops(log: AgentLog) -> Loops:
     tools, names = pd.factorize(calls["tool_name"], sort=True)
     order = np.argsort(sessions, kind="stable")
     sessions, tools = sessions[order], tools[order]
-    failures = np.concatenate([[0], np.cumsum(~calls["success"].to_numpy(bool)[order])])
+    failed_so_far = np.concatenate([[0], np.cumsum(~calls["success"].to_numpy(bool)[order])])
     found = pd.DataFrame(
         [
-            (cycle, sessions[a], b - a, failures[b] - failures[a], (b - a) // len(cycle))
+            (cycle, sessions[a], b - a, failed_so_far[b] - failed_so_far[a], (b - a) // len(cycle))
             for length in range(1, _LONGEST_CYCLE + 1)
             for cycle, a, b in _repeats(sessions, tools, length)
         ],
@@ -227,8 +224,13 @@ def outcomes_frame(groups: tuple[OutcomeGroup, ...]) -> pd.DataFrame:
     return frame.dropna(axis="columns", how="all")
 
 
-def misaligned_reward(episodes: pd.DataFrame) -> tuple[AgentFinding, ...]:
-    """Found when failures earn more than successes, by Welch's one-sided test at 5%."""
+def misaligned_reward(episodes: pd.DataFrame, origin: str = "agent") -> tuple[AgentFinding, ...]:
+    """Found when failures earn more than successes, by Welch's one-sided test at 5%.
+
+    Spans have no reward to be wrong. For a table it is a remark on the policy learned from it.
+    """
+    if origin == "spans":
+        return ()
     solved, failed = (
         episodes["episode_reward"][episodes["outcome"] == outcome].dropna().to_numpy(float)
         for outcome in ("success", "failure")
@@ -238,6 +240,13 @@ def misaligned_reward(episodes: pd.DataFrame) -> tuple[AgentFinding, ...]:
     error = sqrt(sum(rewards.var(ddof=1) / len(rewards) for rewards in (solved, failed)))
     if failed.mean() - solved.mean() <= _ONE_SIDED_Z * error + 1e-9:
         return ()
+    if origin == "table":
+        remark = (
+            "This log sets no reward. The default one, which the Policy page learns from, would "
+            f"pay failed episodes {failed.mean():.1f} on average, and successful ones "
+            f"{solved.mean():.1f}."
+        )
+        return (AgentFinding("reward_misaligned", remark, severity="info"),)
     return (
         AgentFinding(
             "reward_misaligned",
@@ -251,7 +260,7 @@ def misaligned_reward(episodes: pd.DataFrame) -> tuple[AgentFinding, ...]:
 
 def pass_rates(episodes: pd.DataFrame) -> tuple[PassRate, ...]:
     """pass^k (Yao et al., 2024), as far as half of the repeated tasks were tried."""
-    if "task_id" not in episodes:
+    if "task_id" not in episodes or not is_judged(episodes):
         return ()
     judged = episodes[episodes["outcome"].notna()]
     tasks = (judged["outcome"] == "success").groupby(judged["task_id"])

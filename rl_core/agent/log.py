@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from math import isfinite, sqrt
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from rl_core.agent.qlearning import Context
+from rl_core.agent.qlearning import Context, RewardWeights
 from rl_core.confidence import Z
 from rl_core.finding import SkippedRow
 
@@ -47,6 +47,10 @@ COLUMNS = {
 #: Further columns of `policy` where rlboard's service wrote it. Recommendations rank by these,
 #: and by `action_value` where they are absent. Its `calls` also have a `context_hash`.
 STEADY_COLUMNS = ("steady_value", "steady_visits", "lowest_value", "highest_value")
+#: Further columns of `episodes`, where the source has them. So are `task_id`, `release`, `time_ms`,
+#: and from spans `raised` (1, 0, or NaN until it is over), its `error_message`, and `judged`, which
+#: is false where nobody stated the outcome.
+USAGE = ("input_tokens", "output_tokens", "cost")
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +70,54 @@ class AgentLog:
     notes: tuple[str, ...] = ()
     #: The words that the agent's context hashes look for, where it stored its list.
     keywords: tuple[str, ...] | None = None
+    #: The weights that the agent learns by, where it stored them.
+    reward: RewardWeights | None = None
+    #: Whose the episodes' rewards are: the agent's, or rlboard's default for a table or for spans.
+    origin: Literal["agent", "table", "spans"] = "agent"
+    #: Its calls to models, with `model` and the `USAGE` in place of a tool and a rating.
+    models: pd.DataFrame | None = None
+    #: For a service that serves tools, the agents with which its calls are counted.
+    callers: tuple[str, ...] = ()
+
+
+def is_judged(episodes: pd.DataFrame) -> bool:
+    """Whether its outcomes give a rate. Crashes alone do not, beside episodes that merely ended."""
+    known = episodes["outcome"].notna()
+    return bool(known.any() and (episodes.get("judged", known).any() or known.all()))
+
+
+NO_MESSAGE = "(no message)"
+_LONGEST_MESSAGE = 400
+_WITH_DIGIT = r"[A-Za-z_]*[0-9][A-Za-z0-9_]*"
+_VARIABLE = "|".join(
+    [
+        r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}",
+        r"[\w.+-]+@[\w-]+\.[\w.-]*\w",
+        rf"{_WITH_DIGIT}(?:[-.,:/]{_WITH_DIGIT})*",
+    ]
+)
+
+
+def failures(calls: pd.DataFrame) -> pd.DataFrame:
+    """The failed calls, with each message as `written`, and `masked` with # for numbers and ids."""
+    failed = calls[~calls["success"].astype(bool)]
+    written = failed["error_message"].astype("str").fillna("").str.strip()
+    written = written.map(_shortened).astype("str")
+    masked = written.str.replace(_VARIABLE, "#", regex=True).str.replace(r"\s+", " ", regex=True)
+    return failed.assign(written=written, masked=masked)
+
+
+def crashes(log: AgentLog) -> pd.DataFrame:
+    """The episodes that raised, as `failures` of a tool with no name."""
+    if log.episodes is None or "raised" not in log.episodes:
+        return failures(log.calls.head(0))
+    return failures(log.episodes.assign(success=log.episodes["raised"] != 1, tool_name=""))
+
+
+def _shortened(message: str) -> str:
+    """A traceback names its error at the end, so the middle goes."""
+    half = _LONGEST_MESSAGE // 2
+    return message if len(message) <= 2 * half else f"{message[:half]} … {message[-half:]}"
 
 
 @dataclass(frozen=True)
@@ -75,6 +127,12 @@ class Period:
     hours: float | None = None
     first: str | None = None
     last: str | None = None
+
+    @property
+    def mistake(self) -> str | None:
+        if self.first and self.last and pd.Timestamp(self.first) > pd.Timestamp(self.last):
+            return f"The dates are reversed: {self.first} is after {self.last}. Swap them."
+        return None
 
     def bounds(self, calls: pd.DataFrame) -> tuple[pd.Timestamp, pd.Timestamp] | None:
         """The end is left out. None where nothing is to be cut, or nothing has a time."""
@@ -100,8 +158,8 @@ def within(log: AgentLog, period: Period) -> AgentLog:
     def cut(frame: pd.DataFrame) -> pd.DataFrame:
         return frame[_times(frame).between(*bounds, inclusive="left")]
 
-    episodes = None if log.episodes is None else cut(log.episodes)
-    return replace(log, calls=cut(log.calls), episodes=episodes)
+    episodes, models = (None if f is None else cut(f) for f in (log.episodes, log.models))
+    return replace(log, calls=cut(log.calls), episodes=episodes, models=models)
 
 
 def numbered(calls: pd.DataFrame) -> pd.DataFrame:

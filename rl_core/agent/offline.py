@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rl_core.agent.log import COLUMNS, AgentLog, known
-from rl_core.agent.qlearning import Context, QLearning, RewardWeights
+from rl_core.agent.qlearning import OUTCOMES, Context, QLearning, RewardWeights
 from rl_core.wording import counted
 
 NO_CONTEXTS = (
@@ -25,6 +25,9 @@ class Recipe:
     rule: QLearning = QLearning()  # noqa: RUF009
     outcome: float = 0.0
 
+    def of_outcome(self, outcome: str) -> float:
+        return self.weights.of_outcome(outcome) + self.outcome * _OUTCOME_SIGNS[outcome]
+
 
 @dataclass(frozen=True, eq=False)
 class Steps:
@@ -34,6 +37,8 @@ class Steps:
     calls: pd.DataFrame
     contexts: dict[str, Context]
     knows_queries: bool
+    #: The log's episodes, whose rewards are those that it recorded.
+    episodes: pd.DataFrame | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +47,7 @@ class Replayed:
     values: dict[str, dict[str, float]]
     visits: Counter[tuple[str, str]]
     rewards: "pd.Series[float]"
+    recipe: Recipe
 
 
 def logged_steps(log: AgentLog) -> Steps:
@@ -50,15 +56,17 @@ def logged_steps(log: AgentLog) -> Steps:
     times = calls["execution_time_ms"].astype(float)
     by_tool, timed = calls["tool_name"], times.notna().astype(int)
     earlier = timed.groupby(by_tool).cumsum() - timed
+    usual = (times.fillna(0).groupby(by_tool).cumsum() - times.fillna(0)) / earlier
     calls = calls.assign(
         # A call with no session is an episode by itself.
         episode=np.where(session < 0, len(calls) + calls.index, session),
-        usual_ms=(times.fillna(0).groupby(by_tool).cumsum() - times.fillna(0)) / earlier,
+        # As in the episodes' rewards: a live agent knew only the calls before each.
+        usual_ms=usual if log.origin == "agent" else times.groupby(by_tool).transform("mean"),
         outcome=calls["session_id"].map(_outcomes(log)).astype(float),
     ).sort_values("episode", kind="stable")
     keys, contexts, knows_queries = _contexts(calls, log)
     last = calls["episode"] != calls["episode"].shift(-1)
-    return Steps(calls.assign(context=keys, last=last), contexts, knows_queries)
+    return Steps(calls.assign(context=keys, last=last), contexts, knows_queries, log.episodes)
 
 
 def replay(steps: Steps, recipe: Recipe) -> Replayed:
@@ -67,7 +75,8 @@ def replay(steps: Steps, recipe: Recipe) -> Replayed:
     figures = calls[["success", "execution_time_ms", "usual_ms", "user_rating"]].astype(float)
     rows = figures.astype(object).where(figures.notna(), None).itertuples(index=False)
     rewards = pd.Series([recipe.weights.of_call(*row) for row in rows], calls.index, float)
-    rewards += recipe.outcome * calls["outcome"].fillna(0) * calls["last"]
+    paid = {_OUTCOME_SIGNS[outcome]: recipe.of_outcome(outcome) for outcome in OUTCOMES}
+    rewards += calls["outcome"].map(paid).astype(float).fillna(0) * calls["last"]
     order = np.lexsort((-np.arange(len(calls)), calls["episode"]))
     columns = (calls["context"], calls["tool_name"], calls["last"], rewards)
     values: dict[str, dict[str, float]] = {}
@@ -79,7 +88,7 @@ def replay(steps: Steps, recipe: Recipe) -> Replayed:
         error = rule.td_error(value, reward, None if last else max(following.values()))
         options[tool], following = rule.updated(value, error), options
         visits[context, tool] += 1
-    return Replayed(values, visits, rewards)
+    return Replayed(values, visits, rewards, recipe)
 
 
 def with_learned_policy(log: AgentLog) -> AgentLog:
@@ -191,9 +200,9 @@ def what_if(steps: Steps, before: Replayed, recipe: Recipe) -> WhatIf:
         share_of_calls=sum(switch.calls for switch in switches) / max(1, len(steps.calls)),
         switches=tuple(switches[:_MOST_LISTED]),
         shifts=tuple(shifts),
-        solved=(_mean_reward(steps, before, 1), _mean_reward(steps, after, 1)),
-        failed=(_mean_reward(steps, before, -1), _mean_reward(steps, after, -1)),
-        notes=() if steps.knows_queries else (NO_CONTEXTS,),
+        solved=(_mean_reward(steps, before, "success"), _mean_reward(steps, after, "success")),
+        failed=(_mean_reward(steps, before, "failure"), _mean_reward(steps, after, "failure")),
+        notes=(*_unlike_recorded(steps, before), *[NO_CONTEXTS] * (not steps.knows_queries)),
     )
 
 
@@ -201,6 +210,33 @@ def _named(steps: Steps, key: str) -> str:
     return str(steps.contexts.get(key) or key[:12])
 
 
-def _mean_reward(steps: Steps, replayed: Replayed, outcome: int) -> float | None:
-    chosen = steps.calls["outcome"] == outcome
-    return known(replayed.rewards[chosen].groupby(steps.calls["episode"][chosen]).sum().mean())
+def _mean_reward(steps: Steps, replayed: Replayed, outcome: str) -> float | None:
+    """An episode that called no tool earns what its outcome pays."""
+    chosen = steps.calls["outcome"] == _OUTCOME_SIGNS[outcome]
+    earned = replayed.rewards[chosen].groupby(steps.calls["episode"][chosen]).sum().tolist()
+    if steps.episodes is not None:
+        own = steps.episodes["tool_sequence"][steps.episodes["outcome"] == outcome]
+        earned += [replayed.recipe.of_outcome(outcome) for tools in own if not tools]
+    return known(np.mean(earned)) if earned else None
+
+
+def _unlike_recorded(steps: Steps, now: Replayed) -> list[str]:
+    if (episodes := steps.episodes) is None:
+        return []
+    unlike = []
+    for outcome, name in (("success", "solved"), ("failure", "failed")):
+        recorded = known(episodes["episode_reward"][episodes["outcome"] == outcome].mean())
+        replayed = _mean_reward(steps, now, outcome)
+        if recorded is not None and replayed is not None and abs(recorded - replayed) >= 0.05:
+            unlike.append(f"{recorded:.1f} for a {name} episode")
+    why = (
+        "the agent used one session id for several episodes, which are replayed as one"
+        if episodes["session_id"].duplicated().any()
+        else "the agent scored its episodes in another way, or its reward or its calls have "
+        "changed since"
+    )
+    note = (
+        f"Outcomes shows what the agent recorded: {' and '.join(unlike)}. The figures for now are "
+        f"worked out from its logged calls with the starting weights. They differ because {why}."
+    )
+    return [note] if unlike else []

@@ -161,7 +161,12 @@ def _row_evidence(row: Any, context: Context) -> Experience:
     if isnan(getattr(row, "steady_value", np.nan)):
         return Experience.of_q_value(*key, float(row.action_value), float(row.visit_count))
     return Experience(
-        *key, row.steady_value, row.steady_visits, row.lowest_value, row.highest_value
+        *key,
+        row.steady_value,
+        row.steady_visits,
+        row.lowest_value,
+        row.highest_value,
+        row.visit_count,
     )
 
 
@@ -187,7 +192,9 @@ def _reason(belief: Belief) -> str:
     overall = f"{rate:.0%} of its {counted(calls, 'call')} succeeded" if rate is not None else ""
     if source is None:
         return f"Nothing learned for this context; {overall}" if overall else "Never tried"
-    worth = f"{source.value:z.1f} over {counted(round(source.visits), 'visit')}"
+    visits, every = round(source.visits), round(source.all_visits)
+    latest = f"the latest {visits:,} of " if visits < every else ""
+    worth = f"{source.value:z.1f} over {latest}{counted(every, 'visit')}"
     if source.basis == "context" or source.nearest is None:
         learned = f"Learned value {worth} in this context"
     elif source.basis == "similar":

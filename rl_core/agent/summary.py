@@ -21,13 +21,15 @@ from rl_core.agent.log import (
     AgentLog,
     Period,
     ToolMetrics,
+    is_judged,
     known,
     tool_metrics,
     within,
 )
+from rl_core.agent.releases import Comparison, Release, by_release, compare, release_of, usage_of
 from rl_core.finding import SEVERITIES, AgentFinding
 from rl_core.spelling import alike_names_note
-from rl_core.wording import counted
+from rl_core.wording import counted, listed
 
 _MOST_PROBLEMS = 200
 _TITLES = {
@@ -54,7 +56,7 @@ class AgentSummary:
     total_policies: int | None
     avg_action_value: float | None
     episodes: int | None
-    #: None too where no episode has an outcome.
+    #: None too where no episode has an outcome, or only those that raised have one.
     successful_episodes: int | None
     tools: tuple[ToolMetrics, ...]
     pass_k: tuple[float, ...] | None
@@ -69,6 +71,20 @@ class AgentSummary:
     #: How many rows or cells could not be used, and the first 200 of them.
     skipped: int
     problems: tuple[str, ...]
+    #: From spans: those that ended with an error, and those that ended with none and no outcome.
+    crashed_episodes: int | None = None
+    unjudged_episodes: int | None = None
+    #: Those that a model answered, and those that failed.
+    model_calls: int | None = None
+    failed_model_calls: int | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost: float | None = None
+    #: In order of first appearance, and the latest against the one before.
+    releases: tuple[Release, ...] = ()
+    comparison: Comparison | None = None
+    #: For a service that serves tools, the agents with which its calls are counted.
+    callers: tuple[str, ...] = ()
 
     @property
     def has_failures(self) -> bool:
@@ -89,25 +105,49 @@ class AgentSummary:
 
     @property
     def headline(self) -> str:
-        if not self.tools:
+        if not self.tools and not self.episodes:
+            if self.callers:
+                return f"This service serves tools. Its calls count with {listed(self.callers)}."
             return "The agent has not called a tool yet."
+        compared = self.comparison.headline if self.comparison else ""
+        is_clear = self.comparison and self.comparison.verdict in ("better", "worse")
         if not self.troubled:
-            return " ".join(filter(None, [self._endings(), self._weakest()]))
+            parts = [compared] if is_clear else [self._endings(), compared]
+            return " ".join(filter(None, [*parts, self._weakest()]))
         worst = next(finding for finding in self.findings if finding.is_ongoing)
         more = len(self.troubled) - 1
         others = f"{more} other tool{'s have' if more > 1 else ' has'} got worse too." * (more > 0)
-        return " ".join(filter(None, [worst.brief, others, self._endings()]))
+        parts = (
+            [compared, worst.brief, others] if is_clear else [worst.brief, others, self._endings()]
+        )
+        return " ".join(filter(None, parts))
 
     def _endings(self) -> str:
-        judged = sum(group.episodes for group in self.outcomes)
+        judged, ended = sum(group.episodes for group in self.outcomes), self.unjudged_episodes
+        if ended and self.successful_episodes is None:
+            crashed = self.crashed_episodes or 0
+            return (
+                f"Of {counted(ended + crashed, 'episode')}, {crashed:,} raised an error and "
+                f"{ended:,} ended without one. Nothing says whether those solved their task."
+            )
+        if ended:
+            return (
+                f"Of {counted(judged + ended, 'episode')}, {self.successful_episodes:,} succeeded, "
+                f"{judged - (self.successful_episodes or 0):,} did not, and {ended:,} ended "
+                "without an error and have no outcome."
+            )
         if not judged:
             return ""
+        if self.crashed_episodes == judged and not self.successful_episodes:
+            return f"{judged:,} of {counted(judged, 'episode')} raised an error."
         if self.successful_episodes == judged:
             # Some sources list only the episodes that succeeded, so this is no rate.
             return f"{judged:,} successful episode{'s are' if judged > 1 else ' is'} on record."
         return f"{(self.successful_episodes or 0) / judged:.0%} of {judged:,} episodes succeeded."
 
     def _weakest(self) -> str:
+        if not self.tools:
+            return "No tool was called."
         if not self.has_failures:
             return f"All {self.executions:,} tool calls succeeded."
         failing = (tool for tool in self.tools if tool.success_rate < 1)
@@ -135,8 +175,17 @@ def summarise(
     episodes = pd.DataFrame(columns=COLUMNS["episodes"]) if log.episodes is None else log.episodes
     outcomes, passes = outcome_groups(episodes), pass_rates(episodes)
     called = {tool.tool_name for tool in tools}
-    findings = (*(f for f in changes if f.tool in called), *misaligned_reward(episodes))
-    unjudged = log.episodes is None or (len(episodes) and not outcomes)
+    groups = list(by_release(log).values())
+    comparison = compare(*groups[-2:]) if len(groups) > 1 else None
+    findings = (
+        *(comparison.findings if comparison else ()),
+        *(found for found in changes if found.tool in called),
+        *misaligned_reward(episodes, log.origin),
+    )
+    unjudged = log.episodes is None or (len(episodes) and not is_judged(episodes))
+    raised = episodes.get("raised")
+    answered = None if log.models is None or log.models.empty else log.models["success"]
+    input_tokens, output_tokens, cost = usage_of(episodes)
     return AgentSummary(
         executions=len(log.calls),
         total_tools=len(tools),
@@ -154,9 +203,21 @@ def summarise(
         has_sessions=bool(len(episodes) or log.calls["session_id"].notna().any()),
         first_call=iso_time(times.min()),
         last_call=iso_time(times.max()),
-        notes=(*log.notes, *alike_names_note(called, "tools")),
+        notes=(*filter(None, [period.mistake]), *log.notes, *alike_names_note(called, "tools")),
         skipped=len(log.skipped),
         problems=tuple(map(str, log.skipped[:_MOST_PROBLEMS])),
+        crashed_episodes=None if raised is None else int((raised == 1).sum()),
+        unjudged_episodes=(
+            None if raised is None else int(((raised == 0) & episodes["outcome"].isna()).sum())
+        ),
+        model_calls=None if answered is None else int(answered.sum()),
+        failed_model_calls=None if answered is None else int((~answered).sum()),
+        input_tokens=input_tokens,
+        output_tokens=output_tokens,
+        cost=cost,
+        releases=tuple(map(release_of, groups)),
+        comparison=comparison,
+        callers=log.callers,
     )
 
 

@@ -103,12 +103,15 @@ class Experience(NamedTuple):
     #: The worst and best that one visit has been worth.
     lowest: float
     highest: float
+    #: All its visits, of which the older may have faded from `value`.
+    visits: float = 0.0
 
     @classmethod
     def of_q_value(
         cls, tool: str, context_hash: str, context: Context | None, value: float, visits: float
     ) -> "Experience":
-        return cls(tool, context_hash, context, value, min(max(visits, 1), Q_MEMORY), value, value)
+        weight = min(max(visits, 1), Q_MEMORY)
+        return cls(tool, context_hash, context, value, weight, value, value, visits)
 
 
 @dataclass(frozen=True)
@@ -124,6 +127,8 @@ class Pooled:
     #: How many visits it counts for.
     weight: float
     nearest: Context | None = None
+    #: With those that have faded from `value`.
+    all_visits: float = 0.0
 
 
 @lru_cache(maxsize=256)
@@ -173,7 +178,8 @@ def _pool(basis: str, rows: Sequence[tuple[Experience, float]], most: float) -> 
         share = min(1.0, max(0.0, (value - lowest) / span)) if span else 0.0
         closest, closeness = max(own, key=lambda pair: pair[1])
         visits, counted = sum(row.weight for row, _ in own), min(weight, most * closeness)
-        pooled[tool] = Pooled(basis, value, visits, share, counted, closest.context)
+        every = sum(max(row.visits, row.weight) for row, _ in own)
+        pooled[tool] = Pooled(basis, value, visits, share, counted, closest.context, every)
     return pooled
 
 

@@ -1,12 +1,16 @@
 """`rlboard agent`."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
 from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError
+from rl_core.finding import SEVERITIES
+from rl_core.wording import listed
 from rlboard.render.terminal import (
     JsonFlag,
     print_section,
@@ -15,10 +19,17 @@ from rlboard.render.terminal import (
 )
 
 if TYPE_CHECKING:
+    from db.readers.dataset import Dataset
     from rl_core.agent.log import AgentLog
+    from rl_core.agent.releases import Compared
     from rl_core.agent.summary import AgentSummary
 
 _MOST_PROBLEMS = 10
+_GATES = ("release_regression", "tool_regression", "tool_slowdown", "reward_misaligned")
+
+
+def _name(meaning: str) -> Any:
+    return typer.Option(metavar="NAME", help=meaning)
 
 
 def agent(
@@ -26,49 +37,147 @@ def agent(
         str,
         typer.Argument(help="A SQLite file, a database URL, a table of tool calls or a server."),
     ],
+    project: Annotated[
+        str | None, _name("The server's project. Default: the first with an agent.")
+    ] = None,
+    agent: Annotated[str | None, _name("The agent, where the source has several.")] = None,
+    baseline: Annotated[
+        str | None, _name("Compare with this release, this agent, or the agent in this file.")
+    ] = None,
+    fail_on: Annotated[
+        str | None, typer.Option(metavar="KIND,...", help=f"Exit 1 on any of: {', '.join(_GATES)}.")
+    ] = None,
     as_json: JsonFlag = False,
     conventions: Conventions = UNSTATED,
 ) -> None:
-    """Show how an agent's tools and policy are doing. Its database is only read."""
-    from rl_core.agent.summary import summarise
+    """Show how an agent's tools, releases and policy are doing. Its database is only read."""
     from rlboard.kinds.agent.section import agent_section, policy_figures
 
+    gates = [] if fail_on is None else [kind.strip() for kind in fail_on.split(",")]
+    if unknown := [kind for kind in gates if kind not in _GATES]:
+        raise InputError(f"--fail-on takes {', '.join(_GATES)}, and not {unknown[0]!r}.")
     with progress("Reading the agent's calls"):
+        choice = _Choice(agent, baseline, is_gate=bool(gates))
         if database.lower().startswith(("http://", "https://")):
-            summary = _ask(database)
+            summary = _ask(database, project, choice)
+        elif project is not None:
+            raise InputError("--project is for a server. Give its address, or leave the flag out.")
         else:
-            summary = summarise(_with_policy(_read(database, conventions)))
+            summary = _read(database, conventions, choice)
     section = agent_section(database, summary).followed_by(policy_figures(summary))
     print_section(section, asdict(summary) if as_json else None)
     warn(*summary.problems[:_MOST_PROBLEMS])
     if summary.skipped > _MOST_PROBLEMS:
         warn(f"In all, {summary.skipped:,} rows or cells could not be used.")
+    _gate(summary, gates)
 
 
-def _ask(url: str) -> "AgentSummary":
+class _Choice(NamedTuple):
+    agent: str | None
+    baseline: str | None = None
+    is_gate: bool = False
+
+    def among(self, names: Sequence[str], where: str) -> str:
+        if self.agent is not None:
+            if self.agent not in names:
+                raise InputError(f"{where} has no agent {self.agent!r}, only {listed(names, 20)}.")
+            return self.agent
+        others = [name for name in names if name != self.baseline] or names
+        if len(others) > 1:
+            several = f"{where} has several agents: {listed(others, 20)}."
+            if self.is_gate:
+                raise InputError(f"{several} Say which one --fail-on is for, with --agent.")
+            warn(f"{several} This is {others[0]}. Choose another with --agent.")
+        return others[0]
+
+
+def _ask(url: str, project: str | None, choice: _Choice) -> "AgentSummary":
     from rlboard.engine.settings import load_settings
-    from rlboard.kinds.agent.questions import AgentNames, SummariseAgent
+    from rlboard.kinds.agent import questions
     from rlboard.server.remote import server_at
 
     server = server_at(url, load_settings())
-    for project in server.projects():
-        if names := server.source(project).ask(AgentNames()):
-            if len(names) > 1:
-                warn(f"The project {project} has several agents. This is {names[0]}.")
-            return server.source(project).ask(SummariseAgent(names[0]))
-    raise ValueError(f"{server.remote.url} has no agent in any project.")
+    projects = server.projects()
+    if project is not None and project not in projects:
+        raise InputError(
+            f"{server.remote.url} has no project {project!r}, only {listed(projects, 20)}."
+        )
+    for each in projects if project is None else [project]:
+        source = server.source(each)
+        names = source.ask(questions.AgentNames())
+        if not names or (project is None and choice.agent not in (None, *names)):
+            continue
+        if choice.is_gate and server.is_loading(each):
+            raise InputError(f"The server is still reading {each}, so nothing passes. Try again.")
+        name = choice.among(names, f"The project {each}")
+        summary = source.ask(questions.SummariseAgent(name))
+        if choice.baseline is None:
+            return summary
+        if choice.baseline in names and choice.baseline != name:
+            return _against(summary, source.ask(questions.CompareAgents(name, choice.baseline)))
+        return _against(summary, source.ask(questions.CompareReleases(name, choice.baseline)))
+    wanted = "agent" if choice.agent is None else f"agent {choice.agent!r}"
+    raise InputError(f"{server.remote.url} has no {wanted} in {project or 'any project'}.")
 
 
-def _read(source: str, conventions: Conventions) -> "AgentLog":
+def _read(source: str, conventions: Conventions, choice: _Choice) -> "AgentSummary":
+    from rl_core.agent.releases import by_release, compare_releases, side_by_side, whole_agent
+    from rl_core.agent.summary import summarise
+
+    agents, baseline = _agents(source, conventions), choice.baseline
+    name = choice.among(list(agents), source)
+    log = agents[name].read()
+    summary = summarise(_with_policy(log))
+    if baseline is None:
+        return summary
+    if baseline in agents and baseline != name:
+        old = agents[baseline]
+    elif baseline not in by_release(log) and ("://" in baseline or Path(baseline).exists()):
+        others = _agents(baseline, conventions)
+        if len(others) > 1:
+            raise InputError(f"{baseline} has several agents. Give --baseline one agent's file.")
+        (old,) = others.values()
+    else:
+        return _against(summary, compare_releases(log, baseline))
+    before, label = old.read(), old.name if old.name != name else f"{old.name} (the baseline)"
+    warn(*before.notes, *before.skipped[:_MOST_PROBLEMS])
+    return _against(summary, side_by_side(whole_agent(label, before), whole_agent(name, log)))
+
+
+def _agents(source: str, conventions: Conventions) -> "dict[str, Dataset]":
     from rlboard.engine.project import open_data
 
     project = open_data(source, "agent", conventions=conventions)
     if not (agents := project.datasets("agent")):
         raise InputError("\n".join(project.failures))
-    if len(agents) > 1:
-        warn(f"{source} holds several agents. This is {agents[0].name}.")
-    log: AgentLog = agents[0].read()
-    return log
+    return {dataset.name: dataset for dataset in agents}
+
+
+def _against(summary: "AgentSummary", compared: "Compared") -> "AgentSummary":
+    """With that comparison in place of the latest release's with the one before."""
+    others = (found for found in summary.findings if found.kind != "release_regression")
+    findings = sorted(
+        (*compared.comparison.findings, *others), key=lambda f: SEVERITIES.index(f.severity)
+    )
+    is_own = all(side in summary.releases for side in compared.sides)
+    releases = summary.releases if is_own else compared.sides
+    return replace(
+        summary, findings=tuple(findings), releases=releases, comparison=compared.comparison
+    )
+
+
+def _gate(summary: "AgentSummary", gates: Sequence[str]) -> None:
+    """A gate that could not have tripped must not pass for one that found nothing."""
+    if tripped := [f for f in summary.findings if f.kind in gates and f.severity != "info"]:
+        warn(*(f"--fail-on {found.kind}: {found.message}" for found in tripped))
+        raise typer.Exit(1)
+    compared = summary.comparison
+    if "release_regression" in gates and (compared is None or compared.verdict == "unknown"):
+        why = "It needs two releases, from service.version or a release column, or --baseline."
+        raise InputError(
+            "--fail-on release_regression cannot trip, so nothing passes. "
+            + (compared.headline if compared else why)
+        )
 
 
 def _with_policy(log: "AgentLog") -> "AgentLog":

@@ -1,20 +1,24 @@
 """The FCCS agent's routes in its shapes, and the routes that write to an agent."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Annotated, Any, Literal
+from urllib.parse import unquote
 
 import pandas as pd
 from fastapi import APIRouter, Depends
 
-from db.errors import Conflict
-from db.ingest.posted import POSTED
+from db.errors import Conflict, NotFound
+from db.ingest.posted import POSTED, Batch, post
+from db.readers.agents import CALL_TABLE
+from db.readers.span_sessions import LATER
 from rl_core.agent.episodes import iso_time, successful_sequences
 from rl_core.agent.log import COLUMNS, AgentLog, tool_metrics
 from rl_core.agent.policy import learning
 from rl_core.agent.recommend import recommend_from_log
 from rl_core.agent.summary import summarise
 from rlboard.engine.workspace import DEFAULT_PROJECT
-from rlboard.kinds.agent.questions import agent_log
+from rlboard.kinds.agent.questions import agent_log, is_traced
 from rlboard.kinds.base import Name
 from rlboard.sdk.service.rl import RLService, as_guide_shows
 from rlboard.server.agent_shapes import (
@@ -24,6 +28,7 @@ from rlboard.server.agent_shapes import (
     NewExecution,
     Recommendations,
     RlMetrics,
+    SessionFeedback,
     Situation,
     ToolPolicy,
     Tools,
@@ -52,7 +57,32 @@ class Agent:
             return AgentLog(pd.DataFrame(columns=COLUMNS["calls"]))
         return agent_log(data, self.name)
 
+    @property
+    def is_traced(self) -> bool:
+        entry = self.runtime.workspace.snapshot(self.project).find("agent", self.name)
+        return entry is not None and is_traced(entry)
+
+    def episode(self, session_id: str) -> dict[str, Any]:
+        """Of a traced agent."""
+        episodes = self.log().episodes
+        if episodes is None or not (own := episodes["session_id"] == session_id).any():
+            raise NotFound(
+                f"The agent {self.name} has no session {session_id!r}. If its spans are still on "
+                "their way, flush the exporter and post again."
+            )
+        return {str(name): value for name, value in episodes[own].iloc[0].items()}
+
+    def add(self, key: str | None, **said: Any) -> bool:
+        """Store what is said of a traced session beside its spans. False if `key` was seen."""
+        workspace = self.runtime.workspace
+        # The home holds the service's own name, which a user may have changed since.
+        home = workspace.snapshot(self.project).entry("agent", self.name).home
+        batch = Batch(CALL_TABLE, unquote(Path(home).stem), [{"otel_role": LATER, **said}])
+        return post(workspace.store, workspace.open_paths((), self.project), [batch], key)
+
     def service(self) -> RLService:
+        if self.is_traced:
+            raise Conflict(f"The calls of {self.name} come as spans. Post them to /v1/traces.")
         if not self.is_own:
             raise Conflict(f"The agent {self.name} is open read-only, so it takes no writes.")
         return self.runtime.service()
@@ -148,10 +178,36 @@ def feedback(
     agent: ChosenAgent, sent: Feedback, idempotency_key: IdempotencyKey = None
 ) -> dict[str, str]:
     """Rate a call from 1 to 5."""
+    if agent.is_traced:
+        calls = agent.log().calls
+        if (own := calls[calls["id"] == sent.execution_id]).empty:
+            raise NotFound(f"The agent {agent.name} has no call {sent.execution_id}.")
+        rated = {"otel_rated": own["call_id"].iloc[0], "user_feedback": sent.feedback}
+        agent.add(idempotency_key, user_rating=sent.rating, **rated)
+        return {"status": "success"}
     agent.service().feedback_service.add_user_feedback(
         sent.execution_id, sent.rating, sent.feedback, idempotency_key=idempotency_key
     )
     return {"status": "success"}
+
+
+@router.post("/sessions/{session_id:path}/feedback")
+def session_feedback(
+    agent: ChosenAgent,
+    session_id: str,
+    sent: SessionFeedback,
+    idempotency_key: IdempotencyKey = None,
+) -> dict[str, str]:
+    """Rate a session. The rating counts for its last call."""
+    if agent.is_traced:
+        agent.episode(session_id)
+        rated = {"user_rating": sent.rating, "user_feedback": sent.feedback}
+        agent.add(idempotency_key, session_id=session_id, **rated)
+        return {"status": "success"}
+    calls = agent.log().calls
+    if (ids := calls["id"][calls["session_id"] == session_id]).empty:
+        raise NotFound(f"There is no session {session_id!r}: it has logged no call.")
+    return feedback(agent, Feedback(execution_id=int(ids.max()), **dict(sent)), idempotency_key)
 
 
 @router.post("/sessions/{session_id:path}/finalize")
@@ -161,7 +217,17 @@ def finalize(
     outcome: Literal["success", "partial", "failure"] = "success",
     idempotency_key: IdempotencyKey = None,
 ) -> dict[str, Any]:
-    """Close an episode with the sum of its calls' rewards."""
+    """Close an episode with the sum of its calls' rewards, or give a traced session its outcome."""
+    if agent.is_traced:
+        own = agent.episode(session_id)
+        is_new = agent.add(idempotency_key, session_id=session_id, otel_outcome=outcome)
+        return {
+            "status": "success",
+            **{name: _cell(own[name]) for name in ("session_id", "episode_reward", "created_at")},
+            "tool_sequence": list(own["tool_sequence"]),
+            "outcome": outcome,
+            "already_finalized": is_new and bool(own["judged"]),
+        }
     episode = agent.service().finalize_session(session_id, outcome, idempotency_key=idempotency_key)
     return {"status": "success"} | episode
 

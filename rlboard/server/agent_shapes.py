@@ -115,3 +115,8 @@ class Feedback(BaseModel):
     execution_id: int = Field(ge=-(2**31), lt=2**31)
     rating: int = Field(ge=1, le=5, strict=True)
     feedback: str | None = None
+
+
+class SessionFeedback(BaseModel):
+    rating: int = Field(ge=1, le=5, strict=True)
+    feedback: str | None = None

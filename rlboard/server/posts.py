@@ -10,7 +10,7 @@ from fastapi.responses import JSONResponse
 from opentelemetry.proto.trace.v1.trace_pb2 import Status
 
 from db.errors import InputError, StoreError
-from db.ingest.otlp import JSON, PROTOBUF, TooLarge, parsed, services_in, store_spans, unpacked
+from db.ingest.otlp import JSON, PROTOBUF, TooLarge, receive, store_spans, unpacked
 from db.ingest.posted import Batch, post
 from rlboard.kinds.base import Post, every_kind
 from rlboard.sdk.transport import PAUSE
@@ -101,15 +101,15 @@ def post_traces(
         return _refusal(JSON, 415, f"Content-Type must be {PROTOBUF} or {JSON}.")
     encoding = request.headers.get("content-encoding", "").strip().lower()
     try:
-        traces = parsed(unpacked(body, encoding), media_type)
-        if services := services_in(traces, runtime.settings.keep_tool_content):
+        received = receive(unpacked(body, encoding), media_type, runtime.settings.keep_tool_content)
+        if received.rows:
             workspace = runtime.workspace
-            store_spans(workspace.store, workspace.open_paths((), project), services)
+            store_spans(workspace.store, workspace.open_paths((), project), received)
     except InputError as error:
-        return _refusal(media_type, 413 if isinstance(error, TooLarge) else 422, str(error))
+        return _refusal(media_type, 413 if isinstance(error, TooLarge) else 400, str(error))
     except StoreError as error:
         return _refusal(media_type, 503, str(error))
-    return Response(b"{}" if media_type == JSON else b"", media_type=media_type)
+    return Response(received.answer(media_type), media_type=media_type)
 
 
 def _refusal(media_type: str, status: int, message: str) -> Response:

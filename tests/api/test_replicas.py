@@ -89,7 +89,10 @@ def test_each_replica_grows_its_own_demo_outside_the_shared_store(team):
         before = api.get("/api/v1/version", project=DEMO_PROJECT)
         eventually(lambda a=api, b=before: a.get("/api/v1/version", project=DEMO_PROJECT) != b)
         assert api.post("/api/v1/ask/Failures", {}, project=DEMO_PROJECT).json() == []
-        assert api.get("/api/v1/agents", project=DEMO_PROJECT)["items"] == ["support_agent"]
+        assert api.get("/api/v1/agents", project=DEMO_PROJECT)["items"] == [
+            "support_agent",
+            "travel_agent",
+        ]
     assert DEMO_PROJECT not in stored(url, "SELECT name FROM rlboard_projects")
 
 

@@ -69,6 +69,7 @@ def test_every_question_has_the_same_answer_from_both_sources(kind, sources, sto
         "models": ("Kestrel-70B",),
         "search": Search(),
         "agent": "support_agent",
+        "baseline": "travel_agent",
         "tool": "export_invoice",
         "session_id": api.get("/executions")["executions"][0]["session_id"],
         "table": "scores",
@@ -87,6 +88,8 @@ def test_every_question_has_the_same_answer_from_both_sources(kind, sources, sto
             "SearchRollouts": {"text": "sum"},
             "CompareSteps": {"second": (9, 60), "first": (1, 8)},
         }
+    if kind.__name__ == "CompareReleases":
+        needed["agent"] = "travel_agent"
     more["DifferenceBy"] = {"by": "topic"}
     question = kind(**needed | more.get(kind.__name__, {}))
     if not question.waits:

@@ -4,6 +4,8 @@ import json
 import pytest
 from opentelemetry.exporter.otlp.proto.http import Compression
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
+from opentelemetry.proto.trace.v1.trace_pb2 import TracesData
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
@@ -90,7 +92,11 @@ def test_the_sdks_spans_become_a_session_without_their_content(api, compression)
         ("find", True, None),
         ("book", False, "ValueError: full"),
     ]
-    assert (shown["outcome"], "secret" in json.dumps(shown)) == ("success", False)
+    assert (shown["outcome"], shown["raised"], "secret" in json.dumps(shown)) == (
+        None,
+        False,
+        False,
+    )
 
 
 def test_content_is_kept_if_the_operator_asks(tmp_path):
@@ -113,7 +119,7 @@ def test_sessions_are_the_same_whatever_the_order_and_retries(api, project, requ
         assert (answer.status_code, answer.json()) == (200, {})
     shown = [session(api, project, name) for name in ("a", "b", "cd" * 16)]
     assert [([s["tool_name"] for s in one["steps"]], one["outcome"]) for one in shown] == [
-        (["t4", "t5"], "success"),
+        (["t4", "t5"], None),
         (["t7"], "partial"),
         (["t9"], "failure"),
     ]
@@ -135,16 +141,13 @@ def test_only_agents_are_listed_and_one_with_no_call_yet_can_be_read(api):
 @pytest.mark.parametrize(
     ("kind", "encoding", "body", "status"),
     [
-        (PROTOBUF, "", b"\x0a\xff", 422),
-        (PROTOBUF, "gzip", gzip.compress(b"abc")[:-6], 422),
+        (PROTOBUF, "", b"\x0a\xff", 400),
+        (PROTOBUF, "gzip", gzip.compress(b"abc")[:-6], 400),
         (PROTOBUF, "gzip", gzip.compress(bytes(17 << 20), 1), 413),
-        (JSON, "", b"[" * 100_000, 422),
-        (JSON, "", b'{"resourceSpans": [3]}', 422),
-        (JSON, "", json.dumps(request(SPANS[4], span(1, trace="zz"))), 422),
-        (JSON, "", json.dumps(request(SPANS[4], span(1, trace="a"))), 422),
-        (JSON, "", json.dumps(request(SPANS[4], service="a\0b")), 422),
+        (JSON, "", b"[" * 100_000, 400),
+        (JSON, "", b'{"resourceSpans": [3]}', 400),
     ],
-    ids=["cut", "cut gzip", "unpacks too large", "deep", "shape", "not hex", "short id", "name"],
+    ids=["cut", "cut gzip", "unpacks too large", "deep", "shape"],
 )
 def test_a_bad_request_is_refused_in_its_own_type_and_stores_nothing(
     api, kind, encoding, body, status
@@ -153,3 +156,117 @@ def test_a_bad_request_is_refused_in_its_own_type_and_stores_nothing(
     answer = api.send("POST", "/v1/traces?project=never", headers, data=body)
     assert (answer.status_code, answer.headers["Content-Type"]) == (status, kind)
     assert "never" not in api.get("/api/v1/projects")["items"]
+
+
+@pytest.mark.parametrize(
+    "bad",
+    [
+        request(span(1, trace="zz")),
+        request(span(1, trace="a")),
+        request(span(1) | {"startTimeUnixNano": "noon"}),
+        request(3),
+        request(span(1), service="a\0b"),
+    ],
+    ids=["not hex", "short id", "time", "shape", "name"],
+)
+def test_a_bad_span_is_rejected_and_its_batch_is_kept(api, bad):
+    body = {"resourceSpans": bad["resourceSpans"] + request(SPANS[4])["resourceSpans"]}
+    answer = api.post("/v1/traces", body, project="partly")
+    said = answer.json()["partialSuccess"]
+    assert (answer.status_code, said["rejectedSpans"], bool(said["errorMessage"])) == (
+        200,
+        "1",
+        True,
+    )
+    assert len(api.get("/executions", project="partly", agent="bot")["executions"]) == 1
+
+
+def test_an_outcome_that_cannot_be_read_is_a_warning_in_the_requests_own_type(api):
+    traces = TracesData()
+    sent = traces.resource_spans.add().scope_spans.add().spans.add()
+    sent.trace_id, sent.span_id = b"t" * 16, b"s" * 8
+    sent.attributes.add(key="rlboard.outcome").value.string_value = "great"
+    headers = {"Content-Type": PROTOBUF}
+    answer = api.send("POST", "/v1/traces?project=odd", headers, data=traces.SerializeToString())
+    said = ExportTraceServiceResponse.FromString(answer.content).partial_success
+    assert (said.rejected_spans, "rlboard.outcome" in said.error_message) == (0, True)
+
+
+def summary(api, project, agent="bot"):
+    answer = api.post("/api/v1/ask/SummariseAgent", {"agent": agent}, project=project)
+    assert answer.status_code == 200, answer.text
+    return answer.json()
+
+
+@pytest.mark.parametrize(
+    ("name", "tools", "endings", "usage"),
+    [
+        ("pydantic_ai", {"find_order": (7, 7), "refund": (4, 7)}, (10, 2, 8), (22, 22_000, 1100)),
+        ("langgraph", {"find_order": (7, 7), "refund": (4, 7)}, (10, 2, 8), (22, 22_000, 1100)),
+        ("mcp", {"refund": (7, 10)}, (10, 0, 10), None),
+        ("openai_agents_crashes", None, (5, 5, 0), None),
+    ],
+)
+def test_real_frameworks_spans_give_what_really_happened(api, shared, name, tools, endings, usage):
+    body = (shared / "data/traces" / f"{name}.otlp.pb.gz").read_bytes()
+    headers = {"Content-Type": PROTOBUF, "Content-Encoding": "gzip"}
+    assert api.send("POST", f"/v1/traces?project={name}", headers, data=body).status_code == 200
+    shown = summary(api, name, *api.get("/api/v1/agents", project=name)["items"])
+    calls = {
+        t["tool_name"]: (round(t["success_rate"] * t["total_calls"]), t["total_calls"])
+        for t in shown["tools"]
+    }
+    assert tools in (None, calls)
+    assert (shown["episodes"], shown["crashed_episodes"], shown["unjudged_episodes"]) == endings
+    assert usage in (None, (shown["model_calls"], shown["input_tokens"], shown["output_tokens"]))
+    (release,) = shown["releases"]
+    assert release["success_rate"] == shown["successful_episodes"] == (None if endings[2] else 0)
+    assert shown["findings"] == []
+
+
+def test_a_call_with_spans_in_two_services_counts_once_with_its_caller(api):
+    refund = TOOL | {"gen_ai.tool.name": "refund"}
+    served = refund | {"mcp.method.name": "tools/call", "error.type": "tool_error"}
+    server = request(span(4, 3, **served), span(5, 4, **TOOL), service="a server")
+    api.post("/v1/traces", server, project="apart")
+    assert summary(api, "apart", "a server")["executions"] == 2
+    api.post(
+        "/v1/traces", request(span(1, **AGENT), span(2, 1, **refund), span(3, 2)), project="apart"
+    )
+    steps = session(api, "apart", "ab" * 16)["steps"]
+    assert [(s["tool_name"], s["success"]) for s in steps] == [("refund", False), ("t5", True)]
+    idle = summary(api, "apart", "a server")
+    assert (idle["executions"], idle["episodes"], idle["callers"]) == (0, 0, ["bot"])
+    assert api.get("/api/v1/agents", project="apart")["items"] == ["bot", "a server"]
+
+
+def test_outcomes_and_ratings_can_be_posted_later(api):
+    own = {"project": "later", "agent": "bot"}
+    api.post("/v1/traces", request(*SPANS[:3], *SPANS[4:]), project="later")
+    ids = {call["tool_name"]: call["id"] for call in api.get("/executions", **own)["executions"]}
+    api.post("/v1/traces", request(SPANS[3]), project="later")  # It began before all the others.
+    answers = [
+        api.post("/feedback", {"execution_id": ids["t7"], "rating": 2}, **own),
+        api.post("/sessions/a/feedback", {"rating": 5}, **own),
+        api.post("/sessions/a/finalize", outcome="failure", **own),
+        api.post("/sessions/a/finalize", key="once", outcome="success", **own),
+        api.post("/sessions/typo/finalize", **own),
+        api.post("/feedback", {"execution_id": 99, "rating": 2}, **own),
+        api.post("/sessions/a/finalize", key="once", outcome="partial", **own),
+    ]
+    assert [answer.status_code for answer in answers] == [200, 200, 200, 200, 404, 404, 409]
+    first, second = (session(api, "later", name) for name in "ab")
+    assert (first["outcome"], [step["rating"] for step in first["steps"]]) == ("success", [None, 5])
+    assert second["steps"][0]["rating"] == 2
+
+
+def test_the_command_chooses_a_project_and_an_agent_and_compares_two(api, cli):
+    for service, outcome in (("new", "failure"), ("old", "success")):
+        stated = AGENT | {"rlboard.outcome": outcome}
+        spans = (span(1, trace=f"{n:02x}", **stated) for n in range(1, 31))
+        api.post("/v1/traces", request(*spans, service=service), project="two")
+    gate = ("agent", api.server.url, "--project", "two", "--fail-on", "release_regression")
+    assert "--agent" in cli(*gate).err
+    worse = cli(*gate, "--agent", "new", "--baseline", "old")
+    assert (worse.code, "new is worse than old" in worse.out) == (1, True)
+    assert cli(*gate, "--agent", "old", "--baseline", "new").code == 0

@@ -4,6 +4,7 @@ from contextlib import closing
 import pytest
 from playwright.sync_api import expect
 
+from rlboard.demo import write_traced_agent
 from tests.agent_calls import calls_of
 from tests.serving import serving
 
@@ -18,7 +19,8 @@ def server(tmp_path_factory):
     (folder / "bare.csv").write_text("session_id,tool_name,success\ns,a,true\ns,b,true\n")
     with closing(sqlite3.connect(folder / "new.sqlite")) as connection:
         connection.execute("CREATE TABLE tool_executions (id, tool_name, success)")
-    with serving(folder, "broken.csv", "bare.csv", "new.sqlite") as server:
+    write_traced_agent(folder, 7)
+    with serving(folder, "broken.csv", "bare.csv", "new.sqlite", "travel_agent.jsonl") as server:
         yield server
         assert "Traceback" not in server.output
 
@@ -34,6 +36,8 @@ def test_the_page_opens_on_the_broken_tool_and_a_range_narrows_it(tab, server):
 def test_errors_loops_and_a_session_open_from_their_urls(tab, server):
     tab.open(f"{server.url}/agent?agent=broken&tab=Errors")
     assert "pay,Timeout on job #,24" in tab.download()
+    tab.main.get_by_text("Sessions in which pay failed").click()
+    tab.says("Session s55 made 4 calls")
     tab.open(f"{server.url}/agent?agent=broken&tab=Sequences")
     tab.says("56 of 56 sessions repeat")
     tab.open(f"{server.url}/agent?agent=broken&tab=Sessions&find=s5")
@@ -58,3 +62,17 @@ def test_an_unreachable_database_names_the_cause_and_the_fix(tab, tmp_path):
         tab.open(f"{server.url}/agent")
         tab.says("typo.sqlite: there is no such")
         tab.says("check the path, or DATABASE_URL")
+
+
+def test_a_worse_release_leads_to_the_timeline_of_a_failed_session(tab, server):
+    tab.open(f"{server.url}/agent?agent=travel_agent&tab=Releases")
+    tab.says("1.5 is worse than 1.4")
+    tab.main.get_by_text("Sessions in which book_flight failed").click()
+    tab.says("release 1.5")
+    tab.says("Book me a flight")
+    expect(tab.chart("timeline")).to_contain_text("Failed")
+
+
+def test_reversed_dates_are_named_as_reversed(tab, server):
+    tab.open(f"{server.url}/agent?agent=broken&range=Choose+days&from=2026-02-01&to=2026-01-01")
+    tab.says("The dates are reversed")

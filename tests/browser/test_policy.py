@@ -1,3 +1,7 @@
+import re
+
+from playwright.sync_api import expect
+
 from tests.serving import serving
 
 
@@ -10,6 +14,12 @@ def test_a_table_of_calls_gets_a_policy_recommendations_and_a_what_if(tab, tmp_p
         tab.says("Learning is switched off")
         tab.main.get_by_text("Recommendations").click()
         tab.says("It would call think")
+        tab.page.get_by_label("Calls so far").fill("2")
+        tab.page.keyboard.press("Enter")
+        expect(tab.page).to_have_url(re.compile("calls=2"))
+        tab.choose("Previous tool", "think")
+        expect(tab.page).to_have_url(re.compile("(?=.*after=think).*calls=2"))
+        expect(tab.page.get_by_label("Calls so far")).to_have_value("2")
         tab.main.get_by_text("What if").click()
         tab.says("would stay the same")
         tab.page.get_by_label("Episode solved").fill("20")

@@ -1,5 +1,7 @@
 """Tool-using agents, as a kind."""
 
+from rl_core.agent.summary import AgentSummary
+from rl_core.finding import AgentFinding
 from rl_core.spelling import alike_names_note
 from rlboard.engine.project import Entry, Project
 from rlboard.kinds.agent.questions import LearningProgress, SummariseAgent, ToolOverTime, agent_log
@@ -12,11 +14,15 @@ MOST_CHANGES_DRAWN = 6
 
 def _describe(project: Project, entry: Entry) -> Described:
     summary = project.ask(SummariseAgent(entry.name))
-    found = [
-        (f, {"about": f.tool, "tool": f.tool} if f.tool else {"tab": "Outcomes"})
-        for f in summary.findings
-    ]
+    found = [(finding, _view(finding, summary)) for finding in summary.findings]
     return Described(entry, Named.of(entry), summary.headline, summary.executions, found)
+
+
+def _view(finding: AgentFinding, summary: AgentSummary) -> dict[str, str]:
+    if finding.kind == "release_regression" and (compared := summary.comparison):
+        # The next release to regress is news again.
+        return {"about": compared.new, "tab": "Releases", "new": compared.new}
+    return {"about": finding.tool, "tool": finding.tool} if finding.tool else {"tab": "Outcomes"}
 
 
 def _remarks(project: Project, entry: Entry) -> Remarks:

@@ -1,11 +1,17 @@
 """Questions about a tool-using agent and its policy."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import ClassVar, TypeVar
 
+import pandas as pd
+
 from db.agent.mirror import Mirror, Reconciler
+from db.ingest.posted import POSTED
 from db.readers.agents import AGENT_DATABASE, address_of
+from db.readers.call_rows import read_spans
 from db.readers.dataset import Kind
+from db.readers.span_sessions import handed_over, span_frame
 from rl_core.agent.changes import ToolHistory, tool_changes, tool_history
 from rl_core.agent.episodes import (
     Matches,
@@ -15,7 +21,7 @@ from rl_core.agent.episodes import (
     successful_sequences,
     transcript,
 )
-from rl_core.agent.failures import Errors, Loops, find_loops, group_errors
+from rl_core.agent.failures import Errors, Loops, errors_of, find_loops
 from rl_core.agent.log import ALL_TIME, AgentLog, Period, numbered, within
 from rl_core.agent.offline import (
     NO_CONTEXTS,
@@ -28,8 +34,9 @@ from rl_core.agent.offline import (
     with_learned_policy,
 )
 from rl_core.agent.policy import Learning, Policy, explore_policy, learning
-from rl_core.agent.qlearning import QLearning
+from rl_core.agent.qlearning import QLearning, RewardWeights
 from rl_core.agent.recommend import Recommendation, recommend_from_log
+from rl_core.agent.releases import Compared, compare_releases, side_by_side, whole_agent
 from rl_core.agent.summary import AgentSummary, summarise
 from rl_core.finding import AgentFinding
 from rlboard.engine.project import Entry, Project, Question, outdate
@@ -44,7 +51,13 @@ class AgentNames(Question[tuple[str, ...]]):
     kind: ClassVar[Kind] = "agent"
 
     def answer(self, data: Project) -> tuple[str, ...]:
-        return tuple(entry.name for entry in data.entries("agent"))
+        """Services that only serve other agents' tools come last."""
+        names, idle = [entry.name for entry in data.entries("agent")], set()
+        if len(_traced(data)) > 1:
+            with suppress(ValueError):  # Each agent's own page says what is wrong with it.
+                spans = _spans_by_service(data).items()
+                idle = {n for n, own in spans if own["otel_role"].isin(("root", "other")).all()}
+        return tuple(sorted(names, key=idle.__contains__))
 
 
 @dataclass(frozen=True)
@@ -53,7 +66,8 @@ class AboutAgent(Question[R]):
     agent: str
 
     def reads(self, entry: Entry) -> bool:
-        return (entry.kind, entry.name) == ("agent", self.agent)
+        """A call can have spans in several services."""
+        return entry.kind == "agent" and (entry.name == self.agent or is_traced(entry))
 
     def log(self, data: Project) -> AgentLog:
         """As `agent_log`, less what only a policy needs, which is slow to read."""
@@ -62,13 +76,41 @@ class AboutAgent(Question[R]):
 
 
 def agent_log(data: Project, name: str) -> AgentLog:
-    entry = data.entry("agent", name)
+    entry, sources = data.entry("agent", name), _sources(data, name)
 
     def read() -> AgentLog:
+        if len(sources) > 1:
+            spans = _spans_by_service(data)
+            callers = [n for n, own in spans.items() if n != name and name in own["service"].array]
+            log, dataset = read_spans(spans[name]), data.dataset(entry)
+            notes = (*dataset.notes, *log.notes)
+            return replace(log, callers=tuple(callers), notes=notes, skipped=dataset.skipped)
         mirrored = _mirror(data, entry)
         return mirrored.whole_log() if mirrored else data.dataset(entry).read()
 
-    return data.remember("log", [entry], read)
+    return data.remember("log", sources, read)
+
+
+def is_traced(entry: Entry) -> bool:
+    return entry.home.startswith(POSTED)
+
+
+def _traced(data: Project) -> list[Entry]:
+    return list(filter(is_traced, data.entries("agent")))
+
+
+def _sources(data: Project, name: str) -> list[Entry]:
+    """The agent's dataset, and then any others that its log depends on."""
+    entry = data.entry("agent", name)
+    return [entry, *(other for other in _traced(data) if is_traced(entry) and other != entry)]
+
+
+def _spans_by_service(data: Project) -> dict[str, pd.DataFrame]:
+    def own(entry: Entry) -> pd.DataFrame:
+        return data.remember("spans", [entry], lambda: span_frame(data.dataset(entry).tables[0]))
+
+    traced = _traced(data)
+    return data.remember("services", traced, lambda: handed_over({e.name: own(e) for e in traced}))
 
 
 def _mirror(data: Project, entry: Entry) -> Mirror | None:
@@ -122,6 +164,32 @@ class SummariseAgent(AboutAgent[AgentSummary]):
 
 
 @dataclass(frozen=True)
+class CompareReleases(AboutAgent[Compared]):
+    """By default the latest release, against the one before it."""
+
+    old: str | None = None
+    new: str | None = None
+    period: Period = ALL_TIME
+
+    def answer(self, data: Project) -> Compared:
+        return compare_releases(within(self.log(data), self.period), self.old, self.new)
+
+
+@dataclass(frozen=True)
+class CompareAgents(AboutAgent[Compared]):
+    """All of the agent's episodes, against all of the baseline's."""
+
+    baseline: str
+
+    def reads(self, entry: Entry) -> bool:
+        return super().reads(entry) or (entry.kind, entry.name) == ("agent", self.baseline)
+
+    def answer(self, data: Project) -> Compared:
+        logs = {name: replace(self, agent=name).log(data) for name in (self.baseline, self.agent)}
+        return side_by_side(*(whole_agent(n, logs[n]) for n in (self.baseline, self.agent)))
+
+
+@dataclass(frozen=True)
 class ToolOverTime(AboutAgent[ToolHistory]):
     """One tool's success rate and time, as they developed."""
 
@@ -142,7 +210,7 @@ class GroupErrors(AboutAgent[Errors]):
     period: Period = ALL_TIME
 
     def answer(self, data: Project) -> Errors:
-        return group_errors(within(self.log(data), self.period).calls, self.tool)
+        return errors_of(within(self.log(data), self.period), self.tool)
 
 
 @dataclass(frozen=True)
@@ -161,9 +229,14 @@ class FindSessions(AboutAgent[Matches]):
 
     text: str = ""
     failing: bool = False
+    tool: str | None = None
+    release: str | None = None
+    error: str | None = None
 
     def answer(self, data: Project) -> Matches:
-        return find_sessions(self.log(data), self.text, self.failing)
+        return find_sessions(
+            self.log(data), self.text, self.failing, self.tool, self.release, self.error
+        )
 
 
 @dataclass(frozen=True)
@@ -231,11 +304,12 @@ class Recommend(AboutAgent[tuple[Recommendation, ...]]):
 
 @dataclass(frozen=True)
 class CurrentRecipe(AboutAgent[Recipe]):
-    """The agent's own learning rate and discount where it stores them, else the defaults."""
+    """The agent's own reward and learning rule where it stores them, else the defaults."""
 
     def answer(self, data: Project) -> Recipe:
-        stored = self.log(data).counters
-        return Recipe(rule=QLearning(**{k: stored[k] for k in vars(QLearning()) if k in stored}))
+        log = agent_log(data, self.agent)
+        rule = QLearning(**{k: log.counters[k] for k in vars(QLearning()) if k in log.counters})
+        return Recipe(log.reward or RewardWeights(), rule)
 
 
 @dataclass(frozen=True)
@@ -246,7 +320,7 @@ class ReplayWith(AboutAgent[WhatIf]):
 
     def answer(self, data: Project) -> WhatIf:
         steps, now = _steps(data, self.agent), data.ask(CurrentRecipe(self.agent))
-        entries = [data.entry("agent", self.agent)]
+        entries = _sources(data, self.agent)
         return what_if(
             steps, data.remember("replay", entries, lambda: replay(steps, now)), self.recipe
         )
@@ -254,9 +328,9 @@ class ReplayWith(AboutAgent[WhatIf]):
 
 def _with_policy(data: Project, agent: str) -> AgentLog:
     log = agent_log(data, agent)
-    return data.remember("policy", [data.entry("agent", agent)], lambda: with_learned_policy(log))
+    return data.remember("policy", _sources(data, agent), lambda: with_learned_policy(log))
 
 
 def _steps(data: Project, agent: str) -> Steps:
     log = agent_log(data, agent)
-    return data.remember("steps", [data.entry("agent", agent)], lambda: logged_steps(log))
+    return data.remember("steps", _sources(data, agent), lambda: logged_steps(log))

@@ -7,6 +7,7 @@ from plots.theme import PlotlyFigure
 from rl_core.agent.changes import ToolHistory
 from rl_core.agent.log import ToolMetrics
 from rl_core.agent.policy import MetricTrend
+from rl_core.agent.releases import SHARES, TITLES, Change, Comparison, Level, Release, shown
 from rl_core.agent.summary import AgentSummary
 from rl_core.finding import AgentFinding, plain_finding
 from rl_core.wording import formatted
@@ -21,6 +22,10 @@ METHOD = (
     "wherever the difference is more than chance explains given the number of tools. A fall in "
     "success or a rise in time that is large enough to matter is a finding. A tool that has always "
     "been poor has no change, and so no finding: look for it in the table.",
+    "Where episodes name a release, the latest is compared with the one before, task by task if "
+    "they share tasks. An episode that raised an error has failed, and one that merely ended has "
+    "no outcome. The verdict allows for being looked at again as episodes arrive, so it needs "
+    "more than a 95% interval that excludes zero.",
 )
 
 TREND_CAPTION = (
@@ -42,6 +47,7 @@ def agent_section(
         "Mean success rate of a tool": formatted(summary.avg_success_rate, ".1%"),
         "User rating, 1 to 5": formatted(summary.avg_user_rating, ".2f"),
         "Episodes": formatted(summary.episodes or None),
+        **usage_figures(summary),
         "First call": summary.first_call and summary.first_call[:10],
         "Last call": summary.last_call and summary.last_call[:10],
     }
@@ -50,11 +56,86 @@ def agent_section(
         Figures.of(figures),
         Notes(summary.notes),
         Findings(tuple(map(plain_finding, summary.findings))),
+        *_releases(summary),
         *map(_change, changes, histories),
         *_tools(summary),
         *_learning(trends),
     ]
     return Section(name, summary.headline, tuple(blocks))
+
+
+def usage_figures(summary: AgentSummary) -> dict[str, str | None]:
+    return {
+        "Model answers": formatted(summary.model_calls),
+        "Tokens in": formatted(summary.input_tokens),
+        "Tokens out": formatted(summary.output_tokens),
+        "Cost": None if summary.cost is None else shown("cost", summary.cost),
+    }
+
+
+def _releases(summary: AgentSummary) -> list[Block]:
+    if not summary.comparison:
+        return []
+    compared = comparison_blocks(summary.comparison)
+    return [Text("Releases", "heading"), *release_blocks(summary.releases), *compared]
+
+
+def release_blocks(releases: Sequence[Release], what: str = "Release") -> list[Block]:
+    levels = [{level.measure: level for level in release.levels} for release in releases]
+    measures = [measure for measure in TITLES if any(measure in own for own in levels)]
+    columns = {what: [r.name for r in releases], "Episodes": [f"{r.episodes:,}" for r in releases]}
+    if "success" in measures and any(r.known_outcomes < r.episodes for r in releases):
+        columns["With an outcome"] = [f"{r.known_outcomes:,}" for r in releases]
+    for measure in measures:
+        title = "Median time" if measure == "time_ms" else TITLES[measure]
+        columns[title] = [_level(own.get(measure)) for own in levels]
+    caption = "Figures are for one episode, with 95% intervals. Cost is as the source gives it."
+    # A rate that pools every crash with a few judged episodes would mislead as the picture.
+    is_whole = all(r.known_outcomes >= 0.98 * r.episodes for r in releases)
+    drawn = next((m for m in measures if m != "success" or is_whole), None)
+    charts = [Chart.of(TITLES[m], plots.release_levels, releases, m) for m in SHARES if m == drawn]
+    return [*charts, Table.of(columns), Text(caption, "caption")]
+
+
+def _level(level: Level | None) -> str:
+    if level is None:
+        return "—"
+    value = shown(level.measure, level.value)
+    if level.ci_lower is None or level.ci_upper is None:
+        return value
+    low, high = (shown(level.measure, end) for end in (level.ci_lower, level.ci_upper))
+    return f"{value} ({low} to {high})"
+
+
+def comparison_blocks(compared: Comparison) -> list[Block]:
+    """Without the headline."""
+    rows = tuple(
+        (
+            "Mean time" if c.measure == "time_ms" else TITLES[c.measure],
+            shown(c.measure, c.before),
+            shown(c.measure, c.after),
+            "{} ({} to {})".format(
+                *(_signed(c, v) for v in (c.after - c.before, c.ci_lower, c.ci_upper))
+            ),
+            "Yes" if c.is_clear else "No",
+        )
+        for c in compared.changes
+    )
+    titles = ("Measure", f"Before: {compared.old}", f"After: {compared.new}", "Difference", "Clear")
+    causes = [Text(f"In {compared.new}, {cause}.") for cause in compared.causes]
+    return [
+        Text(f"{compared.new} against {compared.old}", "heading"),
+        *[Table(titles, rows)] * bool(rows),
+        Text(" ".join(compared.notes), "caption"),
+        *[Text("What accounts for it", "heading")] * bool(causes),
+        *causes,
+    ]
+
+
+def _signed(change: Change, gap: float) -> str:
+    if change.measure in SHARES:
+        return f"{100 * gap:+z.1f} pts"
+    return f"{'-' if gap < 0 else '+'}{shown(change.measure, abs(gap))}"
 
 
 def policy_figures(summary: AgentSummary) -> Figures:

@@ -1,5 +1,7 @@
 """Tool calls under the names that other programs give their columns."""
 
+import json
+
 import pandas as pd
 import pytest
 
@@ -54,3 +56,61 @@ def test_calls_need_no_session_unless_they_could_be_a_training_log(cli, tmp_path
     assert "no column names a session" in outcome.err
     assert "line" not in outcome.err
     assert [run["mean"] for run in cli("curve", tmp_path, "--json").json["runs"]] == [3]
+
+
+def events(kind, *more, **fields):
+    return [{"event": kind, "tool": "t", **fields, **each} for each in more or [{}]]
+
+
+LOGS = {
+    "error beside ok": [
+        {"tool": "t", "status": "ok", "error": e} for e in (None, "", False, "no!")
+    ],
+    "error alone": [{"tool": "t", "error": e} for e in (None, None, None, {"detail": "gone"})],
+    "result alone": [{"tool": "t", "output": o} for o in ({"n": 1}, "a", [], {"isError": True})],
+    "only failures are marked": [{"tool": "t"}] * 3 + [{"tool": "t", "is_error": True}],
+    "exit codes": [{"tool": "t", "step": n, "exit_code": c} for n, c in enumerate((0, 0, 0, 2))],
+    "outcome of each call": [{"tool": "t", "outcome": o} for o in ("ok", "ok", "ok", "error")],
+    "an envelope": [{"type": "tool.result", "data": {"toolName": "t", "ok": w}} for w in WORKED],
+    "starts and ends": [
+        *events("tool_start") * 4,
+        *events("tool_end") * 3,
+        *events("tool_error", error="no"),
+        {"event": "llm_call", "status": "ok", "session": "s"},
+    ],
+    "results by id": [
+        *({"type": "tool_call", "name": "t", "call_id": n} for n in range(4)),
+        *({"type": "tool_result", "call_id": n, "is_error": n == 3} for n in range(4)),
+    ],
+    "statuses by id": [
+        {"tool": "t", "call_id": n, "status": status}
+        for n, last in enumerate(("ok", "ok", "ok", "tool_error"))
+        for status in ("running", last)
+    ],
+    "a type that is no event": [
+        *[{"type": "read", "tool": "t"}] * 3,
+        {"type": "write", "tool": "t", "error": "gone"},
+    ],
+}
+
+
+@pytest.mark.parametrize("name", LOGS)
+def test_a_log_is_read_as_people_write_it(cli, tmp_path, name):
+    (tmp_path / "log.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in LOGS[name]))
+    (tool,) = cli("agent", tmp_path / "log.jsonl", "--json").json["tools"]
+    assert (tool["tool_name"], tool["total_calls"], tool["success_rate"]) == ("t", 4, 0.75)
+
+
+def test_a_call_with_no_result_is_pointed_out_and_a_log_with_no_verdicts_is_refused(cli, tmp_path):
+    path = tmp_path / "log.csv"
+    pd.DataFrame(events("tool_start") * 2 + events("tool_end", ok=True)).to_csv(path, index=False)
+    assert "began and have no result: 1" in cli("agent", path).err
+    pd.DataFrame(events("tool_call") * 2).to_csv(path, index=False)
+    assert "nothing in it shows whether a call failed" in cli("agent", path).err
+
+
+def test_a_version_of_each_tool_is_no_release(cli, tmp_path):
+    columns = {"session": list("aabb"), "tool": list("xyxy"), "ok": WORKED, "version": [1, 2] * 2}
+    pd.DataFrame(columns).to_csv(tmp_path / "calls.csv", index=False)
+    outcome = cli("agent", tmp_path / "calls.csv", "--json")
+    assert (outcome.json["releases"], "not taken for the release" in outcome.err) == ([], True)

@@ -132,3 +132,8 @@ def test_each_tools_figures_are_those_of_a_plain_group_by():
         assert (tool.success_rate, *astuple(tool)[-4:]) == pytest.approx(
             (own["success"].mean(), ms.mean(), stars.mean(), ms.median(), ms.quantile(0.95))
         )
+
+
+def test_reversed_dates_are_named_as_reversed():
+    summary = summarise(AgentLog(calls_of([True])), Period(first="2026-02-01", last="2026-01-01"))
+    assert summary.notes[0].startswith("The dates are reversed")

@@ -68,3 +68,33 @@ def test_real_logs_give_the_expected_figures_and_findings(cli, shared, name):
         assert rates == pytest.approx((true["before"], true["after"]), abs=0.02)
     for key, value in wanted.items():
         assert shown[key] == pytest.approx(value, abs=1e-4), key
+
+
+def write_release(path, *releases):
+    """Each is a name, and how many of its 100 sessions succeed."""
+    rows = [f"{r}-{n},pay,true,{n < won},{r}\n" for r, won in releases for n in range(100)]
+    path.write_text("session_id,tool_name,success,outcome,release\n" + "".join(rows))
+    return path
+
+
+def test_a_worse_release_trips_the_gate_and_reaches_the_overview(cli, ask, tmp_path):
+    path = write_release(tmp_path / "calls.csv", ("v9", 50), ("v10", 90), ("v11", 54))
+    outcome = cli("agent", path, "--fail-on", "release_regression", "--json")
+    assert (outcome.code, [r["name"] for r in outcome.json["releases"]]) == (
+        1,
+        ["v9", "v10", "v11"],
+    )
+    assert cli("agent", path, "--fail-on", "release_regression", "--baseline", "v9").code == 0
+    assert cli("agent", path, "--fail-on", "tool_regression").code == 0
+    ((finding,),) = (agent.findings for agent in ask(Survey(), path))
+    assert (finding.kind, finding.query["tab"]) == ("release_regression", "Releases")
+
+
+def test_two_files_are_compared_and_a_gate_that_cannot_trip_does_not_pass(cli, tmp_path):
+    old, new = (
+        write_release(tmp_path / f"{n}.csv", ("v", w)) for n, w in (("old", 90), ("new", 50))
+    )
+    gate = ("agent", new, "--fail-on", "release_regression")
+    assert (cli(*gate, "--baseline", old).code, cli(*gate).code) == (1, 2)
+    assert "There is no release 'typo'" in cli(*gate, "--baseline", "typo").err
+    assert "--fail-on takes" in cli("agent", new, "--fail-on", "worse").err

@@ -3,8 +3,15 @@ from dataclasses import replace
 import pytest
 
 from rl_core.agent.offline import NO_CONTEXTS, Recipe
-from rl_core.agent.qlearning import QLearning, RewardWeights
-from rlboard.kinds.agent.questions import ExplorePolicy, Recommend, ReplayWith
+from rl_core.agent.qlearning import REWARDS, QLearning, RewardWeights
+from rlboard import RLService
+from rlboard.kinds.agent.questions import (
+    CurrentRecipe,
+    ExplorePolicy,
+    Recommend,
+    ReplayWith,
+    SummariseAgent,
+)
 
 
 def calls(folder, header, rows):
@@ -68,3 +75,35 @@ def test_import_copies_a_table_into_the_store_and_says_what_it_read(cli, loops_p
     assert (dataset["area"], dataset["records"]) == ("Agent", 120)
     assert "120" in cli("import", loops_pay).out
     assert cli("import", loops_pay.with_name("typo.csv")).code == 2
+
+
+@pytest.fixture
+def paid_by_outcome(tmp_path):
+    service = RLService.from_url(f"sqlite:///{tmp_path}/bot.sqlite", reward="outcome")
+    for n in range(12):
+        with service.session("refund") as session:
+            for _ in range(n % 4):
+                session.record("think", True, 100)
+            session.close("failure" if n % 3 else "success")
+    yield service, tmp_path / "bot.sqlite"
+    service.close()
+
+
+def test_what_if_starts_from_the_stored_reward_and_agrees_with_outcomes(ask, paid_by_outcome):
+    path = paid_by_outcome[1]
+    now = ask(CurrentRecipe("bot"), path)
+    result, summary = ask(ReplayWith("bot", now), path), ask(SummariseAgent("bot"), path)
+    recorded = [group.mean_reward for group in summary.outcomes]
+    assert (now.weights, result.notes) == (REWARDS["outcome"], ())
+    assert [result.solved[0], result.failed[0]] == pytest.approx(recorded)
+    assert recorded == pytest.approx([10 - 1.5 * 0.11, -5 - 1.5 * 0.11])
+
+
+def test_what_if_says_why_it_differs_from_the_recorded_rewards(ask, paid_by_outcome):
+    service, path = paid_by_outcome
+    service.log_episode("by hand", ["think"], 500.0, "success")
+    assert "Outcomes shows what the agent recorded" in ask(ReplayWith("bot"), path).notes[0]
+
+
+def test_a_recommendation_names_the_visits_that_the_q_values_show(ask, loops_pay):
+    assert "the latest 6 of 30 visits" in ask(Recommend("calls"), loops_pay)[0].reason

@@ -8,6 +8,7 @@ from rl_core.agent.changepoints import (
     RATES,
     _oddest,
     change_points,
+    lasting_fall,
     threshold,
     without_retries,
 )
@@ -216,3 +217,35 @@ def test_two_threads_find_the_changes_that_one_does(rng, monkeypatch):
     monkeypatch.setattr("rl_core.agent.changes.MANY_CALLS", 1)
     assert tool_changes(calls) == alone
     assert [(f.kind, f.tool) for f in alone] == [("tool_regression", "b"), ("tool_slowdown", "d")]
+
+
+def among_ten(rng, successes):
+    """With nine other tools that never fail, in sessions of four calls."""
+    tools = rng.permutation(np.repeat(np.arange(10), len(successes)))
+    worked = np.ones(len(tools), bool)
+    worked[tools == 0] = successes
+    return calls_of(worked, tools.astype(str), session=np.arange(len(tools)) // 4)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("rate", "least"), [(0.8, 0.1), (0.75, 0.3), (0.65, 0.8), (0.5, 0.97)])
+def test_a_moderate_fall_from_94_percent_is_found_among_ten_tools(rng, rate, least):
+    logs = (among_ten(rng, stretches(rng, (90, 0.94), (100, rate))) for _ in range(300))
+    share = np.mean([any(found.is_ongoing for found in tool_changes(log)) for log in logs])
+    print(f"to {rate:.0%}: {share:.0%}")
+    assert share >= least
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("calls", "every"), [(200, 1), (2000, 20)])
+def test_ten_steady_tools_raise_at_most_5_percent_false_alarms_by_either_test(rng, calls, every):
+    def alarm(rate):
+        successes, sessions = (rng.random(calls) < rate).astype(float), np.arange(calls)
+        looks = [n + 1 for n in np.flatnonzero(successes == 0)[::every] if n >= 7]
+        return any(
+            lasting_fall(successes[:n], sessions[:n], 10) or changes(successes[:n]) for n in looks
+        )
+
+    alarms = sum(any(map(alarm, RATES_OF_TEN)) for _ in range(200))
+    print(f"{calls} calls each: {alarms} of 200")
+    assert alarms <= 10

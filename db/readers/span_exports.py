@@ -1,0 +1,218 @@
+"""Spans that a tracing tool exported, such as Langfuse or Phoenix, as the rows of posted spans."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from db.decoding.json_text import from_records
+from db.decoding.table import Table
+from db.readers.spans import ROLES, Span, is_set, parsed, span_row
+
+#: The columns that say what a span is, in lower case and without their punctuation.
+_FIELDS = {
+    "trace": ("contexttraceid", "traceid"),
+    "id": ("contextspanid", "spanid", "observationid", "id"),
+    "parent": ("parentid", "parentspanid", "parentobservationid", "parentrunid"),
+    "name": ("name", "spanname"),
+    "start": ("starttime", "starttimeunixnano", "timestamp"),
+    "end": ("endtime", "endtimeunixnano"),
+    "ms": ("latencyms", "durationms"),
+    "status": ("statuscode", "statusstatuscode", "level", "status"),
+    "message": ("statusmessage", "statusdescription"),
+    "error": ("error", "errormessage"),
+    "events": ("events",),
+    "side": ("kind",),
+    "release": ("release", "tracerelease", "resourceattributesserviceversion", "version"),
+}
+#: The columns that stand for an attribute.
+_ATTRIBUTES = {
+    "openinference.span.kind": (
+        *("attributesopeninferencespankind", "spankind", "type", "observationtype", "runtype"),
+        *("attributesgenaioperationname", "kind"),
+    ),
+    "session.id": ("sessionid", "tracesessionid"),
+    "task_id": ("taskid",),
+    "rlboard.outcome": ("outcome",),
+    "llm.model_name": ("model", "providedmodelname"),
+    "llm.token_count.prompt": (
+        *("inputusage", "prompttokens", "inputtokens", "usageinput", "usagedetailsinput"),
+        "usageprompttokens",
+    ),
+    "llm.token_count.completion": (
+        *("outputusage", "completiontokens", "outputtokens", "usageoutput", "usagedetailsoutput"),
+        "usagecompletiontokens",
+    ),
+    "llm.cost.total": ("totalcost", "calculatedtotalcost", "costdetailstotal"),
+}
+_KIND = "openinference.span.kind"
+_OTHER_KINDS = ("event", "retriever", "embedding", "guardrail", "evaluator", "reranker", "unknown")
+_WITHIN = re.compile(r"^(metadata\.)?(attributes|resourceAttributes)\.")
+_PACKED = ("attributes", "metadata", "usageDetails", "usage_details", "costDetails", "cost_details")
+_OF_TRACE = ("sessionId", "session_id", "release", "version")
+
+
+def is_export(table: Table) -> bool:
+    table = _observations(table, 20)
+    names = _names(table)
+    if not all(_columns(names, field) for field in ("trace", "name")):
+        return False
+    if names.keys() & {"toolname", "tool", "success"}:  # A log of calls, in its own words.
+        return False
+    if not any(_columns(names, field) for field in ("status", "parent")):
+        return False
+    head = replace(table, cells=table.cells.slice(0, 2000))
+    for column in _columns(names, _KIND):
+        kinds = {kind.lower() for kind in head.codes(column)[1]} - {""}
+        known = kinds & {*ROLES, *_OTHER_KINDS}
+        if kinds & ROLES.keys() and 2 * len(known) > len(kinds):
+            return True
+    return False
+
+
+def as_span_rows(export: Table) -> Table:
+    table = _observations(export)
+    names = _names(table)
+    if "runtype" in names:  # LangSmith's session is the whole project.
+        names.pop("sessionid", None)
+    problems, times = [*table.skipped] if table is not export else [], []
+    for field in ("start", "end"):
+        read = [table.times(column) for column in _columns(names, field)[:1]]
+        problems += [problem for each in read for problem in each.problems]
+        seconds = np.nan_to_num(read[0].values) if read else np.zeros(len(table))
+        times.append([round(each * 1e6) * 1000 for each in np.maximum(seconds, 0).tolist()])
+    columns = {field: _columns(names, field) for field in (*_FIELDS, *_ATTRIBUTES)}
+    document = table.meta.get("document") or {}
+    trace = document["trace"] if isinstance(document.get("trace"), dict) else document
+    session, release = (trace.get(key) for key in ("sessionId", "release"))
+    rows = []
+    for row, cells in enumerate(_records(table)):
+        said = {field: _first(cells, *found) for field, found in columns.items()}
+        said["session.id"] = said["session.id"] or (session and str(session))
+        said["release"] = said["release"] or (release and str(release))
+        if said["trace"]:
+            rows.append(span_row(_span(said, cells, row, times[0][row], times[1][row]), True))
+        else:
+            problems.append(table.problem(row, "the span has no trace id"))
+    return replace(from_records(table.path, rows, {"syntax": "posted"}), skipped=tuple(problems))
+
+
+def _span(
+    said: Mapping[str, str | None], cells: Mapping[str, str], row: int, start: int, end: int
+) -> Span:
+    attributes = _attributes(cells)
+    attributes = {key: value for key in _ATTRIBUTES if (value := said[key])} | attributes
+    get = partial(_first, attributes)
+    status = (said["status"] or "").lower().removeprefix("status_code_")
+    error = said["error"] if is_set(said["error"]) else None
+    failed = status in ("error", "2", "failed", "failure") or bool(error)
+    if not end and start and re.fullmatch(r"\d{1,12}(\.\d*)?", said["ms"] or ""):
+        end = start + round(float(said["ms"] or 0) * 1e6)
+    side = (said["side"] or "").lower().removeprefix("spankind.")
+    return Span(
+        str(said["trace"]),
+        f"/{said['id'] or f'row {row}'}",
+        f"/{said['parent']}" if said["parent"] not in (None, "None", "nan", "null") else None,
+        said["name"] or "",
+        start,
+        end,
+        failed or (status in ("", "unset", "0") and bool(get("error.type"))),
+        said["message"] or error or _thrown(said["events"]) or get("error.type"),
+        get,
+        side if side in ("client", "server") else None,
+        said["release"],
+    )
+
+
+def _attributes(cells: Mapping[str, str]) -> dict[str, Any]:
+    """Under their OpenTelemetry names, whether the export nests them, packs them or neither."""
+    flat: dict[str, Any] = {}
+    for name, cell in cells.items():
+        is_packed = name in _PACKED or re.fullmatch(r"attributes\.[a-z_]+", name)
+        _spread(name.replace("/", "."), parsed(cell) if is_packed else cell, flat)
+    flat = {_WITHIN.sub("", name): value for name, value in flat.items()}
+    for side, kind in (("input", "prompt"), ("output", "completion")):
+        if used := _first(flat, f"usageDetails.{side}", f"usage_details.{side}"):
+            flat.setdefault(f"llm.token_count.{kind}", used)
+        whole = _first(cells, side, f"{side}s") or nested(cells, side) or nested(cells, f"{side}s")
+        if whole:
+            flat.setdefault(f"{side}.value", whole)
+    if cost := _first(flat, "costDetails.total", "cost_details.total"):
+        flat.setdefault("llm.cost.total", cost)
+    return flat
+
+
+def _spread(name: str, value: Any, into: dict[str, Any], depth: int = 0) -> None:
+    if isinstance(value, dict) and depth < 8:
+        for key, inner in value.items():
+            _spread(f"{name}.{key}", inner, into, depth + 1)
+    elif value is not None:
+        into[name] = value
+
+
+def nested(cells: Mapping[str, str], name: str) -> str | None:
+    """As JSON again, an object whose keys the decoder made columns of."""
+    whole: dict[str, Any] = {}
+    for column, cell in cells.items():
+        if column.startswith(f"{name}/"):
+            *outer, last = column.removeprefix(f"{name}/").split("/")
+            place = whole
+            for key in outer:
+                if not isinstance(place.get(key), dict):
+                    place[key] = {}
+                place = place[key]
+            place[last] = parsed(cell)
+    return json.dumps(whole, ensure_ascii=False) if whole else None
+
+
+def _thrown(events: str | None) -> str | None:
+    listed = parsed(events)
+    for event in reversed(listed) if isinstance(listed, list) else ():
+        flat: dict[str, Any] = {}
+        _spread("event", event, flat)
+        if said := _first(flat, "event.attributes.exception.message"):
+            return said
+    return None
+
+
+def _observations(table: Table, most: int | None = None) -> Table:
+    """Langfuse's traces hold their observations. Any other table is given back."""
+    if "observations" not in table.columns or "id" not in table.columns:
+        return table
+    found, lines, problems = [], [], []
+    for row, trace in enumerate(_records(replace(table, cells=table.cells.slice(0, most)))):
+        listed = parsed(trace.get("observations", "[]"))
+        if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
+            problems.append(table.problem(row, "its observations are not listed in full"))
+            continue
+        shared = {key: trace[key] for key in (*_OF_TRACE, "metadata/task_id") if key in trace}
+        found += [{"traceId": trace.get("id")} | each | shared for each in listed]
+        lines += [table.lines[row]] * len(listed)
+    spans = from_records(table.path, found, {"syntax": "json"})
+    places = np.array(lines, np.int64)[spans.lines - 1]
+    return replace(spans, lines=places, skipped=(*spans.skipped, *problems))
+
+
+def _records(table: Table) -> Iterator[dict[str, str]]:
+    """Each row's filled cells."""
+    for start in range(0, table.cells.num_rows, 5000):
+        part = replace(table, cells=table.cells.slice(start, 5000))
+        for cells in zip(*(part.text(name).to_pylist() for name in table.columns), strict=True):
+            yield {name: cell for name, cell in zip(table.columns, cells, strict=True) if cell}
+
+
+def _names(table: Table) -> dict[str, str]:
+    return {re.sub(r"[\W_]", "", name.lower()): name for name in reversed(table.columns)}
+
+
+def _columns(names: Mapping[str, str], field: str) -> list[str]:
+    return [names[name] for name in (_FIELDS | _ATTRIBUTES)[field] if name in names]
+
+
+def _first(values: Mapping[str, Any], *keys: str) -> str | None:
+    value = next((values[key] for key in keys if values.get(key) not in (None, "")), None)
+    return value if value is None or isinstance(value, str) else json.dumps(value)

@@ -1,0 +1,278 @@
+"""A span as a row of a table, by the GenAI, OpenInference and MCP conventions.
+
+Spans that were posted are stored as these rows, so a key's meaning must never change.
+`db.readers.span_sessions` makes calls and episodes of them.
+"""
+
+import json
+import re
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from math import isfinite
+from typing import Any
+
+LONGEST_CONTENT, LONGEST_ERROR = 10_000, 2_000
+OUTCOME = "rlboard.outcome"
+OUTCOME_WORDS = {
+    **dict.fromkeys(("success", "succeeded", "solved", "pass", "passed", "ok"), "success"),
+    **dict.fromkeys(("failure", "failed", "fail", "error"), "failure"),
+    **dict.fromkeys(("true", "yes", "1", "1.0"), "success"),
+    **dict.fromkeys(("false", "no", "0", "0.0"), "failure"),
+    "partial": "partial",
+}
+#: By `gen_ai.operation.name`, or by the kind that OpenInference or Langfuse gives a span.
+ROLES = {
+    **dict.fromkeys(("execute_tool", "tool"), "tool"),
+    **dict.fromkeys(("invoke_agent", "invoke_workflow", "agent"), "agent"),
+    **dict.fromkeys(("chat", "text_completion", "generate_content", "llm", "generation"), "model"),
+    **dict.fromkeys(("chain", "span"), "chain"),
+}
+_USAGE = {
+    "input_tokens": (
+        "gen_ai.usage.input_tokens",
+        "gen_ai.usage.prompt_tokens",
+        "llm.token_count.prompt",
+        "gen_ai.aggregated_usage.input_tokens",
+    ),
+    "output_tokens": (
+        "gen_ai.usage.output_tokens",
+        "gen_ai.usage.completion_tokens",
+        "llm.token_count.completion",
+        "gen_ai.aggregated_usage.output_tokens",
+    ),
+    "cost": ("gen_ai.usage.cost", "llm.cost.total", "operation.cost", "gen_ai.cost.total_cost"),
+}
+_EPOCH = datetime(1970, 1, 1)
+
+
+@dataclass(frozen=True)
+class Span:
+    trace: str
+    id: str
+    parent: str | None
+    name: str
+    #: Nanoseconds since 1970, or 0.
+    start: int
+    end: int
+    failed: bool
+    error: str | None
+    #: The first of some attributes that has a value, as text.
+    attribute: Callable[..., str | None]
+    #: "client" or "server", for one end of a request.
+    side: str | None = None
+    release: str | None = None
+
+
+def span_row(span: Span, keep_content: bool) -> dict[str, Any]:
+    """`created_at` is the start of a tool's span, and the end of any other."""
+    get, role = span.attribute, _role(span)
+    row: dict[str, Any] = {
+        "session_id": get("gen_ai.conversation.id", "session.id") or span.trace,
+        "tool_name": None,
+        "success": None,
+        "created_at": _time(span.end or span.start),
+        "call_id": span.trace + span.id,
+        "otel_trace": span.trace,
+        "otel_parent": span.parent and span.trace + span.parent,
+        "otel_role": role,
+        "otel_outcome": OUTCOME_WORDS.get((get(OUTCOME) or "").lower()),
+        "outcome": "failure" if span.failed and role != "tool" else None,
+        "otel_name": cut(span.name, 200) or "unnamed",
+        "execution_time_ms": (span.end - span.start) / 1e6 if 0 < span.start <= span.end else None,
+        "error_message": cut(span.error, LONGEST_ERROR) if span.failed else None,
+        "release": cut(span.release or get("service.version"), 200),
+        "task_id": cut(get("rlboard.task_id", "task.id", "task_id") or _task_in_metadata(get), 200),
+    }
+    if role == "tool":
+        return row | _call(span, keep_content)
+    if role == "model":
+        model = get("gen_ai.response.model", "gen_ai.request.model", "llm.model_name")
+        row["otel_name"] = cut(model, 200) or row["otel_name"]
+    if role in ("model", "agent", "chain"):
+        row |= {name: _amount(get(*keys)) for name, keys in _USAGE.items()}
+    if keep_content and role != "other":
+        written = get("gen_ai.input.messages", "pydantic_ai.all_messages", "input.value")
+        asked = question(written) or _last_listed_question(get)
+        row["query"] = cut(asked or (None if role == "model" else written), LONGEST_CONTENT)
+    return row
+
+
+def _role(span: Span) -> str:
+    said = (span.attribute(key) for key in ("gen_ai.operation.name", "openinference.span.kind"))
+    roles = [ROLES[each.lower()] for each in said if each and each.lower() in ROLES]
+    if "tool" in roles or _served_tool(span):
+        return "tool"
+    return roles[0] if roles else "other" if span.parent else "root"
+
+
+def _served_tool(span: Span) -> str | None:
+    if span.attribute("mcp.method.name") != "tools/call":
+        return None
+    return span.attribute("gen_ai.tool.name") or span.name.partition("tools/call ")[2].strip()
+
+
+def _call(span: Span, keep_content: bool) -> dict[str, Any]:
+    get = span.attribute
+    named = get("gen_ai.tool.name", "tool.name") or _served_tool(span)
+    arguments = get("gen_ai.tool.call.arguments", "input.value")
+    result = get("gen_ai.tool.call.result", "output.value")
+    returned = returned_error(result)
+    if not returned and is_set(get("mcp.tool.result.is_error", "mcp.response.is_error")):
+        returned = _UNEXPLAINED
+    row = {
+        "tool_name": named or span.name.removeprefix("execute_tool ").strip() or "unnamed tool",
+        "success": not (span.failed or returned),
+        "error_message": cut((span.error if span.failed else None) or returned, LONGEST_ERROR),
+        "created_at": _time(span.start),
+        "otel_side": span.side or ("mcp" if get("mcp.method.name") else None),
+        "otel_call": cut(get("gen_ai.tool.call.id", "tool.id"), 200),
+        # Enough to tell a tool that calls itself from one call seen twice, and too little to read.
+        "otel_input": arguments and f"{zlib.crc32(''.join(arguments.split()).encode()) % 4096:x}",
+    }
+    if keep_content:
+        row["tool_arguments"] = cut(arguments, LONGEST_CONTENT)
+        row["tool_result"] = cut(result, LONGEST_CONTENT)
+    return row
+
+
+def _task_in_metadata(get: Callable[..., str | None]) -> str | None:
+    written = get("metadata") or ""
+    metadata = parsed(written) if '"task_id"' in written else None
+    task = metadata.get("task_id") if isinstance(metadata, dict) else get("metadata.task_id")
+    return None if task is None else str(task)
+
+
+def _amount(text: str | None) -> float | None:
+    """Tracing tools write 0 for what they do not know."""
+    try:
+        amount = float(text or 0)
+    except ValueError:
+        return None
+    return amount if isfinite(amount) and 0 < amount < 1e15 else None
+
+
+def _time(nanoseconds: int) -> str | None:
+    moment = _EPOCH + timedelta(microseconds=nanoseconds // 1000)
+    return moment.isoformat(timespec="microseconds") if nanoseconds else None
+
+
+def cut(text: str | None, length: int) -> str | None:
+    return f"{text[:length]}…" if text and len(text) > length else text
+
+
+def parsed(text: Any) -> Any:
+    """The object or list that a text holds as JSON. Anything else is given back."""
+    try:
+        return json.loads(text) if isinstance(text, str) and text[:1] in "{[" else text
+    except (ValueError, RecursionError):
+        return text
+
+
+# What the user asked.
+
+
+def question(written: str | None) -> str | None:
+    """The user's last text in a list of messages, however a framework wraps it."""
+    said = [text for text in _user_texts(parsed(written)) if text]
+    return said[-1] if said else None
+
+
+def _user_texts(value: Any, depth: int = 0) -> Iterator[str]:
+    if isinstance(value, list) and len(value) == 2 and value[0] in ("user", "human"):
+        yield _text(value[1])
+    elif isinstance(value, dict) and value.get("role", value.get("type")) in ("user", "human"):
+        yield _text(value.get("data", value))
+    elif isinstance(value, list | dict) and depth < 6:
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _user_texts(inner, depth + 1)
+
+
+def _text(value: Any, depth: int = 0) -> str:
+    if isinstance(value, str) or depth > 6:
+        return value if isinstance(value, str) else ""
+    if isinstance(value, list):
+        return " ".join(filter(None, (_text(part, depth + 1) for part in value)))
+    if not isinstance(value, dict) or (depth and value.get("type", "text") not in _TEXTS):
+        return ""
+    keys = ("message", "text", "content", "parts")
+    return next((_text(value[key], depth + 1) for key in keys if value.get(key)), "")
+
+
+_TEXTS = ("text", "input_text")
+
+
+def _last_listed_question(get: Callable[..., str | None]) -> str | None:
+    asked, number = None, 0
+    while role := get(f"llm.input_messages.{number}.message.role"):
+        if role == "user":
+            asked = get(f"llm.input_messages.{number}.message.content") or asked
+        number += 1
+    return asked
+
+
+# Errors that a tool returns in place of raising them.
+
+#: What an error field holds when there is no error.
+NO_ERROR = frozenset(
+    {"", "none", "null", "nil", "nan", "na", "n/a", "-", "false", "no", "0", "0.0", "[]", "{}"}
+    | {"ok", "success", "no error", "undefined"}
+)
+#: No result without one of these is an error.
+HINT = "(?i)error|false|traceback"
+_UNEXPLAINED = "The tool returned an error."
+_ERROR_TEXT = re.compile(
+    r"(Error|ERROR|[A-Z]\w+(Error|Exception)): |Error (executing|calling|invoking) tool"
+    r"|An error occurred while (running|parsing) (the )?tool|Traceback \(most recent call last\)"
+)
+#: As Python prints MCP's result and LangChain's message.
+_PRINTED = re.compile(
+    r"(meta|content)=.*\b(is_?[eE]rror=True|status='error')[^'\"]*$|\{'error': ['\"{]", re.S
+)
+
+
+def is_set(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(map(is_set, value.values()))
+    return bool(value) and str(value).strip().lower() not in NO_ERROR
+
+
+def returned_error(result: Any, depth: int = 0) -> str | None:
+    """Its message, if a result says that the call failed.
+
+    A `status` of "failed" is not enough: that is also how a tool reports on a job or a payment.
+    """
+    if isinstance(result, str) and not re.search(HINT, result):
+        return None
+    result = parsed(result)
+    if isinstance(result, str):
+        if _ERROR_TEXT.match(result):
+            return result
+        return _UNEXPLAINED if _PRINTED.match(result) else None
+    if isinstance(result, list) and len(result) == 1 and isinstance(result[0], dict):
+        result = result[0] if result[0].get("type") == "text" else None
+    if not isinstance(result, dict) or depth > 3:
+        return None
+    if result.get("type") in ("tool", "constructor"):  # LangChain's wrappers of a message.
+        result = next(
+            (result[key] for key in ("data", "kwargs") if isinstance(result.get(key), dict)), result
+        )
+    error = next((result[k] for k in ("error", "error_message") if is_set(result.get(k))), None)
+    if error is not None and not _is_measurement(error):
+        said = _text(error) if str(error).lower() != "true" else ""
+        return said or _text(result) or _UNEXPLAINED
+    if (
+        is_set(result.get("isError", result.get("is_error")))
+        or str(result.get("status")).lower() == "error"
+        or str(result.get("success", result.get("ok"))).lower() == "false"
+    ):
+        return _text(result) or _UNEXPLAINED
+    is_message = result.get("type") in ("tool", "text") or "isError" in result
+    inner = result.get("content", result.get("text"))
+    return returned_error(inner, depth + 1) if is_message else None
+
+
+def _is_measurement(error: Any) -> bool:
+    """Such as a solver's error of 0.003."""
+    return bool(re.fullmatch(r"-?(\d*\.\d+|[\d.]+e-\d+)", str(error)))

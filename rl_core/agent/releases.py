@@ -1,0 +1,364 @@
+"""Each release's figures, and whether one release or agent is better than another."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import ceil, floor, sqrt
+from typing import Literal, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rl_core.agent.differences import FEWEST_TASKS, Gap, gap_between
+from rl_core.agent.episodes import episodes_of
+from rl_core.agent.log import (
+    NO_MESSAGE,
+    USAGE,
+    AgentLog,
+    crashes,
+    duration,
+    failures,
+    is_judged,
+    known,
+)
+from rl_core.confidence import ALPHA, Z
+from rl_core.finding import AgentFinding
+from rl_core.samples.paired import holm, mean_of
+from rl_core.wording import counted, listed
+
+TITLES = {
+    "success": "Success",
+    "solved": "Success, where judged and no error",
+    "ended": "Ended without an error",
+    "clean": "No failed tool call",
+    "time_ms": "Time",
+    "calls": "Tool calls",
+    "tokens": "Tokens",
+    "cost": "Cost",
+}
+#: The measures that are shares of episodes, as a sentence has them.
+SHARES = {
+    "success": "of episodes succeeded",
+    "solved": "of the judged episodes that raised no error succeeded",
+    "ended": "of episodes ended without an error",
+    "clean": "of episodes had no failed tool call",
+}
+AMOUNTS = ("time_ms", "calls", "tokens", "cost")
+#: A smaller gap can be real in a long log, and is no verdict.
+_LEAST_GAP, _CRITICAL_GAP = 0.01, 0.2
+#: The share of episodes that may still wait for their outcome in a release that counts as judged.
+_UNJUDGED = 0.02
+_MOST_CAUSES = 8
+
+
+def shown(measure: str, value: float) -> str:
+    if measure in SHARES:
+        return f"{value:.0%}" if value in (0, 1) or 0.01 <= value <= 0.99 else f"{value:.1%}"
+    if measure == "time_ms":
+        return duration(value)
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+@dataclass(frozen=True)
+class Level:
+    """A mean over episodes, or for the time a median, with its 95% interval."""
+
+    measure: str
+    value: float
+    ci_lower: float | None
+    ci_upper: float | None
+
+
+@dataclass(frozen=True)
+class Release:
+    name: str
+    episodes: int
+    #: Over the episodes whose outcome is known. None where only its crashes are.
+    success_rate: float | None
+    success_lower: float | None
+    success_upper: float | None
+    median_time_ms: float | None
+    #: Totals, of the episodes that have them.
+    input_tokens: int | None
+    output_tokens: int | None
+    cost: float | None
+    known_outcomes: int
+    levels: tuple[Level, ...]
+
+
+@dataclass(frozen=True)
+class Change:
+    """Means over episodes, or over the shared tasks. The interval is that of the difference."""
+
+    measure: str
+    before: float
+    after: float
+    ci_lower: float
+    ci_upper: float
+    is_clear: bool
+
+
+@dataclass(frozen=True)
+class Cause:
+    """The share of episodes in which a tool failed, a tool was used, or the agent raised."""
+
+    what: Literal["failed", "used", "raised"]
+    tool: str | None
+    #: The masked message whose share changed most.
+    error: str | None
+    before: float
+    after: float
+
+    def __str__(self) -> str:
+        said = {"failed": f"{self.tool} failed", "used": f"{self.tool} was called"}
+        error = f" ({self.error[:120]})" if self.error and self.error != NO_MESSAGE else ""
+        return (
+            f"{said.get(self.what, 'the agent raised an error')}{error} in {self.after:.0%} of "
+            f"episodes, against {self.before:.0%}"
+        )
+
+
+@dataclass(frozen=True)
+class Comparison:
+    old: str
+    new: str
+    #: "unclear" where no difference is shown, and "unknown" where none could be looked for.
+    verdict: Literal["better", "worse", "unclear", "unknown"]
+    headline: str
+    #: The first is the one that the verdict rests on, unless that is "unknown".
+    changes: tuple[Change, ...]
+    #: The largest first.
+    causes: tuple[Cause, ...]
+    #: How many shared tasks the verdict was paired by.
+    tasks: int
+    notes: tuple[str, ...]
+
+    @property
+    def findings(self) -> tuple[AgentFinding, ...]:
+        if self.verdict != "worse":
+            return ()
+        fall = self.changes[0]
+        causes = [c for c in self.causes if c.what == "used" or c.after > c.before][:2]
+        why = f" In {self.new}, {'; '.join(map(str, causes))}." if causes else ""
+        found = AgentFinding(
+            "release_regression",
+            self.headline + why,
+            advice=f"Read the failed sessions of {self.new}, and consider going back to {self.old}.",
+            severity="critical" if fall.before - fall.after >= _CRITICAL_GAP else "warning",
+            before=fall.before,
+            after=fall.after,
+            brief=self.headline,
+        )
+        return (found,)
+
+
+class Group(NamedTuple):
+    """The episodes of a release or an agent, with a column for each measure."""
+
+    name: str
+    episodes: pd.DataFrame
+    #: `session_id`, `what`, `tool_name` and `masked`, as for a `Cause`.
+    events: pd.DataFrame
+
+
+def whole_agent(name: str, log: AgentLog) -> Group:
+    failed, used = failures(log.calls), log.calls[["session_id", "tool_name"]].drop_duplicates()
+    kinds = {"failed": failed, "raised": crashes(log), "used": used.assign(masked="")}
+    columns = ["session_id", "tool_name", "masked"]
+    events = pd.concat([f[columns].astype("str").assign(what=w) for w, f in kinds.items()])
+    episodes = episodes_of(log)
+    more = episodes.reindex(columns=["raised", "time_ms", *USAGE]).astype(float)
+    outcome = episodes["outcome"]
+    success = (outcome == "success").astype(float).where(outcome.notna())
+    calls = np.fromiter(map(len, episodes["tool_sequence"]), float, len(episodes))
+    measured = episodes.assign(
+        **{str(name): more[name] for name in more},
+        task_id=episodes.reindex(columns=["task_id"])["task_id"].astype("str"),
+        success=success,
+        solved=success.where(more["raised"] != 1),
+        ended=1 - more["raised"],
+        clean=1.0 - episodes["session_id"].isin(failed["session_id"]),
+        calls=calls,
+        tokens=more[["input_tokens", "output_tokens"]].sum(axis=1, min_count=1),
+    )
+    return Group(name, measured, events)
+
+
+def by_release(log: AgentLog) -> dict[str, Group]:
+    """In order of first appearance."""
+    if log.episodes is None or "release" not in log.episodes or log.episodes.empty:
+        return {}
+    _, episodes, events = whole_agent("", log)
+    groups = episodes.groupby("release", sort=False)
+    return {str(name): Group(str(name), own, events) for name, own in groups}
+
+
+def release_of(group: Group) -> Release:
+    episodes = group.episodes
+    wanted = [*["success"] * is_judged(episodes), "ended", "clean", *AMOUNTS]
+    levels = {m: level for m in wanted if (level := _level(episodes, m))}
+    success, time = levels.get("success"), levels.get("time_ms")
+    return Release(
+        group.name,
+        len(episodes),
+        *((success.value, success.ci_lower, success.ci_upper) if success else (None, None, None)),
+        time.value if time else None,
+        *usage_of(episodes),
+        int(episodes["outcome"].notna().sum()),
+        tuple(levels.values()),
+    )
+
+
+def usage_of(episodes: pd.DataFrame) -> tuple[int | None, int | None, float | None]:
+    read, written, cost = (
+        known(episodes[n].sum(min_count=1)) if n in episodes else None for n in USAGE
+    )
+    return None if read is None else round(read), None if written is None else round(written), cost
+
+
+def _level(episodes: pd.DataFrame, measure: str) -> Level | None:
+    episodes = episodes[episodes[measure].notna()]
+    values, n = episodes[measure].to_numpy(float), len(episodes)
+    if not n:
+        return None
+    if measure == "time_ms":  # The ranks between which the median lies.
+        low, high = floor((n - Z * sqrt(n)) / 2) - 1, ceil((n + Z * sqrt(n)) / 2)
+        ends = np.sort(values)[[max(low, 0), min(high, n - 1)]].tolist() if n > 5 else (None, None)
+        return Level(measure, float(np.median(values)), ends[0], ends[1])
+    tasks, names = pd.factorize(episodes["task_id"])
+    repeated = FEWEST_TASKS <= len(names) < n and (tasks >= 0).all()
+    mean = mean_of(values, tasks if repeated else None, 1.0 if measure in SHARES else None)
+    return Level(measure, mean.value, mean.ci_lower and max(0.0, mean.ci_lower), mean.ci_upper)
+
+
+def compare(old: Group, new: Group) -> Comparison:
+    """The verdict rests on success, as far as it is known. Time and cost are only reported."""
+    tasks = pd.factorize(pd.concat([old.episodes["task_id"], new.episodes["task_id"]]))[0]
+    a, b = (
+        old.episodes.set_axis(tasks[: len(old.episodes)]),
+        new.episodes.set_axis(tasks[len(old.episodes) :]),
+    )
+    gaps = {m: gap for m in TITLES if (gap := gap_between(a[m], b[m], m in SHARES))}
+    # Crashes are known at once, and other outcomes later or never, so those must not be pooled.
+    waiting = any(
+        ((e["raised"] == 0) & e["outcome"].isna()).mean() > _UNJUDGED for e in (a, b) if len(e)
+    )
+    gaps.pop("success" if waiting else "solved", None)
+    deciding = [m for m in (("solved", "ended") if waiting else ("success",)) if m in gaps]
+    deciding = deciding or [m for m in ("clean",) if m in gaps]
+    rest = [m for m in gaps if m not in deciding]
+    clear = dict(zip(rest, holm(np.array([gaps[m].p for m in rest])).tolist(), strict=True))
+    for measure in deciding:
+        gap = gaps[measure]
+        clear[measure] = (
+            gap.holds(ALPHA / len(deciding)) and abs(gap.after - gap.before) >= _LEAST_GAP
+        )
+    deciding.sort(key=lambda m: (not clear[m], clear[m] and gaps[m].after > gaps[m].before))
+    changes = tuple(
+        Change(m, gaps[m].before, gaps[m].after, gaps[m].ci_lower, gaps[m].ci_upper, clear[m])
+        for m in (*deciding, *rest)
+    )
+    if not deciding:
+        few = f"There are too few episodes or tasks to compare {new.name} with {old.name}."
+        return Comparison(old.name, new.name, "unknown", few, changes, (), 0, ())
+    main = gaps[deciding[0]]
+    verdict: Literal["better", "worse", "unclear"] = "unclear"
+    if changes[0].is_clear:
+        verdict = "better" if main.after > main.before else "worse"
+    causes = _causes(old._replace(episodes=a), new._replace(episodes=b))
+    notes = tuple(_notes(deciding, main, a, b))
+    headline = _headline(old.name, new.name, verdict, changes, main.tasks)
+    return Comparison(old.name, new.name, verdict, headline, changes, causes, main.tasks, notes)
+
+
+def _headline(old: str, new: str, verdict: str, changes: tuple[Change, ...], tasks: int) -> str:
+    main = changes[0]
+    opening = f"{new} is {verdict} than {old}"
+    if verdict == "unclear":
+        opening = f"{new} is not clearly better or worse than {old}"
+    after, before = (shown(main.measure, value) for value in (main.after, main.before))
+    on = f", on the {counted(tasks, 'task')} that both tried" if tasks else ""
+    amounts = [
+        f"{c.after / c.before - 1:+.0%} {TITLES[c.measure].lower()}"
+        for c in changes
+        if c.measure in AMOUNTS and c.is_clear and c.before and abs(c.after / c.before - 1) >= 0.05
+    ]
+    takes = f" An episode takes {listed(amounts)}." if amounts else ""
+    return f"{opening}: {after} {SHARES[main.measure]}, against {before}{on}.{takes}"
+
+
+def _notes(deciding: list[str], main: Gap, a: pd.DataFrame, b: pd.DataFrame) -> Iterator[str]:
+    if "solved" in deciding:
+        yield (
+            "Some episodes have no outcome yet, while every crash is known, so errors and judged "
+            "outcomes are compared apart."
+        )
+    elif "success" not in deciding:
+        yield (
+            "Too few episodes say whether they solved their task, so the verdict is only about "
+            f"{'errors' if 'ended' in deciding else 'failed tool calls'}."
+        )
+    if 0 < main.tasks < FEWEST_TASKS:
+        yield f"They share only {counted(main.tasks, 'task')}, so the verdict holds for no others."
+    if main.tasks and (left := len(a.index.symmetric_difference(b.index).difference([-1]))):
+        yield f"Tasks that only one of them tried are left out of the comparison: {left:,}."
+    if not main.tasks:
+        why = "They share too few tasks" if (b.index >= 0).any() else "Episodes have no task id"
+        yield f"{why} to be paired, so a change in what users ask would show here too."
+
+
+def _causes(old: Group, new: Group) -> tuple[Cause, ...]:
+    """Those that changed by more than chance, given how many were looked at."""
+    sides = [g.events[g.events["session_id"].isin(g.episodes["session_id"])] for g in (old, new)]
+
+    def moves(*keys: str) -> pd.Series:
+        before, after = (
+            events.groupby(list(keys))["session_id"].nunique() / len(group.episodes)
+            for events, group in zip(sides, (old, new), strict=True)
+        )
+        return after.sub(before, fill_value=0)
+
+    # Errors that end a session are told apart by message, and those of a tool by the tool.
+    sides = [e.assign(key=e["masked"].where(e["what"] == "raised", e["tool_name"])) for e in sides]
+    moved, messages, found = moves("what", "key"), moves("what", "key", "masked"), []
+    for what, key in moved.abs().nlargest(2 * _MOST_CAUSES).index:
+        before, after = (
+            group.episodes["session_id"]
+            .isin(events["session_id"][(events["what"] == what) & (events["key"] == key)])
+            .astype(float)
+            for events, group in zip(sides, (old, new), strict=True)
+        )
+        if (gap := gap_between(before, after, True)) and gap.p * len(moved) <= ALPHA:
+            message = (messages[what, key] * (gap.after - gap.before)).idxmax() or NO_MESSAGE
+            tool, error = None if what == "raised" else key, None if what == "used" else message
+            found.append(Cause(what, tool, error, gap.before, gap.after))
+    # A change in the tools that are used is often only the effect of an error.
+    found.sort(key=lambda cause: (cause.what == "used", -abs(cause.after - cause.before)))
+    return tuple(found[:_MOST_CAUSES])
+
+
+@dataclass(frozen=True)
+class Compared:
+    """Two releases or agents, the older first."""
+
+    sides: tuple[Release, Release]
+    comparison: Comparison
+
+
+def side_by_side(old: Group, new: Group) -> Compared:
+    return Compared((release_of(old), release_of(new)), compare(old, new))
+
+
+def compare_releases(log: AgentLog, old: str | None = None, new: str | None = None) -> Compared:
+    """By default the latest, and the one before `new`."""
+    groups = by_release(log)
+    names = list(groups)
+    for name in filter(None, (old, new)):
+        if name not in groups:
+            there = f"There are {listed(names, 10)}." if names else "No episode names one."
+            raise ValueError(f"There is no release {name!r}. {there}")
+    others = [name for name in names if name != old]
+    new = new or next(reversed(others), None)
+    old = old or next(reversed(names[: names.index(new)] if new else []), None)
+    if not (old and new) or old == new:
+        raise ValueError("A comparison needs two releases.")
+    return side_by_side(groups[old], groups[new])

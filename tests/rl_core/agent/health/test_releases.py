@@ -1,0 +1,124 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+from scipy.stats import binomtest
+
+from rl_core.agent.differences import gap_between
+from rl_core.agent.episodes import find_sessions
+from rl_core.agent.log import AgentLog
+from rl_core.agent.releases import compare_releases
+from rl_core.agent.summary import summarise
+from rl_core.confidence import ALPHA
+from tests.agent_calls import calls_of
+
+
+def releases(old, new, worked=None, **columns):
+    """An episode for each outcome, with one call. None is an episode that has no outcome."""
+    outcomes = [None if won is None else "success" if won else "failure" for won in (*old, *new)]
+    calls = calls_of(
+        [True] * len(outcomes) if worked is None else worked, error_message="Job 7 hung"
+    )
+    names = ["v1"] * len(old) + ["v2"] * len(new)
+    episodes = calls[["id", "session_id", "created_at"]].assign(
+        episode_reward=np.nan, tool_sequence=[("t",)] * len(calls), outcome=outcomes, release=names
+    )
+    return AgentLog(calls, episodes.assign(error_message=None, **columns))
+
+
+def wins(count, total):
+    return [True] * count + [False] * (total - count)
+
+
+def test_a_release_has_a_wilson_interval_and_a_fall_is_a_finding_with_its_cause():
+    old, new = wins(180, 200), wins(108, 200)
+    log = releases(old, new, old + new, time_ms=np.arange(400.0), input_tokens=1000)
+    summary = summarise(log)
+    latest = summary.releases[1]
+    assert (latest.success_rate, latest.success_lower, latest.success_upper) == pytest.approx(
+        (0.54, 0.47, 0.61), abs=0.005
+    )
+    assert (latest.median_time_ms, latest.input_tokens, latest.cost) == (299.5, 200_000, None)
+    assert summary.headline.startswith(
+        "v2 is worse than v1: 54% of episodes succeeded, against 90%."
+    )
+    (found,) = (found for found in summary.findings if found.kind == "release_regression")
+    assert "t failed (Job # hung) in 46% of episodes, against 10%" in found.message
+    assert find_sessions(log, tool="t", release="v2", error="Job # hung").total == 92
+
+
+@pytest.mark.parametrize(("new", "verdict"), [(190, "better"), (145, "unclear"), (90, "worse")])
+def test_the_verdict_follows_the_difference(new, verdict):
+    assert compare_releases(releases(wins(150, 200), wins(new, 200))).comparison.verdict == verdict
+
+
+def test_pairing_by_task_finds_what_the_totals_hide():
+    old, new = wins(60, 100), wins(46, 100)
+    assert compare_releases(releases(old, new)).comparison.verdict == "unclear"
+    paired = compare_releases(releases(old, new, task_id=[*range(100)] * 2)).comparison
+    assert (paired.verdict, paired.tasks) == ("worse", 100)
+    sides = (pd.Series(side, dtype=float) for side in (old, new))
+    assert gap_between(*sides, True).p == pytest.approx(binomtest(0, 14).pvalue)
+
+
+@pytest.mark.parametrize("tasks", [2, 40])
+def test_a_release_that_only_gets_harder_tasks_is_not_worse(tasks):
+    easy, hard = range(tasks // 2), range(tasks // 2, tasks)
+    tried = [*easy] * 90 + [*hard] * 10, [*easy] * 10 + [*hard] * 90
+    log = releases(*([task in easy for task in own] for own in tried), task_id=tried[0] + tried[1])
+    assert compare_releases(log).comparison.verdict == "unclear"
+
+
+def test_outcomes_that_have_yet_to_be_posted_do_not_make_crashes_a_regression():
+    crashed = [0.0] * 180 + [1.0] * 20
+    log = releases(wins(180, 200), [True] * 10 + [None] * 170 + [False] * 20, raised=crashed * 2)
+    assert compare_releases(log).comparison.verdict == "unclear"
+
+
+def test_without_outcomes_the_verdict_is_about_errors_and_says_so():
+    raised = [0.0] * 150 + [1.0] * 50
+    log = releases([None] * 100, [None] * 50 + [False] * 50, raised=raised, judged=False)
+    (_, new), found = vars(compare_releases(log)).values()
+    assert (new.success_rate, found.verdict) == (None, "worse")
+    assert "50% of episodes ended without an error" in found.headline
+
+
+def is_worse(old, new):
+    gap = gap_between(old, new, True)
+    return bool(gap and gap.after < gap.before and gap.holds(ALPHA))
+
+
+def tries(rng, count, rate, tasks=None):
+    """`tasks` holds how easy each is. They are tried in turn."""
+    index = np.full(count, -1) if tasks is None else np.arange(count) % len(tasks)
+    chance = rate if tasks is None else expit(np.log(rate / (1 - rate)) + tasks[index])
+    return pd.Series(rng.random(count) < chance, index, float)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("rate", "tasks"), [(0.8, 0), (0.98, 0), (0.8, 100), (0.8, 5)])
+def test_equal_releases_raise_at_most_5_percent_false_alarms_under_repeated_looks(rate, tasks):
+    rng, looks = np.random.default_rng(0), np.unique(np.geomspace(2, 1000, 30).astype(int))
+
+    def alarm():
+        ease = rng.normal(0, 1.5, tasks) if tasks else None
+        old, new = tries(rng, 500, rate, ease), tries(rng, 1000, rate, ease)
+        return any(is_worse(old, new.iloc[:count]) for count in looks)
+
+    alarms = sum(alarm() for _ in range(100))
+    print(f"{rate:.0%}, {tasks} tasks, {len(looks)} looks: {alarms} of 100")
+    assert alarms <= 5
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("count", "least"), [(50, 0.85), (200, 0.99), (1000, 0.99)])
+def test_the_power_to_find_a_fall_from_90_percent(count, least):
+    rng = np.random.default_rng(0)
+    power = {
+        rate: np.mean(
+            [is_worse(tries(rng, count, 0.9), tries(rng, count, rate)) for _ in range(200)]
+        )
+        for rate in (0.85, 0.8, 0.7, 0.54)
+    }
+    print(f"{count} episodes each:", {rate: f"{share:.0%}" for rate, share in power.items()})
+    assert power[0.54] >= least
