@@ -59,7 +59,7 @@ class Cells:
         error, erred = self._errors(rows)
         blank = self._text(*columns.FLAGS).isna()
         is_model = self._is(columns.MODEL_EVENT) & ~self._is(columns.TOOL_EVENT)
-        is_model &= rows["tool_name"].isna() | self._is(columns.TOOL_EVENT).any()
+        is_model &= rows["tool_name"].isna() | bool(self._is(columns.TOOL_EVENT).any())
         starts = self._starts(rows, blank, erred) & ~is_model
         other = rows["tool_name"].isna() & (self._is(r"\w") & ~self._is(columns.TOOL_EVENT))
         other |= is_model | starts
@@ -115,7 +115,7 @@ class Cells:
 
     def _of_its_kind(self, marked: pd.Series) -> np.ndarray:
         """Whether any row of the same kind is marked."""
-        return np.bincount(self._kinds, marked, len(self._words))[self._kinds] > 0
+        return np.isin(self._kinds, np.unique(self._kinds[marked]))
 
     def _tools(self, rows: pd.DataFrame) -> "pd.Series[str]":
         """A result may name only the id of the call that it answers."""
@@ -142,7 +142,7 @@ class Cells:
         silent = ~ends & ~self._of_its_kind(tool & (~blank | erred | answered))
         others_tell = (tool & (self._is(columns.END_EVENT) | ~blank | answered) & ~erred).any()
         begins = self._is(columns.START_EVENT) & ~ends
-        return starts | (tool & (begins | (silent & others_tell)))
+        return starts | (tool & (begins | (silent & bool(others_tell))))
 
     def _note_events(
         self, rows: pd.DataFrame, tool: pd.Series, starts: pd.Series, other: pd.Series

@@ -104,7 +104,9 @@ def _episodes(rows: pd.DataFrame, extras: Sequence[str]) -> pd.DataFrame:
     )
     episodes = by_session[["outcome", "created_at"]].last()
     spanned = by_session["end"].max() - by_session["start"].min()
-    episodes["time_ms"] = spanned.where(spanned > 0, by_session[ms.name].sum(min_count=1))
+    episodes["time_ms"] = spanned.where(
+        spanned > 0, by_session["execution_time_ms"].sum(min_count=1)
+    )
     for name in extras:
         column = by_session[name]
         pick = column.first if name == "release" else column.last

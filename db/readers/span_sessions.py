@@ -208,7 +208,9 @@ def _episodes(
     stated = stated.fillna(deciding.set_index("session_id")["stated"])
     raised = final["fatal"].astype(float).where(final["fatal"] | final["closes"])
     raised = raised.reindex(episodes.index)
-    ms = (worked["end"] - worked["start"]) / pd.Timedelta(milliseconds=1)
+    ms = pd.Series(
+        (worked["end"] - worked["start"]).to_numpy() / np.timedelta64(1, "ms"), worked.index
+    )
     return episodes.assign(
         outcome=stated.mask(stated.isna() & (raised == 1), "failure"),
         judged=stated.notna(),

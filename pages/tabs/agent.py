@@ -303,7 +303,7 @@ _COLUMNS = {
     "Step": NumberColumn(width=50),
     "Error": TextColumn(width="large"),
     **dict.fromkeys(["Time (ms)", "Tokens in", "Tokens out"], NumberColumn(format="%,.0f")),
-    "Cost": NumberColumn(format="%.4g"),
+    "Cost": NumberColumn(format="%.4g", width=90),
     "At (UTC)": DatetimeColumn(format="YYYY-MM-DD HH:mm:ss"),
 }
 
@@ -344,7 +344,9 @@ def _filters(view: View) -> tuple[str | None, str | None, str | None]:
         return None if chosen == every else chosen
 
     with st.container(horizontal=True):
-        tool = pick("That call", "Any tool", [t.tool_name for t in view.whole.tools], "calls", 240)
+        tool = pick(
+            "With the tool", "Any tool", [t.tool_name for t in view.whole.tools], "calls", 240
+        )
         release = pick(
             "Release", "Any release", [r.name for r in view.whole.releases], "release", 200
         )

@@ -94,7 +94,10 @@ def lasting_fall(successes: np.ndarray, sessions: np.ndarray, series: int) -> in
     ratios = RATES.ratio(sums[cuts - 1], cuts, sums[-1], n)
     bars = log(series) + 2.9 + 2 * log(log(n)) + np.log(n / np.minimum(cuts, n - cuts))
     best = int(np.argmax(ratios - bars))
-    if ratios[best] < bars[best] or evidence(successes, sessions, cuts[best], RATES) < bars[best]:
+    if (
+        ratios[best] < bars[best]
+        or evidence(successes, sessions, int(cuts[best]), RATES) < bars[best]
+    ):
         return None
     return int(cuts[np.argmax(ratios)])
 

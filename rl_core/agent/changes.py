@@ -119,8 +119,9 @@ def _latest_spell(
     kept = without_retries(values, sessions) if signal is _SUCCESS else np.arange(len(values))
     series = (values, sessions) if len(kept) == len(values) else (values[kept], sessions[kept])
     cuts = change_points(*series, signal.test, threshold(len(kept), tools))
-    if signal is _SUCCESS and (fall := lasting_fall(*(s[cuts[-2] :] for s in series), tools)):
-        cuts.insert(-1, cuts[-2] + fall)
+    last = cuts[-2]
+    if signal is _SUCCESS and (fall := lasting_fall(series[0][last:], series[1][last:], tools)):
+        cuts.insert(-1, last + fall)
     bounds = [0, *kept[cuts[1:-1]].tolist(), len(values)]
     usual, latest = values[: bounds[1]], None
     for start, stop in itertools.pairwise(bounds[1:]):

@@ -74,14 +74,14 @@ def _unpaired(old: np.ndarray, new: np.ndarray, is_share: bool) -> Gap | None:
     low = gap - hypot(b.value - (b.ci_lower or 0), (a.ci_upper or 0) - a.value)
     high = gap + hypot((b.ci_upper or 0) - b.value, a.value - (a.ci_lower or 0))
     if is_share and np.isin(both, (0, 1)).all():
-        p = 2 * ndtr(-sqrt(2 * max(0.0, _fit(old) + _fit(new) - _fit(both))))
+        p = 2 * float(ndtr(-sqrt(2 * max(0.0, _fit(old) + _fit(new) - _fit(both)))))
     else:
         error = hypot(a.stderr or 0, b.stderr or 0)
-        p = 2 * stdtr(fewest - 1, -abs(gap) / error) if error else float(abs(gap) < 1e-12)
+        p = 2 * float(stdtr(fewest - 1, -abs(gap) / error)) if error else float(abs(gap) < 1e-12)
         # A few values that happen to be alike have no spread to judge them by.
         pooled = both.std() * sqrt(1 / len(old) + 1 / len(new))
-        p = max(p, 2 * ndtr(-abs(gap) / pooled) if pooled > 1e-12 else 1.0)
-    return Gap(a.value, b.value, low, high, float(p), len(old) * len(new) / len(both))
+        p = max(p, 2 * float(ndtr(-abs(gap) / pooled)) if pooled > 1e-12 else 1.0)
+    return Gap(a.value, b.value, low, high, p, len(old) * len(new) / len(both))
 
 
 def _fit(passes: np.ndarray) -> float:

@@ -288,10 +288,8 @@ def find_sessions(
         every = log.episodes["session_id"].iloc[::-1]
         ids = every[every.isin(ids)]
     if release is not None:
-        every = episodes_of(log)
-        ids = ids[
-            ids.isin(every["session_id"][every["release"] == release] if "release" in every else [])
-        ]
+        named = episodes_of(log).reindex(columns=["session_id", "release"])
+        ids = ids[ids.isin(named["session_id"][named["release"] == release])]
     if text:
         ids = ids[ids.str.lower().str.contains(text.lower(), regex=False)]
         ids = pd.concat([ids[ids == text], ids[ids != text]])
@@ -308,7 +306,8 @@ def transcript(log: AgentLog, session_id: str) -> Transcript:
         raise ValueError(f"There is no session {session_id!r}.")
     steps = [_step(call) for call in calls.tail(_MOST_STEPS).to_dict("records")]
     steps = steps or [Step(tool) for tool in ended["tool_sequence"]]
-    models = [] if log.models is None else log.models[log.models["session_id"] == session_id]
+    models = calls.head(0) if log.models is None else log.models
+    models = models[models["session_id"] == session_id]
     raised = known(ended.get("raised"))
     return Transcript(
         session_id,
@@ -317,7 +316,7 @@ def transcript(log: AgentLog, session_id: str) -> Transcript:
         _text(ended.get("outcome")),
         known(ended.get("episode_reward")),
         _text(ended.get("task_id")),
-        tuple(map(_step, pd.DataFrame(models).tail(_MOST_STEPS).to_dict("records"))),
+        tuple(map(_step, models.tail(_MOST_STEPS).to_dict("records"))),
         None if raised is None else bool(raised),
         _text(ended.get("error_message")),
         _text(ended.get("release")),

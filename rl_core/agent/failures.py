@@ -263,7 +263,9 @@ def pass_rates(episodes: pd.DataFrame) -> tuple[PassRate, ...]:
     if "task_id" not in episodes or not is_judged(episodes):
         return ()
     judged = episodes[episodes["outcome"].notna()]
-    tasks = (judged["outcome"] == "success").groupby(judged["task_id"])
+    # Tries by different releases are not repeats.
+    keys = [judged["task_id"], *([judged["release"].fillna("")] if "release" in judged else [])]
+    tasks = (judged["outcome"] == "success").groupby(keys)
     trials, wins = tasks.size().to_numpy(), tasks.sum().to_numpy()
     if not (trials > 1).any():
         return ()

@@ -42,9 +42,15 @@ SHARES = {
     "ended": "of episodes ended without an error",
     "clean": "of episodes had no failed tool call",
 }
-AMOUNTS = ("time_ms", "calls", "tokens", "cost")
+#: The others, with the words for a fall and for a rise.
+AMOUNTS = {
+    "time_ms": ("less time", "more time"),
+    "calls": ("fewer tool calls", "more tool calls"),
+    "tokens": ("fewer tokens", "more tokens"),
+    "cost": ("lower cost", "higher cost"),
+}
 #: A smaller gap can be real in a long log, and is no verdict.
-_LEAST_GAP, _CRITICAL_GAP = 0.01, 0.2
+_LEAST_GAP, _CRITICAL_GAP, _LEAST_SPENT = 0.01, 0.2, 0.05
 #: The share of episodes that may still wait for their outcome in a release that counts as judged.
 _UNJUDGED = 0.02
 _MOST_CAUSES = 8
@@ -133,6 +139,19 @@ class Comparison:
     notes: tuple[str, ...]
 
     @property
+    def spending(self) -> str:
+        """What clearly changed in an episode's time, calls, tokens and cost."""
+        moved = [
+            (c.measure, c.after / c.before - 1) for c in self.changes if c.is_clear and c.before
+        ]
+        parts = [
+            f"{abs(by):.0%} {AMOUNTS[measure][by > 0]}"
+            for measure, by in moved
+            if measure in AMOUNTS and abs(by) >= _LEAST_SPENT
+        ]
+        return f"An episode of {self.new} runs with {listed(parts)}." if parts else ""
+
+    @property
     def findings(self) -> tuple[AgentFinding, ...]:
         if self.verdict != "worse":
             return ()
@@ -142,7 +161,7 @@ class Comparison:
         found = AgentFinding(
             "release_regression",
             self.headline + why,
-            advice=f"Read the failed sessions of {self.new}, and consider going back to {self.old}.",
+            advice=f"Read the failed sessions, and consider going back to {self.old}.",
             severity="critical" if fall.before - fall.after >= _CRITICAL_GAP else "warning",
             before=fall.before,
             after=fall.after,
@@ -197,10 +216,13 @@ def release_of(group: Group) -> Release:
     wanted = [*["success"] * is_judged(episodes), "ended", "clean", *AMOUNTS]
     levels = {m: level for m in wanted if (level := _level(episodes, m))}
     success, time = levels.get("success"), levels.get("time_ms")
+    rate, low, high = (
+        (success.value, success.ci_lower, success.ci_upper) if success else (None,) * 3
+    )
     return Release(
         group.name,
         len(episodes),
-        *((success.value, success.ci_lower, success.ci_upper) if success else (None, None, None)),
+        *(rate, low, high),
         time.value if time else None,
         *usage_of(episodes),
         int(episodes["outcome"].notna().sum()),
@@ -243,7 +265,9 @@ def compare(old: Group, new: Group) -> Comparison:
         ((e["raised"] == 0) & e["outcome"].isna()).mean() > _UNJUDGED for e in (a, b) if len(e)
     )
     gaps.pop("success" if waiting else "solved", None)
-    deciding = [m for m in (("solved", "ended") if waiting else ("success",)) if m in gaps]
+    deciding: list[str] = [
+        m for m in (("solved", "ended") if waiting else ("success",)) if m in gaps
+    ]
     deciding = deciding or [m for m in ("clean",) if m in gaps]
     rest = [m for m in gaps if m not in deciding]
     clear = dict(zip(rest, holm(np.array([gaps[m].p for m in rest])).tolist(), strict=True))
@@ -277,13 +301,7 @@ def _headline(old: str, new: str, verdict: str, changes: tuple[Change, ...], tas
         opening = f"{new} is not clearly better or worse than {old}"
     after, before = (shown(main.measure, value) for value in (main.after, main.before))
     on = f", on the {counted(tasks, 'task')} that both tried" if tasks else ""
-    amounts = [
-        f"{c.after / c.before - 1:+.0%} {TITLES[c.measure].lower()}"
-        for c in changes
-        if c.measure in AMOUNTS and c.is_clear and c.before and abs(c.after / c.before - 1) >= 0.05
-    ]
-    takes = f" An episode takes {listed(amounts)}." if amounts else ""
-    return f"{opening}: {after} {SHARES[main.measure]}, against {before}{on}.{takes}"
+    return f"{opening}: {after} {SHARES[main.measure]}, against {before}{on}."
 
 
 def _notes(deciding: list[str], main: Gap, a: pd.DataFrame, b: pd.DataFrame) -> Iterator[str]:

@@ -68,7 +68,7 @@ def test_a_worse_release_leads_to_the_timeline_of_a_failed_session(tab, server):
     tab.open(f"{server.url}/agent?agent=travel_agent&tab=Releases")
     tab.says("1.5 is worse than 1.4")
     tab.main.get_by_text("Sessions in which book_flight failed").click()
-    tab.says("release 1.5")
+    tab.says("release 1.5)")
     tab.says("Book me a flight")
     expect(tab.chart("timeline")).to_contain_text("Failed")
 

@@ -125,6 +125,7 @@ def comparison_blocks(compared: Comparison) -> list[Block]:
     causes = [Text(f"In {compared.new}, {cause}.") for cause in compared.causes]
     return [
         Text(f"{compared.new} against {compared.old}", "heading"),
+        *[Text(compared.spending)] * bool(compared.spending),
         *[Table(titles, rows)] * bool(rows),
         Text(" ".join(compared.notes), "caption"),
         *[Text("What accounts for it", "heading")] * bool(causes),
