@@ -119,7 +119,7 @@ def _latest_spell(
     kept = without_retries(values, sessions) if signal is _SUCCESS else np.arange(len(values))
     series = (values, sessions) if len(kept) == len(values) else (values[kept], sessions[kept])
     cuts = change_points(*series, signal.test, threshold(len(kept), tools))
-    last = cuts[-2]
+    last = max(cuts[:-1], default=0)
     if signal is _SUCCESS and (fall := lasting_fall(series[0][last:], series[1][last:], tools)):
         cuts.insert(-1, last + fall)
     bounds = [0, *kept[cuts[1:-1]].tolist(), len(values)]
