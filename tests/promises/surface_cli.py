@@ -24,7 +24,7 @@ _RUNS = {
         "odd.csv --audit",
     ],
     "rebuild": ["basic"],
-    "agent": ["agent.sqlite", "calls.csv"],
+    "agent": ["agent.sqlite", "calls.csv", "travel_agent.jsonl"],
     "import": ["games.csv calls.csv moved.csv"],
     "prune": ["--older-than 0h --dry-run"],
 }
