@@ -65,8 +65,8 @@ is_judged = bool(whole.outcomes) and whole.successful_episodes is not None
 # A view with nothing to show is left out. The whole log decides, so a range moves no tab.
 offered = {
     "Tool performance": (parts.show_tools, whole.tools),
-    "Releases": (parts.show_releases, len(whole.releases) > 1 or (names[1:] and whole.episodes)),
     "Errors": (parts.show_errors, whole.has_failures or whole.crashed_episodes),
+    "Releases": (parts.show_releases, len(whole.releases) > 1 or (names[1:] and whole.episodes)),
     "Learning": (parts.show_learning, progress.trends or not progress.derived),
     SEQUENCES[is_judged]: (parts.show_sequences, whole.has_sessions),
     "Outcomes": (parts.show_outcomes, len(whole.outcomes) > 1 or whole.pass_k),

@@ -28,11 +28,17 @@ _STATUSES = {
 }
 _FAILED = r"(?:\w*[_ ])?(?:error|errored|fail|failed|failure|exception|timeout)"
 _TELLING = re.compile(r"/(error[\w/]*|isError|is_error|status|success|ok|message|content|type)$")
+_STATUS_FIELD = re.compile(r"[^/]+/status(_?[cC]ode)?")
 _UNDER_WAY = ("start", "started", "running", "pending", "in_progress")
 _TOTALS = r"(grand )?totals?:?|sum|mean|average"
 _TEXTS = (
     "session_id", "tool_name", "call_id", "query", "task_id", "arguments", "result", "release",
 )  # fmt: skip
+
+
+def _meaning(status: "pd.Series[str]") -> "pd.Series[float]":
+    meant = status.map(_STATUSES).astype(float)
+    return meant.mask(meant.isna() & status.str.fullmatch(_FAILED), 0.0)
 
 
 class Cells:
@@ -123,8 +129,10 @@ class Cells:
         if not is_tool.any():
             return rows["tool_name"]
         tools = rows["tool_name"].fillna(self._text("name").where(is_tool))
-        if "call_id" not in self.roles:
-            return tools
+        if "call_id" not in self.roles:  # Or it follows the only call that is under way.
+            by_session = tools[is_tool].groupby(rows["session_id"][is_tool].fillna(""))
+            only = by_session.shift().where(by_session.shift(2).isna())
+            return tools.fillna(only.reindex(tools.index).where(self._is(columns.END_EVENT)))
         call = [rows["session_id"].fillna(""), rows["call_id"]]
         return tools.fillna(tools.groupby(call).ffill().where(is_tool))
 
@@ -189,6 +197,11 @@ class Cells:
         returned = results.map({r: cut(returned_error(r), LONGEST_ERROR) for r in set(results)})
         error = error.fillna(returned.dropna().groupby(level=0).first().astype("str"))
         erred = error.notna() | self._is(columns.ERROR_EVENT)
+        for name in filter(_STATUS_FIELD.fullmatch, self.roles.get("result_fields", ())):
+            # Beside "ok", a result's status is the call's, and not that of a job it looked up.
+            status = self._column(name).str.lower()
+            if status.isin(("ok", "success", "200")).any():
+                erred |= _meaning(status) == 0
         if not self.roles.keys() & columns.FLAGS:
             erred |= self._text("level").str.lower().isin(("error", "critical", "fatal"))
             erred |= rows["result"].str.fullmatch(_FAILED, case=False)
@@ -216,8 +229,7 @@ class Cells:
             said[role] = self._merged([self.table.flags(n) for n in self.roles.get(role, ())])
         # 0 and 1 are left out: as a status, either can mean success.
         status = self._text("status").str.lower().str.removesuffix(".0")
-        meant = status.map(_STATUSES).astype(float)
-        meant = meant.mask(meant.isna() & status.str.fullmatch(_FAILED), 0.0)
+        meant = _meaning(status)
         self._refuse("status", status.notna() & meant.isna(), "known as a success or a failure")
         code = self._number("exit_code", -np.inf, np.inf, "a number")
         others = np.fmin(

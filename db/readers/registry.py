@@ -4,6 +4,7 @@ from db.decoding.table import Table
 from db.errors import InputError
 from db.readers.agents import AGENT_DATABASE, CALL_TABLE, NUMBERED_CALLS
 from db.readers.battles.arena_hard import ARENA_HARD
+from db.readers.battles.blind_sheet import BLIND_SHEET
 from db.readers.battles.genarena import GENARENA
 from db.readers.battles.layout import NO_HEADER
 from db.readers.battles.sides import lacks_header
@@ -43,6 +44,7 @@ FORMATS: tuple[Format, ...] = (
     # Battles.
     GENARENA,
     ARENA_HARD,
+    BLIND_SHEET,
     BATTLE_TABLE,
     # Agents.
     AGENT_DATABASE,

@@ -51,6 +51,10 @@ _ATTRIBUTES = {
 }
 _KIND = "openinference.span.kind"
 _OTHER_KINDS = ("event", "retriever", "embedding", "guardrail", "evaluator", "reranker", "unknown")
+#: A log with one of these, or with a status that no tracing tool has, is a table of calls.
+_OF_OTHER_LOGS = {"toolname", "tool", "success", "succeeded", "ok", "iserror", "failed", "exitcode"}
+_FAILED = ("error", "2")
+_STATUSES = {*_FAILED, "", "unset", "0", "ok", "1", "default", "debug", "warning", "success"}
 _WITHIN = re.compile(r"^(metadata\.)?(attributes|resourceAttributes)\.")
 _PACKED = ("attributes", "metadata", "usageDetails", "usage_details", "costDetails", "cost_details")
 _OF_TRACE = ("sessionId", "session_id", "release", "version")
@@ -61,11 +65,14 @@ def is_export(table: Table) -> bool:
     names = _names(table)
     if not all(_columns(names, field) for field in ("trace", "name")):
         return False
-    if names.keys() & {"toolname", "tool", "success"}:  # A log of calls, in its own words.
+    if names.keys() & _OF_OTHER_LOGS:
         return False
     if not any(_columns(names, field) for field in ("status", "parent")):
         return False
     head = replace(table, cells=table.cells.slice(0, 2000))
+    statuses = {_status(s) for column in _columns(names, "status") for s in head.codes(column)[1]}
+    if not statuses <= {*_STATUSES, "pending"}:
+        return False
     for column in _columns(names, _KIND):
         kinds = {kind.lower() for kind in head.codes(column)[1]} - {""}
         known = kinds & {*ROLES, *_OTHER_KINDS}
@@ -81,9 +88,10 @@ def as_span_rows(export: Table) -> Table:
         names.pop("sessionid", None)
     problems, times = [*table.skipped] if table is not export else [], []
     for field in ("start", "end"):
-        read = [table.times(column) for column in _columns(names, field)[:1]]
-        problems += [problem for each in read for problem in each.problems]
-        seconds = np.nan_to_num(read[0].values) if read else np.zeros(len(table))
+        seconds = np.zeros(len(table))
+        for read in map(table.times, _columns(names, field)):
+            problems += read.problems
+            seconds = np.where(seconds > 0, seconds, np.nan_to_num(read.values))
         times.append([round(each * 1e6) * 1000 for each in np.maximum(seconds, 0).tolist()])
     columns = {field: _columns(names, field) for field in (*_FIELDS, *_ATTRIBUTES)}
     document = table.meta.get("document") or {}
@@ -94,11 +102,18 @@ def as_span_rows(export: Table) -> Table:
         said = {field: _first(cells, *found) for field, found in columns.items()}
         said["session.id"] = said["session.id"] or (session and str(session))
         said["release"] = said["release"] or (release and str(release))
-        if said["trace"]:
+        if _status(said["status"]) not in _STATUSES:
+            unknown = f"its status is {said['status']!r:.60}, which is neither OK nor an error"
+            problems.append(table.problem(row, unknown))
+        elif said["trace"]:
             rows.append(span_row(_span(said, cells, row, times[0][row], times[1][row]), True))
         else:
             problems.append(table.problem(row, "the span has no trace id"))
     return replace(from_records(table.path, rows, {"syntax": "posted"}), skipped=tuple(problems))
+
+
+def _status(written: str | None) -> str:
+    return re.sub(r"^status_?code[_.]", "", (written or "").lower())
 
 
 def _span(
@@ -107,9 +122,9 @@ def _span(
     attributes = _attributes(cells)
     attributes = {key: value for key in _ATTRIBUTES if (value := said[key])} | attributes
     get = partial(_first, attributes)
-    status = (said["status"] or "").lower().removeprefix("status_code_")
+    status = _status(said["status"])
     error = said["error"] if is_set(said["error"]) else None
-    failed = status in ("error", "2", "failed", "failure") or bool(error)
+    failed = status in _FAILED or bool(error)
     if not end and start and re.fullmatch(r"\d{1,12}(\.\d*)?", said["ms"] or ""):
         end = start + round(float(said["ms"] or 0) * 1e6)
     side = (said["side"] or "").lower().removeprefix("spankind.")
@@ -205,12 +220,15 @@ def _records(table: Table) -> Iterator[dict[str, str]]:
             yield {name: cell for name, cell in zip(table.columns, cells, strict=True) if cell}
 
 
-def _names(table: Table) -> dict[str, str]:
-    return {re.sub(r"[\W_]", "", name.lower()): name for name in reversed(table.columns)}
+def _names(table: Table) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    for name in table.columns:
+        names.setdefault(re.sub(r"[\W_]", "", name.lower()), []).append(name)
+    return names
 
 
-def _columns(names: Mapping[str, str], field: str) -> list[str]:
-    return [names[name] for name in (_FIELDS | _ATTRIBUTES)[field] if name in names]
+def _columns(names: Mapping[str, list[str]], field: str) -> list[str]:
+    return [column for name in (_FIELDS | _ATTRIBUTES)[field] for column in names.get(name, ())]
 
 
 def _first(values: Mapping[str, Any], *keys: str) -> str | None:

@@ -102,6 +102,7 @@ def with_learned_policy(log: AgentLog) -> AgentLog:
         for number, ((context, tool), visits) in enumerate(learned.visits.items(), 1)
     ]
     policy = pd.DataFrame(rows, columns=list(COLUMNS["policy"]))
+    policy = policy.astype({"action_value": float, "visit_count": int})  # Also with no call.
     return replace(log, policy=policy, contexts={**log.contexts, **steps.contexts})
 
 

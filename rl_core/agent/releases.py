@@ -189,13 +189,18 @@ def whole_agent(name: str, log: AgentLog) -> Group:
     outcome = episodes["outcome"]
     success = (outcome == "success").astype(float).where(outcome.notna())
     calls = np.fromiter(map(len, episodes["tool_sequence"]), float, len(episodes))
+    # Sessions are looked up many times, which is far quicker by number than by name.
+    sessions, names = pd.factorize(episodes["session_id"].astype("str"))
+    events["session_id"] = names.get_indexer(pd.Index(events["session_id"]))
+    events = events[events["session_id"] >= 0]
     measured = episodes.assign(
+        session_id=sessions,
         **{str(name): more[name] for name in more},
         task_id=episodes.reindex(columns=["task_id"])["task_id"].astype("str"),
         success=success,
         solved=success.where(more["raised"] != 1),
         ended=1 - more["raised"],
-        clean=1.0 - episodes["session_id"].isin(failed["session_id"]),
+        clean=1.0 - np.isin(sessions, events["session_id"][events["what"] == "failed"]),
         calls=calls,
         tokens=more[["input_tokens", "output_tokens"]].sum(axis=1, min_count=1),
     )

@@ -82,6 +82,20 @@ LOGS = {
         *({"type": "tool_call", "name": "t", "call_id": n} for n in range(4)),
         *({"type": "tool_result", "call_id": n, "is_error": n == 3} for n in range(4)),
     ],
+    "results in order": [
+        row for w in WORKED for row in (*events("tool_call"), {"event": "tool_result", "ok": w})
+    ],
+    "a status in the result": [
+        {"tool": {"name": "t"}, "result": {"status": "ok" if w else "failed"}} for w in WORKED
+    ],
+    "spans in a log's own words": [
+        {"trace_id": "a", "type": "tool", "name": "t", "status": "ok" if w else "timeout"}
+        for w in WORKED
+    ],
+    "two tools' spans": [
+        *[{"traceId": "a", "type": "TOOL", "name": "t", "level": "DEFAULT"}] * 3,
+        {"trace_id": "b", "span_kind": "TOOL", "name": "t", "status_code": "ERROR"},
+    ],
     "statuses by id": [
         {"tool": "t", "call_id": n, "status": status}
         for n, last in enumerate(("ok", "ok", "ok", "tool_error"))

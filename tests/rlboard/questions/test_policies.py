@@ -107,3 +107,8 @@ def test_what_if_says_why_it_differs_from_the_recorded_rewards(ask, paid_by_outc
 
 def test_a_recommendation_names_the_visits_that_the_q_values_show(ask, loops_pay):
     assert "the latest 6 of 30 visits" in ask(Recommend("calls"), loops_pay)[0].reason
+
+
+def test_an_agent_whose_sessions_called_no_tool_has_an_empty_policy(ask, tmp_path):
+    path = calls(tmp_path, "outcome", ["s,,,failure"])
+    assert (ask(ExplorePolicy("calls"), path).top, ask(Recommend("calls"), path)) == ((), ())

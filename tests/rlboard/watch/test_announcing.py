@@ -230,9 +230,15 @@ def test_every_area_has_findings_worst_first_with_the_view_that_shows_each(ask, 
     found = [tracked.finding for tracked in ask(MorningOverview(), logs).findings]
     severities = [finding.severity for finding in found]
     assert severities == sorted(severities, key=["critical", "warning", "info"].index)
+    found = [f for f in found if (f.kind, f.subject) != ("tool_regression", "travel_agent")]
     views = {f.kind: (f.page, {k: v for k, v in f.query.items() if "-id" not in k}) for f in found}
     assert views["suspected_hacking"] == ("training", {"run": "rlhf_helpful"})
     assert views["position"] == ("arena", {"arena": "chat_battles", "tab": "Audit"})
+    assert views["release_regression"][1] == {
+        "agent": "travel_agent",
+        "tab": "Releases",
+        "new": "1.5",
+    }
     assert views["tool_regression"] == (
         "agent",
         {"agent": "support_agent", "tool": "export_invoice"},
