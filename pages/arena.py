@@ -2,37 +2,34 @@
 
 import streamlit as st
 
-from pages.tabs import (
-    battles,
-    ratings,
-)
-from pages.tabs import battles as audit
-from pages.tabs import battles as head_to_head
-from pages.tabs import battles as next_battles
-from pages.tabs import battles as win_rates
-from pages.tabs.ratings import choose_options, describe_options
+from arena.ranking.selection import describe_conditions
+from pages.tabs import battles, judges, ratings
 from rlboard import shell
 from rlboard.kinds.arena.questions import ArenaNames, Selection
-from rlboard.shell.editing import map_columns, open_mapped
+from rlboard.shell.battle_form import in_form_words
+from rlboard.shell.editing import map_columns, offer_replacing, open_mapped
+from rlboard.shell.viewer import viewer
 
 TABS = {
     "Leaderboard": ratings.show_leaderboard,
-    "Win rates": win_rates.show_win_rates,
-    "Head to head": head_to_head.show_head_to_head,
+    "Win rates": battles.show_win_rates,
+    "Head to head": battles.show_head_to_head,
     "By group": ratings.show_by_group,
     "History": ratings.show_history,
     "Battles": battles.show_battles,
-    "Audit": audit.show_audit,
-    "Next battles": next_battles.show_next_battles,
+    "Judges": judges.show_judges,
+    "Audit": battles.show_audit,
+    "Next battles": battles.show_next_battles,
 }
 
 homes = shell.ask(ArenaNames())
 names = list(homes)
 if not names:
-    map_columns()
+    map_columns(is_needed=True)
     shell.empty("battles")
 
 open_mapped(homes)
+offer_replacing()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     arena = shell.pick("Arena", names, "arena", kind="battles")
     others = [name for name in names if name != arena]
@@ -41,12 +38,16 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     )
     buttons = st.container(horizontal=True, width="content")
 
+selection = None
 try:
     with buttons:
-        selection = choose_options(Selection(tuple(sorted({arena, *more}))))
-    tab = TABS[shell.tabs(list(TABS))]
-    shell.caption(describe_options(selection.options))
-    tab(selection)
-except ValueError as error:  # The column picker below may be just what mends it.
-    st.error(shell.plain(error))
-map_columns()
+        selection = ratings.choose_options(Selection(tuple(sorted({arena, *more}))))
+    tab = shell.tabs(list(TABS))
+    # The menus are closed most of the time, so what they change is said in the open.
+    viewer().conditions = " ".join(describe_conditions(selection.options))
+    if tab != "Leaderboard":  # Which says so itself, as its exports do.
+        shell.caption(viewer().conditions)
+    TABS[tab](selection)
+except ValueError as error:  # The form below may be just what mends it.
+    st.error(shell.plain(in_form_words(error)))
+map_columns(homes[arena], is_needed=selection is None)

@@ -7,10 +7,11 @@ from db.readers.registry import NOT_RECOGNISED
 from rl_core.wording import counted
 from rlboard import shell
 from rlboard.kinds.project.inventory import TakeInventory
-from rlboard.shell.editing import add_data, inspect_source
+from rlboard.shell.editing import add_data, inspect_source, offer_replacing
 
 inventory = shell.ask(TakeInventory())
 
+offer_replacing()
 if inventory.datasets:
     shell.answer(inventory.headline)
     count = NumberColumn(format="localized")

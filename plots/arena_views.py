@@ -1,7 +1,7 @@
 """Charts of an arena's pairs, groups, history, audit and plan."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from arena.audit.check import Check, Figure, value_text
 from arena.ranking.leaderboard import Standing
@@ -13,6 +13,7 @@ from plots.theme import (
     BLUE,
     DIVERGING,
     GREY,
+    ORANGE,
     PALETTE,
     RED,
     SKY,
@@ -26,6 +27,9 @@ from plots.theme import (
     short_label,
 )
 from rl_core.wording import count_text
+
+if TYPE_CHECKING:  # It needs much of SciPy, which a plain ranking does not.
+    from arena.people.validation import Validation
 
 Shown = Literal["observed", "predicted", "battles"]
 _MOST_LABELLED = 20
@@ -217,6 +221,33 @@ def _hover(check: Check, row: Figure) -> str:
     if row.low is None or row.high is None:
         return text
     return f"{text} ({value_text(row.low, unit)} to {value_text(row.high, unit)})"
+
+
+def corrected_ratings(found: "Validation") -> PlotlyFigure:
+    """Each model's rating by the judge, by people, and by both, with 95% intervals."""
+    models = found.ratings[:DRAWN_ROWS]
+    labels = [short_label(model.name) for model in models]
+    chart = rows_figure(labels, 120 + 56 * len(models), "Rating, with its 95% interval")
+    ways = (
+        ("The judge alone", -0.24, GREY, "diamond", [model.judge for model in models]),
+        ("People alone", 0.0, ORANGE, "square", [model.people for model in models]),
+        ("Corrected", 0.24, BLUE, "circle", [model.corrected for model in models]),
+    )
+    for name, offset, colour, symbol, ratings in ways:
+        rows = {row: rating for row, rating in enumerate(ratings) if rating}
+        chart.add_scatter(
+            x=[rating.value for rating in rows.values()],
+            y=[row + offset for row in rows],
+            name=name,
+            mode="markers",
+            marker={"color": colour, "size": 9, "symbol": symbol},
+            error_x={"array": [r.high - r.value for r in rows.values()], "color": colour},
+            hovertext=[
+                f"{name}: {r.value:.0f} ({r.low:.0f} to {r.high:.0f})" for r in rows.values()
+            ],
+            hoverinfo="text",
+        )
+    return chart.update_xaxes(tickformat="d")
 
 
 def next_battles(plan: Plan) -> PlotlyFigure:

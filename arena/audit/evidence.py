@@ -20,7 +20,7 @@ from arena.battles.compact import (
     picked,
     sums,
 )
-from arena.battles.log import LOSS, OUTCOMES, TIE, WIN, Battles
+from arena.battles.log import LOSS, OUTCOMES, SECOND_SIDE, TIE, WIN, Battles
 from arena.battles.pairs import Pairs, connect, count_pairs
 from arena.fitting.bradley_terry import fit, gap_variance, inverse_information, win_chance
 from arena.fitting.clusters import gram
@@ -238,9 +238,14 @@ class Calls:
 
 
 def as_logged(evidence: JudgedBattles) -> Calls:
+    """With the side that was shown first as a."""
     battles = evidence.battles
-    rows = np.arange(len(battles), dtype=np.int32)
-    return Calls(battles.a, battles.b, battles.outcome, battles.weight, rows)
+    a, b, outcome = battles.a, battles.b, battles.outcome
+    if "first" in battles.roles:
+        swapped = (battles.column(battles.roles["first"]) == SECOND_SIDE).to_numpy()
+        a, b = np.where(swapped, b, a), np.where(swapped, a, b)
+        outcome = np.where(swapped, 1 - outcome, outcome)
+    return Calls(a, b, outcome, battles.weight, np.arange(len(battles), dtype=np.int32))
 
 
 def two_verdicts(evidence: JudgedBattles) -> Compact:

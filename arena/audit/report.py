@@ -1,16 +1,21 @@
 """Every check on one set of battles."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from arena.audit.check import Check
-from arena.audit.evidence import MOST_JUDGES_TESTED, JudgedBattles
+from arena.audit.check import Check, Figure, Legend, Topic, share_text
+from arena.audit.evidence import MOST_JUDGES_TESTED, JudgedBattles, best_first
 from arena.audit.judges import judge_agreement, self_preference, voter_influence
 from arena.audit.position import JudgeRate, position_bias, swap_consistency
 from arena.audit.stability import Cycle, fragility, misfit, tie_rule
 from arena.battles.log import Battles
 from arena.errors import RankingError
+from arena.fitting.intervals import IntervalOptions
+from arena.people.matchups import Matchups
+from arena.people.panel import are_people, disagreement
+from arena.people.validation import MOST_JUDGES, Validation, validate
+from arena.ranking.fit import rank_battles
 from rl_core.progress import stepping
 from rl_core.wording import counted
 
@@ -30,12 +35,15 @@ class Audit:
     cycles: tuple[Cycle, ...]
     checks: tuple[Check, ...]
     notes: tuple[str, ...]
+    #: Each model judge against the people. It is empty unless some judges are marked as people.
+    validation: tuple[Validation, ...] = ()
 
     def __getitem__(self, key: str) -> Check:
         return {check.key: check for check in self.checks}[key]
 
 
-def audit(battles: Battles) -> Audit:
+def audit(battles: Battles, people: Sequence[str] = ()) -> Audit:
+    """`people` are patterns for the names of the judges who are people."""
     if not len(battles):
         raise RankingError("there are no battles to audit.")
     evidence = JudgedBattles(battles)
@@ -43,9 +51,63 @@ def audit(battles: Battles) -> Audit:
     found = {make: make(evidence) for make in stepping("audit", makers)}
     position, overall, judges = found[position_bias]
     (pairs, cycles), (top, votes) = found[misfit], found[fragility]
-    checks = (position, *(found[make] for make in _PLAIN), pairs, top)
+    rated = evidence.rated
+    order = [rated.names[at] for at in best_first(rated.fit.strength)] if rated else []
+    if split := disagreement(battles, order, people):
+        # Agreement on single battles can be high while a slight, steady bias changes the leader.
+        pooled = found[judge_agreement]
+        sentence = split if pooled.status == "unchecked" else f"{split} {pooled.sentence}"
+        found[judge_agreement] = replace(pooled, status="concern", sentence=sentence, needs=None)
+    checks: tuple[Check, ...] = (position, *(found[make] for make in _PLAIN), pairs, top)
     rate = overall.first_position_win_rate, overall.ci_lower, overall.ci_upper
-    return Audit(_headline(checks), *rate, judges, votes, cycles, checks, _notes(evidence))
+    validation: tuple[Validation, ...] = ()
+    if people or are_people(evidence.judges, ()).any():
+        validation = validate(Matchups.of(battles, everyone(battles), people))
+        checks = (_against_people(validation), *checks)
+    notes = _notes(evidence)
+    if len(validation) == MOST_JUDGES:
+        notes += (f"Only the {MOST_JUDGES} busiest model judges are held against people.",)
+    return Audit(_headline(checks), *rate, judges, votes, cycles, checks, notes, validation)
+
+
+def everyone(battles: Battles) -> list[str]:
+    """All the models, best first."""
+    return [model.name for model in rank_battles(battles, IntervalOptions("none")).models]
+
+
+PEOPLE = Topic(
+    "people",
+    "Judges against people",
+    Legend("Judge", "Same verdict as a person", "share", "Two people", "Shared battles"),
+)
+
+
+def _against_people(validation: Sequence[Validation]) -> Check:
+    """A concern if a judge clearly agrees less than people do, or backs a clear loser of theirs."""
+    figures, faults = list[Figure](), list[str]()
+    for each in validation:
+        if each.agreement is None or each.agreement_interval is None:
+            continue
+        own, top, before = each.people_agreement_interval, each.top_pair, len(faults)
+        if own and each.agreement_interval[1] < own[0]:
+            agreed = share_text(each.agreement, *each.agreement_interval)
+            faults.append(
+                f"{each.judge} agrees with people {agreed}"
+                f" of the time, and people with each other {each.people_agreement:.1%}."
+            )
+        if top and top.more_votes == 0 and each.leader != top.ahead == each.people_leader:
+            faults.append(f"{each.judge} has {each.leader} ahead, but people have {top.ahead}.")
+        bounds = each.agreement_interval
+        flagged = len(faults) > before
+        figures.append(
+            Figure(
+                each.judge, each.agreement, *bounds, each.people_agreement, each.battles, flagged
+            )
+        )
+    if not figures:
+        return PEOPLE.unchecked("Too few battles were judged by both a model judge and a person.")
+    fine = f"No model judge is clearly at odds with the people, of {len(figures):,} tested."
+    return PEOPLE.found(bool(faults), " ".join(faults[:6]) or fine, figures)
 
 
 def _headline(checks: tuple[Check, ...]) -> str:

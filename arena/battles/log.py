@@ -117,6 +117,8 @@ def _distinct(key: IntArray, bound: int) -> tuple[IntArray, NDArray[np.int32]]:
 
 
 WIN, TIE, LOSS = 1.0, 0.5, 0.0
+#: The values of the column whose role is "first": which side the judge was shown first.
+FIRST_SIDE, SECOND_SIDE = "side A", "side B"
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +128,8 @@ class Battles:
     `a` and `b` index `models`, which is sorted and holds only models that fought. `outcome` is
     WIN, TIE or LOSS for side a, and `weight` is the number of battles a row stands for.
     `columns` keeps the log's columns, as text or numbers. `roles` says which holds the "prompt",
-    "judge", "category", "time" or "experiment". `time` is in seconds since 1970, NaN if unknown.
+    "judge", "category", "time", "experiment" or the side shown "first". `time` is in seconds since
+    1970, NaN if unknown.
     """
 
     models: tuple[str, ...]

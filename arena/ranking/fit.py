@@ -12,8 +12,8 @@ from arena.fitting.intervals import IntervalOptions, choose_method, count_prompt
 from arena.fitting.scale import POINTS_PER_LOGIT, Anchor, Anchors, Centring
 from arena.fitting.style import Style, estimate_with_style
 from arena.ranking.leaderboard import Leaderboard, Standing
-from arena.ranking.standings import separations, standings, tally
-from arena.ranking.wording import headline, interval_notes, status_notes
+from arena.ranking.standings import rarely_seen, separations, standings, tally
+from arena.ranking.wording import headline, interval_notes, rare_note, status_notes
 from rl_core.typing import BoolArray, FloatArray
 
 
@@ -64,8 +64,9 @@ def fit_battles(
         fitted, controls = estimate(battles, given, centring, how), ()
     if not (shown & fitted.links.main).any():
         raise RankingError("none of the models left to list ever met the ranked ones.")
-    better = separations(fitted, shown)
-    models = standings(battles, fitted, better, given.fixed, shown)
+    rare = rarely_seen(battles, shown & fitted.links.main)
+    better = separations(fitted, shown, rare)
+    models = standings(battles, fitted, better, given.fixed, shown, rare)
     # The trip through log odds would change an anchor's last digits.
     models = tuple(
         replace(m, rating=float(anchors[m.name].rating)) if m.fixed else m for m in models
@@ -80,7 +81,11 @@ def fit_battles(
         headline=headline(models, _rivals(battles.models, models, better), total),
         battles=total,
         ci=how,
-        notes=(*status_notes(models), *interval_notes(how, count_prompts(battles))),
+        notes=(
+            *status_notes(models),
+            *rare_note(0 if better is None else int(rare.sum())),
+            *interval_notes(how, count_prompts(battles)),
+        ),
         models=models,
         controls=controls,
     )

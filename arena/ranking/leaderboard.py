@@ -31,6 +31,8 @@ class RankOptions:
     until: str | None = None
     since: str | None = None
     models: tuple[ModelInfo, ...] = ()
+    #: The judges who are people: names, in which * stands for any text.
+    people: tuple[str, ...] = ()
 
 
 Status = Literal["ok", "provisional", "disconnected"]
@@ -87,6 +89,10 @@ class Leaderboard:
     skipped: int = 0
     skipped_rows: tuple[SkippedRow, ...] = ()
     controls: tuple[Coefficient, ...] = ()
+    #: The filters and controls in force, and a warning if logs overlap, each as a sentence.
+    conditions: tuple[str, ...] = ()
+    #: The headline's first sentence if the judges disagree about the leader, or else None.
+    disagreement: str | None = None
 
     def __getitem__(self, name: str) -> Standing:
         for model in self.models:

@@ -15,7 +15,7 @@ from arena.battles.log import Battles
 from arena.battles.pairs import connect, count_pairs, count_records
 from arena.errors import RankingError
 from arena.fitting.scale import LARGEST_RATING, Anchor
-from arena.ranking.leaderboard import ModelInfo
+from arena.ranking.leaderboard import ModelInfo, RankOptions
 from rl_core.typing import BoolArray
 from rl_core.wording import counted, listed
 
@@ -43,6 +43,24 @@ def within(battles: Battles, since: str | None, until: str | None) -> Battles:
 
 def describe_period(since: str | None, until: str | None) -> str:
     return " ".join(f"{word} {day}" for word, day in (("from", since), ("up to", until)) if day)
+
+
+def describe_conditions(options: RankOptions) -> list[str]:
+    """What makes a result differ from that of all the battles, to be said wherever it goes."""
+    values: dict[str, list[str]] = {}
+    for column, value in options.where:
+        values.setdefault(column, []).append(value)
+    where = " and ".join(f"{column} is {' or '.join(each)}" for column, each in values.items())
+    period = describe_period(options.since, options.until)
+    controls = ", and for ".join(f"{a} against {b}" for a, b in options.controls)
+    least = options.min_battles and counted(options.min_battles, "battle")
+    sentences = (
+        (where, "Only battles where {} count."),
+        (period, "Only battles {} count."),
+        (controls, "Ratings are controlled for {}."),
+        (least, "Only models with at least {} are listed."),
+    )
+    return [sentence.format(said) for said, sentence in sentences if said]
 
 
 def span(text: str) -> tuple[float, float]:

@@ -70,8 +70,9 @@ def ranks(strength: FloatArray) -> IntArray:
     return 1 + len(strength) - np.searchsorted(np.sort(strength), strength + SAME, side="right")
 
 
-def rank_ranges(better: BoolArray, rank: IntArray) -> tuple[IntArray, IntArray]:
-    best, worst = 1 + better.sum(axis=0), len(rank) - better.sum(axis=1)
+def rank_ranges(better: BoolArray, rank: IntArray, assumed: BoolArray) -> tuple[IntArray, IntArray]:
+    """`assumed` marks, as `better` does, the models that are taken to be below without proof."""
+    best, worst = 1 + better.sum(axis=0), len(rank) - (better | assumed).sum(axis=1)
     return np.minimum(best, rank), np.maximum(worst, rank)
 
 
@@ -87,14 +88,31 @@ def tiers(better: BoolArray, rank: IntArray) -> IntArray:
     return tier
 
 
-def separations(fitted: Estimate, listed: BoolArray | None = None) -> BoolArray | None:
-    """[i, j]: i is clearly better than j. None without intervals."""
+#: A model is rarely seen below this many battles, and below a third of the busiest model's.
+ENOUGH_BATTLES = 30
+#: This many rarely seen models widen a range by only a few places, so they are left alone.
+FEW_RARE = 10
+
+
+def rarely_seen(battles: Battles, ranked: BoolArray) -> BoolArray:
+    """In a sparse log, the `ranked` models that would each add a place to everybody's range."""
+    fought = count_records(battles).sum(axis=1)
+    rare: BoolArray = ranked & (fought < min(ENOUGH_BATTLES, fought[ranked].max() / 3))
+    return rare if rare.sum() > FEW_RARE and (ranked & ~rare).sum() > 1 else np.zeros_like(rare)
+
+
+def separations(fitted: Estimate, listed: BoolArray, rare: BoolArray) -> BoolArray | None:
+    """[i, j]: i is clearly better than j. None without intervals.
+
+    Claims between well-seen models allow only for the number of such claims.
+    """
     if fitted.spread is None:
         return None
-    main = fitted.links.main if listed is None else fitted.links.main & listed
-    block = np.ix_(main, main)
+    main = fitted.links.main & listed
     better = np.zeros_like(fitted.links.beats)
-    better[block] = clearly_better(fitted.strength[main], fitted.spread.covariance[block])
+    for among in (main, main & ~rare) if rare.any() else (main,):
+        block = np.ix_(among, among)
+        better[block] = clearly_better(fitted.strength[among], fitted.spread.covariance[block])
     # Without a chain of wins from i to j, only the prior says that i is ahead.
     return better & fitted.links.beats
 
@@ -105,6 +123,7 @@ def standings(
     better: BoolArray | None,
     fixed: BoolArray,
     listed: BoolArray,
+    rare: BoolArray,
 ) -> tuple[Standing, ...]:
     links, record = fitted.links, count_records(battles)
     winless = (record[:, 0] + record[:, 2] == 0) & ~links.core
@@ -112,7 +131,7 @@ def standings(
     strength[links.main] = winless_last(strength[links.main], winless[links.main])
     rating, group = to_rating(strength), _groups(fitted)
     lower, upper = _bounds(fitted)
-    rank, best, worst, tier = _places(fitted, strength, better, listed)
+    rank, best, worst, tier = _places(fitted, strength, better, listed, rare)
     rows = [
         Standing(
             name=name,
@@ -155,15 +174,22 @@ def _bounds(fitted: Estimate) -> tuple[FloatArray, FloatArray]:
 
 
 def _places(
-    fitted: Estimate, strength: FloatArray, better: BoolArray | None, listed: BoolArray
+    fitted: Estimate,
+    strength: FloatArray,
+    better: BoolArray | None,
+    listed: BoolArray,
+    rare: BoolArray,
 ) -> IntArray:
     """Rank, best rank, worst rank and tier by models, with 0 where there is none."""
     main, core = fitted.links.main & listed, fitted.links.core & listed
     places = np.zeros((4, len(strength)), dtype=np.intp)
     rank = places[0]
     rank[main] = ranks(strength[main])
-    if better is not None:
-        places[1:3, main] = rank_ranges(better[np.ix_(main, main)], rank[main])
+    if better is not None and fitted.spread is not None:
+        # A rarely seen model that is rated under a well-seen one's interval is taken to be below.
+        assumed = ~rare[:, None] & rare & (strength < fitted.spread.lower[:, None])
+        block = np.ix_(main, main)
+        places[1:3, main] = rank_ranges(better[block], rank[main], assumed[block])
         places[3, core] = tiers(better[np.ix_(core, core)], rank[core])
     return places
 

@@ -68,6 +68,14 @@ def status_notes(models: Sequence[Standing]) -> list[str]:
     return [note.format(listed(names)) for names, note in kinds if names]
 
 
+def rare_note(count: int) -> list[str]:
+    note = (
+        f"{count:,} models were seen too rarely to be placed. Their own rank ranges show that. Any "
+        "other model's range assumes that those rated under its interval really are below it."
+    )
+    return [note] if count else []
+
+
 def interval_notes(how: IntervalMethod, prompts: int) -> list[str]:
     if how.method == "none":
         return []

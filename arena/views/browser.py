@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from arena.battles.log import LOSS, TIE, WIN, Battles, as_text
-from rl_core.typing import BoolArray
+from rl_core.typing import BoolArray, IntArray
 from rl_core.wording import counted
 
 PAGE = 10
@@ -68,19 +68,28 @@ class BattlePage:
 
 def browse(battles: Battles, listed: Sequence[str], search: Search) -> BattlePage:
     """Only battles between `listed` models, so that a hidden one stays hidden."""
-    rows = np.flatnonzero(_matching(battles, listed, search))
+    return page_of(battles, np.flatnonzero(_matching(battles, listed, search)), search.page)
+
+
+def page_of(battles: Battles, rows: IntArray, page: int) -> BattlePage:
+    """One page of these rows. A number beyond the last page gives the last."""
     pages = max(1, -(-len(rows) // PAGE))
-    page = min(max(search.page, 1), pages)
-    shown = rows[(page - 1) * PAGE : page * PAGE]
+    page = min(max(page, 1), pages)
+    shown = read_rows(battles, rows[(page - 1) * PAGE : page * PAGE])
+    return BattlePage(len(rows), page, pages, shown)
+
+
+def read_rows(battles: Battles, rows: IntArray) -> tuple[Battle, ...]:
+    """In the order given."""
     keep = np.zeros(len(battles), dtype=bool)
-    keep[shown] = True
+    keep[rows] = True
     cells = (
-        {str(name): as_text(column).iloc[0] for name, column in piece.iloc[[at]].items()}
+        {str(name): cell for name, cell in record.items()}
         for piece in battles.cells(list(map(str, battles.columns)), keep)
-        for at in range(len(piece))
+        for record in pd.DataFrame({n: as_text(c) for n, c in piece.items()}).to_dict("records")
     )
-    found = (_battle(battles, row, written) for row, written in zip(shown, cells, strict=True))
-    return BattlePage(len(rows), page, pages, tuple(found))
+    written = dict(zip(np.flatnonzero(keep).tolist(), cells, strict=True))
+    return tuple(_battle(battles, row, written[row]) for row in rows.tolist())
 
 
 def _matching(battles: Battles, listed: Sequence[str], search: Search) -> BoolArray:

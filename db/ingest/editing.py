@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, Engine, delete
 
+from arena.ranking.leaderboard import ModelInfo
 from db.decoding.conventions import UNSTATED
 from db.decoding.disk import unreadable
 from db.decoding.table import Table
@@ -17,12 +18,92 @@ from db.ingest.posted import UPLOADED, has_no_file
 from db.readers.battles.layout import Columns
 from db.readers.battles.tables import BATTLE_TABLE
 from db.readers.dataset import Dataset, Format
-from db.readers.registry import claim
+from db.readers.registry import claim, format_named
 from db.store.chunks import load as load_chunks
 from db.store.connect import writing
-from db.store.files import RENAMES, Change, FileRecord, apply, files_at, load_table
+from db.store.files import RENAMES, Change, FileRecord, apply, files_at, list_files, load_table
 from db.store.projects import ProjectRecord, followed, touch
 from db.store.schema import batches, chunks, derived, files
+
+#: The key of a mapping that holds `ArenaSettings`.
+_SETTINGS = "arena"
+
+
+@dataclass(frozen=True)
+class ArenaSettings:
+    """What is stored for an arena: patterns for the judges who are `people`, and its `models`."""
+
+    people: tuple[str, ...] = ()
+    models: tuple[ModelInfo, ...] = ()
+
+    @classmethod
+    def of(cls, mapping: Mapping[str, Any] | None) -> "ArenaSettings":
+        kept = (mapping or {}).get(_SETTINGS, {})
+        return cls(
+            tuple(kept.get("people", ())), tuple(ModelInfo(**m) for m in kept.get("models", ()))
+        )
+
+
+def set_arena(store: Engine, project: ProjectRecord, home: str, changes: Mapping[str, Any]) -> None:
+    """Change some fields of an arena's `ArenaSettings`, which each of its files keeps."""
+    with _editing(store, project, home) as (connection, records):
+        before = next((r.mapping for r in records if _settings(r)), None)
+        settings = replace(ArenaSettings.of(before), **changes)
+        kept = {} if settings == ArenaSettings() else {_SETTINGS: asdict(settings)}
+        for record in records:
+            apply(
+                connection, Change(replace(record, mapping=_columns(record.mapping) | kept or None))
+            )
+
+
+def has_columns(record: FileRecord) -> bool:
+    """Whether the user has said what its columns mean."""
+    return bool(_columns(record.mapping))
+
+
+def _columns(mapping: Mapping[str, Any] | None) -> dict[str, Any]:
+    return {key: value for key, value in (mapping or {}).items() if key != _SETTINGS}
+
+
+def _settings(record: FileRecord) -> dict[str, Any]:
+    return {key: value for key, value in (record.mapping or {}).items() if key == _SETTINGS}
+
+
+def older_uploads(store: Engine, project: ProjectRecord, path: str) -> list[str]:
+    """The earlier uploads that have the file name of the one at `path`, oldest first."""
+    uploads = (r for r in list_files(store, project.id) if r.path.startswith(UPLOADED))
+    same = sorted((r.id, r.path) for r in uploads if Path(r.path).name == Path(path).name)
+    paths = [own for _, own in same]
+    return paths[: paths.index(path)] if path in paths else []
+
+
+def replace_uploads(store: Engine, project: ProjectRecord, path: str) -> None:
+    """Delete the earlier uploads of the same file name. The last one's name and settings stay.
+
+    So does its choice of columns, if the new file can be read that way.
+    """
+    older = older_uploads(store, project, path)
+    with _editing(store, project, path) as (connection, (new, *_)):
+        records = [record for own in older for record in files_at(connection, project.id, own)]
+        for record in records:
+            _empty(connection, record)
+            _forget(connection, record)
+        for last in records[-1:]:
+            new = replace(new, alias=new.alias or last.alias)
+            if last.mapping and not has_columns(new):
+                new = _inheriting(connection, new, last)
+            apply(connection, Change(new))
+
+
+def _inheriting(connection: Connection, new: FileRecord, old: FileRecord) -> FileRecord:
+    format = format_named(str(old.format))
+    mapped = replace(new, format=format.name, home=new.path, label=old.label, mapping=old.mapping)
+    options = [stored_columns(old.mapping)] if format.kind == "battles" else []
+    try:
+        Dataset(format, Path(new.path), "", (load_table(connection, mapped),)).read(*options)
+    except InputError:  # A model that was hidden stays hidden, whatever the columns.
+        return replace(new, mapping=_settings(old) or None)
+    return replace(mapped, error=None)
 
 
 def map_battles(store: Engine, project: ProjectRecord, path: str, columns: Columns) -> None:
@@ -41,11 +122,11 @@ def forget_mapping(store: Engine, project: ProjectRecord, path: str) -> None:
     """A file that only the mapping brought into the store leaves it again."""
     is_named = Path(path) in followed(store, project)
     with _editing(store, project, path) as (connection, (record, *_)):
-        record = replace(record, mapping=None)
+        settings, record = _settings(record), replace(record, mapping=None)
         table = load_table(connection, record)
         is_only_copy = has_no_file(record) or record.gone or record.generation > 0
         if is_named or is_only_copy or claim(table):
-            apply(connection, Change(recognised(record, table)))
+            apply(connection, Change(replace(recognised(record, table), mapping=settings or None)))
         else:
             _empty(connection, record)
             bare = replace(record, format=None, home=None, label=None)
@@ -55,9 +136,8 @@ def forget_mapping(store: Engine, project: ProjectRecord, path: str) -> None:
 
 
 def stored_columns(mapping: Mapping[str, Any] | None) -> Columns:
-    given = dict(mapping or {})
-    if given.get("scores"):
-        given["scores"] = tuple(given["scores"])
+    given = _columns(mapping)
+    given |= {key: tuple(value) for key, value in given.items() if isinstance(value, list)}
     return Columns(**given)
 
 
@@ -111,6 +191,7 @@ def _map(
 ) -> None:
     with _editing(store, project, path) as (connection, (record, *_)):
         label, is_unread = format.label(Path(path)), is_unclaimed(record)
+        mapping = {**mapping, **_settings(record)}
         record = replace(record, format=format.name, home=path, label=label, mapping=mapping)
         if is_unread:
             record = apply(connection, _read_whole(connection, record)) or record

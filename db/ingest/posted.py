@@ -54,6 +54,11 @@ def has_no_file(record: FileRecord) -> bool:
     return record.path.startswith((POSTED, UPLOADED))
 
 
+def is_upload(path: Path) -> bool:
+    """Whether it is an uploaded table or database, whose folder is named by a hash."""
+    return bool(re.search(rf"(^{UPLOADED}|/uploads/)[0-9a-f]{{16}}$", path.parent.as_posix()))
+
+
 def post(
     store: Engine, project: ProjectRecord, sent: Sequence[Batch], key: str | None = None
 ) -> bool:
@@ -86,7 +91,7 @@ def upload(
     name: str,
     data: bytes,
     conventions: Conventions = UNSTATED,
-) -> None:
+) -> Table:
     """An upload is known by its content: the same bytes under another name are the same file.
 
     They are stored again only to mend a damaged copy, or under another encoding or sheet.
@@ -104,6 +109,7 @@ def upload(
         if _is_new(connection, project, key, ()) or again:
             progress = {"size": len(data), "decoding": conventions.decoding}
             _put(connection, project, table, progress, again)
+    return table
 
 
 def safe_file_name(name: str) -> str:

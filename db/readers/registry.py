@@ -130,7 +130,7 @@ def unrecognised(table: Table, kind: Kind | None = None) -> InputError:
             + " Of other databases, only MLflow's and trackio's are read."
             * (kind is None)
         )
-    if kind in (None, "battles") and lacks_header(table, table.columns):
+    if kind in (None, "battles") and lacks_header(table):
         return InputError(f"{table.path}: {NO_HEADER}")
     if len(table):
         found = f"its columns ({first_columns(table)}) are not ones that rlboard knows"

@@ -7,9 +7,10 @@ from arena.audit.check import STATUS_WORDS, Check, figures_frame, measured_colum
 from arena.views.browser import Battle, Result, Search
 from arena.views.head_to_head import chance_text
 from plots.arena_views import DRAWN_ROWS, Shown, check_figures, gap_interval, matrix_heatmap
-from rl_core.wording import count_text, formatted
+from rl_core.wording import count_text, counted, formatted
 from rlboard import shell
 from rlboard.kinds.arena.questions import (
+    PEOPLE_CHOSE,
     ArenaAudit,
     ArenaLeaderboard,
     ArenaPlan,
@@ -21,6 +22,7 @@ from rlboard.kinds.arena.questions import (
 )
 from rlboard.kinds.arena.section import plan_section
 from rlboard.shell import Figure
+from rlboard.shell.choices import choose
 
 VIEWS: dict[str, tuple[Shown, str]] = {
     "Observed": ("observed", "How often the row beat the column, with a tie as half a win."),
@@ -74,10 +76,25 @@ def show_head_to_head(selection: Selection) -> None:
             "Won, lost, tied", " / ".join(map(count_text, results)) if any(results) else "Never met"
         ),
     )
+    if any(results):
+        label = f"Read their {counted(sum(results), 'battle')}"
+        st.button(
+            label,
+            type="tertiary",
+            icon=":material/arrow_forward:",
+            on_click=_open_battles,
+            args=(a, b),
+        )
     if duel.gap is not None:
         shell.chart("gap", gap_interval, duel, view=f"{a} {b}")
     if len(duel.records) > 1:
         shell.table(duel.to_frame(), "head-to-head")
+
+
+def _open_battles(model: str, opponent: str) -> None:
+    """Unlike a link, this keeps the filters and the arenas that are chosen."""
+    for key, value in {"model": model, "opponent": opponent, "tab": "Battles"}.items():
+        choose(key, value)
 
 
 ANY = "Any"
@@ -99,13 +116,16 @@ def show_battles(selection: Selection) -> None:
     with opening:
         shell.answer(found.headline)
     for index, battle in enumerate(found.battles):
-        _show_battle(battle, expanded=index == 0)
+        show_battle(battle, expanded=index == 0)
 
 
-def _show_battle(battle: Battle, expanded: bool) -> None:
+def show_battle(battle: Battle, expanded: bool) -> None:
     a, b = shell.plain(battle.a), shell.plain(battle.b)
     titles = {battle.a: f"**{a}** beat {b}", battle.b: f"{a} lost to **{b}**"}
     about = f" :gray[{shell.plain(battle.prompt[:90])}]" if battle.prompt else ""
+    details = dict(battle.details)
+    if people := details.pop(PEOPLE_CHOSE, None):
+        about = f", but people chose {shell.plain(people)}{about}"
     with st.expander(titles.get(battle.winner or "", f"{a} tied with {b}") + about, expanded):
         if battle.prompt:
             _passage("Prompt", battle.prompt)
@@ -116,7 +136,7 @@ def _show_battle(battle: Battle, expanded: bool) -> None:
                     _passage(name, answer)
         if battle.reasons:
             _passage("The judge's reasons", "\n\n".join(battle.reasons))
-        shell.caption(" · ".join(f"{key}: {cell[:200]}" for key, cell in battle.details.items()))
+        shell.caption(" · ".join(f"{key}: {cell[:200]}" for key, cell in details.items()))
 
 
 def _passage(title: str, text: str) -> None:

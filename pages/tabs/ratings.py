@@ -1,7 +1,7 @@
 """The Arena page's controls, and its tabs of ratings: overall, by group and over time."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import date
 from pathlib import Path
 
@@ -9,14 +9,15 @@ import streamlit as st
 from streamlit.column_config import NumberColumn
 
 from arena.fitting.intervals import IntervalOptions, Method
-from arena.ranking.leaderboard import ModelInfo, RankOptions
-from arena.ranking.selection import describe_period
+from arena.ranking.leaderboard import ModelInfo
+from arena.ranking.selection import organisations
 from arena.ranking.wording import readable_frame
 from arena.views.groups import DATE, MOST_GROUPS
 from db.decoding.decode import decode
 from db.readers.battles.models import model_infos
 from plots.arena_views import rank_grid, rating_history
 from plots.leaderboard import DRAWN_MODELS
+from rl_core.wording import counted
 from rlboard import shell
 from rlboard.kinds.arena.questions import (
     ArenaChoices,
@@ -27,8 +28,10 @@ from rlboard.kinds.arena.questions import (
     RatingsSoFar,
     Selection,
 )
-from rlboard.kinds.arena.section import leaderboard_section
-from rlboard.render.text import inert_csv, markdown
+from rlboard.kinds.arena.section import leaderboard_csv, leaderboard_section
+from rlboard.render.text import markdown
+from rlboard.shell.battle_form import in_form_words
+from rlboard.shell.editing import can_edit, save_arena, stored_models
 from rlboard.shell.host import current
 
 METHODS: dict[str, Method] = {"Automatic": "auto", "Bootstrap": "bootstrap", "Sandwich": "sandwich"}
@@ -43,16 +46,6 @@ def choose_options(selection: Selection) -> Selection:
         selection = _method(selection, choices)
     with st.popover("Publishing", icon=":material/publish:"):
         return _publishing(selection, choices)
-
-
-def describe_options(options: RankOptions) -> str:
-    """The menus are closed most of the time, so what they change is said in the open."""
-    parts = [
-        *(f"{column} is {value}" for column, value in options.where),
-        describe_period(options.since, options.until),
-        *(f"controlled for {a} and {b}" for a, b in options.controls),
-    ]
-    return f"Showing: {'; '.join(filter(None, parts))}." if any(parts) else ""
 
 
 def _filters(selection: Selection, choices: Choices) -> Selection:
@@ -110,17 +103,53 @@ def _publishing(selection: Selection, choices: Choices) -> Selection:
     rating = st.number_input(
         "At", step=1, disabled=unused, **shell.in_url("at", 1000, within=(-(10**9), 10**9))
     )
+    anchors = () if unused else ((anchor, float(rating)),)
+    selection = selection.but(min_battles=int(least), anchors=anchors)
+    if can_edit():
+        _edit_models(selection, choices)
+        return selection
+    uploaded = _uploaded_models(
+        "It is not stored here, and holds only while you stay on this page."
+    )
+    return selection.but(models=uploaded or ())
+
+
+def _uploaded_models(fate: str) -> tuple[ModelInfo, ...] | None:
     upload = st.file_uploader(
         "Table of models",
         disabled=not shell.may_upload(),
-        help="Columns: name, and any of alias, organisation and hidden.",
+        help=f"Columns: name, and any of alias, organisation and hidden. {fate}",
     )
-    models: tuple[ModelInfo, ...] = ()
-    if upload:
-        conventions = current().workspace.conventions
-        models = model_infos(decode(Path(upload.name), upload.getvalue(), conventions).whole())
-    anchors = () if unused else ((anchor, float(rating)),)
-    return selection.but(min_battles=int(least), anchors=anchors, models=models)
+    if not upload:
+        return None
+    conventions = current().workspace.conventions
+    models = model_infos(decode(Path(upload.name), upload.getvalue(), conventions).whole())
+    organisations(models)  # It refuses a table that contradicts itself, before that is stored.
+    return models
+
+
+def _edit_models(selection: Selection, choices: Choices) -> None:
+    stored = stored_models(selection.arenas)
+    uploaded = _uploaded_models("Saving it replaces the stored table.")
+    table = {model.name: model for model in (stored if uploaded is None else uploaded)}
+    hidden = st.multiselect(
+        "Hidden models",
+        sorted({*choices.models, *table}),
+        [name for name, model in table.items() if model.hidden],
+        key=f"hidden {selection.arenas} {hash(tuple(table.values()))}",
+        placeholder="None",
+        help="No view or export of this arena names them. Their battles still inform the ratings.",
+    )
+    rows = (table.get(name, ModelInfo(name)) for name in dict.fromkeys([*table, *hidden]))
+    marked = (replace(model, hidden=model.name in hidden) for model in rows)
+    models = tuple(model for model in marked if model != ModelInfo(model.name))
+    shell.caption(f"The stored table describes {counted(len(stored), 'model')}." if stored else "")
+    with st.container(horizontal=True):
+        is_same = set(models) == {model for model in stored if model != ModelInfo(model.name)}
+        if st.button("Save for everyone", type="primary", disabled=is_same):
+            save_arena(selection.arenas, models=models)
+        if stored and st.button("Forget the table"):
+            save_arena(selection.arenas, models=())
 
 
 RANGE = "The ranks that the battles allow, with 95% confidence for all models at once."
@@ -140,7 +169,9 @@ COLUMNS = {
 def show_leaderboard(selection: Selection) -> None:
     latest = shell.ask(RatingsSoFar(selection))
     board = latest.earlier or latest.now or shell.ask(ArenaLeaderboard(selection))
-    shell.answer((latest.now or board).headline)
+    # The quick ratings come from pair counts, which do not say who judged.
+    split = board.disagreement if latest.now else None
+    shell.answer(" ".join(filter(None, [split, (latest.now or board).headline])))
     if latest.now:
         st.info("These ratings count every battle. Their intervals are still being worked out.")
     if latest.now and latest.earlier:
@@ -152,12 +183,14 @@ def show_leaderboard(selection: Selection) -> None:
     everyone = len(board.models) <= DRAWN_MODELS or st.toggle(
         f"Draw all models, not only the top {DRAWN_MODELS}", **shell.in_url("all", False)
     )
-    section = leaderboard_section(board, everyone)
-    shell.show_blocks(section.blocks, f"{selection} {everyone}", COLUMNS)
+    on_page = replace(board, notes=tuple(map(in_form_words, board.notes)))
+    shell.show_blocks(
+        leaderboard_section(on_page, everyone).blocks, f"{selection} {everyone}", COLUMNS
+    )
     with st.container(horizontal=True):
         for label, build, ending, mime in (
-            ("Download CSV", lambda: inert_csv(readable_frame(board)), "csv", "text/csv"),
-            ("Markdown", lambda: markdown(section), "md", "text/markdown"),
+            ("Download CSV", lambda: leaderboard_csv(board), "csv", "text/csv"),
+            ("Markdown", lambda: markdown(leaderboard_section(board)), "md", "text/markdown"),
             ("JSON", lambda: json.dumps(asdict(board), indent=2), "json", "application/json"),
         ):
             shell.offer(label, build, f"leaderboard.{ending}", mime)

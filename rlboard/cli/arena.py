@@ -27,6 +27,14 @@ def rank(
     ranking: RankingFlags,
     audit: AuditFlag = False,
     plan: Annotated[bool, typer.Option("--next", help="Say which battles to run next.")] = False,
+    sheet: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE.csv",
+            help="With --people, write a blind sheet of the top pair's battles for people to "
+            "judge. Once it is filled in, give it as a further PATH. The file must not exist.",
+        ),
+    ] = None,
     as_json: JsonFlag = False,
     conventions: Conventions = UNSTATED,
 ) -> None:
@@ -35,14 +43,20 @@ def rank(
     from rlboard.kinds.arena.section import audit_section, leaderboard_section, plan_section
 
     with progress("Ranking"):
-        board = rank_source(paths, *ranking, audit, plan, conventions)
+        board = rank_source(paths, *ranking, audit, plan, conventions, sheet)
     parts = (
         {key: part for key, part in asdict(board).items() if part is not None} if as_json else None
     )
     print_section(leaderboard_section(board), parts)
     if not as_json and (audited := getattr(board, "audit", None)):
-        say("\nAudit")
-        print_section(audit_section(audited, with_figures=True))
+        from rlboard.kinds.arena.people import validation_section
+
+        for section in map(validation_section, audited.validation):
+            say(f"\n{section.title}")
+            print_section(section)
+        if audit or not audited.validation:
+            say("\nAudit")
+            print_section(audit_section(audited, with_figures=True))
     if not as_json and (planned := getattr(board, "plan", None)):
         say("\nNext battles")
         print_section(plan_section(planned))

@@ -90,7 +90,36 @@ def _ranking(
     b_wins: Annotated[
         str | None, _option("--b-wins", "VALUE", "The verdict that means side B won.")
     ] = None,
-    tie: Annotated[str | None, _option("--tie", "VALUE", "The verdict that means a tie.")] = None,
+    tie: Annotated[
+        list[str] | None, _option("--tie", "VALUE", "A verdict that means a tie. May be repeated.")
+    ] = None,
+    pair: Annotated[
+        str | None,
+        _option(
+            "--pair",
+            "COL",
+            "The column that names both sides, as 'x vs y' or 'x_y'.",
+        ),
+    ] = None,
+    swapped: Annotated[
+        str | None,
+        _option(
+            "--swapped",
+            "COL|none",
+            "The column that is true where the sides were shown the other way round. A verdict "
+            "such as left or A is then turned round, and one that names a model is not. By "
+            "default a column such as swapped turns left and right round; none ignores it.",
+        ),
+    ] = None,
+    weight: Annotated[
+        str | None,
+        _option(
+            "--weight",
+            "COL|none",
+            "The column that says how many battles each row stands for. By default it is the one "
+            "called count or weight; none counts each row once.",
+        ),
+    ] = None,
     cluster: Annotated[
         str | None,
         _option("--cluster", "COL|none", "What to resample. By default the prompt, from 30 up."),
@@ -127,6 +156,15 @@ def _ranking(
     models: Annotated[
         Path | None, _option("--models", "FILE", "A table of model, alias, organisation, hidden.")
     ] = None,
+    people: Annotated[
+        list[str] | None,
+        _option(
+            "--people",
+            "GLOB",
+            "The judges who are people: a name, in which * stands for any text. Every other judge "
+            "is then checked against them, and its ratings corrected. May be repeated.",
+        ),
+    ] = None,
 ) -> RankingFlags:
     with _no_collection():
         from arena.fitting.intervals import IntervalOptions
@@ -144,8 +182,10 @@ def _ranking(
         since=since,
         until=until,
         models=read_models(models, conventions),
+        people=tuple(people or ()),
     )
-    return Columns(a, b, winner, sides, a_wins, b_wins, tie), options
+    ties = tuple(tie) if tie else None
+    return Columns(a, b, winner, sides, a_wins, b_wins, ties, pair, swapped, weight), options
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from itertools import chain, count
 from operator import attrgetter
 from pathlib import Path
 from typing import TypeVar
@@ -16,6 +17,7 @@ from db.decoding.conventions import UNSTATED, Conventions
 from db.decoding.table import Table
 from db.errors import StoreError
 from db.ingest.changes import first_records, is_unclaimed
+from db.ingest.posted import is_upload
 from db.readers.dataset import (
     SETTINGS,
     Dataset,
@@ -242,6 +244,8 @@ def _by_dataset(files: Sequence[FileRecord], named: set[str]) -> dict[Entry, _Fi
     for job, parts in homes.items():
         aliases = (r.alias for records in parts.values() for r in records if r.alias)
         labels[job.kind][job.place] = next(aliases, _label(job, parts))
+    arrivals = {job.place: min(r.id for rs in p.values() for r in rs) for job, p in homes.items()}
+    labels = {kind: _numbering_uploads(of_kind, arrivals) for kind, of_kind in labels.items()}
     names = {kind: distinct_names(of_kind) for kind, of_kind in labels.items()}
     datasets = {}
     for job, parts in homes.items():
@@ -263,6 +267,16 @@ def _by_dataset(files: Sequence[FileRecord], named: set[str]) -> dict[Entry, _Fi
         )
         datasets[entry] = _Files(live, beside, job)
     return datasets
+
+
+def _numbering_uploads(labels: Mapping[Path, str], arrivals: Mapping[Path, int]) -> dict[Path, str]:
+    """Namesakes are told apart by their folders, but an upload's folder is a hash."""
+    uploads = sorted(filter(is_upload, labels), key=arrivals.__getitem__)
+    numbered = {home: label for home, label in labels.items() if not is_upload(home)}
+    for home in uploads:
+        taken, names = set(numbered.values()), (f"{labels[home]} ({n})" for n in count(2))
+        numbered[home] = next(name for name in chain([labels[home]], names) if name not in taken)
+    return numbered
 
 
 def _label(job: Job[int], parts: Mapping[Path, list[FileRecord]]) -> str:

@@ -1,7 +1,7 @@
 """Markdown and CSV in which users' text stays text."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import pandas as pd
 
@@ -12,12 +12,18 @@ from rlboard.render.section import Block, Section
 
 _PUNCTUATION = re.compile(r"[!-/:-@\[-`{-~]")
 _LINKABLE = re.compile(r"(?<=www)(?=\.)|(?<=:)(?=//|[\w+-]+[:\[/])|(?=@)|(?<=[-<>])(?=[->=])")
+_UPLOAD_KEY = re.compile(r"(?:uploaded:|(?<!\S)\S*[/\\]uploads[/\\])[0-9a-f]{16}[/\\]")
+
+
+def without_upload_key(text: str) -> str:
+    """An upload is stored under a hash of its content, which means nothing to a reader."""
+    return _UPLOAD_KEY.sub("", text) if "upload" in text else text
 
 
 def plain(text: object) -> str:
     """For anything in Streamlit that reads Markdown: labels, captions, alerts and metrics."""
     # Links, emoji codes and arrows are found after escapes are undone; a word joiner stops that.
-    joined = _LINKABLE.sub("\u2060", " ".join(str(text).split()))
+    joined = _LINKABLE.sub("\u2060", " ".join(without_upload_key(str(text)).split()))
     return _PUNCTUATION.sub(r"\\\g<0>", joined)
 
 
@@ -42,6 +48,11 @@ def _markdown(block: Block) -> str:
 def finding_markdown(finding: Finding, escape: Callable[[str], str], gap: str) -> str:
     advice = f"{gap}**Try:** {escape(finding.advice)}" if finding.advice else ""
     return f"**{finding_name(finding.kind)}.** {escape(finding.message)}{advice}"
+
+
+def stating(frame: pd.DataFrame, said: Mapping[str, str]) -> pd.DataFrame:
+    """With a last column for each text that is not empty, which leaves the others in place."""
+    return frame.assign(**{heading: text for heading, text in said.items() if text})
 
 
 def inert_csv(frame: pd.DataFrame) -> bytes:

@@ -36,7 +36,7 @@ from rlboard.render.section import (
     Text,
     Undrawn,
 )
-from rlboard.render.text import finding_markdown, inert_csv, plain
+from rlboard.render.text import finding_markdown, inert_csv, plain, stating, without_upload_key
 from rlboard.shell.choices import SIDEBAR_KEYS, choose, link_within, selected
 from rlboard.shell.components import chart, offer
 from rlboard.shell.host import current
@@ -82,7 +82,7 @@ class Figure(NamedTuple):
 
 def answer(sentence: str) -> None:
     """What the page has to say, before any chart."""
-    st.html(f'<p class="rlboard-answer">{html.escape(sentence)}</p>')
+    st.html(f'<p class="rlboard-answer">{html.escape(without_upload_key(sentence))}</p>')
 
 
 def caption(text: str) -> None:
@@ -125,7 +125,10 @@ def table(
         placeholder="—",
     )
     if download:
-        offer("Download CSV", lambda: inert_csv(frame), f"{download}.csv", "text/csv")
+        said = {"Conditions": viewer().conditions}
+        offer(
+            "Download CSV", lambda: inert_csv(stating(frame, said)), f"{download}.csv", "text/csv"
+        )
 
 
 def findings(found: Iterable[Finding]) -> None:
@@ -153,7 +156,7 @@ def notes(title: str, lines: Sequence[object], expanded: bool = False) -> None:
     """What was skipped or assumed, folded away. Nothing is drawn if there is nothing."""
     if lines:
         with st.expander(plain(title), expanded=expanded):
-            st.text("\n".join(capped(lines, MOST_NOTES)))
+            st.text(without_upload_key("\n".join(capped(lines, MOST_NOTES))))
 
 
 def section(shown: Section, view: str = "", columns: Mapping[str, Any] | None = None) -> None:

@@ -97,10 +97,10 @@ def pick(
     return _select(label, options, key, start, draw, kind, write=default is None)[0]
 
 
-def pick_optional(label: str, options: Sequence[str], key: str) -> str | None:
+def pick_optional(label: str, options: Sequence[str], key: str, **more: Any) -> str | None:
     def draw(found: list[str], **widget: Any) -> None:
         _set_widget(key, found[0] if found else None)
-        st.selectbox(label, options, None, **widget)
+        st.selectbox(label, options, None, **widget, **more)
 
     return next(iter(_select(label, options, key, (), draw)), None)
 

@@ -1,27 +1,47 @@
 """What the Data page changes: paths and uploads, and a dataset's name and columns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import streamlit as st
+from sqlalchemy import Engine
 
+from arena.ranking.leaderboard import ModelInfo
+from db.decoding.decode import decode
 from db.decoding.disk import SQLITE_MAGIC
+from db.decoding.table import Table
 from db.errors import InputError, StoreError
-from db.ingest.editing import forget_mapping, map_battles, map_names, remove, rename, restore
+from db.ingest.editing import (
+    forget_mapping,
+    map_battles,
+    map_names,
+    older_uploads,
+    remove,
+    rename,
+    replace_uploads,
+    restore,
+    set_arena,
+)
 from db.ingest.posted import Batch, keep_database, overwrite, upload
 from db.readers.agents import CALL_TABLE
-from db.readers.battles.layout import Columns
+from db.readers.battles.blind_sheet import BLIND_SHEET
+from db.readers.battles.tables import BATTLE_TABLE
+from db.readers.dataset import Dataset
 from db.readers.files import absolute
+from db.readers.registry import claim
 from db.readers.run_tables import CHECKPOINT_TABLE
 from db.readers.runs.any_log import ANY_LOG
 from db.store.projects import ProjectRecord, follow
 from rlboard.engine.settings import data_folder
 from rlboard.engine.workspace import DEFAULT_PROJECT, DEMO_PROJECT
+from rlboard.kinds.arena.logs import stored_settings
+from rlboard.kinds.arena.questions import ArenaNames
 from rlboard.kinds.base import Mappable, every_kind, kind_of
-from rlboard.kinds.project.inventory import FileInfo, ListFiles, Preview, PreviewFile
+from rlboard.kinds.project.inventory import FileInfo, ListFiles, Preview, PreviewFile, file_titles
 from rlboard.render.text import plain
-from rlboard.shell.blocks import caption, table
+from rlboard.shell.battle_form import battle_form, in_form_words
+from rlboard.shell.blocks import caption, link, table
 from rlboard.shell.choices import Gone, choose, pick_optional
 from rlboard.shell.host import current
 from rlboard.shell.viewer import ask, viewer
@@ -48,18 +68,23 @@ def _add() -> None:
     state, workspace = st.session_state, current().workspace
     typed, uploads = state["add-path"].strip().strip("\"'"), state["add-files"]
     name, failures = state["add-project"].strip() or _project(), []
+    unclear: list[str] = []
     try:
         if not (typed or uploads):
             raise InputError("Type a path or choose a file first.")
         project = workspace.open_paths([_allowed(absolute(typed))] if typed else [], name)
         for sent in uploads:
             try:
-                _upload(project, sent.name, sent.getvalue())
+                table = _upload(project, sent.name, sent.getvalue())
+                unclear += [str(table.path)] if table and _needs_columns(table) else []
             except InputError as error:
                 failures.append(str(error))
         workspace.ingest(project)
         workspace.source(project.name).forget()
         choose("project", project.name)
+        if unclear:
+            choose("inspected", unclear[0])
+            state["unclear"] = unclear[0]
     except (ValueError, StoreError) as error:
         failures.append(str(error))
     state["add-failure"] = " ".join(failures)
@@ -74,21 +99,85 @@ def _allowed(path: Path) -> Path:
     return path
 
 
-def _upload(project: ProjectRecord, name: str, data: bytes) -> None:
+def _upload(project: ProjectRecord, name: str, data: bytes) -> Table | None:
+    """What was decoded, or None for a database."""
     store = current().workspace.store
     if data.startswith(SQLITE_MAGIC):
         follow(store, project, [keep_database(data_folder() / "uploads", name, data)])
-    else:
-        upload(store, project, name, data, current().workspace.conventions)
+        return None
+    table = upload(store, project, name, data, current().workspace.conventions)
+    if older_uploads(store, project, str(table.path)):
+        st.session_state.setdefault("namesakes", {})[project.name, str(table.path)] = None
+    return table
+
+
+def _needs_columns(table: Table) -> bool:
+    """Whether a table does not show what it is, or holds battles that cannot be read unaided."""
+    format = claim(table)
+    try:
+        if format is BATTLE_TABLE:
+            Dataset(format, table.path, "", (table,)).read()
+    except InputError:
+        return True
+    return format is None
+
+
+def offer_replacing() -> None:
+    """After an upload that has the file name of an earlier one, ask which of them count."""
+    waiting = st.session_state.get("namesakes", {})
+    for project, path in [key for key in waiting if key[0] == viewer().project]:
+        st.warning(
+            f"{plain(Path(path).name)} was uploaded before, with other contents. If this is a "
+            "newer version, replace the older, which deletes it. Keeping both may count "
+            "rows twice."
+        )
+        with st.container(horizontal=True):
+            is_replaced = st.button("Replace the older", f"replace {path}", type="primary")
+            is_kept = st.button("Keep both", f"keep {path}")
+        if is_replaced or is_kept:
+            del waiting[project, path]
+            if is_replaced:
+                edit(replace_uploads, path)
+            else:
+                st.rerun()
+
+
+def add_votes() -> None:
+    """For the Arena page: upload a blind sheet that is filled in, and rank it with the arena."""
+    sent = st.file_uploader("A blind sheet that is filled in", key="filled-sheet")
+    if sent and st.button("Add these votes", type="primary"):
+
+        def add(store: object, project: ProjectRecord) -> None:
+            conventions = current().workspace.conventions
+            table = decode(Path(sent.name), sent.getvalue(), conventions).whole()
+            if not BLIND_SHEET.matches(table):
+                raise InputError(
+                    f"{sent.name}: a blind sheet needs its columns key, rater and winner."
+                )
+            Dataset(BLIND_SHEET, table.path, "", (table,)).read()
+            stored = _upload(project, sent.name, sent.getvalue())
+            st.session_state["joined"] = stored and str(stored.path)
+
+        edit(add)
+
+
+def save_arena(arenas: Sequence[str], **changes: object) -> None:
+    """Store some fields of `ArenaSettings` for each of these arenas."""
+    homes = ask(ArenaNames())
+
+    def save(store: Engine, project: ProjectRecord) -> None:
+        for name in arenas:
+            set_arena(store, project, homes[name], changes)
+
+    edit(save)
+
+
+def stored_models(arenas: Sequence[str]) -> tuple[ModelInfo, ...]:
+    """For an editor: the table of models with the hidden ones, which no question gives."""
+    return stored_settings(current().workspace.snapshot(viewer().project), arenas).models
 
 
 BATTLES, RUN, CALLS = "Battles", "A training log", "Tool calls"
-_BY_WINNER, _BY_SCORES = "The winner", "Two scores"
-_MEANINGS = {
-    "a_wins": "Means the first won",
-    "b_wins": "Means the second won",
-    "tie": "Means a tie",
-}
 _CALL_COLUMNS = {"Session": "session_id", "Tool": "tool_name", "Success": "success"}
 _NAMED = {
     # With no step, its records are numbered.
@@ -108,7 +197,7 @@ def edit(change: Callable[..., None], *arguments: Any) -> None:
     try:
         change(workspace.store, workspace.project(viewer().project), *arguments)
     except ValueError as error:
-        st.error(plain(error))
+        st.error(plain(in_form_words(error)))
     else:
         workspace.source(viewer().project).forget()
         st.rerun()
@@ -120,9 +209,9 @@ def save_checkpoints(run: str, arena: str, steps: Mapping[str, float | None]) ->
         edit(overwrite, Batch(CHECKPOINT_TABLE, f"checkpoints of {run} in {arena}", records))
 
 
-def map_columns() -> None:
-    """For the Arena page: make an arena of any table."""
-    _offer_mapping("Rank any table: pick its columns", BATTLES)
+def map_columns(home: str | None = None, is_needed: bool = False) -> None:
+    """For the Arena page: make an arena of any table, starting from the one at `home`."""
+    _offer_mapping("Rank any table, or change how its columns are read", BATTLES, home, is_needed)
 
 
 def map_table(format_kind: str) -> None:
@@ -131,30 +220,43 @@ def map_table(format_kind: str) -> None:
         _offer_mapping("Read any table: pick its columns", mappable.label)
 
 
-def _offer_mapping(title: str, holds: str) -> None:
-    paths = [file.path for file in ask(ListFiles()) if file.can_map] if can_edit() else []
-    if paths:
-        with st.expander(title):
-            if path := st.selectbox("File", paths, index=None, key="map-file"):
+def _offer_mapping(
+    title: str, holds: str, home: str | None = None, is_needed: bool = False
+) -> None:
+    files = [file for file in ask(ListFiles()) if file.can_map] if can_edit() else []
+    if not files:
+        return
+    paths = [file.path for file in files]
+    own = [f.path for f in files if (f.path, f.format) == (home, BATTLE_TABLE.name)]
+    unknown = [file.path for file in files if file.format is None and is_needed and not home]
+    first = next(map(paths.index, (*own, *unknown)), None)
+    # What is in it reads the whole table, so it is worked out only while it is open.
+    is_open = is_needed and first is not None
+    with (box := st.expander(title, is_open, key=f"mapping {is_open}", on_change="rerun")):
+        if box.open:
+            titles = file_titles(files, paths)
+            if path := st.selectbox("File", paths, first, titles.__getitem__, f"map-file {home}"):
                 preview = ask(PreviewFile(path))
                 table(preview.to_frame())
                 pick_columns(path, preview, holds)
 
 
 def open_mapped(homes: dict[str, str]) -> None:
-    """Select the arena whose columns were just picked. Call it before the widget is drawn."""
-    mapped = st.session_state.pop("mapped", None)
+    """Select the arena that was just mapped or added. Call it before the widgets are drawn."""
+    mapped, joined = (st.session_state.pop(key, None) for key in ("mapped", "joined"))
     for name, home in homes.items():
         if home == mapped:
             choose("arena", name)
+        if home == joined:
+            choose("with", *dict.fromkeys([*st.session_state.get("with", ()), name]))
 
 
 def pick_columns(path: str, preview: Preview, holds: str) -> None:
     if holds == BATTLES:
-        chosen = _battle_columns(preview)
+        chosen = battle_form(path, preview.columns)
         if st.button("Rank these battles", type="primary", disabled=not chosen) and chosen:
             st.session_state["mapped"] = path
-            edit(lambda store, project: map_battles(store, project, path, Columns(**chosen)))
+            edit(map_battles, path, chosen)
     else:
         _, format, needed, optional = _NAMED[holds]
         with st.container(horizontal=True):
@@ -168,37 +270,19 @@ def pick_columns(path: str, preview: Preview, holds: str) -> None:
         edit(forget_mapping, path)
 
 
-def _battle_columns(preview: Preview) -> dict[str, Any] | None:
-    """The arguments of `Columns`, or None until enough is picked."""
-    with st.container(horizontal=True):
-        a, b = _column(preview, "First side"), _column(preview, "Second side")
-        verdict = st.selectbox(
-            "The result is", [_BY_WINNER, _BY_SCORES], help="The higher score wins."
-        )
-    with st.container(horizontal=True):
-        if verdict == _BY_SCORES:
-            scores = _column(preview, "First side's score"), _column(preview, "Second side's score")
-            return {"a": a, "b": b, "scores": scores} if a and b and all(scores) else None
-        winner = _column(preview, "Winner")
-        values = preview.values.get(winner or "", ())
-        meanings = {
-            name: st.selectbox(label, values, index=None, placeholder="Automatic")
-            for name, label in _MEANINGS.items()
-        }
-        return {"a": a, "b": b, "winner": winner, **meanings} if a and b and winner else None
-
-
 def _column(preview: Preview, label: str) -> str | None:
     return st.selectbox(label, preview.columns, index=None)
 
 
 def inspect_source() -> None:
-    sources = {file.home: file for file in reversed(ask(ListFiles()))}
+    files = ask(ListFiles())
+    sources = {file.home: file for file in reversed(files)}
     if not sources:
         return
     st.header("Look at a source")
     try:
-        home = pick_optional("File or folder", sorted(sources), "inspected")
+        titles = file_titles(files, sources)
+        home = pick_optional("File or folder", sorted(sources), "inspected", format_func=titles.get)
     except Gone as gone:  # The rest of the page does not depend on it.
         gone.show()
         return
@@ -215,11 +299,19 @@ def inspect_source() -> None:
         caption(f"The first records of {file.path}, as they were decoded.")
         table(preview.to_frame())
     if can_edit():
-        _change(file)
         if file.can_map and preview.columns:
-            with st.expander("Map its columns"):
-                holds = st.selectbox("It holds", [BATTLES, *_NAMED])
-                pick_columns(file.path, preview, holds)
+            is_unclear = file.format is None or st.session_state.get("unclear") == file.path
+            if is_unclear and not preview.mapped:
+                st.info("rlboard cannot tell what this file holds. Say what its columns mean.")
+            if preview.mapped and file.format == BATTLE_TABLE.name:
+                for name in (n for n, own in ask(ArenaNames()).items() if own == file.home):
+                    link("arena", "It is read as battles. See its leaderboard", arena=name)
+            box = st.expander("Map its columns", is_unclear, key=f"map {home}", on_change="rerun")
+            with box:
+                if box.open:
+                    holds = st.selectbox("It holds", [BATTLES, *_NAMED])
+                    pick_columns(file.path, preview, holds)
+        _change(file)
 
 
 def _change(file: FileInfo) -> None:

@@ -24,6 +24,8 @@ class Viewer:
     can_upload: bool = False
     #: The source is another server.
     is_remote: bool = False
+    #: The filters and controls of the page, which each table that is downloaded from it states.
+    conditions: str = ""
     #: The questions on the page, and the version of the data each was answered from.
     asked: dict[Question[Any], str] = field(default_factory=dict)
     #: Whether some of the project's files have yet to be read.

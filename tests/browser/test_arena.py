@@ -3,10 +3,12 @@ import io
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
 from rlboard.demo import DemoBattles
+from tests.arena.judged_votes import judged_votes
 from tests.serving import serving
 
 
@@ -14,7 +16,7 @@ from tests.serving import serving
 def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("arena")
     DemoBattles(folder / "logs", seed=1)
-    (folder / "logs/league.csv").write_text("home,away,won\n" + "=x,y,=x\n" * 3 + "=x,y,y\n")
+    (folder / "logs/league.csv").write_text("us,them,won\n" + "=x,y,=x\n" * 3 + "=x,y,y\n")
     rng = np.random.default_rng(0)
     a, b = rng.integers(1000, size=(2, 40_000))
     rows = zip(a, b, rng.logistic(size=len(a)) < (b - a) / 400, strict=True)
@@ -65,10 +67,38 @@ def test_the_column_picker_ranks_a_table_that_was_not_recognised(tab, server):
     tab.open(f"{server.url}/arena")
     tab.main.get_by_text("Rank any table").click()
     tab.choose("File", str(server.log.parent / "logs/league.csv"))
-    for label, column in {"First side": "home", "Second side": "away", "Winner": "won"}.items():
+    for label, column in {"First side": "us", "Second side": "them", "Winner": "won"}.items():
         tab.choose(label, column)
         tab.settle()
     tab.page.get_by_role("button", name="Rank these battles").click()
     tab.says("=x leads")
     best = next(csv.DictReader(io.StringIO(tab.download())))
     assert (best["Model"], float(best["Rating"])) == ("'=x", pytest.approx(1095.4, abs=0.1))
+
+
+def test_head_to_head_leads_to_its_battles_under_the_same_filter(tab, server):
+    tab.open(f"{server.url}/arena?arena=chat_battles&only-category=coding&tab=Head+to+head")
+    button = tab.page.get_by_role("button", name="Read their")
+    count = button.inner_text().split()[-2]
+    button.click()
+    tab.says(f"of {count} rows")
+    tab.says("Only battles where category is coding count.")
+
+
+def test_people_are_stored_and_a_filled_blind_sheet_is_counted(tab, tmp_path):
+    judged_votes(3).to_csv(tmp_path / "votes.csv", index=False)
+    with serving(tmp_path, tmp_path / "votes.csv") as own:
+        tab.open(f"{own.url}/arena?tab=Judges")
+        box = tab.page.get_by_role("combobox", name="Judges who are people")
+        box.click()
+        box.fill("person*")
+        tab.page.get_by_role("option", name="Add: person*").click()
+        box.press("Escape")
+        tab.page.get_by_role("button", name="Save", exact=True).click()
+        tab.says("llm_judge agrees with people")
+        tab.open(f"{own.url}/arena?tab=Judges")
+        sheet = pd.read_csv(io.StringIO(tab.download("Blind sheet"))).assign(winner="left")
+        sheet.to_csv(filled := tmp_path / "filled.csv", index=False)
+        tab.main.locator("input[type=file]").last.set_input_files(filled)
+        tab.page.get_by_role("button", name="Add these votes").click()
+        tab.says(f"on {150 + len(sheet)} battles")

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rlboard.demo import write_story
+from tests.arena.judged_votes import judged_votes
 
 
 def write_example_files(folder):
@@ -19,6 +20,7 @@ def write_example_files(folder):
         part.rename(folder / part.name.removeprefix("support_"))
     rng = np.random.default_rng(0)
     _write_tables(folder, rng)
+    judged_votes(seed=3).to_csv(folder / "votes.csv", index=False)
     for experiment, other in (("first_20240101", "sdxl"), ("second_20240201", "sd3")):
         logs = folder / "basic" / "pk_logs" / experiment
         logs.mkdir(parents=True)

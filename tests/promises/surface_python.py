@@ -24,6 +24,8 @@ def library():
         if isinstance(public, type) and issubclass(public, Exception):
             bases = (base for base in public.__mro__ if base in (ValueError, LookupError))
             found[f"python {name}"] = {f"is a {base.__name__}" for base in bases}
+        elif not callable(public):
+            found[f"python {name}"] = {f"is {public!r}"}
         else:
             found[f"python {name}()"] = parameters(public)
     found |= _results() | _service()

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from db.decoding.table import Table
-from db.readers.battles.layout import Columns
-from db.readers.battles.tables import BattleLog, read_battle_table
+from db.readers.battles.layout import Columns, is_off
+from db.readers.battles.tables import COUNTED, BattleLog, read_battle_table
 from db.readers.dataset import Dataset, Format
 
 _STRONG_WEIGHT = 3
@@ -25,6 +25,7 @@ def matches(table: Table) -> bool:
 def read(dataset: Dataset, chosen: Columns | None = None) -> BattleLog:
     (table,) = dataset.tables
     notes = [f"a strong verdict (>>) counts as {_STRONG_WEIGHT} battles, as in Arena-Hard."]
+    notes = [] if chosen and is_off(chosen.weight) else notes
     baselines = [_UNNAMED] * len(table)
     if "baseline" in table.columns:
         baselines = table.text("baseline").to_pylist()
@@ -44,7 +45,8 @@ def read(dataset: Dataset, chosen: Columns | None = None) -> BattleLog:
             role = "question_id" if name == "uid" and not table.find("question_id") else name
             cells = cells.append_column(role, table.cells[name].take(rows))
     lines = table.lines[np.array(rows, np.intp)]
-    flat = replace(table, cells=cells, lines=lines, notes=(*table.notes, *notes))
+    meta = {**table.meta, COUNTED: True}
+    flat = replace(table, cells=cells, lines=lines, notes=(*table.notes, *notes), meta=meta)
     return read_battle_table(replace(dataset, tables=(flat,)), chosen)
 
 

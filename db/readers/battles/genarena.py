@@ -104,7 +104,11 @@ def _battles(tables: Sequence[Table]) -> BattleLog:
     home = Path(os.path.commonpath([table.path for table in tables]))
     # Numbering the rows in place of the lines leads each skipped row back to its own file.
     joined = Table(home, cells, np.arange(len(file)), conventions=tables[0].conventions)
-    log = battles_in(joined, Columns(*_FIELDS), np.array([*map(experiment_time, names)])[file])
+    log = battles_in(
+        joined,
+        replace(Columns(*_FIELDS), swapped="none"),
+        np.array([*map(experiment_time, names)])[file],
+    )
     skipped = (
         SkippedRow(str(tables[file[p.line]].path), int(lines[p.line]), p.reason)
         for p in log.skipped

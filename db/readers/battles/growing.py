@@ -18,7 +18,8 @@ from arena.battles.compact import Fetched
 from arena.battles.log import Battles, concat
 from db.decoding.limits import check_models
 from db.decoding.table import StartAgain, Table, concatenate
-from db.readers.battles.layout import Columns, find_layout, find_roles
+from db.readers.battles.layout import Columns, find_layout, find_pair, find_roles
+from db.readers.battles.swaps import swap_column
 from db.readers.battles.tables import BattleLog, as_frame, battles_in, undated_note
 from rl_core.finding import SkippedRow
 from rl_core.progress import stepping
@@ -51,6 +52,9 @@ class Reading:
 
     def extended(self, stretch: Stretch, new: Table, chosen: Columns) -> "Reading":
         table = new if self.sample is None else concatenate([self.sample, new])
+        # Where a pair is cut, and what a swap means, is judged from all the rows.
+        if find_pair(table, chosen) or swap_column(table, chosen):
+            raise StartAgain
         layout, roles, old = find_layout(table, chosen), find_roles(table), len(table) - len(new)
         if layout.style == "tallies" or table.doubts:
             raise StartAgain

@@ -1,6 +1,5 @@
 """Which columns of a table hold the sides, the verdict, and measures of each side."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -16,6 +15,15 @@ from arena.fitting.style_rows import BLOCK_ROWS
 from db.decoding.numerals import as_numbers
 from db.decoding.table import Table
 from db.errors import InputError
+from db.readers.battles.sides import (
+    WORD,
+    first_cells,
+    lacks_header,
+    measured,
+    pair_column,
+    patterned_sides,
+    words_of,
+)
 from rl_core.spelling import column_key
 from rl_core.typing import FloatArray
 
@@ -42,6 +50,19 @@ SIDES = (
 _VERDICTS = (
     *("final_winner", "winner", "verdict", "preference", "vote", "outcome", "result"),
     *("winner_model", "chosen_model", "chosen_model_name", "choice", "judgment", "judgement"),
+    *("winner_position", "winner_side", "winner_name", "winner_id", "winning_team", "preferred"),
+)
+#: Beside scores, these often hold something else, such as "2-1" or "after extra time".
+_VAGUE_VERDICTS = ("outcome", "result")
+_ABOUT_WINNING = frozenset({"win", "winner", "winning", "won", "victor", "chosen", "preferred"})
+_SCORES = ("score", "final score", "goals", "goal", "points", "pts", "runs", "sets")
+_WINS = ("wins", "win", "won", "victories", "votes")
+_TIE_COUNTS = ("ties", "draws", "tie", "draw")
+#: The full-time goals in the files of football-data.co.uk.
+_GOALS = (("fthg", "ftag"), ("hg", "ag"))
+NO_HEADER = (
+    "its first line looks like a record, so the header is missing. Add a first line that names "
+    "the columns, such as model_a, model_b and winner."
 )
 _ROLES = {
     "prompt": ("question_id", "sample_index", "prompt_id", "prompt", "question", "instruction"),
@@ -56,7 +77,13 @@ VerdictStyle = Literal["winner", "twice", "one_hot", "scores", "implied", "prefe
 
 @dataclass(frozen=True)
 class Columns:
-    """What the user said about a table. `a_wins`, `b_wins` and `tie` are values of the winner."""
+    """What the user said about a table. Whatever is None is found automatically.
+
+    `a` and `b` are the columns of the two sides, or `pair` is one column that names both. `winner`
+    is the column of verdicts, whose values `a_wins`, `b_wins` and `tie` explain, or `scores` are
+    each side's score. `swapped` is true where the sides were shown the other way round, and
+    `weight` is the number of battles that a row stands for. Either can be "none".
+    """
 
     a: str | None = None
     b: str | None = None
@@ -64,18 +91,32 @@ class Columns:
     scores: tuple[str, str] | None = None
     a_wins: str | None = None
     b_wins: str | None = None
-    tie: str | None = None
+    tie: str | tuple[str, ...] | None = None
+    pair: str | None = None
+    swapped: str | None = None
+    weight: str | None = None
 
     def __post_init__(self) -> None:
         if (self.a is None) != (self.b is None):
             raise InputError("Name both sides: --a and --b go together.")
+        if self.pair and self.a:
+            raise InputError("Give --pair, or --a and --b, not both.")
         if self.winner and self.scores:
             raise InputError("Give --winner or --scores, not both.")
         if self.a_wins is None and self.b_wins is not None:
             raise InputError("--b-wins needs --a-wins as well.")
-        values = [v.strip().casefold() for v in (self.a_wins, self.b_wins, self.tie) if v]
+        values = [v.strip().casefold() for v in (self.a_wins, self.b_wins) if v]
+        values += {value.strip().casefold() for value in self.ties}
         if len(set(values)) < len(values):
             raise InputError("--a-wins, --b-wins and --tie must be different values.")
+
+    @property
+    def ties(self) -> tuple[str, ...]:
+        return (self.tie,) if isinstance(self.tie, str) else self.tie or ()
+
+
+def is_off(column: str | None) -> bool:
+    return column is not None and column.casefold() == "none"
 
 
 @dataclass(frozen=True)
@@ -90,21 +131,35 @@ def holds_battles(table: Table) -> bool:
     """Columns named for two models are enough, so that a missing verdict gets its own error."""
     if _first_pair(table, (*_MODEL_SIDES, *_IMPLIED)):
         return True
-    sides = _first_pair(table, SIDES)
-    return bool(sides and (_find_verdict(table) or _find_tallies(table, *sides)))
+    if sides := find_sides(table):
+        return _find_result(table, *sides) is not None
+    return bool(_find_verdict(table) and pair_column(table))
+
+
+def find_pair(table: Table, chosen: Columns) -> str | None:
+    """The column that names both sides, if they have no columns of their own."""
+    if chosen.pair:
+        return table.require(chosen.pair)
+    has_sides = chosen.a or _first_pair(table, _IMPLIED) or find_sides(table)
+    return None if has_sides else pair_column(table)
 
 
 def find_layout(table: Table, chosen: Columns) -> Layout:
     sides = _first_pair(table, SIDES)
     if chosen.a is not None and chosen.b is not None:
-        sides = _two_columns(table, chosen.a, chosen.b)
+        usual, sides = find_sides(table) or (), _two_columns(table, chosen.a, chosen.b)
+        if set(sides) != set(usual) and lacks_header(table):
+            raise InputError(f"{table.path}: {NO_HEADER}")
     present = list(filter(None, (_first_pair(table, (pair,)) for pair in _IMPLIED)))
     implied = next((pair for pair in present if sides in (None, pair)), None)
     if implied and not (chosen.winner or chosen.scores):
         tie = table.find("tie", "draw", "is_tie", "is_draw")
         return Layout(*implied, "implied", (tie,) if tie else ())
+    sides = sides or patterned_sides(table)
     if sides is None:
-        raise _missing(table, "the two sides", "--a and --b")
+        if lacks_header(table):
+            raise InputError(f"{table.path}: {NO_HEADER}")
+        raise _missing(table, "the two sides", "--a and --b, or with --pair if one names both")
     if chosen.scores:
         return Layout(*sides, "scores", _two_columns(table, *chosen.scores))
     graded = table.find("preference") if sides == _first_pair(table, (_GENERATORS,)) else None
@@ -117,11 +172,21 @@ def find_layout(table: Table, chosen: Columns) -> Layout:
         return Layout(*sides, "preference", (graded,))
     if chosen.winner:
         return Layout(*sides, "winner", (table.require(chosen.winner),))
-    if verdict := _find_verdict(table):
-        return Layout(*sides, *verdict)
-    if tallies := _find_tallies(table, *sides):
-        return Layout(*sides, "tallies", tallies)
-    raise _missing(table, "who won", "--winner COLUMN or --scores COLUMN_A:COLUMN_B")
+    if result := _find_result(table, *sides, explained=bool(chosen.a_wins or chosen.ties)):
+        return Layout(*sides, *result)
+    raise _missing(table, "who won", "--winner, or each side's score with --scores")
+
+
+def describe_guess(table: Table, layout: Layout, chosen: Columns) -> list[str]:
+    """Notes on the columns that were taken for their pattern, and not for a usual name."""
+    notes = []
+    if not chosen.a and layout.style != "implied" and not _first_pair(table, SIDES):
+        notes.append(f"{layout.a} and {layout.b} were taken as the two sides.")
+    if layout.style == "scores" and not chosen.scores:
+        notes.append(f"the higher of {' and '.join(layout.verdict)} was taken to win.")
+    if layout.style == "winner" and not (chosen.winner or table.find(*_VERDICTS)):
+        notes.append(f"{layout.verdict[0]} was taken as the winner.")
+    return notes
 
 
 def find_roles(table: Table) -> dict[str, str]:
@@ -131,6 +196,30 @@ def find_roles(table: Table) -> dict[str, str]:
 def in_usual_order(a: str, b: str) -> bool:
     """False for `--a model_b --b model_a`, where the verdict "A" still means model_a."""
     return (column_key(b), column_key(a)) not in SIDES
+
+
+def find_sides(table: Table) -> tuple[str, str] | None:
+    return _first_pair(table, SIDES) or patterned_sides(table)
+
+
+def _find_result(
+    table: Table, a: str, b: str, explained: bool = False
+) -> tuple[VerdictStyle, tuple[str, ...]] | None:
+    """`explained` is set if the user has said what some verdicts mean."""
+    verdict, tallies = _find_verdict(table), _find_tallies(table, a, b)
+    scores = measured(table, a, b, _SCORES)
+    if words_of(a)[:1] == ("home",):
+        scores = scores or _first_pair(table, _GOALS)
+    is_vague = verdict and column_key(verdict[1][0]) in _VAGUE_VERDICTS and not explained
+    if verdict and not (is_vague and scores and not _first_pair(table, SIDES)):
+        return verdict
+    # Beside the scores of one game, wins with no count of ties or games are a season's so far.
+    if tallies and (not scores or table.find(*_TIE_COUNTS, "games") or _first_pair(table, SIDES)):
+        return "tallies", tallies
+    if scores:
+        return "scores", scores
+    winners = [name for name in table.columns if _names_winners(table, name, a, b)]
+    return ("winner", (winners[0],)) if len(winners) == 1 else None
 
 
 def _find_verdict(table: Table) -> tuple[VerdictStyle, tuple[str, ...]] | None:
@@ -143,6 +232,15 @@ def _find_verdict(table: Table) -> tuple[VerdictStyle, tuple[str, ...]] | None:
     return ("winner", (winner,)) if winner else None
 
 
+def _names_winners(table: Table, column: str, a: str, b: str) -> bool:
+    """Whether a column such as `match_winner` mostly holds one of its row's two sides."""
+    words = words_of(column)
+    if column in (a, b) or "toss" in words or _ABOUT_WINNING.isdisjoint(words):
+        return False
+    rows = list(zip(*(first_cells(table, name) for name in (column, a, b)), strict=True))
+    return 2 * sum(cell in sides for cell, *sides in rows) > len(rows)
+
+
 def _find_tallies(table: Table, a: str, b: str) -> tuple[str, ...] | None:
     """Each side's wins, named for its column or for that column's last word, and the ties."""
     ends = tuple(column_key(name).rpartition("_")[2] for name in (a, b))
@@ -151,10 +249,10 @@ def _find_tallies(table: Table, a: str, b: str) -> tuple[str, ...] | None:
         for first, second in ((a, b), ends)
         for form in ("{}_wins", "wins_{}")
     )
-    wins, ties = _first_pair(table, forms), table.find("ties", "draws", "tie", "draw")
+    wins, ties = _first_pair(table, forms), table.find(*_TIE_COUNTS)
     if wins is None or wins[0] == wins[1]:
-        return None
-    return (*wins, ties) if ties else wins
+        wins = measured(table, a, b, _WINS)
+    return (*wins, ties) if wins and ties else wins
 
 
 def _first_pair(table: Table, pairs: tuple[tuple[str, str], ...]) -> tuple[str, str] | None:
@@ -175,13 +273,12 @@ def _missing(table: Table, what: str, flags: str) -> InputError:
     columns = ", ".join(table.columns[:40])
     return InputError(
         f"{table.path}: no column is known to give {what}. "
-        f"Use {flags} with rlboard rank. Its columns are: {columns}."
+        f"Name the columns with {flags}. Its columns are: {columns}."
     )
 
 
 SAMPLE = 2000
 _OTHER_SIDE = {"a": "b", "1": "2", "left": "right", "home": "away", "winner": "loser"}
-_WORD = re.compile(r"\d+|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 
 
 def paired_columns(battles: Battles) -> tuple[tuple[str, str], ...]:
@@ -190,7 +287,7 @@ def paired_columns(battles: Battles) -> tuple[tuple[str, str], ...]:
     sample = battles.select(battles.spread(SAMPLE))
     found = []
     for key, name in by_key.items():
-        words = list(_WORD.finditer(name))
+        words = list(WORD.finditer(name))
         if any(word[0].casefold() == "id" for word in words):
             continue
         for word in words:

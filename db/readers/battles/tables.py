@@ -8,17 +8,31 @@ import pandas as pd
 import pyarrow as pa
 
 from arena.battles.compact import Fetched
-from arena.battles.log import LOSS, TIE, WIN, Battles
+from arena.battles.log import FIRST_SIDE, LOSS, SECOND_SIDE, TIE, WIN, Battles
 from arena.fitting.scale import Experiment
 from db.decoding.limits import check_models
-from db.decoding.table import Table
+from db.decoding.table import Table, unique_names
 from db.errors import InputError
-from db.readers.battles.layout import Columns, Layout, find_layout, find_roles, holds_battles
+from db.readers.battles.layout import (
+    Columns,
+    Layout,
+    describe_guess,
+    find_layout,
+    find_pair,
+    find_roles,
+    holds_battles,
+    is_off,
+)
+from db.readers.battles.sides import with_sides
+from db.readers.battles.swaps import swap_column, unswapped
 from db.readers.battles.verdicts import Sides, Verdicts, read_verdicts, unusable
 from db.readers.dataset import Dataset, Format
 from rl_core.finding import SkippedRow
 from rl_core.typing import FloatArray
 from rl_core.wording import listed
+
+#: Set in a table's `meta` if its column `count` was added by a reader, which says so itself.
+COUNTED = "counted"
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,7 +83,8 @@ def as_counted_battles(table: Table, layout: Layout, largest: float) -> tuple[Ta
             "battles, they count twice and the intervals are too narrow: keep one row a pair."
         )
     verdicts = Verdicts(np.array([WIN, LOSS, TIE])[kinds], str, tuple(notes))
-    return replace(kept, cells=cells, skipped=tuple(skipped)), verdicts
+    meta = {**table.meta, COUNTED: True}
+    return replace(kept, cells=cells, skipped=tuple(skipped), meta=meta), verdicts
 
 
 def _is_mirrored(table: Table, layout: Layout, counts: FloatArray) -> bool:
@@ -95,16 +110,36 @@ def battles_in(
     table: Table, chosen: Columns, time: FloatArray | None = None, columns: Fetched | None = None
 ) -> BattleLog:
     """`time` dates the rows in place of the table's own column, and `columns` replace its cells."""
+    if pair := find_pair(table, chosen):
+        table, a, b = with_sides(table, pair)
+        chosen = replace(chosen, a=a, b=b, pair=None)
     layout = find_layout(table, chosen)
+    said = describe_guess(table, layout, chosen)
+    said += [f"{pair} was taken to name both sides, the first of them as A."] * bool(pair)
     tallied = None
     if layout.style == "tallies":
+        if chosen.weight and not is_off(chosen.weight):
+            raise InputError(
+                f"{table.path}: {listed(layout.verdict)} already count the battles, so --weight "
+                "cannot be used as well."
+            )
+        chosen = replace(chosen, weight="count")
         table, tallied = as_counted_battles(table, layout, LARGEST_COUNT)
     sides = _read_sides(table, layout)
     verdicts = tallied or read_verdicts(table, layout, sides, chosen)
-    weight, why_no_weight = _read_weights(table)
+    swapped = None
+    if swap := swap_column(table, chosen):
+        verdicts, swapped = unswapped(table, swap, layout, sides, verdicts, bool(chosen.swapped))
+    count = count_column(table, chosen)
+    weight, why_no_weight = _read_weights(table, count)
+    if count and not table.meta.get(COUNTED) and (weight[~np.isnan(weight)] != 1).any():
+        said.append(
+            f"{count} was taken as the number of battles that each row stands for. "
+            "To count each row once, choose --weight none."
+        )
     nameless = 0 if sides.names[:1] == [""] else -1
     faults: list[tuple[np.ndarray, Callable[[int], str]]] = [
-        (sides.a == nameless, lambda _: f"{layout.a} is empty"),
+        (sides.a == nameless, _why_nameless(table, layout, pair)),
         (sides.b == nameless, lambda _: f"{layout.b} is empty"),
         (sides.a == sides.b, lambda row: f"{sides.names[sides.a[row]][:60]} is on both sides"),
         (np.isnan(verdicts.outcome), verdicts.why),
@@ -117,7 +152,11 @@ def battles_in(
         ]
         usable &= ~faulty
     roles = find_roles(table)
-    notes = [f"{table.path}: {note}" for note in verdicts.notes]
+    if swapped is not None:
+        roles["first"] = unique_names([*table.columns, "shown_first"])[-1]
+        first = pa.array(np.where(swapped, SECOND_SIDE, FIRST_SIDE))
+        table = replace(table, cells=table.cells.append_column(roles["first"], first))
+    notes = [f"{table.path}: {note}" for note in (*said, *verdicts.notes)]
     if time is None and "time" in roles:
         times = table.times(roles["time"])
         time = times.values
@@ -157,8 +196,20 @@ def _read_sides(table: Table, layout: Layout) -> Sides:
     )
 
 
-def _read_weights(table: Table) -> tuple[FloatArray, Callable[[int], str]]:
-    column = table.find("count", "weight")
+def _why_nameless(table: Table, layout: Layout, pair: str | None) -> Callable[[int], str]:
+    if pair is None:
+        return lambda _: f"{layout.a} is empty"
+    written = table.text(pair)
+    return lambda row: unusable(pair, written[row].as_py(), "does not split clearly into two names")
+
+
+def count_column(table: Table, chosen: Columns) -> str | None:
+    if chosen.weight is None:
+        return table.find("count", "weight")
+    return None if is_off(chosen.weight) else table.require(chosen.weight)
+
+
+def _read_weights(table: Table, column: str | None) -> tuple[FloatArray, Callable[[int], str]]:
     if column is None:
         return np.broadcast_to(1.0, len(table)), str
     count, written = table.numbers(column).values, table.text(column)

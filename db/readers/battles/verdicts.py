@@ -13,8 +13,9 @@ from db.decoding.numerals import parse_number
 from db.decoding.table import Table
 from db.errors import InputError
 from db.readers.battles.layout import Columns, Layout, in_usual_order
+from db.readers.battles.sides import CONTESTANTS
 from rl_core.spelling import column_key
-from rl_core.typing import FloatArray, IntArray
+from rl_core.typing import BoolArray, FloatArray, IntArray
 from rl_core.wording import listed
 
 _TIES = (
@@ -28,6 +29,8 @@ _A_AHEAD, _B_AHEAD = ("a>b", "a>>b", "b<a", "b<<a"), ("b>a", "b>>a", "a<b", "a<<
 _CHESS = {"white": "1_0", "black": "0_1"}
 _FIRST = (*(noun + "a" for noun in _NOUNS), "left", "leftvote", "first", *_A_AHEAD)
 _SECOND = (*(noun + "b" for noun in _NOUNS), "right", "rightvote", "second", *_B_AHEAD)
+#: The words for a place on the screen.
+PLACES = frozenset({"left", "leftvote", "first", "right", "rightvote", "second"})
 _TRUTH = ("true", "false", "yes", "no")
 
 
@@ -43,9 +46,7 @@ def keyword(cell: str) -> str:
 
 def meanings(layout: Layout, chosen: Columns, unnamed: Mapping[str, int]) -> dict[str, float]:
     """Keywords as outcomes. `unnamed` counts the verdicts, as keywords, that name neither side."""
-    known = dict.fromkeys(_TIES, TIE)
-    if chosen.tie is not None:
-        known[keyword(chosen.tie)] = TIE
+    known = dict.fromkeys((*_TIES, *map(keyword, chosen.ties)), TIE)
     if chosen.a_wins is None:
         return _side_words(layout, unnamed) | known
     known = {"0.5": TIE, **known, keyword(chosen.a_wins): WIN}
@@ -80,6 +81,7 @@ def _side_words(layout: Layout, unnamed: Mapping[str, int]) -> dict[str, float]:
         for word in _words(own) - _words(other):
             if numbered or not is_code(word):
                 words[word] = outcome
+            words |= {noun + gap + word: outcome for noun in CONTESTANTS for gap in ("", "_")}
             if word in _CHESS:
                 words[_CHESS[word]] = outcome
             if word in ("home", "away"):
@@ -100,11 +102,16 @@ class Sides:
 
 @dataclass(frozen=True, eq=False)
 class Verdicts:
-    """`outcome` is NaN where the row has no usable verdict, and `why` says why for such a row."""
+    """`outcome` is NaN where the row has no usable verdict, and `why` says why for such a row.
+
+    `by_name` marks the verdicts that name a model, and `by_place` those such as "left".
+    """
 
     outcome: FloatArray
     why: Callable[[int], str]
     notes: tuple[str, ...] = ()
+    by_name: BoolArray | bool = False
+    by_place: BoolArray | bool = False
 
 
 def read_verdicts(table: Table, layout: Layout, sides: Sides, chosen: Columns) -> Verdicts:
@@ -211,9 +218,12 @@ def _winner(table: Table, column: str, layout: Layout, sides: Sides, chosen: Col
         for name in (both if chosen.b_wins is None else ())
     )
     outcome = worded.take(said)
-    if named is not None:
-        np.copyto(outcome, named, where=~np.isnan(named))
-    return Verdicts(outcome, why, notes)
+    by_place = np.array([key in PLACES for key in keys], dtype=bool)[said]
+    if named is None:
+        return Verdicts(outcome, why, notes, by_place=by_place)
+    by_name = ~np.isnan(named)
+    np.copyto(outcome, named, where=by_name)
+    return Verdicts(outcome, why, notes, by_name, by_place & ~by_name)
 
 
 def _named(cells: list[str], keys: list[str], said: IntArray, sides: Sides) -> FloatArray | None:

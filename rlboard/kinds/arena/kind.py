@@ -10,7 +10,8 @@ from rl_core.finding import Finding
 from rl_core.spelling import alike_names_note
 from rl_core.wording import count_text, listed
 from rlboard.engine.project import Entry, Project
-from rlboard.kinds.arena.logs import contents
+from rlboard.kinds.arena.logs import contents, stored_settings
+from rlboard.kinds.arena.people import validation_section
 from rlboard.kinds.arena.questions import ArenaAudit, ArenaLeaderboard, Selection, WinRates
 from rlboard.kinds.arena.section import (
     audit_findings,
@@ -31,7 +32,8 @@ from rlboard.kinds.base import (
     Reporting,
     each_dataset,
 )
-from rlboard.render.section import Block, Chapter, Figures, Notes, Section, Text
+from rlboard.render.redaction import without_hidden
+from rlboard.render.section import Chapter, Figures, Notes, Section, Text
 
 
 class Battle(BaseModel):
@@ -71,7 +73,8 @@ def _describe(project: Project, entry: Entry) -> Described:
 def _remarks(project: Project, entry: Entry) -> Remarks:
     found = contents(project, entry.name)
     notes = (*found.notes, *alike_names_note(found.models))
-    return Remarks(notes, found.skipped_rows, found.skipped)
+    models = stored_settings(project, [entry.name]).models
+    return Remarks(*without_hidden((notes, found.skipped_rows), models, ()), found.skipped)
 
 
 def _chapter(project: Project, report: Reporting) -> Chapter | None:
@@ -95,23 +98,16 @@ def _section(project: Project, selection: Selection, with_audit: bool) -> Sectio
     board = project.ask(ArenaLeaderboard(selection))
     blocks = [
         Figures.of({"Models": f"{len(board.models):,}", "Battles": count_text(board.battles)}),
-        *_conditions(selection),
         *leaderboard_section(board, digits=0).blocks,
         *win_rate_blocks(project.ask(WinRates(selection)), board),
     ]
     if with_audit:
         audit = audit_section(project.ask(ArenaAudit(selection)))
         blocks += [Text(audit.title, "heading"), Text(audit.headline), *audit.blocks]
+    if with_audit or selection.options.people:
+        for each in map(validation_section, project.ask(ArenaAudit(selection)).validation):
+            blocks += [Text(each.title, "heading"), Text(each.headline), *each.blocks]
     return Section(listed(selection.arenas), board.headline, tuple(blocks))
-
-
-def _conditions(selection: Selection) -> list[Block]:
-    """The leaderboard's own notes give every other option."""
-    values: dict[str, list[str]] = {}
-    for column, value in selection.options.where:
-        values.setdefault(column, []).append(value)
-    said = " and ".join(f"{column} is {' or '.join(each)}" for column, each in values.items())
-    return [Text(f"Only battles where {said} count.")] if said else []
 
 
 KIND = Kind(

@@ -1,11 +1,12 @@
 """An arena's battles in a project: read whole, or if the table is large, only as it grows."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
 from db.decoding.table import StartAgain
 from db.errors import InputError
-from db.ingest.editing import stored_columns
+from db.ingest.editing import ArenaSettings, stored_columns
 from db.readers.battles.growing import GrowingLog
 from db.readers.battles.layout import Columns
 from db.readers.battles.tables import BATTLE_TABLE, BattleLog
@@ -53,6 +54,17 @@ def is_counted(data: Project, name: str) -> bool:
     """Whether `counted_log` would have only the latest battles to read."""
     entry = data.entry("battles", name)
     return data.carried(_chosen(data, entry), entry) is not None
+
+
+def stored_settings(data: Project, names: Iterable[str]) -> ArenaSettings:
+    """What is stored for these arenas, taken together."""
+    homes = {entry.home for name in names if (entry := data.find("battles", name))}
+    mappings = {f.home: f.mapping for f in data.files() if f.mapping and f.home in homes}
+    each = [ArenaSettings.of(mapping) for mapping in mappings.values()]
+    return ArenaSettings(
+        tuple(dict.fromkeys(pattern for own in each for pattern in own.people)),
+        tuple(dict.fromkeys(model for own in each for model in own.models)),
+    )
 
 
 def _chosen(data: Project, entry: Entry) -> Columns:

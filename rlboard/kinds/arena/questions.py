@@ -1,18 +1,21 @@
 """Questions about battles. Each battle file, and each genarena tree, is an arena."""
 
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from arena.audit.report import Audit
 from arena.battles.log import concat
+from arena.errors import RankingError
 from arena.fitting.intervals import IntervalOptions, count_prompts
+from arena.people.panel import judges_of
+from arena.people.validation import difference
 from arena.ranking.fit import Ranking
 from arena.ranking.leaderboard import Leaderboard, RankOptions
 from arena.ranking.planning import Plan, plan
-from arena.views.browser import Battle, BattlePage, Search, browse
+from arena.views.browser import PAGE, Battle, BattlePage, Search, browse, page_of
 from arena.views.groups import (
     Facet,
     History,
@@ -26,22 +29,27 @@ from arena.views.groups import (
 )
 from arena.views.head_to_head import Duel, WinMatrix, duel, win_matrix
 from db.errors import InputError
+from db.ingest.editing import ArenaSettings
 from db.readers.battles.genarena import judge_texts
 from db.readers.battles.layout import paired_columns
 from db.readers.battles.tables import BattleLog
 from rlboard.engine.cache import NotReady, at_once, give_back
 from rlboard.engine.project import Entry, Project, Question, result_type
-from rlboard.kinds.arena.logs import battle_log, counted_log, is_counted
+from rlboard.kinds.arena.logs import battle_log, counted_log, is_counted, stored_settings
+from rlboard.kinds.arena.people import Sheet
 from rlboard.kinds.arena.ranking import fit_logs, rank_logs
-from rlboard.kinds.arena.review import audit_listed
+from rlboard.kinds.arena.review import audit_listed, listed_matchups, sheet_for
 from rlboard.kinds.arena.selection import narrowed, select
+from rlboard.render.redaction import hidden_names, without_hidden
 
 R = TypeVar("R")
+T = TypeVar("T")
 
 #: From this many records on, pages do not wait for the intervals or the audit of new battles.
 MANY_BATTLES = 100_000
 #: From this many on, work on all the rows is done in turn, since each takes memory for every row.
 _HUGE, _turn = 1_000_000, threading.Lock()
+PEOPLE_CHOSE = "People chose"
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,14 @@ class Selection:
 
     def but(self, **options: object) -> "Selection":
         return replace(self, options=replace(self.options, **options))  # type: ignore[arg-type]
+
+    def with_stored(self, data: Project) -> "Selection":
+        """With the people and the table of models that are stored for its arenas."""
+        stored, own = stored_settings(data, self.arenas), self.options
+        return self.but(
+            people=tuple(dict.fromkeys((*stored.people, *own.people))),
+            models=tuple(dict.fromkeys((*stored.models, *own.models))),
+        )
 
     @property
     def needs_only_counts(self) -> bool:
@@ -76,6 +92,13 @@ class AboutArena(Question[R]):
             raise InputError("Pick at least one arena.")
         return {name: battle_log(data, name) for name in self.selection.arenas}
 
+    def options(self, data: Project) -> RankOptions:
+        return self.selection.with_stored(data).options
+
+    def publishable(self, data: Project, answer: T, listed: Iterable[str]) -> T:
+        """Without the names of hidden models, which a judge or a quoted cell may have."""
+        return without_hidden(answer, self.options(data).models, listed)
+
     def entries(self, data: Project) -> list[Entry]:
         return [data.entry("battles", name) for name in self.selection.arenas]
 
@@ -85,7 +108,7 @@ class AboutArena(Question[R]):
 
     def ranking(self, data: Project) -> Ranking:
         """Its battles are only pair counts, so that no filter keeps a copy of the rows."""
-        selection, options = self.selection, self.selection.options
+        selection, options = self.selection, self.options(data)
 
         def fit() -> Ranking:
             is_quick = selection.needs_only_counts and options.intervals.method == "none"
@@ -102,7 +125,7 @@ class AboutArena(Question[R]):
         """The ranking with the battles that count. Ask the project for nothing while in here."""
         ranking, logs = self.ranking(data), self.logs(data)
         with _in_turn(logs):
-            chosen = select([logs[name] for name in sorted(logs)], self.selection.options, dated)
+            chosen = select([logs[name] for name in sorted(logs)], self.options(data), dated)
             yield replace(ranking, battles=chosen.battles)
 
     def stored(self, data: Project, compute: Callable[[], R]) -> R:
@@ -228,7 +251,23 @@ class ArenaChoices(AboutArena[Choices]):
         battles = concat([log.battles for log in self.logs(data).values()])
         clusters = tuple(battles.roles[r] for r in ("prompt", "judge") if r in battles.roles)
         controls = paired_columns(battles)
-        return Choices(facets(battles), date_range(battles), clusters, controls, battles.models)
+        hidden = hidden_names(self.options(data).models)
+        shown = tuple(
+            replace(facet, values=tuple(value for value in facet.values if value not in hidden))
+            for facet in facets(battles)
+        )
+        models = tuple(model for model in battles.models if model not in hidden)
+        return Choices(shown, date_range(battles), clusters, controls, models)
+
+
+@dataclass(frozen=True)
+class StoredSettings(AboutArena[ArenaSettings]):
+    """Which judges are stored as people, and the stored table of models without the hidden ones."""
+
+    def answer(self, data: Project) -> ArenaSettings:
+        stored = stored_settings(data, self.selection.arenas)
+        hidden = hidden_names(stored.models)
+        return replace(stored, models=tuple(m for m in stored.models if m.name not in hidden))
 
 
 @dataclass(frozen=True)
@@ -262,11 +301,12 @@ class RanksByGroup(AboutArena[SideBySide]):
 
     def answer(self, data: Project) -> SideBySide:
         with self.with_rows(data, dated=True) as ranking:
-            parts, whole = groups(ranking.battles, self.by, self.selection.options), ranking.board
+            parts, whole = groups(ranking.battles, self.by, self.options(data)), ranking.board
         del ranking  # Or its rows would be held beside those of each group.
         boards = _boards(self.logs(data), parts)
         unranked = tuple(name for name in parts if name not in boards)
-        return replace(side_by_side(whole, boards, self.top), unranked=unranked)
+        found = replace(side_by_side(whole, boards, self.top), unranked=unranked)
+        return self.publishable(data, found, (model.name for model in whole.models))
 
 
 @dataclass(frozen=True)
@@ -276,7 +316,7 @@ class RatingHistory(AboutArena[History]):
     models: tuple[str, ...]
 
     def answer(self, data: Project) -> History:
-        options = self.selection.options
+        options = self.options(data)
 
         def dated() -> dict[str, RankOptions]:
             with self.with_rows(data, dated=True) as ranking:
@@ -296,8 +336,10 @@ class BrowseBattles(AboutArena[BattlePage]):
 
     def answer(self, data: Project) -> BattlePage:
         with self.with_rows(data) as ranking:
-            page = browse(ranking.battles, [m.name for m in ranking.board.models], self.search)
-        return replace(page, battles=tuple(self._explained(data, each) for each in page.battles))
+            listed = [model.name for model in ranking.board.models]
+            page = browse(ranking.battles, listed, self.search)
+        page = replace(page, battles=tuple(self._explained(data, each) for each in page.battles))
+        return self.publishable(data, page, listed)
 
     def _explained(self, data: Project, battle: Battle) -> Battle:
         if battle.reasons or "sample_index" not in battle.details:
@@ -336,9 +378,54 @@ class ArenaAudit(AboutArena[Audit]):
     def answer(self, data: Project) -> Audit:
         def audited() -> Audit:
             with self.with_rows(data) as ranking:
-                return audit_listed(ranking)
+                return audit_listed(ranking, self.options(data))
 
         return self.stored(data, audited)
+
+
+@dataclass(frozen=True)
+class DifferingBattles(AboutArena[BattlePage]):
+    """One `page` of the battles on which a model `judge` and the people differ, widest gaps first.
+
+    Each is the judge's own row, with what the people chose first among its details.
+    """
+
+    judge: str = ""
+    page: int = 1
+
+    def answer(self, data: Project) -> BattlePage:
+        with self.with_rows(data) as ranking:
+            if self.judge not in judges_of(ranking.battles):
+                return BattlePage(0, 1, 1, ())
+            found = listed_matchups(ranking, self.options(data))
+            differing = found.differing(self.judge)
+            page = page_of(found.battles, found.first_rows(differing, self.judge), self.page)
+            votes = found.votes(found.by_judge(self.judge)), found.votes(found.by_people)
+            said = [
+                difference(found, m, *votes) for m in differing[(page.page - 1) * PAGE :][:PAGE]
+            ]
+        battles = tuple(
+            replace(battle, details={PEOPLE_CHOSE: each.people, **battle.details})
+            for battle, each in zip(page.battles, said, strict=True)
+        )
+        return self.publishable(data, replace(page, battles=battles), found.models)
+
+
+@dataclass(frozen=True)
+class BlindSheet(AboutArena[Sheet]):
+    """Battles of the top pair for people to judge, among those that the model `judge` has judged.
+
+    With no judge named, it is the busiest. If there are no such battles, the notes say why.
+    """
+
+    judge: str | None = None
+
+    def answer(self, data: Project) -> Sheet:
+        with self.with_rows(data) as ranking:
+            try:
+                return sheet_for(ranking, self.options(data), self.judge)
+            except RankingError as error:
+                return Sheet((), (), (f"There is no sheet: {error}",))
 
 
 @dataclass(frozen=True)

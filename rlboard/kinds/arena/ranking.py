@@ -10,10 +10,13 @@ from typing import Any
 
 import pandas as pd
 
+from arena.battles.overlap import overlap_notes
 from arena.errors import RankingError
 from arena.fitting.intervals import IntervalOptions, Method
+from arena.people.panel import disagreement, judges_of, unmatched
 from arena.ranking.fit import Ranking
 from arena.ranking.leaderboard import Leaderboard, ModelInfo, RankOptions
+from arena.ranking.selection import describe_conditions
 from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError
 from db.readers.battles.layout import Columns
@@ -27,6 +30,8 @@ from rlboard.engine.cache import give_back
 from rlboard.engine.project import Location, Logs, open_data, open_table, paths_of
 from rlboard.kinds.arena.section import ShownLeaderboard
 from rlboard.kinds.arena.selection import fit_selection, narrowed, select
+from rlboard.render.redaction import without_hidden, without_upload_keys
+from rlboard.render.text import inert_csv
 
 LISTED_ROWS = 1000
 LISTED_NOTES = 10
@@ -55,12 +60,24 @@ def rank(
     models: pd.DataFrame | Location | None = None,
     audit: bool = False,
     plan: bool = False,
+    pair: str | None = None,
+    swapped: str | None = None,
+    weight: str | None = None,
+    people: str | Sequence[str] = (),
+    sheet: Location | None = None,
 ) -> ShownLeaderboard:
     """Rate the models in a data frame, a file, a folder, or several files and folders.
 
     The options are those of `rlboard rank`. `where` maps a column to a value or a list of values.
     `control` is a pair of columns or a list of pairs. `audit` and `plan` (which is `--next`)
     give the result attributes of those names. Unusable input raises `ValueError`.
+
+    `pair` is a column that names both sides, as "x vs y" or "x_y". `swapped` is a column that is
+    true where the sides were shown the other way round, and `weight` is one that says how many
+    battles a row stands for; "none" stops either from being found automatically. `tie` may be a
+    list of verdicts. `people` names the judges who are people, with * for any text. It implies
+    `audit`, whose `validation` then holds each model judge against them. `sheet` is a new CSV file
+    in which to write a blind sheet for more votes by people on the top two models.
     """
     options = RankOptions(
         IntervalOptions(ci, cluster, rounds, seed),
@@ -71,9 +88,12 @@ def rank(
         since=None if since is None else str(since),
         until=None if until is None else str(until),
         models=read_models(models),
+        people=(people,) if isinstance(people, str) else tuple(people),
     )
-    values = (None if value is None else str(value) for value in (a_wins, b_wins, tie))
-    return rank_source(frame_or_path, Columns(a, b, winner, scores, *values), options, audit, plan)
+    first, second, one = (None if value is None else str(value) for value in (a_wins, b_wins, tie))
+    ties = tuple(map(str, tie)) if isinstance(tie, list | tuple | set) else one
+    columns = Columns(a, b, winner, scores, first, second, ties, pair, swapped, weight)
+    return rank_source(frame_or_path, columns, options, audit, plan, sheet=sheet)
 
 
 def rank_source(
@@ -83,9 +103,12 @@ def rank_source(
     audit: bool = False,
     plan: bool = False,
     conventions: Conventions = UNSTATED,
+    sheet: Location | None = None,
 ) -> ShownLeaderboard:
     logs, failures = _read(source, columns, conventions)
-    if not (audit or plan):
+    _check_people(logs, options, sheet)
+    audit = audit or bool(options.people)
+    if not (audit or plan or sheet):
         logs = narrowed(logs, [options])
     give_back()
     ranking = fit_logs(logs, options)
@@ -94,14 +117,49 @@ def rank_source(
         from rlboard.kinds.arena.review import review
 
         with _naming(logs):
-            board = review(ranking, audit, plan)
+            board = review(ranking, options, audit, plan)
+    if sheet is not None:
+        with _naming(logs):
+            board = replace(board, notes=(*board.notes, *_write_sheet(ranking, options, sheet)))
     return replace(
         board, notes=(*capped([f"Not read: {f}" for f in failures], LISTED_NOTES), *board.notes)
     )
 
 
+def _check_people(
+    logs: Mapping[str, BattleLog], options: RankOptions, sheet: Location | None
+) -> None:
+    """A misspelt name would have a person checked as a model judge."""
+    if sheet is not None and not options.people:
+        raise InputError("--sheet needs --people, to know which battles people have judged.")
+    if options.people:
+        judges = sorted({judge for log in logs.values() for judge in judges_of(log.battles)})
+        if missing := unmatched(judges, options.people):
+            found = (
+                f"The judges are {listed(judges, 10)}." if judges else "No column names a judge."
+            )
+            raise InputError(
+                f"{listed(sorted(logs))}: --people {missing[0]} fits no judge. {found}"
+            )
+
+
+def _write_sheet(ranking: Ranking, options: RankOptions, target: Location) -> tuple[str, ...]:
+    from rlboard.kinds.arena.review import sheet_for
+
+    sheet = sheet_for(ranking, options)
+    try:
+        with Path(target).expanduser().open("xb") as file:  # Never over one that holds votes.
+            file.write(inert_csv(sheet.to_frame()))
+    except OSError as error:
+        raise InputError(f"{target}: the sheet cannot be written ({error.strerror}).") from None
+    return (f"Wrote {target}. Once it is filled in, rank it together with this log.", *sheet.notes)
+
+
 def rank_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Leaderboard:
-    return fit_logs(logs, options).board
+    """For one group or date. Unlike `fit_logs`, it does not look at judges or overlaps."""
+    ordered = [logs[name] for name in sorted(logs)]
+    with _naming(logs):
+        return fit_selection(ordered, select(ordered, options), options).board
 
 
 def fit_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Ranking:
@@ -111,15 +169,33 @@ def fit_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Ranking:
     with _naming(logs):
         ranking = fit_selection(ordered, select(ordered, options), options)
     board, skipped = ranking.board, [problem for log in ordered for problem in log.skipped]
-    notes = [
-        *_skipped_note(skipped),
+    shown = [model.name for model in board.models]
+    twice = overlap_notes({name: log.battles for name, log in logs.items()})
+    notes = (
+        *twice,
+        *skipped_note(skipped),
         *([f"The battles of {listed(names)} are ranked together."] if len(names) > 1 else []),
-        *alike_names_note([model.name for model in board.models]),
+        *alike_names_note(shown),
         *board.notes,
         *capped([note for log in ordered for note in log.notes], LISTED_NOTES),
-    ]
-    rows = tuple(skipped[:LISTED_ROWS])
-    board = replace(board, notes=tuple(notes), skipped=len(skipped), skipped_rows=rows)
+    )
+    rated = [model.name for model in board.models if model.status == "ok"]
+    split = disagreement(ranking.battles, rated, options.people)
+    # These quote the log, which knows nothing of what may be shown.
+    quoting = (notes, (*describe_conditions(options), *twice), tuple(skipped[:LISTED_ROWS]), split)
+    said, conditions, rows, split = without_hidden(
+        without_upload_keys(quoting), options.models, shown
+    )
+    pooled = board.headline.replace("Leaving aside", "leaving aside", 1)
+    board = replace(
+        board,
+        headline=f"{split} With all votes pooled, {pooled}" if split else board.headline,
+        notes=said,
+        skipped=len(skipped),
+        skipped_rows=rows,
+        conditions=conditions,
+        disagreement=split,
+    )
     return replace(ranking, board=board)
 
 
@@ -180,7 +256,7 @@ def _read(
     return logs, failures
 
 
-def _skipped_note(skipped: Sequence[SkippedRow]) -> list[str]:
+def skipped_note(skipped: Sequence[SkippedRow]) -> list[str]:
     if not skipped:
         return []
     reasons = [reason for reason, _ in Counter(sorted(p.reason for p in skipped)).most_common()]

@@ -25,6 +25,7 @@ from plots.theme import PlotlyFigure
 from rl_core.finding import Finding
 from rl_core.wording import count_text, counted
 from rlboard.render.section import Block, Chart, Findings, Notes, Section, Table, Text
+from rlboard.render.text import inert_csv, stating
 
 if TYPE_CHECKING:  # It needs much of SciPy, which a plain ranking does not.
     from arena.audit.report import Audit
@@ -77,9 +78,10 @@ def leaderboard_section(
     words = sum(header in columns for header in ("Rank", "Model", "Organisation"))
     top = None if everyone else DRAWN_MODELS
     blocks = [
+        *([Text(" ".join(board.conditions))] if board.conditions else []),
         *_ratings(board, top)[: None if everyone is None else 1],
         Table.of(columns, words).sorting_as(readable_frame(board)),
-        Notes(board.notes),
+        Notes(tuple(note for note in board.notes if note not in board.conditions)),
     ]
     if board.controls:
         title = "How style control moves the ranks"
@@ -87,6 +89,15 @@ def leaderboard_section(
         moves = Chart.of(title, rank_moves, board, top, caption=worth, instead=worth)
         blocks += [Text(title, "heading"), moves]
     return Section("Leaderboard", board.headline, tuple(blocks))
+
+
+def leaderboard_csv(board: Leaderboard) -> bytes:
+    """What the ratings rest on is in the last columns, where it disturbs no program."""
+    conditions = " ".join(filter(None, (*board.conditions, board.disagreement)))
+    frame = stating(readable_frame(board), {"Conditions": conditions})
+    if notes := " ".join(note for note in board.notes if note not in board.conditions):
+        frame["Notes"] = [notes, *[""] * (len(frame) - 1)]
+    return inert_csv(frame)
 
 
 def _ratings(board: Leaderboard, top: int | None) -> list[Block]:

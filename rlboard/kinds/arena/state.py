@@ -9,6 +9,11 @@ from db.genarena import logs_folder, read_state, rebuild, write_state
 from rl_core.wording import counted
 
 __all__ = [
+    "BASE",
+    "DEFAULT_ELO",
+    "DEFAULT_NUM_BOOTSTRAP",
+    "INIT_RATING",
+    "SCALE",
     "ArenaState",
     "ModelStats",
     "load_state",
@@ -16,6 +21,12 @@ __all__ = [
     "save_state",
     "update_stats",
 ]
+
+#: genarena's constants. A lead of `SCALE` points is odds of `BASE` to one, around `INIT_RATING`.
+SCALE, BASE, INIT_RATING = 400.0, 10.0, 1000.0
+DEFAULT_ELO = INIT_RATING
+#: genarena's number of bootstrap rounds, for code that imports it. rlboard itself uses 1,000.
+DEFAULT_NUM_BOOTSTRAP = 100
 
 LISTED_ROWS = 20
 

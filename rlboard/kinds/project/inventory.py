@@ -1,6 +1,7 @@
 """What was read, what was skipped, and why."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -8,11 +9,14 @@ import pandas as pd
 
 from db.errors import DamagedCopy, InputError
 from db.ingest.changes import is_unclaimed
+from db.ingest.editing import ArenaSettings, has_columns
+from db.ingest.posted import is_upload
 from db.readers.dataset import SETTINGS, Kind
 from db.store.files import FileRecord
 from rl_core.wording import counted
 from rlboard.engine.project import Entry, Project, Question
 from rlboard.kinds.base import Named, Remarks, every_kind, kind_of
+from rlboard.render.redaction import without_hidden
 
 _MOST_LISTED = 500
 
@@ -65,12 +69,26 @@ class Inventory:
 
     def to_frame(self) -> pd.DataFrame:
         rows = [
-            (d.name, d.area, d.format, d.files, d.records, d.skipped, d.modified, d.home)
+            (d.name, d.area, d.format, d.files, d.records, d.skipped, d.modified, _place(d.home))
             for d in self.datasets
         ]
         headers = ["Name", "Page", "Format", "Files", "Records", "Skipped", "Changed (UTC)", "Path"]
         frame = pd.DataFrame(rows, columns=headers).astype({"Records": "Int64"})
         return frame.assign(**{headers[6]: pd.to_datetime(frame[headers[6]].round(), unit="s")})
+
+
+def _place(home: str) -> str:
+    return f"{Path(home).name} (uploaded)" if is_upload(Path(home)) else home
+
+
+def file_titles(files: Sequence["FileInfo"], paths: Iterable[str]) -> dict[str, str]:
+    """What to call each path in a list. Uploads of one name are numbered in order of arrival."""
+    arrival = {file.path: file.arrival for file in files}
+    titles, seen = {}, Counter[str]()
+    for path in sorted(paths, key=lambda path: arrival.get(path, 0)):
+        seen[title := _place(path)] += 1
+        titles[path] = title if seen[title] == 1 else f"{title} ({seen[title]})"
+    return titles
 
 
 @dataclass(frozen=True)
@@ -156,6 +174,10 @@ class FileInfo:
     removed: bool
     #: It is a table by itself, so its columns can be picked.
     can_map: bool
+    #: The name of its format, or None if no format matched.
+    format: str | None = None
+    #: Higher for a file that came to the project later.
+    arrival: int = 0
 
 
 def is_table(file: FileRecord) -> bool:
@@ -184,6 +206,8 @@ class ListFiles(Question[tuple[FileInfo, ...]]):
                 file.alias,
                 file.removed,
                 is_table(file),
+                file.format,
+                file.id,
             )
             for file in sorted(files, key=lambda file: file.format is not None)
         )
@@ -217,13 +241,14 @@ class PreviewFile(Question[Preview]):
         try:
             table = data.table(record)
         except InputError:  # A damaged copy or a file that has gone must still be removable.
-            return Preview((), (), {}, record.mapping is not None)
+            return Preview((), (), {}, has_columns(record))
         head = replace(table, cells=table.cells.slice(0, 5000))
-        cells = {column: head.text(column).to_pylist() for column in table.columns}
+        written = {column: tuple(head.text(column).to_pylist()) for column in table.columns}
+        cells = without_hidden(written, ArenaSettings.of(record.mapping).models, ())
         distinct = {column: tuple(sorted(set(text) - {""})) for column, text in cells.items()}
         return Preview(
             tuple(cells),
             tuple(zip(*(text[:5] for text in cells.values()), strict=True)),
             {column: values for column, values in distinct.items() if len(values) <= 10},
-            record.mapping is not None,
+            has_columns(record),
         )

@@ -2,20 +2,17 @@
 
 import hashlib
 import json
-import re
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from arena.ranking.leaderboard import ModelInfo
-from arena.ranking.selection import shown_names
 from db.agent.foreign import digest_rows
 from db.decoding.conventions import Conventions
 from db.decoding.table import Table, from_frame
@@ -37,6 +34,7 @@ from rlboard.kinds.arena.questions import ArenaLeaderboard, Selection
 from rlboard.kinds.base import Reporting, every_kind, kind_of
 from rlboard.kinds.project.inventory import DatasetReport, Failures, TakeInventory, is_table
 from rlboard.kinds.training.questions import ListRuns
+from rlboard.render.redaction import hidden_names, replacing, without_hidden, without_upload_keys
 from rlboard.render.section import MOST_NOTES, Fingerprint, Notes, Report
 
 _PROJECT = "report"
@@ -61,7 +59,10 @@ def opened(roots: Sequence[Path], columns: Columns, conventions: Conventions) ->
 
 def _battle_files(data: Project, columns: Columns) -> list[FileRecord]:
     """Those that the flags are meant for. A folder may also hold runs, which they are not."""
-    named = [*filter(None, (columns.a, columns.b, columns.winner)), *(columns.scores or ())]
+    named = [
+        *filter(None, (columns.a, columns.b, columns.pair, columns.winner)),
+        *(columns.scores or ()),
+    ]
     tables = list(filter(is_table, data.files()))
 
     def is_meant(file: FileRecord) -> bool:
@@ -127,10 +128,6 @@ def _parts(table: Table, home: Path) -> Iterator[bytes]:
 
 T = TypeVar("T")
 
-HIDDEN = "(hidden model)"
-#: Fields that quote nothing from the data, or that are no prose.
-_KEPT = ("figure", "kind", "method", "severity", "sha256")
-
 
 def without_folders(value: T, paths: Iterable[str], addresses: Mapping[str, str]) -> T:
     """Each of `paths` becomes its name, behind no more folders than tell it from the others."""
@@ -138,45 +135,7 @@ def without_folders(value: T, paths: Iterable[str], addresses: Mapping[str, str]
     short = distinct_names({path: path.name for path in known})
     folders = {path.parent: path.parent.name for path in known}
     names = {str(path): name for path, name in (folders | short).items() if path.name}
-    return _replacing(value, {**names, **addresses}, r"(?<![\w/]){}(?!\w)")
-
-
-def without_hidden(value: T, models: Iterable[ModelInfo], listed: Iterable[str]) -> T:
-    """Readers quote rows and name files, and know nothing of which models are hidden."""
-    if not (secret := hidden_names(models)):
-        return value
-    secret |= {name[:60] for name in secret}  # As a skipped row is quoted.
-    # A listed name may hold a hidden one, as gpt-4-turbo holds gpt-4.
-    names = {name: name for name in listed} | dict.fromkeys(secret, HIDDEN)
-    return _replacing(value, names, r"(?<![^\W_]){}(?![^\W_])")
-
-
-def hidden_names(models: Iterable[ModelInfo]) -> set[str]:
-    """Under their aliases too."""
-    models = tuple(models)
-    shown = shown_names(models)
-    secret = {shown.get(model.name, model.name) for model in models if model.hidden}
-    return secret | {name for name, alias in shown.items() if alias in secret}
-
-
-def _replacing(value: T, names: Mapping[str, str], around: str) -> T:
-    if not names:
-        return value
-    longest_first = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-    pattern = re.compile(around.format(f"(?:{longest_first})"))
-    changed: T = _each_text(value, lambda text: pattern.sub(lambda found: names[found[0]], text))
-    return changed
-
-
-def _each_text(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, str):
-        return change(value)
-    if isinstance(value, tuple):
-        return tuple(_each_text(item, change) for item in value)
-    if is_dataclass(value) and not isinstance(value, type):
-        names = (field.name for field in fields(value) if field.name not in _KEPT)
-        return replace(value, **{name: _each_text(getattr(value, name), change) for name in names})
-    return value
+    return replacing(value, {**names, **addresses}, r"(?<![\w/]){}(?!\w)")
 
 
 @dataclass(frozen=True)
@@ -194,13 +153,13 @@ class BuildReport(Question[Report]):
     #: Whether to quote some completions, which may be private.
     completions: bool = False
 
-    @property
-    def hidden(self) -> Set[str]:
-        return hidden_names(m for each in self.leaderboards or () for m in each.options.models)
+    def hidden(self, data: Project) -> Set[str]:
+        return hidden_names(m for each in self.selections(data) for m in each.options.models)
 
     def selections(self, data: Project) -> Sequence[Selection]:
         every = [Selection((entry.name,)) for entry in data.entries("battles")]
-        return every if self.leaderboards is None else self.leaderboards
+        asked = every if self.leaderboards is None else self.leaderboards
+        return [selection.with_stored(data) for selection in asked]
 
     def answer(self, data: Project) -> Report:
         building = Reporting(self, [] if self.arenas_only else list(data.ask(Failures())))
@@ -267,7 +226,9 @@ def _publishable(data: Project, report: Report, asked: Sequence[Selection]) -> R
     agents = data.entries("agent")
     # A database's address names its host and user.
     addresses = {entry.home: entry.name for entry in agents if not Path(entry.home).is_absolute()}
-    report = without_folders(report, [*files, *(entry.home for entry in agents)], addresses)
+    report = without_folders(
+        without_upload_keys(report), [*files, *(entry.home for entry in agents)], addresses
+    )
     listed: list[str] = []
     for each in asked:
         with suppress(ValueError):  # It is among what was left out.

@@ -180,7 +180,7 @@ def _chapter(project: Project, report: Reporting) -> Chapter | None:
     report.sources += (*project.entries("runs"), *project.entries("checkpoints"))
     if not (rows := listing.rows):
         return None
-    links, hidden = project.ask(RatedCheckpoints()), report.asked.hidden
+    links, hidden = project.ask(RatedCheckpoints()), report.asked.hidden(project)
     alike = tuple(sorted(listing.alike[: section.MOST_OVERLAID]))
     overlay = project.ask(OverlayRuns(alike)) if len(alike) > 1 else None
     sections = [section.all_runs_section(listing, overlay)] if len(rows) > 1 else []

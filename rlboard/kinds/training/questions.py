@@ -21,7 +21,7 @@ from rl_core.curves.run import Run
 from rl_core.curves.summary import RunSummary, summarise
 from rl_core.curves.view import view_run
 from rlboard.engine.project import Entry, Project, Question
-from rlboard.kinds.arena.logs import contents
+from rlboard.kinds.arena.logs import contents, stored_settings
 from rlboard.kinds.arena.questions import ArenaLeaderboard, Selection
 from rlboard.kinds.base import Named, find_by_name
 from rlboard.kinds.evals.checkpoints import Benchmarked
@@ -37,6 +37,7 @@ from rlboard.kinds.training.logs import (
     names_of,
     rows_of,
 )
+from rlboard.render.redaction import hidden_names
 from rlboard.render.text import inert_csv
 
 #: The kinds of data that a run's findings rest on.
@@ -90,7 +91,8 @@ class ArenaModels(Question[tuple[str, ...]]):
         return (entry.kind, entry.name) == ("battles", self.arena)
 
     def answer(self, data: Project) -> tuple[str, ...]:
-        return tuple(sorted(contents(data, self.arena).models))
+        hidden = hidden_names(stored_settings(data, [self.arena]).models)
+        return tuple(sorted(set(contents(data, self.arena).models) - hidden))
 
 
 def run_names(data: Project, entry: Entry) -> list[Named]:

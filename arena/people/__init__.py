@@ -1,0 +1,1 @@
+"""Model judges against people: agreement, corrected ratings, and judges who name another leader."""

@@ -1,0 +1,93 @@
+"""The Arena page's tab that holds each model judge against people."""
+
+import streamlit as st
+
+from pages.tabs.battles import show_battle
+from rl_core.wording import counted, listed
+from rlboard import shell
+from rlboard.kinds.arena.people import validation_section
+from rlboard.kinds.arena.questions import (
+    ArenaAudit,
+    ArenaChoices,
+    ArenaLeaderboard,
+    BlindSheet,
+    DifferingBattles,
+    Selection,
+    StoredSettings,
+)
+from rlboard.render.text import inert_csv
+from rlboard.shell.editing import add_votes, can_edit, save_arena
+
+PEOPLE = "Judges who are people"
+_HELP = "Pick their names, or type a pattern such as person*, in which * stands for any text."
+
+
+def show_judges(selection: Selection) -> None:
+    opening = st.container()
+    selection = _choose_people(selection)
+    audit = shell.ask(ArenaAudit(selection))
+    results = {each.judge: each for each in audit.validation}
+    if not results:
+        split = shell.ask(ArenaLeaderboard(selection)).disagreement
+        is_marked = any(check.key == "people" for check in audit.checks)
+        with opening:
+            shell.answer(
+                "These battles do not hold votes of both a model judge and people."
+                if is_marked
+                else f"{split or ''} Say which judges are people, and the others are checked "
+                "against them."
+            )
+        return
+    judge = shell.pick("Model judge", list(results), "judge", hidden=len(results) == 1, width=300)
+    section = validation_section(results[judge], with_differences=False)
+    with opening:
+        shell.answer(section.headline)
+    shell.show_blocks(section.blocks, f"{selection} {judge}")
+    _more_votes(selection, judge)
+    if results[judge].differing:
+        _differences(selection, judge, results[judge].differing)
+
+
+def _choose_people(selection: Selection) -> Selection:
+    """An editor's choice is stored. Anyone else's is added to that, and kept in the URL."""
+    facets = shell.ask(ArenaChoices(selection)).facets
+    judges = next((facet.values for facet in facets if facet.title == "Judge"), ())
+    stored = shell.ask(StoredSettings(selection)).people
+    if not (judges or stored):
+        shell.caption("This needs a column such as judge, with two or more judges in it.")
+        return selection
+    if not can_edit():
+        shell.caption(f"Stored as people: {listed(stored, 10)}." if stored else "")
+        return selection.but(people=shell.pick_many(PEOPLE, judges, "people"))
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        options, key = (
+            list(dict.fromkeys((*stored, *judges))),
+            f"people {selection.arenas} {stored}",
+        )
+        people = st.multiselect(
+            PEOPLE, options, stored, key=key, help=_HELP, accept_new_options=True
+        )
+        if st.button("Save", type="primary", disabled=tuple(people) == stored):
+            save_arena(selection.arenas, people=tuple(people))
+    return selection
+
+
+def _more_votes(selection: Selection, judge: str) -> None:
+    st.subheader("Get more votes from people", anchor=False)
+    sheet = shell.ask(BlindSheet(selection, judge))
+    shell.caption(" ".join(sheet.notes))
+    if sheet.rows:
+        shell.offer(
+            "Blind sheet (CSV)", lambda: inert_csv(sheet.to_frame()), "blind-sheet.csv", "text/csv"
+        )
+    if can_edit():
+        add_votes()
+
+
+def _differences(selection: Selection, judge: str, count: int) -> None:
+    st.subheader(f"They differ on {counted(count, 'battle')}", anchor=False)
+    page = st.number_input("Page", 1, width=130, **shell.in_url("page", 1, within=(1, 10**9)))
+    found = shell.ask(DifferingBattles(selection, judge, int(page)))
+    shell.caption(f"{found.headline} Each title gives the judge's verdict.")
+    for index, battle in enumerate(found.battles):
+        show_battle(battle, expanded=index == 0)

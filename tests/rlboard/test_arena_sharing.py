@@ -1,0 +1,142 @@
+"""What is stored for an arena holds in every view, and exports say what they show."""
+
+import csv
+import io
+from dataclasses import replace
+
+import pytest
+
+import rlboard
+from arena.ranking.leaderboard import ModelInfo, RankOptions
+from arena.views.browser import Search
+from db.ingest.editing import forget_mapping, map_battles, replace_uploads, set_arena
+from db.ingest.posted import upload
+from db.readers.battles.layout import Columns
+from db.store.engine import open_store
+from rlboard.engine.workspace import Workspace
+from rlboard.kinds.arena import questions as q
+from rlboard.kinds.arena.mapping import TryColumns
+from rlboard.kinds.arena.section import leaderboard_csv, leaderboard_section
+from rlboard.kinds.project.inventory import PreviewFile, TakeInventory
+from rlboard.kinds.project.report import BuildReport
+from rlboard.kinds.training.questions import ArenaModels
+from rlboard.render.text import markdown
+from rlboard.shell.battle_form import in_form_words
+from tests.arena.judged_votes import judged_votes
+
+VOTES = q.Selection(("votes",))
+
+
+@pytest.fixture
+def team(tmp_path):
+    """The store and project, and a way to ask that starts afresh each time, as after a restart."""
+    store = open_store(str(tmp_path / "store.db"))
+    place = store, Workspace(store, settle_seconds=0).open_paths([], "team")
+    yield place, lambda question: Workspace(store, settle_seconds=0).snapshot("team").ask(question)
+    store.dispose()
+
+
+def sent(place, frame):
+    return str(upload(*place, "votes.csv", frame.to_csv(index=False).encode()).path)
+
+
+def test_people_stay_stored_when_the_columns_are_changed_or_forgotten(team):
+    place, ask = team
+    path = sent(place, judged_votes(3, battles=300))
+    set_arena(*place, path, {"people": ("person*",)})
+    assert not ask(PreviewFile(path)).mapped
+    map_battles(*place, path, Columns(weight="none"))
+    forget_mapping(*place, path)
+    (found,) = ask(q.ArenaAudit(VOTES)).validation
+    differing = ask(q.DifferingBattles(VOTES, "llm_judge"))
+    assert (found.judge, differing.matches) == ("llm_judge", found.differing)
+    first = differing.battles[0]
+    assert first.winner not in first.details[q.PEOPLE_CHOSE]
+
+
+@pytest.mark.slow
+def test_a_stored_hidden_model_is_in_no_answer(team):
+    place, ask = team
+    votes = judged_votes(0, {"secret": 1100, "old": 1000, "new": 950}, battles=300)
+    votes.loc[:40, "judge"], votes.loc[0, "winner"] = "secret", "secret?"
+    path = sent(place, votes)
+    set_arena(*place, path, {"models": (ModelInfo("secret", hidden=True),), "people": ("person*",)})
+    plain = (
+        q.ArenaLeaderboard,
+        q.ArenaChoices,
+        q.WinRates,
+        q.ArenaAudit,
+        q.ArenaPlan,
+        q.BlindSheet,
+    )
+    for question in (
+        *(kind(VOTES) for kind in (*plain, q.StoredSettings)),
+        *(q.RanksByGroup(VOTES, "judge"), q.BrowseBattles(VOTES, Search()), q.ArenaSummaries()),
+        *(BuildReport(audit=True), TakeInventory(), ArenaModels("votes")),
+        *(PreviewFile(path), TryColumns(path), q.DifferingBattles(VOTES, "llm_judge")),
+    ):
+        assert "secret" not in repr(ask(question)), question
+    assert {model.name for model in ask(q.ArenaLeaderboard(VOTES)).models} == {"old", "new"}
+
+
+def test_uploads_of_one_name_are_numbered_warned_of_and_replaceable(team):
+    place, ask = team
+    votes = judged_votes(0, battles=100, checked=0)[["model_a", "model_b", "winner"]]
+    first = sent(place, votes[:60])
+    set_arena(*place, first, {"models": (ModelInfo("old", "Old"),)})
+    second = sent(place, votes)
+    assert list(ask(q.ArenaNames())) == ["votes", "votes (2)"]
+    assert "uploaded:" not in ask(TakeInventory()).to_frame().to_csv()
+    both = ask(q.ArenaLeaderboard(replace(VOTES, arenas=("votes", "votes (2)"))))
+    assert both.conditions[0].startswith("60 rows of votes seem to be in votes (2) too")
+    replace_uploads(*place, second)
+    board = ask(q.ArenaLeaderboard(VOTES))
+    assert (list(ask(q.ArenaNames())), board.battles, board["Old"].ties) == (["votes"], 100, 0)
+
+
+@pytest.mark.parametrize("dropped", [[], ["judge"], ["judge", "question_id"]])
+def test_other_battles_between_the_same_models_raise_no_warning(tmp_path, dropped):
+    for seed in (0, 1):
+        votes = judged_votes(seed, battles=200, checked=0).assign(judge=f"j{seed}")
+        votes.drop(columns=dropped).to_csv(tmp_path / f"{seed}.csv", index=False)
+    assert rlboard.rank(tmp_path, ci="none").conditions == ()
+
+
+def test_every_export_states_its_filter_and_the_csv_keeps_its_columns(team):
+    place, ask = team
+    sent(place, judged_votes(0, battles=200))
+    board = ask(
+        q.ArenaLeaderboard(q.Selection(("votes",), RankOptions(where=(("judge", "person1"),))))
+    )
+    said = "Only battles where judge is person1 count."
+    rows = list(csv.DictReader(io.StringIO(leaderboard_csv(board).decode("utf-8-sig"))))
+    assert list(rows[0])[:3] == ["Rank", "Model", "Rating"]
+    assert [row["Conditions"] for row in rows] == [said, said]
+    assert board.conditions == (said,)
+    assert said in markdown(leaderboard_section(board))
+
+
+def test_the_form_offers_a_tie_among_many_names_and_words_errors_as_fields(team):
+    place, ask = team
+    rows = "".join(f"t{n},t{n + 1},{f't{n}' if n % 3 else 'Empate'},{n % 2}\n" for n in range(60))
+    path = str(upload(*place, "liga.csv", f"local,visita,gana,code\n{rows}".encode()).path)
+    chosen = Columns("local", "visita", "gana")
+    trial = ask(TryColumns(path, chosen))
+    assert (trial.values[0], trial.skipped, trial.ties) == ("Empate", 20, 0)
+    assert ask(TryColumns(path, replace(chosen, tie=("Empate",)))).ties == 20
+    error = in_form_words(ask(TryColumns(path, replace(chosen, winner="code"))).error)
+    assert error.endswith("for example 1 under “Means the first won”.")
+    map_battles(*place, path, replace(chosen, tie=("Empate",)))
+    assert ask(TryColumns(path)).columns == replace(chosen, tie=("Empate",))
+
+
+def test_genarenas_constants_are_exported():
+    from rlboard import BASE, DEFAULT_ELO, DEFAULT_NUM_BOOTSTRAP, INIT_RATING, SCALE
+
+    assert (SCALE, BASE, INIT_RATING, DEFAULT_ELO, DEFAULT_NUM_BOOTSTRAP) == (
+        400,
+        10,
+        1000,
+        1000,
+        100,
+    )
