@@ -203,6 +203,8 @@ def assemble(gathered: Gathered, evaluated_at: Collection[float] | None = None) 
         notes.append(f"No total reward was logged, so it is taken to be {terms}.")
     if unscored := int((~np.isfinite(every.reward)).sum()):
         notes.append(f"Samples that are left out, as they have no finite reward: {unscored:,}.")
+    if blank := int((every.length == 0).sum()):
+        notes.append(f"Completions that are empty: {blank:,} of {len(every.length):,}.")
     order = np.lexsort((group, every.step))
     order = order[np.isfinite(every.reward[order])]
     training, evaluation = (_taken(every, group, order[held_out[order] == k]) for k in (0, 1))

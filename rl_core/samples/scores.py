@@ -298,6 +298,11 @@ def _headline(result: Benchmark) -> str:
         others = len(result.models) - 1
         count = "all" if beaten == others else f"{beaten} of" if beaten else "none of"
         said.append(f"{first.name} is clearly better than {count} the other {others} models.")
+    if pair and result.baseline and pair.winner == result.baseline:
+        rivals = (p.winner for p in result.pairs_of(result.baseline))
+        if better := [name for name in rivals if name and name != result.baseline]:
+            verb = "beats" if len(better) == 1 else "beat"
+            said.append(f"{listed(better)} clearly {verb} {result.baseline}.")
     sides = [m for m in result.models if not pair or m.name in (pair.a, pair.b)]
     if pair and 0 < pair.items < max(model.items for model in sides):
         said.append(f"This is on the {counted(pair.items, 'item')} that both have.")

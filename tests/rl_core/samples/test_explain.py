@@ -9,6 +9,7 @@ from rl_core.samples import rollouts
 from rl_core.samples.explain import explain_run
 from rl_core.samples.phrases import Corpus, find_phrases
 from rl_core.samples.rollouts import Gathered, assemble
+from rlboard import explain
 from tests.rl_core.curves.simulated import as_run
 from tests.rl_core.samples.simulated import PHRASE, batches, gathering
 
@@ -125,3 +126,9 @@ def test_the_sample_of_texts_is_bounded_and_the_same_in_any_order(monkeypatch):
     forward, backward = (assemble(gathered(order)).training for order in (steps, steps[::-1]))
     assert forward.texts == backward.texts
     assert len(forward.texts) == 400
+
+
+def test_a_table_whose_completions_were_not_saved_says_so(tmp_path):
+    rows = "".join(f"{step},q,,{reward}\n" for step in range(1, 6) for reward in (0, 1))
+    (tmp_path / "rollouts.csv").write_text(f"step,prompt,completion,reward\n{rows}")
+    assert explain(tmp_path / "rollouts.csv")[0].notes == ("Completions that are empty: 10 of 10.",)

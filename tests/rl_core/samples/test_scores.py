@@ -103,3 +103,10 @@ def test_flipped_and_suspect_items_are_listed():
         ["2"],
         list("345"),
     ]
+
+
+def test_a_model_that_beats_the_baseline_is_named_even_when_another_is_worse():
+    right = [[1] * solved + [0] * (100 - solved) for solved in (50, 90, 10)]
+    headline = judge(scores_of(right), baseline="a").headline
+    assert headline.startswith("a beats c")
+    assert "b clearly beats a." in headline

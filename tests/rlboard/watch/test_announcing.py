@@ -206,7 +206,7 @@ def test_many_openings_share_messages_and_names_call_nobody(tmp_path, logs, chan
     server = Process(str(tmp_path / "store.db"), logs, channel.url, **public)
     for _ in range(3):
         server.look()
-    assert (len(channel.messages), channel.count("Collapse")) == (2, 11)
+    assert (len(channel.messages), channel.count("Collapse (")) == (2, 11)
     assert (channel.count("<"), channel.count("@here")) == (0, 0)
     link = (
         "https://board.example/rl/training?project=team&run=%3C%21channel%3E+%26+%40here+0&run-id="
@@ -294,3 +294,16 @@ def test_a_server_with_no_browser_announces_a_stall_and_only_a_full_token_mutes(
         assert requests.post(f"{api}/mutes", json=mute, headers=full).ok
         assert requests.get(f"{api}/findings", headers=full).json()["items"][0]["status"] == "muted"
     assert channel.count("Stopped logging") == 1
+
+
+def test_a_worse_release_is_announced(tmp_path, logs, channel):
+    rows = [
+        f"{release}-{n},search,true,{release},{'success' if n < solved else 'failure'}\n"
+        for release, solved in (("v1", 90), ("v2", 40))
+        for n in range(100)
+    ]
+    header = "session_id,tool_name,success,release,outcome\n"
+    (logs / "calls.csv").write_text(header + "".join(rows))
+    Process(str(tmp_path / "store.db"), logs, channel.url).look()
+    (message,) = channel.messages
+    assert "v2 is worse than v1" in message
