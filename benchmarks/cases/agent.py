@@ -1,4 +1,8 @@
-"""An agent's figures at a million calls, against reading its database again."""
+"""An agent's figures at a million calls, against reading its database again.
+
+From the commit of new calls to the summary and findings, in SQLite, against reading every table
+again. These must agree: every figure, after late ratings and a delete too.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,4 +1,8 @@
-"""Logging a call and learning from it, against making the same writes and nothing else."""
+"""Logging a call and learning from it, against making the same writes and nothing else.
+
+A commit for each call. The bare loop replays the same 20 writes a call, with the same pragmas and
+no reads. These must agree: every row.
+"""
 
 import sqlite3
 from collections.abc import Iterator

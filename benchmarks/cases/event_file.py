@@ -1,4 +1,8 @@
-"""An event file of a million points, from launch to a series that can be drawn."""
+"""An event file of a million points, from launch to a series that can be drawn.
+
+From launch to a drawable series. TensorBoard keeps every point; the faster of its server and its
+`EventAccumulator` counts. These must agree: count and extremes.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,4 +1,8 @@
-"""How soon each page shows its first chart, with much data loaded and the caches warm."""
+"""How soon each page shows its first chart, with much data loaded and the caches warm.
+
+In Chromium, warm, from the start of a page load. The median of five, taking turns with the empty
+page.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path

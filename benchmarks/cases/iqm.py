@@ -1,4 +1,8 @@
-"""The interquartile mean with a stratified bootstrap, at the size of Atari 100k."""
+"""The interquartile mean with a stratified bootstrap, at the size of Atari 100k.
+
+Two algorithms, 26 tasks and 10 seeds. rlboard also works out profiles and pairwise gaps. These must
+agree: IQMs, and bounds within sampling error.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,4 +1,8 @@
-"""`rlboard rank` on ten times the battles, 1,000 models and controls. Intervals are by prompt."""
+"""`rlboard rank` on ten times the battles, 1,000 models and controls. Intervals are by prompt.
+
+`rlboard rank` on a CSV from launch, with intervals by prompt. These must agree: each model's wins
+and predicted wins.
+"""
 
 import json
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,12 @@
-"""The dashboard on ten times the battles or points, and on ten million battles as they grow."""
+"""The dashboard on ten times the battles or points, and on ten million battles as they grow.
+
+From launch until the Overview has fitted, audited and judged everything. These must agree: the
+count written and shown.
+
+Battles. A CSV of 130 models with prompts and times. Memory is the server's peak since launch, and
+each filter keeps over 97% of the battles. An addition is timed from when it is stored until the
+ratings arrive over HTTP, as the median of five. These must agree: the battles written and rated.
+"""
 
 import time
 from collections.abc import Iterator

@@ -1,4 +1,7 @@
-"""`rlboard curve` on ten million points, against itself on one million."""
+"""`rlboard curve` on ten million points, against itself on one million.
+
+`rlboard curve` from launch. These must agree: count, mean and best.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace

@@ -1,4 +1,17 @@
-"""A million battles among 130 models, from a frame: a fit, a bootstrap and style control."""
+"""A million battles among 130 models, from a frame: a fit, a bootstrap and style control.
+
+Fit. From a frame of names to ratings. The peer is the fastest of genarena, evalica, arena-rank and
+arenakit. These must agree: ratings, to 0.1 point.
+
+Bootstrap. The same with percentile intervals, against evalica, arena-rank and arenakit. These must
+agree: ratings, and bounds within sampling error.
+
+Against choix. choix has no names, ties or bootstrap, so the benchmark's own NumPy counts the wins
+and resamples the counts. The same must agree.
+
+Style. Four controls and sandwich intervals. arena-rank runs compiled, and without its penalty and
+reweighting, so the model is the same. These must agree: ratings, and bounds to 1%.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -33,18 +46,19 @@ def _peer(name: str, *arguments: object) -> Measured:
 
 def _fit(path: Path) -> Iterator[Row]:
     ours = measure("rlboard", OURS, "ranking.ratings", path, {"ci": "none"})
-    for against, names in (("", ("genarena", *BOOTSTRAPPERS)), BY_HAND):
+    for against, names, times in (("", ("genarena", *BOOTSTRAPPERS), 4), (*BY_HAND, 1)):
         peers = [_peer(name, path) for name in names]
         remark = _same_ratings(ours, peers)
-        yield faster(f"Fit 1M battles{against}", 4, ours, *peers, remark=remark)
+        yield faster(f"Fit 1M battles{against}", times, ours, *peers, remark=remark)
 
 
 def _bootstrap(path: Path) -> Iterator[Row]:
     ours = measure("rlboard", OURS, "ranking.ratings", path, {"ci": "bootstrap", "rounds": ROUNDS})
-    for against, names in (("", BOOTSTRAPPERS), BY_HAND):
+    for against, names, times in (("", BOOTSTRAPPERS, 15), (*BY_HAND, 5)):
         peers = [_peer(name, path, ROUNDS) for name in names]
         remark = f"{_same_ratings(ours, peers)}; {_same_bounds(ours, peers, 1.3 * BOUND_ERROR)}"
-        yield faster(f"Bootstrap 1M battles 100 times{against}", 15, ours, *peers, remark=remark)
+        work = f"Bootstrap 1M battles 100 times{against}"
+        yield faster(work, times, ours, *peers, remark=remark)
 
 
 def _style(path: Path) -> Row:

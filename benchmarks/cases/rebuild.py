@@ -1,4 +1,8 @@
-"""A genarena tree's state and snapshots from its logs."""
+"""A genarena tree's state and snapshots from its logs.
+
+`rebuild_state_from_logs` on 10 models and 5 experiments. These must agree: records, snapshots,
+ratings and bounds.
+"""
 
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,4 +1,8 @@
-"""What a live page costs while nothing happens, and when 100 rows are appended."""
+"""What a live page costs while nothing happens, and when 100 rows are appended.
+
+The store's part in process, and the whole in Chromium, as the median of 15. These must agree: rows
+written and read.
+"""
 
 import os
 import random

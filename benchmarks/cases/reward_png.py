@@ -1,4 +1,7 @@
-"""The reward picture of a long run, against that of a short one."""
+"""The reward picture of a long run, against that of a short one.
+
+From the CSV to the PNG. These must agree: count, mean, last ten and best.
+"""
 
 import csv
 import json

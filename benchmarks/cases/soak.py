@@ -1,4 +1,8 @@
-"""Twenty viewers and eight writers on one server for five minutes."""
+"""Twenty viewers and eight writers on one server for five minutes.
+
+Viewers speak Streamlit's protocol, since twenty browsers would take the cores. Every page shows
+data that gains ten records a second. These must agree: records written and stored.
+"""
 
 import asyncio
 import os

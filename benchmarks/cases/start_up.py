@@ -1,4 +1,7 @@
-"""`rlboard rank` on a small file, against the imports that any such command needs."""
+"""`rlboard rank` on a small file, against the imports that any such command needs.
+
+The whole process. These must agree: the models listed.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
