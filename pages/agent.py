@@ -3,7 +3,7 @@
 import streamlit as st
 
 from pages.tabs import agent as parts
-from pages.tabs.policy import Q_VALUE
+from pages.tabs.policy import POLICIES, Q_VALUE
 from rl_core.wording import formatted
 from rlboard import shell
 from rlboard.kinds.agent.questions import AgentNames, LearningProgress, SummariseAgent
@@ -20,7 +20,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     agent = shell.pick("Agent", names, "agent", kind="agent", hidden=len(names) < 2, width=280)
     whole = parts.summary_or_fix(agent)
     period = parts.pick_period(whole)
-    shell.link("policy", "Policy explorer :material/arrow_forward:", **shell.selected("agent"))
+    shell.link("policy", "See its policy :material/arrow_forward:", **shell.selected("agent"))
 summary = shell.ask(SummariseAgent(agent, period))
 progress = shell.ask(LearningProgress(agent))
 
@@ -42,12 +42,20 @@ figures = (
         if summary.crashed_episodes is not None or summary.releases
         else "Success rate",
         formatted(summary.avg_success_rate, ".1%"),
-        "The mean over tools.",
+        "Each tool's share of calls that succeeded, averaged over the tools.",
     ),
-    Figure("User rating", formatted(summary.avg_user_rating, ".2f"), "1 to 5, over rated tools."),
-    Figure("Episodes", formatted(summary.episodes or None), "Sessions, with or without a call."),
+    Figure(
+        "User rating",
+        formatted(summary.avg_user_rating, ".2f"),
+        "Users' ratings from 1 to 5, averaged over the tools that have any.",
+    ),
+    Figure(
+        "Episodes",
+        formatted(summary.episodes or None),
+        "An episode is one attempt at one request, whether or not it calls a tool.",
+    ),
     *(Figure(*usage) for usage in usage_figures(summary).items()),
-    Figure("Policies", formatted(summary.total_policies), "Tool and context pairs with a Q-value."),
+    Figure("Policies", formatted(summary.total_policies), POLICIES),
     Figure("Mean Q-value", formatted(summary.avg_action_value, ".2f"), Q_VALUE),
     Figure(
         "Exploration",

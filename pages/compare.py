@@ -48,6 +48,7 @@ def choose_groups(listing: Listing) -> CompareRuns:
             value=None,
             format="%g",
             placeholder="The end",
+            help="Compare the runs as they were at this step or episode.",
             width=110,
             **shell.in_url("at", None, float),
         )
@@ -91,7 +92,9 @@ def clear_filter() -> None:
 
 
 def choose_direction() -> Better | None:
-    return DIRECTIONS[shell.pick("Better", list(DIRECTIONS), "better", AUTOMATIC, width=130)]
+    meaning = "Whether a higher or a lower value wins. Automatic goes by the metric's name."
+    picked = shell.pick("Better", list(DIRECTIONS), "better", AUTOMATIC, width=130, help=meaning)
+    return DIRECTIONS[picked]
 
 
 def choose_axis() -> str:
@@ -104,7 +107,7 @@ def typed_patterns() -> tuple[tuple[str, str], ...]:
     example = "baseline=ppo_* new=grpo_*"
     typed = st.text_input("Patterns", placeholder=example, **shell.in_url("patterns", ""))
     if not typed.split():
-        shell.caption("Type a name and a pattern for each group.")
+        shell.caption(f"Type a name and a pattern for each group, such as {example}")
         shell.end()
     parts = (word.partition("=") for word in typed.split())
     return tuple((name, pattern or name) for name, _, pattern in parts)

@@ -17,7 +17,7 @@ if inventory.datasets:
     count = NumberColumn(format="localized")
     changed = DatetimeColumn(format="YYYY-MM-DD HH:mm:ss")
     columns = {"Records": count, "Skipped": count, "Changed (UTC)": changed}
-    shell.table(inventory.to_frame(), "data", columns)
+    shell.table(inventory.to_frame(), "data", columns, first=["Name", "Records", "Skipped"])
     for dataset in inventory.datasets:
         shell.notes(f"{dataset.name}: what was skipped or assumed", dataset.remarks)
 else:
@@ -26,8 +26,8 @@ else:
 if unknown := inventory.passed_over:
     st.header("Not recognised")
     shell.caption(
-        "These were found in a folder, and do not show what they hold, so nothing of them is "
-        "stored. Pick one below to see its first rows and to say what it is."
+        "rlboard could not tell what these files hold, so it has not stored them. "
+        "Pick one below to see its first rows and to say what it is."
     )
     paths = [reason.removesuffix(f": {NOT_RECOGNISED}") for reason in unknown]
     shell.notes(counted(len(paths), "file"), paths, expanded=len(paths) <= 10)

@@ -24,10 +24,15 @@ from rlboard.shell.choices import choose
 from rlboard.shell.editing import map_table
 
 NONE = "None"
+HELP = {
+    "baseline": "The model that the others have to beat.",
+    "cluster": "Items with the same value in this column, such as questions on one passage, "
+    "count as one piece of evidence.",
+}
 
 
 def pick_or_none(label: str, options: Sequence[str], key: str) -> str | None:
-    picked = shell.pick(label, [NONE, *options], key, NONE, width=220)
+    picked = shell.pick(label, [NONE, *options], key, NONE, width=220, help=HELP[key])
     return None if picked == NONE else picked
 
 

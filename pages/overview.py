@@ -20,8 +20,8 @@ from rlboard.kinds.project.overview import (
 
 MOST_LINKS = 6
 STATES = {
-    "live": (":green-badge[Live]", "rlboard has seen these grow in the last minutes."),
-    "quiet": (":orange-badge[Gone quiet]", "These were growing, and have stopped."),
+    "live": (":green-badge[Live]", "New data arrived for these in the last few minutes."),
+    "quiet": (":orange-badge[Gone quiet]", "New data was arriving for these, and has stopped."),
     "finished": (":blue-badge[Finished]", "These logged a clean end, or reached their last step."),
 }
 
@@ -30,7 +30,7 @@ def _show_activity(subjects: Sequence[Watched]) -> None:
     if all(watched.state == "still" for watched in subjects):
         latest = max(watched.subject.modified for watched in subjects)
         last = f" The latest change was {shell.moment(latest)}." if latest else ""
-        shell.caption(f"Nothing has grown lately while rlboard was watching.{last}")
+        shell.caption(f"No new data has arrived lately.{last}")
     for state, (badge, meaning) in STATES.items():
         if these := [watched for watched in subjects if watched.state == state]:
             with st.container(horizontal=True, vertical_alignment="center", gap="xsmall"):
@@ -57,7 +57,7 @@ ICONS = {
 }
 NONE: dict[Status, str] = {
     "open": "No finding is open.",
-    "muted": "A muted finding is kept here, and is not announced.",
+    "muted": "No finding is muted. One that you mute moves here, and sends no alerts.",
     "resolved": "No finding has resolved in the last seven days.",
 }
 
@@ -66,28 +66,33 @@ def _show_findings(overview: Overview) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         status: Status = shell.tabs([s.title() for s in NONE], "findings").lower()  # type: ignore[assignment]
         shell.caption(", ".join(f"{len(overview.having(each)):,} {each}" for each in NONE))
-    listed = overview.having(status)
+    listed = overview.stories(status)
     if not listed:
         shell.caption("The files are still being read." if shell.is_loading() else NONE[status])
         return
     rows = st.container(border=True, gap="xsmall")
-    for tracked in _page_of(listed, status):
+    for index, (lead, *rest) in enumerate(_page_of(listed, status)):
         with rows:
-            _row(tracked)
+            _row(lead, f"**{shell.plain(lead.finding.subject)}** · ")
+            if rest:
+                with st.container(key=f"story-{index}", gap="xsmall"):
+                    shell.caption("The same run also showed these, in the order they began.")
+                    for tracked in rest:
+                        _row(tracked)
 
 
-def _page_of(listed: Sequence[Tracked], status: str) -> Sequence[Tracked]:
+def _page_of(listed: Sequence[list[Tracked]], status: str) -> Sequence[list[Tracked]]:
     pages = -(-len(listed) // ON_A_PAGE)
     page = st.pagination(pages, key=f"page of {status}") if pages > 1 else 1
     return listed[(page - 1) * ON_A_PAGE :][:ON_A_PAGE]
 
 
-def _row(tracked: Tracked) -> None:
+def _row(tracked: Tracked, whose: str = "") -> None:
     found = tracked.finding
     icon = ":green[:material/check_circle:]" if tracked.resolved else ICONS[found.severity]
     times = {"Opened": tracked.opened, "Resolved": tracked.resolved}
     when = " ".join(f"{word} {shell.moment(time)}." for word, time in times.items() if time)
-    label = f"{icon} **{shell.plain(found.subject)}** · {shell.plain(found.title)}"
+    label = f"{icon} {whose}{shell.plain(found.title)}"
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         with st.container(gap=None):
             shell.link(found.page, f"{label} :gray[:material/arrow_forward:]", **found.query)
@@ -129,7 +134,7 @@ for page, column in shell.in_rows(areas, 3 if len(areas) == 3 else 2):
                 st.markdown(shell.plain(subject.headline))
         if len(subjects) > MOST_SUBJECTS:
             everything = {"tab": "All runs"} if page == "training" else {}
-            shell.link(page, f"All {len(subjects):,}", **everything)
+            shell.link(page, f"See all {len(subjects):,}", **everything)
         if page in overview.unready:
             shell.caption(f"{'More is' if subjects else 'This is'} still being worked out.")
 if (absent := [page.title() for page in AREAS if page not in present]) and not shell.is_loading():

@@ -293,7 +293,11 @@ def show_outcomes(view: View) -> None:
         shell.caption("pass^k is the chance that k tries at the same task all succeed.")
         shell.figures(
             *(
-                Figure(f"pass^{passed.k}", f"{passed.rate:.1%}", f"Over {passed.tasks:,} tasks.")
+                Figure(
+                    f"pass^{passed.k}",
+                    f"{passed.rate:.1%}",
+                    f"This is the mean over {passed.tasks:,} tasks.",
+                )
                 for passed in summary.pass_rates
             )
         )
@@ -415,14 +419,16 @@ def _loops(view: View) -> None:
 def show_learning(view: View) -> None:
     learning = shell.ask(LearningProgress(view.agent))
     if view.period != ALL_TIME:
-        shell.caption("Learning is shown for all time, since metrics are stamped in batches.")
+        shell.caption("The time range does not apply here, as these metrics have no exact times.")
     figures = (
         Figure("Exploration now", formatted(learning.current_exploration_rate, ".1%")),
         Figure("Exploration at first", formatted(learning.initial_exploration_rate, ".1%")),
         Figure("Tool selections", formatted(learning.total_selections)),
         Figure("Q-learning updates", formatted(learning.update_count)),
         Figure(
-            "Replay buffer", formatted(learning.replay_buffer_size), "Steps kept to learn from."
+            "Replay buffer",
+            formatted(learning.replay_buffer_size),
+            "How many past steps the agent keeps to learn from again.",
         ),
     )
     shell.figures(*(figure for figure in figures if figure.value is not None))

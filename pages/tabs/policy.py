@@ -16,6 +16,7 @@ from rlboard.shell import Figure
 
 ALL_TOOLS = "All tools"
 Q_VALUE = "A Q-value is the reward expected from a call and the rest of its episode."
+POLICIES = "How many Q-values the agent has: one for each tool in each context where it was tried."
 VALUE = NumberColumn(format="%.2f", help=Q_VALUE)
 LEAD = NumberColumn(format="%.2f", help="How far its Q-value is above the next tool's.")
 
@@ -31,9 +32,12 @@ def show_values(agent: str) -> None:
     if not policy.top:
         return
     shell.figures(
-        Figure("Policies", formatted(policy.entries), "Tool and context pairs with a Q-value."),
+        Figure("Policies", formatted(policy.entries), POLICIES),
         Figure(
-            "Contexts", formatted(policy.contexts), "A query, the previous tool and a position."
+            "Contexts",
+            formatted(policy.contexts),
+            "A context is what the agent knows when it picks a tool: the query's words, the "
+            "previous tool and the number of calls so far.",
         ),
         Figure("Mean Q-value", formatted(policy.mean_value, ".2f"), Q_VALUE),
         Figure(
@@ -46,7 +50,7 @@ def show_values(agent: str) -> None:
 
     st.header("Top policies")
     columns = {"Q-value": VALUE, "Updated (UTC)": DatetimeColumn(format="YYYY-MM-DD HH:mm")}
-    shell.table(policy.to_frame(), "policies", columns, rows=10)
+    shell.table(policy.to_frame(), "policies", columns, rows=10, first=["Tool", "Q-value"])
 
     st.header("By context")
     choices = {choice.context: choice for choice in policy.choices}
@@ -94,8 +98,8 @@ def show_recommendations(agent: str) -> None:
 
 
 _VALUES = (
-    "A value rests on a tool's latest visits. A Q-value remembers about six, so where rlboard's "
-    "service kept a longer mean, that is used, and it can differ from the Q-value."
+    "Value is the reward to expect from a tool. It can differ from the Q-value, which reflects "
+    "about the last six visits, because rlboard's learning service averages over more when it can."
 )
 #: Offered for an agent whose reward pays for outcomes.
 ENDINGS = {"solved": "A success pays", "partly_solved": "A partial one", "unsolved": "A failure"}

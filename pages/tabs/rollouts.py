@@ -128,7 +128,8 @@ def _number(label: str, key: str, placeholder: str) -> float | None:
 
 
 def _pick_part(run: Explanation) -> str:
-    part = shell.pick("Part", [WHOLE, *run.components], "part", WHOLE, width=150)
+    meaning = "Look at the whole reward, or at one of the parts that add up to it."
+    part = shell.pick("Part", [WHOLE, *run.components], "part", WHOLE, width=150, help=meaning)
     return "" if part == WHOLE else part
 
 
@@ -198,7 +199,7 @@ def _stretches(run: Explanation, held_out: bool, opening: Any) -> None:
 
 
 def _changes(changes: Sequence[PromptChange], run: Explanation, held_out: bool) -> None:
-    shell.caption("" if changes else "No prompt.")
+    shell.caption("" if changes else "There is no such prompt.")
     for change in changes:
         figures = f"**{number(change.before)} → {number(change.after)}**"
         _link(f"{figures} {shell.plain(change.text[:100])}", run, held_out, prompt=change.id)

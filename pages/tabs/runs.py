@@ -80,7 +80,7 @@ def _filters(listing: Listing) -> ListRuns:
         settings = tuple(
             (key, value)
             for key, values in list(listing.settings.items())[:MOST_FILTERS]
-            for value in shell.pick_many(shell.plain(key), values, f"only-{key}", placeholder="Any")
+            for value in shell.pick_many(shell.label(key), values, f"only-{key}", placeholder="Any")
         )
     return ListRuns(words, verdicts, settings, tags)
 
@@ -126,11 +126,12 @@ def _overlay(listing: Listing, groups: dict[str, str] | None) -> str | None:
         "overlay", overlay_chart, overlay, groups, view=showing, log=look.log, report_zoom=True
     )
     if not chosen and len(names) > len(runs):
-        which = f"that logged {metric}" if metric else "with one x axis and reward"
-        shell.caption(f"Drawn: {counted(len(runs), 'run')} {which}. Filter or pick others.")
+        which = f"that logged {metric}" if metric else "that have the same x axis and reward"
+        shell.caption(f"Drawn: {counted(len(runs), 'run')} {which}. Pick others under Draw.")
     if overlay.lacking:
         shell.caption(
-            f"Not drawn, for want of this metric or of times: {', '.join(overlay.lacking)}."
+            "These runs are not drawn, because they did not log this metric, or logged no times: "
+            f"{', '.join(overlay.lacking)}."
         )
     return metric
 
@@ -179,12 +180,19 @@ def _ticked(everything: Listing, listing: Listing) -> list[RunRow]:
         st.session_state[key] = is_on
         after = [other for other in names if other != name] + [name] * (not is_on)
         st.checkbox(
-            shell.plain(name) + (f' :color[●]{{foreground="{colours[name]}"}}' if is_on else ""),
+            shell.label(name),
             key=key,
             disabled=not after,
             on_change=choose,
             args=("draw", *after),
         )
+    # A dot in the label itself would be read aloud as its Markdown.
+    dots = (
+        f'.st-key-tick-{index} p::after {{ content: " ●" / ""; color: {colours[name]}; }}'
+        for index, name in enumerate(offered)
+        if name in names
+    )
+    st.html(f"<style>{' '.join(dots)}</style>")
     if rest := len(rows) - len(offered):
         shell.caption(f"Filter to find the other {counted(rest, 'run')}.")
     return [rows[name] for name in names]

@@ -62,9 +62,12 @@ def pick_metric(metrics: Iterable[str]) -> str | None:
 
 
 def pick_look(has_times: bool, axes: Sequence[str] = ()) -> Look:
-    x = shell.pick("Along", [AUTOMATIC, *[WALL_TIME] * has_times, *axes], "x", AUTOMATIC, width=150)
+    options = [AUTOMATIC, *[WALL_TIME] * has_times, *axes]
+    x = shell.pick("Along", options, "x", AUTOMATIC, width=150, help="What the x axis shows.")
     window = shell.pick("Smoothing", list(WINDOWS), "window", AUTOMATIC, width=140)
-    log = st.toggle("Log scale", help="Hides values of 0 or less.", **shell.in_url("log", False))
+    log = st.toggle(
+        "Log scale", help="A log scale hides values of 0 or less.", **shell.in_url("log", False)
+    )
     return Look(None if x == AUTOMATIC else x, WINDOWS[window], log)
 
 
@@ -106,10 +109,10 @@ def edit(run: str, links: Links) -> None:
 
 
 HELP = {
-    "Episodes": "Those with a finite value, leaving out any that a restart replaced.",
-    "Points": "Finite values, leaving out any that a restart replaced.",
+    "Episodes": "How many have a value. NaN and values replaced by a restart do not count.",
+    "Points": "How many values were logged. NaN and values replaced by a restart do not count.",
     "Last 10": "The mean of the latest ten values.",
-    "Verdict": "Where the run is now: its last third, in the light of the whole.",
+    "Verdict": "What the run is doing now, judged mainly by its last third.",
     "Outcome": "What became of the whole run. A gain counts only if noise cannot explain it.",
 }
 
@@ -164,7 +167,7 @@ def _links_to_samples(row: RunRow) -> None:
         shell.link("training", "See what the reward teaches", run=row.name, tab="Rollouts")
         for finding in row.summary.findings:
             if view := samples_view(finding):
-                label = f"Read the samples behind {shell.plain(finding_words(finding.kind))}"
+                label = f"Read the completions behind {shell.plain(finding_words(finding.kind))}"
                 shell.link("training", label, run=row.name, **view)
 
 
@@ -210,7 +213,8 @@ def _components(view: RunView, drawn: dict[str, Any], showing: str) -> None:
         st.markdown(shell.plain(drivers.headline))
         shell.chart("drivers", driver_bars, drivers, view=showing)
         shell.caption(
-            "From the first tenth to the last. Zoom the main chart to ask of one stretch."
+            "Each bar is how much a part of the reward changed between the first tenth of the run "
+            "and the last. Zoom the main chart to look at fewer steps."
         )
 
 
@@ -231,7 +235,7 @@ def _split(row: RunRow, view: RunView, look: Look, drawn: dict[str, Any], showin
 def _remarks(row: RunRow, view: RunView) -> None:
     summary = view.summary
     if view.unused:
-        shell.caption(f"Not drawn, being 0 throughout: {', '.join(view.unused)}.")
+        shell.caption(f"These are always 0, so they are not drawn: {', '.join(view.unused)}.")
     unchecked = f"{counted(len(summary.unchecked), 'check')} that this log lacks the columns for"
     shell.notes(unchecked, summary.unchecked)
     skipped = f" ({counted(summary.skipped, 'record')} skipped)" if summary.skipped else ""

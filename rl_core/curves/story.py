@@ -10,7 +10,7 @@ from rl_core.curves.gain import FEWEST_POINTS
 from rl_core.curves.names import held_out_loss, is_of_reinforcement, training_loss
 from rl_core.curves.trend import mean, trend
 from rl_core.curves.wording import capitalised, number, plain, position
-from rl_core.finding import SEVERITIES, Finding
+from rl_core.finding import Finding
 from rl_core.wording import counted
 
 #: Fewer evaluations are quoted one by one, and more are averaged.
@@ -152,13 +152,18 @@ def _checkpoint(judged: JudgedRun, held_out: JudgedRun | None) -> str:
     return ""
 
 
+def parts_of_failure(findings: Sequence[Finding]) -> list[Finding]:
+    """The findings of a run that are sides of one failure, in the order they began, or none."""
+    parts = [f for f in findings if f.severity != "info" and f.kind != "dead_component"]
+    is_failure = len(parts) > 1 and any(found.severity == "critical" for found in parts)
+    return sorted(parts, key=lambda found: found.at or 0.0) if is_failure else []
+
+
 def told_as_one(findings: Sequence[Finding]) -> tuple[Finding, ...]:
     """A failure's findings as one, in the order they began, with the first one's advice."""
-    parts = [f for f in findings if f.severity != "info" and f.kind != "dead_component"]
-    worst = min(parts, key=lambda found: SEVERITIES.index(found.severity), default=None)
-    if worst is None or worst.severity != "critical" or len(parts) < 2:
+    if not (parts := parts_of_failure(findings)):
         return tuple(findings)
-    parts.sort(key=lambda found: found.at or 0.0)
+    worst = next(found for found in findings if found in parts and found.severity == "critical")
     worst = next((found for found in parts if found.kind == "collapse"), worst)
     split = parts.index(worst) + 1
     before, after = (" ".join(f.message for f in some) for some in (parts[:split], parts[split:]))

@@ -31,6 +31,7 @@ from db.store.projects import (
     list_projects,
 )
 from rlboard.engine.cache import Cache, give_back
+from rlboard.engine.labels import project_labels
 from rlboard.engine.project import Entry, corrections, digest
 from rlboard.engine.sources import LocalSource
 from rlboard.engine.stored import StoredProject
@@ -149,6 +150,16 @@ class Workspace:
         real = [project for project in list_projects(self.store) if project.origin != "demo"]
         return real + (list_projects(self.demo_store) if self.demo_store else [])
 
+    def labels(self) -> dict[str, str]:
+        """What to call each project, by its name."""
+        return project_labels(
+            {p.name: self._paths(p) if p.origin == "paths" else () for p in self.projects()}
+        )
+
+    def _paths(self, project: ProjectRecord) -> list[Path]:
+        load = partial(followed, self.store_of(project.name), project)
+        return self.cache.get((self, project.id, "paths"), project.revision, load)
+
     def project(self, name: str) -> ProjectRecord:
         project = find_project(self.store_of(name), name)
         if project is None and name in self._kept:
@@ -186,8 +197,7 @@ class Workspace:
 
     def _is_complete(self, project: ProjectRecord) -> bool:
         name, follower = project.name, self._followers.get(project.id)
-        load = partial(followed, self.store_of(name), project)
-        roots = self.cache.get((self, project.id, "paths"), project.revision, load)
+        roots = self._paths(project)
         has_read = follower.has_read(roots) if follower else not roots
         has_looked = name in self._polled or name not in self._databases
         return has_read and has_looked and name not in self._troubles

@@ -113,6 +113,8 @@ class Kind:
     chapter: Callable[[Project, Reporting], Chapter | None] = lambda *_: None
     posts: tuple[Post, ...] = ()
     mappable: Mappable | None = None
+    #: Whether its pages have something to show, even with no dataset of its own formats.
+    borrows: Callable[[Project], bool] = lambda _: False
 
     @property
     def page(self) -> str:

@@ -53,7 +53,7 @@ class Webhook:
         #: The ids of the openings in messages that were refused for good.
         self._refused: set[int | None] = set()
 
-    def announce(self, store: Engine, project: str, history: AlertHistory) -> None:
+    def announce(self, store: Engine, project: str, history: AlertHistory, label: str = "") -> None:
         """One message at most. What does not fit waits for the next look."""
         now = time.time()
         due = self._due(store, history, now)
@@ -61,7 +61,7 @@ class Webhook:
             claimed = claim(store, due[:_IN_A_MESSAGE], now, now + _CLAIM_SECONDS)
             if not claimed:
                 return
-            failure = self._send(message(project, claimed, self._public_url))
+            failure = self._send(message(project, claimed, self._public_url, label))
             self._note(failure, claimed)
             release(store, claimed, announced=failure is None)
         if due and self.trouble:
@@ -140,8 +140,8 @@ def _seconds(retry_after: str) -> float:
     return min(seconds, _LONGEST_RETRY_AFTER_SECONDS) if seconds > 0 else 0.0
 
 
-def message(project: str, opened: Sequence[Alert], public_url: str | None) -> str:
-    lines = [f"rlboard, project {_inert(project)}:"]
+def message(project: str, opened: Sequence[Alert], public_url: str | None, label: str = "") -> str:
+    lines = [f"rlboard, project {_inert(label or project)}:"]
     for opening in opened:
         found = Located(**opening.finding)
         if (
@@ -236,4 +236,5 @@ class Watcher:
         if not (is_live or (self._webhook and any(unsaid))):
             self._settled[project.id] = (subjects, now + _LONGEST_REST_SECONDS)
         if self._webhook and project.origin != "demo":
-            self._webhook.announce(store, project.name, history)
+            label = self._workspace.labels().get(project.name, "")
+            self._webhook.announce(store, project.name, history, label)

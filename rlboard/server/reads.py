@@ -86,6 +86,12 @@ def projects(runtime: CurrentRuntime, limit: Limit = 100, offset: Offset = 0) ->
     return page_of(sorted(names, key=lambda name: name != runtime.first_project), limit, offset)
 
 
+@router.get("/project-labels")
+def project_labels(runtime: CurrentRuntime) -> dict[str, str]:
+    """What the dashboard calls each project, by its name. A label can change; a name never does."""
+    return runtime.workspace.labels()
+
+
 @router.get("/version")
 def version(
     runtime: CurrentRuntime, project: ProjectName, complete: Complete, response: Response

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, TypeVar
 
@@ -76,6 +76,7 @@ class Server:
     remote: Remote
     _projects: tuple[str, ...] = ()
     _is_rlboard: bool = False
+    _labels: tuple[float, dict[str, str]] = field(default_factory=lambda: (0.0, {}))
     _next_look: float = 0.0
 
     def __post_init__(self) -> None:
@@ -92,6 +93,16 @@ class Server:
                 self._projects, self._is_rlboard = (FCCS_PROJECT,), False
             self._next_look = time.monotonic() + _RECOGNISED_SECONDS
         return self._projects
+
+    def labels(self) -> dict[str, str]:
+        """What to call each project, by its name. An older server has names only."""
+        names = self.projects()
+        if self._is_rlboard and self._labels[0] != self._next_look:
+            try:
+                self._labels = (self._next_look, self.remote.get(f"{V1}/project-labels"))
+            except NotFound:
+                self._labels = (self._next_look, {})
+        return {name: str(self._labels[1].get(name, name)) for name in names}
 
     def source(self, project: str) -> Source:
         self.projects()

@@ -59,6 +59,14 @@ def page(name: str) -> Any:
     return st.Page(script, title=title, icon=f":material/{icon}:", url_path=name, default=first)
 
 
+_HARMLESS = re.compile(r"(?!\d+[.)] )[^\W_]+(?:(?:_+|[-./,%^'+=() ] ?\(?)[^\W_]+)*(?:@\d+)?[%)?]?")
+
+
+def label(text: str) -> str:
+    """`plain` for a widget's label. Screen readers get its source, so it escapes only if needed."""
+    return text if _HARMLESS.fullmatch(text) and "www." not in text.lower() else plain(text)
+
+
 def link(name: str, label: str, **selection: str | Sequence[str]) -> None:
     """A link to a page of the same project. `label` is Markdown."""
     query = {**selected(*SIDEBAR_KEYS), **selection}
@@ -95,7 +103,7 @@ def figures(*items: Figure) -> None:
     with st.container(horizontal=True, gap="small"):
         for item in items:
             shown = "—" if item.value is None else plain(item.value)
-            st.metric(plain(item.label), shown, help=item.help, border=True)
+            st.metric(label(item.label), shown, help=item.help, border=True)
 
 
 def in_rows(items: Sequence[T], across: int) -> Iterator[tuple[T, DeltaGenerator]]:
@@ -110,16 +118,19 @@ def table(
     columns: Mapping[str, Any] | None = None,
     rows: int = 15,
     shares: Sequence[str] = (),
+    first: Sequence[str] = (),
 ) -> None:
     """`columns` is Streamlit's `column_config`. `download` names the CSV file, once a page.
 
-    The columns in `shares` are shown as percentages, and downloaded as fractions.
+    The columns in `shares` are shown as percentages, and downloaded as fractions. Those in
+    `first` hold the answer, and are shown first, where a narrow screen has room for them.
     """
     shares = [name for name in shares if name in frame]
     percent = st.column_config.NumberColumn(format="%.1f%%")
     st.dataframe(
         frame.assign(**{name: 100 * frame[name].astype(float) for name in shares}),
         hide_index=True,
+        column_order=sorted(frame, key=lambda name: name not in first) if first else None,
         column_config={**dict.fromkeys(shares, percent), **(columns or {})},
         height="content" if len(frame) <= rows else (rows + 1) * _ROW_PIXELS + 3,
         placeholder="—",

@@ -2,8 +2,8 @@
 
 import html
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 
 import streamlit as st
@@ -13,7 +13,7 @@ from streamlit.runtime.scriptrunner import add_script_run_ctx
 from db.errors import InputError, StoreError
 from rlboard.engine.workers import READING_FILES, drawing, underway
 from rlboard.engine.workspace import DEMO_PROJECT
-from rlboard.kinds.project.inventory import Failures
+from rlboard.kinds.project.inventory import EmptyPages, Failures
 from rlboard.render.text import plain
 from rlboard.shell.blocks import PAGES, PageEnded, end, notes, page
 from rlboard.shell.choices import (
@@ -92,7 +92,8 @@ def sidebar(host: Host) -> float | None:
             "Source",
             label_visibility="visible",
             width="stretch",
-            help="Direct reads this server's data. API reads another rlboard, or an FCCS agent.",
+            help="Direct shows the data that this server has read. API shows the data of another "
+            "rlboard server, or of an FCCS agent, whose address you give.",
         )
     with bottom:
         refresh = pick("Refresh", list(_REFRESH), "refresh", "Live")
@@ -109,13 +110,16 @@ def _direct(host: Host) -> Viewer:
     workspace, writes = host.workspace, host.may_write(st.context.headers)
     if chosen("project") == DEMO_PROJECT and writes:
         host.start_demo()
-    names = [project.name for project in workspace.projects()]
-    names.sort(key=lambda name: name != host.first_project)
-    project = pick("Project", names, "project")
+    labels = workspace.labels()
+    project = _pick_project(sorted(labels, key=lambda name: name != host.first_project), labels)
     source, reading = workspace.source(project), partial(workspace.is_loading, project)
     if st.session_state.get("was loading") and not reading():
         source.forget()  # What it has ready was worked out from some of the files.
     return Viewer(project, source, can_edit=writes, can_upload=writes, still_reading=reading)
+
+
+def _pick_project(names: Sequence[str], labels: Mapping[str, str]) -> str:
+    return pick("Project", names, "project", format_func=lambda name: labels.get(name, name))
 
 
 def _address(host: Host) -> str:
@@ -146,7 +150,8 @@ def _announce(host: Host, url: str) -> None:
 
 def _remote(host: Host, url: str) -> Viewer:
     server = host.server_at(url)
-    project = pick("Project", server.projects(), "project")
+    labels = server.labels()
+    project = _pick_project(list(labels), labels)
     return Viewer(
         project,
         server.source(project),
@@ -174,6 +179,7 @@ _STYLE = """<style>
 }
 .rlboard-call p { font-family: monospace; font-size: 0.8rem; }
 :has(> .st-key-grid) { min-width: min(100%, 17.5rem); }
+[class*="st-key-story-"] { padding-left: 1.2rem; border-left: 2px solid #8a8f9866; }
 [data-testid="stMetricValue"] { font-size: 1.5rem; }
 [data-testid="stStatusWidget"] { display: none; }
 [data-stale="true"] { opacity: 1 !important; }
@@ -190,6 +196,11 @@ div:has(> .st-key-status) {
   margin: 0; padding: 0.5rem 0.8rem; border-radius: 0.5rem; overflow-wrap: anywhere;
   font-size: 0.9rem; font-variant-numeric: tabular-nums; color: white; background: #31363f;
 }
+</style>"""
+
+_DIMMED = """<style>
+LINKS:not(:hover, :focus-visible, [aria-current="page"]) { opacity: 0.6; }
+LINKS::after { content: "empty"; margin-left: auto; font-size: 0.75rem; }
 </style>"""
 
 
@@ -224,6 +235,7 @@ def main() -> None:
     except StoreError as error:
         st.error(plain(error))
         interval = interval and max(interval, _RETRY_SECONDS)
+    _dim_empty_pages()
     for note in write_url(whole_page):
         warnings.warning(plain(note))
     st.session_state["was loading"] = is_loading()
@@ -253,6 +265,18 @@ def _warnings(host: Host, page_title: str) -> None:
     else:
         for failure in failures:
             st.warning(plain(failure))
+
+
+def _dim_empty_pages() -> None:
+    """They keep their place in the navigation, so that nothing moves when data arrives."""
+    if "viewer" not in st.session_state or is_loading():
+        return
+    # The page says what is wrong, and an older server cannot be asked.
+    with suppress(ValueError, StoreError):
+        # Asked of the source itself, so that a source that grows redraws no other kind's page.
+        empty = viewer().source.ask(EmptyPages())
+        if links := ", ".join(f'[href$="/{name}"]' for name in PAGES if name in empty):
+            st.html(_DIMMED.replace("LINKS", f'[data-testid="stSidebarNavLink"]:is({links})'))
 
 
 def _state(host: Host, loading: bool) -> tuple[object, ...]:

@@ -142,6 +142,20 @@ class SourceNames(Question[tuple[Named, ...]]):
         return tuple(named for e in entries for named in kind_of(e.kind).parts(data, e))
 
 
+@dataclass(frozen=True)
+class EmptyPages(Question[tuple[str, ...]]):
+    """The pages for which the project has no data."""
+
+    def answer(self, data: Project) -> tuple[str, ...]:
+        return tuple(
+            page.name
+            for kind in every_kind()
+            if not any(data.entries(of) for of in _listed() if of in kind.formats)
+            and not kind.borrows(data)
+            for page in kind.pages
+        )
+
+
 def _report(data: Project, entry: Entry) -> DatasetReport:
     def read() -> DatasetReport:
         sizes = data.sizes(entry)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from db.store.alerts import AlertHistory, State
+from rl_core.curves.story import parts_of_failure
 from rl_core.finding import SEVERITIES
 from rl_core.wording import listed
 from rlboard.engine.project import Project, Question
@@ -44,6 +45,26 @@ class Overview:
 
     def having(self, status: Status) -> list[Tracked]:
         return [tracked for tracked in self.findings if tracked.status == status]
+
+    def stories(self, status: Status) -> list[list[Tracked]]:
+        """Each finding alone, except that a failed run's follow its worst, as they began."""
+        of_run: dict[str, list[Tracked]] = {}
+        for tracked in self.having(status):
+            if tracked.finding.page == "training" and status != "resolved":
+                of_run.setdefault(tracked.finding.subject, []).append(tracked)
+        story_of: dict[str, list[Tracked]] = {}
+        for own in of_run.values():
+            parts = parts_of_failure([tracked.finding for tracked in own])
+            story = [tracked for part in parts for tracked in own if tracked.finding is part]
+            story_of |= {tracked.finding.key: story for tracked in story}
+        told: set[str] = set()
+        stories = []
+        for lead in self.having(status):
+            if lead.finding.key not in told:
+                story = story_of.get(lead.finding.key, [])
+                told.update(tracked.finding.key for tracked in story)
+                stories.append([lead, *(tracked for tracked in story if tracked is not lead)])
+        return stories
 
     @property
     def alarm(self) -> str | None:

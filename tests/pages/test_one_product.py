@@ -1,0 +1,82 @@
+"""What all pages share: the project's label, the navigation and labels that are read aloud."""
+
+from pathlib import Path
+
+import pytest
+
+from rl_core.finding import Finding
+from rlboard import shell
+from rlboard.engine.labels import project_labels
+from rlboard.kinds.base import Subject
+from rlboard.kinds.project.inventory import EmptyPages
+from rlboard.kinds.project.overview import Overview, Tracked
+from tests.pages.test_choices import BATTLES, CALLS, RUN, board  # noqa: F401
+
+
+@pytest.mark.parametrize(
+    ("paths", "label"),
+    [
+        ("/w/runs", "runs"),
+        ("/w/runs /w/battles.csv /w/agent.sqlite", "runs, battles.csv and agent.sqlite"),
+        ("/w/s/a /w/s/b /w/s/c /w/s/d /w/s/e", "5 paths in s"),
+        ("/w/a/log.csv /w/b/log.csv", "a/log.csv and b/log.csv"),
+        ("", "team"),
+    ],
+)
+def test_a_project_is_called_after_its_paths(paths, label):
+    assert project_labels({"team": [Path(path) for path in paths.split()]}) == {"team": label}
+
+
+def test_namesakes_are_told_apart_by_their_folders_and_a_given_name_stays():
+    paths = {"1": [Path("/ann/runs")], "2": [Path("/bob/runs")], "runs": []}
+    assert project_labels(paths) == {"1": "ann/runs", "2": "bob/runs", "runs": "runs"}
+    assert project_labels({"1": [Path("/a")], "2": [Path("/a")]}) == {"1": "1", "2": "2"}
+
+
+def test_the_sidebar_shows_the_label_and_the_link_keeps_the_name(board):  # noqa: F811
+    name = board.workspace.open_paths([board.logs]).name
+    app = board.open("data", project=name)
+    assert app.selectbox("project").options == ["team", "default", "logs"]
+    assert app.query_params["project"] == name != "logs"
+
+
+def test_a_page_is_empty_until_the_project_has_data_for_it(board):  # noqa: F811
+    def empty():
+        return set(board.workspace.snapshot("team").ask(EmptyPages()))
+
+    board.add("a.csv", RUN)
+    assert empty() == {"compare", "evals", "arena", "agent", "policy"}
+    for name, text in {"b.csv": RUN, "votes.csv": BATTLES, "calls.csv": CALLS}.items():
+        board.add(name, text)
+    assert empty() == {"evals"}
+
+
+def test_the_data_table_begins_with_what_was_read_and_skipped(board):  # noqa: F811
+    board.add("a.csv", RUN)
+    assert board.open("data").dataframe[0].proto.column_order[:3] == ["Name", "Records", "Skipped"]
+
+
+@pytest.mark.parametrize("text", ["Mean Q-value", "ppo_lr0.1/seed_2", "pass^2", "Time (ms)"])
+def test_an_ordinary_label_has_no_escape_marks(text):
+    assert shell.label(text) == text
+
+
+@pytest.mark.parametrize(
+    "text", ["*a*", "_a_", "a _b_", "[a](b)", "www.a.org", "a@b.org", "1. a", ":red[a]", "a -- b"]
+)
+def test_a_label_that_markdown_would_change_is_escaped(text):
+    assert shell.label(text) == shell.plain(text) != text
+
+
+def test_the_overview_keeps_the_findings_of_a_failed_run_together():
+    def found(run, kind, severity, at):
+        subject = Subject("training", run, "", 1, 0, id=run)
+        return Tracked(subject.locate(Finding(kind, "", severity=severity, at=at)), "open")
+
+    collapse, other = found("a", "collapse", "critical", 30), found("b", "kl_spike", "warning", 1)
+    late, early = (
+        found("a", "entropy_collapse", "warning", 40),
+        found("a", "kl_spike", "warning", 9),
+    )
+    overview = Overview((), (collapse, other, late, early))
+    assert overview.stories("open") == [[collapse, early, late], [other]]
