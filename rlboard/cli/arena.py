@@ -44,9 +44,8 @@ def rank(
 
     with progress("Ranking"):
         board = rank_source(paths, *ranking, audit, plan, conventions, sheet)
-    parts = (
-        {key: part for key, part in asdict(board).items() if part is not None} if as_json else None
-    )
+    unasked = [key for key in ("audit", "plan") if getattr(board, key, None) is None]
+    parts = {k: part for k, part in asdict(board).items() if k not in unasked} if as_json else None
     print_section(leaderboard_section(board), parts)
     if not as_json and (audited := getattr(board, "audit", None)):
         from rlboard.kinds.arena.people import validation_section

@@ -102,3 +102,30 @@ def test_people_are_stored_and_a_filled_blind_sheet_is_counted(tab, tmp_path):
         tab.main.locator("input[type=file]").last.set_input_files(filled)
         tab.page.get_by_role("button", name="Add these votes").click()
         tab.says(f"on {150 + len(sheet)} battles")
+
+
+def test_an_unknown_upload_opens_the_form_and_a_newer_one_replaces_it(tab, tmp_path):
+    def send(rows):
+        lines = (f"t{n},t{n + 1},{f't{n}' if n % 3 else 'Empate'}\n" for n in range(rows))
+        (path := tmp_path / "liga.csv").write_text("local,visita,gana\n" + "".join(lines))
+        tab.page.locator("input[type=file]").set_input_files(path)
+        expect(tab.page.get_by_test_id("stFileUploader")).to_contain_text("liga.csv")
+        tab.settle()
+        tab.page.get_by_role("button", name="Add", exact=True).click()
+
+    with serving(tmp_path) as own:
+        tab.open(f"{own.url}/data")
+        send(30)
+        fields = {"First side": "local", "Second side": "visita", "Winner": "gana"}
+        for label, option in {**fields, "Means a tie": "Empate"}.items():
+            tab.choose(label, option)
+            tab.settle()
+        tab.page.keyboard.press("Escape")
+        expect(tab.figure("Ties")).to_have_text("10")
+        tab.page.get_by_role("button", name="Rank these battles").click()
+        tab.says("It is read as battles")
+        send(45)
+        tab.page.get_by_role("button", name="Replace the older").click()
+        tab.says("Following 1 file. No record was skipped.")
+        tab.open(f"{own.url}/arena")
+        tab.says("after 45 battles")

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 from dataclasses import replace
 
 import pytest
@@ -20,7 +21,7 @@ from rlboard.kinds.arena.section import leaderboard_csv, leaderboard_section
 from rlboard.kinds.project.inventory import PreviewFile, TakeInventory
 from rlboard.kinds.project.report import BuildReport
 from rlboard.kinds.training.questions import ArenaModels
-from rlboard.render.text import markdown
+from rlboard.render.text import markdown, project_titles
 from rlboard.shell.battle_form import in_form_words
 from tests.arena.judged_votes import judged_votes
 
@@ -140,3 +141,25 @@ def test_genarenas_constants_are_exported():
         1000,
         100,
     )
+
+
+def test_a_project_is_not_shown_under_its_hash():
+    titles = project_titles(["logs (0a1b2c)", "logs", "runs (ffe001)"])
+    assert titles == {"logs": "logs", "logs (0a1b2c)": "logs (2)", "runs (ffe001)": "runs"}
+
+
+def test_a_genarena_tree_keeps_its_table_of_models_as_it_grows(tmp_path):
+    logs = tmp_path / "tree/pk_logs/first_20240101"
+    logs.mkdir(parents=True)
+    workspace = Workspace(open_store(str(tmp_path / "store.db")), settle_seconds=0)
+    project = workspace.open_paths([tmp_path / "tree"], "team")
+    for other in ("secret", "y"):
+        battles = ({"model_a": "x", "model_b": other, "final_winner": w} for w in ("x", other))
+        (logs / f"x_vs_{other}.jsonl").write_text("".join(json.dumps(b) + "\n" for b in battles))
+        workspace.ingest(project)
+        ((name, home),) = workspace.snapshot("team").ask(q.ArenaNames()).items()
+        if other == "secret":
+            set_arena(workspace.store, project, home, {"models": (ModelInfo(other, hidden=True),)})
+    board = workspace.snapshot("team").ask(q.ArenaLeaderboard(q.Selection((name,))))
+    assert ([model.name for model in board.models], board.battles) == (["x", "y"], 4)
+    workspace.store.dispose()

@@ -177,7 +177,7 @@ def fit_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Ranking:
         *([f"The battles of {listed(names)} are ranked together."] if len(names) > 1 else []),
         *alike_names_note(shown),
         *board.notes,
-        *capped([note for log in ordered for note in log.notes], LISTED_NOTES),
+        *capped([_by_name(n, len(logs)) for log in ordered for n in log.notes], LISTED_NOTES),
     )
     rated = [model.name for model in board.models if model.status == "ok"]
     split = disagreement(ranking.battles, rated, options.people)
@@ -197,6 +197,12 @@ def fit_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Ranking:
         disagreement=split,
     )
     return replace(ranking, board=board)
+
+
+def _by_name(note: str, logs: int) -> str:
+    """A leaderboard is passed on, so a note on its only file does not give that file's folder."""
+    place, gap, rest = note.partition(": ")
+    return Path(place).name + gap + rest if logs == 1 and Path(place).is_absolute() else note
 
 
 @contextmanager

@@ -70,7 +70,7 @@ def test_unusable_options_exit_2_with_the_cause(cli, votes, arguments, cause):
 
 
 def test_a_table_with_other_columns_is_told_which_flags_to_use(cli, tmp_path):
-    (tmp_path / "games.csv").write_text("host,guest,goals\nx,y,1\n")
+    (tmp_path / "games.csv").write_text("us,them,goals\nx,y,1\n")
     assert "--a and --b" in cli("rank", tmp_path / "games.csv").err
 
 
