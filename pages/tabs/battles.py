@@ -49,7 +49,8 @@ def show_win_rates(selection: Selection) -> None:
 
 
 def show_head_to_head(selection: Selection) -> None:
-    names = [model.name for model in shell.ask(ArenaLeaderboard(selection)).models]
+    board = shell.ask(ArenaLeaderboard(selection))
+    names = [model.name for model in board.models]
     if len(names) < 2:
         shell.answer("Only one model is listed.")
         return
@@ -60,6 +61,8 @@ def show_head_to_head(selection: Selection) -> None:
     duel = shell.ask(HeadToHead(selection, a, b))
     with opening:
         shell.answer(duel.headline)
+        if board.disagreement:
+            st.warning(shell.plain(f"{board.disagreement} These figures pool all their votes."))
     results = duel.records[0].wins, duel.records[0].losses, duel.records[0].ties
     shell.figures(
         Figure(

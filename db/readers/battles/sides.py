@@ -22,7 +22,7 @@ _MARKS = {"a": "b", "1": "2", "left": "right", "home": "away", "white": "black",
 _MARKS |= {"first": "second", "one": "two", "host": "guest"}
 _NAMING = frozenset({*CONTESTANTS, "name", "id"})
 _NOT_SIDES = frozenset({"answer", "response", "output", "completion", "text", "prompt", "label"})
-_SAMPLE_ROWS, _LONGEST_NAME = 500, 100
+_SAMPLE_ROWS, _LONGEST_NAME = 500, 200
 
 
 @dataclass(frozen=True)
