@@ -9,6 +9,8 @@ from rlboard import shell
 from rlboard.kinds.project.inventory import TakeInventory
 from rlboard.shell.editing import add_data, inspect_source, offer_replacing
 
+MOST_UNSCROLLED = 8
+
 inventory = shell.ask(TakeInventory())
 
 offer_replacing()
@@ -18,8 +20,11 @@ if inventory.datasets:
     changed = DatetimeColumn(format="YYYY-MM-DD HH:mm:ss")
     columns = {"Records": count, "Skipped": count, "Changed (UTC)": changed}
     shell.table(inventory.to_frame(), "data", columns, first=["Name", "Records", "Skipped"])
-    for dataset in inventory.datasets:
-        shell.notes(f"{dataset.name}: what was skipped or assumed", dataset.remarks)
+    remarked = [dataset for dataset in inventory.datasets if dataset.remarks]
+    # A long list scrolls, so that the rest of the page stays within reach.
+    with st.container(height=330 if len(remarked) > MOST_UNSCROLLED else "content"):
+        for dataset in remarked:
+            shell.notes(f"{dataset.name}: what was skipped or assumed", dataset.remarks)
 else:
     shell.answer("Nothing has been read into this project yet.")
 

@@ -71,12 +71,12 @@ def _show_findings(overview: Overview) -> None:
         shell.caption("The files are still being read." if shell.is_loading() else NONE[status])
         return
     rows = st.container(border=True, gap="xsmall")
-    for index, (lead, *rest) in enumerate(_page_of(listed, status)):
+    for lead, *rest in _page_of(listed, status):
         with rows:
             _row(lead, f"**{shell.plain(lead.finding.subject)}** · ")
             if rest:
-                with st.container(key=f"story-{index}", gap="xsmall"):
-                    shell.caption("The same run also showed these, in the order they began.")
+                also = ", ".join(tracked.finding.title for tracked in rest)
+                with st.expander(shell.plain(f"Also in this run: {also}"), type="compact"):
                     for tracked in rest:
                         _row(tracked)
 

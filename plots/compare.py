@@ -50,7 +50,7 @@ def group_curves(comparison: Comparison) -> PlotlyFigure:
 def group_results(comparison: Comparison) -> PlotlyFigure:
     """Each group's figure with its interval, over its seeds."""
     groups = comparison.groups
-    axis = "Result of each seed, and their mean" if comparison.x else "Interquartile mean (IQM)"
+    axis = "Seeds and their mean" if comparison.x else "Interquartile mean (IQM)"
     axis = "Pass rate" if comparison.is_paired else axis
     chart = _rows([group.name for group in groups], f"{axis}; {comparison.better} is better")
     for row, group in enumerate(groups):

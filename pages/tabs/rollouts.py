@@ -29,6 +29,10 @@ from rlboard.shell.choices import choose
 
 TEACHES, GROUPS, STRETCHES = "What it teaches", "Groups", "Compare steps"
 WHOLE = "Reward"
+GROUP = (
+    "A group is the completions of one prompt at one step. In a tied group they all got the same "
+    "reward, so it teaches nothing."
+)
 
 
 def show_rollouts(listing: Listing) -> None:
@@ -74,7 +78,7 @@ def _groups(run: Explanation, held_out: bool, opening: Any) -> None:
         text = st.text_input("Completion contains", **shell.in_url("text", ""))
         step = _number("Step", "step", "Any")
         last = _number("Up to step", "until", "The same")
-        show: Any = shell.pick("Groups", get_args(Show), "show", "any", width=120)
+        show: Any = shell.pick("Groups", get_args(Show), "show", "any", width=120, help=GROUP)
         part = _pick_part(run)
         within = _number("At least", "least", "Any"), _number("At most", "most", "Any")
     is_filtered = bool(text or prompt or show != "any" or within != (None, None))

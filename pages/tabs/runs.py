@@ -50,7 +50,12 @@ def show_all_runs(everything: Listing) -> None:
         groups = {run: group.name for group in shell.ask(RunGroups(by)) for run in group.runs}
         frame.insert(0, "Group", frame["Run"].map(groups), allow_duplicates=True)
         frame = frame.iloc[frame.iloc[:, 0].argsort(kind="stable")]
-    shell.table(frame.assign(Findings=frame["Findings"].map(_first)), columns=COLUMNS, rows=10)
+    shell.table(
+        frame.assign(Findings=frame["Findings"].map(_first)),
+        columns=COLUMNS,
+        rows=10,
+        first=["Group", "Run", "Outcome", "Findings"],
+    )
     links = st.container(horizontal=True, vertical_alignment="center")
     metric = _overlay(listing, groups)
     with links:

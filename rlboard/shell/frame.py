@@ -179,7 +179,6 @@ _STYLE = """<style>
 }
 .rlboard-call p { font-family: monospace; font-size: 0.8rem; }
 :has(> .st-key-grid) { min-width: min(100%, 17.5rem); }
-[class*="st-key-story-"] { padding-left: 1.2rem; border-left: 2px solid #8a8f9866; }
 [data-testid="stMetricValue"] { font-size: 1.5rem; }
 [data-testid="stStatusWidget"] { display: none; }
 [data-stale="true"] { opacity: 1 !important; }

@@ -18,7 +18,7 @@ def link(tab, words):
 @pytest.mark.parametrize(
     ("finding", "shown"),
     [
-        ("Suspected hacking", "The best checkpoint is step"),
+        ("rlhf_helpful · Suspected hacking", "The best checkpoint is step"),
         ("First-position bias", "Leaning to the first: judge-west"),
         ("Tool regression", "export_invoice has been failing more"),
     ],
@@ -27,6 +27,14 @@ def test_a_finding_links_to_the_view_that_shows_it(demo, tab, finding, shown):
     link(tab.open(demo.url), finding).get_by_role("link").click()
     expect(tab.page.locator("h1")).not_to_have_text("Overview")
     tab.says(shown)
+
+
+def test_the_other_findings_of_a_failed_run_open_by_keyboard(demo, tab):
+    tab.open(demo.url)
+    expect(link(tab, "Entropy collapse")).to_be_hidden()
+    tab.main.locator("summary").filter(has_text="Also in this run: KL spike").press("Enter")
+    link(tab, "Entropy collapse").get_by_role("link").press("Enter")
+    expect(tab.page.get_by_role("combobox", name="Run")).to_have_value("grpo_maths")
 
 
 def test_what_grows_is_live_and_a_muted_finding_moves_aside(demo, tab):

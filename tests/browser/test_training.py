@@ -47,7 +47,8 @@ def test_the_grid_overlays_the_ticked_runs_and_begins_with_the_reward(tab, serve
     expect(first).to_have_attribute("data-chart", re.compile("reward|rew_mean"))
     tab.says("12 of")
     tab.says("The 8 ticked runs")
-    tab.main.get_by_test_id("stCheckbox").filter(has_text="●").first.locator("label").click()
+    ticked = tab.page.get_by_role("checkbox", checked=True)
+    tab.main.get_by_test_id("stCheckbox").filter(has=ticked).first.locator("label").click()
     tab.says("The 7 ticked runs")
     eventually(lambda: len(tab.traces(first.get_attribute("data-chart"))) == 7)
 

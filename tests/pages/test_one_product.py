@@ -56,6 +56,12 @@ def test_the_data_table_begins_with_what_was_read_and_skipped(board):  # noqa: F
     assert board.open("data").dataframe[0].proto.column_order[:3] == ["Name", "Records", "Skipped"]
 
 
+def test_the_table_of_runs_shows_findings_before_figures(board):  # noqa: F811
+    board.add("a.csv", RUN)
+    table = board.open("training", tab="All runs").dataframe[0]
+    assert table.proto.column_order[:3] == ["Run", "Outcome", "Findings"]
+
+
 @pytest.mark.parametrize("text", ["Mean Q-value", "ppo_lr0.1/seed_2", "pass^2", "Time (ms)"])
 def test_an_ordinary_label_has_no_escape_marks(text):
     assert shell.label(text) == text

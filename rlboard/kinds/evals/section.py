@@ -151,8 +151,8 @@ def _pairs(benchmark: Benchmark) -> list[Block]:
         "Gap in points" if benchmark.is_share else "Gap": [gap(pair.difference) for pair in pairs],
         "95% interval": [_between(gap(pair.ci_lower), gap(pair.ci_upper)) for pair in pairs],
         "Items": [f"{pair.items:,}" for pair in pairs],
-        "Gained": [f"{pair.gained:,}" for pair in pairs],
-        "Lost": [f"{pair.lost:,}" for pair in pairs],
+        "Fixed": [f"{pair.gained:,}" for pair in pairs],
+        "Broke": [f"{pair.lost:,}" for pair in pairs],
     }
     return [Table.of(columns, 3), Text(about, "caption")] if pairs else []
 
