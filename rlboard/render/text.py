@@ -1,8 +1,7 @@
 """Markdown and CSV in which users' text stays text."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from itertools import chain, count
+from collections.abc import Callable, Mapping
 
 import pandas as pd
 
@@ -19,16 +18,6 @@ _UPLOAD_KEY = re.compile(r"(?:uploaded:|(?<!\S)\S*[/\\]uploads[/\\])[0-9a-f]{16}
 def without_upload_key(text: str) -> str:
     """An upload is stored under a hash of its content, which means nothing to a reader."""
     return _UPLOAD_KEY.sub("", text) if "upload" in text else text
-
-
-def project_titles(names: Sequence[str]) -> dict[str, str]:
-    """A project made from paths has a hash after its name. Namesakes get a number instead."""
-    bare = {name: re.sub(r" \([0-9a-f]{6}\)$", "", name) for name in names}
-    titles = {name: name for name in names if bare[name] == name}
-    for name in sorted(bare.keys() - titles.keys()):
-        numbered = chain([bare[name]], (f"{bare[name]} ({number})" for number in count(2)))
-        titles[name] = next(title for title in numbered if title not in titles.values())
-    return titles
 
 
 def plain(text: object) -> str:

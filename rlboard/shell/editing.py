@@ -39,7 +39,7 @@ from rlboard.kinds.arena.logs import stored_settings
 from rlboard.kinds.arena.questions import ArenaNames
 from rlboard.kinds.base import Mappable, every_kind, kind_of
 from rlboard.kinds.project.inventory import FileInfo, ListFiles, Preview, PreviewFile, file_titles
-from rlboard.render.text import plain, project_titles
+from rlboard.render.text import plain
 from rlboard.shell.battle_form import battle_form, in_form_words
 from rlboard.shell.blocks import caption, link, table
 from rlboard.shell.choices import Gone, choose, pick_optional
@@ -54,7 +54,7 @@ def add_data() -> None:
     with st.form("add", clear_on_submit=True):
         st.text_input("A file or folder on the machine that runs rlboard", key="add-path")
         st.file_uploader("Or upload files", accept_multiple_files=True, key="add-files")
-        usual = project_titles([_project()])[_project()]
+        usual = current().workspace.labels().get(_project(), _project())
         st.text_input("Project", key="add-project", placeholder=usual, help="New or existing.")
         st.form_submit_button("Add", type="primary", on_click=_add)
     if failure := st.session_state.pop("add-failure", None):

@@ -21,7 +21,7 @@ from rlboard.kinds.arena.section import leaderboard_csv, leaderboard_section
 from rlboard.kinds.project.inventory import PreviewFile, TakeInventory
 from rlboard.kinds.project.report import BuildReport
 from rlboard.kinds.training.questions import ArenaModels
-from rlboard.render.text import markdown, project_titles
+from rlboard.render.text import markdown
 from rlboard.shell.battle_form import in_form_words
 from tests.arena.judged_votes import judged_votes
 
@@ -141,11 +141,6 @@ def test_genarenas_constants_are_exported():
         1000,
         100,
     )
-
-
-def test_a_project_is_not_shown_under_its_hash():
-    titles = project_titles(["logs (0a1b2c)", "logs", "runs (ffe001)"])
-    assert titles == {"logs": "logs", "logs (0a1b2c)": "logs (2)", "runs (ffe001)": "runs"}
 
 
 def test_a_genarena_tree_keeps_its_table_of_models_as_it_grows(tmp_path):
