@@ -152,7 +152,7 @@ def _edit_models(selection: Selection, choices: Choices) -> None:
             save_arena(selection.arenas, models=())
 
 
-RANGE = "The ranks that the battles allow, with 95% confidence for all models at once."
+RANGE = "The best and worst rank that the battles allow, with 95% confidence."
 OPEN = "A dash means that the battles set no limit on this side."
 COLUMNS = {
     "Rating": NumberColumn(format="%.0f", help="A lead of 100 points is a 64% chance to win."),

@@ -27,7 +27,7 @@ def rank(
     ranking: RankingFlags,
     audit: AuditFlag = False,
     plan: Annotated[bool, typer.Option("--next", help="Say which battles to run next.")] = False,
-    sheet: Annotated[
+    blind_sheet: Annotated[
         Path | None,
         typer.Option(
             metavar="FILE.csv",
@@ -43,7 +43,7 @@ def rank(
     from rlboard.kinds.arena.section import audit_section, leaderboard_section, plan_section
 
     with progress("Ranking"):
-        board = rank_source(paths, *ranking, audit, plan, conventions, sheet)
+        board = rank_source(paths, *ranking, audit, plan, conventions, blind_sheet)
     unasked = [key for key in ("audit", "plan") if getattr(board, key, None) is None]
     parts = {k: part for k, part in asdict(board).items() if k not in unasked} if as_json else None
     print_section(leaderboard_section(board), parts)

@@ -140,7 +140,7 @@ def test_a_blind_sheet_names_nobody_and_its_votes_go_to_the_answer_chosen(cli, t
     log, path = tmp_path / "votes.csv", tmp_path / "sheet.csv"
     judged_votes(1, {"alder": 1015, "birch": 985}, {}, checked=40).to_csv(log, index=False)
     command = ("rank", log, "--people", "person*", "--rounds", 50, "--json")
-    before = cli(*command, "--sheet", path).json
+    before = cli(*command, "--blind-sheet", path).json
     sheet = pd.read_csv(path, dtype=str)
     wanted = before["audit"]["validation"][0]["top_pair"]["more_votes"]
     assert len(sheet) == min(wanted, 960)
@@ -148,7 +148,7 @@ def test_a_blind_sheet_names_nobody_and_its_votes_go_to_the_answer_chosen(cli, t
     assert sheet.prompt.astype(int).min() >= 40
     alder_is_left = sheet.left_answer.str.startswith("Answer 0")
     assert 0.3 < alder_is_left.mean() < 0.7
-    assert "File exists" in cli(*command, "--sheet", path).err
+    assert "File exists" in cli(*command, "--blind-sheet", path).err
     assert "not filled in" in cli("rank", path).err
 
     sheet["winner"], sheet["rater"] = np.where(alder_is_left, "Left", "right"), "Ann"

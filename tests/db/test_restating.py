@@ -83,3 +83,11 @@ def test_an_upload_is_decoded_anew_when_it_is_sent_again(workspace, votes):
         stated = Conventions(encoding=encoding)
         upload(workspace.store, project, votes.name, votes.read_bytes(), stated)
     assert first_sides(workspace, votes) == ["Kůň"]
+
+
+def test_rank_reads_the_sheet_that_is_named(cli, tmp_path):
+    with pd.ExcelWriter(book := tmp_path / "votes.xlsx") as writer:
+        for sheet, winners in {"Old": ["x"] * 5, "New": ["y"] * 3}.items():
+            votes = pd.DataFrame({"model_a": "x", "model_b": "y", "winner": winners})
+            votes.to_excel(writer, sheet_name=sheet, index=False)
+    assert cli("rank", book, "--sheet", "New", "--json").json["battles"] == 3

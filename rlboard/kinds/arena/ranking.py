@@ -64,7 +64,7 @@ def rank(
     swapped: str | None = None,
     weight: str | None = None,
     people: str | Sequence[str] = (),
-    sheet: Location | None = None,
+    blind_sheet: Location | None = None,
 ) -> ShownLeaderboard:
     """Rate the models in a data frame, a file, a folder, or several files and folders.
 
@@ -76,8 +76,8 @@ def rank(
     true where the sides were shown the other way round, and `weight` is one that says how many
     battles a row stands for; "none" stops either from being found automatically. `tie` may be a
     list of verdicts. `people` names the judges who are people, with * for any text. It implies
-    `audit`, whose `validation` then holds each model judge against them. `sheet` is a new CSV file
-    in which to write a blind sheet for more votes by people on the top two models.
+    `audit`, whose `validation` then holds each model judge against them. `blind_sheet` is a new
+    CSV file in which to write the top two models' battles, for more votes by people.
     """
     options = RankOptions(
         IntervalOptions(ci, cluster, rounds, seed),
@@ -93,7 +93,7 @@ def rank(
     first, second, one = (None if value is None else str(value) for value in (a_wins, b_wins, tie))
     ties = tuple(map(str, tie)) if isinstance(tie, list | tuple | set) else one
     columns = Columns(a, b, winner, scores, first, second, ties, pair, swapped, weight)
-    return rank_source(frame_or_path, columns, options, audit, plan, sheet=sheet)
+    return rank_source(frame_or_path, columns, options, audit, plan, sheet=blind_sheet)
 
 
 def rank_source(
@@ -131,7 +131,7 @@ def _check_people(
 ) -> None:
     """A misspelt name would have a person checked as a model judge."""
     if sheet is not None and not options.people:
-        raise InputError("--sheet needs --people, to know which battles people have judged.")
+        raise InputError("--blind-sheet needs --people, to know which battles people have judged.")
     if options.people:
         judges = sorted({judge for log in logs.values() for judge in judges_of(log.battles)})
         if missing := unmatched(judges, options.people):

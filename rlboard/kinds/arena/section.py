@@ -240,8 +240,8 @@ _GROUPED = (
 )
 _RANKS = (
     "“Could rank” is the range of ranks that the battles allow, with 95% confidence for all models "
-    "at once. Going down the table, a new tier starts at a model clearly below one in the current "
-    "tier, so neighbours across a boundary may still be close."
+    "at once, unless a note says otherwise. Going down the table, a new tier starts at a model "
+    "clearly below one in the current tier, so neighbours across a boundary may still be close."
 )
 _STATUSES = {
     "provisional": "A provisional model has no firm rating, as when it never lost or never won. "

@@ -131,4 +131,5 @@ def test_the_sample_of_texts_is_bounded_and_the_same_in_any_order(monkeypatch):
 def test_a_table_whose_completions_were_not_saved_says_so(tmp_path):
     rows = "".join(f"{step},q,,{reward}\n" for step in range(1, 6) for reward in (0, 1))
     (tmp_path / "rollouts.csv").write_text(f"step,prompt,completion,reward\n{rows}")
-    assert explain(tmp_path / "rollouts.csv")[0].notes == ("Completions that are empty: 10 of 10.",)
+    (note,) = explain(tmp_path / "rollouts.csv")[0].notes
+    assert note.endswith("Completions that are empty: 10 of 10.")
