@@ -18,11 +18,11 @@ def server(tmp_path, monkeypatch):
         write_log(tmp_path / f"{name}.csv", 30)
     halted, go_on, read = threading.Event(), threading.Event(), follower.read_change
 
-    def halting(record, *more):
+    def halting(record, *more, **options):
         if record.path.endswith("c.csv"):
             halted.set()
             go_on.wait(60)
-        return read(record, *more)
+        return read(record, *more, **options)
 
     monkeypatch.setattr(follower, "read_change", halting)
     runtime = Runtime(load_settings(), Launch([str(tmp_path)]))

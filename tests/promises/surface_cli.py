@@ -22,6 +22,7 @@ _RUNS = {
     "rank": [
         "battles.csv --audit --next --control length_a:length_b --rounds 50",
         "odd.csv --audit",
+        "votes.csv --people person*",
     ],
     "rebuild": ["basic"],
     "agent": ["agent.sqlite", "calls.csv", "travel_agent.jsonl"],

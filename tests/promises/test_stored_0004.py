@@ -1,12 +1,10 @@
 """What users stored with layout 0004 opens whole. Never change what is expected here."""
 
 import shutil
-import sqlite3
 from contextlib import closing
 from math import isnan
 from pathlib import Path
 
-import psycopg2
 import pytest
 
 import rlboard
@@ -37,32 +35,6 @@ REWARDS = {
     "the café run": {1: 7, 2: 8},
     "torn": {1: 1, 3: 3},
 }
-
-
-@pytest.fixture
-def logs(tmp_path):
-    """Where the store believes that its files are. It starts empty."""
-    (tmp_path / "logs").mkdir()
-    return tmp_path / "logs"
-
-
-@pytest.fixture
-def store(database, logs):
-    kind = database.partition(":")[0]
-    dump = (FIXTURE / f"{kind}.sql").read_text("utf-8").replace("/simulated/logs", str(logs))
-    if kind == "sqlite":
-        with closing(sqlite3.connect(database.removeprefix("sqlite:///"))) as connection:
-            connection.executescript(dump)
-    else:
-        with closing(psycopg2.connect(database)) as connection, connection:
-            connection.cursor().execute(dump)
-    return database
-
-
-@pytest.fixture
-def board(store):
-    with answering(store) as board:
-        yield board
 
 
 def runs(board, project="team"):

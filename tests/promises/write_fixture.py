@@ -1,6 +1,6 @@
 """Write what a user can store with this version, from simulated data, into stored/NAME.
 
-    python -m tests.promises.write_fixture 0004
+    python -m tests.promises.write_fixture NAME
 
 It needs PostgreSQL. A fixture is never written twice: see CONTRIBUTING.md.
 """
@@ -13,15 +13,21 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
+from sqlalchemy import delete, select
+
 import rlboard
+from arena.ranking.leaderboard import ModelInfo
 from db.ingest import editing
 from db.ingest.posted import Batch, overwrite, upload
 from db.readers.battles.layout import Columns
 from db.readers.run_tables import CHECKPOINT_TABLE
 from db.readers.runs.any_log import ANY_LOG
-from db.store.alerts import claim, release, update_history
+from db.store.alerts import claim, release, set_note, update_history
+from db.store.schema import derived
+from rlboard.kinds.project.inventory import SourceNames
 from rlboard.kinds.project.overview import Survey
 from rlboard.kinds.project.tracking import Look, advance
+from rlboard.kinds.training.questions import RunSummaries
 from rlboard.sdk.spool import Spool
 from rlboard.sdk.transport import Stream
 from tests import postgres
@@ -89,17 +95,33 @@ def write_files(board, logs):
         look(at)
     look(1000)
 
+    put("sums.csv", "model,question,correct\nold,q1,0\nold,q2,1\nnew,q1,1\nnew,q2,1\n")
+    data = board.workspace.snapshot("team")
+    data.ask(RunSummaries())  # It fills the derived layer.
+    with place[0].begin() as connection:  # The real folder cannot be replaced within a blob.
+        for blob in connection.scalars(select(derived.c.data)).all():
+            if bytes(logs) in blob:
+                connection.execute(delete(derived).filter_by(data=blob))
+    (noted,) = (run for run in data.ask(SourceNames("runs")) if run.name == "sent/ppo")
+    set_note(*place, noted.id, ["baseline", "café"], "Keep this one.")
+
 
 def write_sent(board):
     for key, step in (("job-1", 1), ("job-2", 2)):
         points = [{"step": step, "reward": step / 2, "loss": {"value": 3 - step}}]
         sent = {"run": "sent/ppo", "points": points, "config": {"lr": 0.01}}
         board.post("/api/v1/points", sent, key, **TEAM)
+    answers = (("four", 1), ("five", 0))
+    samples = [{"step": 1, "prompt": "2+2?", "completion": c, "reward": r} for c, r in answers]
+    board.post("/api/v1/samples", {"run": "sent/ppo", "samples": samples}, "job-s", **TEAM)
     battles = [{"model_a": "early", "model_b": "late", "winner": w} for w in ("late",) * 3]
     battles.append({"model_a": "early", "model_b": "late", "winner": "early"})
     board.post("/api/v1/battles", {"arena": "nightly", "battles": battles}, "judge-1", **TEAM)
     place = (board.workspace.store, board.workspace.project("team"))
     upload(*place, "votes.csv", b"model_a,model_b,winner\nx,y,x\ny,x,tie\n")
+    models = (ModelInfo("x", alias="Model X", organisation="Acme"),)
+    (votes,) = (e for e in board.workspace.snapshot("team").entries("battles") if e.name == "votes")
+    editing.set_arena(*place, votes.home, {"people": ("person*",), "models": models})
     chosen = [{"model": "late", "run": "deleted", "step": 150}]
     overwrite(*place, Batch(CHECKPOINT_TABLE, "checkpoints of deleted in nightly", chosen))
 
@@ -110,9 +132,11 @@ def write_sent(board):
     span = {"traceId": "ab" * 16, "spanId": "01" * 8, "name": "lookup"}
     span |= {"startTimeUnixNano": NOON * 10**9, "endTimeUnixNano": NOON * 10**9 + 250 * 10**6}
     span |= {"status": {"code": 2, "message": "timed out"}, "attributes": attributes(tool)}
-    service = {"attributes": attributes({"service.name": "bot"})}
+    service = {"attributes": attributes({"service.name": "bot", "service.version": "1.2"})}
     traces = {"resourceSpans": [{"resource": service, "scopeSpans": [{"spans": [span]}]}]}
     board.post("/v1/traces", traces, **TEAM)
+    board.post("/sessions/chat-1/finalize", agent="bot", outcome="partial", **TEAM)
+    board.post("/sessions/chat-1/feedback", {"rating": 4}, agent="bot", **TEAM)
     board.workspace.open_paths(["/simulated/elsewhere"])
 
 
@@ -123,7 +147,7 @@ def write_agent(store):
         session.rate(5, "quick")
     with rl.session("book it", "failed") as session:
         session.record("book", False, 2000, "sold out")
-    rl.record_call("open", "pay", True, 3000, "pay for it")
+    rl.record_call("open", "pay", True, 3000, "pay for it", idempotency_key="pay-1")
     rl.close()
 
 
@@ -148,6 +172,7 @@ def write_logs(folder):
     for step in (1, 2):
         logger.log(step, reward=2 * step, loss={"value": 1 / step})
         rlboard.log_episode_reward(folder / "rewards.csv", step, step / 4, breakdown={"tone": step})
+    logger.sample(2, "2+2?", "four", 1.5, correct=1, judge=0.5)
     state = rlboard.update_stats(rlboard.ArenaState(), "x", "y", "x")
     rlboard.save_state(state, folder / "state.json")
 
@@ -157,8 +182,9 @@ def dumped(store, dump):
         logs = Path(scratch, "logs").resolve()
         logs.mkdir()
         with answering(store) as board:
-            write_files(board, logs)
+            board.workspace.open_paths([logs], "team")
             write_sent(board)
+            write_files(board, logs)
         write_agent(store)
     text = dump().replace(str(logs), ROOT)
     assert logs.parent.name not in text

@@ -130,7 +130,10 @@ def test_the_heatmap_shows_the_logs_own_components_gaps_range_and_episodes(log, 
     log_episode_reward(log, 200, 0.1, breakdown={"correct_reassign": 1, "late_penalty": 30})
     axes = drawn(plot_component_breakdown, log).axes[0]
     (mesh,) = axes.collections
-    assert [t.get_text() for t in axes.get_yticklabels()] == ["Correct reassign", "Late penalty"]
+    assert [t.get_text() for t in axes.get_yticklabels()] == [
+        "Correct reassign",
+        "Late penalty (−)",
+    ]
     assert "2 reward components" in axes.get_title()
     assert mesh.get_array().tolist() == [[-5, 1], [None, 30]]
     assert (mesh.get_clim(), axes.get_xlim()) == ((-5, 30), (50, 250))

@@ -76,7 +76,7 @@ def test_the_demo_tells_its_story_apart_from_real_data(workspace, tmp_path):
     assert "collapse" in [
         tracked.finding.kind for tracked in source.ask(MorningOverview()).findings
     ]
-    (agent,) = source.ask(AgentNames())
+    agent, _ = sorted(source.ask(AgentNames()))
     assert "export_invoice" in source.ask(SummariseAgent(agent)).headline
     learned = {c.context: c.options[0].tool_name for c in source.ask(ExplorePolicy(agent)).choices}
     assert learned["[do, how, returns, work], call 1, no earlier call"] == "search_help"

@@ -60,7 +60,8 @@ def test_an_opening_is_announced_once_across_replicas_and_restarts(database, log
         list(pool.map(Process.look, replicas))
     (tracked,) = Process(database, logs, channel.url).look().findings
     assert channel.messages == [
-        f"rlboard, project team:\n• dead: Collapse (critical). {tracked.finding.message}"
+        f"rlboard, project team:\ndead. {tracked.finding.headline}\n"
+        f"• dead: Collapse (critical). {tracked.finding.message}"
     ]
     assert tracked.opened
 
@@ -75,7 +76,7 @@ def test_a_finding_can_be_muted_and_resolves_when_its_cause_goes(database, logs,
     assert ([t.status for t in overview.findings], channel.attempts) == (["muted"], 0)
     assert overview.headline == "Nothing needs attention, apart from what is muted (1)."
     server.workspace.mute("team", tracked.finding.key, False)
-    assert (server.look().headline, channel.count("Collapse")) == ("dead needs attention.", 1)
+    assert (server.look().headline, channel.count("Collapse (")) == ("dead needs attention.", 1)
     with (logs / "dead.csv").open("a") as log:
         log.writelines(f"{step},1\n" for step in range(200, 600))
     assert [(t.status, t.finding.kind) for t in server.look().findings] == [
@@ -98,7 +99,7 @@ def test_a_refused_message_is_reported_without_the_secret_and_sent_later(
     channel.status = 200
     server.look()
     server.look()
-    assert (channel.count("Collapse"), server.watcher.trouble) == (1, None)
+    assert (channel.count("Collapse ("), server.watcher.trouble) == (1, None)
 
 
 @pytest.fixture
@@ -123,7 +124,7 @@ def test_every_replica_waits_as_long_as_slack_asks(database, logs, channel, cloc
         for replica in replicas:
             replica.look()
         assert channel.attempts == attempts
-    assert channel.count("Collapse") == 1
+    assert channel.count("Collapse (") == 1
 
 
 @pytest.mark.parametrize("retry_after", ["soon", "nan", "-5", "Mon, 01 Jan 99999 00:00:00 GMT"])
@@ -134,7 +135,7 @@ def test_a_retry_after_that_is_no_time_holds_nothing_up(tmp_path, logs, channel,
     server.look()
     channel.status = 200
     server.look()
-    assert (channel.count("Collapse"), len(server.said)) == (1, 1)
+    assert (channel.count("Collapse ("), len(server.said)) == (1, 1)
 
 
 def test_a_permanent_refusal_is_explained_and_waits_for_a_new_finding(tmp_path, logs, channel):
