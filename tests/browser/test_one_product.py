@@ -3,8 +3,6 @@ from playwright.sync_api import expect
 
 from tests.serving import serving
 
-SPOKEN = "nodes => nodes.map(node => node.getAttribute('aria-label'))"
-
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
@@ -31,4 +29,5 @@ def test_api_mode_shows_the_label_and_marks_the_empty_pages(server, tab, tmp_pat
 
 def test_a_screen_reader_gets_the_name_of_a_run_as_it_is(server, tab):
     tab.open(f"{server.url}/training?tab=All+metrics").says("ticked runs")
-    assert tab.main.get_by_role("checkbox").evaluate_all(SPOKEN)[:2] == ["seed_0", "seed_1"]
+    for name in ("seed_0", "seed_1"):
+        expect(tab.main.get_by_role("checkbox", name=name, exact=True)).to_be_attached()

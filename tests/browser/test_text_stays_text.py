@@ -12,7 +12,9 @@ from tests.serving import serving
 # Short enough that no chart shortens it. The second has what the first had no room for.
 ODD = "=*a*<b>$x$\"'/..\\%{y}"
 ODDER = "![i](http://localhost:1/i.png) <img src=//localhost:1/j> :red[r] :smile: www.a.example `c`"
-MARKUP = "img:not([src^='data:']), b, em, code:text-is('c'), a[href*='example'], .katex"
+# A transcript puts each speaker in bold itself.
+BOLD = "b:not(.rlboard-turn > b, .rlboard-call > b)"
+MARKUP = f"img:not([src^='data:']), {BOLD}, em, code:text-is('c'), a[href*='example'], .katex"
 
 
 def write(path, header, rows):
@@ -141,7 +143,7 @@ def test_so_do_the_other_pages_and_no_download_holds_a_formula(tab, server):
     check(tab)
     assert ODDER.replace("/", " ")[:4] in tab.main.inner_text().replace("\u2060", "")
     tab.open(f"{server.url}/compare")
-    check(tab, "results")
+    check(tab, "each-group")
     for page in ("arena", "agent"):
         tab.open(f"{server.url}/{page}")
         cells = [cell for row in csv.reader(io.StringIO(tab.download())) for cell in row]

@@ -1,6 +1,7 @@
 """What all pages share: the project's label, the navigation and labels that are read aloud."""
 
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,6 +11,7 @@ from rlboard.engine.labels import project_labels
 from rlboard.kinds.base import Subject
 from rlboard.kinds.project.inventory import EmptyPages
 from rlboard.kinds.project.overview import Overview, Tracked
+from rlboard.server.alerts import message
 from tests.pages.test_choices import BATTLES, CALLS, RUN, board  # noqa: F401
 
 
@@ -38,6 +40,14 @@ def test_the_sidebar_shows_the_label_and_the_link_keeps_the_name(board):  # noqa
     app = board.open("data", project=name)
     assert app.selectbox("project").options == ["team", "default", "logs"]
     assert app.query_params["project"] == name != "logs"
+
+
+def test_an_alert_says_the_label_and_links_by_the_name():
+    found = Subject("training", "a", "", 1, 0).locate(Finding("collapse", "It fell."))
+    alert = SimpleNamespace(finding=vars(found), resolved=None)
+    first, *_, link = message("runs (6adce4)", [alert], "http://board", "runs").splitlines()
+    assert first == "rlboard, project runs:"
+    assert "project=runs+%286adce4%29" in link
 
 
 def test_a_page_is_empty_until_the_project_has_data_for_it(board):  # noqa: F811
