@@ -130,7 +130,7 @@ def table(
     st.dataframe(
         frame.assign(**{name: 100 * frame[name].astype(float) for name in shares}),
         hide_index=True,
-        column_order=sorted(frame, key=lambda name: name not in first) if first else None,
+        column_order=sorted(frame.columns, key=lambda name: name not in first) if first else None,
         column_config={**dict.fromkeys(shares, percent), **(columns or {})},
         height="content" if len(frame) <= rows else (rows + 1) * _ROW_PIXELS + 3,
         placeholder="—",
