@@ -154,7 +154,9 @@ def show_cost(result: Benchmark) -> None:
 
 
 def show_scores(result: Benchmark) -> None:
-    shell.show_blocks(section.benchmark_section(result).blocks, f"{result.name} {metric}")
+    # A pinned column comes first, where long names cannot push it off the screen.
+    winner = {"Winner": st.column_config.TextColumn(pinned=True)}
+    shell.show_blocks(section.benchmark_section(result).blocks, f"{result.name} {metric}", winner)
     board = section.Scoreboard.of([result], result.baseline, listed.notes)
     with st.container(horizontal=True):
         shell.offer("Download CSV", lambda: inert_csv(board.to_frame()), "scores.csv", "text/csv")

@@ -183,6 +183,7 @@ _STYLE = """<style>
 [data-testid="stStatusWidget"] { display: none; }
 [data-stale="true"] { opacity: 1 !important; }
 [data-testid="stPageLink-NavLink"] { padding-left: 0; }
+[data-testid="stPageLink-NavLink"] :is(div, p) { white-space: normal; overflow-wrap: anywhere; }
 .rlboard-sign-out {
   font: inherit; color: inherit; background: none; cursor: pointer; width: 100%; padding: 0.4rem;
   border: 1px solid #8a8f9866; border-radius: 0.5rem;

@@ -1,5 +1,6 @@
 """What all pages share: the project's label, the navigation and labels that are read aloud."""
 
+import json
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -70,6 +71,14 @@ def test_the_table_of_runs_shows_findings_before_figures(board):  # noqa: F811
     board.add("a.csv", RUN)
     table = board.open("training", tab="All runs").dataframe[0]
     assert table.proto.column_order[:3] == ["Run", "Outcome", "Findings"]
+
+
+def test_the_table_of_pairs_pins_the_winner_and_says_fixed_and_broke(board):  # noqa: F811
+    rows = (f"{model},{item},{int(model == 'a')}\n" for model in "ab" for item in range(20))
+    board.add("scores.csv", "model,item_id,correct\n" + "".join(rows))
+    pairs = board.open("evals").dataframe[-1]
+    assert json.loads(pairs.proto.columns)["Winner"]["pinned"]
+    assert pairs.value[["Winner", "Fixed", "Broke"]].to_numpy().tolist() == [["a", "20", "0"]]
 
 
 @pytest.mark.parametrize("text", ["Mean Q-value", "ppo_lr0.1/seed_2", "pass^2", "Time (ms)"])
