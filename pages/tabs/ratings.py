@@ -53,7 +53,7 @@ def _filters(selection: Selection, choices: Choices) -> Selection:
         (facet.column, value)
         for facet in choices.facets
         for value in shell.pick_many(
-            shell.plain(facet.title), facet.values, f"only-{facet.column}", placeholder="All"
+            shell.label(facet.title), facet.values, f"only-{facet.column}", placeholder="All"
         )
     )
     since, until = None, None

@@ -6,6 +6,8 @@ COMMANDS = {
     "make bench": "It installs the peers, and takes half an hour.",
     "make interop": "It installs PyTorch and the training tools.",
     "make test": "It is what runs this test.",
+    "make quick": "It runs some of the same tests.",
+    "make lint": "CI runs it before the tests.",
     ".venv/bin/python -m tests.promises.record": "It writes to the checkout; see test_surface.py.",
 }
 

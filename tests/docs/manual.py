@@ -7,7 +7,7 @@ from markdown_it import MarkdownIt
 
 from tests.serving import ROOT
 
-PAGES = ["README.md", *sorted(p.relative_to(ROOT).as_posix() for p in ROOT.glob("docs/**/*.md"))]
+PAGES = ["README.md", "CONTRIBUTING.md", *sorted(f"docs/{p.name}" for p in ROOT.glob("docs/*.md"))]
 _MARKDOWN = MarkdownIt("commonmark").enable("table")
 
 

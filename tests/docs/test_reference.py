@@ -1,24 +1,21 @@
-"""The reference lists all that is pinned, and tests/promises sees to it that all is pinned."""
+"""`--help`, docstrings and the OpenAPI document are the reference, so none of them may be blank."""
 
+import inspect
 import re
+from contextlib import closing
 
-import pytest
+import typer
 
+import rlboard
+from rlboard.cli.main import app
 from tests.docs import manual
 from tests.promises import pins
+from tests.promises.api_thread import answering
 from tests.serving import ROOT
 
 PINNED = pins.load()
-CLI, PYTHON, HTTP, RESULTS, SETTINGS = (
-    manual.read(f"docs/reference/{name}.md")
-    for name in ("cli", "python", "http", "results", "settings")
-)
-
-
-def entries(pattern):
-    found = {entry: facts for entry, facts in PINNED.items() if re.fullmatch(pattern, entry)}
-    assert found, pattern
-    return found
+REFERENCE, RESULTS = manual.read("docs/reference.md"), manual.read("docs/results.md")
+COMMANDS = typer.main.get_command(app).commands
 
 
 def names(facts):
@@ -31,77 +28,54 @@ def in_code(text):
     return {word for span in spans for word in re.findall(r"[\w-]+", span)}
 
 
-def missing(pattern, text):
-    words = in_code(text)
-    gaps = {entry: names(facts) - words for entry, facts in entries(pattern).items()}
-    return {entry: gap for entry, gap in gaps.items() if gap}
+def test_every_command_and_flag_has_help():
+    assert [name for name, command in COMMANDS.items() if not command.help] == []
+    flags = [(name, each) for name, command in COMMANDS.items() for each in command.params]
+    assert [(name, each.name) for name, each in flags if not each.help] == []
 
 
-def row_of(page, words):
-    return next((row for row in page.splitlines() if row.startswith(f"| `{words}` |")), "")
+def test_the_manual_names_no_flag_that_is_not_there():
+    known = {f for c in COMMANDS.values() for p in c.params for f in (*p.opts, *p.secondary_opts)}
+    text = "".join(map(manual.read, manual.PAGES))
+    named = set(re.findall(r"`(--[a-z][\w-]*)", text))
+    # That one is lm-evaluation-harness's own.
+    assert named - known == {"--log_samples"}
 
 
-@pytest.mark.parametrize("command", entries(r"rlboard \w+"))
-def test_a_commands_section_has_its_flags_or_links_those_it_shares(command):
-    sections = manual.sections(CLI)
-    own = sections[command.replace(" ", "-")]
-    shared = [sections[link[1:]] for link in manual.links(own) if link.startswith("#")]
-    assert missing(command, "\n".join([own, *shared])) == {}
+def test_every_public_function_class_and_method_has_a_docstring(tmp_path):
+    with closing(rlboard.RLService.from_url(tmp_path / "agent.db")) as rl:
+        parts = (rl.feedback_service, rl.tool_selector, rl.metrics_tracker, rl.session())
+    public = [*filter(callable, (getattr(rlboard, name) for name in rlboard.__all__))]
+    public += map(type, parts)
+    pinned = {re.split(r"[ .]", entry)[-1] for entry in PINNED}
+    for kind in [each for each in public if inspect.isclass(each)]:
+        methods = inspect.getmembers(kind, inspect.isroutine)
+        public += [method for name, method in methods if f"{name}()" in pinned]
+    assert len(public) > 60
+    assert [each.__qualname__ for each in public if not each.__doc__] == []
 
 
-def test_the_reference_has_no_flag_that_is_not_there():
-    flags = {name for facts in entries(r"rlboard( \w+)?").values() for name in names(facts)}
-    assert {word for word in in_code(CLI) if word.startswith("-")} == flags
+def test_every_route_has_a_description(tmp_path):
+    with answering(f"sqlite:///{tmp_path}/store.db") as board:
+        paths = board.get("/api/v1/openapi.json")["paths"]
+    assert [p for p, ways in paths.items() for r in ways.values() if not r.get("description")] == []
 
 
 def test_every_key_that_a_command_prints_is_listed():
-    assert missing(r"rlboard \w+ --json.*", RESULTS) == {}
-
-
-def test_every_public_name_and_all_that_results_have_is_listed():
-    gaps = missing(r"python (?!.* columns$).*", PYTHON + RESULTS)
-    # The page says in words what Python's own protocols give.
-    assert {name for gap in gaps.values() for name in gap if name[0] != "_"} == set()
-    assert missing("python rlboard", PYTHON) == {}
-
-
-@pytest.mark.parametrize("entry", entries(r"python .*\(\)"))
-def test_a_signature_has_each_parameter_in_its_place_with_its_default(entry):
-    name = re.search(r"(\w+)\(\)$", entry)[1]
-
-    def matches(written):
-        parts = [part.strip() for part in written.replace('"', "'").split(",") if part.strip()]
-        order = [part.partition("=")[0] for part in parts]
-        facts = PINNED[entry]
-        defaults = {f.replace("<factory>", "{}") for f in facts if re.match(r"\w+=", f)}
-        places = [fact[1:].split() for fact in facts if re.fullmatch(r"#\d+ \w+", fact)]
-        in_place = all(order[int(at) - 1 : int(at)] == [each] for at, each in places)
-        return in_place and names(facts) <= {*order} and defaults <= {*parts}
-
-    assert any(map(matches, re.findall(rf"[`.]{name}\(([^`]*)\)`", PYTHON)))
-
-
-@pytest.mark.parametrize("route", entries(r"(GET|POST) (?!/api/v1/ask/)\S+"))
-def test_a_route_has_a_row_and_its_parameters_and_keys_are_listed(route):
-    assert row_of(HTTP, route)
-    assert missing(rf"{re.escape(route)}( body.*)?", HTTP.lower()) == {}
-    assert missing(rf"{re.escape(route)}( .*)?", HTTP.lower() + RESULTS + PYTHON) == {}
-
-
-def test_every_question_has_a_row_with_its_fields():
-    for route in entries(r"POST /api/v1/ask/\w+"):
-        row = row_of(HTTP, route.rpartition("/")[2])
-        assert row, route
-        assert names(PINNED.get(f"{route} body", ())) <= in_code(row), route
+    printed = {e: names(facts) for e, facts in PINNED.items() if re.match(r"rlboard \w+ --json", e)}
+    assert printed
+    listed = in_code(RESULTS)
+    assert {entry: keys - listed for entry, keys in printed.items() if keys - listed} == {}
 
 
 def test_every_setting_has_a_row_with_its_default_and_no_other_has():
+    own = manual.sections(REFERENCE)["settings"]
+    rows = {found[1]: found[0] for found in re.finditer(r"^\| `(\w+)` \|.*", own, re.M)}
+    assert set(rows) == names(PINNED["settings"])
     for fact in PINNED["settings"]:
         name, _, default = fact.partition("=")
         if default.strip("'") not in ("", "None"):
-            assert row_of(SETTINGS, name).endswith(f"| `{default.strip(chr(39)).lower()}` |"), name
-    own = SETTINGS.partition("## The system's variables")[0]
-    assert set(re.findall(r"^\| `(\w+)` \|", own, re.M)) == names(PINNED["settings"])
+            assert rows[name].endswith(f"| `{default.strip(chr(39)).lower()}` |"), name
 
 
 def test_every_other_variable_that_the_code_reads_is_listed():
@@ -109,4 +83,4 @@ def test_every_other_variable_that_the_code_reads_is_listed():
     code = "".join(f.read_text("utf-8") for p in packages for f in (ROOT / p).rglob("*.py"))
     read = set(re.findall(r'(?:getenv\(|environ(?:ment)?(?:\.get\(|\[))"(\w+)"', code))
     assert "XDG_STATE_HOME" in read
-    assert read - in_code(SETTINGS) == set()
+    assert read - in_code(REFERENCE) == set()

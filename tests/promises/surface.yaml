@@ -1055,6 +1055,20 @@ rlboard rank --json audit.checks[]: [figures, key, legend, needs, sentence, stat
 rlboard rank --json audit.checks[].figures[]: [count, flagged, high, low, name, reference, value]
 rlboard rank --json audit.checks[].legend: [count, line, name, reference, unit, value]
 rlboard rank --json audit.judges[]: [ci_lower, ci_upper, decided, first_position_win_rate, name]
+rlboard rank --json audit.validation[]: [agreement, agreement_interval, battles, confusion, differences,
+  differing, judge, kappa, kappa_interval, leader, people_agreement, people_agreement_interval, people_kappa,
+  people_kappa_interval, people_leader, ratings, same_leader, top_pair, trust, win_rates]
+rlboard rank --json audit.validation[].differences[]: [a, b, judge, people, prompt]
+rlboard rank --json audit.validation[].ratings[]: [corrected, judge, name, people]
+rlboard rank --json audit.validation[].ratings[].corrected: [high, low, value]
+rlboard rank --json audit.validation[].ratings[].judge: [high, low, value]
+rlboard rank --json audit.validation[].ratings[].people: [high, low, value]
+rlboard rank --json audit.validation[].top_pair: [ahead, behind, gap, more_votes]
+rlboard rank --json audit.validation[].top_pair.gap: [high, low, value]
+rlboard rank --json audit.validation[].win_rates[]: [a, b, battles, corrected, judge, people]
+rlboard rank --json audit.validation[].win_rates[].corrected: [high, low, value]
+rlboard rank --json audit.validation[].win_rates[].judge: [high, low, value]
+rlboard rank --json audit.validation[].win_rates[].people: [high, low, value]
 rlboard rank --json ci: [by_prompt, cluster, clusters, method, rounds, seed]
 rlboard rank --json controls[]: [ci_lower, ci_upper, column_a, column_b, value]
 rlboard rank --json models[]: [ci_lower, ci_upper, fixed, group, losses, name, organisation, rank,

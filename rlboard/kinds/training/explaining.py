@@ -110,7 +110,7 @@ def explanation_section(run: Explanation, findings: bool = True) -> Section:
 
     correlation = run.length_correlation
     figures = {
-        "Samples": f"{run.samples:,}",
+        "Completions": f"{run.samples:,}",
         "Tied groups": percent(run.tied_groups),
         "All right": percent(run.all_right),
         "All wrong": percent(run.all_wrong),
