@@ -106,7 +106,7 @@ def test_a_store_in_a_followed_folder_does_not_follow_itself(tmp_path):
 def frozen_writer(url, lock, wait_seconds=30):
     script = f"""
 import os, signal
-from db import connect
+from db.store import connect
 from db.store.engine import open_store
 connect._WAIT_SECONDS = {wait_seconds}
 with connect.writing(open_store({url!r}), {lock}):

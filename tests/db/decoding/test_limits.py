@@ -50,7 +50,7 @@ def write_oversized(folder):
         with (folder / name).open("wb") as file:
             file.write(b"a,b\n" + b"1,2\n" * 2000)
             file.truncate(size * MIB)
-    (folder / "bomb.csv.gz").write_bytes(gzip.compress(bytes(8 * MIB)) * 300)
+    (folder / "bomb.csv.gz").write_bytes(gzip.compress(b"1,2\n" * 2 * MIB) * 300)
     book = bytearray(as_xlsx(Data=[["a"], [1]]))
     struct.pack_into("<I", book, book.index(b"PK\x01\x02") + 24, 2000 * MIB)
     (folder / "bomb.xlsx").write_bytes(book)

@@ -12,7 +12,8 @@ from rlboard.engine.workspace import Workspace
 from rlboard.kinds.project.overview import MorningOverview
 from rlboard.kinds.training.questions import RatedCheckpoints
 from rlboard.server.alerts import Watcher
-from tests.promises.test_stored_0004 import logs, store  # noqa: F401
+from tests.promises.conftest import logs, store  # noqa: F401
+from tests.promises.test_stored_0004 import FIXTURE  # noqa: F401
 
 DIVERGED = "step,reward,seed\n1,1,0\n2,nan,0\n"
 
