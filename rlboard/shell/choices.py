@@ -46,6 +46,8 @@ class _Choices:
     notes: dict[str, str] = field(default_factory=dict)
     #: How many links within the page this run has drawn.
     links: int = 0
+    #: The value that each widget is known to have.
+    shown: dict[str, object] = field(default_factory=dict)
 
 
 class Gone(Exception):
@@ -146,12 +148,19 @@ def in_url(
     kind: type | None = None,
     within: tuple[Any, Any] | None = None,
     write: bool = False,
+    take: Callable[[Any], None] | None = None,
 ) -> dict[str, Any]:
     """The arguments that keep any other widget in the URL: `st.toggle("Log", **in_url(...))`.
 
     `kind` is the type of the value, where `default` is None. `write` puts the default in the URL.
+    `take` is given each new value in place of the URL, to check it and then `choose` it.
     """
     state, value = _choices(), default
+
+    def keep(new: Any) -> None:
+        choose(key, *([] if new is None or (new == default and not write) else [_text(new)]))
+
+    changed = _listen(key, take or keep)
     state.used.add(key)
     if write and key not in state.values:
         state.values[key] = [_text(default)]
@@ -163,12 +172,6 @@ def in_url(
             del state.values[key]
             value = default
     _set_widget(key, value)
-
-    def changed() -> None:
-        if not _is_refresh():
-            new = st.session_state[key]
-            choose(key, *([] if new is None or (new == default and not write) else [_text(new)]))
-
     return {"key": key, "on_change": changed}
 
 
@@ -279,10 +282,6 @@ def _select(
 ) -> list[str]:
     state, sources = _choices(), _sources(kind)
     ids = {source.name: source.id for source in sources}
-    asked = state.values.get(key, [])[: None if many else 1]
-    names = _present_names(key, asked, sources) if sources else asked
-    found = list(dict.fromkeys(name for name in names if name in options))
-    missing = [old for old, name in zip(asked, names, strict=True) if name not in options]
 
     def store(new: Sequence[str]) -> None:
         state.values.pop(key, None)
@@ -292,13 +291,17 @@ def _select(
             if all(name in ids for name in new):
                 state.values[id_key(key)] = [ids[name] for name in new]
 
-    def changed() -> None:
-        value = st.session_state[key]
+    def take(value: Any) -> None:
         new = value if many else [] if value is None else [value]
-        if not _is_refresh() and all(name in options for name in new):
+        if all(name in options for name in new):
             choose(key, *new)
             store(new)
 
+    changed = _listen(key, take)
+    asked = state.values.get(key, [])[: None if many else 1]
+    names = _present_names(key, asked, sources) if sources else asked
+    found = list(dict.fromkeys(name for name in names if name in options))
+    missing = [old for old, name in zip(asked, names, strict=True) if name not in options]
     try:
         if missing:
             may_reset = key not in _PLACE and "" not in names
@@ -354,12 +357,30 @@ def _set_widget(key: str, value: object) -> None:
     """Only on a difference, because setting a widget discards what is being typed into it."""
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
+    _choices().shown[key] = value
 
 
-def _is_refresh() -> bool:
-    """The timer's requests carry every widget's value too, and may be older than the page."""
-    context = get_script_run_ctx()
-    return bool(context and context.fragment_ids_this_run)
+def _listen(key: str, take: Callable[[Any], None]) -> Callable[[], None]:
+    """A widget's `on_change`, which gives `take` each value that the viewer chooses.
+
+    Streamlit reports a change only once, and a second click can stop that report halfway. So a
+    change that was missed is taken here, before the widget is drawn again.
+    """
+
+    def changed() -> None:
+        shown, context = _choices().shown, get_script_run_ctx()
+        if not (context and context.fragment_ids_this_run):
+            take(value := st.session_state[key])
+            shown[key] = value
+        elif key in shown:
+            # The timer's requests carry every widget's value too, and may be older than the page.
+            # If this one is a click's instead, the click's own request must still find a change.
+            st.session_state[key] = shown[key]
+
+    known, now = _choices().shown.get(key), st.session_state.get(key)
+    if type(now) is type(known) and now != known:
+        changed()
+    return changed
 
 
 def _parsed(text: str, kind: type, within: tuple[Any, Any] | None) -> Any:

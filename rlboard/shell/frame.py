@@ -123,8 +123,8 @@ def _pick_project(names: Sequence[str], labels: Mapping[str, str]) -> str:
 
 
 def _address(host: Host) -> str:
-    def typed() -> None:
-        url = st.session_state["url"].strip() or host.listed_servers[0]
+    def typed(text: str) -> None:
+        url = text.strip() or host.listed_servers[0]
         try:
             _agreed.add(url := host.checked_address(url))
         except InputError as error:  # It may hold a password, so it stays out of the URL.
@@ -132,8 +132,7 @@ def _address(host: Host) -> str:
         else:
             choose("url", url)
 
-    widget = in_url("url", host.listed_servers[0], write=True)
-    widget["on_change"] = typed
+    widget = in_url("url", host.listed_servers[0], write=True, take=typed)
     url = st.text_input("API_BASE_URL", **widget)
     if refusal := st.session_state.pop("refused address", None):
         st.error(plain(refusal))

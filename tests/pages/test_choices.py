@@ -201,3 +201,12 @@ def test_a_link_alone_does_not_make_the_server_call_an_unlisted_address(other, b
         assert app.main.button[0].click().run().selectbox("project").value == "second"
         app.text_input("url").set_value(unlisted.url.replace("//", "//me:secret@")).run()
         assert ("no password" in said(app), app.query_params["url"]) == (True, unlisted.url)
+
+
+def test_a_choice_is_kept_when_streamlit_never_reports_it(board):
+    board.add("first.csv", RUN)
+    board.add("second.csv", RUN)
+    app = board.open("training", run="first")
+    app.session_state["run"] = "second"  # As when a later click stops the callback halfway.
+    assert app.run().selectbox("run").value == "second"
+    assert "second" in app.query_params["run"]
