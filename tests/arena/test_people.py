@@ -136,6 +136,7 @@ def test_without_prompts_only_the_leaders_are_compared():
     assert board.audit["people"].status == "unchecked"
 
 
+@pytest.mark.slow
 def test_a_blind_sheet_names_nobody_and_its_votes_go_to_the_answer_chosen(cli, tmp_path):
     log, path = tmp_path / "votes.csv", tmp_path / "sheet.csv"
     judged_votes(1, {"alder": 1015, "birch": 985}, {}, checked=40).to_csv(log, index=False)

@@ -47,7 +47,8 @@ def test_training_draws_the_reward_log(tab, server):
 def test_arena_draws_and_exports_the_expected_ratings(tab, server, shared, arena):
     expected = json.loads((shared / "data/arena/expected.json").read_text())[arena]["ratings"]
     tab.open(f"{server.url}/arena?arena={arena.removesuffix('.csv')}")
-    drawn = [x for trace in tab.traces("ratings") for x in trace["x"] if x is not None]
+    chart = "ratings" if len(expected) <= 30 else "ratings-of-the-top-models"
+    drawn = [x for trace in tab.traces(chart) for x in trace["x"] if x is not None]
     for rating in sorted(expected.values())[-8:]:
         assert pytest.approx(rating, abs=0.1) in drawn
     rows = csv.DictReader(io.StringIO(tab.download()))

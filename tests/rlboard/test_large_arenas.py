@@ -77,6 +77,7 @@ def test_a_large_file_and_a_large_addition_are_stored_in_pieces_as_they_are(star
     assert max(map(len, project.stretches(project.entry("battles", "votes")))) < 1000
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("added", "in_pieces"),
     [

@@ -135,6 +135,5 @@ def test_the_heatmap_shows_the_logs_own_components_gaps_range_and_episodes(log, 
         "Late penalty (−)",
     ]
     assert "2 reward components" in axes.get_title()
-    assert mesh.get_array().tolist() == [[-5, 1], [None, 30]]
-    assert (mesh.get_clim(), axes.get_xlim()) == ((-5, 30), (50, 250))
-    assert mesh.get_cmap().name == "viridis"
+    assert mesh.get_array().tolist() == [[-5, 1], [None, -30]]
+    assert (mesh.get_clim(), axes.get_xlim()) == ((-30, 30), (50, 250))

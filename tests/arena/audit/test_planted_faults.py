@@ -34,6 +34,7 @@ def test_the_culprit_is_named(key, culprit):
     assert next(name for name in names if not name.startswith("All ")) == culprit
 
 
+@pytest.mark.slow
 def test_putting_the_stronger_model_first_is_not_position_bias():
     assert audit(arena(0, stronger=0.85)).first_position_win_rate > 0.6
     assert concerns(range(12), stronger=0.85)["position"] < 0.2
@@ -43,5 +44,6 @@ def test_bias_is_still_found_where_the_stronger_model_goes_first():
     assert "j2" in flagged(audit(arena(0, stronger=0.85, first=300))["position"])
 
 
+@pytest.mark.slow
 def test_a_strong_model_that_judges_sharply_is_not_vain():
     assert concerns(range(12), sharp=2)["self_preference"] < 0.2

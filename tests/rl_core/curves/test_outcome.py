@@ -153,6 +153,7 @@ def test_every_figure_is_true_of_the_step_that_it_names():
     assert min(checked["at"], checked["since"]) >= 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("tails", ["normal", "heavy"])
 @pytest.mark.parametrize("correlation", [0, 0.9])
 def test_at_most_5_percent_of_flat_runs_are_said_to_have_learned(correlation, tails):

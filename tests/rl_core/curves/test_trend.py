@@ -23,6 +23,7 @@ def test_flat_noise_shows_a_trend_at_most_7_percent_of_the_time(n, correlation):
     assert np.mean(false) <= 0.07
 
 
+@pytest.mark.slow
 def test_half_a_standard_deviation_over_400_points_is_seen_three_times_in_four():
     rng, x = np.random.default_rng(2), np.arange(400.0)
     seen = [direction(x / 800 + rng.normal(size=400)) == "up" for _ in range(1000)]

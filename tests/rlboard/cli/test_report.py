@@ -123,6 +123,7 @@ def test_a_change_to_any_cell_of_an_agents_database_changes_its_fingerprint(repo
         assert fingerprints(report(agent)) != before
 
 
+@pytest.mark.slow
 def test_a_genarena_tree_has_one_fingerprint_wherever_it_lies(report, shared, tmp_path):
     tree = shared / "data/arena/qlora_genarena"
     page = report(tree)

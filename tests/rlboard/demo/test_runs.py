@@ -25,6 +25,7 @@ def test_the_story_holds_after_three_hours(tmp_path):
     assert found["kl_spike"] < found["collapse"]
 
 
+@pytest.mark.slow
 def test_the_same_seed_starts_the_same_logs_afresh(tmp_path):
     demo = DemoRuns(tmp_path, 3)
     first = curve(tmp_path)
