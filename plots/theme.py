@@ -24,8 +24,7 @@ SKY, RED, PURPLE, OLIVE, TEAL = "#56b4e9", "#d55e00", "#9467d6", "#999933", "#44
 GREY = "#8a8f98"
 PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, PURPLE, OLIVE, TEAL)
 
-#: For amounts that are neither good nor bad, and for differences either side of a midpoint.
-SEQUENTIAL = "Viridis"
+#: For differences either side of a midpoint.
 DIVERGING = ((0.0, RED), (0.5, "#e8e8e8"), (1.0, BLUE))
 
 

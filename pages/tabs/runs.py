@@ -8,7 +8,7 @@ from streamlit.column_config import LineChartColumn, NumberColumn, TextColumn
 from pages.tabs.training import Look, pick_look, pick_metric
 from plots.theme import colours_of
 from plots.training import grid_chart, overlay_chart
-from rl_core.compare.runs import FOLDER, NAME
+from rl_core.compare.grouping import FOLDER, NAME
 from rl_core.curves.listing import WORST_FIRST, Listing, RunRow
 from rl_core.curves.outcome import OUTCOMES
 from rl_core.curves.view import by_prefix

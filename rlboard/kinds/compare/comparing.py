@@ -17,14 +17,11 @@ from db.readers.files import absolute
 from db.readers.registry import recognise
 from db.readers.run_tables import ScoreTable
 from plots.compare import group_curves, group_results, improvement_chances, pair_differences
-from rl_core.compare.naming import without_seed, without_stamps
-from rl_core.compare.result import Better, Comparison, ComparisonError
-from rl_core.compare.runs import (
+from rl_core.compare.grouping import (
     FOLDER,
     NAME,
     Groups,
     Where,
-    compare_runs,
     disjoint,
     group_by,
     group_by_patterns,
@@ -32,6 +29,9 @@ from rl_core.compare.runs import (
     schedule_notes,
     where_text,
 )
+from rl_core.compare.naming import without_seed, without_stamps
+from rl_core.compare.result import Better, Comparison, ComparisonError
+from rl_core.compare.runs import compare_runs
 from rl_core.compare.scores import compare_scores
 from rl_core.compare.settings import canonical, matches, stored_value
 from rl_core.curves.run import Run

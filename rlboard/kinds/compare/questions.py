@@ -5,9 +5,9 @@ from dataclasses import astuple, dataclass
 from pathlib import Path
 
 from db.errors import NotFound
+from rl_core.compare.grouping import NAME, Groups, Where, group_by, group_by_patterns, matching
 from rl_core.compare.related import Profile, related
 from rl_core.compare.result import Better, Comparison
-from rl_core.compare.runs import NAME, Groups, Where, group_by, group_by_patterns, matching
 from rl_core.curves.run import Run
 from rl_core.wording import counted
 from rlboard.engine.project import Entry, Project, Question

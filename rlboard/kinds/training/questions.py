@@ -12,7 +12,7 @@ import pandas as pd
 from db.errors import InputError
 from db.ingest.posted import POSTED
 from db.readers.run_tables import CheckpointTable
-from rl_core.compare.runs import differing
+from rl_core.compare.grouping import differing
 from rl_core.curves.breakdown import Drivers, Split, drivers, split
 from rl_core.curves.checkpoints import parse_checkpoint
 from rl_core.curves.lens import Lens, Line, Overlay, RunView

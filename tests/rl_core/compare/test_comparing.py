@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from rl_core.compare.runs import welch, without_seed
+from rl_core.compare.naming import without_seed
+from rl_core.compare.runs import welch
 from rlboard import Logger, compare
 from rlboard.kinds.compare.questions import CompareRuns, CompareScores, RunGroups
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rl_core.compare.runs import NAME, group_by
+from rl_core.compare.grouping import NAME, group_by
 from rl_core.curves.run import Run
 from rlboard import Logger, compare, curve
 from rlboard.kinds.compare.questions import CompareRuns, CompareScores, RunGroups
