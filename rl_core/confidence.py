@@ -2,5 +2,16 @@
 
 from statistics import NormalDist
 
+import numpy as np
+
+from rl_core.typing import FloatArray
+
 ALPHA = 0.05
 Z = NormalDist().inv_cdf(1 - ALPHA / 2)
+
+
+def wilson(share: float | FloatArray, pull: float | FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Wilson's interval. `pull` is the critical value squared, over the effective sample size."""
+    middle = (share + pull / 2) / (1 + pull)
+    half = np.sqrt(np.maximum(pull * share * (1 - share) + pull**2 / 4, 0)) / (1 + pull)
+    return np.minimum(middle - half, share).clip(0, 1), np.maximum(middle + half, share).clip(0, 1)

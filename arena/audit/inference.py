@@ -8,7 +8,7 @@ from scipy.special import stdtr, stdtrit
 
 from arena.audit.check import Figure, tidy
 from arena.battles.compact import Compact, combined, grouped_blocks, sums
-from rl_core.confidence import ALPHA
+from rl_core.confidence import ALPHA, wilson
 from rl_core.typing import FloatArray, IntArray
 
 
@@ -89,10 +89,7 @@ class Rates:
         effective = np.where(
             binomial > 1e-9, count * ratio(binomial, np.maximum(variance, binomial)), freedom + 1
         )
-        pull = ratio(reach(freedom) ** 2, effective)
-        middle = (rate + pull / 2) / (1 + pull)
-        half = np.sqrt((pull * rate * (1 - rate) + pull**2 / 4).clip(0)) / (1 + pull)
-        low, high = (middle - half).clip(0, 1), (middle + half).clip(0, 1)
+        low, high = wilson(rate, ratio(reach(freedom) ** 2, effective))
         return cls(rate, low, high, count, effective, freedom)
 
     def below(self, limit: float) -> FloatArray:

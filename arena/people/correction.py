@@ -20,6 +20,7 @@ from arena.errors import RankingError
 from arena.fitting.bradley_terry import fit, gap_variance, win_chance
 from arena.fitting.clusters import gram
 from arena.people.matchups import Matchups
+from rl_core.confidence import wilson
 from rl_core.typing import BoolArray, FloatArray, IntArray
 
 
@@ -121,9 +122,7 @@ class Correction:
         worth = np.where(spread > 1e-9, ratio(spread, variance), count)
         prompts = np.asarray((self._by_prompt(self._voted) > 0).sum(axis=0))
         pull = ratio(reach(prompts - 1.0) ** 2, worth)
-        middle, half = rate + pull / 2, np.sqrt(pull * spread + pull**2 / 4)
-        low, high = ((middle + sign * half) / (1 + pull) for sign in (-1, 1))
-        return PairRates(self._keys, count, rate, low.clip(0, 1), high.clip(0, 1))
+        return PairRates(self._keys, count, rate, *wilson(rate, pull))
 
     def _by_pair(self, value: FloatArray | BoolArray) -> FloatArray:
         return np.bincount(self._pair, value, len(self._keys)).astype(float)

@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from math import isfinite, sqrt
+from math import isfinite
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from rl_core.agent.qlearning import Context, RewardWeights
-from rl_core.confidence import Z
+from rl_core.confidence import Z, wilson
 from rl_core.finding import SkippedRow
 
 # Group calls by whole numbers, since hashing a million names takes longer than the sums.
@@ -229,10 +229,8 @@ def _quantile(ordered: np.ndarray, share: float) -> float:
 
 
 def wilson_interval(successes: int, calls: int) -> tuple[float, float]:
-    centre = (successes + Z**2 / 2) / (calls + Z**2)
-    spread = Z * sqrt(successes * (calls - successes) / calls + Z**2 / 4) / (calls + Z**2)
-    rate = successes / calls
-    return min(rate, max(0.0, centre - spread)), max(rate, min(1.0, centre + spread))
+    low, high = wilson(successes / calls, Z**2 / calls)
+    return float(low), float(high)
 
 
 def duration(ms: float) -> str:

@@ -10,7 +10,7 @@ from math import ceil, sqrt
 import numpy as np
 from scipy.special import bdtr, ndtri, stdtr, stdtrit
 
-from rl_core.confidence import ALPHA, Z
+from rl_core.confidence import ALPHA, Z, wilson
 from rl_core.typing import BoolArray, FloatArray, IntArray
 
 _Z_OF_POWER = float(ndtri(0.8))
@@ -66,9 +66,7 @@ def mean_of(scores: FloatArray, clusters: IntArray | None = None, top: float | N
     size = freedom + 1 if is_level else share * (1 - share) / (error / top) ** 2
     # Passes and failures have no spread to estimate, apart from that of their share.
     z = Z if is_level or (clusters is None and np.isin(scores, (0, top)).all()) else t
-    middle = (share + z * z / 2 / size) / (1 + z * z / size)
-    half = z * sqrt(share * (1 - share) / size + (z / 2 / size) ** 2) / (1 + z * z / size)
-    low, high = max(0.0, min(share, middle - half)), min(1.0, max(share, middle + half))
+    low, high = map(float, wilson(share, z * z / size))
     return Mean(value, error, top * low, top * high)
 
 
