@@ -1,6 +1,7 @@
-"""Long work says how far it is. Nothing happens unless a caller is listening."""
+"""Long work in steps. It says how far it is, if a caller is listening."""
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import TypeVar
@@ -45,3 +46,13 @@ def stepping(doing: str, items: Sequence[T]) -> Iterator[T]:
     finally:
         _doing.set(outer)
         listener(outer)
+
+
+def ahead(items: Iterator[T]) -> Iterator[T]:
+    """The items, none of them None. A second core makes the next while the caller uses one."""
+    with ThreadPoolExecutor(1) as pool:
+        item = next(items, None)
+        while item is not None:
+            following = pool.submit(next, items, None)
+            yield item
+            item = following.result()

@@ -76,6 +76,9 @@ def sums(
     """As `np.bincount` of `weight * times`, which would first widen both of its arrays whole."""
     total = np.zeros(max(size, int(index.max(initial=-1)) + 1))
     for rows in blocks(len(index)):
+        if times is None and weight.strides == (0,) and len(total) < len(index):
+            total += weight[0] * np.bincount(index[rows], minlength=len(total))
+            continue
         value = weight[rows] if times is None else weight[rows] * times[rows]
         np.add.at(total, index[rows].astype(np.intp), np.ascontiguousarray(value, float))
     return total

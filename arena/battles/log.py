@@ -100,7 +100,8 @@ class Meetings:
 
 def add_up(index: NDArray[np.integer], weight: FloatArray, size: int) -> FloatArray:
     """Sums by index that do not depend on the order of the rows, to the last bit."""
-    if any((np.rint(2 * weight[at]) != 2 * weight[at]).any() for at in blocks(len(weight))):
+    parts = (weight[at] for at in blocks(len(weight)))
+    if weight.strides != (0,) and any((np.rint(2 * part) != 2 * part).any() for part in parts):
         order = np.argsort(weight)
         index, weight = index[order], weight[order]
     return sums(index, weight, size)

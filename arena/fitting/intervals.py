@@ -13,7 +13,7 @@ from arena.fitting.bradley_terry import inverse_information, refit_many
 from arena.fitting.clusters import Units, absorbed, sandwich
 from arena.fitting.scale import Centring, centre, centre_covariance
 from rl_core.confidence import ALPHA, Z
-from rl_core.progress import stepping
+from rl_core.progress import ahead, stepping
 from rl_core.typing import BoolArray, FloatArray, IntArray
 
 # The Bayesian bootstrap (Rubin, 1981): refit with a random positive weight on each unit.
@@ -39,12 +39,14 @@ def bootstrap(
     """Rounds by models. `bread` is the inverse information at `strength`."""
     repeats = units.repeats
     batch = max(1, NUMBERS_PER_BATCH // max(pairs.size**2, len(repeats)))
-    draws = []
-    for done in stepping("bootstrap", range(0, rounds, batch)):
-        count = min(batch, rounds - done)
-        weight = rng.standard_gamma(repeats, size=(count, len(repeats)))
-        np.maximum(weight, SMALLEST_WEIGHT * repeats, out=weight)
-        counts = (units.battles.T @ weight.T).reshape(-1, OUTCOMES, count)
+
+    def draw(done: int) -> FloatArray:
+        weight = rng.standard_gamma(repeats, size=(min(batch, rounds - done), len(repeats)))
+        return np.maximum(weight, SMALLEST_WEIGHT * repeats, out=weight)
+
+    draws, starts = [], range(0, rounds, batch)
+    for _, weight in zip(stepping("bootstrap", starts), ahead(map(draw, starts)), strict=True):
+        counts = (units.battles.T @ weight.T).reshape(-1, OUTCOMES, len(weight))
         half_ties = counts[:, 1] / 2
         wins, losses = (counts[:, 2] + half_ties).T, (counts[:, 0] + half_ties).T
         draws.append(refit_many(pairs, wins, losses, strength, fixed, bread, LAST_STEP))

@@ -71,15 +71,20 @@ def as_codes(column: pa.ChunkedArray) -> tuple[NDArray[np.int32], list[str]]:
     # Trimming the few distinct values is much cheaper than trimming every cell.
     if pa.types.is_dictionary(column.type) or pa.types.is_null(column.type):
         column = column.cast(pa.large_string())
-    written = _encoded(column)
-    trimmed = as_text(pa.chunked_array([written.dictionary])).dictionary_encode()
-    codes: NDArray[np.int32] = written.indices.to_numpy(zero_copy_only=False, writable=True)
-    if len(trimmed.dictionary) < len(written.dictionary):
-        codes = trimmed.indices.to_numpy()[codes]
-    return codes, trimmed.dictionary.to_pylist()
+    written = encoded(column)
+    trimmed = as_text(pa.chunked_array([written.dictionary]))
+    codes: NDArray[np.int32] = written.indices.to_numpy(zero_copy_only=False)
+    if not (_is_text(column.type) and trimmed.equals(written.dictionary.cast(trimmed.type))):
+        merged = trimmed.dictionary_encode()
+        codes, trimmed = merged.indices.to_numpy()[codes], merged.dictionary
+    return codes, trimmed.to_pylist()
 
 
-def _encoded(column: pa.ChunkedArray) -> pa.DictionaryArray:
+def _is_text(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
+
+
+def encoded(column: pa.ChunkedArray) -> pa.DictionaryArray:
     """Hashing is most of the time of a ranking, so a long column of few values shares it out."""
     encode = partial(pa.ChunkedArray.dictionary_encode, null_encoding="encode")
     workers = min(pa.cpu_count(), len(column) // ROWS_A_THREAD)
@@ -94,7 +99,7 @@ def _encoded(column: pa.ChunkedArray) -> pa.DictionaryArray:
 
 def may_hold(column: pa.ChunkedArray, characters: bytes) -> bool:
     """False only if no cell of a text column has any of these ASCII characters."""
-    if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
+    if not _is_text(column.type):
         return False
     for chunk in column.chunks:
         if not len(chunk) or (data := chunk.buffers()[2]) is None:

@@ -201,7 +201,7 @@ def _rows(lines: list[str], delimiter: str) -> list[Row]:
     rows: list[Row] = []
     start = 0
     for cells in reader:
-        if any(cell.strip() for cell in cells) and not cells[0].startswith("```"):
+        if "".join(cells).strip() and not cells[0].startswith("```"):
             rows.append(Row(cells, start, reader.line_num))
         start = reader.line_num
         if len(rows) == SAMPLE_ROWS:
@@ -239,7 +239,10 @@ def _from_header(rows: list[Row]) -> list[Row]:
 
 
 def _width(row: Row) -> int:
-    return next(i for i in range(len(row.cells), 0, -1) if row.cells[i - 1].strip())
+    width = len(row.cells)
+    while not row.cells[width - 1].strip():
+        width -= 1
+    return width
 
 
 def _fewest(rows: list[Row]) -> int:

@@ -13,7 +13,10 @@ from numpy.typing import NDArray
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
 
-_VARINT, _FIXED_64, _SIZED, _FIXED_32 = 0, 1, 2, 5
+_VARINT, _SIZED = 0, 2
+#: By a field's kind, its width if that is fixed. One of an unknown kind ends before it starts.
+_WIDTHS = np.array([-1, 8, -1, -1, -1, 4, -1, -1])
+_NOTHING = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,9 +40,8 @@ class Spans:
 
 def fields(data: Bytes, messages: Spans, *numbers: int) -> tuple[list[Spans], Ints]:
     """The contents of each numbered field, in order, and which messages are malformed."""
-    nothing = np.empty(0, np.int64)
-    found = {number: [(nothing, nothing, nothing)] for number in numbers}
-    malformed = [nothing]
+    found: dict[int, list[tuple[Ints, Ints, Ints]]] = {number: [] for number in numbers}
+    malformed = [_NOTHING]
     owner = np.flatnonzero(messages.size > 0)
     at, limit = messages.start[owner], messages.end[owner]
     while len(owner):
@@ -47,13 +49,24 @@ def fields(data: Bytes, messages: Spans, *numbers: int) -> tuple[list[Spans], In
         start, end = _extent(data, key & 7, start)
         sound = (start <= end) & (end <= limit) & (key > 7)
         malformed.append(owner[~sound])
+        key >>= 3
         for number, parts in found.items():
-            if (wanted := sound & (key >> 3 == number)).any():
-                parts.append((owner[wanted], start[wanted], end[wanted]))
-        more = sound & (end < limit)
-        owner, at, limit = owner[more], end[more], limit[more]
-    spans = [Spans(*map(np.concatenate, zip(*parts, strict=True))) for parts in found.values()]
-    return [s[np.argsort(s.start, kind="stable")] for s in spans], np.concatenate(malformed)
+            if (wanted := sound & (key == number)).any():
+                parts.append(_marked(wanted, owner, start, end))
+        owner, at, limit = _marked(sound & (end < limit), owner, end, limit)
+    return list(map(_in_order, found.values())), np.concatenate(malformed)
+
+
+def _marked(marks: NDArray[np.bool_], a: Ints, b: Ints, c: Ints) -> tuple[Ints, Ints, Ints]:
+    """One writer lays out all its records alike, so most often there is nothing to pick."""
+    return (a, b, c) if marks.all() else (a[marks], b[marks], c[marks])
+
+
+def _in_order(parts: list[tuple[Ints, Ints, Ints]]) -> Spans:
+    if len(parts) < 2:
+        return Spans(*parts[0]) if parts else Spans(_NOTHING, _NOTHING, _NOTHING)
+    spans = Spans(*map(np.concatenate, zip(*parts, strict=True)))
+    return spans[np.argsort(spans.start, kind="stable")]
 
 
 def varints(data: Bytes, at: Ints) -> tuple[Ints, Ints]:
@@ -81,13 +94,14 @@ def fixed(data: Bytes, at: Ints, dtype: str) -> NDArray[np.float64]:
 
 
 def _extent(data: Bytes, kind: Ints, start: Ints) -> tuple[Ints, Ints]:
-    """A field of an unknown kind ends before it starts."""
-    end = start + np.where(kind == _FIXED_64, 8, np.where(kind == _FIXED_32, 4, -1))
-    counted = np.flatnonzero((kind == _VARINT) | (kind == _SIZED))
-    value, after = varints(data, start[counted])
-    sized = kind[counted] == _SIZED
-    end[counted] = after + np.where(sized, value, 0)
-    start[counted[sized]] = after[sized]
+    sized = kind == _SIZED
+    if not (counted := sized | (kind == _VARINT)).any():
+        return start, start + _WIDTHS[kind]
+    if counted.all():
+        value, after = varints(data, start)
+        return np.where(sized, after, start), after + value * sized
+    end = start + _WIDTHS[kind]
+    start[counted], end[counted] = _extent(data, kind[counted], start[counted])
     return start, end
 
 
@@ -140,7 +154,11 @@ def _sound_run(data: bytes, at: int, most: int) -> Ints:
         return np.empty(0, np.int64)
     longs = np.ndarray(len(window) - _HEADER + 1, "<u8", window, strides=1)
     words = np.ndarray(len(window) - 3, "<u4", window, strides=1)
-    starts = np.flatnonzero(longs < _SHORT)
+    # A short length ends in six zero bytes, and bytes are compared far faster than unaligned words.
+    zeros = window[2:] == 0
+    zeros = zeros[1:] & zeros[:-1]
+    starts = np.flatnonzero((zeros[4:] & zeros[2:-2] & zeros[:-4])[: len(longs)])
+    starts = starts[longs[starts] < _SHORT]
     starts = starts[words[starts + 8] == _header_sums()[longs[starts]]][:most]
     ends = starts + longs[starts].astype(np.int64) + _HEADER + _FOOTER
     follows = (starts == np.r_[0, ends[:-1]]) & (ends <= len(window))

@@ -24,7 +24,7 @@ from db.decoding.event_records import (
 )
 from db.decoding.table import Cursor, Piece, Table, concatenate
 from rl_core.finding import SkippedRow
-from rl_core.progress import stepping
+from rl_core.progress import ahead, stepping
 
 # The table of a binary log: a row for each value, since every tag keeps its own pace.
 
@@ -119,11 +119,17 @@ def resume(path: Path, data: bytes, cursor: Cursor) -> Piece:
 
 def _batches(path: Path, data: bytes) -> Iterator[Frames]:
     """At least one, and the last is not full."""
-    at = 0
+
+    def framed() -> Iterator[Frames]:
+        found = frames(data, 0, _BATCH)
+        yield found
+        while found.count == _BATCH:
+            yield (found := frames(data, found.end, _BATCH))
+
+    batches, at = ahead(framed()), 0
     for start in stepping(f"reading {path.name}", range(0, len(data) + 1, REPORT_BYTES)):
         while at < start + REPORT_BYTES:
-            found = frames(data, at, _BATCH)
-            yield found
+            yield (found := next(batches))
             if found.count < _BATCH:
                 return
             at = found.end
@@ -154,14 +160,21 @@ def _points(data: Bytes, found: Frames, not_scalars: set[str]) -> tuple[pa.Table
     number[simple.owner], keep[simple.owner] = fixed(data, simple.start, "<f4"), simple.size == 4
     keep &= ~np.isin(event, bad)
     rows = event[keep]
-    columns = [wall_time[rows], step[rows], tag.filter(keep), number[keep], pa.nulls(len(rows))]
+    columns = [
+        wall_time[rows],
+        step[rows],
+        tag if keep.all() else tag.filter(keep),
+        number[keep],
+        pa.nulls(len(rows)),
+    ]
     cells = pa.table(columns, schema=POINTS)
 
     (states,), _ = fields(data, sessions, 1)
     started = sessions.owner[states.owner[varints(data, states.start)[0] == _SESSION_START]]
     marks = [(at, PURGE, "") for at in started.tolist()]
-    has_settings = pc.is_in(tag, pa.array(event_settings.TAGS)).to_numpy(zero_copy_only=False)
-    for i in np.flatnonzero(has_settings & ~keep):
+    others = np.flatnonzero(~keep)
+    has_settings = pc.is_in(tag.take(others), pa.array(event_settings.TAGS))
+    for i in others[has_settings.to_numpy(zero_copy_only=False)]:
         value = data[values.start[i] : values.end[i]].tobytes()
         settings = event_settings.settings_in(tag[i].as_py(), value)
         marks += ((int(event[i]), key, text) for key, text in settings.items())
@@ -178,6 +191,8 @@ def _of_other_plugins(
     data: Bytes, metadata: Spans, tag: pa.Array, not_scalars: set[str]
 ) -> NDArray[np.bool_]:
     """Only a tag's first value need say what it is, so `not_scalars` remembers."""
+    if not (len(metadata) or not_scalars):
+        return np.zeros(len(tag), np.bool_)
     (plugins,), _ = fields(data, metadata, 1)
     (names,), _ = fields(data, plugins, 1)
     other = pc.invert(pc.is_in(_texts(data, names, len(plugins)), pa.array(["scalars", ""])))

@@ -10,11 +10,10 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 from pydantic import StringConstraints
 
-from db.ingest.posted import Batch
 from db.readers.dataset import Format
 from rl_core.curves.wording import finding_name
 from rl_core.finding import SEVERITIES, Finding, plain_finding
@@ -22,6 +21,9 @@ from rlboard.engine.cache import NotReady
 from rlboard.engine.project import Entry, Project, Question
 from rlboard.kinds import KINDS
 from rlboard.render.section import Chapter
+
+if TYPE_CHECKING:  # It brings in the store, which commands on plain files never use.
+    from db.ingest.posted import Batch
 
 MOST_POSTED = 50_000
 
@@ -52,7 +54,7 @@ class Post(NamedTuple):
 
     route: str
     body: type
-    batch: Callable[[Any], Batch]
+    batch: Callable[[Any], "Batch"]
 
 
 class Mappable(NamedTuple):

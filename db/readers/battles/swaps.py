@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from arena.battles.compact import combined
 from arena.battles.log import TIE
 from db.decoding.table import Table
 from db.errors import InputError
@@ -105,7 +106,7 @@ def _read(table: Table, column: str) -> FloatArray:
 def _contradict(sides: Sides, outcome: FloatArray, swapped: FloatArray) -> bool:
     """Whether the model that wins a pair in the swapped rows tends to lose it in the others."""
     low, high = np.minimum(sides.a, sides.b), np.maximum(sides.a, sides.b)
-    pair = np.unique(low * len(sides.names) + high, return_inverse=True)[1]
+    pair = np.unique(combined(low, len(sides.names), high), return_inverse=True)[1]
     lead = np.nan_to_num(2 * outcome - 1) * np.sign(sides.b - sides.a)
     straight, turned = (np.bincount(pair, lead * (swapped == value)) for value in (0, 1))
     counts = [np.bincount(pair, abs(lead) * (swapped == value)) for value in (0, 1)]

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from arena.battles.compact import Fetched
+from arena.battles.compact import Compact, Fetched, as_codes
 from arena.battles.log import FIRST_SIDE, LOSS, SECOND_SIDE, TIE, WIN, Battles
 from arena.fitting.scale import Experiment
 from db.decoding.limits import check_models
@@ -171,8 +171,9 @@ def battles_in(
         roles,
         np.empty(0) if time is None else time,
     )
+    usable &= weight > 0
     return BattleLog(
-        rows.select(usable & (weight > 0)),
+        rows if usable.all() else rows.select(usable),
         tuple(sorted(skipped, key=lambda problem: problem.line)),
         tuple(notes),
     )
@@ -189,11 +190,11 @@ def _read_sides(table: Table, layout: Layout) -> Sides:
     names = sorted({*names_a, *names_b})
     check_models(table.path, len(names))
     code = {name: i for i, name in enumerate(names)}
-    return Sides(
-        names,
-        np.array([code[name] for name in names_a], dtype=np.intp)[a],
-        np.array([code[name] for name in names_b], dtype=np.intp)[b],
-    )
+
+    def recoded(side: Compact, own: list[str]) -> Compact:
+        return as_codes(np.array([code[name] for name in own]), len(names)).take(side)
+
+    return Sides(names, recoded(a, names_a), recoded(b, names_b))
 
 
 def _why_nameless(table: Table, layout: Layout, pair: str | None) -> Callable[[int], str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from arena.battles.compact import Compact
 from arena.battles.log import LOSS, TIE, WIN
 from db.decoding.cells import BLANKS
 from db.decoding.numerals import parse_number
@@ -96,8 +97,8 @@ def _words(column: str) -> set[str]:
 @dataclass(frozen=True, eq=False)
 class Sides:
     names: list[str]
-    a: IntArray
-    b: IntArray
+    a: Compact
+    b: Compact
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,7 +206,7 @@ def _winner(table: Table, column: str, layout: Layout, sides: Sides, chosen: Col
         raise InputError(f"{table.path}: {column} is never {chosen.a_wins}. It holds {some(keys)}.")
     if chosen.a_wins is None:
         _refuse_bare_codes(table, column, layout, unnamed, meaning)
-    worded = np.array([meaning.get(key, np.nan) for key in keys])
+    worded = np.array([meaning.get(key, np.nan) for key in keys], np.float32)
 
     def why(row: int) -> str:
         return unusable(column, cells[codes[row]], "names neither side nor a tie")
@@ -217,8 +218,8 @@ def _winner(table: Table, column: str, layout: Layout, sides: Sides, chosen: Col
         "where that model fought, and as the side elsewhere."
         for name in (both if chosen.b_wins is None else ())
     )
-    outcome = worded.take(said)
-    by_place = np.array([key in PLACES for key in keys], dtype=bool)[said]
+    outcome: Compact = worded.take(said)
+    by_place = np.array([key in PLACES for key in keys], dtype=bool).take(said)
     if named is None:
         return Verdicts(outcome, why, notes, by_place=by_place)
     by_name = ~np.isnan(named)

@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from db.decoding.cells import encoded
 from db.decoding.events import PURGE
 from db.decoding.table import Table
 from db.errors import InputError
@@ -24,7 +25,7 @@ FINAL = "hparam"
 
 def rows_by_tag(column: pa.ChunkedArray) -> dict[str, IntArray]:
     """The rows of each value, in order of first appearance."""
-    tags = column.dictionary_encode().combine_chunks()
+    tags = encoded(column)
     codes = tags.indices.to_numpy().astype(np.min_scalar_type(len(tags.dictionary)))
     parts = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
     return dict(zip(tags.dictionary.to_pylist(), parts, strict=False))

@@ -76,12 +76,11 @@ def _line(table: Table) -> str | None:
 
 def _are_of_workers(tables: list[Table]) -> bool:
     """Whether processes wrote them at the same time, so that none resumes another."""
-    spans = [
-        pc.min_max(table.cells["wall_time"]).as_py() for table in tables[:64] if len(table) > 9
-    ]
     processes = {found[1] for table in tables if (found := _PROCESS.search(table.path.name))}
-    if len(spans) < 2 or len(processes) < 2:
+    timed = [table.cells["wall_time"] for table in tables[:64] if len(table) > 9]
+    if len(timed) < 2 or len(processes) < 2:
         return False
+    spans = [pc.min_max(times).as_py() for times in timed]
     starts, ends = ([span[end] for span in spans] for end in ("min", "max"))
     return bool(max(starts) - min(starts) < (min(ends) - max(starts)) / 10)
 
