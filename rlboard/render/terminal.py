@@ -6,6 +6,8 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from shutil import get_terminal_size
+from textwrap import TextWrapper, wrap
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -13,19 +15,21 @@ import typer
 from rl_core.wording import capped
 
 if TYPE_CHECKING:
-    from rlboard.render.section import Block, Section
+    from rlboard.render.section import Block, Section, Table
 
 JsonFlag = Annotated[
     bool, typer.Option("--json", help="Print one JSON document, and everything else to stderr.")
 ]
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+#: Beside the names of the rows, which can be of any length.
+_WIDTH_IN_A_PIPE = 110
 
 
 def print_section(section: "Section", document: Any = None) -> None:
     """With a `document`, that is printed as JSON instead, and only the notes are said."""
     if document is None:
-        say(section.headline)
+        _paragraph(section.headline)
     else:
         print_json(document)
     notes: list[str] = []
@@ -44,17 +48,41 @@ def print_section(section: "Section", document: Any = None) -> None:
 def _print_block(block: "Block") -> None:
     if block.kind == "findings":
         for finding in block.found:
-            say(f"  {finding.kind} ({finding.severity}): {finding.message}")
+            _paragraph(f"{finding.kind} ({finding.severity}): {finding.message}", 2)
             if finding.advice:
-                say(f"    Try: {finding.advice}")
+                _paragraph(f"Try: {finding.advice}", 4)
+    elif block.kind == "table" and _ends_in_sentences(block):
+        for subject, result, sentence in block.rows:
+            _paragraph(f"{subject} ({result.lower()}): {sentence}", 2)
     elif block.kind == "table":
         print_table(block.headers, block.rows, block.left)
     elif block.kind == "figures":
         say("\n".join(f"{label}: {value}" for label, value in block.items))
     elif block.kind == "notes":
-        say("\n  ".join((f"{block.title}:", *block.lines)))
+        say(f"{block.title}:")
+        for line in block.lines:
+            _paragraph(line, 2)
     elif block.kind != "chart":
-        say(block.text)
+        _paragraph(block.text)
+
+
+def _ends_in_sentences(table: "Table") -> bool:
+    """As the audit's does. They read badly in a column."""
+    return len(table.headers) == 3 and all(
+        " " in row[2] and row[2][-1] == "." for row in table.rows
+    )
+
+
+def _paragraph(text: str, indent: int = 0) -> None:
+    """A terminal would wrap it in the middle of a word. In a pipe it stays one line, for grep."""
+    first, rest = " " * indent, " " * (indent and indent + 2)
+    if not sys.stdout.isatty():
+        say(first + text)
+        return
+    whole_words = TextWrapper(
+        get_terminal_size().columns, first, rest, break_long_words=False, break_on_hyphens=False
+    )
+    say(whole_words.fill(_printable(text)))
 
 
 def print_json(document: Any) -> None:
@@ -64,19 +92,52 @@ def print_json(document: Any) -> None:
 def print_table(
     headers: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1
 ) -> None:
-    """The first `text_columns` are aligned left and the rest, which are figures, right."""
+    """The first `text_columns` are aligned left and the rest, which are figures, right.
+
+    Columns that do not fit follow in another table, which names the rows again.
+    """
     from rich import box
+    from rich.cells import cell_len
     from rich.console import Console
-    from rich.table import Table
+    from rich.table import Table as Grid
     from rich.text import Text
 
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for index, header in enumerate(headers):
-        justify: Any = "left" if index < text_columns else "right"
-        table.add_column(Text(_printable(header)), justify=justify, overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(_printable(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 1000).print(table)
+    titles, *cells = ([_printable(cell) for cell in row] for row in (headers, *rows))
+    # A rank is no name, and nor is one side of a pair.
+    firsts = [row[0] for row in cells]
+    is_name = len(set(firsts)) == len(firsts) and not any(map(str.isdigit, firsts))
+    names = [0] if is_name or text_columns < 2 else [0, 1]
+    widths = [
+        max(map(cell_len, ("", *wrap(title, 12, break_long_words=False), *column)))
+        for title, *column in zip(titles, *cells, strict=True)
+    ]
+    width, height = get_terminal_size()
+    console = Console(width=width if sys.stdout.isatty() else 1000, height=height)
+    room = sum(widths[i] for i in names) + _WIDTH_IN_A_PIPE
+    if sys.stdout.isatty():
+        room = console.width
+        widths = [min(each, max(1, room // (len(names) + 1) - 2)) for each in widths]
+    parts = [[*names]]
+    for index in range(len(names), len(titles)):
+        if parts[-1] != names and sum(widths[i] + 2 for i in parts[-1]) + widths[index] > room:
+            parts.append([*names])
+        parts[-1].append(index)
+    for part in parts:
+        table = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, padding=(0, 1, 0, 0))
+        spare = console.width + 2 - sum(widths[i] + 2 for i in part)
+        for i in part:
+            # What room is left goes to titles and long cells that would be wrapped.
+            whole = max(cell_len(row[i]) for row in (titles, *cells))
+            more = whole - widths[i] if whole - widths[i] <= spare else 0
+            spare -= more
+            justify: Any = "left" if i < text_columns else "right"
+            width = widths[i] + more
+            table.add_column(Text(titles[i]), justify=justify, overflow="fold", width=width)
+        for row in cells:
+            table.add_row(*(Text(row[i]) for i in part))
+        if part is not parts[0]:
+            say()
+        console.print(table)
 
 
 def say(text: str = "") -> None:

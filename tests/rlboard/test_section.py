@@ -95,3 +95,24 @@ def test_the_plan_lists_pairs_and_neighbours(capsys):
     out = capsys.readouterr().out
     assert ["[b]x", "y", "60", "100"] in [line.split()[:4] for line in out.splitlines()]
     assert "Needs more battles" in out
+
+
+@pytest.mark.parametrize("width", [40, 80, 120])
+def test_a_terminal_shows_every_word_and_figure_whole(width, capsys, monkeypatch):
+    monkeypatch.setattr("sys.stdout.isatty", lambda: True)
+    monkeypatch.setenv("COLUMNS", str(width))
+    monkeypatch.setenv("TERM", "unknown")
+    figures = tuple(f"{n},000,000" for n in range(100, 112))
+    table = Table(("Rank", "Model", *["Tokens"] * 12), (("1", "new-model", *figures),), 2)
+    print_section(Section("", "new-model leads. " * 12, (table,)))
+    lines = capsys.readouterr().out.splitlines()
+    assert max(map(len, lines)) <= width
+    assert " ".join(lines).count("new-model leads.") == 12
+    rows = [line.split() for line in lines if ",000" in line]
+    assert {tuple(row[:2]) for row in rows} == {("1", "new-model")}
+    assert tuple(figure for row in rows for figure in row[2:]) == figures
+
+
+def test_the_checks_that_pass_are_sentences_and_no_table(capsys):
+    print_section(audit_section(audit(BATTLES)))
+    assert "\n  Self-preference (cannot be checked): This needs" in capsys.readouterr().out
