@@ -115,12 +115,20 @@ class Cause:
     after: float
 
     def __str__(self) -> str:
+        """Without the error's text, which can hold what a user wrote: only numbers are masked."""
         said = {"failed": f"{self.tool} failed", "used": f"{self.tool} was called"}
-        error = f" ({self.error[:120]})" if self.error and self.error != NO_MESSAGE else ""
+        way = "up" if self.after > self.before else "down"
         return (
-            f"{said.get(self.what, 'the agent raised an error')}{error} in {self.after:.0%} of "
-            f"episodes, against {self.before:.0%}"
+            f"{said.get(self.what, 'the agent raised an error')} in {self.after:.0%} of "
+            f"episodes, {way} from {self.before:.0%}"
         )
+
+    @property
+    def quotation(self) -> str:
+        """A sentence for those who can read the log itself, so for no alert or report."""
+        if not self.error or self.error == NO_MESSAGE:
+            return ""
+        return f" The error that changed most is “{self.error[:120]}”."
 
 
 @dataclass(frozen=True)
@@ -149,7 +157,7 @@ class Comparison:
             for measure, by in moved
             if measure in AMOUNTS and abs(by) >= _LEAST_SPENT
         ]
-        return f"An episode of {self.new} runs with {listed(parts)}." if parts else ""
+        return f"On average, an episode of {self.new} runs with {listed(parts)}." if parts else ""
 
     @property
     def findings(self) -> tuple[AgentFinding, ...]:
@@ -177,6 +185,7 @@ class Group(NamedTuple):
     episodes: pd.DataFrame
     #: `session_id`, `what`, `tool_name` and `masked`, as for a `Cause`.
     events: pd.DataFrame
+    is_release: bool = False
 
 
 def whole_agent(name: str, log: AgentLog) -> Group:
@@ -211,9 +220,9 @@ def by_release(log: AgentLog) -> dict[str, Group]:
     """In order of first appearance."""
     if log.episodes is None or "release" not in log.episodes or log.episodes.empty:
         return {}
-    _, episodes, events = whole_agent("", log)
+    _, episodes, events, _ = whole_agent("", log)
     groups = episodes.groupby("release", sort=False)
-    return {str(name): Group(str(name), own, events) for name, own in groups}
+    return {str(name): Group(str(name), own, events, is_release=True) for name, own in groups}
 
 
 def release_of(group: Group) -> Release:
@@ -295,7 +304,8 @@ def compare(old: Group, new: Group) -> Comparison:
         verdict = "better" if main.after > main.before else "worse"
     causes = _causes(old._replace(episodes=a), new._replace(episodes=b))
     notes = tuple(_notes(deciding, main, a, b))
-    headline = _headline(old.name, new.name, verdict, changes, main.tasks)
+    subject = f"Release {new.name}" if new.is_release else new.name
+    headline = _headline(old.name, subject, verdict, changes, main.tasks)
     return Comparison(old.name, new.name, verdict, headline, changes, causes, main.tasks, notes)
 
 

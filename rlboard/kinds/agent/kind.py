@@ -43,7 +43,8 @@ def _section(project: Project, name: str) -> Section:
     summary = project.ask(SummariseAgent(name))
     changed = [found.tool for found in summary.findings if found.tool][:MOST_CHANGES_DRAWN]
     histories = [project.ask(ToolOverTime(name, tool)) for tool in changed]
-    return agent_section(name, summary, histories, project.ask(LearningProgress(name)).trends)
+    trends = project.ask(LearningProgress(name)).trends
+    return agent_section(name, summary, histories, trends, quote_errors=False)
 
 
 KIND = Kind(

@@ -39,6 +39,7 @@ def agent_section(
     summary: AgentSummary,
     histories: Sequence[ToolHistory] = (),
     trends: Sequence[MetricTrend] = (),
+    quote_errors: bool = True,
 ) -> Section:
     """`histories` are those of the tools in the first findings."""
     figures = {
@@ -56,7 +57,7 @@ def agent_section(
         Figures.of(figures),
         Notes(summary.notes),
         Findings(tuple(map(plain_finding, summary.findings))),
-        *_releases(summary),
+        *_releases(summary, quote_errors),
         *map(_change, changes, histories),
         *_tools(summary),
         *_learning(trends),
@@ -73,10 +74,10 @@ def usage_figures(summary: AgentSummary) -> dict[str, str | None]:
     }
 
 
-def _releases(summary: AgentSummary) -> list[Block]:
+def _releases(summary: AgentSummary, quote_errors: bool) -> list[Block]:
     if not summary.comparison:
         return []
-    compared = comparison_blocks(summary.comparison)
+    compared = comparison_blocks(summary.comparison, quote_errors)
     return [Text("Releases", "heading"), *release_blocks(summary.releases), *compared]
 
 
@@ -107,7 +108,7 @@ def _level(level: Level | None) -> str:
     return f"{value} ({low} to {high})"
 
 
-def comparison_blocks(compared: Comparison) -> list[Block]:
+def comparison_blocks(compared: Comparison, quote_errors: bool = True) -> list[Block]:
     """Without the headline."""
     rows = tuple(
         (
@@ -122,7 +123,10 @@ def comparison_blocks(compared: Comparison) -> list[Block]:
         for c in compared.changes
     )
     titles = ("Measure", f"Before: {compared.old}", f"After: {compared.new}", "Difference", "Clear")
-    causes = [Text(f"In {compared.new}, {cause}.") for cause in compared.causes]
+    causes = [
+        Text(f"In {compared.new}, {cause}.{cause.quotation * quote_errors}")
+        for cause in compared.causes
+    ]
     return [
         Text(f"{compared.new} against {compared.old}", "heading"),
         *[Text(compared.spending)] * bool(compared.spending),

@@ -98,3 +98,18 @@ def test_two_files_are_compared_and_a_gate_that_cannot_trip_does_not_pass(cli, t
     assert (cli(*gate, "--baseline", old).code, cli(*gate).code) == (1, 2)
     assert "There is no release 'typo'" in cli(*gate, "--baseline", "typo").err
     assert "--fail-on takes" in cli("agent", new, "--fail-on", "worse").err
+
+
+def test_an_error_is_quoted_on_the_terminal_but_in_no_finding_or_report(cli, tmp_path):
+    path, report = tmp_path / "calls.csv", tmp_path / "report.html"
+    rows = [
+        f"{release}-{n},pay,{n < won},{n < won},{release},{'No card for Ada Byron' * (n >= won)}\n"
+        for release, won in (("v1", 95), ("v2", 50))
+        for n in range(100)
+    ]
+    path.write_text("session_id,tool_name,success,outcome,release,error_message\n" + "".join(rows))
+    assert "“No card for Ada Byron”" in cli("agent", path).out
+    assert "Ada Byron" not in json.dumps(cli("agent", path, "--json").json["findings"])
+    assert cli("report", path, "-o", report).code == 0
+    assert "pay failed in 50% of episodes, up from 5%" in report.read_text("utf-8")
+    assert "Ada Byron" not in report.read_text("utf-8")

@@ -40,10 +40,10 @@ def test_a_release_has_a_wilson_interval_and_a_fall_is_a_finding_with_its_cause(
     )
     assert (latest.median_time_ms, latest.input_tokens, latest.cost) == (299.5, 200_000, None)
     assert summary.headline.startswith(
-        "v2 is worse than v1: 54% of episodes succeeded, against 90%."
+        "Release v2 is worse than v1: 54% of episodes succeeded, against 90%."
     )
     (found,) = (found for found in summary.findings if found.kind == "release_regression")
-    assert "t failed (Job # hung) in 46% of episodes, against 10%" in found.message
+    assert "t failed in 46% of episodes, up from 10%" in found.message
     assert find_sessions(log, tool="t", release="v2", error="Job # hung").total == 92
 
 
