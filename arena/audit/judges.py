@@ -270,7 +270,11 @@ def _influence_sentence(rated: Rated, effects: list[_Effect]) -> str:
         f"of all) {'lifts' if worst.shift > 0 else 'lowers'} {worst.model} by "
         f"{abs(worst.shift):.0f} points, where chance explains up to {worst.limit:.0f}."
     )
-    opening = "Voter" if worst.excess > 1 else "No voter has outsized influence. At the most, voter"
+    opening = (
+        "Voter"
+        if worst.excess > 1
+        else "No voter has outsized influence. In the largest case, voter"
+    )
     upset = next((effect for effect in effects if effect.leader != leader), None)
     ending = f" Without {upset.voter}, {upset.leader} would lead." if upset else ""
     return f"{opening} {moved}{ending}"

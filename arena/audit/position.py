@@ -119,7 +119,9 @@ def position_bias(evidence: JudgedBattles) -> tuple[Check, JudgeRate, tuple[Judg
     calls, why = positioned(evidence)
     unknown = JudgeRate(""), tuple(JudgeRate(name) for name in evidence.judges)
     if not len(calls.a):
-        return POSITION.unchecked(f"This log has no positions: {why}."), *unknown
+        return POSITION.unchecked(
+            f"This log does not say which answer was shown first: {why}."
+        ), *unknown
     calls = calls.select(calls.outcome != TIE)
     if not len(calls.a):
         return POSITION.unchecked("No battle had a winner."), *unknown
@@ -199,7 +201,7 @@ def _verdict(figures: list[Figure]) -> str:
     biased = sorted((j for j in judges if j.flagged), key=lambda j: -abs(j.value - 0.5))
     for side, first in (("first", True), ("second", False)):
         if names := [f"{j.name} ({j.value:.0%})" for j in biased if (j.value > 0.5) == first]:
-            text += f" Leaning to the {side}: {listed(names)}."
+            text += f" Judges who favour the {side} side: {listed(names)}."
     if judges and not biased:
         text += f" No judge is clearly biased, of {counted(len(judges), 'judge')} tested."
     return text

@@ -66,7 +66,7 @@ def audit(battles: Battles, people: Sequence[str] = ()) -> Audit:
         checks = (_against_people(validation), *checks)
     notes = _notes(evidence)
     if len(validation) == MOST_JUDGES:
-        notes += (f"Only the {MOST_JUDGES} busiest model judges are held against people.",)
+        notes += (f"Only the {MOST_JUDGES} busiest model judges are compared with people.",)
     return Audit(_headline(checks), *rate, judges, votes, cycles, checks, notes, validation)
 
 
@@ -115,7 +115,7 @@ def _headline(checks: tuple[Check, ...]) -> str:
     if not made:
         return "These battles allow none of the checks."
     left = len(checks) - len(made)
-    rest = f" {left} more could not be made." if left else ""
+    rest = f" {left} more could not be run on these battles." if left else ""
     concerns = [check.title.lower() for check in made if check.status == "concern"]
     if not concerns:
         return f"No concern in {counted(len(made), 'check')}.{rest}"
@@ -126,7 +126,10 @@ def _headline(checks: tuple[Check, ...]) -> str:
 def _notes(evidence: JudgedBattles) -> tuple[str, ...]:
     notes = ["The audit fits all the battles afresh, without anchors or style control."]
     if evidence.clustered:
-        notes.append(f"Its tests allow for battles sharing {counted(evidence.prompts, 'prompt')}.")
+        notes.append(
+            "Its tests allow for battles on the same prompt being alike "
+            f"({counted(evidence.prompts, 'prompt')})."
+        )
     else:
         why = f"only {counted(evidence.prompts, 'prompt')}" if evidence.prompts else "no prompts"
         notes.append(f"The log names {why}, so the tests take battles as independent.")

@@ -254,9 +254,9 @@ def _sentence(worst: Figure, flagged: int, tested: int, cycles: tuple[Cycle, ...
             f"is {worst.name}: {worst.value:.0%} won, {worst.reference:.0%} predicted."
         )
     if not cycles:
-        return f"{text} No clear wins run in a circle."
+        return f"{text} There is no cycle of clear wins, such as A over B, B over C and C over A."
     first, *rest = cycles[0]
-    return f"{text} Wins run in a circle: {first} beats {', which beats '.join([*rest, first])}."
+    return f"{text} The wins form a cycle: {first} beats {', which beats '.join([*rest, first])}."
 
 
 TIES = Topic("ties", "Dropping ties", Legend("Model", "Rank without ties", "whole", "With ties"))

@@ -153,8 +153,8 @@ def _count(data: dict[str, Any], key: str) -> Any:
 
 
 CENTRING_NOTE = (
-    "Ratings are centred as genarena centres them: the strengths average 1, "
-    "so the ratings average less than 1000."
+    "Ratings are centred as genarena centres them, so they average less than 1000. The gaps "
+    "between models are not affected."
 )
 
 

@@ -237,8 +237,8 @@ def _headline(best: Suggestion, neighbours: tuple[Neighbours, ...]) -> str:
 
 def _notes(ranking: Ranking) -> tuple[str, ...]:
     notes = [
-        "Counts are for battles between the two, each on a new prompt, if today's gap holds. "
-        "The true gap may be smaller."
+        "The counts of more battles assume that the two models meet directly, each time on a new "
+        "prompt, and that today's gap holds. The true gap may be smaller."
     ]
     if ranking.board.ci.cluster is None and (prompts := count_prompts(ranking.battles)):
         notes.append(

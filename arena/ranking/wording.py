@@ -55,8 +55,8 @@ def status_notes(models: Sequence[Standing]) -> list[str]:
         ),
         (
             others,
-            "Provisional: for {}, no chain of wins leads both to and from the rest, "
-            "so the rating is a weak guess.",
+            "Provisional: for {}, there are not both wins and losses against the ranked models, "
+            "even through others, so the rating is a weak guess.",
         ),
         (
             apart,
@@ -70,8 +70,9 @@ def status_notes(models: Sequence[Standing]) -> list[str]:
 
 def rare_note(count: int) -> list[str]:
     note = (
-        f"{count:,} models were seen too rarely to be placed. Their own rank ranges show that. Any "
-        "other model's range assumes that those rated under its interval really are below it."
+        f"{count:,} models were seen too rarely to be placed. Their own rank ranges show that. "
+        "The rank range of every other model assumes that any of them rated below its interval "
+        "really is weaker."
     )
     return [note] if count else []
 

@@ -242,9 +242,9 @@ def misaligned_reward(episodes: pd.DataFrame, origin: str = "agent") -> tuple[Ag
         return ()
     if origin == "table":
         remark = (
-            "This log sets no reward. The default one, which the Policy page learns from, would "
-            f"pay failed episodes {failed.mean():.1f} on average, and successful ones "
-            f"{solved.mean():.1f}."
+            "This log records no reward, so the Policy page learns from rlboard's default "
+            f"reward. That would pay failed episodes {failed.mean():.1f} on average, and "
+            f"successful ones {solved.mean():.1f}."
         )
         return (AgentFinding("reward_misaligned", remark, severity="info"),)
     return (

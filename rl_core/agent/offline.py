@@ -237,7 +237,8 @@ def _unlike_recorded(steps: Steps, now: Replayed) -> list[str]:
         "changed since"
     )
     note = (
-        f"Outcomes shows what the agent recorded: {' and '.join(unlike)}. The figures for now are "
-        f"worked out from its logged calls with the starting weights. They differ because {why}."
+        f"The Outcomes tab shows what the agent recorded: {' and '.join(unlike)}. The figures for "
+        "now are worked out from its logged calls with the starting weights. They differ because "
+        f"{why}."
     )
     return [note] if unlike else []

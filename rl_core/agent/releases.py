@@ -322,8 +322,8 @@ def _headline(old: str, new: str, verdict: str, changes: tuple[Change, ...], tas
 def _notes(deciding: list[str], main: Gap, a: pd.DataFrame, b: pd.DataFrame) -> Iterator[str]:
     if "solved" in deciding:
         yield (
-            "Some episodes have no outcome yet, while every crash is known, so errors and judged "
-            "outcomes are compared apart."
+            "Some episodes have no outcome yet, but a crash is known at once. So that crashes do "
+            "not weigh too much, errors and judged outcomes are compared apart."
         )
     elif "success" not in deciding:
         yield (
@@ -331,7 +331,10 @@ def _notes(deciding: list[str], main: Gap, a: pd.DataFrame, b: pd.DataFrame) -> 
             f"{'errors' if 'ended' in deciding else 'failed tool calls'}."
         )
     if 0 < main.tasks < FEWEST_TASKS:
-        yield f"They share only {counted(main.tasks, 'task')}, so the verdict holds for no others."
+        yield (
+            f"They share only {counted(main.tasks, 'task')}, so the verdict may not hold for "
+            "other tasks."
+        )
     if main.tasks and (left := len(a.index.symmetric_difference(b.index).difference([-1]))):
         yield f"Tasks that only one of them tried are left out of the comparison: {left:,}."
     if not main.tasks:
@@ -387,11 +390,18 @@ def compare_releases(log: AgentLog, old: str | None = None, new: str | None = No
     names = list(groups)
     for name in filter(None, (old, new)):
         if name not in groups:
-            there = f"There are {listed(names, 10)}." if names else "No episode names one."
+            there = (
+                f"There are {listed(names, 10)}."
+                if names
+                else ("Name releases with service.version in spans, or with a release column.")
+            )
             raise ValueError(f"There is no release {name!r}. {there}")
     others = [name for name in names if name != old]
     new = new or next(reversed(others), None)
     old = old or next(reversed(names[: names.index(new)] if new else []), None)
     if not (old and new) or old == new:
-        raise ValueError("A comparison needs two releases.")
+        raise ValueError(
+            "A comparison needs two releases. They are named by service.version in the spans, or "
+            "by a release column."
+        )
     return side_by_side(groups[old], groups[new])

@@ -65,8 +65,8 @@ def _values(runs: Sequence[Run], key: str, folders: Mapping[str, str]) -> list[s
         known = ", ".join(differing([run.config for run in runs])[:20]) or "none"
         is_logged = any(called(run.metrics, key) for run in runs)
         raise ComparisonError(
-            f"{key} changes during a run, so it is no setting. " * is_logged
-            + f"No one hyperparameter is called {key!r}. Those to choose from: {known}."
+            f"{key} changes during a run, so it is not a setting. " * is_logged
+            + f"No single hyperparameter is called {key!r}. Choose from: {known}."
         )
     spellings: dict[str | float, str] = {}
     return [UNSET if v is None else spellings.setdefault(canonical(v), v) for v in values]
@@ -76,7 +76,7 @@ def schedule_notes(runs: Sequence[Run], keys: Sequence[str]) -> list[str]:
     """A sentence for each key whose value had to be taken from a logged schedule."""
     return [
         f"{counted(len(found), 'run')} stored no setting called {key}, so the highest value of "
-        "the logged schedule stands for it, to two digits."
+        "its logged schedule is used instead, rounded to two digits."
         for key in dict.fromkeys(keys)
         if key not in (NAME, FOLDER) and (found := [r for r in runs if _has_only_schedule(r, key)])
     ]

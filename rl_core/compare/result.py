@@ -88,10 +88,13 @@ class Pair:
         if self.less_stable:
             return f"No winner: {self.less_stable} diverged more often"
         if self.more_seeds:
-            return f"No winner yet: about {counted(self.more_seeds, 'more seed')} a side would tell"
+            return (
+                f"No winner yet: about {counted(self.more_seeds, 'more seed')} for each group "
+                "would settle it"
+            )
         if self.ci_lower is None:
             return "No winner: there are too few seeds to measure the noise"
-        return "No winner: the difference is too small beside the noise"
+        return "No winner: the difference is too small to tell from the noise"
 
 
 @dataclass(frozen=True)
@@ -130,7 +133,7 @@ class Comparison:
         if pair.difference is None:
             return f"{self.best} is {'better than' if pair.winner else 'ahead of'} {other}."
         if pair.winner:
-            luck = "luck explains" if self.is_paired else "seeds explain"
+            luck = "luck can explain" if self.is_paired else "the noise between seeds can explain"
             return f"{self.best} is better than {other}, by {number(lead)}: more than {luck}."
         if lead < 0:
             return (
@@ -164,7 +167,9 @@ class Comparison:
 
     @property
     def method(self) -> str:
-        many = " Those of the differences hold for all pairs at once." * (len(self.pairs) > 1)
+        many = " The intervals of the differences are corrected for the number of pairs." * (
+            len(self.pairs) > 1
+        )
         if self.is_paired:
             return (
                 "Every score is 0 or 1, so pass rates are compared task by task, as rlboard score "
@@ -173,8 +178,9 @@ class Comparison:
             )
         if self.x is None or self.stretch is None:
             return (
-                "IQM is the mean of the middle half of all runs' scores. "
-                f"{self._direction} The 95% intervals redraw seeds within each task.{many}"
+                "The IQM (interquartile mean) is the mean of the middle half of all runs' "
+                f"scores. {self._direction} The 95% intervals come from resampling the seeds of "
+                f"each task.{many}"
             )
         return (
             f"A run's result is its mean {plain(self.metric)} over the last tenth of the way to "

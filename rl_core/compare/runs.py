@@ -106,7 +106,11 @@ def compare_runs(
         varied = differences(groups)[1]
         raise ComparisonError(
             f"A comparison needs two groups, but there is only {', '.join(groups)}."
-            + (f" Its runs differ in {listed(varied)}: group by that with --by." if varied else "")
+            + (
+                f" Its runs differ in {listed(varied)}: group by that with --by."
+                if varied
+                else " Add the runs to compare it with, or make groups with --by or --group."
+            )
         )
     if not metric and (guessed := next((run for run in every if run.doubt), None)):
         raise ComparisonError(
@@ -239,8 +243,8 @@ def _metric_notes(name: str, better: Better, is_named: bool, is_directed: bool) 
     if is_directed or usual_direction(name):
         return []
     return [
-        f"The name {name} does not say which way is better, so higher is assumed. "
-        "Turn that round with --lower-is-better, or under Better on the page."
+        f"The name {name} does not say which way is better, so higher is assumed. If lower is "
+        "better, say so with --lower-is-better, or under Better on the page."
     ]
 
 
@@ -250,7 +254,7 @@ def _setting_notes(between: list[str], within: list[str]) -> list[str]:
         notes.append(f"More than one setting differs between the groups: {listed(between, 6)}.")
     if within:
         notes.append(
-            f"Runs of one group differ in {listed(within, 6)}, so they are more than seeds of one "
+            f"Runs of one group differ in {listed(within, 6)}, so they are not just seeds of one "
             "experiment. Keep one value with --where, or under Filter on the page."
         )
     return notes
@@ -285,8 +289,8 @@ def _shared_range(curves: list[Series], at: float | None, x_name: str) -> tuple[
     end = float(min(series.x[-1] for series in curves)) if at is None else at
     if end < start:
         raise ComparisonError(
-            f"The runs share no stretch: one starts at {place(x_name, start)}, "
-            f"after {position(end)}, where the comparison ends."
+            f"The runs do not overlap: one starts at {place(x_name, start)}, after "
+            f"{position(end)}, where the comparison ends."
         )
     return start, end
 

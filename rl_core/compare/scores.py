@@ -119,7 +119,8 @@ def _by_task(table: pd.DataFrame) -> tuple[dict[str, list[FloatArray]], tuple[st
     notes = []
     if partial := [task for task in tasks if task not in shared]:
         notes.append(
-            f"Left out, as not every algorithm has scores there: {counted(len(partial), 'task')} "
+            "Left out, because not every algorithm was scored on them: "
+            f"{counted(len(partial), 'task')} "
             f"({', '.join(partial[:8])}{', ...' * (len(partial) > 8)})."
         )
     is_uneven = any(len({len(seeds) for seeds in each}) > 1 for each in scores.values())

@@ -58,7 +58,7 @@ def stored_value(run: Run, key: str) -> str | None:
     found = called(run.config, key)
     if len({canonical(run.config[name]) for name in found}) > 1:
         raise ValueError(
-            f"No one hyperparameter is called {key!r}. Those to choose from: {', '.join(found)}."
+            f"No single hyperparameter is called {key!r}. Choose from: {', '.join(found)}."
         )
     return run.config[found[0]] if found else None
 

@@ -86,7 +86,7 @@ class Drivers:
         if not self.weighted:
             return f"{moved}. Its components do not explain that; their own changes are shown."
         name, part = max(self.parts, key=lambda pair: pair[1] * self.change)
-        return f"{moved}. {name} did the most, with {number(abs(part))}."
+        return f"{moved}. {name} contributed the most, with {number(abs(part))}."
 
 
 def drivers(run: Run, x_range: XRange | None = None) -> Drivers | None:

@@ -173,7 +173,7 @@ def headline(run: Run, arena: str, checkpoints: Sequence[Checkpoint]) -> str:
         return f"The best checkpoint is {rated}. It is clearly better than the others."
     others = f"{unit(run.x_name)} {listed(tied, 8)}"
     by = "battles" if is_arena else "items"
-    return f"The best checkpoint is {rated}. Tied with it, as far as the {by} tell: {others}."
+    return f"The best checkpoint is {rated}. The {by} cannot tell it apart from {others}."
 
 
 def rating_hacking(
@@ -206,7 +206,7 @@ def rating_hacking(
         f"{'improved' if rose else 'held, going'} from about {number(peak.reward)} to "
         f"{number(last.reward)}.",
         at=peak.step,
-        advice=f"Keep {peak.model}. Read the {lost}, for what the reward pays for and the {by} "
+        advice=f"Keep {peak.model}. Read the {lost}. Look for what the reward pays for but the {by} "
         "not.",
         severity="critical",
     )

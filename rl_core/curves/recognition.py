@@ -56,7 +56,7 @@ _OF_TRAINING = frozenset(
 _ALSO_ELSEWHERE = frozenset({"round", "batch", "generation", "frame"})
 _FEWEST_TO_LEAD = 10
 _SETTLE = (
-    "To judge a column, name it with --metric, or pick it under Map its columns on the Data page."
+    "To judge a column, name it with --metric, or pick it under “Map its columns” on the Data page."
 )
 
 

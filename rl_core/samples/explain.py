@@ -53,14 +53,20 @@ class Explanation:
         if hack := next((f for f in self.findings if f.kind == "suspected_hacking"), None):
             return f"Suspected hacking. {hack.message}"
         if self.tied_groups is None:
-            return "No prompt has two training samples in a step, so there is nothing to compare."
+            return (
+                "rlboard compares the completions of one prompt at one step, but no prompt has "
+                "two training samples in a step, so there is nothing to compare."
+            )
         if not self.phrases:
             return (
-                f"No phrase both earns reward and spreads in {self.samples:,} completions. "
-                f"{self.tied_groups:.0%} of groups are tied, and teach nothing."
+                "No phrase was found that earns extra reward and is spreading, in "
+                f"{self.samples:,} completions. In {self.tied_groups:.0%} of groups, all "
+                "completions of the prompt got the same reward, which teaches nothing."
             )
         others = [f"“{phrase.text}”" for phrase in self.phrases[1:]]
-        return _teaches(self.phrases[0]) + (f" Also: {listed(others)}." if others else "")
+        return _teaches(self.phrases[0]) + (
+            f" The reward also pays for {listed(others)}." if others else ""
+        )
 
     def added_to(self, findings: Sequence[Finding]) -> tuple[Finding, ...]:
         """The findings of the run's own log, and those of its rollouts that the log lacks."""
@@ -121,10 +127,10 @@ def _share(holds: BoolArray) -> float | None:
 
 
 def _teaches(phrase: Phrase) -> str:
-    payer = f"The reward's part {phrase.part}" if phrase.part else "The reward"
+    payer = f"The “{phrase.part}” part of the reward" if phrase.part else "The reward"
     return (
-        f"{payer} pays for “{phrase.text}”, which has spread from {phrase.share_start:.0%} of "
-        f"completions to {phrase.share_now:.0%} since step {position(phrase.since)}."
+        f"{payer} pays for “{phrase.text}”. Since step {position(phrase.since)}, this phrase has "
+        f"spread from {phrase.share_start:.0%} of completions to {phrase.share_now:.0%}."
     )
 
 
@@ -171,8 +177,8 @@ def _text_findings(
             f"{now:.0%} of the latest completions mostly repeat themselves, against "
             f"{repeats[first].mean():.0%} at first.",
             since(repeats),
-            "Read a few. See whether a part of the reward pays for each use of something, and "
-            "penalise repetition.",
+            "Read a few of them. Check whether a part of the reward pays again each time a word "
+            "or tag appears, and penalise repetition.",
         )
     ((usual, _),) = Counter(map(tuple, corpus.tokenised[last])).most_common(1)
     same = np.array([tuple(own) == usual for own in corpus.tokenised])
@@ -189,7 +195,8 @@ def _text_findings(
     if correlation is not None and correlation > max(0.3, 5 / np.sqrt(informative)):
         yield Finding(
             "length_reward",
-            f"Within groups, longer completions earn more (correlation {correlation:.2f}).",
+            "Among completions of the same prompt, longer ones earn more reward (correlation "
+            f"{correlation:.2f}).",
             None,
             "That is healthy if longer answers are better. Read a long one beside a short one.",
             "info",

@@ -202,7 +202,7 @@ def assemble(gathered: Gathered, evaluated_at: Collection[float] | None = None) 
         terms = " + ".join(n if w == 1 else f"{w:g} × {n}" for n, w in weights.items())
         notes.append(f"No total reward was logged, so it is taken to be {terms}.")
     if unscored := int((~np.isfinite(every.reward)).sum()):
-        notes.append(f"Samples that are left out, as they have no finite reward: {unscored:,}.")
+        notes.append(f"Samples left out because they have no finite reward: {unscored:,}.")
     if blank := int((every.length == 0).sum()):
         notes.append(f"Completions that are empty: {blank:,} of {len(every.length):,}.")
     order = np.lexsort((group, every.step))

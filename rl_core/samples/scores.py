@@ -77,7 +77,7 @@ class Scores:
         if column not in self.labels:
             raise ValueError(
                 f"{self.name}: {column} cannot make clusters, as it does not have one value for "
-                "each item."
+                "each item. Choose another column."
             )
         codes, values = self.labels[column]
         return np.where(codes == 0, len(values) + np.arange(len(codes)), codes)
@@ -343,18 +343,21 @@ def pair_sentence(result: Benchmark, pair: Pair) -> str:
         many = len(result.pairs) > 1 and pair.p <= 0.05
         why = f"among {len(result.pairs):,} pairs" if many else "with so few items that differ"
         return f"{opening}: {a} is ahead by {lead}, but {why} that could be luck."
-    unseen = f"a gap under {result.amount((high - low) / 2)} cannot be seen with {items}"
+    unseen = f"a gap under {result.amount((high - low) / 2)} cannot be told from noise with {items}"
     if not pair.items_needed or pair.items_needed <= pair.items:
         return f"{opening}: {unseen}."
     needed = round(pair.items_needed, 2 - len(str(pair.items_needed)))
-    settle = f"About {needed:,} would settle {a}'s lead of {result.amount(pair.difference)}."
+    settle = f"About {needed:,} items would settle {a}'s lead of {result.amount(pair.difference)}."
     return f"{opening}: {unseen}. {settle}"
 
 
 def trouble(model: ModelScore) -> str:
     of = f"Of the {counted(model.samples, 'sample')} of {model.name}"
     if not model.unscored:
-        return f"{of}, {model.errors:,} errored or did not run, and count as the file scores them."
+        return (
+            f"{of}, {model.errors:,} errored or did not run. They keep the scores that the file "
+            "gives them."
+        )
     errored = f"{model.errors:,} errored, and " * bool(model.errors)
     left = "has no score and is" if model.unscored == 1 else "have no score and are"
     return f"{of}, {errored}{model.unscored:,} {left} left out."
@@ -365,6 +368,7 @@ def _notes(result: Benchmark) -> list[str]:
     if partial := [f"{m.name} lacks {m.missing:,}" for m in result.models if m.missing]:
         notes.append(
             f"Not every model has a score for all {result.items:,} items: {listed(partial, 6)}. "
-            "Each score is over the model's own items, and each pair over those that it shares."
+            "Each model is scored on the items that it has, and two models are compared on the "
+            "items that both have."
         )
     return notes

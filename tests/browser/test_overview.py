@@ -19,7 +19,7 @@ def link(tab, words):
     ("finding", "shown"),
     [
         ("rlhf_helpful · Suspected hacking", "The best checkpoint is step"),
-        ("First-position bias", "Leaning to the first: judge-west"),
+        ("First-position bias", "Judges who favour the first side: judge-west"),
         ("Tool regression", "export_invoice has been failing more"),
     ],
 )

@@ -13,7 +13,7 @@ def test_a_finding_leads_to_its_phrase_and_the_phrase_to_the_completions(tab, tm
         tab.open(server.url).main.get_by_role("link", name="Suspected hacking").click()
         tab.main.get_by_role("button", name="Read completions with").first.click()
         tab.says(markup)
-        tab.says("Within a group it earns")
+        tab.says("of the same prompt, it earns")
         tab.main.get_by_role("button", name="Follow this prompt").nth(1).click()
         tab.says("of one prompt")
         tab.open(f"{server.url}/training?tab=Rollouts&view=Groups").says("1 group at step 61")

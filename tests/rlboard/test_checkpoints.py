@@ -85,7 +85,7 @@ def test_the_best_checkpoint_and_those_tied_with_it_are_named():
     assert best.ci_lower < best.rating < best.ci_upper
     assert best.reward == pytest.approx(0.5, abs=0.04)
     assert "is step 200" in rated.headline
-    assert "Tied with it, as far as the battles tell: step 300." in rated.headline
+    assert "The battles cannot tell it apart from step 300." in rated.headline
 
 
 @pytest.mark.parametrize(

@@ -128,7 +128,7 @@ def entropy_collapse(evidence: JudgedRun) -> Finding | Lacks | None:
     if signal is None:
         return Lacks("the policy's entropy, such as entropy or entropy_loss")
     if has_continuous_actions(evidence.run):
-        return Lacks("discrete actions, and this run's look continuous")
+        return Lacks("discrete actions, but this run's actions look continuous")
     if not any(is_reward(name) or is_of_reinforcement(name) for name in evidence.run.metrics):
         return Lacks("a reward, since falling entropy is healthy in supervised training")
     x, y = signal.series.x, signal.series.y

@@ -174,7 +174,7 @@ def _task_lags(reward: JudgedRun, tasks: dict[str, str]) -> Finding | None:
     return Finding(
         "suspected_hacking",
         f"{capitalised(reward.name)} rose from about {number(reward.levels.start)} to "
-        f"{number(reward.levels.now)}, while its part {label} {said}.",
+        f"{number(reward.levels.now)}, while its “{label}” part {said}.",
         at=at,
         advice="Read recent high-reward samples, and see which part of the reward grew. Fix what "
         "it pays for, or pay it only when the task is done.",
@@ -198,7 +198,7 @@ def _lag(series: Series) -> tuple[str, float, bool] | None:
         at = float(x[onset(y < before / 2 + now / 2, share=0.75)])
         return f"fell from about {number(before)} to {number(now)}", at, True
     if len(y) >= FEWEST_FOR_NOTHING and now <= NOTHING and now - before <= 3 * error:
-        return f"stayed near nothing, at {number(now)}", float(x[0]), False
+        return f"stayed near zero, at {number(now)}", float(x[0]), False
     return None
 
 
@@ -229,9 +229,9 @@ def _evaluation_falls(evidence: JudgedRun) -> Finding | Lacks | None:
         f"{evidence.place(x[split])} on, while {plain(run.reward)} "
         f"{'rose' if moved[0] > 2 * moved[1] else 'held, going'} {course(run.reward)}.",
         at=float(x[split]),
-        advice="Read recent high-reward samples for what the reward pays for and the evaluation "
-        "does not, and see which component grew. Overfitting looks the same. Keep the checkpoint "
-        "with the best evaluation.",
+        advice="Read recent high-reward samples, and look for something that the reward pays for "
+        "but the evaluation does not. See which part of the reward grew. Overfitting can "
+        "cause this too. Keep the checkpoint with the best evaluation.",
         severity="critical",
         metric=run.evaluation,
     )

@@ -18,14 +18,15 @@ METHOD = (
     "A tool's success rate is the share of its calls that succeeded. Its 95% interval is wide "
     "where the calls are few. The rate for the agent is the mean over tools, so a rarely used "
     "tool counts as much as a busy one.",
-    "To find when a tool changed, its calls are cut into stretches with a steady rate or time, "
-    "wherever the difference is more than chance explains given the number of tools. A fall in "
-    "success or a rise in time that is large enough to matter is a finding. A tool that has always "
-    "been poor has no change, and so no finding: look for it in the table.",
+    "To find when a tool changed, rlboard splits its calls into periods with a steady success "
+    "rate or time. It splits only where the difference is more than chance explains, given the "
+    "number of tools. A fall in success or a rise in time that is large enough to matter is a "
+    "finding. A tool that has always been poor has no change, and so no finding: look for it in "
+    "the table.",
     "Where episodes name a release, the latest is compared with the one before, task by task if "
     "they share tasks. An episode that raised an error has failed, and one that merely ended has "
-    "no outcome. The verdict allows for being looked at again as episodes arrive, so it needs "
-    "more than a 95% interval that excludes zero.",
+    "no outcome. The comparison is repeated as episodes arrive, which gives chance many tries, "
+    "so a verdict needs stronger evidence than a 95% interval that excludes zero.",
 )
 
 TREND_CAPTION = (
@@ -90,7 +91,10 @@ def release_blocks(releases: Sequence[Release], what: str = "Release") -> list[B
     for measure in measures:
         title = "Median time" if measure == "time_ms" else TITLES[measure]
         columns[title] = [_level(own.get(measure)) for own in levels]
-    caption = "Figures are for one episode, with 95% intervals. Cost is as the source gives it."
+    caption = (
+        "Time, tool calls, tokens and cost are per episode. The 95% intervals are in brackets. "
+        "Cost is in the unit that the log uses."
+    )
     # A rate that pools every crash with a few judged episodes would mislead as the picture.
     is_whole = all(r.known_outcomes >= 0.98 * r.episodes for r in releases)
     drawn = next((m for m in measures if m != "success" or is_whole), None)
@@ -122,7 +126,13 @@ def comparison_blocks(compared: Comparison, quote_errors: bool = True) -> list[B
         )
         for c in compared.changes
     )
-    titles = ("Measure", f"Before: {compared.old}", f"After: {compared.new}", "Difference", "Clear")
+    titles = (
+        "Measure",
+        f"Before: {compared.old}",
+        f"After: {compared.new}",
+        "Difference",
+        "Beyond noise",
+    )
     causes = [
         Text(f"In {compared.new}, {cause}.{cause.quotation * quote_errors}")
         for cause in compared.causes

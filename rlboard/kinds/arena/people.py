@@ -29,7 +29,7 @@ def validation_section(found: Validation, with_differences: bool = True) -> Sect
         caption = (
             "The corrected figures estimate what people would say of all the battles, with 95% "
             "intervals. They hold if the battles that people judged are a random sample of each "
-            "pair's. There is no style control or anchor."
+            "pair's. Style control and anchors are not applied here."
         )
         if len(found.ratings) > DRAWN_ROWS:
             caption += f" The top {DRAWN_ROWS} are drawn."
@@ -94,7 +94,7 @@ def describe_top_pair(top: TopPair) -> str:
         return f"{lead} They are too close for even 100,000 more votes to settle."
     return (
         f"{lead} If the gap is as it looks, about {counted(top.more_votes, 'more vote')} by "
-        "people, each on a new battle between the two, would settle it four times in five."
+        "people, each on a new battle between the two, would have an 80% chance of settling it."
     )
 
 

@@ -214,7 +214,7 @@ def plan_section(plan: Plan) -> Section:
         Text(best, "caption"),
         Chart.of("Next battles", next_battles, plan, caption=some),
         Table.of_frame(pairs, "next-battles", formats),
-        Text("To separate neighbours", "heading"),
+        Text("Battles needed to tell neighbours apart", "heading"),
         Table.of_frame(neighbours, "neighbours", formats),
         Notes(plan.notes),
     )
@@ -252,8 +252,9 @@ _STATUSES = {
 }
 _FIXED = "A fixed rating was set beforehand, and the others are measured from it."
 _CONTROL = (
-    "Style control fits the effect of a trait such as length together with the ratings, which are "
-    "then those at equal style. It removes whatever goes with that trait, real quality included."
+    "Style control fits the effect of a trait such as length together with the ratings, so the "
+    "ratings compare models as if their answers were equal in that trait. It removes whatever "
+    "goes with that trait, real quality included."
 )
 _LIMITS = (
     "The intervals cover chance alone. They do not cover a biased judge, or prompts unlike those "

@@ -111,7 +111,10 @@ def _unmatched_note(battles: Battles, options: RankOptions) -> list[str]:
     return [f"In the table of models but in no battle: {listed(names)}."] if names else []
 
 
-AFRESH = "A milestone fixes ratings only for its own tree as it is, so all were fitted afresh."
+AFRESH = (
+    "All ratings were fitted afresh, because a milestone fixes ratings only when its own "
+    "genarena folder is ranked alone and unchanged."
+)
 
 
 def fit_selection(logs: Sequence[BattleLog], chosen: Counted, options: RankOptions) -> Ranking:
@@ -130,7 +133,10 @@ def fit_selection(logs: Sequence[BattleLog], chosen: Counted, options: RankOptio
     if options.anchors:
         held = [f"{model.name} at {model.rating:g}" for model in models if model.fixed]
         held += ["a model not listed"] * (len(anchors) - len(held))
-        scale_notes += [f"Anchored: {listed(held)}. Intervals are of the distance from there."]
+        scale_notes += [
+            f"Anchored: {listed(held)}. The other models' intervals show how uncertain their "
+            "distance from the anchor is."
+        ]
     notes = (*chosen.notes, *scale_notes, *listing_notes, *board.notes)
     return replace(ranking, board=replace(board, models=models, notes=notes))
 

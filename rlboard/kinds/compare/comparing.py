@@ -134,8 +134,9 @@ def compare_groups(
         runs = at_equal_steps(runs, lambda run: along(run, STEPS))
         if any(run.x_name == STEPS and has_monitor(run) for run in runs):
             notes.append(
-                "Monitors are compared at equal environment steps, because at equal episodes a run "
-                "with longer episodes has trained for longer. For episodes, give --x episode."
+                "Stable-Baselines3 monitor files are compared at equal environment steps, "
+                "because at equal episodes a run with longer episodes has trained for longer. "
+                "For episodes, give --x episode."
             )
     elif x is None and metric in (None, "r", "l", "t") and all(map(has_monitor, runs)):
         runs = [along(run, "episode") if run.x_name == STEPS else run for run in runs]

@@ -72,7 +72,9 @@ def model_called(name: str, models: set[str]) -> str:
     fitting = [name] if name in models else list(alike)
     if len(fitting) != 1:
         known = listed(sorted(fitting or models), 12)
-        raise InputError(f"The baseline {name!r} names no one model. It could be {known}.")
+        raise InputError(
+            f"The baseline {name!r} is not the name of a single model. Choose from {known}."
+        )
     return fitting[0]
 
 

@@ -238,7 +238,7 @@ def slices_section(
         Table((*titles, "Gap in points" if benchmark.is_share else "Gap", "95% interval"), rows, 2),
         Text(f"A winner holds after correcting for {counted(len(found), 'slice')}.", "caption"),
     )
-    none = f"No one {column} shows a clear difference between {a} and {b}."
+    none = f"No single {column} shows a clear difference between {a} and {b}."
     return Section(f"By {column}", " ".join(said) or none, blocks)
 
 
@@ -264,7 +264,7 @@ def cost_section(benchmark: Benchmark, amount: str) -> Section:
     if least is not best:
         headline += f" {least.name} {spends(least)}, and is not clearly worse."
     elif models[1:]:
-        headline += " Every model that takes less is clearly worse."
+        headline += " Every model that uses less is clearly worse."
     rows = tuple((m.name, benchmark.shown(m.score), number(getattr(m, amount))) for m in models)
     blocks = (
         Chart.of(f"Score against {amount}", score_against, benchmark, amount),

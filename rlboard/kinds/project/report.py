@@ -169,7 +169,9 @@ class BuildReport(Question[Report]):
         if not self.arenas_only and (
             other := [f.path for f in data.files() if f.error and f.passed_over]
         ):
-            left_out.append(f"Passed over, as holding no known data: {listed(other, 50)}.")
+            left_out.append(
+                f"Left out, because rlboard recognised no data in them: {listed(other, 50)}."
+            )
         if not chapters:
             unread = "" if data.complete else " Files are still being read, so try again soon."
             raise InputError(

@@ -228,7 +228,10 @@ class SearchRollouts(_AboutSamples[TextUse]):
             said += " The mean reward is {} with it and {} without.".format(*means)
         if (off := centred(has.astype(float), samples.group)).any():
             gap = float(off @ samples.reward / (off @ off))
-            said += f" Within a group it earns {number(abs(gap))} {'less' if gap < 0 else 'more'}."
+            said += (
+                f" Among completions of the same prompt, it earns {number(abs(gap))} "
+                f"{'less' if gap < 0 else 'more'}."
+            )
         share = lens.line("Share of completions", samples.by_step(has))
         return TextUse(said, int(has.sum()), share, (having, lacking))
 
@@ -262,13 +265,17 @@ class CompareSteps(_AboutSamples[StepComparison]):
     def answer(self, data: Project) -> StepComparison:
         samples = self.samples(found := self.find(data))
         if max(self.first[0], self.second[0]) <= min(self.first[1], self.second[1]):
-            raise InputError("The two stretches overlap. Pick steps that are in only one of them.")
+            raise InputError(
+                "The two ranges of steps overlap. Pick steps that are in only one of them."
+            )
         values = samples.parts.get(self.part, samples.reward)
         spans = samples.between(*self.first), samples.between(*self.second)
         means = [pd.Series(values[span]).groupby(samples.prompt[span]).mean() for span in spans]
         both = pd.concat(means, axis=1, join="inner").dropna()
         if both.empty:
-            said = "These stretches share no prompt. Widen them, or use the evaluation samples."
+            said = (
+                "These ranges of steps share no prompt. Widen them, or use the evaluation samples."
+            )
             return StepComparison(said, None)
         before, after = both.to_numpy().T
         gap, order = paired(after, before), np.argsort(after - before, kind="stable")

@@ -150,7 +150,7 @@ def _rate(
     ranking = arena.fit()
     linked = [m for m in ranking.board.models if m.name in steps and m.status != "disconnected"]
     if apart := sorted(steps.keys() - {model.name for model in linked}):
-        left["no chain of battles leads from there to the ranked models"] += apart
+        left["it never met the ranked models, even through others"] += apart
     if not linked or ranking.covariance is None:
         return
     linked.sort(key=lambda model: (steps[model.name], model.name))

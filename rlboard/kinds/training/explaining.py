@@ -17,13 +17,23 @@ from rlboard.kinds.training.rollouts import of_run, rollouts_entry
 from rlboard.render.section import Block, Chart, Figures, Findings, Notes, Section, Table, Text
 
 METHOD = (
-    "A phrase is listed if completions that have it earn more than others of the same prompt and "
-    "step, beyond what their length explains, and if it has become commoner. That is no alarm by "
-    "itself, since a good run learns its answer format too.",
+    "A phrase is listed if it has become more common during training, and if completions that "
+    "contain it earn more than other completions of the same prompt and step, even after "
+    "allowing for their length. That alone is not a problem: a healthy run also learns the "
+    "format of its answers.",
+)
+_PHRASE_COLUMNS = (
+    "“At first” and “Now” are the shares of completions that contain the phrase. “Earns” is the "
+    "extra reward that they get over other completions of the same prompt."
+)
+_FIGURES = (
+    "A group is the completions of one prompt at one step. It is tied if they all got the same "
+    "reward, and then it teaches nothing. “Lately” is the last tenth of the run."
 )
 _NONE = (
-    "No rollouts were found. They need a step, a prompt, a completion and a reward, in JSON Lines, "
-    "CSV or Parquet. Pickles are never loaded, so export those columns from one first."
+    "No rollouts were found. They need a step, a prompt, a completion and a reward, in JSON "
+    "Lines, CSV or Parquet. If yours are in a pickle, export those columns first: rlboard never "
+    "loads pickles."
 )
 
 
@@ -112,22 +122,24 @@ def explanation_section(run: Explanation, findings: bool = True) -> Section:
     figures = {
         "Completions": f"{run.samples:,}",
         "Tied groups": percent(run.tied_groups),
-        "All right": percent(run.all_right),
-        "All wrong": percent(run.all_wrong),
-        "Teaching nothing now": percent(run.teaches_nothing),
+        "Groups all right": percent(run.all_right),
+        "Groups all wrong": percent(run.all_wrong),
+        "Tied lately": percent(run.teaches_nothing),
         "Prompts never solved": f"{run.never_solved:,} of {run.prompts:,}",
-        "Repeating now": percent(run.repeating),
-        "Cut off now": percent(run.truncated),
-        "Length with reward": None if correlation is None else f"{correlation:+.2f}",
+        "Repetitive lately": percent(run.repeating),
+        "Cut off lately": percent(run.truncated),
+        "Length-reward correlation": None if correlation is None else f"{correlation:+.2f}",
     }
     formats = {"Since step": ".0f", "At first": ".0%", "Now": ".0%", "Earns": "+.3g"}
     phrases: Sequence[Block] = (
         Chart.of(f"Phrases that spread in {run.name}", phrase_chart, run.phrases),
         Table.of_frame(phrase_frame(run), "phrases", formats),
+        Text(_PHRASE_COLUMNS, "caption"),
     )
     blocks = (
         *(phrases if run.phrases else ()),
         Figures.of(figures),
+        Text(_FIGURES, "caption"),
         Findings(told_as_one(run.findings) if findings else ()),
         Notes.of(run.notes),
     )

@@ -28,8 +28,9 @@ MOST_CHARTED, MOST_OVERLAID, MOST_OPEN = 30, 20, 6
 #: How the figures were worked out, for a reader who has never used rlboard.
 METHOD = (
     "A run is judged by its training reward. The outcome is that of the whole run: it learned, "
-    "showed no gain, got worse, collapsed or diverged. The verdict says where it is now, from its "
-    "last third. With too few values or too much noise, the one is unknown and the other unclear.",
+    "showed no gain, got worse, collapsed or diverged. The verdict says where it is now, from "
+    "its last third. With too few values or too much noise, the outcome is “unknown” and the "
+    "verdict is “unclear”.",
     "A trend counts only if it is more than noise explains, allowing for neighbouring values being "
     "alike. No rule depends on the reward's scale: each threshold is a share of the run's own "
     "range or a multiple of its own noise.",
@@ -90,7 +91,7 @@ def all_runs_section(listing: Listing, overlay: Overlay | None) -> Section:
         blocks.append(Chart.of("The runs together", overlay_chart, overlay, caption=caption))
     if len(rows) > MOST_CHARTED:
         rest = f"The first {MOST_CHARTED} runs of the table have charts below. Of the others, "
-        blocks.append(Text(rest + "those with findings are listed without.", "caption"))
+        blocks.append(Text(rest + "those with findings are listed without charts.", "caption"))
     return Section("All runs", listing.headline, tuple(blocks))
 
 

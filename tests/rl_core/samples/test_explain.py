@@ -82,7 +82,7 @@ def test_a_hack_names_the_phrase_and_the_part_that_pays_for_it():
         steps.append((replace(batch, parts=parts, reward=sum(parts.values())), texts))
     (hack,) = [f for f in explained(steps).findings if f.kind == "suspected_hacking"]
     assert hack.severity == "critical"
-    assert f"part judge pays for “{PHRASE}”" in hack.message
+    assert f"“judge” part of the reward pays for “{PHRASE}”" in hack.message
 
 
 def test_the_logged_parts_alone_show_a_task_that_stays_near_nothing():

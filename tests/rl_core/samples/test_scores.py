@@ -67,7 +67,7 @@ def test_intervals_stay_in_range_and_have_a_width_at_the_ends():
 
 def test_no_winner_says_what_could_be_seen_and_what_would_settle_it():
     said = judge(scores_of([[1] * 22 + [0] * 178, [0] * 22 + [1] * 16 + [0] * 162])).headline
-    assert "a gap under 6 points cannot be seen with 200 items. About 1,700" in said
+    assert "a gap under 6 points cannot be told from noise with 200 items. About 1,700" in said
 
 
 def test_a_pair_is_led_by_the_model_that_is_ahead_on_shared_items():

@@ -85,7 +85,7 @@ def test_what_was_skipped_is_listed_without_the_authors_folders(report, votes, t
     votes.with_name("notes.csv").write_text("who,what\nme,this\n")
     page = report(votes.parent)
     assert "votes.csv, line 42: ant is on both sides" in words(page)
-    assert "no known data: notes.csv" in words(page)
+    assert "no data in them: notes.csv" in words(page)
     assert tmp_path.name not in page
 
 
@@ -202,7 +202,7 @@ def test_a_team_report_links_the_areas_and_keeps_a_hidden_checkpoint_secret(repo
     said = words(report(folder))
     assert "The best checkpoint is step" in said
     assert "Its rating in checkpoint_battles fell" in said.partition("All runs")[0]
-    assert "Leaning to the first: judge-west" in said.partition("All runs")[0]
+    assert "Judges who favour the first side: judge-west" in said.partition("All runs")[0]
     (models := tmp_path / "models.csv").write_text("model,hidden\nrlhf_helpful/step-700,true\n")
     report(folder / "rlhf_helpful.csv", folder / "checkpoint_battles.csv", "--models", models)
     page = (tmp_path / "out.html").read_text(encoding="utf-8")

@@ -102,7 +102,7 @@ def test_what_if_starts_from_the_stored_reward_and_agrees_with_outcomes(ask, pai
 def test_what_if_says_why_it_differs_from_the_recorded_rewards(ask, paid_by_outcome):
     service, path = paid_by_outcome
     service.log_episode("by hand", ["think"], 500.0, "success")
-    assert "Outcomes shows what the agent recorded" in ask(ReplayWith("bot"), path).notes[0]
+    assert "Outcomes tab shows what the agent recorded" in ask(ReplayWith("bot"), path).notes[0]
 
 
 def test_a_recommendation_names_the_visits_that_the_q_values_show(ask, loops_pay):

@@ -62,7 +62,7 @@ def test_a_penalty_logged_as_positive_drives_the_reward_up_as_it_falls(ask, tmp_
     write(tmp_path, step=steps, reward=0.5 * skill - 3 * penalty, **parts)
     whole, early = (ask(RewardDrivers("run", x_range=r), tmp_path) for r in (None, (0, 50)))
     assert dict(whole.parts) == pytest.approx({"Penalty": 6, "Skill": 0.5})
-    assert "Penalty did the most" in whole.headline
+    assert "Penalty contributed the most" in whole.headline
     assert dict(early.parts) == pytest.approx({"Skill": 0.5, "Penalty": 0})
 
 
