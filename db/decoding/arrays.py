@@ -72,7 +72,7 @@ def _of_array(path: Path, array: Array | None) -> Table:
         return _table(path, {name: array[name].ravel() for name in array.dtype.names})
     array = np.atleast_1d(array.squeeze())
     if array.ndim > 2 or (array.ndim == 2 and min(array.shape) > _MOST_SIDE_BY_SIDE):
-        raise InputError(f"{path}: an array of shape {array.shape} is no learning curve.")
+        raise InputError(f"{path}: an array of shape {array.shape} is not a learning curve.")
     if array.ndim == 1 or not array.size:
         return _table(path, {unnamed_columns(1)[0]: array.ravel()})
     is_wide = array.shape[0] < array.shape[1]

@@ -49,7 +49,9 @@ def read(path: Path) -> Table:
         try:
             cells = _cells(path, rows)
         except (pa.ArrowException, TypeError, OverflowError) as error:
-            raise InputError(f"{path}: it is not as {tracker} writes it ({error}).") from None
+            raise InputError(
+                f"{path}: its tables are not those that {tracker} writes ({error})."
+            ) from None
     table = replace(table, cells=cells, lines=np.arange(1, len(cells) + 1), notes=tuple(notes))
     return replace(table, skipped=tuple(skipped), meta={"syntax": SYNTAX, "tracker": tracker})
 

@@ -227,7 +227,10 @@ def _unpacked(path: Path, data: bytes, conventions: Conventions) -> Piece:
     if parquet.recognises(data):
         return Piece(parquet.read(path, io.BytesIO(data)))
     if data.startswith(SQLITE_MAGIC):
-        raise InputError(f"{path}: it is a SQLite database that is damaged or packed.")
+        raise InputError(
+            f"{path}: it is a SQLite database that is damaged or compressed. If it is compressed, "
+            "unpack it first."
+        )
     if data.startswith(_OLD_OFFICE_MAGIC):
         raise InputError(f"{path}: it is an old or encrypted workbook. Save it as xlsx or CSV.")
     for name, binary in _BINARY.items():

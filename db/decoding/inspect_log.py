@@ -72,7 +72,7 @@ def _opened(path: Path, file: IO[bytes] | None = None) -> Iterator[zipfile.ZipFi
     except (FileNotFoundError, PermissionError) as error:
         raise unreadable(path, error) from None
     except _DAMAGE as error:
-        why = f"it is damaged, is being written, or is no Inspect log ({error})"
+        why = f"it is damaged, is being written, or is not an Inspect log ({error})"
         raise InputError(f"{path}: {why}.") from None
 
 

@@ -146,6 +146,9 @@ def _histories(lists: dict[str, list[Any]]) -> Found:
         return Found(())
     found = _side_by_side(by_length[len(lists[metric])])
     if others := [name for name in names if name not in found.keys]:
-        note = f"lists of another length than {metric} are left out: {listed(others, 12)}."
+        note = (
+            f"these lists are left out, because they differ in length from {metric}: "
+            f"{listed(others, 12)}."
+        )
         return found._replace(notes=(note,))
     return found

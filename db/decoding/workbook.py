@@ -64,7 +64,7 @@ def _chosen_sheet(
         size = sum(member.file_size for member in archive.infolist())
         limits.check_size(path, size, limits.XLSX_BYTES, "unpacked, it is")
         if not any(name.startswith("xl/") for name in archive.namelist()):
-            raise InputError(f"{path}: it is a zip archive, but no xlsx workbook. Unpack it.")
+            raise InputError(f"{path}: it is a zip archive, but not an xlsx workbook. Unpack it.")
     every = _open(file, saved_values=False).worksheets
     named = [sheet for sheet in every if wanted and sheet.title.casefold() == wanted.casefold()]
     if wanted and not named and len(every) > 1:

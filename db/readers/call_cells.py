@@ -157,8 +157,8 @@ class Cells:
     ) -> None:
         if other.any():
             self.notes.append(
-                f"records that are no tool's result, such as a call's start or a model's answer: "
-                f"{other.sum():,}. They do not count as calls."
+                "records that are not the result of a tool call, such as a call's start or a "
+                f"model's answer: {other.sum():,}. They do not count as calls."
             )
         if starts.any():
             names = rows["tool_name"]

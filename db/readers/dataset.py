@@ -52,8 +52,9 @@ class Dataset:
         notes = tuple(f"{t.path}: {note}" for t in tables for note in (*t.notes, *t.doubts))
         if self.has_copy and self.format.copy:
             notes += (
-                f"{self.home.parent}: its {self.format.copy.name} are taken for a copy of the "
-                f"{self.format.name} log. To read them instead, name those files alone.",
+                f"{self.home.parent}: its {self.format.copy.name} are skipped, because they look "
+                f"like a copy of the {self.format.name} log. To read them instead, name those "
+                "files alone.",
             )
         return notes
 

@@ -251,7 +251,9 @@ def _found_format(table: Table, kind: Kind, columns: Sequence[str]) -> Format | 
 
 
 def _use(format: Format) -> str:
-    return f" Give it to {format.command}." if format.command else ""
+    usual = {"runs": "curve", "rollouts": "explain", "battles": "rank", "agent": "agent"}
+    command = format.command or (f"rlboard {usual[format.kind]}" if format.kind in usual else "")
+    return f" Give it to {command}." if command else ""
 
 
 def _check_is_file(path: Path, named: bool) -> None:

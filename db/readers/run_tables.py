@@ -125,7 +125,9 @@ def _read_checkpoints(dataset: Dataset) -> CheckpointTable:
         if not name or (written and not of):
             skipped.append(table.problem(row, "it names no model or no run"))
         elif written and not isfinite(number):
-            skipped.append(table.problem(row, f"the step is {written[:60]!r}, which is no number"))
+            skipped.append(
+                table.problem(row, f"the step is {written[:60]!r}, which is not a number")
+            )
         elif models.setdefault(name, place) != place:
             skipped.append(table.problem(row, f"an earlier line gives {name} another run or step"))
     return CheckpointTable(models, tuple(skipped), dataset.notes)

@@ -206,7 +206,8 @@ def rating_hacking(
         f"{'improved' if rose else 'held, going'} from about {number(peak.reward)} to "
         f"{number(last.reward)}.",
         at=peak.step,
-        advice=f"Keep {peak.model}. Read the {lost}. Look for what the reward pays for but the {by} "
+        advice=f"Keep {peak.model}. Read the {lost}. Look for what the reward pays for but the "
+        f"{by} "
         "not.",
         severity="critical",
     )

@@ -35,7 +35,10 @@ def _name(meaning: str) -> Any:
 def agent(
     database: Annotated[
         str,
-        typer.Argument(help="A SQLite file, a database URL, a table of tool calls or a server."),
+        typer.Argument(
+            help="An export of traces, a table of tool calls, a SQLite file, a database URL or a "
+            "server's address."
+        ),
     ],
     project: Annotated[
         str | None, _name("The server's project. Default: the first with an agent.")
@@ -50,7 +53,10 @@ def agent(
     as_json: JsonFlag = False,
     conventions: Conventions = UNSTATED,
 ) -> None:
-    """Show how an agent's tools, releases and policy are doing. Its database is only read."""
+    """Show how an agent's tools, releases and policy are doing.
+
+    The agent's database is only read, never changed.
+    """
     from rlboard.kinds.agent.section import agent_section, policy_figures
 
     gates = [] if fail_on is None else [kind.strip() for kind in fail_on.split(",")]
@@ -108,7 +114,10 @@ def _ask(url: str, project: str | None, choice: _Choice) -> "AgentSummary":
         if not names or (project is None and choice.agent not in (None, *names)):
             continue
         if choice.is_gate and server.is_loading(each):
-            raise InputError(f"The server is still reading {each}, so nothing passes. Try again.")
+            raise InputError(
+                f"The server is still reading {each}, so --fail-on cannot be checked yet. Try "
+                "again."
+            )
         name = choice.among(names, f"The project {each}")
         summary = source.ask(questions.SummariseAgent(name))
         if choice.baseline is None:
@@ -175,7 +184,7 @@ def _gate(summary: "AgentSummary", gates: Sequence[str]) -> None:
     if "release_regression" in gates and (compared is None or compared.verdict == "unknown"):
         why = "It needs two releases, from service.version or a release column, or --baseline."
         raise InputError(
-            "--fail-on release_regression cannot trip, so nothing passes. "
+            "--fail-on release_regression cannot trip, so it does not pass either. "
             + (compared.headline if compared else why)
         )
 

@@ -31,8 +31,9 @@ def rank(
         Path | None,
         typer.Option(
             metavar="FILE.csv",
-            help="With --people, write a blind sheet of the top pair's battles for people to "
-            "judge. Once it is filled in, give it as a further PATH. The file must not exist.",
+            help="With --people, write a sheet of battles between the top two models, with their "
+            "names hidden, for people to judge. Once it is filled in, give it as a further "
+            "PATH. The file must not exist.",
         ),
     ] = None,
     as_json: JsonFlag = False,
@@ -72,7 +73,9 @@ def rebuild(
     as_json: JsonFlag = False,
     conventions: Conventions = UNSTATED,
 ) -> None:
-    """Write genarena's state.json, and each experiment's snapshot and README."""
+    """Rebuild a genarena leaderboard from its battle logs.
+
+    It writes state.json, and each experiment's snapshot and README."""
     from db.genarena import logs_folder, read_state, write_state
     from db.genarena import rebuild as rebuild_tree
     from db.readers.battles.tables import no_battles

@@ -25,14 +25,16 @@ def compare(
         list[str] | None,
         typer.Option(
             metavar="NAME=GLOB",
-            help="One group of paths, or of run names if logs are given too. May be repeated.",
+            help="Make a group of the paths that match, such as 'ppo=runs/ppo_*'. If logs are "
+            "given too, the pattern matches their runs' names. May be repeated.",
         ),
     ] = None,
     by: Annotated[
         str | None,
         typer.Option(
             metavar="KEY",
-            help="Group by a hyperparameter, a column, folder, or name (the default).",
+            help="Group the runs by a hyperparameter or column, such as learning_rate. The word "
+            "folder groups them by folder. Default: by name, without the seed.",
         ),
     ] = None,
     metric: Annotated[
@@ -43,13 +45,16 @@ def compare(
         typer.Option(
             "--x",
             metavar="COLUMN",
-            help="The x axis. For monitors it is timesteps, or episode if only --at is given.",
+            help="The column for the x axis. For Stable-Baselines3 monitor files the default is "
+            "timesteps, or episode if --at is given.",
         ),
     ] = None,
     at: Annotated[
         float | None,
         typer.Option(
-            metavar="X", help="Compare up to this x. Default: the end that all runs reach."
+            metavar="X",
+            help="Compare the runs up to this step, or other value of x. Default: the end that "
+            "all runs reach.",
         ),
     ] = None,
     where: Annotated[

@@ -22,10 +22,24 @@ def score(
     paths: Annotated[list[Path], typer.Argument(help="Evaluation results, or folders of them.")],
     model: Annotated[str | None, _column("The column that names the model.")] = None,
     item: Annotated[str | None, _column("The column that names the question or task.")] = None,
-    score: Annotated[str | None, _column("The score. Default: the first or main one.")] = None,
-    cluster: Annotated[str | None, _column("Items with one value here belong together.")] = None,
+    score: Annotated[
+        str | None, _column("The column or metric to compare. Default: the first or main score.")
+    ] = None,
+    cluster: Annotated[
+        str | None,
+        _column(
+            "A column that marks related items, such as questions on one passage. Each cluster "
+            "counts as one piece of evidence."
+        ),
+    ] = None,
     baseline: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The model to beat; old fits a/old.")
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="The model that the others have to beat. The provider may be left out: gpt-4o "
+            "finds "
+            "openai/gpt-4o.",
+        ),
     ] = None,
     fail_on: Annotated[
         Literal["worse"] | None,
@@ -33,7 +47,10 @@ def score(
     ] = None,
     lower: Annotated[
         bool | None,
-        typer.Option("--lower-is-better/--higher-is-better", help="Default: by the score's name."),
+        typer.Option(
+            "--lower-is-better/--higher-is-better",
+            help="Which way is better. Default: guessed from the score's name.",
+        ),
     ] = None,
     markdown: Annotated[
         bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")
@@ -41,7 +58,10 @@ def score(
     as_json: JsonFlag = False,
     conventions: Conventions = UNSTATED,
 ) -> None:
-    """Say which model is better on a benchmark, from its results on each item.
+    """Say which model is better on a benchmark.
+
+    It reads each model's result on each item: logs of Inspect, lm-evaluation-harness or promptfoo,
+    or a table with a model, an item and a score.
 
     The exit code is 2 if a file that you named cannot be read, or if --fail-on is given and a
     model could not be compared with the baseline.
@@ -90,7 +110,9 @@ def _gate(board: "Scoreboard") -> None:
         warn(*worse)
         raise typer.Exit(1)
     if not tested or any(name not in tested for name, _ in untested):
-        raise InputError(f"Not every model could be compared with {baseline}, so nothing passes.")
+        raise InputError(
+            f"Not every model could be compared with {baseline}, so --fail-on does not pass."
+        )
 
 
 COMMANDS = (score,)

@@ -18,7 +18,10 @@ if TYPE_CHECKING:
     from db.readers.battles.layout import Columns
 
 AuditFlag = Annotated[
-    bool, typer.Option("--audit", help="Check the judges, and how firm the order is.")
+    bool,
+    typer.Option(
+        "--audit", help="Check the judges for bias, and how easily the ranking could change."
+    ),
 ]
 
 
@@ -80,9 +83,12 @@ def _ranking(
     conventions: Conventions,
     a: Annotated[str | None, _option("--a", "COL", "The column that names one side.")] = None,
     b: Annotated[str | None, _option("--b", "COL", "The column that names the other.")] = None,
-    winner: Annotated[str | None, _option("--winner", "COL", "The column of verdicts.")] = None,
+    winner: Annotated[
+        str | None, _option("--winner", "COL", "The column that says who won.")
+    ] = None,
     scores: Annotated[
-        str | None, _option("--scores", "COL_A:COL_B", "Each side's score; the higher wins.")
+        str | None,
+        _option("--scores", "COL_A:COL_B", "The columns of each side's score; the higher wins."),
     ] = None,
     a_wins: Annotated[
         str | None, _option("--a-wins", "VALUE", "The verdict that means side A won.")
@@ -122,7 +128,12 @@ def _ranking(
     ] = None,
     cluster: Annotated[
         str | None,
-        _option("--cluster", "COL|none", "What to resample. By default the prompt, from 30 up."),
+        _option(
+            "--cluster",
+            "COL|none",
+            "Battles with the same value in this column count as one piece of evidence in the "
+            "intervals. Default: the prompt, if there are 30 or more.",
+        ),
     ] = None,
     ci: Annotated[
         Literal["auto", "bootstrap", "sandwich", "none"],
@@ -137,7 +148,10 @@ def _ranking(
     control: Annotated[
         list[str] | None,
         _option(
-            "--control", "COL_A:COL_B", "Rate as at equal length or the like. May be repeated."
+            "--control",
+            "COL_A:COL_B",
+            "Remove the effect of a trait of the answers from the ratings, such as "
+            "length_a:length_b. May be repeated.",
         ),
     ] = None,
     anchor: Annotated[
@@ -145,7 +159,7 @@ def _ranking(
         _option("--anchor", "NAME=RATING", "Hold a model at this rating. May be repeated."),
     ] = None,
     min_battles: Annotated[
-        int, _option("--min-battles", "N", "List only models with this many battles.")
+        int, _option("--min-battles", "N", "List only models with at least this many battles.")
     ] = 0,
     since: Annotated[
         str | None, _option("--since", "DATE", "Count battles from this day on.")
@@ -154,7 +168,13 @@ def _ranking(
         str | None, _option("--until", "DATE", "Count battles up to the end of this day.")
     ] = None,
     models: Annotated[
-        Path | None, _option("--models", "FILE", "A table of model, alias, organisation, hidden.")
+        Path | None,
+        _option(
+            "--models",
+            "FILE",
+            "A table that renames, describes or hides models. It has a model column, and any of "
+            "alias, organisation and hidden.",
+        ),
     ] = None,
     people: Annotated[
         list[str] | None,

@@ -5,7 +5,9 @@ import gc
 import inspect
 import io
 import sys
+from difflib import get_close_matches
 from importlib import import_module
+from pathlib import Path
 
 import typer
 
@@ -16,9 +18,12 @@ from rlboard.kinds import KINDS
 from rlboard.render.terminal import warn
 
 app = typer.Typer(
-    help="Learn whether a model or agent is really getting better. With no command, it serves.",
-    epilog="The exit code is 0 on success, 1 when a --fail-on gate trips, and 2 when the input, "
-    "a flag or the store cannot be used.",
+    help="Learn whether a model or agent is really getting better. With no command, rlboard opens "
+    "the dashboard on the files that you name. To try it on simulated data, run: rlboard "
+    "--demo",
+    epilog="The exit code is 0 on success, 1 when --fail-on finds what it was told to look for, "
+    "and "
+    "2 when the input, a flag or the store (rlboard's own database) cannot be used.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -33,6 +38,14 @@ for module in (*KINDS, "report", "serve", "store"):
         app.command(command.__name__.rstrip("_"))(with_reading_flags(command) if reads else command)
 
 
+def _warn_of_a_typo(arguments: list[str], commands: set[str | None]) -> None:
+    """A path may be followed before it exists, so the dashboard opens all the same."""
+    word = arguments[0] if arguments else ""
+    if word.isalpha() and not Path(word).exists():
+        for meant in get_close_matches(word, [*filter(None, commands), "--demo"], 1, 0.75):
+            warn(f"There is no command or path called {word}. Did you mean: rlboard {meant}")
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Exits 0 on success, 1 when a gate trips, and 2 on unusable input."""
     arguments = sys.argv[1:] if arguments is None else arguments
@@ -41,6 +54,7 @@ def main(arguments: list[str] | None = None) -> None:
         return
     known = {"-h", "--help", *(command.name for command in app.registered_commands)}
     if not arguments or arguments[0] not in known:
+        _warn_of_a_typo(arguments, known)
         arguments = ["serve", *arguments]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

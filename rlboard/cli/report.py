@@ -22,7 +22,9 @@ if TYPE_CHECKING:
 def report(
     paths: Annotated[
         list[Path],
-        typer.Argument(metavar="PATH...", help="Runs, battles and agents: files or folders."),
+        typer.Argument(
+            metavar="PATH...", help="Files or folders of runs, evaluations, battles and agents."
+        ),
     ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE.html", help="The file to write.")
@@ -40,11 +42,17 @@ def report(
     ranking: RankingFlags,
     audit: AuditFlag = False,
     completions: Annotated[
-        bool, typer.Option("--completions", help="Quote some rollouts, which may be private.")
+        bool,
+        typer.Option(
+            "--completions",
+            help="Quote some prompts and completions. By default they are left out, since they "
+            "may be "
+            "private.",
+        ),
     ] = False,
     conventions: Conventions = UNSTATED,
 ) -> None:
-    """Write one HTML page with the charts, verdicts and method. It opens offline.
+    """Write a report as one HTML file that opens offline.
 
     The file is replaced whole or not at all. Nothing is written if no data can be used, or if a
     flag cannot be honoured. If one of several files that you name cannot be read, the report is

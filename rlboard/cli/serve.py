@@ -14,10 +14,19 @@ from rlboard.render.terminal import warn
 
 def serve(
     paths: Annotated[
-        list[str] | None, typer.Argument(help="Files and folders to follow.", show_default=False)
+        list[str] | None,
+        typer.Argument(
+            help="Files and folders of training logs, evaluations, battles or agents.",
+            show_default=False,
+        ),
     ] = None,
     port: Annotated[
-        int, typer.Option(min=1, max=65_535, help="If it is busy, the next free one is used.")
+        int,
+        typer.Option(
+            min=1,
+            max=65_535,
+            help="The port to listen on. If it is busy, the next free one is used.",
+        ),
     ] = 8501,
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1",
     project: Annotated[
@@ -25,11 +34,14 @@ def serve(
     ] = None,
     demo: Annotated[bool, typer.Option("--demo", help="Open on simulated data.")] = False,
     no_auth: Annotated[
-        bool, typer.Option("--no-auth", help="With no token, let in anyone who can connect.")
+        bool,
+        typer.Option(
+            "--no-auth", help="If RLBOARD_TOKEN is not set, let in anyone who can connect."
+        ),
     ] = False,
     conventions: Conventions = UNSTATED,
 ) -> None:
-    """Open the dashboard, and follow training logs, evaluations, battles and agents live."""
+    """Open the dashboard, and follow your files as they grow."""
     from rlboard.engine.settings import load_settings
     from rlboard.server.app import free_port, run
     from rlboard.server.runtime import Launch, Runtime

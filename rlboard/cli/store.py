@@ -24,7 +24,9 @@ def import_(
     as_json: JsonFlag = False,
     conventions: Conventions = UNSTATED,
 ) -> None:
-    """Copy logs into the store, where the dashboard shows them even once the files are gone.
+    """Copy logs into the store, which is rlboard's own database.
+
+    The dashboard then shows them even once the files are gone.
 
     The exit code is 2 if a path is missing, or if nothing could be read.
     """
@@ -71,16 +73,25 @@ _AGENT_STAYS = (
 def prune(
     project: Annotated[
         list[str] | None,
-        typer.Option(help="Alone, remove this project. With the next two, look only in it."),
+        typer.Option(
+            help="Remove this whole project. With --older-than or --superseded, remove only those "
+            "parts of it."
+        ),
     ] = None,
     older_than: Annotated[
         str | None,
-        typer.Option(metavar="AGE", help="Remove what has not changed for 12h, 90d, 8w or so on."),
+        typer.Option(
+            metavar="AGE",
+            help="Remove data that has not changed for this long, such as 12h, 90d or 8w.",
+        ),
     ] = None,
     superseded: Annotated[
-        bool, typer.Option("--superseded", help="Remove what rewritten files used to hold.")
+        bool,
+        typer.Option(
+            "--superseded", help="Remove the old contents of files that have since been rewritten."
+        ),
     ] = False,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="Remove it without asking first.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what would go.")] = False,
     as_json: JsonFlag = False,
 ) -> None:

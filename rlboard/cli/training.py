@@ -30,7 +30,8 @@ def curve(
         typer.Option(
             "--x",
             metavar="COLUMN",
-            help="The x axis: a column, or record. Default: the step or episode.",
+            help="The column for the x axis, or the word record to number the rows. Default: the "
+            "step or episode column.",
         ),
     ] = None,
     by: Annotated[
@@ -42,32 +43,46 @@ def curve(
     ] = None,
     arena: Annotated[
         list[Path] | None,
-        typer.Option(metavar="PATH", help="Battles among the runs' checkpoints, to rate them."),
+        typer.Option(
+            metavar="PATH",
+            help="A log of battles between the runs' checkpoints. Adds each checkpoint's rating.",
+        ),
     ] = None,
     evals: Annotated[
         list[Path] | None,
-        typer.Option(metavar="PATH", help="Results of the runs' checkpoints on benchmarks."),
+        typer.Option(
+            metavar="PATH",
+            help="Benchmark results of the runs' checkpoints. Adds each checkpoint's score.",
+        ),
     ] = None,
     checkpoints: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="A table of model, run and step, for --arena or --evals."
+            metavar="FILE",
+            help="A table with the columns model, run and step, which says where each model in "
+            "--arena or --evals came from. Names such as my_run/step-400 need none.",
         ),
     ] = None,
     png: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Draw one run with its panels, or several overlaid."),
+        typer.Option(
+            metavar="FILE",
+            help="Save a chart to this file: one run with its other metrics, or several runs "
+            "together.",
+        ),
     ] = None,
     fail_on: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="KIND,...", help="Exit 1 on any of these findings, outcomes or verdicts."
+            metavar="KIND,...",
+            help="Exit 1 if a run has any of these findings, outcomes or verdicts, such as "
+            "collapse,no_gain,declining. An unknown name lists them all.",
         ),
     ] = None,
     as_json: JsonFlag = False,
     conventions: Conventions = UNSTATED,
 ) -> None:
-    """Say whether each training run is learning, and if not, since when.
+    """Say whether each training run is learning, and if not, why.
 
     If a path that you named cannot be used, the other runs are printed and the exit code is 2. An
     unusable file inside a folder is only reported.
@@ -91,9 +106,20 @@ def curve(
 
 
 def explain(
-    paths: Annotated[list[Path], typer.Argument(help="Rollouts, or the folders of runs.")],
+    paths: Annotated[
+        list[Path],
+        typer.Argument(
+            help="Files of rollouts (the completions that a model wrote in training, with their "
+            "rewards), "
+            "or the folders of runs."
+        ),
+    ],
     fail_on: Annotated[
-        list[str] | None, typer.Option(metavar="KIND,...", help="Exit 1 on any of these findings.")
+        list[str] | None,
+        typer.Option(
+            metavar="KIND,...",
+            help="Exit 1 if a run has any of these findings, such as suspected_hacking,repetition.",
+        ),
     ] = None,
     as_json: JsonFlag = False,
     conventions: Conventions = UNSTATED,

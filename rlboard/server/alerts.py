@@ -94,8 +94,9 @@ class Webhook:
         if failure.permanent:
             self._refused.update(opening.id for opening in sent)
             outlook = (
-                f"Findings that it refused: {len(self._refused):,}. They are sent again once a "
-                "new finding gets through, or when you correct the setting and restart rlboard."
+                f"Findings that the webhook refused: {len(self._refused):,}. They are sent again "
+                "once a new finding gets through, or when you correct the setting and restart "
+                "rlboard."
             )
         self.trouble = f"RLBOARD_WEBHOOK_URL {failure.cause}. {outlook}"
 

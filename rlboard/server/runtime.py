@@ -46,7 +46,9 @@ def keep_reporting(
                 for remark in new[:_MOST_PER_DATASET]:
                     report(remark)
                 if len(new) > _MOST_PER_DATASET:
-                    report(f"{dataset.home}: the Data page lists more.")
+                    report(
+                        f"{dataset.home}: there are more notes on it, which the Data page lists."
+                    )
 
 
 OWN_AGENT = "agent in the store"

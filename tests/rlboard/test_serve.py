@@ -44,3 +44,14 @@ def test_a_damaged_store_is_a_message_and_stays_as_it_is(cli, tmp_path, monkeypa
     outcome = cli("serve")
     assert (outcome.code, f"{store}: file is not a database" in outcome.err) == (2, True)
     assert store.read_text() == "not a database, but somebody's notes"
+
+
+@pytest.mark.parametrize(("typed", "meant"), [("cruve", "curve"), ("demo", "--demo"), ("logs", "")])
+def test_a_mistyped_command_gets_a_hint_and_is_still_followed(
+    cli, monkeypatch, tmp_path, typed, meant
+):
+    served = []
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("rlboard.cli.main.app", lambda arguments, **_: served.append(arguments))
+    assert cli(typed).err.partition("Did you mean: rlboard ")[2].strip() == meant
+    assert served == [["serve", typed]]

@@ -272,8 +272,8 @@ def _two_columns(table: Table, first: str, second: str) -> tuple[str, str]:
 def _missing(table: Table, what: str, flags: str) -> InputError:
     columns = ", ".join(table.columns[:40])
     return InputError(
-        f"{table.path}: no column is known to give {what}. "
-        f"Name the columns with {flags}. Its columns are: {columns}."
+        f"{table.path}: rlboard cannot tell which columns give {what}. Name the columns with "
+        f"{flags}. Its columns are: {columns}."
     )
 
 

@@ -55,8 +55,9 @@ def unswapped(
     if not is_named and (open_ | (rows & turned)).any() and _contradict(sides, outcome, swapped):
         raise InputError(
             f"{table.path}: the rows in which {column} is true contradict the others, so it is "
-            f"unclear what {layout.verdict[0]} refers to. If it is the place on the screen, name "
-            f"{column} with --swapped. If it is {layout.a} or {layout.b}, choose --swapped none."
+            f"unclear what {layout.verdict[0]} refers to. If it means the position in which an "
+            f"answer was shown, name {column} with --swapped. If it is {layout.a} or {layout.b}, "
+            "choose --swapped none."
         )
     notes = []
     if count := int((rows & turned).sum()):
@@ -66,8 +67,8 @@ def unswapped(
         )
     if open_.any():
         notes.append(
-            f"{column} is true in some rows, whose verdicts were read as they stand. If they "
-            f"give the place on the screen, name {column} with --swapped."
+            f"{column} is true in some rows, whose verdicts were read as they stand. If they mean "
+            f"the position in which an answer was shown, name {column} with --swapped."
         )
     written = table.text(column)
 

@@ -83,7 +83,7 @@ def assemble(dataset: Dataset, columns: Columns, x: str | None, by: str | None) 
         )
     if x is None and columns.x and len(table) > 2 and _is_all_zero(columns.numbers.get(columns.x)):
         x = RECORD_NUMBER
-        split_notes.append(f"every {columns.x} is 0, so the order is used instead.")
+        split_notes.append(f"every {columns.x} is 0, so the order of the records is used instead.")
     if dataset.whole_records:
         columns = replace(columns, categories=text_columns(table))
     layout = _layout(columns, x, identifying)
@@ -158,7 +158,10 @@ def _any_metric(metrics: dict[str, Values]) -> str:
 def _x_values(table: Table, name: str, numbers: dict[str, Values]) -> FloatArray:
     values = numbers.get(name) or (table.numbers if table.is_numeric(name) else table.times)(name)
     if not np.isfinite(values.values).any():
-        raise InputError(f"{table.path}: {name} holds no numbers or times, so it cannot be x.")
+        raise InputError(
+            f"{table.path}: {name} holds no numbers or times, so it cannot be the x axis. Choose "
+            "another column with --x."
+        )
     return values.values
 
 

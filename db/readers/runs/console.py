@@ -94,7 +94,7 @@ def _axis(figures: _Figures, leading: IntArray) -> tuple[str, FloatArray, str]:
     def found(tag: str, x: FloatArray, more: str = "") -> tuple[str, FloatArray, str]:
         is_bar = tag.startswith(BAR)
         source = "the progress bar" if is_bar else tag
-        return "step" if is_bar else tag, x, f"x is taken from {source}{more}"
+        return "step" if is_bar else tag, x, f"the x axis is taken from {source}{more}"
 
     rising = {t: (move > 0).mean() if len(move) else 1.0 for t, move in moves.items()}
     climbing = [t for t in moves if rising[t] > 3 * (moves[t] < 0).sum() / len(leading)]
@@ -126,7 +126,7 @@ def read(dataset: Dataset, x: str | None = None, by: str | None = None) -> RunLo
     x_name, steps, how = _axis(figures, figures.record[metrics[lead]])
     own = next((tag for tag in metrics if x and column_key(tag) == column_key(x)), x_name)
     if own != x_name:
-        x_name, steps, how = own, figures.at(own, figures.record), f"x is taken from {own}"
+        x_name, steps, how = own, figures.at(own, figures.record), f"the x axis is taken from {own}"
     x = None if x is None or column_key(x) == column_key(x_name) else x
     metrics.pop(x_name, None)
     # A line that is printed again, as by each of several processes, is one record.

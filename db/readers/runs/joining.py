@@ -216,8 +216,9 @@ def _repeats(console: _Member, runs: Sequence[Run], is_aligned: bool) -> bool:
 
 def _left_out(console: _Member, first: _Member) -> str:
     return (
-        f"{console.log.home}: it is taken for the printed output of this run, and left out, as its "
-        f"{console.run.x_name} does not line up with {first.run.x_name}. Name it alone to read it."
+        f"{console.log.home}: it looks like the printed output of this run, but is left out "
+        f"because its {console.run.x_name} does not line up with {first.run.x_name}. Name it "
+        "alone to read it."
     )
 
 

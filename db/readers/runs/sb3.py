@@ -62,7 +62,7 @@ def _add_timesteps(columns: Columns, reached: tuple[float, int] | None) -> None:
     steps = np.cumsum(np.where(np.isfinite(lengths) & (lengths > 0), lengths, 0))
     if len(steps) and _counts_frames(columns.config.get("env_id", ""), steps[-1], reached):
         steps = np.ceil(steps / _FRAMES_A_STEP)
-        columns.notes.append("its lengths are taken for Atari frames, four to a step.")
+        columns.notes.append("its episode lengths are read as Atari frames, four to a step.")
     columns.table = replace(table, cells=table.cells.append_column(TIMESTEPS, pa.array(steps)))
     columns.numbers[TIMESTEPS] = Values(steps, np.ones(len(steps), np.bool_))
     columns.numbers.pop("episode", None)

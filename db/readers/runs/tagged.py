@@ -131,7 +131,9 @@ def assemble_tags(
     notes = dataset.notes
     if counter in points.rows and x in (None, counter):
         x_name, at = str(counter), points.counted_by(str(counter))
-        notes += (f"{dataset.home}: x is {counter}, which the job counts its steps by.",) * (not x)
+        notes += (
+            f"{dataset.home}: the x axis is {counter}, which the job counts its steps by.",
+        ) * (not x)
     else:
         x_name, at = _axis(dataset, points, x, step_name)
     known, placed = np.isfinite(at), points.rows
@@ -157,9 +159,12 @@ def assemble_tags(
     notes += pattern_note(dataset.name, pasts[reward], x_name)
     if stepless and x != RECORD_NUMBER:
         which = ", ".join(stepless[:5]) + ", ..." * (len(stepless) > 5)
-        notes += (f"{dataset.home}: every step of {which} is 0, so the order is used instead.",)
+        notes += (
+            f"{dataset.home}: every step of {which} is 0, so the order of the records is used "
+            "instead.",
+        )
     if unplaced := int((~known).sum()):
-        notes += (f"{dataset.home}: values left out for want of {x_name}: {unplaced:,}.",)
+        notes += (f"{dataset.home}: values left out because they have no {x_name}: {unplaced:,}.",)
     run = Run(
         name=dataset.name,
         x_name=x_name,

@@ -70,7 +70,7 @@ def gather(results: Sequence[Results], notes: list[str]) -> list[Gathered]:
             titles = [f"{key} ({title})" if found[1:] else key for title in titles]
         if found[1:]:
             notes.append(
-                f"{listed(titles, 6)} are taken for different benchmarks, going by their items, "
+                f"{listed(titles, 6)} are read as different benchmarks, going by their items, "
                 "scores and paths. To pair files by an id alone, name its column with --item."
             )
         groups += zip(titles, found, strict=True)
@@ -86,7 +86,10 @@ def _latest(results: Sequence[Results], notes: list[str]) -> Iterator[Results]:
         if last.get(part.attempt, part.path) == part.path:
             yield part
         else:
-            notes.append(f"{part.path}: left out, as {last[part.attempt].name} is the same task's.")
+            notes.append(
+                f"{part.path}: left out, as {last[part.attempt].name} is another log of the same "
+                "task."
+            )
 
 
 def _own_ids(part: Results) -> pa.Array:
@@ -259,11 +262,15 @@ def _by_model(name: str, parts: Sequence[Results], is_one_of_many: bool) -> Gath
             notes.append(f"{model} was evaluated {len(own)} times, and each is shown on its own.")
     if odd := [m for m, own in models.items() if any(_agreement(parts[0], p) < 0.99 for p in own)]:
         notes.append(
-            f"Some ids stand for another prompt or target in {listed(odd)} than elsewhere."
+            f"In {listed(odd)}, some item ids have a different prompt or target than for the "
+            "other models."
         )
     if not _common_metrics(parts):
         mains = sorted({next(iter(part.scores)) for part in parts})
-        notes.append(f"The files score in different columns, taken to be alike: {listed(mains)}.")
+        notes.append(
+            "The files keep their scores in different columns, which are assumed to mean the "
+            f"same: {listed(mains)}."
+        )
     return Gathered(name, dict(models), (*notes, *alike_names_note(models)))
 
 

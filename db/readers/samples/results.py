@@ -201,7 +201,7 @@ class Reading:
             )
         main = next(iter(usable))
         if main != (first := next(iter(read))):
-            self.note(f"{first} is no number for each sample, so the score is {main}.")
+            self.note(f"{first} does not hold a number for each sample, so the score is {main}.")
         self.report(metrics[main], usable[main])
         return usable
 
@@ -209,7 +209,7 @@ class Reading:
         rows = score.unreadable
         cells = self.table.text(column).take(rows).to_pylist() if len(rows) else []
         for row, cell in zip(rows.tolist(), cells, strict=True):
-            why = f"{column} is {cell[:60]!r}, which is no score"
+            why = f"{column} is {cell[:60]!r}, which is not a score"
             self.skipped.append(self.table.problem(row, why))
 
     def samples(

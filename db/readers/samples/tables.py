@@ -382,7 +382,10 @@ def _within_groups(reading: Reading, item: Coded, owner: Coded, spent: list[str]
     table = reading.table
     while split := _splitting(table, _GROUPS, spent, item, owner):
         item = joined(split[1], item, "{}/{}")
-        reading.note(f"ids start again in each {split[0]}, so an item is known by both.")
+        reading.note(
+            f"ids start again in each {split[0]}, so an item is identified by its id and its "
+            f"{split[0]} together."
+        )
     if (again := len(table) - _distinct(item, owner)) and not table.find(*_REPEATS[:-1]):
         reading.note(
             f"rows that have the model and item of an earlier one are averaged as repeats: "

@@ -145,7 +145,9 @@ def test_a_permanent_refusal_is_explained_and_waits_for_a_new_finding(tmp_path, 
     for _ in range(3):
         server.look()
     assert (channel.attempts, server.said) == (1, [server.watcher.trouble])
-    assert "status 404 (no_service). Findings that it refused: 1." in server.watcher.trouble
+    assert (
+        "status 404 (no_service). Findings that the webhook refused: 1." in server.watcher.trouble
+    )
     channel.status = 200
     collapsed(logs / "later.csv")
     for _ in range(3):

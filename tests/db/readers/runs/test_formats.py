@@ -74,7 +74,7 @@ def test_components_are_those_of_training_and_a_tag_can_be_x(put, runs):
     put("a/events.out.tfevents.1.h", data + events([3], "train/reward"))
     (run,) = runs(x="tokens")
     assert (run.components, curve(run)) == ({"f": "train/rewards/f/mean"}, [(8, 1), (16, 2)])
-    assert "want of tokens: 1" in run.notes[0]
+    assert "they have no tokens: 1" in run.notes[0]
 
 
 def test_events_with_no_scalars_or_an_unknown_x_say_so(put, runs):
@@ -166,7 +166,7 @@ def test_an_rllib_trial_is_one_run_without_its_configuration_as_metrics(put, run
     assert run.evaluation == "evaluation/env_runners/episode_return_mean"
     assert run.config == {"lr": "0.01", "model.size": "8", "seed": "3"}
     assert not [name for name in run.metrics if name.startswith(("config", "pid"))]
-    assert "TensorBoard events are taken for a copy" in run.notes[0]
+    assert "TensorBoard events are skipped, because they look like a copy" in run.notes[0]
 
 
 def test_an_rllib_csv_killed_inside_a_quoted_cell_keeps_its_whole_rows(put, runs):

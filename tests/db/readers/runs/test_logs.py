@@ -126,7 +126,7 @@ def test_true_and_false_are_a_metric(read):
     [
         ("step,note\n1,a\n2,b\n", None, "nothing to draw"),
         ("step,reward\n1,2\n", "epoch", "no column 'epoch'"),
-        ("note,reward\na,2\n", "note", "cannot be x"),
+        ("note,reward\na,2\n", "note", "cannot be the x axis"),
     ],
 )
 def test_an_unusable_log_names_the_file_and_the_cause(read, text, x, cause):
