@@ -147,9 +147,9 @@ class Client:
 
     `project` defaults to the one that the server opened on. `run` defaults to the script's name,
     the time and a random ending, so name it to resume a run. `config` is a mapping, dataclass or
-    argparse namespace. What the server has not confirmed waits below `spool`, where the next Client
-    for the same `url` finds it; in a container, put that on a volume. `timeout` is the longest
-    wait, in seconds, of `flush`, `close` and the process's exit.
+    argparse namespace. `spool` is a folder in which data waits until the server has confirmed it,
+    and where the next Client for the same `url` finds it; in a container, put it on a volume.
+    `timeout` is the longest wait, in seconds, of `flush`, `close` and the process's exit.
 
     A `with` block closes it. Warnings go to the `rlboard` logger.
     """

@@ -115,7 +115,8 @@ class Logger:
     def sample(self, step: Any, prompt: Any, completion: Any, reward: Any, **parts: Any) -> None:
         """Record one rollout, in `<name>.samples.jsonl` beside the log. It never raises.
 
-        `prompt` and `completion` are text or lists of messages, and `parts` are the reward's.
+        `prompt` and `completion` are text or lists of messages. Other keywords are the parts of
+        the reward, as in `correct=1, judge=0.2`.
         """
         path = self.path.with_suffix(f"{SAMPLES_ENDING}.jsonl")
         self._write(path, rollout(step, prompt, completion, reward, parts))

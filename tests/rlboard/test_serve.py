@@ -52,6 +52,6 @@ def test_a_mistyped_command_gets_a_hint_and_is_still_followed(
 ):
     served = []
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("rlboard.cli.main.app", lambda arguments, **_: served.append(arguments))
+    monkeypatch.setattr("typer.Typer.__call__", lambda _, arguments, **__: served.append(arguments))
     assert cli(typed).err.partition("Did you mean: rlboard ")[2].strip() == meant
     assert served == [["serve", typed]]

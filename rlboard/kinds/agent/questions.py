@@ -155,7 +155,10 @@ class ToolChanges(AboutAgent[tuple[AgentFinding, ...]]):
 
 @dataclass(frozen=True)
 class SummariseAgent(AboutAgent[AgentSummary]):
-    """What `rlboard agent` gives. A `period` has `hours` up to the latest call, or two days."""
+    """What `rlboard agent` gives.
+
+    A `period` is the `hours` up to the latest call, or the days from `first` to `last`.
+    """
 
     period: Period = ALL_TIME
 
@@ -165,7 +168,7 @@ class SummariseAgent(AboutAgent[AgentSummary]):
 
 @dataclass(frozen=True)
 class CompareReleases(AboutAgent[Compared]):
-    """By default the latest release, against the one before it."""
+    """Compare the release `new` with `old`. By default they are the latest and the one before."""
 
     old: str | None = None
     new: str | None = None
@@ -177,7 +180,7 @@ class CompareReleases(AboutAgent[Compared]):
 
 @dataclass(frozen=True)
 class CompareAgents(AboutAgent[Compared]):
-    """All of the agent's episodes, against all of the baseline's."""
+    """Compare all of the agent's episodes with those of another agent, the `baseline`."""
 
     baseline: str
 

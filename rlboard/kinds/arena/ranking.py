@@ -68,15 +68,18 @@ def rank(
 ) -> ShownLeaderboard:
     """Rate the models in a data frame, a file, a folder, or several files and folders.
 
-    The options are those of `rlboard rank`. `where` maps a column to a value or a list of values.
-    `control` is a pair of columns or a list of pairs. `audit` and `plan` (which is `--next`)
-    give the result attributes of those names. Unusable input raises `ValueError`.
+    The result has a `headline`, `models`, `to_frame()` and `plot()`. With `audit=True` it also has
+    an `audit` of the judges, and with `plan=True` (the command's `--next`) a `plan` of the battles
+    to run next. Unusable input raises `ValueError`.
+
+    The options are described by `rlboard rank --help`. `where` maps a column to a value or a list
+    of values. `control` is a pair of columns, such as ("length_a", "length_b"), or a list of pairs.
 
     `pair` is a column that names both sides, as "x vs y" or "x_y". `swapped` is a column that is
     true where the sides were shown the other way round, and `weight` is one that says how many
     battles a row stands for; "none" stops either from being found automatically. `tie` may be a
     list of verdicts. `people` names the judges who are people, with * for any text. It implies
-    `audit`, whose `validation` then holds each model judge against them. `blind_sheet` is a new
+    `audit`, whose `validation` compares each model judge with them. `blind_sheet` is a new
     CSV file in which to write the top two models' battles, for more votes by people.
     """
     options = RankOptions(

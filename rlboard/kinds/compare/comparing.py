@@ -58,10 +58,13 @@ def compare(
 ) -> Comparison:
     """Compare groups of runs, or the algorithms in a table of scores.
 
-    `groups` maps a name to globs of paths, or of run names if logs are given too. Otherwise runs
-    are grouped `by` a hyperparameter or column, "folder", or "name" without its seed. `where` keeps
-    the runs whose setting has a value, or one of a list. `better` is "higher" or "lower". The other
-    options are those of `rlboard compare`.
+    The result has a `headline`, `to_frame()` for the groups and `pairs_frame()` for each pair.
+
+    `groups` maps a name to globs of paths, as in `{"ppo": "runs/ppo_*"}`. If logs are given too,
+    the globs match their runs' names. Otherwise runs are grouped `by` a hyperparameter or column,
+    by "folder", or by "name" without its seed. `where` keeps only some runs, as in
+    `{"gamma": 0.99}` or `{"gamma": [0.9, 0.99]}`. `better` is "higher" or "lower". The other
+    options are described by `rlboard compare --help`.
     """
     patterns = [
         (name, str(pattern))

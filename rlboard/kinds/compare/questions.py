@@ -25,8 +25,9 @@ from rlboard.kinds.training.logs import every_run, find_run, judged_log
 
 @dataclass(frozen=True)
 class CompareRuns(Question[Comparison]):
-    """`patterns`, if any, make the groups instead of `by`. `only` keeps some of the groups.
+    """What `rlboard compare` gives for runs.
 
+    `patterns`, if any, make the groups instead of `by`. `only` keeps some of the groups.
     `runs` and `where` keep some of the runs, by name and by setting.
     """
 
@@ -76,7 +77,10 @@ class GroupChoice:
 
 @dataclass(frozen=True)
 class RunGroups(Question[tuple[GroupChoice, ...]]):
-    """Groups that lack the `metric`, if one is named, are not suggested."""
+    """The groups that the runs fall into, and which of them to compare at first.
+
+    Groups that lack the `metric`, if one is named, are not suggested.
+    """
 
     kind = "runs"
 

@@ -31,11 +31,14 @@ def score(
     baseline: str | None = None,
     better: str | None = None,
 ) -> Scoreboard:
-    """Each model's score on each benchmark, and every paired difference, from per-item results.
+    """Say which model is better on each benchmark, from the models' results on each item.
 
-    `model`, `item` and `score` name unusual columns, and `cluster` one whose items belong together.
-    `baseline` is the model to beat. `better` is "higher" or "lower". Raises `ValueError` if no
-    results can be read.
+    The result has a `headline`, `to_frame()` for the scores, `pairs_frame()` for the difference
+    between each pair of models, and `plot()`.
+
+    `model`, `item` and `score` name those columns, if rlboard does not find them itself. `cluster`
+    names a column that marks related items, such as questions on one passage. `baseline` is the
+    model to beat. `better` is "higher" or "lower". Raises `ValueError` if no results can be read.
     """
     return score_files(frame_or_path, Columns(model, item, score, cluster), baseline, better)
 

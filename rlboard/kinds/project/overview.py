@@ -128,7 +128,7 @@ class MorningOverview(Question[Overview]):
 
 @dataclass(frozen=True)
 class OverviewSoFar(MorningOverview):
-    """The same at once, from what has been worked out. The rest follows in the background."""
+    """`MorningOverview` without waiting, from what is ready. The rest follows in the background."""
 
     waits = False
 

@@ -122,7 +122,10 @@ class GroupPage:
 
 @dataclass(frozen=True)
 class RolloutGroups(_AboutSamples[GroupPage]):
-    """The groups that have a completion that passes every filter. `within` bounds `part`."""
+    """A run's groups of completions, where at least one completion passes every filter.
+
+    `within` is the lowest and highest value of the reward, or of its `part`.
+    """
 
     steps: Span | None = None
     show: Show = "any"
@@ -211,7 +214,7 @@ class TextUse:
 
 @dataclass(frozen=True)
 class SearchRollouts(_AboutSamples[TextUse]):
-    """Every completion is searched, in any letter case."""
+    """How often a run's completions contain `text`, in any letter case, and what it earns."""
 
     text: str = ""
 
@@ -256,7 +259,7 @@ class StepComparison:
 
 @dataclass(frozen=True)
 class CompareSteps(_AboutSamples[StepComparison]):
-    """Two stretches on the prompts that both have, by the reward or by one `part` of it."""
+    """Compare two ranges of steps on the prompts that both have, by reward or by one `part`."""
 
     first: Span = (0, 0)
     second: Span = (0, 0)

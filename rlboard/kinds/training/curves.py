@@ -141,12 +141,16 @@ def curve(
     checkpoints: "CheckpointMap | None" = None,
     evals: "Logs | None" = None,
 ) -> "ShownCurves":
-    """The outcome, figures and findings of each run in a data frame, file, folder or list of paths.
+    """Say whether each training run in a data frame, file, folder or list of paths is learning.
+
+    The result holds each run's outcome, figures and findings, as in `result["my_run"].outcome`.
+    It also has a `headline`, `to_frame()` and `plot()`.
 
     `metric` defaults to the training reward and `x` to the step or episode column. `by` names a
     column that tells runs apart. `arena` holds battles among the runs' checkpoints, and `evals`
-    their results on benchmarks. `checkpoints` places any whose names do not: it is a table, or a
-    dict of each model's step, or of its run and step. Raises `ValueError` if no run can be read.
+    their results on benchmarks. A model named like "my_run/step-400" is matched to its run and
+    step. For other names give `checkpoints`: a table of model, run and step, or a dict from each
+    model to its step or to (run, step). Raises `ValueError` if no run can be read.
     """
     judged = judge(frame_or_path, metric, x, by, arena, checkpoints, evals=evals)
     return ShownCurves.of(judged, metric)

@@ -83,9 +83,12 @@ class Explanations:
 
 
 def explain(frame_or_path: Logs) -> Explanations:
-    """What the reward teaches, from the rollouts in a data frame, file, folder or list of paths.
+    """Say what the reward teaches, from the rollouts in a data frame, file, folder or list of them.
 
-    Raises `ValueError` if there are none.
+    A rollout is a completion that the model wrote in training, with its step, prompt and reward.
+    The result has an entry for each run, whose `phrases` are those that earn extra reward and are
+    spreading. It also has a `headline` and `to_frame()`. Raises `ValueError` if there are no
+    rollouts.
     """
     return explain_files(frame_or_path)
 

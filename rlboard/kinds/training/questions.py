@@ -139,7 +139,7 @@ def _noted_rows(data: Project, entry: Entry) -> list[RunRow]:
 
 @dataclass(frozen=True)
 class ListRuns(Question[Listing]):
-    """The runs that match every filter given. `settings` and `tags` allow any value."""
+    """The runs that match every filter given. One of several `tags`, or values, is enough."""
 
     kind, reads_history = "runs", True
 
@@ -294,7 +294,10 @@ class RunAsCsv(_AboutRun[str]):
 
 @dataclass(frozen=True)
 class OverlayRuns(Question[Overlay]):
-    """Each run's own reward, unless a `metric` is named. Monitors go by steps, unless `x` says."""
+    """Several runs' curves, for one chart: each run's own reward, unless a `metric` is named.
+
+    Stable-Baselines3 monitors are drawn by environment steps, unless `x` names another axis.
+    """
 
     kind = "runs"
 

@@ -153,7 +153,7 @@ class RLService:
     ) -> int:
         """Log a call and learn from it in one transaction, and return its id.
 
-        Without a `query`, the session's last one holds. An `idempotency_key` makes a retry safe.
+        Without a `query`, the session's last one is used. An `idempotency_key` makes a retry safe.
         """
         call = checks.new_call(
             session_id, tool_name, arguments, result, success, error_message, execution_time_ms
@@ -263,7 +263,10 @@ class RLService:
         return [as_guide_shows(found) for found in recommend(held)]
 
     def get_tool_confidence(self, tool_name: str, context_hash: str) -> float:
-        """The chance that it is the best known tool here. A lone tool meets an untried rival."""
+        """The chance that this is the best of the tools that have been tried in this context.
+
+        If no other has been tried, it is compared with a tool of which nothing is known.
+        """
         known = {b.tool_name: b for b in self.tool_selector.beliefs(context_hash, "", None)}
         untried = Belief("", 0, 0, None, ToolRecord())
         own = known.pop(tool_name, Belief(tool_name, 0, 0, None, ToolRecord()))
@@ -276,7 +279,7 @@ class RLService:
         available_tools: Sequence[str] | None = None,
         top_k: int = 5,
     ) -> list[dict[str, Any]]:
-        """What tends to follow, each with `tool_name`, `sequence_score` and `reason`."""
+        """The tools that tend to follow these, with `tool_name`, `sequence_score` and `reason`."""
         recent = checks.tools("recent_tools", recent_tools)
         with self._database.read() as sql:
             offered = tool_records(sql) if available_tools is None else available_tools
