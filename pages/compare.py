@@ -73,9 +73,11 @@ def choose_runs(
 ) -> tuple[tuple[str, ...], tuple[tuple[str, str], ...]]:
     names = sorted(row.name for row in listing.rows)
     settings = {f"{k}={v}": (k, v) for k, values in listing.settings.items() for v in values}
-    with st.popover("Filter", icon=":material/filter_list:"):
+    with shell.menu("Filters", "filter_list"):
         runs = shell.pick_many("Runs", names, "runs", kind="runs", placeholder="All", width=400)
-        wanted = shell.pick_many("Settings", list(settings), "where", placeholder="Any", width=400)
+        wanted = shell.pick_many(
+            "Hyperparameters", list(settings), "where", placeholder="Any", width=400
+        )
     said = [f"{len(runs)} of {counted(len(names), 'run')} ({listed(runs)})"] if runs else []
     if said or wanted:
         with below, st.container(horizontal=True, vertical_alignment="center"):

@@ -40,11 +40,11 @@ NO_ANCHOR = "None"
 
 def choose_options(selection: Selection) -> Selection:
     choices = shell.ask(ArenaChoices(selection))
-    with st.popover("Filters", icon=":material/filter_list:"):
+    with shell.menu("Filters", "filter_list"):
         selection = _filters(selection, choices)
-    with st.popover("Method", icon=":material/tune:"):
+    with shell.menu("Method", "tune"):
         selection = _method(selection, choices)
-    with st.popover("Publishing", icon=":material/publish:"):
+    with shell.menu("Publishing", "publish"):
         return _publishing(selection, choices)
 
 
@@ -58,17 +58,21 @@ def _filters(selection: Selection, choices: Choices) -> Selection:
     )
     since, until = None, None
     if choices.dates:
-        since, until = _day("From", "since", choices.dates), _day("Up to", "until", choices.dates)
+        first, last = map(date.fromisoformat, choices.dates)
+        since = _day("From", "since", first, (first, last))
+        until = _day("Up to", "until", last, (first, last))
     elif not choices.facets:
         shell.caption("This log has no category, judge or date to filter by.")
     return selection.but(where=where, since=since, until=until)
 
 
-def _day(label: str, key: str, dates: tuple[str, str]) -> str | None:
-    first, last = map(date.fromisoformat, dates)
-    kept = shell.in_url(key, None, date, (first, last))
-    day = st.date_input(label, None, first, last, format="YYYY-MM-DD", **kept)
-    return day.isoformat() if day else None
+def _day(label: str, key: str, default: date, within: tuple[date, date]) -> str | None:
+    """None unless a day was chosen."""
+    kept = shell.in_url(key, default, within=within)
+    day = st.date_input(
+        label, min_value=within[0], max_value=within[1], format="YYYY-MM-DD", **kept
+    )
+    return day.isoformat() if shell.chosen(key) else None
 
 
 def _method(selection: Selection, choices: Choices) -> Selection:
@@ -98,10 +102,16 @@ def _publishing(selection: Selection, choices: Choices) -> Selection:
     least = st.number_input(
         "Fewest battles to be listed", 0, **shell.in_url("least", 0, within=(0, 10**9))
     )
-    anchor = shell.pick("Fix the rating of", [NO_ANCHOR, *choices.models], "anchor", NO_ANCHOR)
+    anchor = shell.pick(
+        "Fix the rating of",
+        [NO_ANCHOR, *choices.models],
+        "anchor",
+        NO_ANCHOR,
+        help="All ratings are shifted by the same amount, so that this model has the rating below.",
+    )
     unused = anchor == NO_ANCHOR
     rating = st.number_input(
-        "At", step=1, disabled=unused, **shell.in_url("at", 1000, within=(-(10**9), 10**9))
+        "Its rating", step=1, disabled=unused, **shell.in_url("at", 1000, within=(-(10**9), 10**9))
     )
     anchors = () if unused else ((anchor, float(rating)),)
     selection = selection.but(min_battles=int(least), anchors=anchors)

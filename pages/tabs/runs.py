@@ -79,9 +79,7 @@ def _filters(listing: Listing) -> ListRuns:
     verdicts = shell.pick_many("Outcome or verdict", choices, "verdict", placeholder="Any")
     known = sorted({tag for row in listing.rows for tag in row.tags})
     tags = shell.pick_many("Tags", known, "tag", hidden=not known, placeholder="Any")
-    with st.popover(
-        "Hyperparameters", disabled=not listing.settings, icon=":material/filter_list:"
-    ):
+    with shell.menu("Hyperparameters", "filter_list", disabled=not listing.settings):
         settings = tuple(
             (key, value)
             for key, values in list(listing.settings.items())[:MOST_FILTERS]

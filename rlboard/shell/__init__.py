@@ -22,7 +22,7 @@ from rlboard.shell.blocks import (
     table,
     transcript,
 )
-from rlboard.shell.choices import chosen, in_url, pick, pick_many, selected, tabs
+from rlboard.shell.choices import chosen, in_url, menu, pick, pick_many, selected, tabs
 from rlboard.shell.components import chart, offer, zoom
 from rlboard.shell.viewer import ask, is_loading, later, may_upload
 
@@ -44,6 +44,7 @@ __all__ = [
     "later",
     "link",
     "may_upload",
+    "menu",
     "moment",
     "mute_button",
     "notes",

@@ -4,13 +4,14 @@ Streamlit's own `bind="query-params"` leaves a default out of the URL, replaces 
 on offer with the first one, and drops the keys that the previous page used.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import date
 from functools import partial
 from math import isfinite
 from typing import Any
+from uuid import uuid4
 
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
@@ -48,6 +49,9 @@ class _Choices:
     links: int = 0
     #: The value that each widget is known to have.
     shown: dict[str, object] = field(default_factory=dict)
+    #: Whether a `menu` is being drawn, and the Streamlit key of each widget replaced in one.
+    in_menu: bool = False
+    replaced: dict[str, str] = field(default_factory=dict)
 
 
 class Gone(Exception):
@@ -91,7 +95,8 @@ def pick(
     """
 
     def draw(found: list[str], **widget: Any) -> None:
-        _set_widget(key, found[0] if found else None)
+        first = found[0] if found else None
+        widget |= _set_widget(key, first, index=options.index(found[0]) if found else None)
         if not (hidden and found):
             st.selectbox(label, options, **widget, **more)
 
@@ -101,7 +106,7 @@ def pick(
 
 def pick_optional(label: str, options: Sequence[str], key: str, **more: Any) -> str | None:
     def draw(found: list[str], **widget: Any) -> None:
-        _set_widget(key, found[0] if found else None)
+        widget |= _set_widget(key, found[0] if found else None)
         st.selectbox(label, options, None, **widget, **more)
 
     return next(iter(_select(label, options, key, (), draw)), None)
@@ -116,7 +121,7 @@ def pick_many(
     **more: Any,
 ) -> tuple[str, ...]:
     def draw(found: list[str], **widget: Any) -> None:
-        _set_widget(key, found)
+        widget |= _set_widget(key, found, default=found)
         if not hidden:
             st.multiselect(label, options, **widget, **more)
 
@@ -133,7 +138,7 @@ def tabs(
     """The chosen tab, kept in the URL. Unlike with `st.tabs`, the others are not computed."""
 
     def draw(found: list[str], **widget: Any) -> None:
-        _set_widget(key, found[0] if found else None)
+        widget |= _set_widget(key, found[0] if found else None)
         options: dict[str, Any] = {"label_visibility": "collapsed", **widget, **more}
         st.segmented_control(label, names, required=True, **options)
 
@@ -171,8 +176,19 @@ def in_url(
             _give_up(key, key, [text], "is not a value that fits here")
             del state.values[key]
             value = default
-    _set_widget(key, value)
-    return {"key": key, "on_change": changed}
+    return {**_set_widget(key, value, value=value), "on_change": changed}
+
+
+@contextmanager
+def menu(label: str, icon: str, disabled: bool = False) -> Iterator[None]:
+    """A popover for `pick`, `pick_many` and `in_url`, whose choices hold while it is closed."""
+    state = _choices()
+    with st.popover(label, icon=f":material/{icon}:", disabled=disabled):
+        state.in_menu = True
+        try:
+            yield
+        finally:
+            state.in_menu = False
 
 
 def chosen(key: str) -> str | None:
@@ -307,7 +323,7 @@ def _select(
             may_reset = key not in _PLACE and "" not in names
             _give_up(key, label, missing, "is gone, or was never here", may_reset)
     except Gone:
-        draw(found, key=key, on_change=changed)
+        draw(found, on_change=changed)
         raise
     finally:
         state.used.add(key)
@@ -315,7 +331,7 @@ def _select(
         found = list(start)
         state.filled.add(key)
     store(found)
-    draw(found, key=key, on_change=changed)
+    draw(found, on_change=changed)
     return found
 
 
@@ -353,11 +369,26 @@ def _present_names(key: str, asked: list[str], sources: Sequence[Named]) -> list
     return names
 
 
-def _set_widget(key: str, value: object) -> None:
-    """Only on a difference, because setting a widget discards what is being typed into it."""
+def _set_widget(key: str, value: object, /, **as_default: object) -> dict[str, Any]:
+    """Give a widget its value, and return the arguments to draw it with.
+
+    It is set only on a difference, because setting a widget discards what is being typed into it.
+    A widget in a closed menu is not in the browser's page, and would never hear that it was set.
+    So there the value is its default, and a new widget replaces one that holds another value.
+    """
+    state = _choices()
+    state.shown[key] = value
+    if state.in_menu:
+        if st.session_state.get(_widget_key(key), value) != value:
+            state.replaced[key] = f"{key} {uuid4().hex}"
+        return {"key": _widget_key(key), **as_default}
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value
-    _choices().shown[key] = value
+    return {"key": key}
+
+
+def _widget_key(key: str) -> str:
+    return _choices().replaced.get(key, key)
 
 
 def _listen(key: str, take: Callable[[Any], None]) -> Callable[[], None]:
@@ -368,16 +399,16 @@ def _listen(key: str, take: Callable[[Any], None]) -> Callable[[], None]:
     """
 
     def changed() -> None:
-        shown, context = _choices().shown, get_script_run_ctx()
+        shown, own, context = _choices().shown, _widget_key(key), get_script_run_ctx()
         if not (context and context.fragment_ids_this_run):
-            take(value := st.session_state[key])
+            take(value := st.session_state[own])
             shown[key] = value
         elif key in shown:
             # The timer's requests carry every widget's value too, and may be older than the page.
             # If this one is a click's instead, the click's own request must still find a change.
-            st.session_state[key] = shown[key]
+            st.session_state[own] = shown[key]
 
-    known, now = _choices().shown.get(key), st.session_state.get(key)
+    known, now = _choices().shown.get(key), st.session_state.get(_widget_key(key))
     if type(now) is type(known) and now != known:
         changed()
     return changed

@@ -129,3 +129,28 @@ def test_an_unknown_upload_opens_the_form_and_a_newer_one_replaces_it(tab, tmp_p
         tab.says("Following 1 file. No record was skipped.")
         tab.open(f"{own.url}/arena")
         tab.says("after 45 battles")
+
+
+def test_a_menu_that_is_opened_late_shows_and_keeps_the_choices_of_the_link(tab, server):
+    link = "arena=chat_battles&only-category=coding&ci=Sandwich&least=5"
+    tab.open(f"{server.url}/arena?{link}")
+    tab.main.get_by_role("radio", name="Win rates").click()
+    tab.chart("matrix")
+    for menu, role, label, value in (
+        ("Publishing", "spinbutton", "Fewest battles to be listed", "5"),
+        ("Publishing", "spinbutton", "Its rating", "1000"),
+        ("Method", "combobox", "Intervals", "Sandwich"),
+    ):
+        tab.main.get_by_role("button", name=menu).click()
+        expect(tab.page.get_by_role(role, name=label, exact=True)).to_have_value(value)
+        tab.page.keyboard.press("Escape")
+        expect(tab.page.get_by_role("dialog")).to_have_count(0)
+    tab.main.get_by_role("button", name="Filters").click()
+    expect(tab.page.get_by_role("dialog")).to_contain_text("coding")
+    tab.page.keyboard.press("Escape")
+    tab.main.get_by_role("radio", name="Head to head").click()
+    tab.chart("gap")
+    tab.settle()
+    query = set(tab.page.url.partition("?")[2].split("&"))
+    assert set(link.split("&")) <= query
+    assert not any(part.startswith(("at=", "since=", "until=")) for part in query)

@@ -69,3 +69,20 @@ def test_a_tag_is_kept_and_filters_the_runs(tab, server):
 def test_a_picked_metric_draws_the_runs_that_have_it(tab, server):
     tab.open(f"{server.url}/training?tab=All+runs&metric=tp_rate")
     assert [trace["name"] for trace in tab.traces("overlay")] == ["curriculum"]
+
+
+def test_a_filter_that_is_cleared_while_its_menu_is_closed_stays_cleared(tab, server):
+    tab.open(f"{server.url}/training?tab=All+runs")
+    for _ in range(2):
+        tab.main.get_by_role("button", name="Hyperparameters").click()
+        tab.choose("learning_rate", "0.001")
+        tab.says("with learning_rate = 0.001")
+        tab.page.locator("h1").click()
+        expect(tab.page.get_by_role("dialog")).to_have_count(0)
+        tab.main.get_by_role("button", name="Clear", exact=True).click()
+        expect(tab.main).not_to_contain_text("Filtered")
+        was_log = "log=true" in tab.page.url
+        tab.main.get_by_text("Log scale").click()
+        tab.page.wait_for_url(lambda url, was_log=was_log: ("log=true" in url) != was_log)
+        tab.settle()
+        assert "only-" not in tab.page.url
