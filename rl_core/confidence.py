@@ -8,6 +8,8 @@ from rl_core.typing import FloatArray
 
 ALPHA = 0.05
 Z = NormalDist().inv_cdf(1 - ALPHA / 2)
+#: Advice on how much more data to gather aims at an 80% chance of showing the difference.
+Z_OF_POWER = NormalDist().inv_cdf(0.8)
 
 
 def wilson(share: float | FloatArray, pull: float | FloatArray) -> tuple[FloatArray, FloatArray]:

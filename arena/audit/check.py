@@ -1,12 +1,12 @@
 """What every check reports: a verdict in a sentence, and the figures behind it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import pandas as pd
 
-from rl_core.wording import count_text
+from rl_core.wording import count_text, listed
 
 Status = Literal["concern", "fine", "unchecked"]
 Unit = Literal["share", "points", "whole"]
@@ -81,6 +81,13 @@ def tidy(value: float) -> float:
 
 def share_text(value: float, low: float, high: float) -> str:
     return f"{value:.1%} (95% interval {low:.1%} to {high:.1%})"
+
+
+def flagged_text(opening: str, shares: Sequence[Figure]) -> str:
+    """A sentence that lists those that are flagged, lowest first, if any is."""
+    flagged = sorted((share for share in shares if share.flagged), key=lambda share: share.value)
+    names = [f"{share.name} ({share.value:.0%})" for share in flagged]
+    return f" {opening}: {listed(names)}." if names else ""
 
 
 STATUS_WORDS: dict[Status, str] = {

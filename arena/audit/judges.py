@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit, ndtri
 
-from arena.audit.check import Check, Figure, Legend, Topic, share_text, tidy
+from arena.audit.check import Check, Figure, Legend, Topic, flagged_text, share_text, tidy
 from arena.audit.evidence import (
     TOO_FEW_MODELS,
     Calls,
@@ -71,8 +71,7 @@ def judge_agreement(evidence: JudgedBattles) -> Check:
     )
     if flagged[0]:
         sentence += f" That is clearly under {LEAST_AGREEMENT:.0%}."
-    if apart := sorted((j for j in judges if j.flagged), key=lambda j: j.value):
-        sentence += f" Out of step: {listed([f'{j.name} ({j.value:.0%})' for j in apart])}."
+    sentence += flagged_text("Out of step", judges)
     figures = [overall.figure(0, "All judges", flagged[0]), *judges]
     return AGREEMENT.found(bool(flagged.any()), sentence, figures)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
-from arena.audit.check import Check, Figure, Legend, Topic, share_text, tidy
+from arena.audit.check import Check, Figure, Legend, Topic, flagged_text, share_text, tidy
 from arena.audit.evidence import (
     Calls,
     JudgedBattles,
@@ -249,8 +249,7 @@ def swap_consistency(evidence: JudgedBattles) -> Check:
         f"{'clearly under' if flagged[0] else 'in line with'} "
         f"the {STEADY:.0%} or more of a steady judge."
     )
-    if unsteady := sorted((j for j in judges if j.flagged), key=lambda j: j.value):
-        sentence += f" Unsteady: {listed([f'{j.name} ({j.value:.0%})' for j in unsteady])}."
+    sentence += flagged_text("Unsteady", judges)
     if assumed:
         sentence += " The log names no judge, so all verdicts are taken as one judge's."
     figures = [overall.figure(0, "All battles", flagged[0]), *judges]

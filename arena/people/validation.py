@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, ndtri
+from scipy.special import expit
 
 from arena.audit.check import tidy
 from arena.audit.inference import Rates, Sample, ratio, reach
@@ -18,15 +18,13 @@ from arena.people.correction import Correction, Estimates, PairRates
 from arena.people.matchups import WORTH, Matchups, share
 from arena.ranking.fit import rank_battles
 from arena.ranking.wording import FEW_BATTLES
-from rl_core.confidence import Z
+from rl_core.confidence import Z_OF_POWER, Z
 from rl_core.typing import BoolArray, FloatArray
 from rl_core.wording import count_text
 
 MOST_JUDGES, MOST_PAIRS, MOST_DIFFERENCES, MOST_VOTES = 20, 45, 20, 100_000
 #: With fewer shared battles, neither agreement nor a correction means much.
 LEAST_SHARED = 10
-#: The chance that the votes asked for settle the top pair, if its gap is as it now looks.
-POWER = 0.8
 
 Bounds = tuple[float, float]
 
@@ -295,7 +293,7 @@ def _top_pair(found: Matchups, fitted: Estimates, own: FloatArray, people: Float
 
     more = np.arange(MOST_VOTES + 1.0)
     gained = precision((met & voted).sum() + more)
-    enough = gap**2 * (1 / variance + gained - gained[0]) >= (Z + ndtri(POWER)) ** 2
+    enough = gap**2 * (1 / variance + gained - gained[0]) >= (Z + Z_OF_POWER) ** 2
     return TopPair(ahead, behind, points, max(1, int(enough.argmax())) if enough.any() else None)
 
 

@@ -158,14 +158,10 @@ CENTRING_NOTE = (
 )
 
 
-def rank_experiments(
-    battles: Battles,
-    experiments: tuple[Experiment, ...],
-    options: IntervalOptions | None = None,
-) -> Leaderboard:
+def rank_experiments(battles: Battles, experiments: tuple[Experiment, ...]) -> Leaderboard:
     """Rank a genarena tree, whose battles each name their experiment."""
-    anchors, notes = milestone_anchors(battles, experiments, options)
-    board = rank_battles(battles, options, centring="genarena", anchors=anchors)
+    anchors, notes = milestone_anchors(battles, experiments, None)
+    board = rank_battles(battles, centring="genarena", anchors=anchors)
     return replace(board, notes=(*(notes or [CENTRING_NOTE]), *board.notes))
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from rl_core.agent.episodes import arrows, iso_time
 from rl_core.agent.log import NO_MESSAGE, AgentLog, crashes, failures, is_judged, known, numbered
 from rl_core.finding import AgentFinding
+from rl_core.samples.paired import all_pass
 
 _MOST_GROUPS = 200
 
@@ -269,8 +270,8 @@ def pass_rates(episodes: pd.DataFrame) -> tuple[PassRate, ...]:
     trials, wins = tasks.size().to_numpy(), tasks.sum().to_numpy()
     if not (trials > 1).any():
         return ()
-    rates, chance = [], np.ones(len(trials))
-    for k in range(1, min(_MOST_TRIALS, int(np.median(trials[trials > 1]))) + 1):
-        chance = chance * np.maximum(wins - k + 1, 0) / np.maximum(trials - k + 1, 1)
-        rates.append(PassRate(k, float(chance[trials >= k].mean()), int((trials >= k).sum())))
-    return tuple(rates)
+    chances = all_pass(wins, trials, min(_MOST_TRIALS, int(np.median(trials[trials > 1]))))
+    return tuple(
+        PassRate(k, float(chance[trials >= k].mean()), int((trials >= k).sum()))
+        for k, chance in enumerate(chances.T, 1)
+    )

@@ -7,14 +7,14 @@ from itertools import combinations
 from statistics import median_high
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import stdtrit
 
 from rl_core.compare.result import Band, Better, Comparison, ComparisonError, Group, Pair
 from rl_core.compare.settings import (
     differences,
     task_warning,
 )
-from rl_core.confidence import ALPHA
+from rl_core.confidence import ALPHA, Z_OF_POWER
 from rl_core.curves.evidence import JudgedRun
 from rl_core.curves.lens import bucket_means
 from rl_core.curves.names import default_metric, is_reward, lower_is_better, words
@@ -26,7 +26,6 @@ from rl_core.wording import counted, listed
 
 # Intervals from a handful of seeds (Student, 1908; Welch, 1947).
 
-POWER = 0.8
 MOST_SEEDS = 500
 
 
@@ -64,7 +63,7 @@ def _seeds_needed(difference: float, variances: FloatArray, alpha: float) -> int
         return None
     seeds = np.arange(2, MOST_SEEDS + 1)
     freedom = (seeds - 1) * variances.sum() ** 2 / (variances**2).sum()
-    shown = (stdtrit(freedom, 1 - alpha / 2) + ndtri(POWER)) * np.sqrt(variances.sum() / seeds)
+    shown = (stdtrit(freedom, 1 - alpha / 2) + Z_OF_POWER) * np.sqrt(variances.sum() / seeds)
     enough = seeds[shown <= abs(difference)]
     return int(enough[0]) if len(enough) else None
 

@@ -1,7 +1,6 @@
 """A run seen through one metric, with the statistics that checks and the verdict share."""
 
 import re
-from collections.abc import Callable
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 
@@ -22,6 +21,7 @@ from rl_core.curves.outcome import Course, Levels, Outcome, without_absurd_value
 from rl_core.curves.run import Run, Series
 from rl_core.curves.trend import Span, Trend, change, latest, onset, trend
 from rl_core.curves.wording import number
+from rl_core.finding import Finding
 from rl_core.typing import FloatArray
 
 #: Half precision begins with a few gradients that overflow, and recovers.
@@ -218,14 +218,21 @@ class Leap:
     def at(self) -> float:
         return float(self.after.x[0])
 
-    def describe(self, subject: str, place: Callable[[float], str]) -> str:
-        x, y = self.after.x, self.after.y
-        peak, now = int(y[: 2 * BLOCK].argmax()), float(np.median(y[-BLOCK:]))
-        higher = f", reached {number(y[peak])} at {place(x[peak])}" * bool(y[peak] > 2 * y[0])
-        return (
-            f"{subject} leapt from about {number(self.usual)} to {number(y[0])} at {place(x[0])}"
-            f"{higher}, and {f'is now about {number(now)}' if self.lasts else 'came back'}."
-        )
+
+def spike(kind: str, leaps: dict[str, Leap], evidence: JudgedRun, advice: str) -> Finding | None:
+    """The earliest of these metrics' leaps, where one that is sustained comes before any other."""
+    if not leaps:
+        return None
+    name, leap = min(leaps.items(), key=lambda item: (not item[1].sustained, item[1].at))
+    x, y, place = leap.after.x, leap.after.y, evidence.place
+    peak, now = int(y[: 2 * BLOCK].argmax()), float(np.median(y[-BLOCK:]))
+    higher = f", reached {number(y[peak])} at {place(x[peak])}" * bool(y[peak] > 2 * y[0])
+    since = f"is now about {number(now)}" if leap.lasts else "came back"
+    message = (
+        f"{wording.title(name)} leapt from about {number(leap.usual)} to {number(y[0])} at "
+        f"{place(x[0])}{higher}, and {since}."
+    )
+    return Finding(kind, message, leap.at, advice, "warning" if leap.sustained else "info", name)
 
 
 def first_leap(

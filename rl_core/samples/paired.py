@@ -8,12 +8,10 @@ from dataclasses import dataclass
 from math import ceil, sqrt
 
 import numpy as np
-from scipy.special import bdtr, ndtri, stdtr, stdtrit
+from scipy.special import bdtr, stdtr, stdtrit
 
-from rl_core.confidence import ALPHA, Z, wilson
+from rl_core.confidence import ALPHA, Z_OF_POWER, Z, wilson
 from rl_core.typing import BoolArray, FloatArray, IntArray
-
-_Z_OF_POWER = float(ndtri(0.8))
 
 
 @dataclass(frozen=True)
@@ -44,7 +42,7 @@ class Difference:
         """To see a gap of this size four times in five."""
         if not self.difference or not self.stderr:
             return None
-        return ceil(self.items * ((Z + _Z_OF_POWER) * self.stderr / self.difference) ** 2)
+        return ceil(self.items * ((Z + Z_OF_POWER) * self.stderr / self.difference) ** 2)
 
     def reversed(self) -> "Difference":
         low, high = (None if end is None else -end for end in (self.ci_upper, self.ci_lower))
@@ -128,6 +126,13 @@ def mcnemar(n: int, gained: int, lost: int) -> Difference:
     half = Z * sqrt(gained + lost + 1 - middle * (gained - lost)) / (n + 2)
     low, high = max(-1.0, min(gap, middle - half)), min(1.0, max(gap, middle + half))
     return Difference(n, gap, error, low, high, gained, lost, min(1.0, p))
+
+
+def all_pass(passes: IntArray, tries: IntArray, most: int) -> FloatArray:
+    """For each item, the chance that k of its tries all pass, for k from 1 to `most`."""
+    drawn = np.arange(most)
+    # C(c, k) / C(n, k) is the product of (c - i) / (n - i), which cannot overflow.
+    return np.cumprod((passes[:, None] - drawn).clip(0) / (tries[:, None] - drawn).clip(1), axis=1)
 
 
 def holm(p: FloatArray) -> BoolArray:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rl_core.curves.wording import number
-from rl_core.samples.paired import Difference, every_pair, holm, mcnemar, mean_of, paired
+from rl_core.samples.paired import Difference, all_pass, every_pair, holm, mcnemar, mean_of, paired
 from rl_core.typing import FloatArray, IntArray
 from rl_core.wording import counted, listed
 
@@ -206,10 +206,8 @@ def pass_rates(passes: IntArray, tries: IntArray) -> tuple[FloatArray, FloatArra
     """pass@k (Chen et al., 2021) and pass^k (Yao et al., 2024), from each item's counts."""
     base = int(tries.max()) + 1
     kinds, weights = np.unique(passes * base + tries, return_counts=True)
-    c, n = kinds[:, None] // base, kinds[:, None] % base
-    drawn = np.arange(min(int(tries.min()), MOST_K))
-    # C(c, k) / C(n, k) is the product of (c - i) / (n - i), which cannot overflow.
-    none, every = (np.cumprod((m - drawn).clip(0) / (n - drawn), axis=1) for m in (n - c, c))
+    c, n = np.divmod(kinds, base)
+    none, every = (all_pass(m, n, min(int(tries.min()), MOST_K)) for m in (n - c, c))
     return 1 - weights @ none / len(tries), weights @ every / len(tries)
 
 

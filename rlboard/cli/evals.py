@@ -8,6 +8,7 @@ import typer
 
 from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError
+from rlboard.cli.flags import exit_if_unread
 from rlboard.render.terminal import JsonFlag, print_section, progress, say, warn
 
 if TYPE_CHECKING:
@@ -66,7 +67,6 @@ def score(
     The exit code is 2 if a file that you named cannot be read, or if --fail-on is given and a
     model could not be compared with the baseline.
     """
-    from db.readers.files import absolute
     from db.readers.samples.results import Columns
     from rlboard.kinds.evals.scoring import score_files
     from rlboard.kinds.evals.section import scoreboard_section
@@ -85,10 +85,7 @@ def score(
         print_section(scoreboard_section(board), asdict(board) if as_json else None)
     if fail_on:
         _gate(board)
-    # A script must not take a file that it named, and that was never read, for a good result.
-    named = tuple(f"{absolute(path)}{mark}" for path in paths for mark in (":", ", line"))
-    if any(failure.startswith(named) for failure in board.failures):
-        raise typer.Exit(2)
+    exit_if_unread(paths, board.failures)
 
 
 def _gate(board: "Scoreboard") -> None:

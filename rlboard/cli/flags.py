@@ -2,7 +2,7 @@
 
 import gc
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import wraps
 from pathlib import Path
@@ -216,6 +216,15 @@ def _no_collection() -> Iterator[None]:
         yield
     finally:
         gc.enable()
+
+
+def exit_if_unread(paths: Sequence[Path], failures: Sequence[str]) -> None:
+    """A script must not take a file that it named, and that was never read, for a good result."""
+    from db.readers.files import absolute
+
+    named = tuple(f"{absolute(path)}{mark}" for path in paths for mark in (":", ", line"))
+    if any(failure.startswith(named) for failure in failures):
+        raise typer.Exit(2)
 
 
 def split(text: str, separator: str, usage: str) -> tuple[str, str]:

@@ -1,6 +1,5 @@
 """`rlboard curve` and `rlboard explain`: is each run learning, and what does it learn?"""
 
-from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -9,6 +8,7 @@ import typer
 
 from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError
+from rlboard.cli.flags import exit_if_unread
 from rlboard.render.terminal import (
     JsonFlag,
     print_section,
@@ -97,12 +97,8 @@ def curve(
     result = judged.result
     print_section(curves_section(result), asdict(result) if as_json else None)
     warn(*_blind_gates(result, gates))
-    if tripped := _tripped(result, gates):
-        warn(*tripped)
-        raise typer.Exit(1)
-    # A job script must not take a log that it named, and that was never read, for a healthy one.
-    if _unread(paths, result.failures):
-        raise typer.Exit(2)
+    _fail_on(gates, {r.name: {r.verdict, r.outcome, *(f.kind for f in r.findings)} for r in result})
+    exit_if_unread(paths, result.failures)
 
 
 def explain(
@@ -110,8 +106,7 @@ def explain(
         list[Path],
         typer.Argument(
             help="Files of rollouts (the completions that a model wrote in training, with their "
-            "rewards), "
-            "or the folders of runs."
+            "rewards), or the folders of runs."
         ),
     ],
     fail_on: Annotated[
@@ -131,14 +126,8 @@ def explain(
     with progress("Reading the rollouts"):
         result = explain_files(paths, conventions)
     print_section(result.section(), asdict(result) if as_json else None)
-    hits = {run.name: gates & {finding.kind for finding in run.findings} for run in result}
-    if tripped := [
-        f"{name} fails on {', '.join(sorted(hit))}." for name, hit in hits.items() if hit
-    ]:
-        warn(*tripped)
-        raise typer.Exit(1)
-    if _unread(paths, result.failures):
-        raise typer.Exit(2)
+    _fail_on(gates, {run.name: {finding.kind for finding in run.findings} for run in result})
+    exit_if_unread(paths, result.failures)
 
 
 def _gates(options: list[str], findings_only: bool = False) -> set[str]:
@@ -156,12 +145,10 @@ def _gates(options: list[str], findings_only: bool = False) -> set[str]:
     return gates
 
 
-def _tripped(result: "Curves", gates: set[str]) -> list[str]:
-    return [
-        f"{run.name} fails on {', '.join(sorted(hit))}."
-        for run in result
-        if (hit := gates & {run.verdict, run.outcome, *(finding.kind for finding in run.findings)})
-    ]
+def _fail_on(gates: set[str], found: dict[str, set[str]]) -> None:
+    if hits := {run: sorted(gates & own) for run, own in found.items() if gates & own}:
+        warn(*(f"{run} fails on {', '.join(hit)}." for run, hit in hits.items()))
+        raise typer.Exit(1)
 
 
 def _blind_gates(result: "Curves", gates: set[str]) -> list[str]:
@@ -175,13 +162,6 @@ def _blind_gates(result: "Curves", gates: set[str]) -> list[str]:
         for sentence in run.unchecked
         if sentence.startswith(not_checked(gate))
     ]
-
-
-def _unread(paths: list[Path], failures: Sequence[str]) -> bool:
-    from db.readers.files import absolute
-
-    named = tuple(f"{absolute(path)}{mark}" for path in paths for mark in (":", ", line"))
-    return any(failure.startswith(named) for failure in failures)
 
 
 def _draw(judged: "Judged", path: Path) -> None:

@@ -1,6 +1,6 @@
 """What a result says, whatever shows it. Every text is literal, never markup.
 
-A `Section` is shown by `shell.section`, `html.report_html`, `html.notebook_html`,
+A `Section` is shown by `shell.show_blocks`, `html.report_html`, `html.notebook_html`,
 `terminal.print_section` and `text.markdown`. Once it is `drawn`, it survives JSON.
 """
 
@@ -174,6 +174,10 @@ class Section:
 
     def followed_by(self, *blocks: Block) -> "Section":
         return replace(self, blocks=(*self.blocks, *blocks))
+
+    def as_blocks(self) -> tuple[Block, ...]:
+        """To be a part of another section."""
+        return (Text(self.title, "heading"), Text(self.headline), *self.blocks)
 
     def drawn(self) -> "Section":
         """With its charts drawn, and nothing left that JSON cannot hold."""

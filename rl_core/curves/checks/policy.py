@@ -12,6 +12,7 @@ from rl_core.curves.evidence import (
     gains,
     grew,
     growth,
+    spike,
 )
 from rl_core.curves.names import is_of_reinforcement, is_reward, words
 from rl_core.curves.signals import (
@@ -41,18 +42,11 @@ def kl_spike(evidence: JudgedRun) -> Finding | Lacks | None:
     if not signals:
         return Lacks("a KL divergence, such as kl or approx_kl")
     leaps = {signal.name: leap for signal in signals if (leap := kl_leap(signal))}
-    if not leaps:
-        return None
-    name, leap = min(leaps.items(), key=lambda item: (not item[1].sustained, item[1].at))
-    return Finding(
-        "kl_spike",
-        leap.describe(title(name), evidence.place),
-        at=leap.at,
-        advice="The policy moved too far at once. Lower the learning rate, clip gradients or "
-        "raise the KL penalty, and if the reward suffered, resume from before that point.",
-        severity="warning" if leap.sustained else "info",
-        metric=name,
+    advice = (
+        "The policy moved too far at once. Lower the learning rate, clip gradients or raise the KL "
+        "penalty, and if the reward suffered, resume from before that point."
     )
+    return spike("kl_spike", leaps, evidence, advice)
 
 
 def kl_leap(signal: Signal) -> Leap | None:

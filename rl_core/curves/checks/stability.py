@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rl_core.curves.evidence import BLOCK, JudgedRun, Lacks, first_leap
+from rl_core.curves.evidence import BLOCK, JudgedRun, Lacks, first_leap, spike
 from rl_core.curves.run import Series
 from rl_core.curves.signals import gradient_norms, tied_groups
 from rl_core.curves.wording import plain, position, title
@@ -36,18 +36,11 @@ def gradient_spike(evidence: JudgedRun) -> Finding | Lacks | None:
             leap := first_leap(norms, _usual(norms.y), SUSTAINED_LEAP, LONE_LEAP)
         ):
             leaps[signal.name] = leap
-    if not leaps:
-        return None
-    name, leap = min(leaps.items(), key=lambda item: (not item[1].sustained, item[1].at))
-    return Finding(
-        "gradient_spike",
-        leap.describe(title(name), evidence.place),
-        at=leap.at,
-        advice="Read the batches at that point for extreme rewards or lengths. Clip gradients or "
-        "lower the learning rate, and if the reward suffered, resume from before it.",
-        severity="warning" if leap.sustained else "info",
-        metric=name,
+    advice = (
+        "Read the batches at that point for extreme rewards or lengths. Clip gradients or lower "
+        "the learning rate, and if the reward suffered, resume from before it."
     )
+    return spike("gradient_spike", leaps, evidence, advice)
 
 
 def _usual(y: FloatArray) -> FloatArray:

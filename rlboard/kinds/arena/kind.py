@@ -33,7 +33,7 @@ from rlboard.kinds.base import (
     each_dataset,
 )
 from rlboard.render.redaction import without_hidden
-from rlboard.render.section import Chapter, Figures, Notes, Section, Text
+from rlboard.render.section import Chapter, Figures, Notes, Section
 
 
 class Battle(BaseModel):
@@ -103,10 +103,10 @@ def _section(project: Project, selection: Selection, with_audit: bool) -> Sectio
     ]
     if with_audit:
         audit = audit_section(project.ask(ArenaAudit(selection)))
-        blocks += [Text(audit.title, "heading"), Text(audit.headline), *audit.blocks]
+        blocks += audit.as_blocks()
     if with_audit or selection.options.people:
         for each in map(validation_section, project.ask(ArenaAudit(selection)).validation):
-            blocks += [Text(each.title, "heading"), Text(each.headline), *each.blocks]
+            blocks += each.as_blocks()
     return Section(listed(selection.arenas), board.headline, tuple(blocks))
 
 

@@ -17,7 +17,7 @@ from rlboard.kinds.evals.questions import (
     held,
     result_log,
 )
-from rlboard.render.section import Chapter, Notes, Section, Text
+from rlboard.render.section import Chapter, Notes, Section
 
 MOST_OPEN, MOST_SLICES = 4, 30
 
@@ -74,7 +74,7 @@ def _section(project: Project, benchmark: Benchmark) -> Section:
         found = project.ask(DifferenceBy(benchmark.name, pair.a, pair.b, by))
         if len(found) <= MOST_SLICES:
             more.insert(0, section.slices_section(benchmark, pair.a, pair.b, by, found))
-    blocks = (b for s in more for b in (Text(s.title, "heading"), Text(s.headline), *s.blocks))
+    blocks = (b for s in more for b in s.as_blocks())
     return section.benchmark_section(benchmark).followed_by(*blocks)
 
 

@@ -91,7 +91,7 @@ def scoreboard_section(board: Scoreboard) -> Section:
     sections = [benchmark_section(each, with_notes=False) for each in board.benchmarks]
     if len(sections) == 1:
         return sections[0].followed_by(Notes.of(board.notes))
-    each = (b for s in sections for b in (Text(s.title, "heading"), Text(s.headline), *s.blocks))
+    each = (b for s in sections for b in s.as_blocks())
     return baseline_section(board).followed_by(*each, Notes.of(board.notes))
 
 

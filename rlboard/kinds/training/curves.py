@@ -1,6 +1,6 @@
 """Is this run learning? The answer for files or a data frame, with no store or server."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import ClassVar, TypeAlias
 
@@ -20,7 +20,7 @@ from rl_core.curves.view import view_run
 from rl_core.curves.wording import title
 from rl_core.wording import counted, listed
 from rlboard.engine.project import Logs, open_data
-from rlboard.kinds.training.logs import run_log
+from rlboard.kinds.training.logs import ByRun, run_log
 from rlboard.kinds.training.rollouts import explanation_of
 from rlboard.kinds.training.section import brief_section
 from rlboard.render.section import Section
@@ -30,7 +30,7 @@ CheckpointMap: TypeAlias = "Logs | Mapping[str, tuple[str, float] | float]"
 
 
 @dataclass(frozen=True)
-class Curves:
+class Curves(ByRun[RunSummary]):
     """A summary of each run, and in `failures` why any file or run has none."""
 
     runs: tuple[RunSummary, ...]
@@ -38,18 +38,6 @@ class Curves:
     #: For each run whose checkpoints are models in an arena that was given.
     checkpoints: tuple[RatedRun, ...] = ()
     checkpoint_notes: tuple[str, ...] = ()
-
-    def __len__(self) -> int:
-        return len(self.runs)
-
-    def __iter__(self) -> Iterator[RunSummary]:
-        return iter(self.runs)
-
-    def __getitem__(self, which: int | str) -> RunSummary:
-        """A run by position or by name."""
-        if isinstance(which, str):
-            return {run.name: run for run in self.runs}[which]
-        return self.runs[which]
 
     @property
     def messages(self) -> tuple[str, ...]:
@@ -167,7 +155,10 @@ def judge(
     evals: "Logs | None" = None,
 ) -> Judged:
     if checkpoints is not None and arena is None and evals is None:
-        raise InputError("Checkpoints are rated by battles. Give those too, as the arena.")
+        raise InputError(
+            "A table of checkpoints needs their results too. Give their battles with --arena, "
+            "or their benchmark results with --evals."
+        )
     project = open_data(logs, "runs", metric, x, conventions=conventions)
     failures = project.failures
     runs, homes, summaries = [], [], []

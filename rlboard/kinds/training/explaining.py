@@ -1,6 +1,6 @@
 """What does the reward teach? The answer for files or a data frame, and how it is shown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import pandas as pd
@@ -10,9 +10,9 @@ from db.errors import InputError
 from plots.rollouts import phrase_chart
 from rl_core.curves.story import told_as_one
 from rl_core.samples.explain import Explanation
-from rl_core.wording import counted
+from rl_core.wording import counted, formatted
 from rlboard.engine.project import Logs, open_data
-from rlboard.kinds.training.logs import rows_of, run_log
+from rlboard.kinds.training.logs import ByRun, rows_of, run_log
 from rlboard.kinds.training.rollouts import of_run, rollouts_entry
 from rlboard.render.section import Block, Chart, Figures, Findings, Notes, Section, Table, Text
 
@@ -38,23 +38,11 @@ _NONE = (
 
 
 @dataclass(frozen=True, repr=False)
-class Explanations:
+class Explanations(ByRun[Explanation]):
     """What `rlboard.explain` returns: one for each run that has rollouts."""
 
     runs: tuple[Explanation, ...]
     failures: tuple[str, ...] = ()
-
-    def __len__(self) -> int:
-        return len(self.runs)
-
-    def __iter__(self) -> Iterator[Explanation]:
-        return iter(self.runs)
-
-    def __getitem__(self, which: int | str) -> Explanation:
-        """A run by position or by name."""
-        return (
-            {run.name: run for run in self}[which] if isinstance(which, str) else self.runs[which]
-        )
 
     @property
     def headline(self) -> str:
@@ -118,20 +106,16 @@ def phrase_frame(run: Explanation) -> pd.DataFrame:
 
 
 def explanation_section(run: Explanation, findings: bool = True) -> Section:
-    def percent(share: float | None) -> str | None:
-        return None if share is None else f"{share:.0%}"
-
-    correlation = run.length_correlation
     figures = {
         "Completions": f"{run.samples:,}",
-        "Tied groups": percent(run.tied_groups),
-        "Groups all right": percent(run.all_right),
-        "Groups all wrong": percent(run.all_wrong),
-        "Tied lately": percent(run.teaches_nothing),
+        "Tied groups": formatted(run.tied_groups, ".0%"),
+        "Groups all right": formatted(run.all_right, ".0%"),
+        "Groups all wrong": formatted(run.all_wrong, ".0%"),
+        "Tied lately": formatted(run.teaches_nothing, ".0%"),
         "Prompts never solved": f"{run.never_solved:,} of {run.prompts:,}",
-        "Repetitive lately": percent(run.repeating),
-        "Cut off lately": percent(run.truncated),
-        "Length-reward correlation": None if correlation is None else f"{correlation:+.2f}",
+        "Repetitive lately": formatted(run.repeating, ".0%"),
+        "Cut off lately": formatted(run.truncated, ".0%"),
+        "Length-reward correlation": formatted(run.length_correlation, "+.2f"),
     }
     formats = {"Since step": ".0f", "At first": ".0%", "Now": ".0%", "Earns": "+.3g"}
     phrases: Sequence[Block] = (

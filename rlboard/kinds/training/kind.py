@@ -45,7 +45,7 @@ from rlboard.kinds.training.questions import (
     with_checkpoints,
 )
 from rlboard.kinds.training.rollouts import reading_of, rollouts_entry, samples_view
-from rlboard.render.section import Block, Chapter, Findings, Notes, Section, Table, Text
+from rlboard.render.section import Block, Chapter, Findings, Notes, Section, Table
 
 
 class Point(BaseModel):
@@ -151,7 +151,7 @@ def _rollouts(project: Project, run: str, with_completions: bool) -> list[Block]
     """Completions may be private, so a report quotes them only when it is asked to."""
     found = project.ask(ExplainRun(run))
     taught = explanation_section(found, findings=False)
-    blocks = [Text("What the reward teaches", "heading"), Text(taught.headline), *taught.blocks]
+    blocks = [*replace(taught, title="What the reward teaches").as_blocks()]
     if with_completions and found.samples:
         step = found.phrases[0].examples[0] if found.phrases else None
         asked = RolloutGroups(run, steps=None if step is None else (step, step), show="not tied")

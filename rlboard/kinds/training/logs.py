@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, make_dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from db.readers.runs.assembly import RunLog
 from db.readers.samples.rollouts import ROLLOUTS
 from rl_core.curves.listing import RunRow, run_row
 from rl_core.curves.run import Run, Series
-from rl_core.curves.summary import summarise
+from rl_core.curves.summary import RunSummary, summarise
+from rl_core.samples.explain import Explanation
 from rlboard.engine.project import Entry, Project, digest
 from rlboard.kinds.base import Named
 from rlboard.kinds.training.rollouts import explanation_of, reading_of, rollouts_entry
@@ -46,6 +47,27 @@ class JudgedLog:
     #: The first of the skipped records, and how many there are.
     skipped: tuple[str, ...]
     count: int
+
+
+R = TypeVar("R", RunSummary, Explanation)
+
+
+class ByRun(Generic[R]):
+    """A result with an entry for each run."""
+
+    runs: tuple[R, ...]
+
+    def __len__(self) -> int:
+        return len(self.runs)
+
+    def __iter__(self) -> Iterator[R]:
+        return iter(self.runs)
+
+    def __getitem__(self, which: int | str) -> R:
+        """A run by position or by name."""
+        if isinstance(which, str):
+            return {run.name: run for run in self.runs}[which]
+        return self.runs[which]
 
 
 def judged_log(project: Project, entry: Entry) -> JudgedLog:

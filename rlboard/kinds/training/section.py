@@ -120,7 +120,7 @@ def _checkpoints(rated: RatedRun) -> list[Block]:
     rows = tuple(
         (
             *(c.model, standing(c), position(c.step), c.shown(), c.interval),
-            "–" if c.reward is None else number(c.reward),
+            _figure(c.reward),
         )
         for c in rated.checkpoints
     )
