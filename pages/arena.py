@@ -30,6 +30,8 @@ if not names:
 
 open_mapped(homes)
 offer_replacing()
+top = st.container()
+shell.answer_goes_here()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     arena = shell.pick("Arena", names, "arena", kind="battles")
     others = [name for name in names if name != arena]
@@ -42,7 +44,8 @@ selection = None
 try:
     with buttons:
         selection = ratings.choose_options(Selection(tuple(sorted({arena, *more}))))
-    tab = shell.tabs(list(TABS))
+    with top:
+        tab = shell.tabs(list(TABS))
     # The menus are closed most of the time, so what they change is said in the open.
     viewer().conditions = " ".join(describe_conditions(selection.options))
     if tab != "Leaderboard":  # Which says so itself, as its exports do.

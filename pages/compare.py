@@ -53,8 +53,7 @@ def choose_groups(listing: Listing) -> CompareRuns:
             **shell.in_url("at", None, float),
         )
     if not chosen and len(groups) > 1:
-        with opening:
-            shell.answer("No two groups seem to be on the same task, so nothing is compared yet.")
+        shell.answer("No two groups seem to be on the same task, so nothing is compared yet.")
         shell.caption("Pick the groups to compare, group them another way, or filter by a task.")
         shell.end()
     if not only and chosen and (others := [g.name for g in groups if g not in chosen]):
@@ -119,10 +118,9 @@ listing, tables = shell.ask(ListRuns()), shell.ask(ScoreTableNames())
 sources = [*[RUNS] * (len(listing.rows) > 1), *tables]
 if not sources:
     shell.empty("scores")
-opening = st.container()
+shell.answer_goes_here()
 source = shell.pick("Compare", sources, "of", kind="scores", hidden=len(sources) < 2, width=300)
 question = choose_groups(listing) if source == RUNS else CompareScores(source, choose_direction())
 section = comparison_section(shell.ask(question))
-with opening:
-    shell.answer(section.headline)
+shell.answer(section.headline)
 shell.show_blocks(section.blocks, str(question))

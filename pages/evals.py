@@ -177,7 +177,7 @@ if not listed.benchmarks:
         st.warning(shell.plain(failure))
     map_table("samples")
     shell.empty("samples")
-opening = st.container()
+shell.answer_goes_here()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     is_one = len(listed.benchmarks) == 1
     name = shell.pick("Benchmark", list(listed.benchmarks), "benchmark", hidden=is_one, width=260)
@@ -189,8 +189,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     baseline = pick_or_none("Baseline", every, "baseline")
     cluster = pick_or_none("Cluster by", usual.columns, "cluster") if usual.columns else None
 benchmark = shell.ask(ScoreBenchmark(name, metric, cluster, baseline))
-with opening:
-    shell.answer(benchmark.headline)
+shell.answer(benchmark.headline)
 if baseline and not benchmark.baseline:
     shell.caption(f"The baseline {baseline} was not run on {name}.")
 

@@ -1,7 +1,5 @@
 """What would the agent do here, and why?"""
 
-import streamlit as st
-
 from pages.tabs import policy
 from rlboard import shell
 from rlboard.kinds.agent.questions import AgentNames
@@ -13,7 +11,7 @@ TABS = {
 }
 
 names = shell.ask(AgentNames()) or shell.empty("agent")
-with st.container(horizontal=True, vertical_alignment="bottom"):
-    tab = TABS[shell.tabs(list(TABS))]
-    agent = shell.pick("Agent", names, "agent", kind="agent", hidden=len(names) < 2, width=300)
+tab = TABS[shell.tabs(list(TABS))]
+shell.answer_goes_here()
+agent = shell.pick("Agent", names, "agent", kind="agent", hidden=len(names) < 2, width=300)
 tab(agent)

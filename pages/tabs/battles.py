@@ -33,15 +33,13 @@ VIEWS: dict[str, tuple[Shown, str]] = {
 
 def show_win_rates(selection: Selection) -> None:
     names = [m.name for m in shell.ask(ArenaLeaderboard(selection)).models if m.rank is not None]
-    opening = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         shown, meaning = VIEWS[shell.tabs(list(VIEWS), "cells")]
         models = shell.pick_many(
             "Models", names, "models", placeholder="The top 15 models", label_visibility="collapsed"
         )
     matrix = shell.ask(WinRates(selection, models))
-    with opening:
-        shell.answer(matrix.headline)
+    shell.answer(matrix.headline)
     shell.chart("matrix", matrix_heatmap, matrix, shown, view=str(matrix.models))
     shell.caption(meaning)
     columns = {"Battles": NumberColumn(format="localized")}
@@ -54,13 +52,11 @@ def show_head_to_head(selection: Selection) -> None:
     if len(names) < 2:
         shell.answer("Only one model is listed.")
         return
-    opening = st.container()
     with st.container(horizontal=True):
         a = shell.pick("Model", names, "a")
         b = shell.pick("Against", [name for name in names if name != a], "b")
     duel = shell.ask(HeadToHead(selection, a, b))
-    with opening:
-        shell.answer(duel.headline)
+    with shell.answer(duel.headline):
         if board.disagreement:
             st.warning(shell.plain(f"{board.disagreement} These figures pool all their votes."))
     results = duel.records[0].wins, duel.records[0].losses, duel.records[0].ties
@@ -106,7 +102,6 @@ RESULTS: dict[str, Result] = {ANY: "any", "Tied": "tied", "Won": "won", "Lost": 
 
 def show_battles(selection: Selection) -> None:
     names = [model.name for model in shell.ask(ArenaLeaderboard(selection)).models]
-    opening = st.container()
     with st.container(horizontal=True):
         model = shell.pick("Model", [ANY, *names], "model", ANY)
         opponent = shell.pick("Against", [ANY, *names], "opponent", ANY)
@@ -116,8 +111,7 @@ def show_battles(selection: Selection) -> None:
     sides = (None if name == ANY else name for name in (model, opponent))
     search = Search(next(sides), next(sides), RESULTS[result], words, int(page))
     found = shell.ask(BrowseBattles(selection, search))
-    with opening:
-        shell.answer(found.headline)
+    shell.answer(found.headline)
     for index, battle in enumerate(found.battles):
         show_battle(battle, expanded=index == 0)
 
@@ -190,7 +184,6 @@ def _figures(check: Check, view: str) -> None:
 
 
 def show_next_battles(selection: Selection) -> None:
-    headline = st.container()
     budget = st.number_input(
         "Battles you can run",
         min_value=1,
@@ -202,7 +195,6 @@ def show_next_battles(selection: Selection) -> None:
         **shell.in_url("budget", None, int, (1, 10**9)),
     )
     section = plan_section(shell.ask(ArenaPlan(selection, budget)))
-    with headline:
-        shell.answer(section.headline)
+    shell.answer(section.headline)
     columns = {"Gap": NumberColumn(format="%.0f", help="In rating points.")}
     shell.show_blocks(section.blocks, f"{selection} {budget}", columns)

@@ -23,25 +23,22 @@ _HELP = "Pick their names, or type a pattern such as person*, in which * stands 
 
 
 def show_judges(selection: Selection) -> None:
-    opening = st.container()
     selection = _choose_people(selection)
     audit = shell.ask(ArenaAudit(selection))
     results = {each.judge: each for each in audit.validation}
     if not results:
         split = shell.ask(ArenaLeaderboard(selection)).disagreement
         is_marked = any(check.key == "people" for check in audit.checks)
-        with opening:
-            shell.answer(
-                "These battles do not hold votes of both a model judge and people."
-                if is_marked
-                else f"{split or ''} Say which judges are people, and the others are checked "
-                "against them."
-            )
+        shell.answer(
+            "These battles do not hold votes of both a model judge and people."
+            if is_marked
+            else f"{split or ''} Say which judges are people, and the others are checked "
+            "against them."
+        )
         return
     judge = shell.pick("Model judge", list(results), "judge", hidden=len(results) == 1, width=300)
     section = validation_section(results[judge], with_differences=False)
-    with opening:
-        shell.answer(section.headline)
+    shell.answer(section.headline)
     shell.show_blocks(section.blocks, f"{selection} {judge}")
     _more_votes(selection, judge)
     if results[judge].differing:

@@ -23,11 +23,9 @@ LEAD = NumberColumn(format="%.2f", help="How far its Q-value is above the next t
 
 def show_values(agent: str) -> None:
     whole = shell.ask(ExplorePolicy(agent))
-    opening = st.container()
     tool = shell.pick("Tool", [ALL_TOOLS, *whole.tools], "tool", ALL_TOOLS, width=300)
     policy = whole if tool == ALL_TOOLS else shell.ask(ExplorePolicy(agent, tool))
-    with opening:
-        shell.answer(policy.headline)
+    with shell.answer(policy.headline):
         shell.caption(" ".join(policy.notes))
     if not policy.top:
         return
@@ -117,10 +115,8 @@ HELP = {
 
 
 def show_what_if(agent: str) -> None:
-    opening = st.container()
     result = shell.ask(ReplayWith(agent, _choose(shell.ask(CurrentRecipe(agent)))))
-    with opening:
-        shell.answer(result.headline)
+    shell.answer(result.headline)
     if None not in (*result.solved, *result.failed):
         meaning = "Mean reward, now and with your settings. Solved episodes should earn more."
         shell.figures(

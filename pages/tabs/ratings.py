@@ -217,11 +217,9 @@ def show_by_group(selection: Selection) -> None:
     if not splits:
         shell.answer("This log has no category, judge or date to split its battles by.")
         return
-    opening = st.container()
     by = shell.pick("Split by", list(splits), "by", width=300)
     ranks = shell.ask(RanksByGroup(selection, splits[by]))
-    with opening:
-        shell.answer(ranks.headline)
+    shell.answer(ranks.headline)
     shell.chart("groups", rank_grid, ranks, view=by)
     shell.caption(
         f"Each model's rank, and in brackets the ranks that the group's battles allow. The top "
@@ -238,7 +236,6 @@ MODELS_IN_HISTORY = 8
 
 def show_history(selection: Selection) -> None:
     names = [m.name for m in shell.ask(ArenaLeaderboard(selection)).models if m.status == "ok"]
-    opening = st.container()
     history = shell.ask(RatingHistory(selection, tuple(names[:MODELS_IN_HISTORY])))
     if len(history.steps) < 2:
         shell.answer(history.headline)
@@ -248,8 +245,7 @@ def show_history(selection: Selection) -> None:
         "Models", names, "models", placeholder=f"The top {MODELS_IN_HISTORY}"
     ):
         history = shell.ask(RatingHistory(selection, models))
-    with opening:
-        shell.answer(history.headline)
+    shell.answer(history.headline)
     shell.chart("history", rating_history, history, view=str(selection))
     shell.caption(
         "Each point is fitted on all the battles up to then, and shifted onto today's scale so "

@@ -37,14 +37,13 @@ GROUP = (
 
 def show_rollouts(listing: Listing) -> None:
     names = [row.name for row in listing.rows if row.has_rollouts]
-    opening = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         run = shell.ask(ExplainRun(shell.pick("Run", names, "run", kind="runs", width=300)))
         view = shell.tabs([TEACHES, GROUPS, STRETCHES], "view", "Rollouts view")
         held_out = not run.samples
         if view != TEACHES and run.evaluation_samples and run.samples:
             held_out = st.toggle("Evaluation samples", **shell.in_url("evaluation", False))
-    {TEACHES: _teaches, GROUPS: _groups, STRETCHES: _stretches}[view](run, held_out, opening)
+    {TEACHES: _teaches, GROUPS: _groups, STRETCHES: _stretches}[view](run, held_out)
 
 
 def _link(label: str, run: Explanation, held_out: bool = False, **choices: str) -> None:
@@ -53,10 +52,9 @@ def _link(label: str, run: Explanation, held_out: bool = False, **choices: str) 
     shell.link("training", label, **place, **choices)
 
 
-def _teaches(run: Explanation, _: bool, opening: Any) -> None:
+def _teaches(run: Explanation, _: bool) -> None:
     section = explanation_section(run)
-    with opening:
-        shell.answer(section.headline)
+    shell.answer(section.headline)
     with st.container(horizontal=True):
         for phrase in run.phrases[:4]:
             _link(f"Read completions with “{shell.plain(phrase.text)}”", run, text=phrase.text)
@@ -70,7 +68,7 @@ def _teaches(run: Explanation, _: bool, opening: Any) -> None:
     shell.caption(METHOD[0])
 
 
-def _groups(run: Explanation, held_out: bool, opening: Any) -> None:
+def _groups(run: Explanation, held_out: bool) -> None:
     shell.in_url("prompt", "")  # It is chosen by a link, and has no widget.
     prompt = shell.chosen("prompt") or ""
     curve = shell.ask(RolloutSteps(run.name, held_out, prompt))
@@ -109,14 +107,13 @@ def _groups(run: Explanation, held_out: bool, opening: Any) -> None:
     found = shell.ask(
         RolloutGroups(run.name, held_out, steps, show, part, within, text, prompt, page)
     )
-    with opening:
-        where = "" if steps is None else f" at step {position(steps[0])}"
-        where += f" to {position(steps[1])}" if steps and steps[1] != steps[0] else ""
-        shown = f"{counted(found.total, 'group')}{' of one prompt' * bool(prompt)}{where}"
-        matching = (
-            f"{shown}, with {counted(found.matching, 'completion')}{' that match' * is_filtered}."
-        )
-        shell.answer(use.headline if text else matching)
+    where = "" if steps is None else f" at step {position(steps[0])}"
+    where += f" to {position(steps[1])}" if steps and steps[1] != steps[0] else ""
+    shown = f"{counted(found.total, 'group')}{' of one prompt' * bool(prompt)}{where}"
+    matching = (
+        f"{shown}, with {counted(found.matching, 'completion')}{' that match' * is_filtered}."
+    )
+    shell.answer(use.headline if text else matching)
     with listed:
         shell.caption(f"{matching} Page {found.page:,} of {found.pages:,}.")
         for group in found.groups:
@@ -176,7 +173,7 @@ def _completion(completion: Completion, label: str) -> None:
     shell.transcript(completion.turns)
 
 
-def _stretches(run: Explanation, held_out: bool, opening: Any) -> None:
+def _stretches(run: Explanation, held_out: bool) -> None:
     curve = shell.ask(RolloutSteps(run.name, held_out))
     steps, fifth = curve.steps, (len(curve.steps) - 1) // 5
     usual = {
@@ -193,8 +190,7 @@ def _stretches(run: Explanation, held_out: bool, opening: Any) -> None:
     )
     shell.chart("steps", steps_chart, (curve.reward,), "Mean reward", view=run.name)
     found = shell.ask(CompareSteps(run.name, held_out, (a, b), (c, d), part))
-    with opening:
-        shell.answer(found.headline)
+    shell.answer(found.headline)
     sides = [("Gained", found.gained), ("Lost", found.lost)] if found.difference else []
     for (heading, changes), column in shell.in_rows(sides, 2):
         with column:

@@ -33,16 +33,14 @@ COLUMNS = {
 
 
 def show_all_runs(everything: Listing) -> None:
-    opening = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         question = _filters(everything)
         by = shell.pick("Group by", [NOTHING, NAME, FOLDER, *everything.settings], "group", NOTHING)
     listing = _filtered(question, everything)
-    with opening:
-        if shell.is_loading():
-            shell.answer(f"Runs found so far: {len(listing.rows):,}.")
-        else:
-            shell.answer(listing.headline if listing.rows else "No run matches.")
+    if shell.is_loading():
+        shell.answer(f"Runs found so far: {len(listing.rows):,}.")
+    else:
+        shell.answer(listing.headline if listing.rows else "No run matches.")
     if not listing.rows:
         return
     frame, groups = listing.to_frame(), None
@@ -140,13 +138,11 @@ def _overlay(listing: Listing, groups: dict[str, str] | None) -> str | None:
 
 
 def show_all_metrics(everything: Listing) -> None:
-    opening = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         question = _filters(everything)
     listing = _filtered(question, everything)
     if not listing.rows:
-        with opening:
-            shell.answer("No run matches.")
+        shell.answer("No run matches.")
         return
     with st.container(horizontal=True):
         side, grid = st.container(width=200, gap="xxsmall"), st.container(key="grid")
@@ -164,9 +160,8 @@ def show_all_metrics(everything: Listing) -> None:
         page = shell.pick("Page", pages, "page", "1", hidden=len(pages) < 2, width=100)
         with charts:
             _grid(found[PAGE * (int(page) - 1) :][:PAGE], rows, look)
-    with opening:
-        whose = f"{rows[0].name} has" if len(rows) == 1 else f"The {len(rows)} ticked runs have"
-        shell.answer(f"{whose} {counted(len(found), 'metric')}{' that match' * bool(words)}.")
+    whose = f"{rows[0].name} has" if len(rows) == 1 else f"The {len(rows)} ticked runs have"
+    shell.answer(f"{whose} {counted(len(found), 'metric')}{' that match' * bool(words)}.")
 
 
 def _ticked(everything: Listing, listing: Listing) -> list[RunRow]:

@@ -118,7 +118,6 @@ HELP = {
 
 
 def show_one_run(listing: Listing) -> None:
-    opening = st.container()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         row = pick_run(listing)
         metric = pick_metric(row.summary.metrics)
@@ -132,8 +131,7 @@ def show_one_run(listing: Listing) -> None:
     view = shell.ask(RunChart(**drawn))
     links = shell.ask(RatedCheckpoints())
     summary = links.added_to(view.summary)
-    with opening:
-        shell.answer(summary.headline)
+    with shell.answer(summary.headline):
         _tags_and_note(row)
 
     verdicts = (("Outcome", title(summary.outcome)), ("Verdict", title(summary.verdict)))

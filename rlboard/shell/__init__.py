@@ -4,6 +4,7 @@ from rlboard.render.text import plain
 from rlboard.shell.blocks import (
     Figure,
     answer,
+    answer_goes_here,
     caption,
     empty,
     end,
@@ -17,7 +18,6 @@ from rlboard.shell.blocks import (
     notes,
     offer_demo,
     report_button,
-    section,
     show_blocks,
     table,
     transcript,
@@ -29,6 +29,7 @@ from rlboard.shell.viewer import ask, is_loading, later, may_upload
 __all__ = [
     "Figure",
     "answer",
+    "answer_goes_here",
     "ask",
     "caption",
     "chart",
@@ -54,7 +55,6 @@ __all__ = [
     "pick_many",
     "plain",
     "report_button",
-    "section",
     "selected",
     "show_blocks",
     "table",

@@ -30,7 +30,6 @@ from rlboard.render.section import (
     Figures,
     Findings,
     Notes,
-    Section,
     Sortable,
     Table,
     Text,
@@ -88,9 +87,16 @@ class Figure(NamedTuple):
     help: str | None = None
 
 
-def answer(sentence: str) -> None:
-    """What the page has to say, before any chart."""
-    st.html(f'<p class="rlboard-answer">{html.escape(without_upload_key(sentence))}</p>')
+def answer_goes_here() -> None:
+    """Keep a place for the next `answer`, above the controls that it depends on."""
+    viewer().place_of_answer = st.container()
+
+
+def answer(sentence: str) -> DeltaGenerator:
+    """What the page has to say, before any chart. Returns its place, for what belongs with it."""
+    place, viewer().place_of_answer = viewer().place_of_answer or st.container(), None
+    place.html(f'<p class="rlboard-answer">{html.escape(without_upload_key(sentence))}</p>')
+    return place
 
 
 def caption(text: str) -> None:
@@ -170,16 +176,10 @@ def notes(title: str, lines: Sequence[object], expanded: bool = False) -> None:
             st.text(without_upload_key("\n".join(capped(lines, MOST_NOTES))))
 
 
-def section(shown: Section, view: str = "", columns: Mapping[str, Any] | None = None) -> None:
-    """Its headline and its blocks. `view` is as for `chart`, and `columns` as for `table`."""
-    answer(shown.headline)
-    show_blocks(shown.blocks, view, columns)
-
-
 def show_blocks(
     shown: Sequence[Block], view: str = "", columns: Mapping[str, Any] | None = None
 ) -> None:
-    """For a page that puts controls between the headline and the rest."""
+    """A section's blocks. `view` is as for `chart`, and `columns` as for `table`."""
     for is_half, alike in groupby(shown, lambda b: b.kind == "chart" and b.place == "half"):
         for block, place in (
             in_rows(list(alike), 2) if is_half else zip(alike, repeat(nullcontext()))

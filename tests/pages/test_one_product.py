@@ -105,3 +105,24 @@ def test_the_overview_keeps_the_findings_of_a_failed_run_together():
     )
     overview = Overview((), (collapse, other, late, early))
     assert overview.stories("open") == [[collapse, early, late], [other]]
+
+
+@pytest.mark.parametrize(
+    ("page", "tab"),
+    [
+        *(("arena", tab) for tab in ("Leaderboard", "Win rates", "History", "Judges", "Audit")),
+        *(("policy", tab) for tab in ("Q-values", "Recommendations", "What if")),
+        *(("training", tab) for tab in ("One run", "All runs", "All metrics")),
+        ("agent", "Errors"),
+    ],
+)
+def test_the_answer_comes_before_the_controls(board, page, tab):  # noqa: F811
+    for name, text in {"a.csv": RUN, "v.csv": BATTLES, "c.csv": CALLS, "d.csv": CALLS}.items():
+        board.add(name, text)
+    first = next(
+        element
+        for element in board.open(page, tab=tab).main
+        if element.type in ("selectbox", "multiselect", "text_input", "number_input")
+        or (element.type == "html" and '"rlboard-answer"' in element.proto.body)
+    )
+    assert first.type == "html"

@@ -70,9 +70,9 @@ def test_a_page_keeps_the_figures_of_a_table_as_numbers():
     page = AppTest.from_string(
         "from dataclasses import replace\n"
         "from rlboard import shell\n"
-        "from tests.rlboard.test_section import SECTION, WORDS\n"
+        "from tests.rlboard.test_section import WORDS\n"
         "blocks = (*WORDS[:2], replace(WORDS[2], name=''), *WORDS[3:])\n"
-        "shell.section(replace(SECTION, blocks=blocks))"
+        "shell.show_blocks(blocks)"
     ).run(timeout=30)
     assert page.dataframe[0].value["Passed"][0] == 75
     assert (page.metric[0].value, "There are few" in page.warning[0].value) == ("40", True)
