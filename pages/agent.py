@@ -1,37 +1,134 @@
 """Is the agent learning, and which tool is failing?"""
 
+from datetime import date, datetime
+
 import streamlit as st
 
-from pages.tabs import agent as parts
+from pages.tabs.agent import (
+    NONE_IN_RANGE,
+    View,
+    show_errors,
+    show_learning,
+    show_releases,
+    show_tools,
+)
+from pages.tabs.episodes import show_outcomes, show_sequences, show_sessions
 from pages.tabs.policy import POLICIES, Q_VALUE
+from rl_core.agent.log import ALL_TIME, Period
+from rl_core.agent.summary import AgentSummary
 from rl_core.wording import formatted
 from rlboard import shell
-from rlboard.kinds.agent.questions import AgentNames, LearningProgress, SummariseAgent
+from rlboard.kinds.agent.questions import (
+    AgentNames,
+    LearningProgress,
+    SummariseAgent,
+    UnreachableAgents,
+)
 from rlboard.kinds.agent.section import usage_figures
 from rlboard.shell import Figure
 
 SEQUENCES = ("Sequences", "Successful sequences")
+MOST_FINDINGS = 3
+DAYS = "Choose days"
+DATES = (date.min, date.max)
+HOURS = {
+    "All time": None,
+    "Last hour": 1,
+    "Last 24 hours": 24,
+    "Last 7 days": 7 * 24,
+    "Last 30 days": 30 * 24,
+}
+MOST_NOTES = 4
+RECONNECT = (
+    "**Try:** check the path, or `DATABASE_URL` in `.env`; that the database server is running and "
+    "lets this user in; and that the agent has been started once, which creates its tables. "
+    "rlboard keeps trying, but reads `.env` only when it starts."
+)
+
+
+def pick_period(whole: AgentSummary) -> Period:
+    """A log without times gets no control."""
+    if whole.first_call is None or whole.last_call is None:
+        return ALL_TIME
+    first, last = datetime.fromisoformat(whole.first_call), datetime.fromisoformat(whole.last_call)
+    hint = "Counted back from the agent's latest call. Times are UTC."
+    chosen = shell.pick("Time range", [*HOURS, DAYS], "range", "All time", width=200, help=hint)
+    if chosen == DAYS:
+        return Period(
+            first=pick_day("From", "from", first.date()), last=pick_day("To", "to", last.date())
+        )
+    return Period(HOURS[chosen])
+
+
+def pick_day(label: str, key: str, default: date) -> str:
+    day = st.date_input(
+        label, "today", *DATES, width=150, **shell.in_url(key, default, within=DATES, write=True)
+    )
+    return day.isoformat()
+
+
+def is_unreachable() -> bool:
+    """The cause is already above, among the files that could not be read."""
+    found = bool(shell.ask(UnreachableAgents()))
+    if found:
+        st.error(f"An agent's database cannot be read, for the reason above.  \n{RECONNECT}")
+    return found
+
+
+def summary_or_fix(agent: str) -> AgentSummary:
+    try:
+        return shell.ask(SummariseAgent(agent))
+    except ValueError as error:
+        if not agent.endswith("(DATABASE_URL)"):
+            raise
+        st.error(f"The agent's database cannot be read. {shell.plain(error)}  \n{RECONNECT}")
+        shell.end()
+
+
+def no_calls() -> None:
+    st.info(
+        "The source can be read, but no tool call has been logged in it.  \n"
+        "**Try:** let the agent call a tool; it appears here within seconds. If it already has, "
+        "check that it calls `log_execution` on its feedback service, and that it writes to this "
+        "database: compare its `DATABASE_URL` with rlboard's."
+    )
+
+
+def no_learning() -> None:
+    st.caption(
+        "This agent keeps no Q-values (it has no `rl_policy` table), so the Policy page learns "
+        "them from its calls. For the agent itself to learn, set `RL_ENABLED=true` and "
+        "`DATABASE_URL` in its `.env`, and have it call `init_rl_service` when it starts."
+    )
+
+
+def caveats(summary: AgentSummary) -> None:
+    """Notes say what the figures cover, so they are not folded away."""
+    if summary.notes:
+        st.info("  \n".join(map(shell.plain, summary.notes[:MOST_NOTES])))
+    shell.notes("More notes", summary.notes[MOST_NOTES:])
+    shell.notes(f"Rows or cells that could not be used: {summary.skipped:,}", summary.problems)
+
 
 with st.container():
-    unreachable = parts.unreachable()
+    unreachable = is_unreachable()
 names = shell.ask(AgentNames()) or (shell.end() if unreachable else shell.empty("agent"))
-top = st.container()
+shell.answer_goes_here()
 with st.container(horizontal=True, vertical_alignment="bottom"):
     agent = shell.pick("Agent", names, "agent", kind="agent", hidden=len(names) < 2, width=280)
-    whole = parts.summary_or_fix(agent)
-    period = parts.pick_period(whole)
+    whole = summary_or_fix(agent)
+    period = pick_period(whole)
     shell.link("policy", "See its policy :material/arrow_forward:", **shell.selected("agent"))
 summary = shell.ask(SummariseAgent(agent, period))
 progress = shell.ask(LearningProgress(agent))
 
 is_empty, was_empty = (not (each.tools or each.episodes) for each in (summary, whole))
-with top:
-    nothing = period.mistake or parts.NONE_IN_RANGE
-    shell.answer(nothing if is_empty and not was_empty else summary.headline)
-    parts.caveats(whole)
+nothing = period.mistake or NONE_IN_RANGE
+with shell.answer(nothing if is_empty and not was_empty else summary.headline):
+    caveats(whole)
 if is_empty:
     if was_empty and not whole.callers:
-        parts.no_calls()
+        no_calls()
     shell.end()
 
 figures = (
@@ -65,23 +162,23 @@ figures = (
 )
 shell.figures(*(figure for figure in figures if figure.value is not None))
 with st.container():
-    shell.findings(summary.findings[: parts.MOST_FINDINGS])
-    rest = [finding.message for finding in summary.findings[parts.MOST_FINDINGS :]]
+    shell.findings(summary.findings[:MOST_FINDINGS])
+    rest = [finding.message for finding in summary.findings[MOST_FINDINGS:]]
     shell.notes(f"{len(rest):,} more findings", rest)
 
 is_judged = bool(whole.outcomes) and whole.successful_episodes is not None
 # A view with nothing to show is left out. The whole log decides, so a range moves no tab.
 offered = {
-    "Tool performance": (parts.show_tools, whole.tools),
-    "Errors": (parts.show_errors, whole.has_failures or whole.crashed_episodes),
-    "Releases": (parts.show_releases, len(whole.releases) > 1 or (names[1:] and whole.episodes)),
-    "Learning": (parts.show_learning, progress.trends or not progress.derived),
-    SEQUENCES[is_judged]: (parts.show_sequences, whole.has_sessions),
-    "Outcomes": (parts.show_outcomes, len(whole.outcomes) > 1 or whole.pass_k),
-    "Sessions": (parts.show_sessions, whole.has_sessions),
+    "Tool performance": (show_tools, whole.tools),
+    "Errors": (show_errors, whole.has_failures or whole.crashed_episodes),
+    "Releases": (show_releases, len(whole.releases) > 1 or (names[1:] and whole.episodes)),
+    "Learning": (show_learning, progress.trends or not progress.derived),
+    SEQUENCES[is_judged]: (show_sequences, whole.has_sessions),
+    "Outcomes": (show_outcomes, len(whole.outcomes) > 1 or whole.pass_k),
+    "Sessions": (show_sessions, whole.has_sessions),
 }
 tabs = {name: tab for name, (tab, wanted) in offered.items() if wanted}
 chosen = tabs[shell.tabs(list(tabs), renamed=dict.fromkeys(SEQUENCES, SEQUENCES[is_judged]))]
-chosen(parts.View(agent, period, summary, whole))
-if chosen is parts.show_tools and whole.total_policies is None and whole.crashed_episodes is None:
-    parts.no_learning()
+chosen(View(agent, period, summary, whole))
+if chosen is show_tools and whole.total_policies is None and whole.crashed_episodes is None:
+    no_learning()

@@ -1,0 +1,175 @@
+"""The Agent page's tabs on what happened in episodes: outcomes, sessions and sequences."""
+
+from dataclasses import replace
+
+import streamlit as st
+from streamlit.column_config import DatetimeColumn, NumberColumn, TextColumn
+
+from pages.tabs.agent import MOMENT, View, pick_tool
+from plots.agent import (
+    MOST_STEPS,
+    flow_chart,
+    session_timeline,
+)
+from rl_core.agent.episodes import STEPS, Transcript
+from rl_core.agent.failures import outcomes_frame
+from rl_core.agent.log import NO_MESSAGE
+from rl_core.agent.qlearning import RewardWeights
+from rl_core.samples.transcript import Turn
+from rl_core.wording import counted
+from rlboard import shell
+from rlboard.kinds.agent.questions import (
+    FindLoops,
+    FindSessions,
+    GroupErrors,
+    ShowSession,
+    SuccessfulSequences,
+)
+from rlboard.shell import Figure
+
+
+def show_outcomes(view: View) -> None:
+    summary = view.summary
+    if not summary.outcomes:
+        shell.caption("No episode ended in this time range.")
+        return
+    st.subheader("Reward by outcome", anchor=False)
+    paid = RewardWeights()
+    shell.caption(
+        "A reward that is fit to learn from pays more for success than for failure. For a table of "
+        f"calls it is the default one: {paid.success:+g} for each call that works and "
+        f"{paid.failure:+g} for each that fails, adjusted for time and rating."
+    )
+    if summary.unjudged_episodes:
+        shell.caption(
+            f"Not in this table: {counted(summary.unjudged_episodes, 'episode')} that ended "
+            "without an error, and of which nothing says whether the task was solved."
+        )
+    figures = dict.fromkeys(["Mean reward", "Mean calls"], NumberColumn(format="%.1f"))
+    shell.table(outcomes_frame(summary.outcomes), "outcomes", figures)
+    if summary.pass_rates:
+        st.subheader("Reliability on repeated tasks", anchor=False)
+        shell.caption("pass^k is the chance that k tries at the same task all succeed.")
+        shell.figures(
+            *(
+                Figure(
+                    f"pass^{passed.k}",
+                    f"{passed.rate:.1%}",
+                    f"This is the mean over {passed.tasks:,} tasks.",
+                )
+                for passed in summary.pass_rates
+            )
+        )
+
+
+_COLUMNS = {
+    "Step": NumberColumn(width=50),
+    "Error": TextColumn(width="large"),
+    **dict.fromkeys(["Time (ms)", "Tokens in", "Tokens out"], NumberColumn(format="%,.0f")),
+    "Cost": NumberColumn(format="%.4g", width=90),
+    "At (UTC)": DatetimeColumn(format="YYYY-MM-DD HH:mm:ss"),
+}
+
+
+def show_sessions(view: View) -> None:
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        text = st.text_input(
+            "Find a session", placeholder="Its id, or a part", **shell.in_url("find", "")
+        )
+        place = st.container()
+        failing = st.toggle("Only with a failure", **shell.in_url("failing", False))
+    asked = FindSessions(view.agent, text.strip(), failing, *_filters(view))
+    matches = shell.ask(asked)
+    if not matches.ids:
+        shell.caption("No session matches.")
+        return
+    with place:
+        chosen = shell.pick("Session", _with_chosen(asked, matches.ids), "session")
+    session = shell.ask(ShowSession(view.agent, chosen))
+    st.markdown(shell.plain(session.headline))
+    _show_session(session)
+    if session.calls > len(session.steps):
+        shell.caption(f"These are its last {len(session.steps):,} calls.")
+    if matches.total > len(matches.ids):
+        shell.caption(
+            f"The list has the newest {len(matches.ids)} of {matches.total:,} sessions, "
+            "whatever the time range. Search for any other."
+        )
+
+
+def _filters(view: View) -> tuple[str | None, str | None, str | None]:
+    """The tool, the release and the error. A choice of one or none gets no control."""
+
+    def pick(label: str, every: str, names: list[str], key: str, width: int) -> str | None:
+        hidden = not names or (len(names) < 2 and not shell.chosen(key) and key != "error")
+        options = [every, *dict.fromkeys(names)]
+        chosen = shell.pick(label, options, key, every, hidden=hidden, width=width)
+        return None if chosen == every else chosen
+
+    with st.container(horizontal=True):
+        tool = pick(
+            "With the tool", "Any tool", [t.tool_name for t in view.whole.tools], "calls", 240
+        )
+        release = pick(
+            "Release", "Any release", [r.name for r in view.whole.releases], "release", 200
+        )
+        errors = shell.ask(GroupErrors(view.agent, tool))
+        messages = [group.message or NO_MESSAGE for group in (*errors.crashes, *errors.groups)]
+        return tool, release, pick("With the error", "Any, or none", messages, "error", 420)
+
+
+def _show_session(session: Transcript) -> None:
+    said = (("user", session.query), ("error", session.error))
+    if turns := [Turn(role, text) for role, text in said if text]:
+        shell.transcript(turns)
+    steps = session.timeline
+    drawn = steps[-MOST_STEPS:]
+    if any(step.time_ms for step in drawn) and all(step.created_at for step in drawn):
+        shell.chart("timeline", session_timeline, drawn, view=session.session_id)
+        shell.caption(f"The chart has the last {MOST_STEPS} calls." * (len(steps) > MOST_STEPS))
+    if steps:
+        shell.table(session.to_frame(), "session", _COLUMNS, rows=25)
+
+
+def _with_chosen(asked: FindSessions, ids: tuple[str, ...]) -> tuple[str, ...]:
+    """The session in the URL stays on offer, however many newer ones arrive."""
+    wanted = shell.chosen("session")
+    if not wanted or wanted in ids or asked.text.lower() not in wanted.lower():
+        return ids
+    exists = wanted in shell.ask(replace(asked, text=wanted)).ids
+    return (*ids, wanted) if exists else ids
+
+
+_REWARD = NumberColumn(format="%.1f")
+
+
+def show_sequences(view: View) -> None:
+    tool = pick_tool(view, "Episodes that use", "uses")
+    found = shell.ask(SuccessfulSequences(view.agent, tool, period=view.period))
+    if found.flow.links:
+        shell.chart("flow", flow_chart, found.flow, view=f"{view.key}:{tool}")
+        shell.caption(
+            f"Each episode's first {STEPS} calls, left to right, then its end. "
+            "A band is as wide as the number of episodes that took it."
+        )
+    if found.chains:
+        title = "Chains that succeed most often" if found.judged else "The commonest chains"
+        st.subheader(title, anchor=False)
+        shell.table(found.chains_frame(), "chains", {"Mean reward": _REWARD}, 10, ["Success rate"])
+    else:
+        shell.caption(f"No such episode {'has succeeded' if found.judged else 'is on record'}.")
+    if found.best:
+        st.subheader("Successful episodes with the highest reward", anchor=False)
+        shell.table(found.best_frame(), "episodes", {"Reward": _REWARD, "Ended (UTC)": MOMENT}, 10)
+    _loops(view)
+
+
+def _loops(view: View) -> None:
+    loops = shell.ask(FindLoops(view.agent, view.period))
+    if loops.loops:
+        st.subheader("Loops", anchor=False)
+        shell.caption(
+            f"{loops.headline} One whose calls fail is an agent that is stuck; "
+            "one whose calls succeed may be working through a list."
+        )
+        shell.table(loops.to_frame(), "loops", rows=10, shares=["Calls that failed"])
