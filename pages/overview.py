@@ -37,8 +37,9 @@ def _show_activity(subjects: Sequence[Watched]) -> None:
                 st.markdown(badge, help=meaning, width="content")
                 _links(these[:MOST_LINKS])
                 if rest := these[MOST_LINKS:]:
-                    with st.popover(f"{len(rest):,} more", type="tertiary"):
-                        _links(rest)
+                    label, key = f"{len(rest):,} more", f"more that are {state}"
+                    with (more := st.popover(label, type="tertiary", key=key, on_change="rerun")):
+                        _links(rest if more.open else ())  # Hundreds would slow every refresh.
 
 
 def _links(these: Sequence[Watched]) -> None:

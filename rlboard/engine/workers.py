@@ -52,6 +52,12 @@ def give_way() -> None:
     _background.worked = time.thread_time()
 
 
+def after_pages() -> None:
+    """For work that is done for a program, which minds a short wait less than a viewer does."""
+    with _drawn:
+        _drawn.wait_for(_is_clear, _LONGEST_PAUSE_SECONDS)
+
+
 def _is_clear() -> bool:
     return all(time.monotonic() - began > _PRECEDENCE_SECONDS for began in _pages.copy().values())
 

@@ -12,6 +12,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import Status
 from db.errors import InputError, StoreError
 from db.ingest.otlp import JSON, PROTOBUF, TooLarge, receive, store_spans, unpacked
 from db.ingest.posted import Batch, post
+from rlboard.engine.workers import after_pages
 from rlboard.kinds.base import Post, every_kind
 from rlboard.sdk.transport import PAUSE
 from rlboard.server.paths import V1
@@ -57,6 +58,7 @@ def _add_route(post: Post) -> None:
         response: Response,
         idempotency_key: IdempotencyKey = None,
     ) -> Receipt:
+        after_pages()
         batch = post.batch(sent)
         response.headers[PAUSE] = f"{_pace.pause((project, batch.path)):.1f}"
         return _store(runtime, project, batch, idempotency_key)

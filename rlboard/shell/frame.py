@@ -273,7 +273,9 @@ def _dim_empty_pages() -> None:
     # The page says what is wrong, and an older server cannot be asked.
     with suppress(ValueError, StoreError):
         # Asked of the source itself, so that a source that grows redraws no other kind's page.
-        empty = viewer().source.ask(EmptyPages())
+        source = viewer().source
+        source.version(EmptyPages())  # This has its answer kept ready.
+        empty = source.ask(EmptyPages())
         if links := ", ".join(f'[href$="/{name}"]' for name in PAGES if name in empty):
             st.html(_DIMMED.replace("LINKS", f'[data-testid="stSidebarNavLink"]:is({links})'))
 

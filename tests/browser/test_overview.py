@@ -1,8 +1,10 @@
+from itertools import count
+
 import pytest
 from playwright.sync_api import expect
 
 from tests.rlboard.test_checkpoints import battles, run
-from tests.serving import serving
+from tests.serving import eventually, serving
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +49,28 @@ def test_what_grows_is_live_and_a_muted_finding_moves_aside(demo, tab):
     expect(link(tab, "· Collapse")).to_be_visible()
     tab.main.get_by_role("button", name="Unmute").click()
     tab.says("0 muted")
+
+
+def test_the_live_runs_that_do_not_fit_are_listed_on_a_click(tmp_path, tab):
+    logs = [tmp_path / f"data/job{n}.csv" for n in range(8)]
+    logs[0].parent.mkdir()
+    for log in logs:
+        log.write_text("episode,reward\n1,1\n2,2\n")
+    with serving(tmp_path, tmp_path / "data") as server:
+        tab.open(server.url)
+        more = tab.main.get_by_role("button", name="2 more")
+        episodes = count(3)
+
+        def grow():
+            episode = next(episodes)
+            for log in logs:
+                with log.open("a") as file:
+                    file.write(f"{episode},2\n")
+            return more.count()
+
+        eventually(grow)
+        more.click()
+        expect(tab.page.get_by_test_id("stPopoverBody").get_by_role("link")).to_have_count(2)
 
 
 def test_checkpoints_named_on_the_page_are_drawn_under_the_curve(tmp_path, tab):

@@ -51,6 +51,15 @@ def test_a_pause_is_earned_by_work_so_that_no_thread_starves(clock):
     assert pauses == pytest.approx([0.2, 0, 0.006])
 
 
+def test_a_post_waits_for_a_page_but_not_for_long(clock):
+    clock.wait_for = lambda is_clear, most: setattr(clock, "paused", 0 if is_clear() else most)
+    workers.after_pages()
+    assert clock.paused == 0
+    with workers.drawing():
+        workers.after_pages()
+    assert clock.paused == pytest.approx(0.2)
+
+
 def test_a_page_that_is_stuck_or_failed_holds_up_nobody(clock):
     workers.be_background()
     with workers.drawing():
