@@ -1,9 +1,11 @@
 """An arena's battles in a project: read whole, or if the table is large, only as it grows."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+import threading
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 
+from arena.fitting.intervals import count_prompts
 from db.decoding.table import StartAgain
 from db.errors import InputError
 from db.ingest.editing import ArenaSettings, stored_columns
@@ -11,8 +13,12 @@ from db.readers.battles.growing import GrowingLog
 from db.readers.battles.layout import Columns
 from db.readers.battles.tables import BATTLE_TABLE, BattleLog
 from rl_core.finding import SkippedRow
+from rlboard.engine.cache import give_back
 from rlboard.engine.project import Entry, Project
 from rlboard.kinds.arena.ranking import LISTED_ROWS
+
+#: From this many battles on, work on all the rows is done in turn, as it takes memory for each.
+_HUGE, _turn = 1_000_000, threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -38,10 +44,23 @@ def battle_log(data: Project, name: str) -> BattleLog:
 
     def read() -> BattleLog:
         data.forget("battles", entry)  # Or the battles of before would be held beside these.
-        growing = _growing(data, entry)
-        return growing.log() if growing else data.dataset(entry).read(_chosen(data, entry))
+        if (growing := _growing(data, entry)) is None:
+            return data.dataset(entry).read(_chosen(data, entry))  # type: ignore[no-any-return]
+        with _turn if sum(map(len, growing.whole.stretches)) >= _HUGE else nullcontext():
+            return growing.log()
 
     return data.remember("battles", [entry], read)
+
+
+@contextmanager
+def in_turn(logs: Mapping[str, BattleLog]) -> Iterator[None]:
+    """For work on all the rows. Ask the project for nothing while in here."""
+    is_huge = sum(len(log.battles) for log in logs.values()) >= _HUGE
+    with _turn if is_huge else nullcontext():
+        for log in logs.values() if is_huge else ():
+            count_prompts(log.battles)  # Once for all filters, and its text is then given back.
+            give_back()
+        yield
 
 
 def counted_log(data: Project, name: str) -> BattleLog | None:

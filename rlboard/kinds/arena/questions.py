@@ -1,15 +1,14 @@
 """Questions about battles. Each battle file, and each genarena tree, is an arena."""
 
-import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from arena.audit.report import Audit
 from arena.battles.log import concat
 from arena.errors import RankingError
-from arena.fitting.intervals import IntervalOptions, count_prompts
+from arena.fitting.intervals import IntervalOptions
 from arena.people.panel import judges_of
 from arena.people.validation import difference
 from arena.ranking.fit import Ranking
@@ -33,9 +32,9 @@ from db.ingest.editing import ArenaSettings
 from db.readers.battles.genarena import judge_texts
 from db.readers.battles.layout import paired_columns
 from db.readers.battles.tables import BattleLog
-from rlboard.engine.cache import NotReady, at_once, give_back
+from rlboard.engine.cache import NotReady, at_once
 from rlboard.engine.project import Entry, Project, Question, result_type
-from rlboard.kinds.arena.logs import battle_log, counted_log, is_counted, stored_settings
+from rlboard.kinds.arena.logs import battle_log, counted_log, in_turn, is_counted, stored_settings
 from rlboard.kinds.arena.people import Sheet
 from rlboard.kinds.arena.ranking import fit_logs, rank_logs
 from rlboard.kinds.arena.review import audit_listed, listed_matchups, sheet_for
@@ -47,8 +46,6 @@ T = TypeVar("T")
 
 #: From this many records on, pages do not wait for the intervals or the audit of new battles.
 MANY_BATTLES = 100_000
-#: From this many on, work on all the rows is done in turn, since each takes memory for every row.
-_HUGE, _turn = 1_000_000, threading.Lock()
 PEOPLE_CHOSE = "People chose"
 
 
@@ -114,7 +111,7 @@ class AboutArena(Question[R]):
             is_quick = selection.needs_only_counts and options.intervals.method == "none"
             if is_quick and (counted := counted_log(data, selection.arenas[0])):
                 return fit_logs({selection.arenas[0]: counted}, options)
-            with _in_turn(logs := self.logs(data)):
+            with in_turn(logs := self.logs(data)):
                 ranking = fit_logs(logs, options)
                 return replace(ranking, battles=ranking.battles.counted())
 
@@ -124,7 +121,7 @@ class AboutArena(Question[R]):
     def with_rows(self, data: Project, dated: bool = False) -> Iterator[Ranking]:
         """The ranking with the battles that count. Ask the project for nothing while in here."""
         ranking, logs = self.ranking(data), self.logs(data)
-        with _in_turn(logs):
+        with in_turn(logs):
             chosen = select([logs[name] for name in sorted(logs)], self.options(data), dated)
             yield replace(ranking, battles=chosen.battles)
 
@@ -134,16 +131,6 @@ class AboutArena(Question[R]):
             return compute()
         kind: type[R] = result_type(type(self))
         return data.derived(self.entries(data)[0], type(self).__name__, kind, compute)
-
-
-@contextmanager
-def _in_turn(logs: Mapping[str, BattleLog]) -> Iterator[None]:
-    is_huge = sum(len(log.battles) for log in logs.values()) >= _HUGE
-    with _turn if is_huge else nullcontext():
-        for log in logs.values() if is_huge else ():
-            count_prompts(log.battles)  # Once for all filters, and its text is then given back.
-            give_back()
-        yield
 
 
 @dataclass(frozen=True)
@@ -365,7 +352,7 @@ def _boards(
         part = replace(options, intervals=quick, anchors=(), min_battles=0)
         # A part may be too small for the clustering or the controls that suit the whole.
         for attempt in (part, replace(part, intervals=replace(quick, cluster=None))):
-            with suppress(InputError), _in_turn(logs):
+            with suppress(InputError), in_turn(logs):
                 boards[name] = rank_logs(logs, attempt)
                 break
     return boards
