@@ -55,7 +55,8 @@ def add_data() -> None:
         st.text_input("A file or folder on the machine that runs rlboard", key="add-path")
         st.file_uploader("Or upload files", accept_multiple_files=True, key="add-files")
         usual = current().workspace.labels().get(_project(), _project())
-        st.text_input("Project", key="add-project", placeholder=usual, help="New or existing.")
+        hint = "Type a project's name as the sidebar shows it, or a new name to start a project."
+        st.text_input("Project", key="add-project", placeholder=usual, help=hint)
         st.form_submit_button("Add", type="primary", on_click=_add)
     if failure := st.session_state.pop("add-failure", None):
         st.error(plain(failure))
@@ -65,10 +66,15 @@ def _project() -> str:
     return DEFAULT_PROJECT if viewer().project == DEMO_PROJECT else viewer().project
 
 
+def _name_of(typed: str) -> str:
+    """The sidebar shows a project's label, so that is what people type."""
+    return next((n for n, label in current().workspace.labels().items() if label == typed), typed)
+
+
 def _add() -> None:
     state, workspace = st.session_state, current().workspace
     typed, uploads = state["add-path"].strip().strip("\"'"), state["add-files"]
-    name, failures = state["add-project"].strip() or _project(), []
+    name, failures = _name_of(state["add-project"].strip()) or _project(), []
     unclear: list[str] = []
     try:
         if not (typed or uploads):

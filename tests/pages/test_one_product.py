@@ -126,3 +126,16 @@ def test_the_answer_comes_before_the_controls(board, page, tab):  # noqa: F811
         or (element.type == "html" and '"rlboard-answer"' in element.proto.body)
     )
     assert first.type == "html"
+
+
+def test_data_added_under_a_label_joins_the_project_that_has_it(board, tmp_path):  # noqa: F811
+    name = board.workspace.open_paths([board.logs]).name
+    before = set(board.workspace.labels())
+    (tmp_path / "more.csv").write_text(RUN)
+    app = board.open("data")
+    app.text_input("add-path").set_value(str(tmp_path / "more.csv"))
+    app.text_input("add-project").set_value("logs")
+    next(button for button in app.button if button.label == "Add").click().run()
+    assert set(board.workspace.labels()) == before
+    assert app.query_params["project"] == name
+    assert list(app.dataframe[0].value["Name"]) == ["more"]
