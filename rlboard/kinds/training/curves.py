@@ -112,7 +112,7 @@ def overlay_runs(
     axes = " / ".join(dict.fromkeys(title(run.x_name) for run in runs))[:90]
     has_monitors = any(run.x_name == STEPS and "r" in run.metrics for run in runs)
     return Overlay(
-        axes + " (monitors are aligned by environment steps, not episodes)" * has_monitors,
+        axes + " (environment steps)" * has_monitors,
         metric or "Reward",
         tuple(replace(line, raw=line.smooth if line.smooth.x else line.raw) for line in lines),
         (),
