@@ -48,7 +48,8 @@ def matrix_heatmap(matrix: WinMatrix, shown: Shown) -> PlotlyFigure:
     if shown == "battles":
         scale = {"colorscale": "Blues", "zmin": 0}
     bar = {"thickness": 12, "outlinewidth": 0, "tickformat": "," if shown == "battles" else ".0%"}
-    return _grid(matrix.models, matrix.models, values, text, hover, colorbar=bar, **scale)
+    cell = 40 if size <= _MOST_LABELLED else 12
+    return _grid(matrix.models, matrix.models, values, text, hover, cell, colorbar=bar, **scale)
 
 
 def rank_grid(ranks: SideBySide) -> PlotlyFigure:
@@ -60,6 +61,7 @@ def rank_grid(ranks: SideBySide) -> PlotlyFigure:
         [[model and model.rank for model in row] for row in rows],
         [[_rank_text(model) for model in row] for row in rows],
         [[_standing_text(model) for model in row] for row in rows],
+        cell=72,
         colorscale=((0, SKY), (1, "#eef3f8")),
         textfont={"size": 13, "color": "#1a1a1a"},
         showscale=False,
@@ -113,9 +115,17 @@ def rating_history(history: History) -> PlotlyFigure:
 
 
 def _grid(
-    across: Sequence[str], down: Sequence[str], values: Any, text: Any, hover: Any, **style: Any
+    across: Sequence[str],
+    down: Sequence[str],
+    values: Any,
+    text: Any,
+    hover: Any,
+    cell: int,
+    **style: Any,
 ) -> PlotlyFigure:
-    chart = figure(150 + min(34 * len(down), 720), margin={"t": 8})
+    """`cell` is the width in pixels that a cell's text needs."""
+    narrowest = 7 * min(32, max(map(len, down), default=0)) + 50 + cell * len(across)
+    chart = figure(150 + min(34 * len(down), 720), margin={"t": 8}, meta={"narrowest": narrowest})
     chart.add_heatmap(
         z=values,
         text=text,

@@ -25,15 +25,15 @@ def phrase_chart(phrases: Sequence[Phrase]) -> PlotlyFigure:
 
 
 def steps_chart(
-    lines: Sequence[Line], y_label: str, marked: tuple[float, float] | None = None, form: str = ""
+    lines: Sequence[Line], y_label: str, marked: Sequence[tuple[float, float]], form: str = ""
 ) -> PlotlyFigure:
-    """`marked` is the stretch of steps that is on show, and `form` formats the y axis."""
+    """`marked` holds the stretches of steps that are on show, and `form` formats the y axis."""
     chart = figure(240, "Step", literal(y_label), showlegend=len(lines) > 1, hovermode="x")
     for line, colour in zip(lines, PALETTE, strict=False):
         points, mode = coordinates(line.raw.x, line.raw.y), "lines+markers"
         style = {"marker": {"size": 4, "color": colour}, "line": {"width": 1.5, "color": colour}}
         chart.add_scatter(**points, name=literal(line.label), mode=mode, **style)
-    if marked:
-        edge = {"color": GREY, "width": 2}
-        chart.add_vrect(*marked, fillcolor=faded(GREY, 0.2), line=edge, layer="below")
+    edge = {"color": GREY, "width": 2}
+    for stretch in marked:
+        chart.add_vrect(*stretch, fillcolor=faded(GREY, 0.2), line=edge, layer="below")
     return chart.update_yaxes(tickformat=form, hoverformat=form or ".4~g")

@@ -263,9 +263,9 @@ def driver_bars(drivers: Drivers) -> PlotlyFigure:
 
 def _chart(x_label: str, y_label: str, lines: int) -> PlotlyFigure:
     hover = "x unified" if lines <= _MOST_HOVERED else "closest"
-    legend = {"orientation": "v", "x": 1.01, "y": 1, "yanchor": "top"}
     labels = literal(x_label), literal(y_label)
-    return figure(440, *labels, hovermode=hover, showlegend=True, legend=legend, margin={"t": 24})
+    # A legend of more than four rows scrolls.
+    return figure(460, *labels, hovermode=hover, showlegend=True, legend={"maxheight": 90})
 
 
 _COLOURS = (theme.PURPLE, theme.TEAL, theme.OLIVE, theme.PINK)

@@ -96,8 +96,9 @@ def _groups(run: Explanation, held_out: bool) -> None:
         }
     for (name, (drawn, label, form)), column in shell.in_rows(list(lines.items()), len(lines)):
         with column:
+            marked = (steps,) if steps else ()
             shell.chart(
-                name, steps_chart, drawn, label, steps, form, view=run.name, on_click=pick_step
+                name, steps_chart, drawn, label, marked, form, view=run.name, on_click=pick_step
             )
     shell.caption("Click the curve to see the groups of a step.")
     if prompt:
@@ -188,7 +189,9 @@ def _stretches(run: Explanation, held_out: bool) -> None:
     a, b, c, d = (
         step if own is None else own for own, (_, step) in zip(typed, usual.values(), strict=True)
     )
-    shell.chart("steps", steps_chart, (curve.reward,), "Mean reward", view=run.name)
+    shell.chart(
+        "steps", steps_chart, (curve.reward,), "Mean reward", ((a, b), (c, d)), view=run.name
+    )
     found = shell.ask(CompareSteps(run.name, held_out, (a, b), (c, d), part))
     shell.answer(found.headline)
     sides = [("Gained", found.gained), ("Lost", found.lost)] if found.difference else []

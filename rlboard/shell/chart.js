@@ -31,10 +31,9 @@ function draw(Plotly, node) {
   const { figure, view, name } = node.rlboard.data;
   const { data, layout } = JSON.parse(figure);
   // Where its labels would run into each other, a chart scrolls sideways.
-  if (layout.meta?.narrowest) {
-    node.style.minWidth = `${layout.meta.narrowest}px`;
-    node.parentElement.style.overflow = "auto hidden";
-  }
+  const narrowest = layout.meta?.narrowest;
+  node.style.minWidth = narrowest ? `${narrowest}px` : "";
+  node.parentElement.style.overflow = narrowest ? "auto hidden" : "";
   node.rlboard.colour = getComputedStyle(node).color;
   const themed = { ...layout, template: pageTheme(node), uirevision: view, autosize: true };
   return Plotly.react(node, data, themed, chartConfig(name));

@@ -31,3 +31,37 @@ def test_a_screen_reader_gets_the_name_of_a_run_as_it_is(server, tab):
     tab.open(f"{server.url}/training?tab=All+metrics").says("ticked runs")
     for name in ("seed_0", "seed_1"):
         expect(tab.main.get_by_role("checkbox", name=name, exact=True)).to_be_attached()
+
+
+@pytest.fixture(scope="module")
+def crowded(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("crowded")
+    (logs := folder / "logs").mkdir()
+    rows = (
+        f"BipedalWalkerHardcore-v3_{n},{step},{n * step}\n" for n in range(50) for step in (1, 2)
+    )
+    (logs / "runs.csv").write_text("run,step,reward\n" + "".join(rows))
+    pairs = [(a, b) for a in range(12) for b in range(12) if a != b]
+    rows = (f"m{a},m{b},c{group}\n" for a, b in pairs for group in range(11))
+    (logs / "votes.csv").write_text("winner,loser,category\n" + "".join(rows))
+    with serving(folder, logs) as server:
+        yield server
+
+
+def test_the_legend_of_fifty_runs_leaves_the_chart_its_room(crowded, tab):
+    tab.page.set_viewport_size({"width": 800, "height": 1000})
+    tab.open(f"{crowded.url}/training?tab=All+runs").says("50 runs")
+    assert len(tab.traces("overlay")) == 50
+    whole = tab.chart("overlay").bounding_box()
+    curves = tab.chart("overlay").locator(".nsewdrag").bounding_box()
+    assert curves["width"] > 0.8 * whole["width"]
+    assert curves["height"] > 0.6 * whole["height"]
+
+
+def test_the_ranks_of_many_groups_do_not_run_into_each_other(crowded, tab):
+    tab.page.set_viewport_size({"width": 800, "height": 1000})
+    tab.open(f"{crowded.url}/arena?tab=By+group")
+    labels = tab.chart("groups").locator(".heatmap-label")
+    expect(labels).to_have_count(12 * 12)
+    first, second = (labels.nth(index).bounding_box() for index in (0, 1))
+    assert first["x"] + first["width"] < second["x"]
