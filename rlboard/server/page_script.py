@@ -19,6 +19,13 @@ history.pushState = (state, title, url) => {
   push(state, title, url);
 };
 """
+# Streamlit names a widget for screen readers by its label's Markdown. See `shell.label`.
+_NAMES_AS_SHOWN = r"""
+new MutationObserver(() => {
+  for (const node of document.querySelectorAll('[aria-label*="\u2060"]'))
+    node.ariaLabel = node.ariaLabel.replace(/\u2060|\\(.)/g, "$1");
+}).observe(document, { subtree: true, childList: true, attributeFilter: ["aria-label"] });
+"""
 # A sign-in can end in another tab, with its time or with its token. A reload shows the form.
 _WATCH_SIGN_IN = """
 setInterval(async () => {
@@ -38,7 +45,7 @@ class PageScript:
             "accept", ""
         ):
             return await self._app(scope, receive, send)
-        script = _ONE_STEP_A_PAGE + _WATCH_SIGN_IN * bool(current().access.tokens)
+        script = _ONE_STEP_A_PAGE + _NAMES_AS_SHOWN + _WATCH_SIGN_IN * bool(current().access.tokens)
         start: Message = {}
         body = bytearray()
 

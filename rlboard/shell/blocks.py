@@ -62,8 +62,12 @@ _HARMLESS = re.compile(r"(?!\d+[.)] )[^\W_]+(?:(?:_+|[-./,%^'+=() ] ?\(?)[^\W_]+
 
 
 def label(text: str) -> str:
-    """`plain` for a widget's label. Screen readers get its source, so it escapes only if needed."""
-    return text if _HARMLESS.fullmatch(text) and "www." not in text.lower() else plain(text)
+    """`plain` for a widget's label, whose source Streamlit gives to screen readers.
+
+    One that needs escapes starts with a word joiner, by which `page_script` finds and undoes them.
+    """
+    is_harmless = _HARMLESS.fullmatch(text) and "www." not in text.lower()
+    return text if is_harmless else f"\u2060{plain(text)}"
 
 
 def link(name: str, label: str, **selection: str | Sequence[str]) -> None:

@@ -19,12 +19,14 @@ export default function ({ data, parentElement }) {
   const [button, label, fault] = ["button", "span", "p"].map((tag) => node.querySelector(tag));
   label.textContent = data.label;
   button.onclick = async () => {
-    [button.disabled, fault.hidden] = [true, true];
+    if (button.ariaDisabled) return;
+    // A button that is really disabled loses the keyboard's focus.
+    [button.ariaDisabled, fault.hidden] = ["true", true];
     try {
       await save(data);
     } catch (error) {
       [fault.textContent, fault.hidden] = [`Not downloaded. ${error.message}`, false];
     }
-    button.disabled = false;
+    button.ariaDisabled = null;
   };
 }

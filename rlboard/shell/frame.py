@@ -183,6 +183,12 @@ _STYLE = """<style>
 [data-stale="true"] { opacity: 1 !important; }
 [data-testid="stPageLink-NavLink"] { padding-left: 0; }
 [data-testid="stPageLink-NavLink"] :is(div, p) { white-space: normal; overflow-wrap: anywhere; }
+[class*="st-key-link-"] button { min-height: 0; text-align: left; }
+:is([data-testid$="NavLink"], [data-testid="stElementToolbar"] button):focus-visible,
+:is([data-testid="stCheckbox"], [data-testid="stDataFrameResizable"]):has(:focus-visible) {
+  outline: 2px solid #1f83c9; outline-offset: -1px; border-radius: 0.3rem;
+}
+[data-testid="stElementToolbar"]:focus-within { opacity: 1; top: -2.65rem; }
 .rlboard-sign-out {
   font: inherit; color: inherit; background: none; cursor: pointer; width: 100%; padding: 0.4rem;
   border: 1px solid #8a8f9866; border-radius: 0.5rem;

@@ -65,3 +65,35 @@ def test_the_ranks_of_many_groups_do_not_run_into_each_other(crowded, tab):
     expect(labels).to_have_count(12 * 12)
     first, second = (labels.nth(index).bounding_box() for index in (0, 1))
     assert first["x"] + first["width"] < second["x"]
+
+
+def tab_to(tab, target):
+    """Press Tab until the focus is there."""
+    expect(target).to_be_attached()
+    for _ in range(60):
+        tab.page.keyboard.press("Tab")
+        if target.evaluate("node => node.contains(document.activeElement)"):
+            return target
+    pytest.fail("Tab does not reach it")
+
+
+def test_the_focus_shows_on_links_tables_and_switches(server, tab):
+    tab.open(f"{server.url}/training?tab=All+runs").chart("overlay")
+    for target in (
+        tab.page.get_by_role("link", name="Compare"),
+        tab.main.get_by_role("button", name="Search"),
+        tab.main.get_by_test_id("stDataFrameResizable"),
+        tab.main.get_by_test_id("stCheckbox"),
+    ):
+        expect(tab_to(tab, target)).to_have_css("outline-style", "solid")
+    tab_to(tab, tab.main.get_by_role("button", name="Search"))
+    expect(tab.main.get_by_test_id("stElementToolbar")).to_have_css("opacity", "1")
+
+
+def test_a_download_by_keyboard_keeps_the_focus(server, tab):
+    tab.open(f"{server.url}/")
+    button = tab_to(tab, tab.main.get_by_role("button", name="Report (HTML)"))
+    with tab.page.expect_download():
+        tab.page.keyboard.press("Enter")
+    expect(button).to_be_enabled()
+    expect(button).to_be_focused()

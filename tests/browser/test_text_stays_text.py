@@ -153,3 +153,11 @@ def test_so_do_the_other_pages_and_no_download_holds_a_formula(tab, server):
         tab.page.get_by_role("button", name="Download PNG").click()
     assert not set('/\\<>"') & set(started.value.suggested_filename)
     assert started.value.path().read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_screen_reader_gets_the_names_without_escape_marks(tab, server):
+    tab.open(f"{server.url}/training?tab=All+metrics")
+    expect(tab.main.get_by_role("checkbox", name=f"{ODD}_seed1")).to_be_attached()
+    names = tab.main.get_by_role("checkbox").evaluate_all("all => all.map(box => box.ariaLabel)")
+    assert sum(name.endswith((f"{ODD}_seed0", f"{ODD}_seed1")) for name in names) == 2
+    assert not any("\u2060" in name for name in names)

@@ -90,7 +90,7 @@ def test_an_ordinary_label_has_no_escape_marks(text):
     "text", ["*a*", "_a_", "a _b_", "[a](b)", "www.a.org", "a@b.org", "1. a", ":red[a]", "a -- b"]
 )
 def test_a_label_that_markdown_would_change_is_escaped(text):
-    assert shell.label(text) == shell.plain(text) != text
+    assert shell.label(text).removeprefix("\u2060") == shell.plain(text) != text
 
 
 def test_the_overview_keeps_the_findings_of_a_failed_run_together():
