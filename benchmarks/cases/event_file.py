@@ -23,9 +23,13 @@ def run(folder: Path) -> Iterator[Row]:
     library = measure(
         "TensorBoard's EventAccumulator", PEERS, "event_file.tensorboard", folder, TAG
     )
-    server = measure("TensorBoard", PEERS, "event_file.tensorboard_server", folder, TAG, _POINTS)
-    peers = from_launch(library), replace(server, megabytes=server.answer[3])
-    gap = np.abs(np.subtract(ours.answer, [peer.answer[:3] for peer in peers])).max()
+    server = measure("TensorBoard", PEERS, "tensorboard_server.series", folder, TAG, 1, _POINTS)
+    served = server.answer
+    peers = (
+        from_launch(library),
+        replace(server, megabytes=served["megabytes"], answer=served["extremes"][0]),
+    )
+    gap = np.abs(np.subtract(ours.answer, [peer.answer for peer in peers])).max()
     remark = agree("Counts and extremes", gap, 0)
     row = faster("Event file of 1M points, from launch", 5, ours, *peers, remark=remark)
     met = row.met and (ours.megabytes or np.inf) < _MOST_MEGABYTES

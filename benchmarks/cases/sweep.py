@@ -24,7 +24,6 @@ from benchmarks.inputs.sweeps import (
     write_event_sweep,
 )
 from benchmarks.job import peak_megabytes
-from benchmarks.jobs import sweep as jobs
 from benchmarks.measure import OURS, PEERS, Measured, Row, agree, faster, measure, within
 from tests.serving import eventually
 
@@ -144,9 +143,9 @@ def _overlay(who: str, folder: Path, runs: int) -> Measured:
 def event_files(folder: Path) -> Iterator[Row]:
     write_event_sweep(folder / "logs", 30)
     first, again = (_overlay(f"rlboard, {when}", folder, 30) for when in ("at first", "restarted"))
-    job = f"sweep.{jobs.tensorboard_server.__name__}"
+    job = "tensorboard_server.series"
     peer = measure("TensorBoard, fast loader", PEERS, job, folder / "logs", OVERLAID, 30, STEPS)
     for times, ours in ((1, first), (3, again)):
-        gap = max(abs(a - b) for a, b in zip(ours.answer, peer.answer, strict=True))
+        gap = max(abs(a - b) for a, b in zip(ours.answer, peer.answer["last"], strict=True))
         work = f"One metric of 30 runs of event files: {ours.who}"
         yield faster(work, times, ours, peer, remark=agree("the last values", gap, 1e-6))
