@@ -14,6 +14,7 @@ from arena.audit.inference import ratio
 from arena.battles.compact import (
     Compact,
     as_codes,
+    blocks,
     combined,
     grouped_blocks,
     per_row,
@@ -207,7 +208,9 @@ def renumber(code: Compact, chosen: IntArray) -> Compact:
 
 def circles(start: IntArray, end: IntArray, size: int) -> IntArray:
     """Labels of the strongly connected sets of a directed graph."""
-    graph = csr_array((np.ones(len(start), dtype=bool), (start, end)), shape=(size, size))
+    graph = csr_array((size, size), dtype=bool)
+    for at in blocks(len(start)):
+        graph += csr_array((np.ones(len(start[at]), bool), (start[at], end[at])), (size, size))
     return connected_components(graph, connection="strong")[1].astype(np.intp)
 
 

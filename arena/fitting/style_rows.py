@@ -13,6 +13,7 @@ from scipy.sparse import csr_array
 
 from arena.battles.log import OUTCOMES, Battles
 from arena.battles.pairs import Pairs, count_pairs
+from rl_core.progress import ahead
 from rl_core.typing import BoolArray, FloatArray, IntArray
 
 # So many rows' intermediate results stay in the processor's cache.
@@ -190,8 +191,8 @@ class _Fetched:
     rows: IntArray
 
     def __iter__(self) -> Iterator[Block]:
-        for first in range(0, len(self.rows), BLOCK_ROWS):
-            yield self.fetch(self.rows[first : first + BLOCK_ROWS])
+        starts = range(0, len(self.rows), BLOCK_ROWS)
+        return ahead(self.fetch(self.rows[first : first + BLOCK_ROWS]) for first in starts)
 
 
 def _sort_keys(blocks: _Fetched, last_cluster: int) -> NDArray[np.uint64]:

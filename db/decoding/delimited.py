@@ -125,7 +125,7 @@ def _may_repeat_header(data: bytes, cells: pa.Table, dialect: Dialect) -> bool:
     # For a few names, a search of the bytes is quicker than trimming the cells.
     few = len(given) <= _FEW_NAMES and len(set(given)) == len(given)
     longest_first, enough = sorted(given, key=len, reverse=True), (len(given) + 1) // 2
-    absent = (name for name in longest_first if '"' not in name and name.encode() not in data)
+    absent = (name for name in longest_first if '"' not in name and _lacks(data, name.encode()))
     if few and len(list(islice(absent, enough))) == enough:
         return False
     names = pa.array(given, pa.string())
@@ -136,6 +136,11 @@ def _may_repeat_header(data: bytes, cells: pa.Table, dialect: Dialect) -> bool:
     suspects = cells.filter(reduce(pc.or_, (pc.is_in(column, names) for column in half)))
     named = sum(pc.is_in(pc.utf8_trim(c, " \t\ufeff#"), names).to_numpy() for c in suspects.columns)
     return bool(np.any(2 * named > len(names)))
+
+
+def _lacks(data: bytes, name: bytes) -> bool:
+    """One byte is looked for many times as fast as a word."""
+    return any(byte not in data for byte in name) or name not in data
 
 
 class _Records:
