@@ -1,9 +1,7 @@
 """The flags that commands share: how to read files, and how to read and rank battles."""
 
-import gc
 import inspect
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
@@ -186,11 +184,10 @@ def _ranking(
         ),
     ] = None,
 ) -> RankingFlags:
-    with _no_collection():
-        from arena.fitting.intervals import IntervalOptions
-        from arena.ranking.leaderboard import RankOptions
-        from db.readers.battles.layout import Columns
-        from rlboard.kinds.arena.ranking import read_models
+    from arena.fitting.intervals import IntervalOptions
+    from arena.ranking.leaderboard import RankOptions
+    from db.readers.battles.layout import Columns
+    from rlboard.kinds.arena.ranking import read_models
 
     sides = None if scores is None else split(scores, ":", "--scores takes COL_A:COL_B")
     options = RankOptions(
@@ -206,16 +203,6 @@ def _ranking(
     )
     ties = tuple(tie) if tie else None
     return Columns(a, b, winner, sides, a_wins, b_wins, ties, pair, swapped, weight), options
-
-
-@contextmanager
-def _no_collection() -> Iterator[None]:
-    """Imports make many objects and no garbage, so searching them for some only costs time."""
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.enable()
 
 
 def exit_if_unread(paths: Sequence[Path], failures: Sequence[str]) -> None:

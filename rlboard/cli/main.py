@@ -17,6 +17,8 @@ from rlboard.cli.flags import with_reading_flags
 from rlboard.kinds import KINDS
 from rlboard.render.terminal import warn
 
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+
 app = typer.Typer(
     help="Learn whether a model or agent is really getting better. With no command, rlboard opens "
     "the dashboard on the files that you name. To try it on simulated data, run: rlboard "
@@ -58,7 +60,8 @@ def main(arguments: list[str] | None = None) -> None:
         arguments = ["serve", *arguments]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Python would search every imported object for garbage as it exits, which takes a while.
+    # Imports make many objects and no garbage. Python would search them often, and as it exits.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="rlboard")
