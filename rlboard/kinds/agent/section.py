@@ -156,7 +156,7 @@ def _signed(change: Change, gap: float) -> str:
 def policy_figures(summary: AgentSummary) -> Figures:
     return Figures.of(
         {
-            "Policies": formatted(summary.total_policies),
+            "Q-values": formatted(summary.total_policies),
             "Mean Q-value": formatted(summary.avg_action_value, ".2f"),
             **{f"pass^{passed.k}": f"{passed.rate:.1%}" for passed in summary.pass_rates},
         }
