@@ -134,7 +134,7 @@ def test_monitors_are_overlaid_at_equal_environment_steps(monitors, ask):
     names = ("quick_seed0", "slow_seed0")
     overlay, figure = ask(OverlayRuns(names), monitors), curve(monitors).plot()
     assert [line.raw.x[-1] for line in overlay.lines] == [4000, 4000]
-    assert "not episodes" in overlay.x_label == figure.layout.xaxis.title.text
+    assert "environment steps" in overlay.x_label == figure.layout.xaxis.title.text
     by_episode = ask(OverlayRuns(names, x="episode"), monitors)
     assert [line.raw.x[-1] for line in by_episode.lines] == [400, 100]
 
