@@ -267,7 +267,7 @@ def pass_rates(episodes: pd.DataFrame) -> tuple[PassRate, ...]:
     # Tries by different releases are not repeats.
     keys = [judged["task_id"], *([judged["release"].fillna("")] if "release" in judged else [])]
     tasks = (judged["outcome"] == "success").groupby(keys)
-    trials, wins = tasks.size().to_numpy(), tasks.sum().to_numpy()
+    trials, wins = np.asarray(tasks.size(), np.intp), np.asarray(tasks.sum(), np.intp)
     if not (trials > 1).any():
         return ()
     chances = all_pass(wins, trials, min(_MOST_TRIALS, int(np.median(trials[trials > 1]))))
