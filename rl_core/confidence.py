@@ -12,6 +12,11 @@ Z = NormalDist().inv_cdf(1 - ALPHA / 2)
 Z_OF_POWER = NormalDist().inv_cdf(0.8)
 
 
+def bonferroni(tests: float) -> float:
+    """The standard errors beyond which any of so many two-sided tests is clear."""
+    return -NormalDist().inv_cdf(ALPHA / (2 * tests))
+
+
 def wilson(share: float | FloatArray, pull: float | FloatArray) -> tuple[FloatArray, FloatArray]:
     """Wilson's interval. `pull` is the critical value squared, over the effective sample size."""
     middle = (share + pull / 2) / (1 + pull)

@@ -208,9 +208,10 @@ def renumber(code: Compact, chosen: IntArray) -> Compact:
 
 def circles(start: IntArray, end: IntArray, size: int) -> IntArray:
     """Labels of the strongly connected sets of a directed graph."""
-    graph = csr_array((size, size), dtype=bool)
+    graph = csr_array((size, size))
     for at in blocks(len(start)):
-        graph += csr_array((np.ones(len(start[at]), bool), (start[at], end[at])), (size, size))
+        edges = np.ones(len(start[at]))
+        graph = graph + csr_array((edges, (start[at], end[at])), shape=(size, size))
     return connected_components(graph, connection="strong")[1].astype(np.intp)
 
 

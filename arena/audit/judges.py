@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit, ndtri
+from scipy.special import expit
 
 from arena.audit.check import Check, Figure, Legend, Topic, flagged_text, share_text, tidy
 from arena.audit.evidence import (
@@ -28,7 +28,7 @@ from arena.battles.log import TIE
 from arena.errors import RankingError
 from arena.fitting.bradley_terry import MAX_STEPS
 from arena.fitting.scale import POINTS_PER_LOGIT
-from rl_core.confidence import ALPHA, Z
+from rl_core.confidence import Z, bonferroni
 from rl_core.samples.paired import holm
 from rl_core.typing import BoolArray, FloatArray, IntArray
 from rl_core.wording import counted, listed
@@ -243,7 +243,7 @@ def voter_influence(evidence: JudgedBattles) -> Check:
     tested = busiest(votes, 1e-9)
     if len(tested) < 2:
         return INFLUENCE.unchecked("There is only one judge, so no others to compare with.")
-    critical = float(-ndtri(ALPHA / (2 * len(tested) * len(rated.names))))
+    critical = bonferroni(len(tested) * len(rated.names))
     suspects = tested[_suspects(rated, renumber(voter, tested), len(tested), critical)]
     refitted = (_without(rated, voter == j, evidence.judges[j], critical) for j in suspects)
     effects = sorted(filter(None, refitted), key=lambda effect: (-effect.excess, effect.voter))

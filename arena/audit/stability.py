@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import shortest_path
-from scipy.special import ndtri, rel_entr
+from scipy.special import rel_entr
 
 from arena.audit.check import MOST_FIGURES, Check, Figure, Legend, Topic, tidy
 from arena.audit.evidence import (
@@ -24,7 +24,7 @@ from arena.battles.pairs import Pairs
 from arena.fitting.bradley_terry import fit, gap_variance, inverse_information, win_chance
 from arena.fitting.scale import POINTS_PER_LOGIT
 from arena.ranking.standings import SAME, ranks
-from rl_core.confidence import ALPHA, Z
+from rl_core.confidence import Z, bonferroni
 from rl_core.samples.paired import holm
 from rl_core.typing import BoolArray, FloatArray, IntArray
 from rl_core.wording import counted
@@ -299,7 +299,7 @@ def tie_rule(evidence: JudgedBattles) -> Check:
 
 def _upsets(before: FloatArray, after: FloatArray, error: FloatArray) -> BoolArray:
     """[i, j]: i was clearly above j, and is now below."""
-    critical = -ndtri(ALPHA / (len(before) * (len(before) - 1)))
+    critical = bonferroni(len(before) * (len(before) - 1) / 2)
     clear = before[:, None] - before > critical * error
     return np.asarray(clear & (after[:, None] < after - SAME))
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 import numpy as np
-from scipy.special import expit, ndtri
+from scipy.special import expit
 
 from arena.battles.compact import Compact, sums
 from arena.battles.log import Battles
 from arena.battles.pairs import Pairs
 from arena.fitting.bradley_terry import fit, inverse_information
-from rl_core.confidence import ALPHA
+from rl_core.confidence import bonferroni
 from rl_core.typing import BoolArray, FloatArray
 from rl_core.wording import listed
 
@@ -55,7 +55,7 @@ def disagreement(battles: Battles, order: Sequence[str], people: Sequence[str] =
     a, b, judge = place[battles.a], place[battles.b], battles.labels(battles.roles["judge"]).codes
     used = (a >= 0) & (b >= 0) & (judge >= 0)
     splits = list(_splits(judges, sums(judge + 1, battles.weight, len(judges) + 1)[1:], people))
-    critical = -ndtri(ALPHA / (2 * len(splits) * (len(order) - 1)))
+    critical = bonferroni(len(splits) * (len(order) - 1))
     cell = a.astype(np.int16) * len(order) + b
 
     def fitted(rows: BoolArray) -> _Side:

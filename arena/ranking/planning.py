@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import chdtri, expit, ndtri
+from scipy.special import chdtri, expit
 
 from arena.battles.pairs import connect, count_pairs
 from arena.fitting.bradley_terry import gap_variance, information, win_chance
@@ -14,7 +14,7 @@ from arena.fitting.scale import POINTS_PER_LOGIT
 from arena.ranking.fit import Ranking
 from arena.ranking.leaderboard import Standing
 from arena.ranking.standings import clearly_better
-from rl_core.confidence import ALPHA
+from rl_core.confidence import ALPHA, bonferroni
 from rl_core.typing import BoolArray, FloatArray
 from rl_core.wording import counted
 
@@ -169,7 +169,7 @@ def _neighbours(field: _Field, ranking: Ranking) -> tuple[Neighbours, ...]:
     size, how = len(field.models), ranking.board.ci
     apart = clearly_better(field.strength, field.covariance) & field.beats
     # The leaderboard's claims hold all at once, and Bonferroni's bound is the most that asks.
-    critical = float(-ndtri(ALPHA / (size * (size - 1))))
+    critical = bonferroni(size * (size - 1) / 2)
     variance, plain = gap_variance(field.covariance), gap_variance(field.plain)
     found = []
     for i, (upper, lower) in enumerate(zip(field.models, field.models[1:], strict=False)):

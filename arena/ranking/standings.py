@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import ndtri
 
 from arena.battles.log import Battles
 from arena.battles.pairs import count_records
@@ -13,7 +12,7 @@ from arena.fitting.estimate import Estimate
 from arena.fitting.intervals import normal_draws
 from arena.fitting.scale import to_rating
 from arena.ranking.leaderboard import Standing, Status
-from rl_core.confidence import ALPHA, Z
+from rl_core.confidence import ALPHA, Z, bonferroni
 from rl_core.typing import BoolArray, FloatArray, IntArray
 
 # Rank ranges and tiers from simultaneous intervals on all differences (Mogstad et al., 2024).
@@ -36,16 +35,16 @@ def _critical(covariance: FloatArray, error: FloatArray) -> float:
     size = len(covariance)
     if size < 3:
         return Z
-    bonferroni = float(ndtri(1 - ALPHA / (size * (size - 1))))
+    most = bonferroni(size * (size - 1) / 2)
     if size > SIMULATED_MODELS:
-        return bonferroni
+        return most
     draws = normal_draws(covariance, DRAWS, np.random.default_rng(0)).T.astype(np.float32, "C")
     scale = np.divide(1, error, out=np.zeros_like(error), where=error > SAME).astype(np.float32)
     largest, bound = _largest_gap_bounds(draws, scale)
     # A draw that cannot reach the quantile of the lower bounds cannot move the true quantile.
     open_ = bound >= np.quantile(largest, 1 - ALPHA, method="lower")
     largest[open_] = _largest_gaps(np.ascontiguousarray(draws[:, open_]), scale)
-    return float(np.clip(np.quantile(largest, 1 - ALPHA), Z, bonferroni))
+    return float(np.clip(np.quantile(largest, 1 - ALPHA), Z, most))
 
 
 def _largest_gap_bounds(draws: Singles, scale: Singles) -> tuple[Singles, Singles]:
