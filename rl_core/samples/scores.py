@@ -168,12 +168,12 @@ class Benchmark:
         return beaten[-1] if beaten else next((p for p in pairs if p.items >= enough), None)
 
     def shown(self, score: float | None) -> str:
-        return "-" if score is None else f"{score:.1%}" if self.is_share else number(score)
+        return "—" if score is None else f"{score:.1%}" if self.is_share else number(score)
 
     def gap(self, difference: float | None) -> str:
         """In points, for a share."""
         if difference is None or not self.is_share:
-            return "-" if difference is None else number(difference)
+            return "—" if difference is None else number(difference)
         points = 100 * difference
         digits = 0 if abs(points) >= 10 else 1 if abs(points) >= 0.1 else 3
         return f"{round(points, digits) + 0.0:g}"

@@ -130,7 +130,7 @@ class Sortable(Table):
 
 def _cell(value: object, form: str | None) -> str:
     if value is None:
-        return "-"
+        return "—"
     if form:
         return format(value, form)
     return number(value) if isinstance(value, float) else str(value)

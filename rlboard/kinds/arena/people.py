@@ -99,12 +99,12 @@ def describe_top_pair(top: TopPair) -> str:
 
 
 def _with_bounds(measured: Measured | None, form: str) -> str:
-    return _figure(measured.value, (measured.low, measured.high), form) if measured else "-"
+    return _figure(measured.value, (measured.low, measured.high), form) if measured else "—"
 
 
 def _figure(value: float | None, bounds: Bounds | None, form: str) -> str:
     if value is None or bounds is None:
-        return "-"
+        return "—"
     return f"{value:{form}} ({bounds[0]:{form}} to {bounds[1]:{form}})"
 
 

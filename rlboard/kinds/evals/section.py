@@ -132,7 +132,7 @@ def _models(benchmark: Benchmark) -> Table:
 
 
 def _between(low: str, high: str) -> str:
-    return "-" if low == "-" else f"{low} to {high}"
+    return "—" if low == "—" else f"{low} to {high}"
 
 
 def _pairs(benchmark: Benchmark) -> list[Block]:
