@@ -91,6 +91,13 @@ class Format:
     #: Whether its files are also of an earlier format, which gives way when its kind is wanted.
     is_shared: bool = False
 
+    @property
+    def advice(self) -> str:
+        """A sentence, with a space before it, for one of its files that the wrong command got."""
+        usual = {"runs": "curve", "rollouts": "explain", "battles": "rank", "agent": "agent"}
+        command = self.command or (f"rlboard {usual[self.kind]}" if self.kind in usual else "")
+        return f" Give it to {command}." if command else ""
+
     def is_of(self, kind: Kind) -> bool:
         """Rollouts are opened with runs: they belong to one, or are one."""
         return kind == self.kind or (kind, self.kind) == ("runs", "rollouts")

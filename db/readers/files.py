@@ -34,6 +34,7 @@ from db.readers.jobs import Job, jobs_of
 from db.readers.registry import (
     NOT_RECOGNISED,
     OTHER_DATABASE,
+    claim,
     claim_as,
     first_columns,
     recognise,
@@ -229,7 +230,7 @@ def read_paths(
                     )
                 else:
                     failures.append(
-                        f"{file}: left out, as its format is {format.name}.{_use(format)}"
+                        f"{file}: left out, as its format is {format.name}.{format.advice}"
                     )
             except InputError as error:
                 failures.append(str(error))
@@ -250,12 +251,6 @@ def _found_format(table: Table, kind: Kind, columns: Sequence[str]) -> Format | 
     return recognise(table) if columns and all(map(table.find, columns)) else claim_as(table, kind)
 
 
-def _use(format: Format) -> str:
-    usual = {"runs": "curve", "rollouts": "explain", "battles": "rank", "agent": "agent"}
-    command = format.command or (f"rlboard {usual[format.kind]}" if format.kind in usual else "")
-    return f" Give it to {command}." if command else ""
-
-
 def _check_is_file(path: Path, named: bool) -> None:
     """A pipe is read only if it is named: reading takes what another program may be waiting for."""
     try:
@@ -274,10 +269,13 @@ def single(
     """One table, such as a data frame, as a dataset. `columns` are those that the user named."""
     other = recognise(table, "samples") if kind == "runs" and not force else None
     if other and (other.is_shared or other is recognise(table)):
-        why = f"it holds evaluation results, in which a row is an item and not a step.{_use(other)}"
+        why = "it holds evaluation results, in which a row is an item and not a step."
+        why += other.advice
         if not columns:
             raise InputError(f"{table.path}: {why} To draw a column anyway, name it with --metric.")
         table = replace(table, notes=(*table.notes, why))
+    elif kind == "runs" and not columns and (other := claim(table)) and other.kind == "battles":
+        table = replace(table, notes=(*table.notes, f"it seems to hold battles.{other.advice}"))
     format = recognise(table, kind) or force
     if format is None:
         raise unrecognised(table, kind)

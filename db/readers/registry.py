@@ -139,4 +139,8 @@ def unrecognised(table: Table, kind: Kind | None = None) -> InputError:
     else:
         found = "it holds no records"
     wanted = needs[kind] if kind else "; ".join(needs.values())
-    return InputError(f"{table.path}: {found}. {wanted[0].upper()}{wanted[1:]}.")
+    advice = ""
+    if kind and len(table) and (other := claim(table)) and not other.is_of(kind):
+        found = f"its columns ({first_columns(table)}) are those of another kind of data"
+        advice = other.advice
+    return InputError(f"{table.path}: {found}. {wanted[0].upper()}{wanted[1:]}.{advice}")

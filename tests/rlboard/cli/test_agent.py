@@ -113,3 +113,10 @@ def test_an_error_is_quoted_on_the_terminal_but_in_no_finding_or_report(cli, tmp
     assert cli("report", path, "-o", report).code == 0
     assert "pay failed in 50% of episodes, up from 5%" in report.read_text("utf-8")
     assert "Ada Byron" not in report.read_text("utf-8")
+
+
+def test_battles_that_are_given_to_another_command_are_sent_to_rank(cli, tmp_path):
+    rows = "".join(f"a,b,model_a,{size}\n" for size in (3, 9, 4))
+    (tmp_path / "votes.csv").write_text(f"model_a,model_b,winner,length\n{rows}")
+    for command in ("agent", "curve"):
+        assert "Give it to rlboard rank." in cli(command, tmp_path / "votes.csv").err
