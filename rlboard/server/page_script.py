@@ -26,6 +26,24 @@ new MutationObserver(() => {
     node.ariaLabel = node.ariaLabel.replace(/\u2060|\\(.)/g, "$1");
 }).observe(document, { subtree: true, childList: true, attributeFilter: ["aria-label"] });
 """
+# Streamlit puts an open popover at the end of the page, where Tab gets only after everything else.
+_TAB_INTO_POPOVERS = """
+addEventListener("keydown", (e) => {
+  const button = document.querySelector('[data-testid="stPopoverButton"][aria-expanded="true"]');
+  const popover = document.querySelector('[data-testid="stPopoverBody"]');
+  if (e.key !== "Tab" || !button || !popover) return;
+  // Once the focus has left, each stop's tabindex is put aside in its data.
+  const isStop = (node) => node.tabIndex >= 0 || "tabindex" in node.dataset;
+  const stops = [...popover.querySelectorAll(":not(:disabled)")].filter(
+    (node) => isStop(node) && node.checkVisibility(),
+  );
+  const enters = e.target === button && !e.shiftKey;
+  const leaves = e.target === stops.at(e.shiftKey ? 0 : -1);
+  if (!stops.length || !(enters || leaves)) return;
+  e.preventDefault();
+  (enters ? stops[0] : button).focus();
+}, true);
+"""
 # A sign-in can end in another tab, with its time or with its token. A reload shows the form.
 _WATCH_SIGN_IN = """
 setInterval(async () => {
@@ -45,7 +63,8 @@ class PageScript:
             "accept", ""
         ):
             return await self._app(scope, receive, send)
-        script = _ONE_STEP_A_PAGE + _NAMES_AS_SHOWN + _WATCH_SIGN_IN * bool(current().access.tokens)
+        script = _ONE_STEP_A_PAGE + _NAMES_AS_SHOWN + _TAB_INTO_POPOVERS
+        script += _WATCH_SIGN_IN * bool(current().access.tokens)
         start: Message = {}
         body = bytearray()
 

@@ -133,7 +133,7 @@ def _address(host: Host) -> str:
             choose("url", url)
 
     widget = in_url("url", host.listed_servers[0], write=True, take=typed)
-    url = st.text_input("API_BASE_URL", **widget)
+    url = st.text_input("API_BASE_URL", help="The address of the server to read.", **widget)
     if refusal := st.session_state.pop("refused address", None):
         st.error(plain(refusal))
     return host.checked_address(url)
@@ -184,9 +184,9 @@ _STYLE = """<style>
 [data-testid="stPageLink-NavLink"] { padding-left: 0; }
 [data-testid="stPageLink-NavLink"] :is(div, p) { white-space: normal; overflow-wrap: anywhere; }
 [class*="st-key-link-"] button { min-height: 0; text-align: left; }
-:is([data-testid$="NavLink"], [data-testid="stElementToolbar"] button):focus-visible,
-:is([data-testid="stCheckbox"], [data-testid="stDataFrameResizable"]):has(:focus-visible) {
-  outline: 2px solid #1f83c9; outline-offset: -1px; border-radius: 0.3rem;
+:is([data-testid$="NavLink"], [data-testid="stElementToolbar"] button, .modebar-btn):focus-visible,
+[data-testid="stCheckbox"]:has(:focus-visible) {
+  outline: 2px solid #1f83c9 !important; outline-offset: -1px; border-radius: 0.3rem;
 }
 [data-testid="stElementToolbar"]:focus-within { opacity: 1; top: -2.65rem; }
 .rlboard-sign-out {

@@ -77,12 +77,11 @@ def tab_to(tab, target):
     pytest.fail("Tab does not reach it")
 
 
-def test_the_focus_shows_on_links_tables_and_switches(server, tab):
+def test_the_focus_shows_on_links_toolbars_and_switches(server, tab):
     tab.open(f"{server.url}/training?tab=All+runs").chart("overlay")
     for target in (
         tab.page.get_by_role("link", name="Compare"),
         tab.main.get_by_role("button", name="Search"),
-        tab.main.get_by_test_id("stDataFrameResizable"),
         tab.main.get_by_test_id("stCheckbox"),
     ):
         expect(tab_to(tab, target)).to_have_css("outline-style", "solid")
@@ -97,3 +96,28 @@ def test_a_download_by_keyboard_keeps_the_focus(server, tab):
         tab.page.keyboard.press("Enter")
     expect(button).to_be_enabled()
     expect(button).to_be_focused()
+
+
+def test_tab_goes_round_an_open_menu_and_escape_leaves_it(crowded, tab):
+    tab.open(f"{crowded.url}/arena")
+    keys, button = tab.page.keyboard, tab.main.get_by_role("button", name="Method")
+    button.press("Enter")
+    first = tab.page.get_by_role("button", name="Help for Control for style")
+    last = tab.page.get_by_role("combobox", name="Cluster by")
+    expect(last).to_be_visible()
+    for _ in range(2):
+        keys.press("Tab")
+        expect(first).to_be_focused()
+        tab_to(tab, last)
+        keys.press("Tab")
+        expect(button).to_be_focused()
+    keys.press("Escape")
+    expect(last).to_have_count(0)
+    keys.press("Tab")
+    expect(tab.main.get_by_role("button", name="Publishing")).to_be_focused()
+
+
+def test_the_name_of_the_only_ticked_run_does_not_fade(server, tab):
+    tab.open(f"{server.url}/training?tab=All+metrics&draw=seed_0").says("seed_0 has")
+    ticked, other = (tab.main.get_by_text(name, exact=True) for name in ("seed_0", "seed_1"))
+    expect(ticked).to_have_css("color", other.evaluate("node => getComputedStyle(node).color"))
