@@ -5,6 +5,7 @@ from datetime import date, datetime
 import streamlit as st
 
 from pages.tabs.agent import (
+    EXPLORATION,
     NONE_IN_RANGE,
     View,
     show_errors,
@@ -13,7 +14,7 @@ from pages.tabs.agent import (
     show_tools,
 )
 from pages.tabs.episodes import show_outcomes, show_sequences, show_sessions
-from pages.tabs.policy import POLICIES, Q_VALUE
+from pages.tabs.policy import Q_VALUE, Q_VALUES
 from rl_core.agent.log import ALL_TIME, Period
 from rl_core.agent.summary import AgentSummary
 from rl_core.wording import formatted
@@ -118,7 +119,7 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     agent = shell.pick("Agent", names, "agent", kind="agent", hidden=len(names) < 2, width=280)
     whole = summary_or_fix(agent)
     period = pick_period(whole)
-    shell.link("policy", "See its policy :material/arrow_forward:", **shell.selected("agent"))
+    shell.link("policy", "See its policy", **shell.selected("agent"))
 summary = shell.ask(SummariseAgent(agent, period))
 progress = shell.ask(LearningProgress(agent))
 
@@ -135,9 +136,7 @@ figures = (
     Figure("Tools", formatted(summary.total_tools)),
     Figure("Calls", formatted(summary.executions)),
     Figure(
-        "Tool success"
-        if summary.crashed_episodes is not None or summary.releases
-        else "Success rate",
+        "Tool success",
         formatted(summary.avg_success_rate, ".1%"),
         "Each tool's share of calls that succeeded, averaged over the tools.",
     ),
@@ -152,13 +151,9 @@ figures = (
         "An episode is one attempt at one request, whether or not it calls a tool.",
     ),
     *(Figure(*usage) for usage in usage_figures(summary).items()),
-    Figure("Policies", formatted(summary.total_policies), POLICIES),
+    Figure("Q-values", formatted(summary.total_policies), Q_VALUES),
     Figure("Mean Q-value", formatted(summary.avg_action_value, ".2f"), Q_VALUE),
-    Figure(
-        "Exploration",
-        formatted(progress.current_exploration_rate, ".1%"),
-        "The share of choices that are now made at random.",
-    ),
+    Figure("Exploration", formatted(progress.current_exploration_rate, ".1%"), EXPLORATION),
 )
 shell.figures(*(figure for figure in figures if figure.value is not None))
 with st.container():

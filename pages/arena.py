@@ -36,7 +36,13 @@ with st.container(horizontal=True, vertical_alignment="bottom"):
     arena = shell.pick("Arena", names, "arena", kind="battles")
     others = [name for name in names if name != arena]
     more = shell.pick_many(
-        "Rank together with", others, "with", "battles", hidden=not others, placeholder="No other"
+        "Rank together with",
+        others,
+        "with",
+        "battles",
+        hidden=not others,
+        placeholder="No other arena",
+        help="Pool the battles of other arenas with this one's, in one leaderboard.",
     )
     buttons = st.container(horizontal=True, width="content")
 

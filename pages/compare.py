@@ -59,7 +59,7 @@ def choose_groups(listing: Listing) -> CompareRuns:
     if not only and chosen and (others := [g.name for g in groups if g not in chosen]):
         shell.caption(
             f"Left out: {listed(others)}. Each is a single run, lacks the metric or seems to be "
-            "on another task. Pick any under Groups."
+            "on another task. To include one, pick it under Groups."
         )
     names = tuple(group.name for group in chosen)
     x = None if x == STEPS and at is None else x  # The default, which comes with its note.
@@ -94,14 +94,14 @@ def clear_filter() -> None:
 
 def choose_direction() -> Better | None:
     meaning = "Whether a higher or a lower value wins. Automatic goes by the metric's name."
-    picked = shell.pick("Better", list(DIRECTIONS), "better", AUTOMATIC, width=130, help=meaning)
+    picked = shell.pick("Better is", list(DIRECTIONS), "better", AUTOMATIC, width=130, help=meaning)
     return DIRECTIONS[picked]
 
 
 def choose_axis() -> str:
     """A link that has `at` and no `x` means episodes, as `--at` alone does."""
     axes = ["episode", STEPS] if shell.chosen("at") else [STEPS, "episode"]
-    return shell.pick("Along", axes, "x", width=130)
+    return shell.pick("X axis", axes, "x", width=130)
 
 
 def typed_patterns() -> tuple[tuple[str, str], ...]:

@@ -29,17 +29,17 @@ else:
     shell.answer("Nothing has been read into this project yet.")
 
 if unknown := inventory.passed_over:
-    st.header("Not recognised")
+    st.header("Not recognised", anchor=False)
     shell.caption(
         "rlboard could not tell what these files hold, so it has not stored them. "
-        "Pick one below to see its first rows and to say what it is."
+        "Pick one under “Look at a source” to see its first rows and to say what it is."
     )
     paths = [reason.removesuffix(f": {NOT_RECOGNISED}") for reason in unknown]
     shell.notes(counted(len(paths), "file"), paths, expanded=len(paths) <= 10)
 
 inspect_source()
 
-st.header("Add data")
+st.header("Add data", anchor=False)
 add_data()
 if not inventory.datasets:
     shell.offer_demo()

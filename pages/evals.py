@@ -25,7 +25,7 @@ from rlboard.shell.editing import map_table
 
 NONE = "None"
 HELP = {
-    "baseline": "The model that the others have to beat.",
+    "baseline": "Compare each model with this one, such as the model that you use today.",
     "cluster": "Items with the same value in this column, such as questions on one passage, "
     "count as one piece of evidence.",
 }
@@ -38,10 +38,10 @@ def pick_or_none(label: str, options: Sequence[str], key: str) -> str | None:
 
 def pick_two(result: Benchmark, first: str, second: str) -> tuple[str, str]:
     names = [model.name for model in result.models]
-    a = shell.pick("Model", names, "a", first, width=260)
+    a = shell.pick("Model", names, "a", first, width=240)
     others = [name for name in names if name != a] or [a]
     return a, shell.pick(
-        "Against", others, "b", second if second in others else others[0], width=260
+        "Against", others, "b", second if second in others else others[0], width=240
     )
 
 
@@ -93,6 +93,7 @@ def show_answers(result: Benchmark, models: Sequence[str], item: str) -> None:
                 *("Try", numbers, f"try-{'ab'[side]}", str(usual + 1)),
                 hidden=len(tries) < 2,
                 width=160,
+                help="The model answered this item more than once.",
             )
             shown = tries[int(number) - 1]
             score = "No score" if shown.score is None else f"Score {shown.score:.4g}"
@@ -118,7 +119,7 @@ def show_flips(result: Benchmark) -> None:
 def show_slices(result: Benchmark) -> None:
     with st.container(horizontal=True):
         a, b = pick_pair(result)
-        by = shell.pick("By", result.columns, "by", width=220)
+        by = shell.pick("Split by", result.columns, "by", width=220)
     found = shell.ask(DifferenceBy(result.name, a, b, by, metric, result.cluster))
     shown = section.slices_section(result, a, b, by, found)
     st.markdown(shell.plain(shown.headline))
@@ -147,16 +148,15 @@ def show_suspects(result: Benchmark) -> None:
 
 def show_cost(result: Benchmark) -> None:
     amounts = section.amounts_of(result)
-    amount = shell.pick("Against", amounts, "against", hidden=len(amounts) < 2, width=160)
+    amount = shell.pick("Cost in", amounts, "against", hidden=len(amounts) < 2, width=160)
     shown = section.cost_section(result, amount)
     st.markdown(shell.plain(shown.headline))
     shell.show_blocks(shown.blocks, f"{result.name} {amount}")
 
 
 def show_scores(result: Benchmark) -> None:
-    # A pinned column comes first, where long names cannot push it off the screen.
-    winner = {"Winner": st.column_config.TextColumn(pinned=True)}
-    shell.show_blocks(section.benchmark_section(result).blocks, f"{result.name} {metric}", winner)
+    blocks = section.benchmark_section(result).blocks
+    shell.show_blocks(blocks, f"{result.name} {metric}", first=["Winner"])
     board = section.Scoreboard.of([result], result.baseline, listed.notes)
     with st.container(horizontal=True):
         shell.offer("Download CSV", lambda: inert_csv(board.to_frame()), "scores.csv", "text/csv")

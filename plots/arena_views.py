@@ -61,7 +61,7 @@ def rank_grid(ranks: SideBySide) -> PlotlyFigure:
         [[model and model.rank for model in row] for row in rows],
         [[_rank_text(model) for model in row] for row in rows],
         [[_standing_text(model) for model in row] for row in rows],
-        cell=72,
+        cell=66,
         colorscale=((0, SKY), (1, "#eef3f8")),
         textfont={"size": 13, "color": "#1a1a1a"},
         showscale=False,

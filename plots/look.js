@@ -2,7 +2,7 @@
 
 function chartTemplate({ paper, ink, family, size }) {
   const grid = "rgba(128, 128, 128, 0.18)";
-  const axis = { gridcolor: grid, linecolor: grid, zerolinecolor: grid };
+  const axis = { gridcolor: grid, linecolor: grid, zerolinecolor: grid, title: { font: { size } } };
   const font = { color: ink, family, size };
   const modebar = { bgcolor: "rgba(0,0,0,0)", color: "#8a8f98", activecolor: ink };
   const layout = { font, modebar, hoverlabel: { bgcolor: paper, font }, xaxis: axis, yaxis: axis };

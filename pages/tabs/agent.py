@@ -32,6 +32,7 @@ from rlboard.shell import Figure
 
 MOMENT = DatetimeColumn(format="YYYY-MM-DD HH:mm")
 NONE_IN_RANGE = "The agent called no tool in this time range. Choose a wider one."
+EXPLORATION = "The share of its choices of a tool that the agent makes at random, to learn more."
 _ALL_TOOLS = "All tools"
 
 
@@ -112,21 +113,21 @@ def show_errors(view: View) -> None:
     times = dict.fromkeys(["First seen (UTC)", "Last seen (UTC)"], MOMENT)
     if errors.crashes:
         st.subheader("Errors that ended a session", anchor=False)
-        shell.table(errors.crashes_frame(), "crashes", times)
+        shell.table(errors.crashes_frame(), "crashes", times, first=["Sessions"])
         _error_links(errors.crashes)
         st.subheader("Failed tool calls", anchor=False)
     if not errors.failures:
-        shell.caption("No such call has failed.")
+        shell.caption("No call has failed, for this choice of tool and time range.")
         return
     failed = f"Failed calls: {errors.failures:,}."
     if errors.has_messages:
         shell.caption(
-            f"{failed} Kinds of error: {errors.kinds:,}, the commonest first. "
-            "Each # stands for a number or an id."
+            f"{failed} Kinds of error: {errors.kinds:,}, the commonest first. Messages that "
+            "differ only in a number or an id count as one kind, with # in its place."
         )
     else:
         shell.caption(f"{failed} This source gives no error messages, so they are only counted.")
-    shell.table(errors.to_frame(), "errors", times)
+    shell.table(errors.to_frame(), "errors", times, first=["Calls"])
     if view.whole.has_sessions:
         _error_links(errors.groups)
 
@@ -138,7 +139,7 @@ def _error_links(groups: tuple[ErrorGroup, ...]) -> None:
     for group in groups[:_MOST_LINKS]:
         _sessions_link(group.tool_name, group.message or NO_MESSAGE)
     if len(groups) > _MOST_LINKS:
-        shell.caption("For any other error, choose it under Sessions.")
+        shell.caption("For any other error, open the Sessions tab and choose it there.")
 
 
 def _sessions_link(tool: str | None, error: str, release: str = "") -> None:
@@ -169,7 +170,8 @@ def show_releases(view: View) -> None:
     found = compared.comparison
     if found.headline not in view.summary.headline:
         shell.answer(found.headline)
-    shell.show_blocks([*blocks, *comparison_blocks(found)], view.key)
+    first = ["Measure", "Difference", "Beyond noise"]
+    shell.show_blocks([*blocks, *comparison_blocks(found)], view.key, first=first)
     for cause in found.causes:
         if cause.error and cause.after > cause.before:
             _sessions_link(cause.tool, cause.error, found.new if old in others else "")
@@ -180,8 +182,10 @@ def show_learning(view: View) -> None:
     if view.period != ALL_TIME:
         shell.caption("The time range does not apply here, as these metrics have no exact times.")
     figures = (
-        Figure("Exploration now", formatted(learning.current_exploration_rate, ".1%")),
-        Figure("Exploration at first", formatted(learning.initial_exploration_rate, ".1%")),
+        Figure("Exploration now", formatted(learning.current_exploration_rate, ".1%"), EXPLORATION),
+        Figure(
+            "Exploration at first", formatted(learning.initial_exploration_rate, ".1%"), EXPLORATION
+        ),
         Figure("Tool selections", formatted(learning.total_selections)),
         Figure("Q-learning updates", formatted(learning.update_count)),
         Figure(

@@ -64,10 +64,14 @@ def show_head_to_head(selection: Selection) -> None:
         Figure(
             "Chance it is better",
             None if duel.chance_better is None else chance_text(duel.chance_better),
-            "That its true rating is the higher one. This compares just these two, so it is "
-            "less strict than the leaderboard's rank ranges, which hold for all pairs at once.",
+            "The chance that the first model's true rating is the higher. The leaderboard is "
+            "stricter, because it compares all pairs at once.",
         ),
-        Figure("Rating difference", formatted(duel.gap, "+.0f"), "From all battles, with anyone."),
+        Figure(
+            "Rating difference",
+            formatted(duel.gap, "+.0f"),
+            "It comes from all their battles, against any model.",
+        ),
         Figure(
             "Chance to win a battle", formatted(duel.win_chance, ".0%"), "A tie counts as half."
         ),
@@ -145,8 +149,8 @@ def _passage(title: str, text: str) -> None:
 
 BADGES = {"concern": "orange", "fine": "green", "unchecked": "gray"}
 ALL_AT_ONCE = (
-    "Each interval stands alone. A concern must also allow for how many judges or pairs were "
-    "tested, so an interval can miss its dotted line without being one."
+    "An interval that misses its dotted line is not always marked as a concern. When many judges "
+    "or pairs are tested, a few miss it by chance, and the checks allow for that."
 )
 
 

@@ -36,14 +36,14 @@ def show_outcomes(view: View) -> None:
     st.subheader("Reward by outcome", anchor=False)
     paid = RewardWeights()
     shell.caption(
-        "A reward that is fit to learn from pays more for success than for failure. For a table of "
-        f"calls it is the default one: {paid.success:+g} for each call that works and "
+        "Successful episodes should earn more than failed ones, or the agent learns to fail. If "
+        f"the log has no rewards, rlboard gives {paid.success:+g} for each call that works and "
         f"{paid.failure:+g} for each that fails, adjusted for time and rating."
     )
     if summary.unjudged_episodes:
         shell.caption(
             f"Not in this table: {counted(summary.unjudged_episodes, 'episode')} that ended "
-            "without an error, and of which nothing says whether the task was solved."
+            "without an error, but whose log does not say whether the task was solved."
         )
     figures = dict.fromkeys(["Mean reward", "Mean calls"], NumberColumn(format="%.1f"))
     shell.table(outcomes_frame(summary.outcomes), "outcomes", figures)
@@ -115,7 +115,7 @@ def _filters(view: View) -> tuple[str | None, str | None, str | None]:
         )
         errors = shell.ask(GroupErrors(view.agent, tool))
         messages = [group.message or NO_MESSAGE for group in (*errors.crashes, *errors.groups)]
-        return tool, release, pick("With the error", "Any, or none", messages, "error", 420)
+        return tool, release, pick("With the error", "Any error, or none", messages, "error", 420)
 
 
 def _show_session(session: Transcript) -> None:
@@ -155,12 +155,19 @@ def show_sequences(view: View) -> None:
     if found.chains:
         title = "Chains that succeed most often" if found.judged else "The commonest chains"
         st.subheader(title, anchor=False)
-        shell.table(found.chains_frame(), "chains", {"Mean reward": _REWARD}, 10, ["Success rate"])
+        columns, first = {"Mean reward": _REWARD}, ["Episodes", "Success rate"]
+        shell.table(found.chains_frame(), "chains", columns, 10, ["Success rate"], first)
     else:
         shell.caption(f"No such episode {'has succeeded' if found.judged else 'is on record'}.")
     if found.best:
         st.subheader("Successful episodes with the highest reward", anchor=False)
-        shell.table(found.best_frame(), "episodes", {"Reward": _REWARD, "Ended (UTC)": MOMENT}, 10)
+        shell.table(
+            found.best_frame(),
+            "episodes",
+            {"Reward": _REWARD, "Ended (UTC)": MOMENT},
+            10,
+            first=["Reward"],
+        )
     _loops(view)
 
 
@@ -169,7 +176,7 @@ def _loops(view: View) -> None:
     if loops.loops:
         st.subheader("Loops", anchor=False)
         shell.caption(
-            f"{loops.headline} One whose calls fail is an agent that is stuck; "
-            "one whose calls succeed may be working through a list."
+            f"{loops.headline} If a loop's calls fail, the agent is stuck. "
+            "If they succeed, it may be working through a list."
         )
         shell.table(loops.to_frame(), "loops", rows=10, shares=["Calls that failed"])

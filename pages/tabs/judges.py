@@ -55,14 +55,22 @@ def _choose_people(selection: Selection) -> Selection:
         return selection
     if not can_edit():
         shell.caption(f"Stored as people: {listed(stored, 10)}." if stored else "")
-        return selection.but(people=shell.pick_many(PEOPLE, judges, "people"))
+        return selection.but(
+            people=shell.pick_many(PEOPLE, judges, "people", placeholder="None yet")
+        )
     with st.container(horizontal=True, vertical_alignment="bottom"):
         options, key = (
             list(dict.fromkeys((*stored, *judges))),
             f"people {selection.arenas} {stored}",
         )
         people = st.multiselect(
-            PEOPLE, options, stored, key=key, help=_HELP, accept_new_options=True
+            PEOPLE,
+            options,
+            stored,
+            key=key,
+            help=_HELP,
+            accept_new_options=True,
+            placeholder="Names or patterns",
         )
         if st.button("Save", type="primary", disabled=tuple(people) == stored):
             save_arena(selection.arenas, people=tuple(people))

@@ -16,7 +16,7 @@ from rlboard.shell import Figure
 
 ALL_TOOLS = "All tools"
 Q_VALUE = "A Q-value is the reward expected from a call and the rest of its episode."
-POLICIES = "How many Q-values the agent has: one for each tool in each context where it was tried."
+Q_VALUES = "How many Q-values the agent has: one for each tool in each context where it was tried."
 VALUE = NumberColumn(format="%.2f", help=Q_VALUE)
 LEAD = NumberColumn(format="%.2f", help="How far its Q-value is above the next tool's.")
 
@@ -30,7 +30,7 @@ def show_values(agent: str) -> None:
     if not policy.top:
         return
     shell.figures(
-        Figure("Policies", formatted(policy.entries), POLICIES),
+        Figure("Q-values", formatted(policy.entries), Q_VALUES),
         Figure(
             "Contexts",
             formatted(policy.contexts),
@@ -39,18 +39,18 @@ def show_values(agent: str) -> None:
         ),
         Figure("Mean Q-value", formatted(policy.mean_value, ".2f"), Q_VALUE),
         Figure(
-            "Resting on one visit",
+            "From a single call",
             formatted(policy.seen_once / policy.entries, ".0%"),
             "The share of Q-values that come from a single call, and so are mostly luck.",
         ),
     )
     shell.chart("values", value_histogram, policy, view=f"{agent}/{tool}")
 
-    st.header("Top policies")
+    st.subheader("Highest Q-values", anchor=False)
     columns = {"Q-value": VALUE, "Updated (UTC)": DatetimeColumn(format="YYYY-MM-DD HH:mm")}
     shell.table(policy.to_frame(), "policies", columns, rows=10, first=["Tool", "Q-value"])
 
-    st.header("By context")
+    st.subheader("By context", anchor=False)
     choices = {choice.context: choice for choice in policy.choices}
     context = shell.pick("Context", list(choices), "context")
     shell.chart("context", context_values, choices[context], view=context)
@@ -96,11 +96,16 @@ def show_recommendations(agent: str) -> None:
 
 
 _VALUES = (
-    "Value is the reward to expect from a tool. It can differ from the Q-value, which reflects "
-    "about the last six visits, because rlboard's learning service averages over more when it can."
+    "Confidence is the chance that a tool is the best one here. Value is the reward to expect from "
+    "it, which can differ from its Q-value: that reflects about the last six calls, and Value "
+    "averages over more when it can."
 )
 #: Offered for an agent whose reward pays for outcomes.
-ENDINGS = {"solved": "A success pays", "partly_solved": "A partial one", "unsolved": "A failure"}
+ENDINGS = {
+    "solved": "Episode succeeds",
+    "partly_solved": "Partly succeeds",
+    "unsolved": "Episode fails",
+}
 WEIGHTS = {
     "success": "Call succeeds",
     "failure": "Call fails",
@@ -109,6 +114,9 @@ WEIGHTS = {
     "fast_bonus": "Faster than usual",
 }
 HELP = {
+    "per_star": "Users rate a call from 1 to 5 stars. Each star below 3 takes as much away.",
+    "fast_bonus": "Added for a call that takes under 80% of its tool's usual time.",
+    "outcome": "Added once to an episode that solved its task, and taken from one that failed.",
     "rate": "How far one call moves a Q-value. Higher learns faster, and is noisier.",
     "discount": "How much the reward of later calls counts. At 0, only the call's own does.",
 }
@@ -135,12 +143,13 @@ def show_what_if(agent: str) -> None:
 
 def _choose(now: Recipe) -> Recipe:
     labels = WEIGHTS | (ENDINGS if any(getattr(now.weights, name) for name in ENDINGS) else {})
+    shell.caption("Change the reward for each of these events, and see what the agent would learn.")
     with st.container(horizontal=True):
         weights = {
             name: _number(label, name, getattr(now.weights, name)) for name, label in labels.items()
         }
+        outcome = _number("Episode solved", "outcome", now.outcome)
     with st.container(horizontal=True, gap="medium"):
-        outcome = _number("Episode solved (taken away if it failed)", "outcome", now.outcome)
         rate = _slider("Learning rate", "rate", 0.01, now.rule.learning_rate)
         discount = _slider("Discount", "discount", 0.0, now.rule.discount_factor)
     return Recipe(replace(now.weights, **weights), QLearning(rate, discount), outcome)
@@ -149,9 +158,13 @@ def _choose(now: Recipe) -> Recipe:
 def _slider(label: str, key: str, lowest: float, value: float) -> float:
     lowest = min(lowest, float(value))
     kept = shell.in_url(key, float(value), within=(lowest, 1.0))
-    return float(st.slider(label, lowest, 1.0, help=HELP[key], **kept))
+    return float(st.slider(label, lowest, 1.0, width=240, help=HELP[key], **kept))
 
 
 def _number(label: str, key: str, value: float) -> float:
     kept = shell.in_url(key, float(value), within=(-1e6, 1e6))
-    return float(st.number_input(label, -1e6, 1e6, step=1.0, format="%g", **kept))
+    return float(
+        st.number_input(
+            label, -1e6, 1e6, step=1.0, format="%g", width=165, help=HELP.get(key), **kept
+        )
+    )

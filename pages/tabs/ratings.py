@@ -82,17 +82,25 @@ def _method(selection: Selection, choices: Choices) -> Selection:
         list(pairs),
         "control",
         placeholder="Nothing" if pairs else "This log has no paired columns of numbers",
-        help="Rate the models as if their answers were equal in this, such as in length.",
+        help="Remove the effect of something like length, so that a model gains nothing from it.",
     )
-    method = shell.pick("Intervals", list(METHODS), "ci", "Automatic")
+    method = shell.pick(
+        "Intervals",
+        list(METHODS),
+        "ci",
+        "Automatic",
+        help="Bootstrap fits the ratings again on many resamples of the battles. Sandwich uses a "
+        "formula, which is much faster on a large log.",
+    )
     clusters = {"Automatic": None, "Single battles": "none"} | {c: c for c in choices.clusters}
     cluster = shell.pick(
-        "Treat as independent",
+        "Cluster by",
         list(clusters),
         "cluster",
         "Automatic",
-        help="Battles that share a prompt or a voter are alike, which widens honest intervals. "
-        "Automatic uses the prompt when there are 30 or more.",
+        help="Battles with the same value in this column, such as the same prompt or voter, count "
+        "as one piece of evidence, which widens the intervals. Automatic uses the prompt if there "
+        "are 30 prompts or more.",
     )
     intervals = IntervalOptions(METHODS[method], clusters[cluster])
     return selection.but(controls=tuple(pairs[name] for name in controls), intervals=intervals)
@@ -162,7 +170,7 @@ def _edit_models(selection: Selection, choices: Choices) -> None:
             save_arena(selection.arenas, models=())
 
 
-RANGE = "The best and worst rank that the battles allow, with 95% confidence."
+RANGE = "The best and worst rank that the model could really have, with 95% confidence."
 OPEN = "A dash means that the battles set no limit on this side."
 COLUMNS = {
     "Rating": NumberColumn(format="%.0f", help="A lead of 100 points is a 64% chance to win."),
@@ -222,9 +230,9 @@ def show_by_group(selection: Selection) -> None:
     shell.answer(ranks.headline)
     shell.chart("groups", rank_grid, ranks, view=by)
     shell.caption(
-        f"Each model's rank, and in brackets the ranks that the group's battles allow. The top "
-        f"{len(ranks.models)} models are shown, in at most {MOST_GROUPS} groups: the largest, each "
-        "with its number of battles."
+        "Each cell is a model's rank in a group. In brackets are the best and worst rank that it "
+        f"could have. The top {len(ranks.models)} models are shown, in up to {MOST_GROUPS} of the "
+        "largest groups. Each heading gives the group's number of battles."
     )
     if ranks.unranked:
         shell.caption(f"These could not be ranked on their own: {', '.join(ranks.unranked)}.")
@@ -239,7 +247,7 @@ def show_history(selection: Selection) -> None:
     history = shell.ask(RatingHistory(selection, tuple(names[:MODELS_IN_HISTORY])))
     if len(history.steps) < 2:
         shell.answer(history.headline)
-        shell.caption("They are read from a column such as timestamp, date or experiment.")
+        shell.caption("A history needs a column such as timestamp, date or experiment.")
         return
     if models := shell.pick_many(
         "Models", names, "models", placeholder=f"The top {MODELS_IN_HISTORY}"

@@ -75,10 +75,10 @@ def _groups(run: Explanation, held_out: bool) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         text = st.text_input("Completion contains", **shell.in_url("text", ""))
         step = _number("Step", "step", "Any")
-        last = _number("Up to step", "until", "The same")
+        last = _number("Up to step", "until", "That step")
         show: Any = shell.pick("Groups", get_args(Show), "show", "any", width=120, help=GROUP)
         part = _pick_part(run)
-        within = _number("At least", "least", "Any"), _number("At most", "most", "Any")
+        within = _number("Reward from", "least", "Any"), _number("Reward up to", "most", "Any")
     is_filtered = bool(text or prompt or show != "any" or within != (None, None))
     if step is None and last is None and not is_filtered:
         step = curve.steps[-1]
@@ -91,7 +91,7 @@ def _groups(run: Explanation, held_out: bool) -> None:
     if text:
         use = shell.ask(SearchRollouts(run.name, held_out, text))
         lines = {
-            "share": ((use.share,), "Share that has it", ".0%"),
+            "share": ((use.share,), "Share with the text", ".0%"),
             "with": (use.rewards, "Mean reward", ""),
         }
     for (name, (drawn, label, form)), column in shell.in_rows(list(lines.items()), len(lines)):
@@ -100,7 +100,7 @@ def _groups(run: Explanation, held_out: bool) -> None:
             shell.chart(
                 name, steps_chart, drawn, label, marked, form, view=run.name, on_click=pick_step
             )
-    shell.caption("Click the curve to see the groups of a step.")
+    shell.caption("Click the curve, or type a step above, to see the groups of that step.")
     if prompt:
         st.button("Stop following this prompt", on_click=choose, args=("prompt",))
     listed = st.container()
@@ -131,7 +131,9 @@ def _number(label: str, key: str, placeholder: str) -> float | None:
 
 def _pick_part(run: Explanation) -> str:
     meaning = "Look at the whole reward, or at one of the parts that add up to it."
-    part = shell.pick("Part", [WHOLE, *run.components], "part", WHOLE, width=150, help=meaning)
+    part = shell.pick(
+        "Reward part", [WHOLE, *run.components], "part", WHOLE, width=150, help=meaning
+    )
     return "" if part == WHOLE else part
 
 
@@ -194,15 +196,15 @@ def _stretches(run: Explanation, held_out: bool) -> None:
     )
     found = shell.ask(CompareSteps(run.name, held_out, (a, b), (c, d), part))
     shell.answer(found.headline)
-    sides = [("Gained", found.gained), ("Lost", found.lost)] if found.difference else []
-    for (heading, changes), column in shell.in_rows(sides, 2):
+    sides = [("gained", found.gained), ("lost", found.lost)] if found.difference else []
+    for (verb, changes), column in shell.in_rows(sides, 2):
         with column:
-            st.subheader(heading, anchor=False)
+            st.subheader(f"Prompts that {verb} most", anchor=False)
+            shell.caption("Mean reward, earlier and later." if changes else f"No prompt {verb}.")
             _changes(changes, run, held_out)
 
 
 def _changes(changes: Sequence[PromptChange], run: Explanation, held_out: bool) -> None:
-    shell.caption("" if changes else "There is no such prompt.")
     for change in changes:
         figures = f"**{number(change.before)} → {number(change.after)}**"
         _link(f"{figures} {shell.plain(change.text[:100])}", run, held_out, prompt=change.id)

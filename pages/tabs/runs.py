@@ -20,7 +20,7 @@ from rlboard.render.text import inert_csv
 from rlboard.shell.choices import choose
 
 NOTHING, EVERY = "Nothing", "All"
-MOST_DRAWN, MOST_FILTERS = 50, 30
+MOST_DRAWN, MOST_FILTERS, MOST_UNSCROLLED = 50, 30, 20
 #: In the grid: the runs that are ticked at first, and the charts on a page.
 FIRST_TICKED, PAGE = 8, 12
 COLUMNS = {
@@ -35,7 +35,9 @@ COLUMNS = {
 def show_all_runs(everything: Listing) -> None:
     with st.container(horizontal=True, vertical_alignment="bottom"):
         question = _filters(everything)
-        by = shell.pick("Group by", [NOTHING, NAME, FOLDER, *everything.settings], "group", NOTHING)
+        by = shell.pick(
+            "Group by", [NOTHING, NAME, FOLDER, *everything.settings], "group", NOTHING, width=200
+        )
     listing = _filtered(question, everything)
     if shell.is_loading():
         shell.answer(f"Runs found so far: {len(listing.rows):,}.")
@@ -115,7 +117,7 @@ def _overlay(listing: Listing, groups: dict[str, str] | None) -> str | None:
     """Returns the metric that was picked."""
     names = [row.name for row in listing.rows]
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        chosen = shell.pick_many("Draw", names, "draw", "runs", placeholder="Those listed")
+        chosen = shell.pick_many("Runs to draw", names, "draw", "runs", placeholder="Those listed")
         metric = pick_metric(name for row in listing.rows for name in row.summary.metrics)
         look = pick_look(any(row.has_times for row in listing.rows))
     having = [row.name for row in listing.rows if metric in row.summary.metrics]
@@ -128,7 +130,9 @@ def _overlay(listing: Listing, groups: dict[str, str] | None) -> str | None:
     )
     if not chosen and len(names) > len(runs):
         which = f"that logged {metric}" if metric else "that have the same x axis and reward"
-        shell.caption(f"Drawn: {counted(len(runs), 'run')} {which}. Pick others under Draw.")
+        shell.caption(
+            f"Drawn: {counted(len(runs), 'run')} {which}. Pick others under “Runs to draw”."
+        )
     if overlay.lacking:
         shell.caption(
             "These runs are not drawn, because they did not log this metric, or logged no times: "
@@ -145,7 +149,10 @@ def show_all_metrics(everything: Listing) -> None:
         shell.answer("No run matches.")
         return
     with st.container(horizontal=True):
-        side, grid = st.container(width=200, gap="xxsmall"), st.container(key="grid")
+        # A long list scrolls, so that on a narrow screen the charts are not far below it.
+        is_long = len(listing.rows) > MOST_UNSCROLLED
+        side = st.container(width=200, height=420 if is_long else "content", gap="xxsmall")
+        grid = st.container(key="grid")
     with side:
         rows = _ticked(everything, listing)
     with grid:
@@ -168,7 +175,7 @@ def _ticked(everything: Listing, listing: Listing) -> list[RunRow]:
     """At first, the run that was open and those like it. The boxes are the grid's legend too."""
     every = [row.name for row in everything.rows]
     opened = shell.pick("Run", every, "run", kind="runs", hidden=True)
-    chosen = shell.pick_many("Draw", every, "draw", "runs", hidden=True)
+    chosen = shell.pick_many("Runs to draw", every, "draw", "runs", hidden=True)
     rows = {row.name: row for row in listing.rows}
     names = [name for name in chosen if name in rows] or listing.like(opened)[:FIRST_TICKED]
     colours = colours_of(names)
@@ -184,9 +191,11 @@ def _ticked(everything: Listing, listing: Listing) -> list[RunRow]:
             on_change=choose,
             args=("draw", *after),
         )
-    # A dot in the label itself would be read aloud as its Markdown.
+    # A dot in the label itself would be read aloud as its Markdown. The last ticked box is
+    # disabled, but its name must not fade.
     dots = (
         f'.st-key-tick-{index} p::after {{ content: " ●" / ""; color: {colours[name]}; }}'
+        f".st-key-tick-{index} :is(label, div) {{ color: inherit !important; }}"
         for index, name in enumerate(offered)
         if name in names
     )

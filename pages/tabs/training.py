@@ -57,13 +57,14 @@ def pick_run(listing: Listing) -> RunRow:
 
 def pick_metric(metrics: Iterable[str]) -> str | None:
     """Sorted, so that metrics with one prefix stand together. Typing searches them."""
-    metric = shell.pick("Metric", [AUTOMATIC, *sorted(set(metrics))], "metric", AUTOMATIC)
+    options, hint = [AUTOMATIC, *sorted(set(metrics))], "Automatic draws the run's reward."
+    metric = shell.pick("Metric", options, "metric", AUTOMATIC, help=hint)
     return None if metric == AUTOMATIC else metric
 
 
 def pick_look(has_times: bool, axes: Sequence[str] = ()) -> Look:
     options = [AUTOMATIC, *[WALL_TIME] * has_times, *axes]
-    x = shell.pick("Along", options, "x", AUTOMATIC, width=150, help="What the x axis shows.")
+    x = shell.pick("X axis", options, "x", AUTOMATIC, width=150)
     window = shell.pick("Smoothing", list(WINDOWS), "window", AUTOMATIC, width=140)
     log = st.toggle(
         "Log scale", help="A log scale hides values of 0 or less.", **shell.in_url("log", False)
@@ -73,7 +74,7 @@ def pick_look(has_times: bool, axes: Sequence[str] = ()) -> Look:
 
 CHECKPOINT_COLUMNS = {
     "Step": NumberColumn(format="localized"),
-    "Rating": NumberColumn(format="%.0f", help="A lead of 100 points wins 64% of battles."),
+    "Rating": NumberColumn(format="%.0f", help="A lead of 100 points is a 64% chance to win."),
     "Score": NumberColumn(format="%.3g"),
     "Reward": NumberColumn(format="%.3g", help="The mean training reward around that step."),
 }

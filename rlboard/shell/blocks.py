@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from datetime import UTC, datetime, timedelta, timezone
 from itertools import groupby, repeat, starmap
+from statistics import fmean
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import pandas as pd
@@ -181,18 +182,21 @@ def notes(title: str, lines: Sequence[object], expanded: bool = False) -> None:
 
 
 def show_blocks(
-    shown: Sequence[Block], view: str = "", columns: Mapping[str, Any] | None = None
+    shown: Sequence[Block],
+    view: str = "",
+    columns: Mapping[str, Any] | None = None,
+    first: Sequence[str] = (),
 ) -> None:
-    """A section's blocks. `view` is as for `chart`, and `columns` as for `table`."""
+    """A section's blocks. `view` is as for `chart`, and the rest as for `table`."""
     for is_half, alike in groupby(shown, lambda b: b.kind == "chart" and b.place == "half"):
         for block, place in (
             in_rows(list(alike), 2) if is_half else zip(alike, repeat(nullcontext()))
         ):
             with place:
-                _block(block, view, columns or {})
+                _block(block, view, columns or {}, first)
 
 
-def _block(block: Block, view: str, columns: Mapping[str, Any]) -> None:
+def _block(block: Block, view: str, columns: Mapping[str, Any], first: Sequence[str]) -> None:
     match block:
         case Text(kind="heading"):
             st.subheader(plain(block.text), anchor=False)
@@ -215,9 +219,10 @@ def _block(block: Block, view: str, columns: Mapping[str, Any]) -> None:
             floats = block.frame.select_dtypes(float).columns
             formats = {**dict.fromkeys(floats, ".4g"), **block.formats}
             own = {n: NumberColumn(format=f"%{f}") for n, f in formats.items() if n not in shares}
-            table(block.frame, block.name, {**own, **columns}, shares=shares)
+            table(block.frame, block.name, {**own, **columns}, shares=shares, first=first)
         case Table():
-            table(pd.DataFrame(list(block.rows), columns=list(block.headers)), columns=columns)
+            frame = pd.DataFrame(list(block.rows), columns=list(block.headers))
+            table(frame, columns={**_widths(block), **columns}, first=first)
         case Undrawn():
             with st.expander(plain(block.title)) if block.place == "folded" else nullcontext():
                 caption(block.title if block.place == "half" else "")
@@ -225,6 +230,16 @@ def _block(block: Block, view: str, columns: Mapping[str, Any]) -> None:
                     re.sub(r"\W", "-", block.title.lower()), block.draw, *block.arguments, view=view
                 )
                 caption(block.caption)
+
+
+def _widths(block: Table) -> dict[str, Any]:
+    """Streamlit fits a column to its usual cell, which cuts off a few figures among many dashes."""
+    widths = {}
+    for header, *cells in zip(block.headers, *block.rows, strict=True):
+        lengths = [len(cell) for cell in cells]
+        if (longest := max(lengths, default=0)) > len(header) and longest > 1.5 * fmean(lengths):
+            widths[header] = st.column_config.Column(width=min(7 * longest + 16, 400))
+    return widths
 
 
 def moment(seconds: float) -> str:

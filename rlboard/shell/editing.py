@@ -271,7 +271,7 @@ def pick_columns(path: str, preview: Preview, holds: str) -> None:
         picked = {name: column for name, column in picked.items() if column or name not in optional}
         renames = {column: name for name, column in picked.items() if column}
         ready = len(renames) == len(picked)
-        if st.button("Read it so", type="primary", disabled=not ready):
+        if st.button("Read these columns", type="primary", disabled=not ready):
             edit(map_names, path, format, renames)
     if preview.mapped and st.button("Forget my choice of columns"):
         edit(forget_mapping, path)
@@ -286,7 +286,7 @@ def inspect_source() -> None:
     sources = {file.home: file for file in reversed(files)}
     if not sources:
         return
-    st.header("Look at a source")
+    st.header("Look at a source", anchor=False)
     try:
         titles = file_titles(files, sources)
         home = pick_optional("File or folder", sorted(sources), "inspected", format_func=titles.get)
@@ -303,7 +303,7 @@ def inspect_source() -> None:
         return
     preview = ask(PreviewFile(file.path))
     if preview.rows:
-        caption(f"The first records of {file.path}, as they were decoded.")
+        caption(f"The first records of {file.path}, as rlboard reads them.")
         table(preview.to_frame())
     if can_edit():
         if file.can_map and preview.columns:
@@ -328,8 +328,8 @@ def _change(file: FileInfo) -> None:
             edit(rename, file.home, name)
         with st.popover("Remove"):
             st.markdown(
-                "This deletes what the store holds of it. A file on disk is not touched, and can "
-                "be read again while it exists. Posted or uploaded data is gone for good."
+                "This deletes rlboard's copy of this source. A file on disk is not touched, and "
+                "can be read again while it exists. Posted or uploaded data is gone for good."
             )
             if st.button("Remove it", type="primary"):
                 edit(remove, file.home)

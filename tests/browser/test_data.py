@@ -26,7 +26,7 @@ def test_a_source_is_previewed_renamed_mapped_and_removed_and_its_faults_are_sai
         }.items():
             tab.choose(label, option)
             tab.settle()
-        tab.page.get_by_role("button", name="Read it so").click()
+        tab.page.get_by_role("button", name="Read these columns").click()
         tab.says("Forget my choice")
         other = type(tab)(tab.page.context.new_page()).open(f"{server.url}/training")
         expect(other.figure("Mean")).to_have_text("8")
@@ -47,6 +47,6 @@ def test_a_table_in_doubt_is_judged_once_its_reward_alone_is_picked(tab, tmp_pat
         for label, option in {"It holds": "A training log", "Reward": "price"}.items():
             tab.choose(label, option)
             tab.settle()
-        tab.page.get_by_role("button", name="Read it so").click()
+        tab.page.get_by_role("button", name="Read these columns").click()
         tab.says("Forget my choice")
         tab.open(f"{server.url}/training").says("Learned")

@@ -23,6 +23,6 @@ def test_a_model_that_arrives_is_compared_and_a_click_shows_both_answers(tab, tm
         tab.choose("File", str(tmp_path / "logs" / "odd.csv"))
         for label, column in (("Item", "what"), ("Score (none", "how"), ("Model (if", "who")):
             tab.choose(label, column)
-        tab.main.get_by_role("button", name="Read it so").click()
+        tab.main.get_by_role("button", name="Read these columns").click()
         tab.choose("Benchmark", "odd")
         tab.says("y beats x on odd by 100 points")

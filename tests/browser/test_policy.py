@@ -22,7 +22,7 @@ def test_a_table_of_calls_gets_a_policy_recommendations_and_a_what_if(tab, tmp_p
         expect(tab.page.get_by_label("Calls so far")).to_have_value("2")
         tab.main.get_by_text("What if").click()
         tab.says("would stay the same")
-        tab.page.get_by_label("Episode solved").fill("20")
+        tab.page.get_by_label("Episode solved", exact=True).fill("20")
         tab.page.keyboard.press("Enter")
         tab.says("would change in 1 of 1")
         assert tab.traces("shifts")

@@ -18,6 +18,8 @@ def test_a_finding_leads_to_its_phrase_and_the_phrase_to_the_completions(tab, tm
         tab.says("of one prompt")
         tab.open(f"{server.url}/training?tab=Rollouts&view=Groups").says("1 group at step 61")
         point = tab.chart("steps").locator(".point").nth(19).bounding_box()
+        tab.page.mouse.move(point["x"] + 2, point["y"] + 2)
+        expect(tab.chart("steps").locator(".hovertext")).to_be_visible()  # Plotly clicks on this.
         tab.page.mouse.click(point["x"] + 2, point["y"] + 2, delay=100)
         tab.says("4 groups at step 20")
         expect(tab.page.get_by_label("Step", exact=True)).to_have_value("20")

@@ -5,6 +5,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from streamlit.testing.v1 import AppTest
 
 from rl_core.finding import Finding
 from rlboard import shell
@@ -73,11 +74,11 @@ def test_the_table_of_runs_shows_findings_before_figures(board):  # noqa: F811
     assert table.proto.column_order[:3] == ["Run", "Outcome", "Findings"]
 
 
-def test_the_table_of_pairs_pins_the_winner_and_says_fixed_and_broke(board):  # noqa: F811
+def test_the_table_of_pairs_begins_with_the_winner_and_says_fixed_and_broke(board):  # noqa: F811
     rows = (f"{model},{item},{int(model == 'a')}\n" for model in "ab" for item in range(20))
     board.add("scores.csv", "model,item_id,correct\n" + "".join(rows))
     pairs = board.open("evals").dataframe[-1]
-    assert json.loads(pairs.proto.columns)["Winner"]["pinned"]
+    assert pairs.proto.column_order[0] == "Winner"
     assert pairs.value[["Winner", "Fixed", "Broke"]].to_numpy().tolist() == [["a", "20", "0"]]
 
 
@@ -139,3 +140,21 @@ def test_data_added_under_a_label_joins_the_project_that_has_it(board, tmp_path)
     assert set(board.workspace.labels()) == before
     assert app.query_params["project"] == name
     assert list(app.dataframe[0].value["Name"]) == ["more"]
+
+
+def test_long_errors_and_chains_do_not_push_their_counts_off_the_screen(board):  # noqa: F811
+    board.add("calls.csv", CALLS)
+    assert board.open("agent", tab="Errors").dataframe[0].proto.column_order[0] == "Calls"
+    assert board.open("agent", tab="Sequences").dataframe[0].proto.column_order[0] == "Episodes"
+
+
+def test_a_figure_among_dashes_gets_a_column_that_fits_it():
+    app = AppTest.from_string(
+        "from rlboard import shell\n"
+        "from rlboard.render.section import Table\n"
+        "rows = [('a', '92.0% (+29, better)'), *[('b', '-')] * 9]\n"
+        "shell.show_blocks([Table(('Model', 'maths'), tuple(rows))])"
+    ).run(timeout=30)
+    columns = json.loads(app.dataframe[0].proto.columns)
+    assert columns["maths"]["width"] > 120
+    assert "Model" not in columns
