@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _LARGEST_COPY = 32 << 20
 
 
-def arrow_owned(data: bytes) -> pa.Buffer:
+def arrow_owned(data: bytes | memoryview) -> pa.Buffer:
     """A reader's thread may let go of its input after the call returns. If Python owns that, the
     thread needs the interpreter, and aborts the process if it is already exiting.
     """

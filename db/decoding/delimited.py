@@ -44,7 +44,7 @@ def resume(path: Path, data: bytes, cursor: Cursor) -> Piece:
     dialect = Dialect(**cursor.layout)
     # A last CR may be half of a CRLF, so it waits with the tail.
     end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, len(data) - 1)) + 1
-    table = _regular(path, data[:end], dialect, cursor.line)
+    table = _regular(path, data, end, dialect, cursor.line)
     if table is not None:
         line = cursor.line + len(table)
     else:
@@ -73,23 +73,23 @@ def _tail(path: Path, data: bytes, dialect: Dialect, line: int) -> Table | None:
     return replace(table, unfinished=len(table) > 0 and not data.endswith((b"\n", b"\r")))
 
 
-def _regular(path: Path, data: bytes, dialect: Dialect, line: int) -> Table | None:
-    """The fast path, for one full record a line. None if the careful path is needed."""
-    if not data or dialect.delimiter == " " or b"\0" in data:
+def _regular(path: Path, data: bytes, end: int, dialect: Dialect, line: int) -> Table | None:
+    """The fast path, for one full record a line up to `end`. None if the careful path is needed."""
+    if not end or dialect.delimiter == " " or b"\0" in data:
         return None
-    if b'"' in data and not _quotes_are_plain(data):
+    if b'"' in data and not _quotes_are_plain(data[:end]):
         return None
     names = [str(i) for i in range(len(dialect.header))]
     try:
         cells = arrow_csv.read_csv(
-            arrow_owned(data),
+            arrow_owned(memoryview(data)[:end]),
             arrow_csv.ReadOptions(column_names=names, block_size=_BLOCK_BYTES),
             arrow_csv.ParseOptions(delimiter=dialect.delimiter, ignore_empty_lines=False),
             arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
         )
     except pa.ArrowInvalid:
         return None
-    if len(cells) != _line_ends(data):
+    if len(cells) != _line_ends(data, end):
         return None
     if _has_blank_row(cells) or _may_repeat_header(data, cells, dialect):
         return None
@@ -97,11 +97,11 @@ def _regular(path: Path, data: bytes, dialect: Dialect, line: int) -> Table | No
     return _described(_table(path, dialect.header, cells.columns, lines), dialect)
 
 
-def _line_ends(data: bytes) -> int:
-    array = np.frombuffer(data, np.uint8)
+def _line_ends(data: bytes, end: int) -> int:
+    array = np.frombuffer(data, np.uint8, end)
     blocks = (array[at : at + _BLOCK_BYTES] for at in range(0, len(array), _BLOCK_BYTES))
     feeds = sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
-    return feeds + (data.count(b"\r") - data.count(b"\r\n") if b"\r" in data else 0)
+    return feeds + (data.count(b"\r", 0, end) - data.count(b"\r\n", 0, end) if b"\r" in data else 0)
 
 
 def _quotes_are_plain(data: bytes) -> bool:
@@ -115,6 +115,8 @@ def _quotes_are_plain(data: bytes) -> bool:
 
 
 def _has_blank_row(cells: pa.Table) -> bool:
+    if pc.min(cells.column(0)).as_py() >= "$":  # Blanks and the comment mark sort before it.
+        return False
     unnamed = cells.filter(pc.equal(pc.ascii_trim(cells.column(0), " \t#"), ""))
     blank = reduce(pc.and_, (pc.equal(pc.utf8_trim_whitespace(c), "") for c in unnamed.columns))
     return bool(pc.any(blank).as_py())

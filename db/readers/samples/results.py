@@ -253,11 +253,12 @@ class Reading:
     def split(self, whole: Results, model: Coded, benchmark: Coded) -> Iterator[Results]:
         """A part for each model and benchmark."""
         count = len(model.values)
-        keys = (benchmark.codes.astype(int) * count + model.codes)[whole.rows]
         # Small integers are sorted by their digits, which is several times as fast.
-        order = np.argsort(keys.astype(np.min_scalar_type(keys.max(initial=0))), kind="stable")
-        starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
-        for rows in np.split(whole.rows[order], starts[1:]) if len(order) else ():
+        small = np.min_scalar_type(count * len(benchmark.values))
+        keys = (benchmark.codes.astype(small) * count + model.codes.astype(small))[whole.rows]
+        order = np.argsort(keys, kind="stable")
+        starts = np.flatnonzero(np.diff(keys[order])) + 1
+        for rows in np.split(whole.rows[order], starts) if len(order) else ():
             name, of = (
                 model.values[model.codes[rows[0]]],
                 benchmark.values[benchmark.codes[rows[0]]],
