@@ -40,7 +40,7 @@ def choose_groups(listing: Listing) -> CompareRuns:
         chosen = [group for group in groups if group.name in (only or suggested)]
         metrics = {metric for group in chosen or groups for metric in group.metrics}
         metrics |= {m for run in listing.rows for m in run.summary.metrics if m == asked}
-        metric = shell.pick("Metric", [REWARD, *sorted(metrics)], "metric", REWARD, width=190)
+        metric = shell.pick_or(REWARD, "Metric", sorted(metrics), "metric", width=190)
         better = choose_direction()
         x = choose_axis() if chosen and all(group.monitors for group in chosen) else None
         at = st.number_input(
@@ -63,8 +63,7 @@ def choose_groups(listing: Listing) -> CompareRuns:
         )
     names = tuple(group.name for group in chosen)
     x = None if x == STEPS and at is None else x  # The default, which comes with its note.
-    named = None if metric == REWARD else metric
-    return CompareRuns(by, patterns, names, named, at, x, better, runs, where)
+    return CompareRuns(by, patterns, names, metric, at, x, better, runs, where)
 
 
 def choose_runs(

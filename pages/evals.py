@@ -23,7 +23,6 @@ from rlboard.render.text import inert_csv
 from rlboard.shell.choices import choose
 from rlboard.shell.editing import map_table
 
-NONE = "None"
 HELP = {
     "baseline": "Compare each model with this one, such as the model that you use today.",
     "cluster": "Items with the same value in this column, such as questions on one passage, "
@@ -32,8 +31,7 @@ HELP = {
 
 
 def pick_or_none(label: str, options: Sequence[str], key: str) -> str | None:
-    picked = shell.pick(label, [NONE, *options], key, NONE, width=220, help=HELP[key])
-    return None if picked == NONE else picked
+    return shell.pick_or("None", label, options, key, width=220, help=HELP[key])
 
 
 def pick_two(result: Benchmark, first: str, second: str) -> tuple[str, str]:

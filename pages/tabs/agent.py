@@ -33,7 +33,6 @@ from rlboard.shell import Figure
 MOMENT = DatetimeColumn(format="YYYY-MM-DD HH:mm")
 NONE_IN_RANGE = "The agent called no tool in this time range. Choose a wider one."
 EXPLORATION = "The share of its choices of a tool that the agent makes at random, to learn more."
-_ALL_TOOLS = "All tools"
 
 
 @dataclass(frozen=True)
@@ -52,8 +51,7 @@ class View:
 
 def pick_tool(view: View, label: str, key: str) -> str | None:
     names = [tool.tool_name for tool in view.summary.tools]
-    chosen = shell.pick(label, [_ALL_TOOLS, *names], key, _ALL_TOOLS, width=320)
-    return None if chosen == _ALL_TOOLS else chosen
+    return shell.pick_or("All tools", label, names, key, width=320)
 
 
 _TIMES = ("Median (ms)", "95th percentile (ms)", "Mean time (ms)")

@@ -107,13 +107,12 @@ RESULTS: dict[str, Result] = {ANY: "any", "Tied": "tied", "Won": "won", "Lost": 
 def show_battles(selection: Selection) -> None:
     names = [model.name for model in shell.ask(ArenaLeaderboard(selection)).models]
     with st.container(horizontal=True):
-        model = shell.pick("Model", [ANY, *names], "model", ANY)
-        opponent = shell.pick("Against", [ANY, *names], "opponent", ANY)
-        result = shell.pick("Result", list(RESULTS)[: 2 if model == ANY else None], "result", ANY)
+        model = shell.pick_or(ANY, "Model", names, "model")
+        opponent = shell.pick_or(ANY, "Against", names, "opponent")
+        result = shell.pick("Result", list(RESULTS)[: 2 if model is None else None], "result", ANY)
         words = st.text_input("Containing", **shell.in_url("words", ""))
-        page = st.number_input("Page", 1, width=130, **shell.in_url("page", 1, within=(1, 10**9)))
-    sides = (None if name == ANY else name for name in (model, opponent))
-    search = Search(next(sides), next(sides), RESULTS[result], words, int(page))
+        page = shell.pick_page()
+    search = Search(model, opponent, RESULTS[result], words, page)
     found = shell.ask(BrowseBattles(selection, search))
     shell.answer(found.headline)
     for index, battle in enumerate(found.battles):

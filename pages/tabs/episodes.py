@@ -102,9 +102,7 @@ def _filters(view: View) -> tuple[str | None, str | None, str | None]:
 
     def pick(label: str, every: str, names: list[str], key: str, width: int) -> str | None:
         hidden = not names or (len(names) < 2 and not shell.chosen(key) and key != "error")
-        options = [every, *dict.fromkeys(names)]
-        chosen = shell.pick(label, options, key, every, hidden=hidden, width=width)
-        return None if chosen == every else chosen
+        return shell.pick_or(every, label, dict.fromkeys(names), key, hidden=hidden, width=width)
 
     with st.container(horizontal=True):
         tool = pick(

@@ -91,8 +91,7 @@ def _more_votes(selection: Selection, judge: str) -> None:
 
 def _differences(selection: Selection, judge: str, count: int) -> None:
     st.subheader(f"They differ on {counted(count, 'battle')}", anchor=False)
-    page = st.number_input("Page", 1, width=130, **shell.in_url("page", 1, within=(1, 10**9)))
-    found = shell.ask(DifferingBattles(selection, judge, int(page)))
+    found = shell.ask(DifferingBattles(selection, judge, shell.pick_page()))
     shell.caption(f"{found.headline} Each title gives the judge's verdict.")
     for index, battle in enumerate(found.battles):
         show_battle(battle, expanded=index == 0)

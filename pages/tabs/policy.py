@@ -14,7 +14,6 @@ from rlboard import shell
 from rlboard.kinds.agent.questions import CurrentRecipe, ExplorePolicy, Recommend, ReplayWith
 from rlboard.shell import Figure
 
-ALL_TOOLS = "All tools"
 Q_VALUE = "A Q-value is the reward expected from a call and the rest of its episode."
 Q_VALUES = "How many Q-values the agent has: one for each tool in each context where it was tried."
 VALUE = NumberColumn(format="%.2f", help=Q_VALUE)
@@ -23,8 +22,8 @@ LEAD = NumberColumn(format="%.2f", help="How far its Q-value is above the next t
 
 def show_values(agent: str) -> None:
     whole = shell.ask(ExplorePolicy(agent))
-    tool = shell.pick("Tool", [ALL_TOOLS, *whole.tools], "tool", ALL_TOOLS, width=300)
-    policy = whole if tool == ALL_TOOLS else shell.ask(ExplorePolicy(agent, tool))
+    tool = shell.pick_or("All tools", "Tool", whole.tools, "tool", width=300)
+    policy = whole if tool is None else shell.ask(ExplorePolicy(agent, tool))
     with shell.answer(policy.headline):
         shell.caption(" ".join(policy.notes))
     if not policy.top:
@@ -57,7 +56,6 @@ def show_values(agent: str) -> None:
     shell.table(policy.choices_frame(), "contexts", {"Q-value": VALUE, "Lead": LEAD}, rows=10)
 
 
-NO_TOOL = "None"
 TITLES = {
     "tool_name": "Tool",
     "confidence": "Confidence",
@@ -75,10 +73,7 @@ def show_recommendations(agent: str) -> None:
         query = st.text_input(
             "Query", placeholder="What the user asks", **shell.in_url("query", "")
         )
-        previous = shell.pick(
-            "Previous tool", [NO_TOOL, *policy.tools], "after", NO_TOOL, width=240
-        )
-        after = None if previous == NO_TOOL else previous
+        after = shell.pick_or("None", "Previous tool", policy.tools, "after", width=240)
         least = int(after is not None)
         kept = shell.in_url("calls", least, within=(0, 10**9), write=True)
         calls = int(st.number_input("Calls so far", 0, width=150, **kept))

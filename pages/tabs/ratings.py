@@ -35,7 +35,6 @@ from rlboard.shell.editing import can_edit, save_arena, stored_models
 from rlboard.shell.host import current
 
 METHODS: dict[str, Method] = {"Automatic": "auto", "Bootstrap": "bootstrap", "Sandwich": "sandwich"}
-NO_ANCHOR = "None"
 
 
 def choose_options(selection: Selection) -> Selection:
@@ -110,18 +109,15 @@ def _publishing(selection: Selection, choices: Choices) -> Selection:
     least = st.number_input(
         "Fewest battles to be listed", 0, **shell.in_url("least", 0, within=(0, 10**9))
     )
-    anchor = shell.pick(
-        "Fix the rating of",
-        [NO_ANCHOR, *choices.models],
-        "anchor",
-        NO_ANCHOR,
-        help="All ratings are shifted by the same amount, so that this model has the rating below.",
-    )
-    unused = anchor == NO_ANCHOR
+    hint = "All ratings are shifted by the same amount, so that this model has the rating below."
+    anchor = shell.pick_or("None", "Fix the rating of", choices.models, "anchor", help=hint)
     rating = st.number_input(
-        "Its rating", step=1, disabled=unused, **shell.in_url("at", 1000, within=(-(10**9), 10**9))
+        "Its rating",
+        step=1,
+        disabled=not anchor,
+        **shell.in_url("at", 1000, within=(-(10**9), 10**9)),
     )
-    anchors = () if unused else ((anchor, float(rating)),)
+    anchors = ((anchor, float(rating)),) if anchor else ()
     selection = selection.but(min_battles=int(least), anchors=anchors)
     if can_edit():
         _edit_models(selection, choices)

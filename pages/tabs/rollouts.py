@@ -28,7 +28,6 @@ from rlboard.kinds.training.explaining import METHOD, explanation_section
 from rlboard.shell.choices import choose
 
 TEACHES, GROUPS, STRETCHES = "What it teaches", "Groups", "Compare steps"
-WHOLE = "Reward"
 GROUP = (
     "A group is the completions of one prompt at one step. In a tied group they all got the same "
     "reward, so it teaches nothing."
@@ -104,7 +103,7 @@ def _groups(run: Explanation, held_out: bool) -> None:
     if prompt:
         st.button("Stop following this prompt", on_click=choose, args=("prompt",))
     listed = st.container()
-    page = st.number_input("Page", 1, width=120, **shell.in_url("page", 1, within=(1, 10**9)))
+    page = shell.pick_page()
     found = shell.ask(
         RolloutGroups(run.name, held_out, steps, show, part, within, text, prompt, page)
     )
@@ -131,10 +130,8 @@ def _number(label: str, key: str, placeholder: str) -> float | None:
 
 def _pick_part(run: Explanation) -> str:
     meaning = "Look at the whole reward, or at one of the parts that add up to it."
-    part = shell.pick(
-        "Reward part", [WHOLE, *run.components], "part", WHOLE, width=150, help=meaning
-    )
-    return "" if part == WHOLE else part
+    part = shell.pick_or("Reward", "Reward part", run.components, "part", width=150, help=meaning)
+    return part or ""
 
 
 def _pick_step(steps: Sequence[float], x: float) -> None:

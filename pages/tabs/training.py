@@ -57,19 +57,17 @@ def pick_run(listing: Listing) -> RunRow:
 
 def pick_metric(metrics: Iterable[str]) -> str | None:
     """Sorted, so that metrics with one prefix stand together. Typing searches them."""
-    options, hint = [AUTOMATIC, *sorted(set(metrics))], "Automatic draws the run's reward."
-    metric = shell.pick("Metric", options, "metric", AUTOMATIC, help=hint)
-    return None if metric == AUTOMATIC else metric
+    hint = "Automatic draws the run's reward."
+    return shell.pick_or(AUTOMATIC, "Metric", sorted(set(metrics)), "metric", help=hint)
 
 
 def pick_look(has_times: bool, axes: Sequence[str] = ()) -> Look:
-    options = [AUTOMATIC, *[WALL_TIME] * has_times, *axes]
-    x = shell.pick("X axis", options, "x", AUTOMATIC, width=150)
+    x = shell.pick_or(AUTOMATIC, "X axis", [*[WALL_TIME] * has_times, *axes], "x", width=150)
     window = shell.pick("Smoothing", list(WINDOWS), "window", AUTOMATIC, width=140)
     log = st.toggle(
         "Log scale", help="A log scale hides values of 0 or less.", **shell.in_url("log", False)
     )
-    return Look(None if x == AUTOMATIC else x, WINDOWS[window], log)
+    return Look(x, WINDOWS[window], log)
 
 
 CHECKPOINT_COLUMNS = {

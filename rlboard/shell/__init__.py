@@ -22,7 +22,17 @@ from rlboard.shell.blocks import (
     table,
     transcript,
 )
-from rlboard.shell.choices import chosen, in_url, menu, pick, pick_many, selected, tabs
+from rlboard.shell.choices import (
+    chosen,
+    in_url,
+    menu,
+    pick,
+    pick_many,
+    pick_or,
+    pick_page,
+    selected,
+    tabs,
+)
 from rlboard.shell.components import chart, offer, zoom
 from rlboard.shell.viewer import ask, is_loading, later, may_upload
 
@@ -53,6 +63,8 @@ __all__ = [
     "offer_demo",
     "pick",
     "pick_many",
+    "pick_or",
+    "pick_page",
     "plain",
     "report_button",
     "selected",

@@ -4,7 +4,7 @@ Streamlit's own `bind="query-params"` leaves a default out of the URL, replaces 
 on offer with the first one, and drops the keys that the previous page used.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import date
@@ -102,6 +102,16 @@ def pick(
 
     start = options[:1] if default is None else [default]
     return _select(label, options, key, start, draw, kind, write=default is None)[0]
+
+
+def pick_or(nothing: str, label: str, options: Iterable[str], key: str, **more: Any) -> str | None:
+    """As `pick`, with a first option such as "Any", which is the default and gives None."""
+    picked = pick(label, [nothing, *options], key, nothing, **more)
+    return None if picked == nothing else picked
+
+
+def pick_page() -> int:
+    return int(st.number_input("Page", 1, width=130, **in_url("page", 1, within=(1, 10**9))))
 
 
 def pick_optional(label: str, options: Sequence[str], key: str, **more: Any) -> str | None:

@@ -133,7 +133,7 @@ def _address(host: Host) -> str:
             choose("url", url)
 
     widget = in_url("url", host.listed_servers[0], write=True, take=typed)
-    url = st.text_input("API_BASE_URL", help="The address of the server to read.", **widget)
+    url = st.text_input("API_BASE_URL", **widget)
     if refusal := st.session_state.pop("refused address", None):
         st.error(plain(refusal))
     return host.checked_address(url)
