@@ -121,7 +121,8 @@ def show_slices(result: Benchmark) -> None:
     found = shell.ask(DifferenceBy(result.name, a, b, by, metric, result.cluster))
     shown = section.slices_section(result, a, b, by, found)
     st.markdown(shell.plain(shown.headline))
-    shell.show_blocks(shown.blocks, f"{result.name} {a} {b} {by}")
+    first = [f"By {by}", "Winner", "Gap", "Gap in points", "95% interval"]
+    shell.show_blocks(shown.blocks, f"{result.name} {a} {b} {by}", first=first)
 
 
 def show_suspects(result: Benchmark) -> None:
@@ -154,7 +155,7 @@ def show_cost(result: Benchmark) -> None:
 
 def show_scores(result: Benchmark) -> None:
     blocks = section.benchmark_section(result).blocks
-    shell.show_blocks(blocks, f"{result.name} {metric}", first=["Winner"])
+    shell.show_blocks(blocks, f"{result.name} {metric}", first=["Beyond noise"])
     board = section.Scoreboard.of([result], result.baseline, listed.notes)
     with st.container(horizontal=True):
         shell.offer("Download CSV", lambda: inert_csv(board.to_frame()), "scores.csv", "text/csv")

@@ -140,7 +140,7 @@ def _grid(
     for update, names in ((chart.update_xaxes, across), (chart.update_yaxes, down)):
         labels = [short_label(name, 32) for name in names]
         update(tickvals=list(range(len(names))), ticktext=labels, showgrid=False, ticks="")
-    chart.update_xaxes(side="top", autotickangles=[0, -35])
+    chart.update_xaxes(side="top", autotickangles=[0, -35], ticklabeloverflow="allow")
     return chart.update_yaxes(autorange="reversed", ticklabelstandoff=6)
 
 

@@ -27,7 +27,7 @@ def slice_differences(benchmark: Benchmark, a: str, b: str, found: Sequence[Slic
     """A slice with no winner is grey."""
     half = MOST_ROWS // 2
     found = found if len(found) <= MOST_ROWS else [*found[:half], *found[-half:]]
-    chart = _rows([each.value for each in found], f"{short_label(a)} less {short_label(b)}")
+    chart = _rows([each.value for each in found], f"{short_label(a)} minus {short_label(b)}")
     chart.add_scatter(
         x=[each.difference for each in found],
         y=list(range(len(found))),

@@ -187,6 +187,8 @@ class History:
     battles: tuple[int | float, ...]
     leaders: tuple[str, ...]
     tracks: tuple[Track, ...]
+    #: Whether another model could be first at the last step.
+    is_close: bool = False
 
     @property
     def headline(self) -> str:
@@ -194,10 +196,11 @@ class History:
             return "A history needs battles from several dates or experiments."
         leader = self.leaders[-1]
         others = [i for i, name in enumerate(self.leaders) if name != leader]
+        doubt = " Its lead is within the noise." * self.is_close
         if not others:
-            return f"{leader} has led throughout."
-        before = others[-1]
-        return f"{leader} has led since {self.steps[before + 1]}, after {self.leaders[before]}."
+            return f"{leader} has led throughout.{doubt}"
+        since, before = self.steps[others[-1] + 1], self.leaders[others[-1]]
+        return f"{leader} has led since {since}, after {before}.{doubt}"
 
     def to_frame(self) -> pd.DataFrame:
         rows = [
@@ -226,7 +229,7 @@ def history(now: Leaderboard, past: Mapping[str, Leaderboard], models: tuple[str
     """Each step is shifted onto today's scale, so that a new model does not move the others."""
     today = {model.name: model.rating for model in now.models if model.status == "ok"}
     cells: list[dict[str, list[float | None]]] = []
-    kept = {}
+    kept, is_close = {}, False
     for label, board in past.items():
         rated = [model for model in board.models if model.status == "ok" and model.name in today]
         if rated:
@@ -236,6 +239,7 @@ def history(now: Leaderboard, past: Mapping[str, Leaderboard], models: tuple[str
                 {n: [None if v is None else v + shift for v in row] for n, row in figures.items()}
             )
             kept[label] = (board.battles, rated[0].name)
+            is_close = any(model.rank_best == 1 for model in rated[1:])
     tracks = tuple(
         Track(
             name,
@@ -245,7 +249,7 @@ def history(now: Leaderboard, past: Mapping[str, Leaderboard], models: tuple[str
         if name in today
     )
     counts, leaders = tuple(k[0] for k in kept.values()), tuple(k[1] for k in kept.values())
-    return History(tuple(kept), counts, leaders, tracks)
+    return History(tuple(kept), counts, leaders, tracks, is_close)
 
 
 def _experiments(battles: Battles, options: RankOptions) -> dict[str, RankOptions]:

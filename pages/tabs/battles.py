@@ -200,4 +200,4 @@ def show_next_battles(selection: Selection) -> None:
     section = plan_section(shell.ask(ArenaPlan(selection, budget)))
     shell.answer(section.headline)
     columns = {"Gap": NumberColumn(format="%.0f", help="In rating points.")}
-    shell.show_blocks(section.blocks, f"{selection} {budget}", columns)
+    shell.show_blocks(section.blocks, f"{selection} {budget}", columns, first=["More battles"])

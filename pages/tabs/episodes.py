@@ -64,7 +64,7 @@ def show_outcomes(view: View) -> None:
 
 _COLUMNS = {
     "Step": NumberColumn(width=50),
-    "Error": TextColumn(width="large"),
+    "Error": TextColumn(width="medium"),
     **dict.fromkeys(["Time (ms)", "Tokens in", "Tokens out"], NumberColumn(format="%,.0f")),
     "Cost": NumberColumn(format="%.4g", width=90),
     "At (UTC)": DatetimeColumn(format="YYYY-MM-DD HH:mm:ss"),
@@ -126,7 +126,8 @@ def _show_session(session: Transcript) -> None:
         shell.chart("timeline", session_timeline, drawn, view=session.session_id)
         shell.caption(f"The chart has the last {MOST_STEPS} calls." * (len(steps) > MOST_STEPS))
     if steps:
-        shell.table(session.to_frame(), "session", _COLUMNS, rows=25)
+        frame, first = session.to_frame(), ["Step", "Tool", "Model", "Result", "Error"]
+        shell.table(frame, "session", _COLUMNS, rows=25, first=first)
 
 
 def _with_chosen(asked: FindSessions, ids: tuple[str, ...]) -> tuple[str, ...]:

@@ -1,5 +1,7 @@
 """The Arena page's tab that holds each model judge against people."""
 
+from collections.abc import Sequence
+
 import streamlit as st
 
 from pages.tabs.battles import show_battle
@@ -23,7 +25,13 @@ _HELP = "Pick their names, or type a pattern such as person*, in which * stands 
 
 
 def show_judges(selection: Selection) -> None:
-    selection = _choose_people(selection)
+    facets = shell.ask(ArenaChoices(selection)).facets
+    judges = next((facet.values for facet in facets if facet.title == "Judge"), ())
+    stored = shell.ask(StoredSettings(selection)).people
+    if not (judges or stored):
+        shell.answer("Checking judges needs a column such as judge, with two or more judges in it.")
+        return
+    selection = _choose_people(selection, judges, stored)
     audit = shell.ask(ArenaAudit(selection))
     results = {each.judge: each for each in audit.validation}
     if not results:
@@ -45,14 +53,8 @@ def show_judges(selection: Selection) -> None:
         _differences(selection, judge, results[judge].differing)
 
 
-def _choose_people(selection: Selection) -> Selection:
+def _choose_people(selection: Selection, judges: Sequence[str], stored: Sequence[str]) -> Selection:
     """An editor's choice is stored. Anyone else's is added to that, and kept in the URL."""
-    facets = shell.ask(ArenaChoices(selection)).facets
-    judges = next((facet.values for facet in facets if facet.title == "Judge"), ())
-    stored = shell.ask(StoredSettings(selection)).people
-    if not (judges or stored):
-        shell.caption("This needs a column such as judge, with two or more judges in it.")
-        return selection
     if not can_edit():
         shell.caption(f"Stored as people: {listed(stored, 10)}." if stored else "")
         return selection.but(

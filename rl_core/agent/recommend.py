@@ -199,9 +199,9 @@ def _reason(belief: Belief) -> str:
         learned = f"Learned value {worth} in this context"
     elif source.basis == "similar":
         words = ", ".join(source.nearest.keywords)
-        learned = f"Untried here; learned value {worth} for requests with [{words}]"
+        learned = f"Not tried in this context; its value is {worth} for requests with [{words}]"
     else:
         previous = source.nearest.previous_tool
         step = f"after {previous}" if previous else "as a first call"
-        learned = f"Untried here; learned value {worth} {step}, for other requests"
+        learned = f"Not tried in this context; its value is {worth} {step} in other requests"
     return f"{learned}; {overall}" if overall else learned

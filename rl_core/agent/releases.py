@@ -54,6 +54,10 @@ _LEAST_GAP, _CRITICAL_GAP, _LEAST_SPENT = 0.01, 0.2, 0.05
 #: The share of episodes that may still wait for their outcome in a release that counts as judged.
 _UNJUDGED = 0.02
 _MOST_CAUSES = 8
+_STRICTER = (
+    "An interval can leave out 0 and the difference still not count as beyond noise. That test is "
+    "stricter, because it allows for several measures and for looking again after every episode."
+)
 
 
 def shown(measure: str, value: float) -> str:
@@ -304,8 +308,13 @@ def compare(old: Group, new: Group) -> Comparison:
         verdict = "better" if main.after > main.before else "worse"
     causes = _causes(old._replace(episodes=a), new._replace(episodes=b))
     notes = tuple(_notes(deciding, main, a, b))
+    if any(c.ci_lower * c.ci_upper > 0 and not c.is_clear for c in changes):
+        notes = (_STRICTER, *notes)
     subject = f"Release {new.name}" if new.is_release else new.name
     headline = _headline(old.name, subject, verdict, changes, main.tasks)
+    ours, theirs = (set(g.events["tool_name"][g.events["what"] == "used"]) for g in (old, new))
+    if ours and theirs and not main.tasks and ours.isdisjoint(theirs):
+        headline += " They have no tool in common, so they may be doing different jobs."
     return Comparison(old.name, new.name, verdict, headline, changes, causes, main.tasks, notes)
 
 

@@ -12,7 +12,7 @@ _SPELLED_OUT = {
     "ep": "episode",
     "eval": "evaluation",
 }
-_WHOLE_NAMES = {"exp_accuracy": "explanation accuracy", "r": "reward"}
+_WHOLE_NAMES = {"exp_accuracy": "explanation accuracy", "r": "reward", "l": "episode length"}
 _CAPITALS = frozenset({"kl", "tp", "fp", "fn", "lr"})
 _UNITS = (
     "episode",

@@ -121,3 +121,18 @@ def test_the_name_of_the_only_ticked_run_does_not_fade(server, tab):
     tab.open(f"{server.url}/training?tab=All+metrics&draw=seed_0").says("seed_0 has")
     ticked, other = (tab.main.get_by_text(name, exact=True) for name in ("seed_0", "seed_1"))
     expect(ticked).to_have_css("color", other.evaluate("node => getComputedStyle(node).color"))
+
+
+def test_every_column_of_the_win_rates_has_its_name(tab, tmp_path):
+    names = [f"a-model-with-a-long-name-{number}" for number in range(5)]
+    rows = (f"{a},{b}\n" for a in names for b in names if a != b)
+    (tmp_path / "votes.csv").write_text("winner,loser\n" + "".join(rows))
+    tab.page.set_viewport_size({"width": 800, "height": 1000})
+    with serving(tmp_path, tmp_path / "votes.csv") as server:
+        chart = tab.open(f"{server.url}/arena?tab=Win+rates").chart("matrix")
+        box = chart.bounding_box()
+        expect(chart.locator(".xtick text")).to_have_count(5)
+        for label in chart.locator(".xtick text").all():
+            expect(label).to_be_visible()
+            place = label.bounding_box()
+            assert place["x"] + place["width"] <= box["x"] + box["width"]

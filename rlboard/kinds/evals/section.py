@@ -139,7 +139,7 @@ def _pairs(benchmark: Benchmark) -> list[Block]:
     pairs: Sequence[Pair] = benchmark.pairs
     about = "Each pair is compared on the items that both have."
     if len(pairs) > 1:
-        about += f" A winner holds after correcting for all {len(pairs):,} pairs."
+        about += f" “Beyond noise” allows for all {len(pairs):,} pairs being tested."
     if len(pairs) > _MOST_PAIRS:
         pairs = benchmark.pairs_of(name := benchmark.baseline or benchmark.leader.name)
         about += f" These are the pairs of {name}."
@@ -147,7 +147,7 @@ def _pairs(benchmark: Benchmark) -> list[Block]:
     columns = {
         "Ahead": [pair.a for pair in pairs],
         "Behind": [pair.b for pair in pairs],
-        "Winner": [pair.winner or "No winner" for pair in pairs],
+        "Beyond noise": ["Yes" if pair.winner else "No" for pair in pairs],
         "Gap in points" if benchmark.is_share else "Gap": [gap(pair.difference) for pair in pairs],
         "95% interval": [_between(gap(pair.ci_lower), gap(pair.ci_upper)) for pair in pairs],
         "Items": [f"{pair.items:,}" for pair in pairs],

@@ -109,8 +109,8 @@ def explanation_section(run: Explanation, findings: bool = True) -> Section:
     figures = {
         "Completions": f"{run.samples:,}",
         "Tied groups": formatted(run.tied_groups, ".0%"),
-        "Groups all right": formatted(run.all_right, ".0%"),
-        "Groups all wrong": formatted(run.all_wrong, ".0%"),
+        "Tied, all right": formatted(run.all_right, ".0%"),
+        "Tied, all wrong": formatted(run.all_wrong, ".0%"),
         "Tied lately": formatted(run.teaches_nothing, ".0%"),
         "Prompts never solved": f"{run.never_solved:,} of {run.prompts:,}",
         "Repetitive lately": formatted(run.repeating, ".0%"),

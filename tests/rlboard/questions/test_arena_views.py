@@ -117,6 +117,13 @@ def test_history_refits_on_the_battles_up_to_each_date(ask, reversal):
     assert history.headline == "b has led since 2024-02-05, after a."
 
 
+@pytest.mark.parametrize(("wins", "doubt"), [(22, " Its lead is within the noise."), (80, "")])
+def test_a_history_says_whether_the_lead_could_be_noise(ask, votes, wins, doubt):
+    days = (rivalry(f"2024-01-0{day}", "x", "a", "b", wins, 20) for day in (1, 2, 3))
+    history = ask(RatingHistory(VOTES, ("a",)), votes(*(row for day in days for row in day)))
+    assert history.headline == f"a has led throughout.{doubt}"
+
+
 def test_picking_other_models_for_a_history_fits_nothing_again(reversal, tmp_path, monkeypatch):
     fit = Mock(wraps=rank_logs)
     monkeypatch.setattr("rlboard.kinds.arena.questions.rank_logs", fit)

@@ -7,7 +7,7 @@ from scipy.stats import binomtest
 from rl_core.agent.differences import gap_between
 from rl_core.agent.episodes import find_sessions
 from rl_core.agent.log import AgentLog
-from rl_core.agent.releases import compare_releases
+from rl_core.agent.releases import compare, compare_releases, whole_agent
 from rl_core.agent.summary import summarise
 from rl_core.confidence import ALPHA
 from tests.agent_calls import calls_of
@@ -50,6 +50,20 @@ def test_a_release_has_a_wilson_interval_and_a_fall_is_a_finding_with_its_cause(
 @pytest.mark.parametrize(("new", "verdict"), [(190, "better"), (145, "unclear"), (90, "worse")])
 def test_the_verdict_follows_the_difference(new, verdict):
     assert compare_releases(releases(wins(150, 200), wins(new, 200))).comparison.verdict == verdict
+
+
+@pytest.mark.parametrize(("new", "is_explained"), [(145, False), (130, True), (90, False)])
+def test_a_note_says_why_an_interval_that_leaves_out_zero_is_no_verdict(new, is_explained):
+    notes = compare_releases(releases(wins(150, 200), wins(new, 200))).comparison.notes
+    assert any("can leave out 0" in note for note in notes) == is_explained
+
+
+@pytest.mark.parametrize(("tool", "is_doubted"), [("t", False), ("book_flight", True)])
+def test_agents_with_no_tool_in_common_are_compared_with_a_warning(tool, is_doubted):
+    old, new = releases(wins(90, 100), []), releases(wins(40, 100), [])
+    new = AgentLog(new.calls.assign(tool_name=tool), new.episodes)
+    headline = compare(whole_agent("a", old), whole_agent("b", new)).headline
+    assert ("no tool in common" in headline) == is_doubted
 
 
 def test_pairing_by_task_finds_what_the_totals_hide():
