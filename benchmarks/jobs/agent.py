@@ -44,7 +44,8 @@ def following(path: str, store: str) -> tuple[float, dict[str, Any]]:
             seconds.append(took)
         with database:
             database.execute("UPDATE tool_executions SET user_rating = 1 WHERE id % 1000 = 500")
-            database.execute("DELETE FROM tool_executions WHERE id = 123456")
+            # A scan goes up the ids, so the one that finds this has found every rating too.
+            database.execute("DELETE FROM tool_executions WHERE id = 499")
         start, calls = time.perf_counter(), summary.executions
         while figures().executions == calls and time.perf_counter() < start + _PATIENCE_SECONDS:
             time.sleep(0.1)

@@ -1,5 +1,7 @@
+import itertools
 import random
 import sqlite3
+import threading
 import time
 from contextlib import closing
 from datetime import datetime, timedelta
@@ -9,8 +11,6 @@ import pytest
 from sqlalchemy import delete, func, insert, select, text, update
 
 from db.agent import mirror
-from db.agent import mirror as blocks
-from db.agent import mirror as reconciler
 from db.agent.foreign import fingerprint
 from db.agent.frames import Layout, read_agent
 from db.agent.tables import episodes, executions, metadata, metrics, policy
@@ -26,12 +26,12 @@ TABLES = (executions, episodes, metrics, policy)
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_ROWS", 8)
-    monkeypatch.setattr(blocks, "FEW_BLOCKS", 2)
-    monkeypatch.setattr(blocks, "_BRIDGED_BLOCKS", 1)
-    monkeypatch.setattr(blocks, "_MOST_CHUNKS", 4)
+    monkeypatch.setattr(mirror, "BLOCK_ROWS", 8)
+    monkeypatch.setattr(mirror, "FEW_BLOCKS", 2)
+    monkeypatch.setattr(mirror, "_BRIDGED_BLOCKS", 1)
+    monkeypatch.setattr(mirror, "_MOST_CHUNKS", 4)
     monkeypatch.setattr(mirror, "RECENT_BLOCKS", 1)
-    monkeypatch.setattr(reconciler, "_DELAY_SECONDS", 0.01)
+    monkeypatch.setattr(mirror, "_DELAY_SECONDS", 0.01)
 
 
 class Agent:
@@ -186,7 +186,7 @@ def test_an_idle_poll_reads_no_table_and_keeps_the_answer(agent, tmp_path, monke
     workspace = Workspace(store)
     project = workspace.open_paths([], "watched")
     workspace.watch(project, WatchedDatabase(agent.address, "test"))
-    monkeypatch.setattr(blocks, "FEW_BLOCKS", 100)
+    monkeypatch.setattr(mirror, "FEW_BLOCKS", 100)
     monkeypatch.setattr("db.agent.foreign._COARSEST_TICK_SECONDS", -1)
     agent.engine.dispose()
 
@@ -243,3 +243,26 @@ def test_a_change_to_old_rows_reaches_the_page_with_no_further_write(agent, tmp_
         time.sleep(0.05)
     assert shown() == wanted
     store.dispose()
+
+
+def test_a_change_that_a_scan_had_half_passed_is_completed_by_the_next(tmp_path, monkeypatch):
+    agent, read_only = Agent(f"sqlite:///{tmp_path}/agent.db"), mirror.read_only
+    reconciler, behind, transactions = mirror.Reconciler(), threading.Event(), itertools.count()
+    copy = mirror.mirror(agent.address)
+
+    def interrupted(address):
+        if threading.current_thread() is not threading.main_thread() and next(transactions) == 1:
+            agent.run(
+                update(executions).where(executions.c.id.in_([40, 180])).values(user_rating=3)
+            )
+        return read_only(address)
+
+    monkeypatch.setattr(mirror, "_BLOCKS_A_TRANSACTION", 6)
+    monkeypatch.setattr(mirror, "read_only", interrupted)
+    copy = reconciler.refresh(agent.address, copy, behind.set)
+    for rated in ([180], [40, 180]):
+        assert behind.wait(30)
+        behind.clear()
+        copy = reconciler.refresh(agent.address, copy, behind.set)
+        assert copy.log.calls.query("user_rating == 3")["id"].tolist() == rated
+    agent.engine.dispose()
