@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from arena.battles.compact import Compact, as_codes
 from arena.battles.log import OUTCOMES, Battles
 from arena.battles.pairs import Pairs, count_pairs
 from rl_core.progress import ahead
@@ -70,10 +71,11 @@ class Rows:
                 cluster[rows].astype(np.intp),
             )
 
-        rows = np.flatnonzero(np.repeat(wanted, OUTCOMES)[battles.meetings.cell])
+        marked = np.repeat(wanted, OUTCOMES)[battles.meetings.cell]
+        rows = as_codes(np.flatnonzero(marked), len(battles))
         # Rows in an order that depends only on their content give the same sums to the last bit.
-        order = np.argsort(_sort_keys(_Fetched(fetch, rows), int(cluster.max())))
-        blocks = _Fetched(fetch, order if len(rows) == len(battles) else rows[order])
+        rows = rows[np.argsort(_sort_keys(_Fetched(fetch, rows), int(cluster.max())))]
+        blocks = _Fetched(fetch, rows)
         kept = list(blocks) if len(rows) <= KEPT_ROWS else blocks
         extent = np.array([max(covariate.max(), -covariate.min()) for covariate in contrasts.T])
         return cls(count_pairs(battles), extent, kept)
@@ -188,11 +190,11 @@ class Gram:
 @dataclass(frozen=True, eq=False)
 class _Fetched:
     fetch: Callable[[IntArray], Block]
-    rows: IntArray
+    rows: Compact
 
     def __iter__(self) -> Iterator[Block]:
         starts = range(0, len(self.rows), BLOCK_ROWS)
-        return ahead(self.fetch(self.rows[first : first + BLOCK_ROWS]) for first in starts)
+        return ahead(self.fetch(self.rows[at : at + BLOCK_ROWS].astype(np.intp)) for at in starts)
 
 
 def _sort_keys(blocks: _Fetched, last_cluster: int) -> NDArray[np.uint64]:

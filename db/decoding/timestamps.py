@@ -26,7 +26,7 @@ class AmbiguousDate(ValueError):
 def as_times(column: pa.ChunkedArray, decimal_mark: str, day_first: bool | None) -> Read:
     """`day_first` settles the order of day and month where the dates themselves do not."""
     if mostly_numbers(column):
-        return _from_numbers(column, as_numbers(column, decimal_mark))
+        return _from_numbers(column, decimal_mark)
     text = as_text(column)
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         try:
@@ -48,18 +48,19 @@ def doubt(column: pa.ChunkedArray) -> str | None:
     return None
 
 
-def _from_numbers(column: pa.ChunkedArray, read: Read) -> Read:
+def _from_numbers(column: pa.ChunkedArray, decimal_mark: str) -> Read:
     """Counts since 1970 in any unit, yyyymmdd, or a spreadsheet's days: their ranges differ."""
+    read = as_numbers(column, decimal_mark)
     finite = np.isfinite(read.values)
     low = read.values.min(where=finite, initial=np.inf) if finite.any() else 0.0
     high = read.values.max(where=finite, initial=low)
     if low >= 19_000_101 and high <= 21_001_231:
         return read_distinct(column, _parse_all)
+    seconds = read.values
     if low >= 36_526 and high <= 55_000:
-        seconds = (read.values - _SPREADSHEET_DAYS_AT_1970) * 86_400
+        seconds = (seconds - _SPREADSHEET_DAYS_AT_1970) * 86_400
     else:
-        unit = next((unit for unit in (1e9, 1e6, 1e3) if low >= 1e8 * unit), 1.0)
-        seconds = read.values / unit
+        seconds /= next((unit for unit in (1e9, 1e6, 1e3) if low >= 1e8 * unit), 1.0)
     valid = (seconds >= 0) & (seconds <= LAST_SECOND)
     absurd = ~valid & ~np.isnan(seconds)
     seconds[absurd] = np.nan

@@ -113,6 +113,9 @@ def rank_source(
     audit = audit or bool(options.people)
     if not (audit or plan or sheet):
         logs = narrowed(logs, [options])
+        # Beside the filters, only the search for battles that two logs share reads the times.
+        if len(logs) == 1 and not (options.since or options.until):
+            logs = {name: replace(log, battles=log.battles.undated()) for name, log in logs.items()}
     give_back()
     ranking = fit_logs(logs, options)
     board = ShownLeaderboard(**vars(ranking.board))
