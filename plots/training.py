@@ -249,7 +249,7 @@ def split_chart(lines: Sequence[Line], x_label: str, y_label: str) -> PlotlyFigu
 
 
 def driver_bars(drivers: Drivers) -> PlotlyFigure:
-    axis = "Part of the change in reward" if drivers.weighted else "Change in the component"
+    axis = "Contribution to the change" if drivers.weighted else "Change in the part"
     chart = figure(90 + 26 * len(drivers.parts), x=axis, margin={"t": 8})
     chart.add_bar(
         x=[part for _, part in drivers.parts],

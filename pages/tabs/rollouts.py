@@ -75,9 +75,18 @@ def _groups(run: Explanation, held_out: bool) -> None:
         text = st.text_input("Completion contains", **shell.in_url("text", ""))
         step = _number("Step", "step", "Any")
         last = _number("Up to step", "until", "That step")
-        show: Any = shell.pick("Groups", get_args(Show), "show", "any", width=120, help=GROUP)
-        part = _pick_part(run)
-        within = _number("Reward from", "least", "Any"), _number("Reward up to", "most", "Any")
+        show: Any = shell.pick(
+            "Groups",
+            get_args(Show),
+            "show",
+            "any",
+            width=120,
+            help=GROUP,
+            format_func=str.capitalize,
+        )
+        with st.container(horizontal=True, vertical_alignment="bottom", width="content"):
+            part = _pick_part(run)
+            within = _number("Reward from", "least", "Any"), _number("Reward up to", "most", "Any")
     is_filtered = bool(text or prompt or show != "any" or within != (None, None))
     if step is None and last is None and not is_filtered:
         step = curve.steps[-1]
@@ -115,7 +124,8 @@ def _groups(run: Explanation, held_out: bool) -> None:
     )
     shell.answer(use.headline if text else matching)
     with listed:
-        shell.caption(f"{matching} Page {found.page:,} of {found.pages:,}.")
+        if text or found.pages > 1:
+            shell.caption(f"{matching} Page {found.page:,} of {found.pages:,}.")
         for group in found.groups:
             _group(group, run, held_out, can_follow=not prompt)
 

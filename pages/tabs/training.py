@@ -202,7 +202,7 @@ def _panels(view: RunView, showing: str) -> None:
 def _components(view: RunView, drawn: dict[str, Any], showing: str) -> None:
     if not view.heatmap:
         return
-    st.subheader("Reward components", anchor=False)
+    st.subheader("Parts of the reward", anchor=False)
     shell.chart("components", component_heatmap, view, view.heatmap, view=showing)
     shell.caption(view.heatmap.caption)
     if drivers := shell.ask(RewardDrivers(**drawn)):

@@ -84,7 +84,7 @@ class Drivers:
         if not self.change:
             return "The reward ends where it began."
         if not self.weighted:
-            return f"{moved}. Its components do not explain that; their own changes are shown."
+            return f"{moved}. Its parts do not explain that; their own changes are shown."
         name, part = max(self.parts, key=lambda pair: pair[1] * self.change)
         return f"{moved}. {name} contributed the most, with {number(abs(part))}."
 

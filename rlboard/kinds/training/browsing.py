@@ -313,7 +313,7 @@ class CompareSteps(_AboutSamples[StepComparison]):
             "no clear change" if gap.p > ALPHA else "a gain" if gap.difference > 0 else "a loss"
         )
         return (
-            f"From {first} to {second}, {self.part or 'the reward'} shows {change}: "
+            f"Compared with {first}, {self.part or 'the reward'} at {second} shows {change}: "
             f"{number(gap.difference)}{bounds} on {counted(gap.items, 'shared prompt')}. "
-            f"Gained: {gap.gained:,}. Lost: {gap.lost:,}."
+            f"It rose on {gap.gained:,} of them, and fell on {gap.lost:,}."
         )

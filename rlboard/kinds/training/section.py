@@ -112,7 +112,7 @@ def run_section(
     if view.heatmap:
         heatmap = (component_heatmap, view, view.heatmap)
         caption = view.heatmap.caption
-        blocks.append(Chart.of("Reward components", *heatmap, caption=caption, place="folded"))
+        blocks.append(Chart.of("Parts of the reward", *heatmap, caption=caption, place="folded"))
     return Section(row.name, summary.headline, tuple(blocks))
 
 
