@@ -25,7 +25,9 @@ def mock(answer=lambda request: RECEIPT):
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            self.body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            self.body = self.rfile.read(length := int(self.headers.get("Content-Length", 0)))
+            if len(self.body) < length:  # Its sender died, and no server would take it.
+                return
             seen.append(self)
             if answered := answer(self):
                 self.send_response(answered[0])

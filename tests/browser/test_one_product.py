@@ -104,7 +104,8 @@ def test_tab_goes_round_an_open_menu_and_escape_leaves_it(crowded, tab):
     button.press("Enter")
     first = tab.page.get_by_role("button", name="Help for Control for style")
     last = tab.page.get_by_role("combobox", name="Cluster by")
-    expect(last).to_be_visible()
+    for widget in (first, last):  # Each kind of widget loads its own script.
+        expect(widget).to_be_visible()
     for _ in range(2):
         keys.press("Tab")
         expect(first).to_be_focused()

@@ -82,6 +82,8 @@ def test_a_filter_that_is_cleared_while_its_menu_is_closed_stays_cleared(tab, se
         tab.main.get_by_role("button", name="Clear", exact=True).click()
         expect(tab.main).not_to_contain_text("Filtered")
         was_log = "log=true" in tab.page.url
+        # The controls have moved up, and their old copies stay until the page is drawn.
+        expect(tab.main.get_by_text("Log scale")).to_have_count(1)
         tab.main.get_by_text("Log scale").click()
         tab.page.wait_for_url(lambda url, was_log=was_log: ("log=true" in url) != was_log)
         tab.settle()

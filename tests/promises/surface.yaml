@@ -430,7 +430,7 @@ POST /api/v1/ask/RatedCheckpoints answer.rated[].checkpoints[]: [best, ci_lower,
 POST /api/v1/ask/RatedCheckpoints answer.rated[].findings[]: [advice, at, kind, message, metric, severity]
 POST /api/v1/ask/RatedCheckpoints body: []
 POST /api/v1/ask/RatingHistory: [body takes application/json, needs body, project]
-POST /api/v1/ask/RatingHistory answer: [battles, leaders, steps, tracks]
+POST /api/v1/ask/RatingHistory answer: [battles, is_close, leaders, steps, tracks]
 POST /api/v1/ask/RatingHistory answer.tracks[]: [lower, model, rating, upper]
 POST /api/v1/ask/RatingHistory body: [models, needs models, needs selection, selection]
 POST /api/v1/ask/RatingHistory body.selection: [arenas, needs arenas, options]
