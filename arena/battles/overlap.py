@@ -22,8 +22,8 @@ def overlap_notes(logs: Mapping[str, Battles]) -> list[str]:
     largest = sorted(logs, key=lambda name: -len(logs[name]))[:_MOST_LOGS]
     keys = {name: _keys(logs[name]) for name in sorted(largest)}
     notes = [
-        f"{counted(count, 'row')} of {first} seem to be in {second} too. If so, they count twice "
-        "and the intervals are too narrow: rank only one of the two."
+        f"{counted(count, 'row')} of {first} seem{'s' * (count == 1)} to be in {second} too. "
+        "Shared battles count twice, and make the intervals too narrow: rank only one of the two."
         for first, second in combinations(keys, 2)
         if (count := _shared(keys[first], keys[second]))
     ]

@@ -81,3 +81,9 @@ def test_tallies_are_numbers_of_battles_and_shares_are_skipped(tmp_path, columns
 def test_tallies_listed_both_ways_round_are_pointed_out(cli, tmp_path, wins, warned):
     (tmp_path / "t.csv").write_text(f"model_a,model_b,a_wins,b_wins\nx,y,7,2\ny,x,{wins},7\n")
     assert ("count twice" in cli("rank", tmp_path, "--json").err) == warned
+
+
+def test_one_battle_that_two_logs_have_at_the_same_time_is_warned_of(tmp_path):
+    for name, own in (("a", "y,x,1700000100"), ("b", "y,x,1700000200")):
+        (tmp_path / f"{name}.csv").write_text(f"winner,loser,tstamp\nx,y,1700000000\n{own}\n")
+    assert rank(tmp_path).conditions[0].startswith("1 row of a seems to be in b too")
