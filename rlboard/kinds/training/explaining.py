@@ -32,8 +32,8 @@ _FIGURES = (
 )
 _NONE = (
     "No rollouts were found. They need a step, a prompt, a completion and a reward, in JSON "
-    "Lines, CSV or Parquet. If yours are in a pickle, export those columns first: rlboard never "
-    "loads pickles."
+    "Lines, CSV or Parquet. Most trainers keep them beside the log, so try the run's folder. If "
+    "yours are in a pickle, export those columns first: rlboard never loads pickles."
 )
 
 
