@@ -248,13 +248,14 @@ def test_a_change_to_old_rows_reaches_the_page_with_no_further_write(agent, tmp_
 def test_a_change_that_a_scan_had_half_passed_is_completed_by_the_next(tmp_path, monkeypatch):
     agent, read_only = Agent(f"sqlite:///{tmp_path}/agent.db"), mirror.read_only
     reconciler, behind, transactions = mirror.Reconciler(), threading.Event(), itertools.count()
-    copy = mirror.mirror(agent.address)
+    rating = update(executions).where(executions.c.id.in_([40, 180])).values(user_rating=3)
+    copy, ours = mirror.mirror(agent.address), threading.get_ident()
 
     def interrupted(address):
-        if threading.current_thread() is not threading.main_thread() and next(transactions) == 1:
-            agent.run(
-                update(executions).where(executions.c.id.in_([40, 180])).values(user_rating=3)
-            )
+        # Earlier tests may still be scanning their own databases.
+        is_our_scan = address == agent.address and threading.get_ident() != ours
+        if is_our_scan and next(transactions) == 1:
+            agent.run(rating)
         return read_only(address)
 
     monkeypatch.setattr(mirror, "_BLOCKS_A_TRANSACTION", 6)
