@@ -312,8 +312,9 @@ class CompareSteps(_AboutSamples[StepComparison]):
         change = (
             "no clear change" if gap.p > ALPHA else "a gain" if gap.difference > 0 else "a loss"
         )
+        subject = f"the “{self.part}” part" if self.part else "the reward"
         return (
-            f"Compared with {first}, {self.part or 'the reward'} at {second} shows {change}: "
+            f"Compared with {first}, {subject} at {second} shows {change}: "
             f"{number(gap.difference)}{bounds} on {counted(gap.items, 'shared prompt')}. "
             f"It rose on {gap.gained:,} of them, and fell on {gap.lost:,}."
         )
