@@ -61,6 +61,9 @@ def test_two_stretches_are_compared_on_shared_prompts_which_can_then_be_followed
         for span in ((1, 15), (46, 60))
     )
     assert found.difference.difference == pytest.approx((late - early).mean())
+    assert found.headline.startswith(
+        "Compared with steps 1 to 15, the “correct” part at steps 46 to 60 shows"
+    )
     followed = ask(RolloutGroups(RUN, prompt=found.lost[0].id), folder)
     assert followed.matching == (frame.prompt == found.lost[0].text).sum()
 
