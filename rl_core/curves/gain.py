@@ -28,6 +28,8 @@ MORE_IF_PICKED = 8.0
 FEWEST_FOR_QUICK_NOISE = 300
 #: The multiple of the evidence with which logarithms need no other.
 LOGARITHMS_ALONE = 1.3
+#: The larger share of evidence needed, for each share of the series that opens on zero.
+MORE_IF_RESTING = 0.5
 
 
 def gain_strength(y: FloatArray, picked: bool = False, is_large: bool = False) -> float:
@@ -35,7 +37,8 @@ def gain_strength(y: FloatArray, picked: bool = False, is_large: bool = False) -
 
     Skewed noise has bursts that pass for a curve. So where values have one sign, their evidence
     counts only as far as their logarithms or ranks bear it out. A gain that `is_large` may be such
-    a burst, and has no evidence unless they do.
+    a burst, and has no evidence unless they do. An opening stretch of zeros hides the noise that
+    lies under them, so any rise from it looks surer than it is.
     """
     if len(y) < FEWEST_POINTS or y.min() == y.max():
         return 0.0
@@ -56,7 +59,13 @@ def gain_strength(y: FloatArray, picked: bool = False, is_large: bool = False) -
             of_values = max(of_values, of_logs / LOGARITHMS_ALONE)
     # Even a random walk seldom rises at every step.
     always_rises = not picked and len(v) < 20 and bool((np.diff(v) > 0).all())
-    return max(of_values, of_ranks, 1.0 * always_rises)
+    resting = int(np.argmax(y > 0)) / len(y) if rests_on_zero(y) else 0.0
+    strength = max(of_values, of_ranks) / (1 + MORE_IF_RESTING * resting)
+    return max(strength, 1.0) if always_rises else strength
+
+
+def rests_on_zero(y: FloatArray) -> bool:
+    return bool(y.min() == 0)
 
 
 def has_one_sign(y: FloatArray) -> bool:

@@ -11,7 +11,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from rl_core.curves.collapse import Collapse, find_collapse
-from rl_core.curves.gain import gain_strength, has_one_sign
+from rl_core.curves.gain import gain_strength, has_one_sign, rests_on_zero
 from rl_core.curves.trend import mean, onset, rolling_mean, standardise
 from rl_core.typing import FloatArray
 
@@ -27,8 +27,14 @@ LEAST_OF_NOISE, LEAST_OF_LEVEL = 0.15, 0.01
 FALLEN_BACK, MOSTLY_LOST = 0.15, 0.7
 #: A plain gain multiplies the level by the first figure, and is the second times a step's noise.
 PLAIN_RATIO, PLAIN_STEPS = 4.0, 4.0
+#: The last three values of a plain gain keep this share of the best three's.
+PLAIN_KEPT = 0.8
 #: The evidence that is enough for a plain gain, and for one up to a best that was picked.
 PLAIN_EVIDENCE, PLAIN_EVIDENCE_IF_PICKED = 0.55, 0.9
+#: Any gain multiplies a level of zero, so one from there needs this multiple of that evidence.
+MORE_FROM_ZERO = 1.45
+#: A level is held if the gain is this multiple of its scatter, in a log of so many values.
+HELD_SCATTERS, FEWEST_FOR_HELD = 18, 16
 #: Below this many values, the first is a fair part of the run, and slow noise is not yet known.
 SHORT = 100
 #: Below this many values, a loss must be this share of the level. A rolling mean drifts less.
@@ -282,16 +288,35 @@ def _is_plain_gain(y: FloatArray, needed: float) -> bool:
     """
     if len(y) < FEWEST_FOR_NOISE or y.min() == y.max():
         return False
-    v, scale = standardise(y)
+    v = y / standardise(y)[1]  # Differences of huge values would overflow.
     usual = float(np.quantile(v[1:], 0.1))
     if len(y) < SHORT and usual - v[0] > 5 * (v.max() - usual) > 0:  # It learned at once.
         return True
-    start = min(mean(y[: len(y) // 10]), mean(y[: max(1, len(y) // 20)]))
-    late = max(float(np.median(y[-(len(y) // 3) :])), float(y[-max(3, len(y) // 7) :].min()))
+    start = min(mean(v[: len(v) // 10]), mean(v[: max(1, len(v) // 20)]))
+    if y.max() > 0 and _holds_a_higher_level(v, start):
+        return gain_strength(y) >= needed
+    if mean(v[-3:]) - start < PLAIN_KEPT * (rolling_mean(v, 3).max() - start):
+        return False
+    if rests_on_zero(y):
+        needed *= MORE_FROM_ZERO
+    late = max(float(np.median(v[-(len(v) // 3) :])), float(v[-max(3, len(v) // 7) :].min()))
     if not has_one_sign(y) or _ratio(start, late) < PLAIN_RATIO:
         return False
-    is_clear = late / scale - start / scale > PLAIN_STEPS * float(np.diff(v).std()) / sqrt(2)
+    is_clear = late - start > PLAIN_STEPS * float(np.diff(v).std()) / sqrt(2)
     return is_clear and gain_strength(y, is_large=True) >= needed
+
+
+def _holds_a_higher_level(v: FloatArray, start: float) -> bool:
+    """Whether the second half lies still, far above the start. Slow noise would wander on.
+
+    Noise that presses against a ceiling lies still too, so that does not count. Nor should a
+    caller ask it of a loss, whose ceiling is zero.
+    """
+    half = v[len(v) // 2 :]
+    if len(v) < FEWEST_FOR_HELD or np.count_nonzero(half == v.max()) > 3:
+        return False
+    level = np.median(half)
+    return bool(level - start > HELD_SCATTERS * np.median(np.abs(half - level)))
 
 
 def _ratio(first: float, second: float) -> float:

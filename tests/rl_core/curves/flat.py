@@ -13,6 +13,9 @@ SHAPES = {
     "lognormal loss": lambda z: {"loss": np.exp(z)},
     "wild loss": lambda z: {"loss": np.exp(2 * z)},
     "resting on zero": lambda z: {"reward": np.maximum(0, 1 + z)},
+    "mostly on zero": lambda z: {"reward": np.maximum(0, z)},
+    "loss resting on zero": lambda z: {"loss": np.maximum(0, 1 + z)},
+    "against a ceiling": lambda z: {"accuracy": np.minimum(1, 0.9 + z / 10)},
 }
 
 
@@ -23,7 +26,7 @@ def share_learned(shape, points, correlation, runs, seed=0):
 
 
 if __name__ == "__main__":
-    lengths = (20, 30, 50, 100, 300, 2000)
+    lengths = (12, 20, 30, 50, 100, 300, 2000)
     print("points", lengths)
     for shape in SHAPES:
         for correlation in (0, 0.9):

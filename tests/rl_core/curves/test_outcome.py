@@ -254,6 +254,20 @@ def test_a_burst_of_skewed_noise_is_seldom_taken_for_learning(shape, correlation
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("shape", ["resting on zero", "mostly on zero", "against a ceiling"])
+def test_slow_noise_that_meets_a_bound_is_seldom_taken_for_learning(shape):
+    shares = [share_learned(shape, points, 0.9, runs=500) for points in (20, 25, 30)]
+    assert np.mean(shares) <= 0.07
+
+
+def test_a_short_run_that_leaps_to_a_level_and_holds_it_has_learned():
+    """Its level less than quadruples, and one leap alone could be slow noise."""
+    reward = [270, 290, 280, 275, 965, 985, 960, 995, 940, 975]
+    reward += [955, 990, 935, 970, 980, 950, 985, 945, 965, 930]
+    assert JudgedRun(run_of(reward=reward), "reward").outcome == "learned"
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("correlation", [0, 0.5, 0.9])
 def test_a_flat_run_that_is_watched_is_seldom_called_worse_or_declining(correlation):
     rng, alarmed = np.random.default_rng(6), []
