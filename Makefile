@@ -4,9 +4,9 @@ PYTHON ?= $(shell for p in python3 python3.11 python3.12 python3.13 python3.14 p
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check install --quiet
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+PACKAGES := arena db pages plots rl_core rlboard
 # The folders are listed too, since they change when a file is deleted.
-SOURCE := hatch_build.py \
-	$(shell find .streamlit arena db pages plots rl_core rlboard -name __pycache__ -prune -o -print)
+SOURCE := hatch_build.py $(shell find .streamlit $(PACKAGES) -name __pycache__ -prune -o -print)
 
 .PHONY: run install test quick lint bench interop lock
 
@@ -15,7 +15,9 @@ run: .venv/.built
 
 install: .venv/.built
 
+# Tests start hundreds of processes. Where Python may not write bytecode, each would compile it all.
 test: .venv/.installed-dev .venv/.built
+	$(BIN)/python -m compileall -q $(PACKAGES)
 	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 quick: .venv/.installed-dev
