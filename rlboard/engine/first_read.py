@@ -61,7 +61,7 @@ class FirstRead:
             if steps != told:
                 told = steps
                 try:
-                    teller.send((workspace.unread_bytes(project.name), steps))
+                    teller.send((workspace.unread_bytes(project), steps))
                 except OSError:
                     os._exit(0)
 

@@ -207,8 +207,8 @@ class Workspace:
         """Whether answers cover all of its data. Ask before the question, and not after."""
         return self._is_complete(self.project(name))
 
-    def unread_bytes(self, name: str) -> int:
-        follower = self._followers.get(self.project(name).id)
+    def unread_bytes(self, project: ProjectRecord) -> int:
+        follower = self._followers.get(project.id)
         return follower.unread_bytes if follower else 0
 
     def _is_complete(self, project: ProjectRecord) -> bool:

@@ -124,8 +124,9 @@ def every_question() -> list[type[Question[Any]]]:
     return [
         kind
         for module in (import_module(each.name) for each in found)
-        for _, kind in inspect.getmembers(module, inspect.isclass)
-        if kind.__module__ == module.__name__
+        for kind in vars(module).values()
+        if inspect.isclass(kind)
+        and kind.__module__ == module.__name__
         and issubclass(kind, Question)
         and not inspect.isabstract(kind)
     ]

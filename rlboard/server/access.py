@@ -13,7 +13,7 @@ from secrets import token_hex
 from db.errors import InputError
 from db.readers.files import absolute
 from rlboard.engine.settings import Settings, data_folder
-from rlboard.server.connection import checked_url
+from rlboard.server.paths import checked_url
 
 SESSION_SECONDS = 14 * 86_400
 #: Guessing is slowed but never refused, as behind a proxy one guesser could lock everyone out.

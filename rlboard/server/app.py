@@ -114,7 +114,7 @@ async def lifespan(_: object) -> AsyncIterator[None]:
     while workspace.is_loading(runtime.first_project) and time.monotonic() < deadline:
         if runtime.unread_bytes > _SMALL_BYTES:
             break
-        await asyncio.sleep(0.05)
+        await asyncio.sleep(0.02)
     announce(*map(st.get_option, ("server.address", "server.port", "server.baseUrlPath")))
     if st.get_option("server.address") not in _LOOPBACK and not runtime.access.is_shared:
         warn("Other machines will be refused until RLBOARD_TOKEN is set, or --no-auth given.")

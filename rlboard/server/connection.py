@@ -8,13 +8,12 @@ from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
-from urllib.parse import urlsplit
 
 import requests
 
 from db.errors import InputError, NotFound, SourceError
 from rlboard.layout import code_version
-from rlboard.server.paths import CODE_VERSION
+from rlboard.server.paths import CODE_VERSION, checked_url
 
 DEADLINE_SECONDS = 4.0
 #: For a download, the other server may have every run to read and every arena to rank.
@@ -127,18 +126,6 @@ class Remote:
         if status >= 500:
             raise SourceError(f"{self.url} failed (HTTP {status}). {detail}".strip())
         raise (NotFound if status == 404 else InputError)(detail or f"{self.url}: HTTP {status}.")
-
-
-def checked_url(url: str) -> str:
-    """The message leaves the address out, as it may hold a password."""
-    try:
-        parts = urlsplit(url.strip())
-        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable or parts.query or parts.fragment or "@" in parts.netloc:
-        raise InputError("API_BASE_URL must look like http://host:8080, with no password or query.")
-    return parts.geturl().rstrip("/")
 
 
 def _parses(content: bytes) -> bool:

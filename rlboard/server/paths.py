@@ -1,4 +1,8 @@
-"""Which requests are the API's, and which of those write."""
+"""The API's addresses: where a server is, which requests are the API's, and which write."""
+
+from urllib.parse import urlsplit
+
+from db.errors import InputError
 
 V1 = "/api/v1"
 #: Below it is a route for each question, by which pages read another server. It is not public.
@@ -36,3 +40,15 @@ def own_path(path: str) -> str:
 def is_write(method: str, path: str) -> bool:
     asks = path == "/rl/recommendations" or path.startswith(ASK)
     return method not in ("GET", "HEAD") and not asks
+
+
+def checked_url(url: str) -> str:
+    """The message leaves the address out, as it may hold a password."""
+    try:
+        parts = urlsplit(url.strip())
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or parts.query or parts.fragment or "@" in parts.netloc:
+        raise InputError("API_BASE_URL must look like http://host:8080, with no password or query.")
+    return parts.geturl().rstrip("/")

@@ -11,9 +11,9 @@ from rlboard.engine.cache import SERVER_CACHE
 from rlboard.engine.project import Question, Source, from_json, result_type, to_json
 from rlboard.engine.settings import Settings
 from rlboard.layout import code_version
-from rlboard.server.connection import DOWNLOAD_SECONDS, Remote, checked_url, waiting
+from rlboard.server.connection import DOWNLOAD_SECONDS, Remote, waiting
 from rlboard.server.fccs import FccsSource
-from rlboard.server.paths import ASK, CODE_VERSION, JOBS, V1
+from rlboard.server.paths import ASK, CODE_VERSION, JOBS, V1, checked_url
 
 R = TypeVar("R")
 

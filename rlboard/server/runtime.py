@@ -7,7 +7,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 from db.errors import StoreError
 from db.ingest.early_spans import EarlySpans
@@ -22,12 +22,14 @@ from rlboard.kinds.project.inventory import TakeInventory
 from rlboard.kinds.training.questions import ColoursSoFar
 from rlboard.layout import code_version
 from rlboard.render.terminal import warn
-from rlboard.sdk.service.rl import RLService
 from rlboard.server.access import RIGHTS_HEADER, SIGN_OUT_FORM, Access, Rights
 from rlboard.server.alerts import Watcher
-from rlboard.server.connection import checked_url
-from rlboard.server.remote import Server, server_at
+from rlboard.server.paths import checked_url
 from rlboard.shell import host
+
+if TYPE_CHECKING:  # Most servers never use these, and start sooner without them.
+    from rlboard.sdk.service.rl import RLService
+    from rlboard.server.remote import Server
 
 _MOST_PER_DATASET = 20
 _FIRST_SECONDS, _LATER_SECONDS = 1.0, 60.0
@@ -116,7 +118,7 @@ class Runtime:
     def unread_bytes(self) -> int:
         """The size of the files that were found for the first project, until all are stored."""
         elsewhere = self._first_read.unread_bytes if self._first_read else 0
-        return elsewhere or self.workspace.unread_bytes(self.first_project)
+        return elsewhere or self.workspace.unread_bytes(self.workspace.project(self.first_project))
 
     @property
     def alert_trouble(self) -> str | None:
@@ -149,7 +151,9 @@ class Runtime:
         self.access.check_server(url)
         return url
 
-    def server_at(self, url: str) -> Server:
+    def server_at(self, url: str) -> "Server":
+        from rlboard.server.remote import server_at
+
         return server_at(url, self.settings)
 
     def start(self) -> None:
@@ -169,8 +173,10 @@ class Runtime:
                 self._at_end.callback(demo.remove)
                 self._spawn("demo", demo.keep_growing)
 
-    def service(self) -> RLService:
+    def service(self) -> "RLService":
         """The learning service behind the API. Its tables are made in the store on first use."""
+        from rlboard.sdk.service.rl import RLService
+
         with self._starting:
             settings = self.settings
             self._service = self._service or RLService.from_url(

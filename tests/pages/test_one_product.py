@@ -13,7 +13,7 @@ from rlboard.engine.labels import project_labels
 from rlboard.kinds.base import Subject
 from rlboard.kinds.project.inventory import EmptyPages
 from rlboard.kinds.project.overview import Overview, Tracked
-from rlboard.server.alerts import message
+from rlboard.server.webhook import message
 from tests.pages.test_choices import BATTLES, CALLS, RUN, board  # noqa: F401
 
 

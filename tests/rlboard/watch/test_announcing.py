@@ -13,7 +13,7 @@ from rlboard.demo.story import FLATTERY, Demo, write_flattering_run, write_story
 from rlboard.engine.settings import Settings, load_settings
 from rlboard.engine.workspace import Workspace
 from rlboard.kinds.project.overview import MorningOverview
-from rlboard.server import alerts
+from rlboard.server import webhook
 from rlboard.server.alerts import Watcher
 from tests.serving import AS_A_PAGE, eventually, free_port, serving
 from tests.slack import slack
@@ -21,7 +21,7 @@ from tests.slack import slack
 
 @pytest.fixture
 def channel(monkeypatch):
-    monkeypatch.setattr(alerts, "_FIRST_RETRY_SECONDS", 0)
+    monkeypatch.setattr(webhook, "_FIRST_RETRY_SECONDS", 0)
     with slack() as mock:
         yield mock
 
@@ -106,7 +106,7 @@ def test_a_refused_message_is_reported_without_the_secret_and_sent_later(
 def clock(monkeypatch):
     """The webhook's clock, which moves only when a test moves it."""
     clock = SimpleNamespace(now=time.time(), time=lambda: clock.now)
-    monkeypatch.setattr(alerts, "time", clock)
+    monkeypatch.setattr(webhook, "time", clock)
     return clock
 
 
