@@ -17,16 +17,41 @@ def word_set(text: str) -> frozenset[str]:
 # The words of a name
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
+_IN_OTHER_LANGUAGES = {
+    "reward": "recompensa récompense recompense ricompensa belohnung награда "
+    "奖励 奖励值 獎勵 報酬 보상",
+    "episode": "episodio episódio épisode эпизод 回合 回合数 エピソード 에피소드",
+    "loss": "损失 损失值 損失 손실",
+    "accuracy": "准确率 正确率 精度 準確率 正解率 정확도",
+    "return": "回报",
+    "score": "得分 分数",
+    "success": "成功率",
+    "win": "胜率",
+    "epoch": "轮 轮次 轮数 エポック",
+    "iteration": "迭代 迭代次数",
+    "step": "步",
+    # Beside a count of episodes, it is how long each lasted.
+    "timestep": "步数",
+    "train": "训练 训练集 訓練",
+    "val": "验证 验证集 驗證 検証",
+    "test": "测试 测试集 測試",
+    "eval": "评估",
+    "mean": "平均",
+    "total": "总",
+    "best": "最佳",
+    "current": "当前",
+    "lr": "学习率",
+    "epsilon": "探索率",
+}
+_TRANSLATED = {
+    word: english for english, text in _IN_OTHER_LANGUAGES.items() for word in text.split()
+}
+#: The words that are written with nothing between them.
 _SHORT = re.compile(
     "(?:reward|return|episode|timestep|update|global|total|train|eval|test|step|mean|loss"
-    "|avg|rew|ret|len|num|std|max|min|ep)(?:s(?!t))?"
+    "|avg|rew|ret|len|num|std|max|min|ep|win|rate)(?:s(?!t))?|"
+    + "|".join(sorted(_TRANSLATED, key=len, reverse=True))
 )
-_TRANSLATED = {
-    **dict.fromkeys(word_set("recompensa récompense recompense ricompensa belohnung"), "reward"),
-    **dict.fromkeys(word_set("награда 奖励 总奖励 獎勵 報酬 보상"), "reward"),
-    **dict.fromkeys(word_set("episodio episódio épisode эпизод"), "episode"),
-    **dict.fromkeys(word_set("回合 エピソード 에피소드"), "episode"),
-}
 
 
 @lru_cache(maxsize=20_000)
@@ -73,6 +98,8 @@ OF_CATEGORIES = word_set(
     "subject category topic domain subset split language lang source task level type case test "
     "doc q"
 )
+#: Words for the score that sums up the others.
+SUMMING_UP = word_set("overall final total")
 #: Words in a file's name that say what it holds, and not whose that is.
 OF_RESULTS = word_set(
     "eval evaluation result output prediction pred score sample report graded review judgment "
@@ -144,7 +171,9 @@ _FAULTS = LOSSES | word_set(
     "hallucinated hallucinate violation collision crash crashe timeout mistake"
 )
 #: These give way to a goal in the same name, as in `acc_fp16` and `pass_fail`.
-_LESSER_FAULTS = word_set("fp fn kl divergence fail failed failure runtime elapsed ms ter")
+_LESSER_FAULTS = word_set(
+    "fp fn kl divergence fail failed failure runtime elapsed ms ter placement"
+)
 _FAULT_PHRASES = (
     (word_set("false"), word_set("positive negative alarm")),
     (word_set("bit"), word_set("byte character char dim")),

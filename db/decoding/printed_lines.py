@@ -49,6 +49,9 @@ _JOINED = re.compile(r"(?<![^\s\[(|,])(epoch|episode|iter|step)(?=\d+(?:[\s\]):,
 _WIDE_MARKS = str.maketrans("：，；｜＝％（）【】", ":,;|=%()[]")
 #: Chinese leaves no space between its own words and a number or an English word.
 _CHANGE_OF_SCRIPT = re.compile(r"(?<=[一-鿿])(?=[A-Za-z\d])|(?<=[A-Za-z\d])(?=[一-鿿])")
+#: Chinese puts the number of an epoch or a step before its name.
+_ORDINAL = re.compile(r"第\s*(\d+)(?:\s*/\s*\d+)?\s*[个次]?\s*(轮次?|步|回合|迭代|[A-Za-z]+)")
+_NEXT_IN_LIST = re.compile(rf",? *(?:{NUMBER})[, \]]")
 #: As in `Best epoch 3, accuracy 0.9`, which recalls figures that were printed before.
 _RECALLS = re.compile(r"\D*\bbest\b", re.IGNORECASE)
 _QUALIFIERS = frozenset(
@@ -125,7 +128,8 @@ def of_prose(line: str) -> Figures:
 def _spaced(line: str) -> str:
     """With plain punctuation, and a space between a name and its number."""
     if not line.isascii():
-        line = _CHANGE_OF_SCRIPT.sub(" ", line.translate(_WIDE_MARKS))
+        line = _ORDINAL.sub(r",\2 \1,", line.translate(_WIDE_MARKS))
+        line = _CHANGE_OF_SCRIPT.sub(" ", line)
     counters = _JOINED.findall(line)
     if counters and len(set(counters)) == len(counters):  # `step1` and `step2` together are names.
         return _JOINED.sub(r"\1 ", line)
@@ -141,6 +145,8 @@ def _pairs(line: str) -> Iterator[tuple[str, float]]:
         if not key:
             continue
         at, held_out = found.end(), held_out if stage is None else stage
+        if before.endswith("[") and _NEXT_IN_LIST.match(line, at) and not is_counter(key):
+            key += "[0]"  # The first of a list does not stand for all of it.
         if held_out and not (is_counter(key) or names.is_evaluation(key)):
             key = f"eval/{key}"
         yield key, float(found["number"].replace(",", "")) * SCALE.get(found["unit"], 1)

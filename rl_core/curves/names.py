@@ -15,9 +15,7 @@ _X_NAMES = (
     *("total timestep", "timestep total", "total step", "total episode"),
     *("total env step", "env interaction", "total env interact", "total frame"),
 )
-_X_FILLER = word_set(
-    "train trainer training time num number no n id index idx current 当前 misc so far"
-)
+_X_FILLER = word_set("train trainer training time num number no n id index idx current misc so far")
 _REWARD_RANK = {**dict.fromkeys(REWARDS, 0), "score": 1, "r": 2}
 _PLAIN = word_set(
     "mean avg average total sum episode episodic ep per train training rollout chart env runner "
@@ -95,6 +93,8 @@ def x_candidates(names: Iterable[str]) -> list[str]:
     ranked = []
     for name in names:
         parts = words(name)
+        if parts[-1:] == ("time",):  # `step_time` is how long a step took.
+            continue
         spellings = (" ".join(parts), " ".join(w for w in parts if w not in _X_FILLER))
         if ranks := [_X_NAMES.index(text) for text in spellings if text in _X_NAMES]:
             # Beside an episode column, "steps" is how long the episode was.

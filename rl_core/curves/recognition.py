@@ -69,6 +69,23 @@ def turns_doubt(counter: str, metric: str) -> Doubt:
     return metric_doubt(why, metric)
 
 
+def has_row_for_each_turn(name: str, x: FloatArray) -> bool:
+    """In episodes of one length, the mean of the turns tells the same story as their total."""
+    if not names.counts_episodes(name):
+        return False
+    x = x[np.isfinite(x)]
+    lengths = np.diff(np.flatnonzero(np.r_[True, x[1:] != x[:-1]]))
+    return len(lengths) > 2 and np.median(lengths) > 3 and lengths.max() > 1.5 * lengths.min()
+
+
+def single_turns_doubt(counter: str, metric: str) -> Doubt:
+    why = (
+        f"Each {counter} has many rows, so {metric} is that of a single turn, whose mean says "
+        "little while episodes differ in length. Log the total of each episode."
+    )
+    return metric_doubt(why, metric)
+
+
 def any_metric(columns: Mapping[str, FloatArray]) -> str:
     """For columns of which none is named like a reward or a loss. A clock or schedule is last."""
     clocks = {*names.x_candidates(columns), *names.time_columns(columns)}

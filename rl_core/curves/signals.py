@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rl_core.curves.names import EVALUATION, is_reward
+from rl_core.curves.names import EVALUATION, counts_episodes, is_reward
 from rl_core.curves.run import Run, Series
 from rl_core.vocabulary import word_set, words
 
@@ -138,7 +138,8 @@ def completion_length(run: Run) -> Signal | None:
     def bare(parts: Words) -> bool:
         return parts - _GROUP_FILLER in ({"len"}, {"length"})
 
-    return _first(run, fits) or (_first(run, bare) if tied_groups(run) else None)
+    is_of_groups = tied_groups(run) and not counts_episodes(run.x_name)
+    return _first(run, fits) or (_first(run, bare) if is_of_groups else None)
 
 
 def truncated_share(run: Run) -> Signal | None:

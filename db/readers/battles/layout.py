@@ -70,7 +70,7 @@ _VAGUE_VERDICTS = ("outcome", "result")
 _ABOUT_WINNING = word_set("win winner winning won victor chosen preferred better best")
 #: A column with one of these words names a side of its row, and not the one that won.
 _NOT_WINNING = word_set("toss loser lost losing rejected worse first start starter serve server")
-_SCORES = ("score", "final score", "goals", "goal", "points", "pts", "runs", "sets")
+_SCORES = ("score", "scores", "final score", "goals", "goal", "points", "pts", "runs", "sets")
 _WINS = ("wins", "win", "won", "victories", "votes")
 _TIE_COUNTS = ("ties", "draws", "tie", "draw")
 #: The full-time goals in the files of football-data.co.uk.
@@ -246,7 +246,8 @@ def _with_sides(roles: Roles) -> tuple[Roles, tuple[str, str], Basis, str | None
     named = None if roles.is_stated("pair") else _first_pair(roles, SIDES) or patterned_sides(table)
     stated = _stated_pair(roles, "a", "b")
     is_usual = named is not None and set(stated or named) == set(named)
-    if not (is_usual or roles.is_stated("pair")) and lacks_header(table):
+    crossed = reshaping.from_cross_table(table)
+    if not (is_usual or crossed or roles.is_stated("pair")) and lacks_header(table):
         raise roles.refusal(NO_HEADER)
     if sides := stated or named:
         return roles, sides, "name", None
@@ -254,7 +255,7 @@ def _with_sides(roles: Roles) -> tuple[Roles, tuple[str, str], Basis, str | None
         roles.take("pair", pair, "values")
         split, a, b = with_sides(table, pair)
         return roles.on(split), (a, b), "values", pair
-    if crossed := reshaping.from_cross_table(table):
+    if crossed:
         roles.doubt("it is a cross table, read as the wins of each row against each column.")
         return roles.on(crossed), ("row", "column"), "default", None
     if sides := _sides_by_values(roles) or _first_pair(roles, _OPPONENTS):

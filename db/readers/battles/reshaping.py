@@ -2,17 +2,19 @@
 
 import re
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 import pyarrow as pa
 
 from db.decoding.table import Table, with_columns
-from db.readers.battles.sides import VERSUS
+from db.readers.battles.sides import VERSUS, twin_columns
 from db.readers.battles.words import OWN_RESULTS
 from db.readers.dataset import file_label
-from db.readers.roles import Roles
+from db.readers.roles import Profile, Roles
 from rl_core.spelling import column_key
-from rl_core.vocabulary import OF_RESULTS, words
+from rl_core.vocabulary import OF_RESULTS, SUMMING_UP, words
+from rl_core.wording import listed
 
 _NO_MEETING = re.compile(r"[x\-–—/\\*·.]*|0(\.0)?|nan|n/?a", re.IGNORECASE)
 _ONE_GAME = {
@@ -21,18 +23,21 @@ _ONE_GAME = {
     ("tie", "tie"): ("0", "0", "1"),
 }
 _OWN_WINS = re.compile(r"(.+?)[\s_-](?:wins?|won)", re.IGNORECASE)
-_TWO_SCORES = re.compile(r'\[?\s*"?(-?\d+(?:\.\d+)?)"?\s*[-–:,]\s*"?(-?\d+(?:\.\d+)?)"?\s*\]?')
+_TWO_SCORES = re.compile(r'\[*\s*"?(-?\d+(?:\.\d+)?)"?\s*[-–:,]\s*"?(-?\d+(?:\.\d+)?)"?\s*\]*')
+_FIGURE = re.compile(r"-?\d+(?:\.\d+)?(?:e[-+]?\d+)?")
+_LIST_OF_SCORES = re.compile(r"\[[-+.,e \d]+\]")
 
 
 def from_cross_table(table: Table) -> Table | None:
     """A row for each pair, from a table of the wins of each row against each column."""
-    if not 1 < len(table) <= len(table.columns) or table.is_numeric(table.columns[0]):
+    if not 1 < len(table) <= 3 * len(table.columns) or table.is_numeric(table.columns[0]):
         return None
     labels = table.text(table.columns[0]).to_pylist()
     heads = {column_key(name): name for name in table.columns[1:]}
     rows = {label: row for row, label in enumerate(labels) if column_key(label) in heads}
     rows = {label: row for label, row in rows.items() if words(label)[:1] != ("total",)}
-    if len(rows) < max(2, len(table) - 1):
+    # Totals or standings may follow it.
+    if len(rows) < max(2, min(len(table), len(heads)) / 2) or max(rows.values()) > len(rows):
         return None
     against = {label: table.text(heads[column_key(label)]).to_pylist() for label in rows}
     if not all(_NO_MEETING.fullmatch(against[label][row]) for label, row in rows.items()):
@@ -91,14 +96,27 @@ def _without_filler(part: str) -> str:
 
 
 def split_scores(roles: Roles) -> tuple[Table, list[str]] | None:
-    """The table with a column for each side's score, where one cell holds `[6, 9]` or `6-9`."""
-    for own in roles.free(lambda profile: not profile.words.isdisjoint(("score", "scores"))):
-        if own.share(_TWO_SCORES.fullmatch) > 0.9:
-            pairs = [_TWO_SCORES.fullmatch(cell) for cell in own.values]
-            codes = np.asarray(own.codes)
-            sides = {
-                f"{own.name} {side}": pa.array([p and p[side] for p in pairs], pa.string())
-                for side in (1, 2)
-            }
-            return with_columns(roles.table, **{n: cells.take(codes) for n, cells in sides.items()})
-    return None
+    """The table with a number for each side, where a cell holds `[6, 9]` or a side has a list."""
+    named = [profile.name for profile in roles.free(lambda profile: "score" in profile.words)]
+    if twins := next(twin_columns(named), None):
+        if min(roles[name].share(_LIST_OF_SCORES.fullmatch) for name in (twins.a, twins.b)) < 0.9:
+            return None
+        means = {f"mean of {name}": _means(roles[name]) for name in (twins.a, twins.b)}
+        return with_columns(roles.table, **means)
+    named = [name for name in named if roles[name].share(_TWO_SCORES.fullmatch) > 0.9]
+    if not named:
+        return None
+    own = roles[min(named, key=lambda name: roles[name].words.isdisjoint(SUMMING_UP))]
+    if len(named) > 1:
+        roles.doubt(f"{listed(named)} each hold both sides' scores, and only {own.name} counts.")
+    pairs = [_TWO_SCORES.fullmatch(cell) for cell in own.values]
+    sides = {
+        f"{own.name} {side}": pa.array([p and p[side] for p in pairs], pa.string()).take(own.codes)
+        for side in (1, 2)
+    }
+    return with_columns(roles.table, **sides)
+
+
+def _means(lists: Profile) -> pa.Array:
+    figures = (list(map(float, _FIGURE.findall(cell))) for cell in lists.values)
+    return pa.array([fmean(own) if own else None for own in figures]).take(lists.codes)

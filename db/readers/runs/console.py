@@ -18,7 +18,13 @@ from db.readers.runs.columns import Part, by_launch, launch_note, part_names
 from db.readers.runs.tagged import assemble_tags, rows_by_tag
 from rl_core.curves import names
 from rl_core.curves.names import RECORD_NUMBER
-from rl_core.curves.recognition import counts_turns, metric_doubt, turns_doubt
+from rl_core.curves.recognition import (
+    counts_turns,
+    has_row_for_each_turn,
+    metric_doubt,
+    single_turns_doubt,
+    turns_doubt,
+)
 from rl_core.curves.run import beginnings
 from rl_core.reading import Doubt, Reading
 from rl_core.spelling import column_key
@@ -49,6 +55,7 @@ class _Figures:
         if len(errors) and errors[-1] == len(table) - 1:
             self.error = table.cells["text"][-1].as_py()
         self.metrics = self._metrics()
+        self._drop_single_turns()
 
     def _metrics(self) -> dict[str, IntArray]:
         """A figure that is printed once is a setting or a remark.
@@ -69,6 +76,18 @@ class _Figures:
             single = {tag for tag, rows in own.items() if len(rows) and names.is_evaluation(tag)}
             return {tag: rows for tag, rows in own.items() if tag in single or len(rows) > 1}
         return recurring if any(not is_counter(tag) for tag in recurring) else every
+
+    def _drop_single_turns(self) -> None:
+        """Beside the reward of each episode, that of each of its turns is chatter."""
+        rewards = [tag for tag in self.metrics if names.training_reward([tag])]
+        counters = list(filter(names.counts_episodes, self.metrics))
+        if len(rewards) < 2 or not counters:
+            return
+        counter = max(counters, key=lambda tag: len(self.metrics[tag]))
+        episodes = {tag: self.at(counter, self.record[self.metrics[tag]]) for tag in rewards}
+        of_turns = [tag for tag, x in episodes.items() if has_row_for_each_turn(counter, x)]
+        if len(of_turns) < len(rewards):
+            self.metrics = {tag: rows for tag, rows in self.metrics.items() if tag not in of_turns}
 
     def lead(self) -> str | None:
         figures = {tag: len(rows) for tag, rows in self.metrics.items() if not is_counter(tag)}
@@ -244,6 +263,8 @@ def read(dataset: Dataset, x: str | None = None) -> RunLog:
         (run,) = assemble_tags(alone, {}, x, step_name=x_name).runs
         if is_of_turns:
             run = replace(run, doubt=turns_doubt(counter, run.reward))
+        elif names.is_reward(lead) and has_row_for_each_turn(counter, counted_steps[leading]):
+            run = replace(run, doubt=single_turns_doubt(counter, lead))
         elif earlier:
             run = replace(run, doubt=run.doubt or _earlier_training_doubt(earlier, run.reward))
         runs.append(replace(run, part=part.key, closed=part.closed))

@@ -436,11 +436,8 @@ def _why_no_moments(
     ]
     if _lists_experiments(roles, columns, labels, steps):
         return "This looks like a table of runs or items, where a row is a result and not a step."
-    if steps is not None and names.counts_episodes(x_name) and _has_row_for_each_turn(steps):
-        return (
-            f"Each {x_name} has many rows, so {metric} is that of a single turn, whose mean says "
-            "little while episodes differ in length. Log the total of each episode."
-        )
+    if steps is not None and recognition.has_row_for_each_turn(x_name, steps):
+        return recognition.single_turns_doubt(x_name, metric).message
     has_names = any(p.name not in (*roles.taken, columns.held_out_by) for p in labels)
     is_plain = names.is_plain_goal(metric)
     if any(map(names.is_of_training, (x_name, *columns.numbers))):
@@ -481,9 +478,3 @@ def _lists_experiments(
         if not (names.counts_episodes(profile.name) or names.better_way(profile.name))
     ]
     return rows > 1 and bool(naming) and combinations(*naming) > 0.9 * rows
-
-
-def _has_row_for_each_turn(episodes: FloatArray) -> bool:
-    """In episodes of one length, the mean of the turns tells the same story as their total."""
-    lengths = np.diff(np.flatnonzero(np.r_[True, episodes[1:] != episodes[:-1]]))
-    return len(lengths) > 2 and np.median(lengths) > 3 and lengths.max() > 1.5 * lengths.min()

@@ -15,6 +15,7 @@ from db.readers.roles import Profile, Role, Roles, column_flags, combinations
 from db.readers.samples.score_columns import (
     LESSER_SCORES,
     SCORES,
+    Wide,
     is_named_as_flag,
     metrics_in,
     model_columns,
@@ -89,15 +90,16 @@ class Layout:
     model: Sequence[str] = ()
     #: The columns of scores, the main one first.
     metrics: Sequence[str] = ()
-    #: In a table with a column a model, the metric's name and each model's column.
-    metric: str = ""
-    wide: dict[str, str] = field(default_factory=dict)
+    #: The scores of a table with a column a model, the main one first.
+    wide: Wide = field(default_factory=dict)
     texts: dict[str, str] = field(default_factory=dict)
 
 
 def find_layout(table: Table) -> Layout:
     """Raises `InputError` if the table does not show how each item scored."""
     roles = Roles(table)
+    if chosen := _wide_by_stated_metric(roles):
+        return chosen
     roles.reserve_stated("evals")
     metrics = roles.stated_for("score")[:1] or list(metrics_in(roles))
     graded = None if roles.is_stated("score") else with_matches(roles, metrics)
@@ -173,12 +175,28 @@ def _wide(layout: Layout, named: Sequence[str]) -> Layout | None:
     # What a row says only once, such as its answer or its time, is about one model.
     is_of_one = "output" in layout.texts or any(map(_is_one_measurement, roles.free()))
     is_of_one = is_of_one or (roles[item].distinct < len(roles.table) / 2 and len(other) == 2)
-    metric, columns = model_columns(roles, is_of_one, other)
-    if not columns or _setting_on_a_grid(layout):
+    wide = model_columns(roles, is_of_one, other)
+    if not wide or _setting_on_a_grid(layout):
         return None
     roles.take("item", item, "name" if named else "values")
-    roles.take("model", list(columns.values()), "values")
-    return replace(layout, item=[item], metric=metric, wide=columns)
+    roles.take("model", list(next(iter(wide.values())).values()), "values")
+    return replace(layout, item=[item], wide=wide)
+
+
+def _wide_by_stated_metric(roles: Roles) -> Layout | None:
+    """The score that the user names may be one of which each model has a column."""
+    metric = next(iter(roles.stated.all_for("score")), None)
+    if metric is None or roles.column(metric):
+        return None
+    others = tuple(pair for pair in roles.stated.columns if pair[0] != "score")
+    try:
+        layout = find_layout(roles.table.corrected(replace(roles.stated, columns=others)))
+    except InputError:
+        return None
+    if metric not in layout.wide:
+        return None
+    layout.roles.take("score", metric, "stated")
+    return replace(layout, wide={metric: layout.wide[metric]})
 
 
 def _is_one_measurement(profile: Profile) -> bool:

@@ -43,6 +43,11 @@ _NO_PART = word_set(
     "logprob solution pred"
 )
 _NO_PART_NAMES = ("answer", "is_evaluation", "episode", "trial", "attempt", "sample", "done")
+#: What tells apart the trainings of one table.
+_TRAINED = (
+    *vocabulary.MODELS,
+    *("run", "run_id", "run_name", "experiment", "algorithm", "method", "baseline", "variant"),
+)
 _FLAGS = word_set("true false")
 _PAID = word_set("reward penalty")
 _ANSWER_KEY = word_set("gts truth target gold golden label solution")
@@ -129,8 +134,8 @@ def _has_texts(table: Table) -> bool:
     return len(texts) > 1 or any(holds_conversations(table, name) for name in texts)
 
 
-def _models(roles: Roles) -> list[str]:
-    return [name for name in roles.spelled(vocabulary.MODELS) if roles[name].distinct > 1]
+def _models(roles: Roles, spellings: Iterable[str] = vocabulary.MODELS) -> list[str]:
+    return [name for name in roles.spelled(spellings) if roles[name].distinct > 1]
 
 
 def _prompt_of(roles: Roles) -> Profile:
@@ -150,11 +155,15 @@ def find_roles(table: Table, has_step: bool) -> Roles:
         raise _missing(roles, role, texts[0].name if texts else None)
     _find_step(roles, has_step)
     _find_reward(roles)
+    # Between models, any habit of the better one would seem to earn reward.
+    models = _models(roles.on(table), _TRAINED)[:1]
     if not (has_step or "step" in roles.columns or roles.is_stated("group")):
-        # Between models, any habit of the better one would seem to earn reward.
-        roles.take("group", _models(roles.on(table))[:1], "name")
+        roles.take("group", models, "name")
     if not roles.find(_GROUP, nested=False) and not roles.is_stated("group"):
         roles.take("group", [p.name for p in roles.free() if _names_groups(roles, p)][:1], "values")
+        if models and "group" not in roles.columns:
+            roles.take("group", models, "name")
+            roles.doubt(f"it holds the rollouts of every {models[0]}, and its figures mix them.")
     return roles
 
 

@@ -13,7 +13,10 @@ from db.readers.roles import Profile, Roles, column_flags
 from db.readers.samples.results import Score, is_usable, score_in
 from db.readers.unnest import INHERITED
 from rl_core.spelling import column_key
-from rl_core.vocabulary import direction, verdict_of, word_set
+from rl_core.vocabulary import SUMMING_UP, direction, verdict_of, word_set
+
+#: For each metric, the column of each model.
+Wide = dict[str, dict[str, str]]
 
 _PASSES = (
     *("correct", "is_correct", "correctness", "passed", "pass", "is_pass", "is_passed"),
@@ -38,7 +41,7 @@ _SCORE_WORD = re.compile(
 _CRITERION = re.compile(
     r"(?<![a-z])(scores|rouge\w*|meteor|bert\w*|chrf|comet|mrr|ndcg|hit|faithful\w*|relevan\w+"
     r"|coheren\w+|fluency|helpful\w*|grounded\w*|similarity|safety|completeness|correctness"
-    r"|quality|clarity|consistency|factual\w*|match)(?![a-z])"
+    r"|quality|clarity|consistency|factual\w*|match|[a-z]+@\d+)(?![a-z])"
 )
 #: Columns that are neither a model nor its score.
 _ASIDE = re.compile(
@@ -46,21 +49,22 @@ _ASIDE = re.compile(
     r"|^n(?=_)"
     r"|difficulty|level|label|target|gold|truth|expected|answers?|year|seed|total|mean|avg|average"
     r"|diff|delta|max|min|threshold|confidence|logprob|prob|weight|temperature|errors?|rank|is|has"
-    r"|reason\w*|explanation|category|split|agree\w*|limit|cached?|elapsed|runtime|timeout)"
+    r"|reason\w*|explanation|category|split|agree\w*|limit|cached?|elapsed|runtime|timeout"
+    r"|(pars\w+|extract\w*|json|api|request|http)[_/](ok|success))"
     r"(?![a-z])"
 )
 #: What tells one model's scores apart.
 _PARTS = re.compile(
     r"(judge|llm|human|auto|final|overall|raw|normali[sz]ed|strict|loose|exact|partial|format|eval"
-    r"|retrieval|tool|tests?|keyword|semantic|metrics?|results?|norm|rate|top|at|\d)([_/@]|$)"
+    r"|retrieval|tool|tests?|keyword|semantic|metrics?|results?|norm|rate|top\d*|at|\d|[@^]\w+)([_/@]|$)"
 )
 _AT_K = re.compile(r"(?P<model>.+)[_ /-](?P<metric>[A-Za-z][A-Za-z\d]*@\d+)")
 _TELLING = re.compile(r"pass|correct|wrong|solved|[✓✔✅]", re.IGNORECASE)
 _MOST_VERDICTS = 12
 _PREDICTED = word_set("predicted prediction pred")
 _TRUE = word_set("expected gold true target truth ground reference label actual correct")
+_ANSWERS = word_set("pred prediction output response completion generation answer")
 _OF_A_CLASS = word_set("answer class choice y model")
-_SUMMING_UP = word_set("overall final total")
 #: A word for a model's part in a comparison, a version such as `name-4`, or a size.
 LIKE_A_MODEL = re.compile(
     r"(?<![a-z])(model|baseline|base|old|new|before|after|ours|candidate|control|(fine_?)?tuned"
@@ -71,7 +75,7 @@ LIKE_A_MODEL = re.compile(
 def metrics_in(roles: Roles) -> dict[str, Score]:
     """The columns that are named or filled like scores, in its sample, the likeliest first."""
     worded = [profile for profile in roles.free() if _is_worded(profile.name)]
-    worded.sort(key=lambda profile: profile.words.isdisjoint(_SUMMING_UP))
+    worded.sort(key=lambda profile: profile.words.isdisjoint(SUMMING_UP))
     tiers = (
         roles.spelled(SCORES, nested=False),
         [profile.name for profile in roles.free(_says_pass_or_fail)],
@@ -124,9 +128,11 @@ def with_main_first(roles: Roles, metrics: dict[str, Score]) -> list[str]:
     """A score that never changes, beside a pass or fail column that does, may be no score."""
     main, *others = metrics
     varying = [name for name in others if len(roles[name].seen) > 1]
-    if len(roles[main].seen) > 1 or not varying or roles[main].distinct > 2:
+    if len(roles[main].seen) > 1 or roles[main].distinct > 2:
         return list(metrics)
     is_sure = main in roles.spelled(SCORES) or _says_pass_or_fail(roles[main])
+    if not is_sure and not varying and not roles[main].is_verdict:
+        varying = _varying_beside(roles, main)
     if not is_sure:
         return list(dict.fromkeys([*varying, *metrics]))
     verdicts = roles.spelled((*_PASSES, *_LESSER_PASSES))
@@ -138,6 +144,14 @@ def with_main_first(roles: Roles, metrics: dict[str, Score]) -> list[str]:
             *column_flags(score=rivals[0]),
         )
     return list(metrics)
+
+
+def _varying_beside(roles: Roles, name: str) -> list[str]:
+    """The other grades of the object that holds it, such as `judge/tone` beside `judge/safety`."""
+    parent = name[: name.rfind("/") + 1]
+    siblings = roles.free(lambda p: bool(parent) and p.name.startswith(parent))
+    grades = (p for p in siblings if p.is_whole and not p.is_verdict and len(p.seen) > 1)
+    return [p.name for p in grades if not _ASIDE.search(column_key(p.name))]
 
 
 def _says_pass_or_fail(profile: Profile) -> bool:
@@ -167,16 +181,12 @@ def is_model_name(key: str) -> bool:
     return bool(LIKE_A_MODEL.search(key)) and not (_ASIDE.search(sure) or _is_criterion(sure))
 
 
-def model_columns(
-    roles: Roles, is_of_one: bool, other: Sequence[str]
-) -> tuple[str, dict[str, str]]:
-    """The metric and each model's column, if it has a column a model. The `other` are none.
+def model_columns(roles: Roles, is_of_one: bool, other: Sequence[str]) -> Wide:
+    """Its scores, the main one first, if it has a column a model. The `other` are none.
 
     If the rest of a row `is_of_one` model, only names such as `base` and `v2` show several.
     """
-    if by_answers := _beside_their_answers(roles, other):
-        return by_answers
-    by_word: dict[str, dict[str, str]] = defaultdict(dict)
+    by_word: Wide = defaultdict(dict)
     plain: dict[str, Score] = {}
     has_criteria = False
     for profile in (own for own in _own_columns(roles) if own.name not in other):
@@ -197,28 +207,49 @@ def model_columns(
             else:
                 plain[name] = score
     is_of_one = is_of_one or has_criteria
-    for metric, columns in by_word.items():
-        is_sure = any(is_model_name(column_key(model)) for model in columns)
-        if len(columns) > 1 and (is_sure or not is_of_one):
-            return metric, columns
+    answered, by_ending = _by_endings(roles, other)
+    of_models = [
+        columns
+        for columns in (*by_word.values(), *by_ending.values())
+        if any(is_model_name(column_key(model)) for model in columns)
+    ]
+    for models in (*answered, *of_models, *(() if is_of_one else by_word.values())):
+        if len(models) > 1:
+            return {
+                metric: {model: columns[model] for model in models}
+                for metric, columns in (by_word | by_ending).items()
+                if columns.keys() >= models.keys()
+            }
     named = [name for name in plain if is_model_name(column_key(name))]
     if len(named) < 2 and (by_word or is_of_one):
-        return "", {}
-    alike = _on_one_scale(plain, named)
-    return ("score", {name: name for name in alike}) if len(alike) > 1 else ("", {})
+        return {}
+    scaled = _on_one_scale(plain, named)
+    return {"score": {name: name for name in scaled}} if len(scaled) > 1 else {}
 
 
-def _beside_their_answers(roles: Roles, other: Sequence[str]) -> tuple[str, dict[str, str]] | None:
-    """With `x_output` and `y_output`, `x_rouge` and `y_rouge` are one metric of two models."""
-    answers = word_set("pred prediction output response completion generation answer")
-    parts = {p.name: column_key(p.name).rpartition("_") for p in _own_columns(roles)}
-    answering = {stem for stem, _, end in parts.values() if end in answers}
-    by_metric: dict[str, dict[str, str]] = defaultdict(dict)
-    for name, (stem, _, end) in parts.items():
-        is_metric = _is_criterion(end) and not _ASIDE.search(end) and name not in other
-        if stem and stem in answering and is_metric and roles[name].holds == "numbers":
-            by_metric[name[-len(end) :]][name[: -len(end) - 1]] = name
-    return next(((metric, own) for metric, own in by_metric.items() if len(own) > 1), None)
+def _by_endings(roles: Roles, other: Sequence[str]) -> tuple[list[dict[str, str]], Wide]:
+    """`x_f1` and `y_f1` may be one metric of two models, and are if there is an `x_output` too.
+
+    It returns the columns that have answers, and then all by their metric.
+    """
+    by_ending: Wide = defaultdict(dict)
+    answering = set()
+    for name in (own.name for own in _own_columns(roles) if own.name not in other):
+        for cut in reversed(list(re.finditer("[ _/-]", name))):
+            stem, ending = name[: cut.start()], name[cut.end() :]
+            if not _may_name_model(column_key(stem)):
+                continue
+            if column_key(ending) in _ANSWERS:
+                answering.add(stem)
+            elif _is_worded(ending) and roles[name].holds == "numbers":
+                by_ending[ending][stem] = name
+    answered = [{m: own[m] for m in own if m in answering} for own in by_ending.values()]
+    return answered, by_ending
+
+
+def _may_name_model(key: str) -> bool:
+    is_other = _is_criterion(key) or _PARTS.match(key) or _ASIDE.search(key)
+    return is_model_name(key) or bool(key and not is_other)
 
 
 def _split_name(name: str) -> tuple[str, str]:

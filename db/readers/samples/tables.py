@@ -89,9 +89,10 @@ def matches(table: Table) -> bool:
         "task" in item.words or roles.basis["item"] != "name"
     )
     if layout.wide:
-        passes = all(roles[name].is_verdict for name in layout.wide.values())
-        named = sum(is_model_name(column_key(name)) for name in layout.wide)
-        is_all = len(layout.wide) + 1 == len(table.columns) and roles.basis["item"] == "name"
+        columns = next(iter(layout.wide.values()))
+        passes = all(roles[name].is_verdict for name in columns.values())
+        named = sum(is_model_name(column_key(name)) for name in columns)
+        is_all = len(columns) + 1 == len(table.columns) and roles.basis["item"] == "name"
         is_plain = named > 1 or (passes and is_all) or not is_vague
         return is_plain and (passes or not is_few)
     name = layout.metrics[0]
@@ -179,14 +180,15 @@ def _benchmarks(roles: Roles, items: Coded) -> Coded:
 
 
 def _wide(reader: SampleReader, layout: Layout) -> Iterator[Results]:
-    roles, table, columns = reader.roles, reader.table, layout.wide
+    roles, table = reader.roles, reader.table
+    metric, columns = next(iter(layout.wide.items()))
     items = _coded(roles, layout.item, "{}/{}")
     benchmark = _benchmarks(roles, items)
     scores = {model: score_in(table, column) for model, column in columns.items()}
     texts = {role: name for role, name in layout.texts.items() if role != "output"}
     items = _within_groups(reader, items, benchmark)
     _note_repeats(reader, items, benchmark)
-    whole = reader.samples(items, {layout.metric: next(iter(scores.values()))}, texts, roles.taken)
+    whole = reader.samples(items, {metric: next(iter(scores.values()))}, texts, roles.taken)
     roles.doubt(
         f"each of the columns {listed(list(columns.values()), 6)} is read as a model. That is "
         "wrong if they are scores of one model.",
@@ -202,7 +204,7 @@ def _wide(reader: SampleReader, layout: Layout) -> Iterator[Results]:
         said = [form.format(model, end) for end in ends for form in ("{}_{}", "{1}_{0}", "{}/{}")]
         own = replace(
             whole,
-            scores={layout.metric: score.values},
+            scores={name: score_in(table, own[model]).values for name, own in layout.wide.items()},
             errored=score.errored,
             unreadable=score.unreadable,
             amounts={

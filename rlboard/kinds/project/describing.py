@@ -14,6 +14,8 @@ from db.errors import Failure, InputError
 from db.readers.corrections_file import NAME, nearest, written
 from db.readers.dataset import Dataset, file_label
 from db.readers.files import absolute, read_paths
+from db.readers.registry import claim
+from db.readers.runs.any_log import ANY_LOG
 from db.remote.mirror import fetched
 from rl_core.reading import Doubt, Reading, check_obeyed, read_as
 from rl_core.wording import listed
@@ -47,11 +49,15 @@ def describe_files(paths: Sequence[Path], conventions: Conventions) -> list[Sour
 
 def _described(dataset: Dataset) -> Source:
     try:
-        return Source(dataset.home, dataset.reading_of(dataset.read()), dataset)
+        reading = dataset.reading_of(dataset.read())
     except InputError as error:
         doubts = _unread(dataset.failure(error)).reading.doubts
         unread = replace(error.reading or Reading(""), doubts=doubts)
         return Source(dataset.home, dataset.format.named(unread, dataset.name))
+    # Any table of numbers can be drawn, which does not make a summary of results a run.
+    if dataset.format is ANY_LOG and reading.doubts and not claim(dataset.tables[0]):
+        return Source(dataset.home, Reading(dataset.name, doubts=reading.doubts))
+    return Source(dataset.home, reading, dataset)
 
 
 def _unread(failure: Failure) -> Source:

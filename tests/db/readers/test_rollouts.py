@@ -174,3 +174,10 @@ def test_the_answers_of_several_models_to_numbered_questions_are_no_rollouts(tmp
     write(tmp_path / "results.jsonl", rows)
     with pytest.raises(ValueError, match="No rollouts were found"):
         explain(tmp_path)
+
+
+def test_the_rollouts_of_two_trainings_are_not_grouped_together(cli, tmp_path):
+    write(tmp_path / "r.jsonl", [row | {"method": m} for m in ("fern", "moss") for row in ROWS])
+    said = cli("explain", tmp_path / "r.jsonl")
+    assert "16 rollouts in 8 groups" in said.out
+    assert "rollouts of every method" in said.out + said.err

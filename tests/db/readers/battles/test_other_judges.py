@@ -153,3 +153,26 @@ def test_a_training_log_that_names_an_opponent_stays_a_run(tmp_path, header, row
     lines = [f"{i},{i * 7 % 11},{rows[i % len(rows)]}\n" for i in range(30)]
     (tmp_path / "log.csv").write_text("".join([f"episode,reward,{header}\n", *lines]))
     assert [d.format.kind for d in read_paths([tmp_path], "runs").datasets] == ["runs"]
+
+
+@pytest.mark.parametrize(
+    "graded",
+    [
+        lambda a, b: {"scores": {"a": a, "b": b}},
+        lambda a, b: {"scores": [[a, b]]},
+        lambda a, b: {"score_a": [9, a], "score_b": [9, b]},
+        lambda a, b: {"scores": {"tone": [b, a], "overall": [a, b]}},
+    ],
+)
+def test_nested_scores_go_to_their_own_sides(tmp_path, graded):
+    games = [(3, 7), (2, 4), (5, 5), (8, 1), (1, 2)]
+    rows = ({"model_a": "old", "model_b": "new", **graded(a, b)} for a, b in games)
+    (tmp_path / "r.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    assert tallies(rank(tmp_path / "r.jsonl")) == {"new": (3, 1, 1), "old": (1, 3, 1)}
+
+
+def test_standings_below_a_cross_table_are_passed_over(tmp_path):
+    crossed = "Team,fern,moss,reed,Total\nfern,X,6,7,13\nmoss,4,X,5,9\nreed,3,2,X,5\n"
+    standings = "\nRank,Team,Total,,\n1,fern,13,,\n2,moss,9,,\n3,reed,5,,\n"
+    (tmp_path / "r.csv").write_text(crossed + standings)
+    assert tallies(rank(tmp_path / "r.csv"))["fern"] == (13, 7, 0)

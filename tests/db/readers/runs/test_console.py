@@ -125,3 +125,37 @@ def test_a_training_before_a_tools_own_records_is_not_passed_over_in_silence(put
     put("a.log", printed(FORMS[0][0], range(50)) + printed(BOX))
     (run,) = runs()
     assert "may hold several trainings" in run.doubt.message
+
+
+def test_a_chinese_log_is_read_by_its_epochs(put, runs):
+    put("a.log", printed("第{i}轮，训练损失：9，测试准确率：{v}\n"))
+    (run,) = runs()
+    assert (run.reward, run.x_name, run.doubt) == ("测试准确率", "轮", None)
+    assert run.metrics[run.reward].x.tolist() == list(range(1, 31))
+
+
+def test_the_first_of_a_list_is_not_taken_for_the_reward(put, runs):
+    put("a.log", printed("Rewards: [-1.0, 0.5]\nstep {i} | mean_reward: {v}\n"))
+    (run,) = runs()
+    assert (run.reward, "Rewards[0]" in run.metrics) == ("mean_reward", True)
+
+
+def test_the_time_that_a_step_took_counts_no_steps(put, runs):
+    put("a.log", printed("step_time: {v}, loss: {v}\n"))
+    assert runs()[0].x_name == "record"
+
+
+def longer_episodes(ending):
+    turns = "Action: left | Reward: 1\n"
+    return "".join(f"Episode {i}\n{turns * 5 * i}{ending.format(5 * i)}" for i in range(1, 31))
+
+
+def test_the_total_of_an_episode_is_judged_and_not_its_turns(put, runs):
+    put("a.log", longer_episodes("Total reward: {}\n"))
+    (run,) = runs()
+    assert run.metrics[run.reward].y.tolist() == list(range(5, 155, 5))
+
+
+def test_the_reward_of_single_turns_is_not_judged(put, runs):
+    put("a.log", longer_episodes("loss: 0.{}\n"))
+    assert "a single turn" in runs()[0].doubt.message

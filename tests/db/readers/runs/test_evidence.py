@@ -242,3 +242,25 @@ def test_a_loss_that_is_named_among_bare_numbers_is_the_metric(put):
     epochs = (f"1\t0.5\n2\t0.7\n3\t0.2\nmean loss after {n} epochs is {9 - n}\n" for n in range(6))
     (run,) = curve(put("job.out", "".join(epochs)))
     assert (run.x, run.metric, run.points, run.best) == ("epoch", "mean loss", 6, 4)
+
+
+@pytest.mark.parametrize(
+    ("x", "metric", "y"),
+    [("步数", "平均奖励", UP), ("轮次", "验证准确率", UP), ("epoch", "训练损失", -UP)],
+)
+def test_chinese_names_say_what_a_column_is(x, metric, y):
+    (run,) = curve(frame(**{x: COUNT, "学习率": NOISE, metric: y}))
+    assert (run.metric, run.outcome) == (metric, "learned")
+
+
+def test_episodes_that_last_to_their_limit_are_no_truncated_completions():
+    length = np.minimum(20 + 10 * COUNT, 200)
+    (run,) = curve(frame(episode=COUNT, reward=length, length=length, reward_variance=NOISE**2))
+    assert (run.outcome, list(run.findings)) == ("learned", [])
+
+
+def test_a_summary_of_results_is_not_described_as_a_run(cli, tmp_path):
+    (tmp_path / "r.csv").write_text("model,accuracy\nfern,0.5\nmoss,0.6\nreed,0.4\nsedge,0.7\n")
+    said = cli("describe", tmp_path / "r.csv").out
+    assert "r: not recognised" in said
+    assert "a row is a result and not a step" in said

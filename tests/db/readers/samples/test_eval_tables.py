@@ -239,3 +239,43 @@ def test_the_reading_says_how_many_results_have_no_score(tmp_path):
     (path := tmp_path / "sums.csv").write_text(f"question_id,correct\n{rows}")
     (reading,) = score(path).readings
     assert reading.summary == "20 results on 20 items, scored by correct (3 without a score)"
+
+
+@pytest.mark.parametrize("columns", ["pass@1,pass@10", "top1_acc,top5_acc"])
+def test_one_metric_at_several_k_is_one_model(tmp_path, columns):
+    rows = (f"q{n},{a},{b}" for n, (a, b) in PAIRS)
+    (tmp_path / "r.csv").write_text(table(f"task_id,{columns}", rows))
+    assert scores(score(tmp_path / "r.csv")) == {"r": {"r": 0.4}}
+
+
+def test_every_metric_of_a_column_for_each_model_can_be_chosen(cli, tmp_path):
+    rows = (f"q{n},{a / 5},{a},{b / 5},{b}" for n, (a, b) in PAIRS)
+    (tmp_path / "r.csv").write_text(table("id,bm25_p@5,bm25_r@5,dense_p@5,dense_r@5", rows))
+    assert "also have r@5" in cli("score", tmp_path / "r.csv").out
+    assert "95.0%" in cli("score", tmp_path / "r.csv", "--score", "r@5").out
+
+
+def test_columns_that_end_in_one_metric_are_all_models_and_keep_its_direction(tmp_path):
+    rows = (f"{n},{4 + a},{2 + b},1" for n, (a, b) in PAIRS)
+    header = "id,Random Placement,Baseline Placement,Greedy Placement"
+    (tmp_path / "r.csv").write_text(table(header, rows))
+    (benchmark,) = score(tmp_path / "r.csv").benchmarks
+    assert [model.name for model in benchmark.models] == ["Greedy", "Baseline", "Random"]
+
+
+def test_that_an_answer_could_be_parsed_is_no_score(cli, tmp_path):
+    rows = (f"{m},{n},True" for m, n, _ in ROWS)
+    (tmp_path / "r.csv").write_text(table("model,case_id,parse_ok", rows))
+    assert "cannot tell which column says how each" in cli("score", tmp_path / "r.csv").err
+
+
+def test_a_grade_that_never_changes_gives_way_to_the_judges_other_grades(tmp_path):
+    rows = (f"{m},{n},5,{3 + p}" for m, n, p in ROWS)
+    (tmp_path / "r.csv").write_text(table("model,id,judge/coherence,judge/tone", rows))
+    assert scores(score(tmp_path / "r.csv")) == {"r": {"old": 3.4, "new": 3.95}}
+
+
+def test_a_win_rate_in_one_word_is_a_score(tmp_path):
+    rows = (f"{m},{n},{p / 2}" for m, n, p in ROWS)
+    (tmp_path / "r.csv").write_text(table("model,id,winrate", rows))
+    assert scores(score(tmp_path / "r.csv")) == {"r": {"old": 0.2, "new": 0.475}}
