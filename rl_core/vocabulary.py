@@ -90,6 +90,7 @@ ERRORS = ("error_message", "error_msg", "error", "err", "exception", "exception_
 ITEM_NOUNS = (
     *("question", "prompt", "instruction", "query", "problem", "item", "instance", "example"),
     *("task", "case", "test_case", "test", "scenario", "sample", "doc", "topic", "input", "q"),
+    "issue",
 )
 _IDS = ("id", "idx", "index", "no", "nr", "num", "number", "key", "uid", "uuid", "hash")
 ITEM_IDS = tuple(f"{noun}_{ending}" for noun in ITEM_NOUNS for ending in _IDS)

@@ -156,6 +156,9 @@ def _doubt_of_metric(run: Run) -> Doubt | None:
         has_fallen = len(y) > 1 and np.median(y[len(y) // 2 :]) < np.median(y[: len(y) // 2])
         why = f"Nothing says that {name} is a goal, or whether higher or lower is better."
         return Doubt(why, _DIRECTIONS[not has_fallen])
+    if _has_false_starts(run.metrics[name].finite.x):
+        why = f"Many values of {name} are at its first step, as if from launches that ended there."
+        return metric_doubt(why, name)
     if names.is_loss(name) and names.are_adversaries(name, run.metrics):
         why = f"{name} is the loss of one of two adversaries, so it does not measure progress."
         return metric_doubt(f"{why} Log an evaluation, such as FID.", name)
@@ -167,6 +170,12 @@ def _doubt_of_metric(run: Run) -> Doubt | None:
         )
         return metric_doubt(f"{why} {_ADVICE}", name)
     return None
+
+
+def _has_false_starts(x: FloatArray) -> bool:
+    """Whether the first step alone was logged again and again, so that it would set the start."""
+    later = x[x > x[:1]]
+    return len(x) - len(later) >= max(3, len(x) / 5) and len(np.unique(later)) == len(later) > 1
 
 
 def _is_counter(name: str, y: FloatArray) -> bool:

@@ -206,13 +206,13 @@ def model_columns(roles: Roles, is_of_one: bool, other: Sequence[str]) -> Wide:
                 by_word[metric][own] = name
             else:
                 plain[name] = score
-    is_of_one = is_of_one or has_criteria
     answered, by_ending = _by_endings(roles, other)
     of_models = [
         columns
-        for columns in (*by_word.values(), *by_ending.values())
+        for columns in (*by_word.values(), *(() if is_of_one else by_ending.values()))
         if any(is_model_name(column_key(model)) for model in columns)
     ]
+    is_of_one = is_of_one or has_criteria
     for models in (*answered, *of_models, *(() if is_of_one else by_word.values())):
         if len(models) > 1:
             return {

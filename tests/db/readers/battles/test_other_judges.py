@@ -176,3 +176,9 @@ def test_standings_below_a_cross_table_are_passed_over(tmp_path):
     standings = "\nRank,Team,Total,,\n1,fern,13,,\n2,moss,9,,\n3,reed,5,,\n"
     (tmp_path / "r.csv").write_text(crossed + standings)
     assert tallies(rank(tmp_path / "r.csv"))["fern"] == (13, 7, 0)
+
+
+def test_an_issue_is_a_prompt_on_which_battles_are_grouped():
+    log = pd.DataFrame({"issue_key": ["A-1", "A-1", "A-2", "A-2"], "winner": "model_a"})
+    (reading,) = rank(log.assign(model_a="old", model_b="new")).readings
+    assert reading.columns["item"] == "issue_key"

@@ -37,6 +37,7 @@ def outcomes(runs):
         ({"people": COUNT**2}, "Nothing shows"),
         ({"step": COUNT % 5, "reward": UP}, "turns of episodes"),
         ({"episode": np.sqrt(2 * COUNT).astype(int), "reward": UP}, "a single turn"),
+        ({"episode": np.maximum(COUNT, 20), "reward": UP}, "launches that ended there"),
     ],
 )
 def test_what_shows_no_training_is_described_and_not_judged(columns, why):

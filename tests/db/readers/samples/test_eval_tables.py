@@ -279,3 +279,9 @@ def test_a_win_rate_in_one_word_is_a_score(tmp_path):
     rows = (f"{m},{n},{p / 2}" for m, n, p in ROWS)
     (tmp_path / "r.csv").write_text(table("model,id,winrate", rows))
     assert scores(score(tmp_path / "r.csv")) == {"r": {"old": 0.2, "new": 0.475}}
+
+
+def test_two_judges_of_one_answer_are_not_two_models(tmp_path):
+    rows = (f"q{n},Answer {n},{a},{b}" for n, (a, b) in PAIRS)
+    (tmp_path / "r.csv").write_text(table("id,response,fern_7b_relevance,moss_9b_relevance", rows))
+    assert scores(score(tmp_path / "r.csv")) == {"r": {"r": 0.4}}
