@@ -69,6 +69,23 @@ def turns_doubt(counter: str, metric: str) -> Doubt:
     return metric_doubt(why, metric)
 
 
+def has_row_for_each_turn(name: str, x: FloatArray) -> bool:
+    """In episodes of one length, the mean of the turns tells the same story as their total."""
+    if not names.counts_episodes(name):
+        return False
+    x = x[np.isfinite(x)]
+    lengths = np.diff(np.flatnonzero(np.r_[True, x[1:] != x[:-1]]))
+    return len(lengths) > 2 and np.median(lengths) > 3 and lengths.max() > 1.5 * lengths.min()
+
+
+def single_turns_doubt(counter: str, metric: str) -> Doubt:
+    why = (
+        f"Each {counter} has many rows, so {metric} is that of a single turn, whose mean says "
+        "little while episodes differ in length. Log the total of each episode."
+    )
+    return metric_doubt(why, metric)
+
+
 def any_metric(columns: Mapping[str, FloatArray]) -> str:
     """For columns of which none is named like a reward or a loss. A clock or schedule is last."""
     clocks = {*names.x_candidates(columns), *names.time_columns(columns)}
@@ -139,6 +156,9 @@ def _doubt_of_metric(run: Run) -> Doubt | None:
         has_fallen = len(y) > 1 and np.median(y[len(y) // 2 :]) < np.median(y[: len(y) // 2])
         why = f"Nothing says that {name} is a goal, or whether higher or lower is better."
         return Doubt(why, _DIRECTIONS[not has_fallen])
+    if _has_false_starts(run.metrics[name].finite.x):
+        why = f"Many values of {name} are at its first step, as if from launches that ended there."
+        return metric_doubt(why, name)
     if names.is_loss(name) and names.are_adversaries(name, run.metrics):
         why = f"{name} is the loss of one of two adversaries, so it does not measure progress."
         return metric_doubt(f"{why} Log an evaluation, such as FID.", name)
@@ -150,6 +170,12 @@ def _doubt_of_metric(run: Run) -> Doubt | None:
         )
         return metric_doubt(f"{why} {_ADVICE}", name)
     return None
+
+
+def _has_false_starts(x: FloatArray) -> bool:
+    """Whether the first step alone was logged again and again, so that it would set the start."""
+    later = x[x > x[:1]]
+    return len(x) - len(later) >= max(3, len(x) / 5) and len(np.unique(later)) == len(later) > 1
 
 
 def _is_counter(name: str, y: FloatArray) -> bool:
