@@ -43,9 +43,9 @@ class _Figures:
     """Those of one log. A record is known by its first line, counted on through rotations."""
 
     def __init__(self, table: Table) -> None:
-        lines = table.cells["step"].to_numpy()
-        ended = np.where(lines[1:] < lines[:-1], lines[:-1], 0)
-        self.record = lines + np.cumsum(np.r_[0, ended])[: len(lines)]
+        self.record = lines = table.cells["step"].to_numpy()
+        if (is_rotated := lines[1:] < lines[:-1]).any():
+            self.record = lines + np.cumsum(np.r_[0, np.where(is_rotated, lines[:-1], 0)])
         self.value = table.cells["value"].to_numpy()
         self._of_tool = table.cells["text"].is_valid().to_numpy()
         self.all = rows_by_tag(table.cells["tag"]) if len(table) else {}
@@ -128,15 +128,19 @@ class _Figures:
         return any(len(np.unique(values)) > 2 for values in named)
 
     def at(self, counter: str, records: IntArray) -> FloatArray:
-        """Its value in each record, or else the last that was printed before."""
+        """Its value in each of some ascending records, or else the last printed before."""
         rows = self.metrics.get(counter, self.all[counter])
-        last = np.searchsorted(self.record[rows], records, side="right") - 1
-        return np.where(last >= 0, self.value[rows[last]], np.nan)
+        starts = np.searchsorted(records, self.record[rows])
+        lasting = np.diff(starts, prepend=0, append=len(records))
+        return np.repeat(np.r_[np.nan, self.value[rows]], lasting)
 
     def without_redraws(self, rows: IntArray) -> IntArray:
         """A progress bar is drawn many times at one position, and the last counts."""
+        bars = [tag for tag in self.all if tag.startswith(BAR)]
+        if not bars:
+            return rows
         position = np.full(len(rows), np.nan)
-        for bar in (tag for tag in self.all if tag.startswith(BAR)):
+        for bar in bars:
             on_bar = np.isin(self.record[rows], self.record[self.all[bar]])
             position[on_bar] = self.at(bar, self.record[rows[on_bar]])
         kept: IntArray = rows[np.append(position[1:] != position[:-1], True) | self._of_tool[rows]]
@@ -241,12 +245,12 @@ def read(dataset: Dataset, x: str | None = None) -> RunLog:
         }
     # A line that is printed again, as by each of several processes, is one record.
     counted = np.isin(figures.record, figures.record[figures.all.get(x_name, [])])
-    kept = [np.empty(0, np.intp)]
+    is_kept = np.zeros(len(table), np.bool_)
     for rows in metrics.values():
         at, value = steps[rows], figures.value[rows]
         again = (at[1:] == at[:-1]) & (value[1:] == value[:-1]) & counted[rows[1:]]
-        kept.append(rows[np.r_[True, ~again]])
-    rows = np.sort(np.concatenate(kept), kind="stable")
+        is_kept[rows] = np.r_[True, ~again]
+    rows = np.flatnonzero(is_kept)
     cells = table.cells.select(["wall_time", "tag", "value"]).append_column("step", pa.array(steps))
     parts = [Part({}, rows)]
     is_of_turns = _follows_turns(figures, counter, counted_steps[leading])
@@ -258,7 +262,9 @@ def read(dataset: Dataset, x: str | None = None) -> RunLog:
     earlier = figures.earlier_reward(lead)
     runs = []
     for name, part in zip(part_names(dataset.name, parts), parts, strict=True):
-        its = replace(table, cells=cells.take(part.rows), lines=table.lines[part.rows], notes=notes)
+        span = slice(part.rows[0], part.rows[-1] + 1) if len(part.rows) else slice(0, 0)
+        own_cells = cells[span].filter(is_kept[span])  # Unlike `take`, this joins no chunks first.
+        its = replace(table, cells=own_cells, lines=table.lines[part.rows], notes=notes)
         alone = replace(dataset, name=name, tables=(its,))
         (run,) = assemble_tags(alone, {}, x, step_name=x_name).runs
         if is_of_turns:
