@@ -75,6 +75,22 @@ def test_a_stored_hidden_model_is_in_no_answer(team):
     assert {model.name for model in ask(q.ArenaLeaderboard(VOTES)).models} == {"old", "new"}
 
 
+def test_an_experiment_or_category_named_after_a_hidden_model_is_in_no_answer(team):
+    place, ask = team
+    votes = judged_votes(0, {"secret": 1100, "old": 1000, "new": 950}, battles=300, checked=0)
+    thirds = votes.index % 3
+    votes["experiment"] = thirds.map(
+        ["baselines_20250101", "secret_20250201", "new_20250301"].__getitem__
+    )
+    votes["category"] = thirds.map(["maths", "checks of secret", "code"].__getitem__)
+    set_arena(*place, sent(place, votes), {"models": (ModelInfo("secret", hidden=True),)})
+    history = ask(exploring.RatingHistory(VOTES, ("old", "new")))
+    duel, choices = ask(exploring.HeadToHead(VOTES, "old", "new")), ask(q.ArenaChoices(VOTES))
+    assert [answer for answer in (history, duel, choices) if "secret" in repr(answer)] == []
+    assert history.steps == ("baselines_20250101", "(hidden model)_20250201", "new_20250301")
+    assert "maths" in choices.facets[0].values
+
+
 def test_uploads_of_one_name_are_numbered_counted_once_and_replaceable(team):
     place, ask = team
     votes = judged_votes(0, battles=100, checked=0)[["model_a", "model_b", "winner"]]

@@ -47,7 +47,8 @@ class HeadToHead(AboutArena[Duel]):
 
     def answer(self, data: Project) -> Duel:
         with self.with_rows(data) as ranking:
-            return duel(ranking, self.a, self.b)
+            found = duel(ranking, self.a, self.b)
+        return self.publishable(data, found, (model.name for model in ranking.board.models))
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,9 @@ class RatingHistory(AboutArena[RatingTracks]):
         past = data.remember(
             ("history", options), self.entries(data), lambda: _boards(self.logs(data), dated())
         )
-        return history(self.ranking(data).board, past, self.models)
+        board = self.ranking(data).board
+        found = history(board, past, self.models)
+        return self.publishable(data, found, (model.name for model in board.models))
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from arena.battles.log import concat
 from arena.fitting.intervals import IntervalOptions
 from arena.ranking.fit import Ranking
 from arena.ranking.leaderboard import Leaderboard, RankOptions
+from arena.ranking.selection import shown_names
 from arena.views.groups import (
     Facet,
     date_range,
@@ -246,13 +247,16 @@ class ArenaChoices(AboutArena[Choices]):
         battles = concat([log.battles for log in self.logs(data).values()])
         clusters = tuple(battles.roles[r] for r in ("prompt", "judge") if r in battles.roles)
         controls = paired_columns(battles)
-        hidden = hidden_names(self.options(data).models)
-        shown = tuple(
-            replace(facet, values=tuple(value for value in facet.values if value not in hidden))
-            for facet in facets(battles)
-        )
+        options = self.options(data)
+        hidden = hidden_names(options.models)
         models = tuple(model for model in battles.models if model not in hidden)
-        return Choices(shown, date_range(battles), clusters, controls, models)
+        listed = (*models, *(set(shown_names(options.models).values()) - hidden))
+        shown = []
+        for facet in facets(battles):
+            # A value that names a hidden model is left out, since no filter could use it masked.
+            masked = self.publishable(data, facet.values, listed)
+            shown.append(replace(facet, values=tuple(v for v in facet.values if v in masked)))
+        return Choices(tuple(shown), date_range(battles), clusters, controls, models)
 
 
 @dataclass(frozen=True)
