@@ -21,9 +21,16 @@ from arena.battles.compact import (
     sums,
 )
 from arena.battles.log import LOSS, OUTCOMES, SECOND_SIDE, TIE, WIN, Battles
-from arena.battles.pairs import Pairs, connect, count_pairs
-from arena.fitting.bradley_terry import fit, gap_variance, inverse_information, win_chance
+from arena.battles.pairs import Pairs, connect, count_pairs, win_graph
+from arena.fitting.bradley_terry import (
+    fit,
+    gap_variance,
+    inverse_information,
+    only_first,
+    win_chance,
+)
 from arena.fitting.clusters import gram
+from arena.fitting.scale import centre_covariance
 from rl_core.typing import BoolArray, FloatArray, IntArray
 
 # With fewer, a variance between prompts is a guess, and findings are about these prompts only.
@@ -52,14 +59,13 @@ class Fit:
         if not members.any():
             return None
         among = pairs.among(members)
-        return cls(members, among, fit(among, start[members], first_of(among.size)))
+        return cls(members, among, fit(among, start[members], only_first(among.size)))
 
     @cached_property
     def bread(self) -> FloatArray:
         """The covariance, were all battles independent, of strengths that average zero."""
-        inverse = inverse_information(self.pairs, self.strength, first_of(self.pairs.size))
-        mean = inverse.mean(axis=0)
-        return np.asarray(inverse - mean - mean[:, None] + mean.mean())
+        inverse = inverse_information(self.pairs, self.strength, only_first(self.pairs.size))
+        return centre_covariance(inverse, self.strength, "mean")
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +149,8 @@ class JudgedBattles:
         Rows of a block share a number where the same two models answered the same turn of a prompt.
         """
         battles, wanted = self.battles, wanted & (self.prompt >= 0)
-        turn = None if (text := self.text("turn")) is None else pd.factorize(text)[0]
+        text = self.text("turn")
+        turn = None if text is None else pd.factorize(text)[0]
         for block in grouped_blocks(np.add(self.prompt, battles.a, dtype=np.int32) + battles.b):
             rows = block[wanted[block]]
             key = joint_codes(self.prompt[rows], battles.meetings.cell[rows] // OUTCOMES)
@@ -211,13 +218,8 @@ def circles(start: IntArray, end: IntArray, size: int) -> IntArray:
 
     graph = csr_array((size, size))
     for at in blocks(len(start)):
-        edges = np.ones(len(start[at]))
-        graph = graph + csr_array((edges, (start[at], end[at])), shape=(size, size))
+        graph = graph + win_graph(start[at], end[at], size)
     return connected_components(graph, connection="strong")[1].astype(np.intp)
-
-
-def first_of(size: int) -> BoolArray:
-    return np.equal(np.arange(size), 0)
 
 
 def best_first(strength: FloatArray) -> IntArray:
@@ -258,7 +260,8 @@ def two_verdicts(evidence: JudgedBattles) -> Compact:
     verdicts = np.full((2, len(evidence.battles)), np.nan, np.float32)
     sides = evidence.text("model_1"), evidence.text("model_2")
     for verdict, name in zip(verdicts, ("g1_winner", "g2_winner"), strict=True):
-        if (said := evidence.text(name)) is None:
+        said = evidence.text(name)
+        if said is None:
             continue
         for words, outcome in ((_FIRST, WIN), (_SECOND, LOSS), (("tie", "draw"), TIE)):
             verdict[said.isin(words).to_numpy()] = outcome
@@ -283,7 +286,7 @@ def positioned(evidence: JudgedBattles) -> tuple[Calls, str]:
     if not twice.any():
         return single, why
     parts = [single, *_both_calls(logged.select(twice), verdicts[:, twice])]
-    columns = zip(*((p.a, p.b, p.outcome, p.weight, p.row) for p in parts), strict=True)
+    columns = zip(*(vars(part).values() for part in parts), strict=True)
     return Calls(*map(np.concatenate, columns)), why
 
 

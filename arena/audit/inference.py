@@ -50,10 +50,7 @@ class Sample:
 
 
 def sum_by(keys: IntArray, value: FloatArray) -> tuple[IntArray, FloatArray]:
-    """The keys that occur and their sums. Counting beats hashing where keys are dense."""
-    if keys.max(initial=0) < 4 * len(keys):
-        present = np.flatnonzero(np.bincount(keys))
-        return present, sums(keys, value)[present]
+    """The keys that occur, and their sums."""
     cell, cells = pd.factorize(keys)
     return cells, sums(cell, value, len(cells))
 

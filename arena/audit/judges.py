@@ -342,12 +342,8 @@ def _error(rated: Rated, refit: Fit, kept: BoolArray, model: int) -> float:
     """One model's standard error in the refit, allowing for shared prompts."""
     pairs, code, lever = rated.fit.pairs, np.cumsum(refit.members) - 1, refit.bread[model]
     rows = kept & (refit.members[pairs.low] & refit.members[pairs.high])[rated.pair]
-    low, high, pair, outcome = (
-        code[pairs.low],
-        code[pairs.high],
-        rated.pair[rows],
-        rated.outcome[rows],
-    )
+    low, high = code[pairs.low], code[pairs.high]
+    pair, outcome = rated.pair[rows], rated.outcome[rows]
     pull, chance = lever[low] - lever[high], expit(refit.strength[low] - refit.strength[high])
     value = per_row(len(pair), lambda at: pull[pair[at]] * (outcome[at] - chance[pair[at]]))
     sample = Sample.whole(picked(rated.weight, rows), picked(rated.cluster, rows))

@@ -246,7 +246,7 @@ def swap_consistency(evidence: JudgedBattles) -> Check:
     each = Rates.of(
         replace(whole, group=evidence.judge[row] + 1, size=len(evidence.judges) + 1), same
     )
-    tested = busiest(each.count[1:], MIN_SWAPS)[: None if len(evidence.judges) > 1 else 0] + 1
+    tested = busiest(each.count[1:], MIN_SWAPS) + 1 if len(evidence.judges) > 1 else row[:0]
     p = np.append(overall.below(STEADY), each.below(STEADY)[tested])
     flagged, settled = holm(p), alerting(p, np.append(overall.count, each.count[tested]))
     judges = [

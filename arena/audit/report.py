@@ -64,7 +64,6 @@ def audit(battles: Battles, people: Sequence[str] = ()) -> Audit:
             pooled, status="concern", sentence=sentence, needs=None, settled=True
         )
     checks: tuple[Check, ...] = (position, *(found[make] for make in _PLAIN), pairs, top)
-    rate = overall.first_position_win_rate, overall.ci_lower, overall.ci_upper
     validation: tuple[Validation, ...] = ()
     if people or are_people(evidence.judges, ()).any():
         validation = validate(Matchups.of(battles, everyone(battles), people))
@@ -72,7 +71,18 @@ def audit(battles: Battles, people: Sequence[str] = ()) -> Audit:
     notes = _notes(evidence)
     if len(validation) == MOST_JUDGES:
         notes += (f"Only the {MOST_JUDGES} busiest model judges are compared with people.",)
-    return Audit(_headline(checks), *rate, judges, votes, cycles, checks, notes, validation)
+    return Audit(
+        _headline(checks),
+        overall.first_position_win_rate,
+        overall.ci_lower,
+        overall.ci_upper,
+        judges,
+        votes,
+        cycles,
+        checks,
+        notes,
+        validation,
+    )
 
 
 def everyone(battles: Battles) -> list[str]:

@@ -3,24 +3,21 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.special import rel_entr
 
 from arena.audit.check import MOST_FIGURES, Check, CheckFigure, Legend, Topic, tidy
-from arena.audit.evidence import (
-    TOO_FEW_MODELS,
-    Fit,
-    JudgedBattles,
-    Rated,
-    best_first,
-    circles,
-    first_of,
-)
+from arena.audit.evidence import TOO_FEW_MODELS, Fit, JudgedBattles, Rated, best_first, circles
 from arena.audit.inference import Rates, Sample, tail
 from arena.battles.compact import combined, picked, sums
 from arena.battles.log import LOSS, TIE, WIN
-from arena.battles.pairs import Pairs
-from arena.fitting.bradley_terry import fit, gap_variance, inverse_information, win_chance
+from arena.battles.pairs import Pairs, win_graph
+from arena.fitting.bradley_terry import (
+    fit,
+    gap_variance,
+    inverse_information,
+    only_first,
+    win_chance,
+)
 from arena.fitting.scale import POINTS_PER_LOGIT
 from arena.ranking.standings import SAME, ranks
 from rl_core.confidence import Z, bonferroni
@@ -70,7 +67,7 @@ class _State:
         loser = np.append(pairs.high[wins > 0], pairs.low[losses > 0])
         trace = TRACE if circles(winner, loser, pairs.size).any() else 0
         pairs = replace(pairs, wins=wins + trace, losses=losses + trace)
-        strength = fit(pairs, self.strength, first_of(pairs.size))
+        strength = fit(pairs, self.strength, only_first(pairs.size))
         return _State(table, pairs, strength, self.top, max(SAME, 10 * trace))
 
 
@@ -124,7 +121,7 @@ def _search(state: _State) -> _State | None:
 def _most_influential(state: _State) -> tuple[IntArray, FloatArray]:
     """The cells where removing a vote narrows the gap, and by how much, largest first."""
     pairs = state.pairs
-    bread = inverse_information(pairs, state.strength, first_of(pairs.size))
+    bread = inverse_information(pairs, state.strength, only_first(pairs.size))
     chance = win_chance(pairs, state.strength)
     lever = bread[state.top[0]] - bread[state.top[1]]
     leverage = chance * (1 - chance) * gap_variance(bread)[pairs.low, pairs.high]
@@ -223,8 +220,15 @@ def _figure(rated: Rated, rates: Rates, pair: int, chance: float, flagged: bool)
     rate, low, high = rates.interval(pair)
     if rate < tidy(chance):
         a, b, rate, low, high, chance = b, a, 1 - rate, 1 - high, 1 - low, 1 - chance
-    numbers = tidy(rate), tidy(low), tidy(high), tidy(chance), tidy(rates.count[pair])
-    return CheckFigure(f"{a} against {b}", *numbers, flagged)
+    return CheckFigure(
+        f"{a} against {b}",
+        tidy(rate),
+        tidy(low),
+        tidy(high),
+        tidy(chance),
+        tidy(rates.count[pair]),
+        flagged,
+    )
 
 
 def _cycles(rated: Rated, rates: Rates, at: IntArray) -> tuple[Cycle, ...]:
@@ -237,7 +241,7 @@ def _cycles(rated: Rated, rates: Rates, at: IntArray) -> tuple[Cycle, ...]:
     winner = np.where(ahead, pairs.low[clear], pairs.high[clear])
     loser = np.where(ahead, pairs.high[clear], pairs.low[clear])
     circle = circles(winner, loser, pairs.size)
-    graph = csr_array((np.ones(len(clear)), (winner, loser)), shape=(pairs.size, pairs.size))
+    graph = win_graph(winner, loser, pairs.size)
     # Every cycle has a win against the order of the ratings.
     upset = rated.fit.strength[winner] <= rated.fit.strength[loser] + 1e-7
     found: dict[frozenset[int], Cycle] = {}

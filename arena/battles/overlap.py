@@ -35,7 +35,8 @@ def without_copies(logs: Mapping[str, Battles]) -> Overlap:
     for long, short in combinations(keys, 2):
         if not (len(kept[long]) and len(kept[short])):
             continue
-        if not (count := _shared(keys[long], keys[short])):
+        count = _shared(keys[long], keys[short])
+        if not count:
             continue
         copied = _copied(kept[short], kept[long], keys[short], keys[long])
         if copied.any():

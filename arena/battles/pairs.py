@@ -114,7 +114,8 @@ def _closure(reach: BoolArray) -> BoolArray:
     """Each product doubles the length of the chains that are known."""
     while not reach.all():
         steps = reach.astype(np.float32)
-        if np.array_equal(further := steps @ steps > 0, reach):
+        further = steps @ steps > 0
+        if np.array_equal(further, reach):
             break
         reach = further
     return reach
@@ -129,15 +130,16 @@ def _by_search(
 ) -> tuple[IntArray, IntArray, BoolArray]:
     from scipy.sparse.csgraph import connected_components, shortest_path
 
-    graph = _graph(winner, loser, size)
+    graph = win_graph(winner, loser, size)
     circles, strong = connected_components(graph, connection="strong")
     circle = strong.astype(np.intp)
     island = connected_components(graph, connection="weak")[1].astype(np.intp)
-    chains = shortest_path(_graph(circle[winner], circle[loser], circles), unweighted=True)
+    chains = shortest_path(win_graph(circle[winner], circle[loser], circles), unweighted=True)
     return circle, island, np.isfinite(chains)[np.ix_(circle, circle)]
 
 
-def _graph(start: IntArray, end: IntArray, size: int) -> csr_array:
+def win_graph(start: IntArray, end: IntArray, size: int) -> csr_array:
+    """A directed graph of the models, with an edge from each `start` to its `end`."""
     return csr_array((np.ones(len(start)), (start, end)), shape=(size, size))
 
 

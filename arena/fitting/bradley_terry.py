@@ -58,6 +58,24 @@ def fit(pairs: Pairs, start: FloatArray, fixed: BoolArray) -> FloatArray:
     return strength
 
 
+def only_first(size: int) -> BoolArray:
+    """Marks the first model, which is held fixed where no anchor sets the scale."""
+    return np.equal(np.arange(size), 0)
+
+
+def fit_with_imagined_tie(wins: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Strengths and their covariance from a matrix of wins, with the first model at 0.
+
+    One imagined tie for each model keeps them finite.
+    """
+    size = len(wins)
+    low, high = np.triu_indices(size, 1)
+    wins = wins + 0.5 / (size - 1)
+    pairs = Pairs(size, low, high, wins[low, high], wins[high, low])
+    strength = fit(pairs, np.zeros(size), only_first(size))
+    return strength, inverse_information(pairs, strength, only_first(size))
+
+
 def fit_many(
     pairs: Pairs,
     wins: FloatArray,

@@ -6,7 +6,13 @@ import numpy as np
 
 from arena.battles.log import Battles
 from arena.battles.pairs import Connectivity, Pairs, connect, count_pairs
-from arena.fitting.bradley_terry import fit, information, inverse_information, with_weak_prior
+from arena.fitting.bradley_terry import (
+    fit,
+    information,
+    inverse_information,
+    only_first,
+    with_weak_prior,
+)
 from arena.fitting.clusters import count_units
 from arena.fitting.intervals import (
     IntervalMethod,
@@ -47,12 +53,8 @@ def estimate(
     return Estimate(strength, links, spread)
 
 
-def _first(size: int) -> BoolArray:
-    return np.equal(np.arange(size), 0)
-
-
 def _free_fit(pairs: Pairs, centring: Centring) -> FloatArray:
-    return centre(fit(pairs, np.zeros(pairs.size), _first(pairs.size)), centring)
+    return centre(fit(pairs, np.zeros(pairs.size), only_first(pairs.size)), centring)
 
 
 def _strengths(
@@ -95,7 +97,7 @@ def _add_fitted(
         used, cluster = battles.with_columns(()).select(rows), cluster[rows]
         at = np.flatnonzero(battles.fought(rows))
     pairs, anchored, units = count_pairs(used), anchors.fixed[at], count_units(used, cluster)
-    fixed, scale = (anchored, None) if anchored.any() else (_first(len(at)), centring)
+    fixed, scale = (anchored, None) if anchored.any() else (only_first(len(at)), centring)
     own = estimate_spread(pairs, units, strength[at], fixed, scale, how)
     spread.lower[at[~anchored]] = own.lower[~anchored]
     spread.upper[at[~anchored]] = own.upper[~anchored]
@@ -117,7 +119,7 @@ def add_provisional(
         covariance += _inherited(softened, placed, core, spread.covariance[block])
         floored, capped = beats[:, core].any(axis=1), beats[core].any(axis=0)
     else:
-        covariance = inverse_information(softened, placed, _first(len(placed)))
+        covariance = inverse_information(softened, placed, only_first(len(placed)))
         covariance = centre_covariance(covariance, placed, "mean")
         floored, capped = beats.all(axis=1), beats.all(axis=0)
     normal = normal_spread(placed, covariance)

@@ -59,7 +59,8 @@ def fit_rows(rows: Rows, start: FloatArray, free: BoolArray, tolerance: float = 
     parameters, reach = start.copy(), np.inf
     for _ in range(MAX_STEPS // 2):
         log_odds, gradient = rows.log_odds(parameters), Projection(rows)
-        if afresh := reach > SAME_CURVATURE:
+        afresh = reach > SAME_CURVATURE
+        if afresh:
             curvature = Gram(rows)
         for block in rows.blocks:
             odds = np.exp(log_odds(block).clip(-700, 700))

@@ -100,7 +100,8 @@ class Rows:
     def reach(self, step: FloatArray, enough: float) -> float:
         """The most that a step moves any log odds, or a bound on that if it is under `enough`."""
         size = self.pairs.size
-        if (bound := np.ptp(step[:size]) + abs(step[size:]) @ self.extent) < enough:
+        bound = np.ptp(step[:size]) + abs(step[size:]) @ self.extent
+        if bound < enough:
             return float(bound)
         change = self.log_odds(step)
         return float(np.max([abs(change(block)).max() for block in self.blocks]))
@@ -179,8 +180,8 @@ class Gram:
             projection.add(block, weight * covariate)
 
     def matrix(self) -> FloatArray:
-        size = self._pairs.size
-        matrix = np.empty((size + len(self._covariates),) * 2)
+        size, width = self._pairs.size, self._pairs.size + len(self._covariates)
+        matrix = np.empty((width, width))
         matrix[:size, :size] = self._pairs.laplacian(self._by_pair)
         for i, projection in enumerate(self._covariates, size):
             matrix[i] = matrix[:, i] = projection.vector()

@@ -12,12 +12,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from arena.audit.evidence import Fit, first_of
+from arena.audit.evidence import Fit
 from arena.audit.inference import ratio, reach
 from arena.battles.compact import combined
 from arena.battles.pairs import Pairs
 from arena.errors import RankingError
-from arena.fitting.bradley_terry import fit, gap_variance, win_chance
+from arena.fitting.bradley_terry import fit, gap_variance, only_first, win_chance
 from arena.fitting.clusters import gram
 from arena.people.matchups import Matchups
 from rl_core.confidence import wilson
@@ -94,8 +94,9 @@ class Correction:
         moved = trust * self._by_pair(self._luck)[used]
         pairs = replace(plain.pairs, wins=wins[used] - moved, losses=plain.pairs.losses + moved)
         with suppress(RankingError):  # With very few votes, a model may be left with no wins.
-            fitted = Fit(plain.members, pairs, fit(pairs, plain.strength, first_of(pairs.size)))
-        trust *= fitted is not plain
+            fitted = Fit(plain.members, pairs, fit(pairs, plain.strength, only_first(pairs.size)))
+        if fitted is plain:
+            trust = 0.0
         chance, bread = win_chance(pairs, fitted.strength), fitted.bread
         # What the fit absorbs, as in `clusters.absorbed`. It also keeps a judge that has not yet
         # been seen to err from looking perfect.

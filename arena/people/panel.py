@@ -8,8 +8,7 @@ from scipy.special import expit
 
 from arena.battles.compact import Compact, sums
 from arena.battles.log import Battles
-from arena.battles.pairs import Pairs
-from arena.fitting.bradley_terry import fit, inverse_information
+from arena.fitting.bradley_terry import fit_with_imagined_tie
 from arena.fitting.looks import bar
 from rl_core.typing import BoolArray, FloatArray
 from rl_core.wording import listed
@@ -74,10 +73,12 @@ def disagreement(battles: Battles, order: Sequence[str], people: Sequence[str] =
         own = members[judge]
         sides = fitted(used & own), fitted(used & ~own)
         seen = sides[0].seen & sides[1].seen
-        for at in (0, 1) if seen[0] else ():
+        if not seen[0]:
+            continue
+        for at in (0, 1):
             against, backing = sides[at], sides[1 - at]
             rival = int(np.where(seen, against.strength, -np.inf).argmax())
-            gaps = against.gap(rival), backing.gap(rival)
+            gaps = against.strength[rival], backing.strength[rival]
             if not gaps[0] > 1e-6 > -1e-6 > gaps[1]:
                 continue
             error = _error(battles, a, b, against, backing, rival)
@@ -109,19 +110,11 @@ def _splits(
 
 
 class _Side:
-    """Some judges' fit, with the leader at 0. One imagined tie a model keeps it finite."""
+    """Some judges' fit, with the leader at 0."""
 
     def __init__(self, rows: BoolArray, wins: FloatArray) -> None:
-        size = len(wins)
-        low, high = np.triu_indices(size, 1)
-        prior, leader = 0.5 / (size - 1), np.arange(size) == 0
-        pairs = Pairs(size, low, high, wins[low, high] + prior, wins[high, low] + prior)
         self.rows, self.seen = rows, (wins + wins.T).sum(axis=1) >= _LEAST_BATTLES
-        self.strength = fit(pairs, np.zeros(size), leader)
-        self.covariance = inverse_information(pairs, self.strength, leader)
-
-    def gap(self, rival: int) -> float:
-        return float(self.strength[rival])
+        self.strength, self.covariance = fit_with_imagined_tie(wins)
 
 
 def _error(

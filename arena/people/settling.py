@@ -7,8 +7,10 @@ import numpy as np
 from scipy.special import expit
 
 from arena.battles.log import TIE, Battles
-from arena.battles.pairs import Pairs
-from arena.fitting.bradley_terry import fit, gap_variance, inverse_information
+from arena.fitting.bradley_terry import (
+    fit_with_imagined_tie,
+    gap_variance,
+)
 from arena.fitting.intervals import IntervalOptions
 from arena.fitting.looks import bar, is_settled, pair_count
 from arena.ranking.fit import fit_battles, settled_below
@@ -47,17 +49,15 @@ def assess(models: Sequence[str], votes: Battles) -> Outlook:
     size = len(models)
     code = np.array([models.index(name) for name in votes.models], dtype=np.intp)
     a, b = code[votes.a], code[votes.b]
-    wins = np.full((size, size), 0.5 / (size - 1))  # One imagined tie for each model.
+    wins = np.zeros((size, size))
     np.add.at(wins, (a, b), votes.weight * votes.outcome)
     np.add.at(wins, (b, a), votes.weight * (1 - votes.outcome))
-    low, high = np.triu_indices(size, 1)
-    pairs, first = Pairs(size, low, high, wins[low, high], wins[high, low]), np.arange(size) == 0
-    strength = fit(pairs, np.zeros(size), first)
+    strength, covariance = fit_with_imagined_tie(wins)
     # A tie varies less than a win or a loss.
     chance = expit(strength[a] - strength[b])
     tied, of_coins = votes.weight @ (votes.outcome == TIE), votes.weight @ (chance - chance**2)
     noise = 1 - tied / (4 * of_coins + 4)
-    covariance = max(noise, 0.1) * inverse_information(pairs, strength, first)
+    covariance *= max(noise, 0.1)
     outlook = Outlook(tuple(models), strength, covariance, _beats(size, a, b, votes))
     return replace(outlook, leader=_settled_leader(outlook, votes))
 

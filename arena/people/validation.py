@@ -298,10 +298,8 @@ def _top_pair(
     if gap <= SAME:
         return None
     variance = gap_variance(fitted.covariance)[first, second]
-    margin, models = (
-        fitted.reach * np.sqrt(variance),
-        np.flatnonzero(fitted.members)[[first, second]],
-    )
+    margin = fitted.reach * np.sqrt(variance)
+    models = np.flatnonzero(fitted.members)[[first, second]]
     points = _measured(*(POINTS_PER_LOGIT * (gap + sign * margin) for sign in (0, -1, 1)))
     ahead, behind = (found.models[model] for model in models)
     tests = pair_count(len(fitted.strength))

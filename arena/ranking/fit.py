@@ -1,6 +1,6 @@
 """Battles in, leaderboard out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -32,6 +32,10 @@ class Ranking:
     battles: Battles
     covariance: FloatArray | None
     by_prompt: FloatArray | None = None
+
+    def codes(self, models: Iterable[Standing]) -> IntArray:
+        """The places of some models in `battles.models`."""
+        return np.array([self.battles.models.index(model.name) for model in models], np.intp)
 
     def gap_variance(self, among: IntArray) -> FloatArray:
         """Of the gaps in log odds between some models, by whichever covariance is the wider."""
@@ -79,8 +83,10 @@ def fit_battles(
         raise RankingError("none of the models left to list ever met the ranked ones.")
     rare = rarely_seen(battles, shown & fitted.links.main)
     better = separations(fitted, shown, rare)
-    by_prompt = None
-    if better is not None and (few := _few_prompts(battles, options, how)):
+    by_prompt, prompts = None, count_prompts(battles)
+    if better is not None and not (options.cluster or how.cluster) and prompts > 1:
+        # Prompts too few for steady intervals must still keep repeated votes from deciding a rank.
+        few = IntervalMethod("sandwich", battles.roles["prompt"], prompts, by_prompt=True)
         by_prompt = fitted_by(few)[0]
         better = better & np.asarray(separations(by_prompt, shown, rare))
     models = standings(battles, fitted, better, given.fixed, shown, rare)
@@ -101,7 +107,7 @@ def fit_battles(
         notes=(
             *status_notes(models),
             *rare_note(0 if better is None else int(rare.sum())),
-            *interval_notes(how, count_prompts(battles)),
+            *interval_notes(how, prompts),
         ),
         models=models,
         controls=controls,
@@ -118,15 +124,6 @@ def _covariance(fitted: Estimate | None) -> FloatArray | None:
     return fitted.spread.covariance * POINTS_PER_LOGIT**2
 
 
-def _few_prompts(
-    battles: Battles, options: IntervalOptions, how: IntervalMethod
-) -> IntervalMethod | None:
-    """Prompts too few for steady intervals must still keep repeated votes from deciding a rank."""
-    if options.cluster or how.cluster or (prompts := count_prompts(battles)) < 2:
-        return None
-    return IntervalMethod("sandwich", battles.roles["prompt"], prompts, by_prompt=True)
-
-
 def _beside(models: Sequence[Standing], uncontrolled: Sequence[Standing]) -> tuple[Standing, ...]:
     plain = {model.name: model for model in uncontrolled}
     return tuple(
@@ -140,11 +137,9 @@ def _tested_headline(ranking: Ranking, better: BoolArray) -> str:
     rated = [model for model in board.models if model.status == "ok"]
     if not rated:
         return board.headline
-    code = {name: i for i, name in enumerate(ranking.battles.models)}
-    at = [code[model.name] for model in rated]
+    at = ranking.codes(rated)
     settled = settled_below(ranking, rated[0].name)
-    others = range(1, len(rated))
-    rivals = [rated[i].name for i in others if not better[at[0], at[i]]]
+    rivals = [rated[i].name for i in range(1, len(rated)) if not better[at[0], at[i]]]
     close = [model.name for model in rated[1:] if model.name not in settled]
     return headline(board.models, board.battles, rivals, close)
 
@@ -155,7 +150,7 @@ def settled_below(ranking: Ranking, name: str) -> set[str]:
     names = [model.name for model in rated]
     if name not in names:
         return set()
-    own, code = names.index(name), {name: i for i, name in enumerate(ranking.battles.models)}
+    own = names.index(name)
     gaps = (rated[own].rating - np.array([model.rating for model in rated])) / POINTS_PER_LOGIT
-    variance = ranking.gap_variance(np.array([code[name] for name in names]))[own]
+    variance = ranking.gap_variance(ranking.codes(rated))[own]
     return {names[at] for at in np.flatnonzero(is_settled(gaps, variance, len(rated)))}

@@ -85,8 +85,9 @@ class ArenaState:
     def from_dict(cls, data: dict[str, Any]) -> "ArenaState":
         """The state that `to_dict` gave."""
         _require_object(data, "the state")
-        _require_object(entries := data.get("models", {}), "models")
-        if not isinstance(updated := data.get("last_updated", ""), str):
+        entries, updated = data.get("models", {}), data.get("last_updated", "")
+        _require_object(entries, "models")
+        if not isinstance(updated, str):
             raise ValueError("last_updated is not text")
         state = cls({}, _count(data, "total_battles"), updated)
         for name, entry in entries.items():
@@ -147,7 +148,8 @@ def _number(data: dict[str, Any], key: str, default: float = 0) -> Any:
 
 
 def _count(data: dict[str, Any], key: str) -> Any:
-    if (value := _number(data, key)) < 0:
+    value = _number(data, key)
+    if value < 0:
         raise ValueError(f"{key} is {value}, which is not a number of battles")
     return value
 

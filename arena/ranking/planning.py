@@ -105,14 +105,15 @@ def plan(ranking: Ranking, budget: int | None = None) -> Plan:
 
 def _field(ranking: Ranking) -> _Field:
     battles = ranking.battles
-    code = {name: i for i, name in enumerate(battles.models)}
     models = [model for model in ranking.board.models if model.rank is not None]
-    at = np.array([code[model.name] for model in models], dtype=np.intp)
+    at = ranking.codes(models)
     strength = np.array([model.rating for model in models]) / POINTS_PER_LOGIT
     fixed = np.array([model.fixed for model in models], dtype=bool)
     everyone = count_pairs(battles)
     pairs = everyone.among(np.isin(np.arange(everyone.size), at))
-    by_name, block = np.argsort(at), np.ix_(*[np.argsort(np.argsort(at))] * 2)
+    by_name = np.argsort(at)
+    place = np.argsort(by_name)
+    block = np.ix_(place, place)
     precision = information(pairs, strength[by_name])[block] + RIDGE * np.eye(len(at))
     plain = np.zeros_like(precision)
     free = np.ix_(~fixed, ~fixed)
@@ -140,7 +141,7 @@ def _suggest(field: _Field, budget: int) -> tuple[Suggestion, ...]:
     pull = covariance @ _doubt(gap, gap_variance(covariance), field.movable) @ covariance
     chosen: dict[tuple[int, int], int] = {}
     lots = min(max(len(gap), FEWEST_LOTS), MOST_LOTS)
-    for lot in [size for i in range(lots) if (size := (budget + i) // lots)]:
+    for lot in filter(None, ((budget + i) // lots for i in range(lots))):
         rate = lot * worth / (1 + lot * worth * gap_variance(covariance))
         gain = np.where(field.movable, rate * gap_variance(pull), -1)
         # The first of near equals, so that rounding errors do not choose.
@@ -240,7 +241,8 @@ def _notes(ranking: Ranking) -> tuple[str, ...]:
         "The counts of more battles assume that the two models meet directly, each time on a new "
         "prompt, and that today's gap holds. The true gap may be smaller."
     ]
-    if ranking.board.ci.cluster is None and (prompts := count_prompts(ranking.battles)):
+    prompts = count_prompts(ranking.battles)
+    if prompts and ranking.board.ci.cluster is None:
         notes.append(
             f"The intervals take the battles on {counted(prompts, 'prompt')} as independent, so "
             "they cannot show whether new prompts are needed."

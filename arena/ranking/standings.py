@@ -40,17 +40,7 @@ def _critical(covariance: FloatArray, error: FloatArray) -> float:
         return most
     draws = normal_draws(covariance, DRAWS, np.random.default_rng(0)).T.astype(np.float32, "C")
     scale = np.divide(1, error, out=np.zeros_like(error), where=error > SAME).astype(np.float32)
-    largest, bound = _largest_gap_bounds(draws, scale)
-    # A draw that cannot reach the quantile of the lower bounds cannot move the true quantile.
-    open_ = bound >= np.quantile(largest, 1 - ALPHA, method="lower")
-    largest[open_] = _largest_gaps(np.ascontiguousarray(draws[:, open_]), scale)
-    return float(np.clip(np.quantile(largest, 1 - ALPHA), Z, most))
-
-
-def _largest_gap_bounds(draws: Singles, scale: Singles) -> tuple[Singles, Singles]:
-    """From below and above, by each draw's highest and lowest model."""
-    widest = np.ptp(draws, axis=0)
-    return widest * scale[draws.argmax(axis=0), draws.argmin(axis=0)], widest * scale.max()
+    return float(np.clip(np.quantile(_largest_gaps(draws, scale), 1 - ALPHA), Z, most))
 
 
 def _largest_gaps(draws: Singles, scale: Singles) -> Singles:

@@ -174,15 +174,16 @@ _HEADERS = {
 
 def readable_frame(board: Leaderboard) -> pd.DataFrame:
     """Figures stay numbers, so that they sort. Status appears only if some model has one."""
-    frame = board.to_frame()[list(_HEADERS)].rename(columns=_HEADERS)
+    every = board.to_frame()
+    frame = every[list(_HEADERS)].rename(columns=_HEADERS)
     status = [status_text(model) for model in board.models]
     if any(status):
         frame.insert(2, "Status", status)
     if any(model.organisation for model in board.models):
         frame.insert(2, "Organisation", [model.organisation or "" for model in board.models])
     if board.controls:
-        frame["Rank without control"] = board.to_frame()["uncontrolled_rank"]
-        frame["Rating without control"] = board.to_frame()["uncontrolled_rating"]
+        frame["Rank without control"] = every["uncontrolled_rank"]
+        frame["Rating without control"] = every["uncontrolled_rating"]
     return frame
 
 

@@ -1,5 +1,6 @@
 """Single battles, with whatever text the log holds of them."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -58,7 +59,6 @@ class Battle:
 class BattlePage:
     matches: int
     page: int
-    pages: int
     battles: tuple[Battle, ...]
 
     @property
@@ -77,10 +77,9 @@ def browse(battles: Battles, listed: Sequence[str], search: Search) -> BattlePag
 
 def page_of(battles: Battles, rows: IntArray, page: int) -> BattlePage:
     """One page of these rows. A number beyond the last page gives the last."""
-    pages = max(1, -(-len(rows) // PAGE))
-    page = min(max(page, 1), pages)
+    page = max(1, min(page, math.ceil(len(rows) / PAGE)))
     shown = read_rows(battles, rows[(page - 1) * PAGE : page * PAGE])
-    return BattlePage(len(rows), page, pages, shown)
+    return BattlePage(len(rows), page, shown)
 
 
 def read_rows(battles: Battles, rows: IntArray) -> tuple[Battle, ...]:
@@ -107,7 +106,8 @@ def _matching(battles: Battles, listed: Sequence[str], search: Search) -> BoolAr
     elif search.result != "any" and search.model:
         own = np.where((names == search.model)[battles.a], battles.outcome, 1 - battles.outcome)
         keep &= own == (WIN if search.result == "won" else LOSS)
-    if (words := search.words.strip()) and keep.any():
+    words = search.words.strip()
+    if words and keep.any():
         pieces = battles.cells(list(map(str, battles.columns)), keep)
         keep[keep] = np.concatenate([_containing(piece, words) for piece in pieces])
     return keep
@@ -149,7 +149,7 @@ def _battle(battles: Battles, row: int, written: Mapping[str, str]) -> Battle:
 
 def readable(cells: Sequence[str]) -> str:
     """As plain text, for a spreadsheet. A message is put behind its role."""
-    said = (turn for cell in cells for turn in turns(cell, ""))
+    said = _turns(cells, "")
     return "\n\n".join(f"{turn.role}: {turn.text}" if turn.role else turn.text for turn in said)
 
 

@@ -1,6 +1,6 @@
 """Ratings within parts of a log: by the values of a column, and as they stood over time."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
@@ -158,7 +158,7 @@ class SideBySide:
 def side_by_side(whole: Leaderboard, parts: Mapping[str, Leaderboard], top: int) -> SideBySide:
     """Ranks and not ratings: a group that lacks some models has a scale of its own."""
     models = tuple(model.name for model in whole.models if model.rank is not None)[:top]
-    leader = _leader(whole)
+    leader = _leader(whole.models)
     named = [(ALL, whole), *parts.items()]
     return SideBySide(models, tuple(_group(name, board, models, leader) for name, board in named))
 
@@ -169,11 +169,11 @@ def _group(
     ranked = {model.name: model for model in board.models if model.rank is not None}
     best_rank = ranked[overall].rank_best if overall in ranked else None
     standings = tuple(ranked.get(model) for model in models)
-    return GroupRanking(name, board.battles, standings, _leader(board), (best_rank or 1) > 1)
+    return GroupRanking(name, board.battles, standings, _leader(board.models), (best_rank or 1) > 1)
 
 
-def _leader(board: Leaderboard) -> str | None:
-    best = first_place(board.models)
+def _leader(models: Sequence[Standing]) -> str | None:
+    best = first_place(models)
     return best[0] if len(best) == 1 else None
 
 
@@ -232,39 +232,34 @@ def steps(battles: Battles, options: RankOptions) -> dict[str, RankOptions]:
         if len(found) > 1:
             return dict(list(found.items())[-MOST_STEPS:])
     days = [last for _, _, last in periods(battles, MOST_STEPS)]
-    return {
-        end: replace(options, until=end) for end in (days if len(days) > 2 else _moments(battles))
-    }
+    ends = days if len(days) > 2 else _moments(battles)
+    return {end: replace(options, until=end) for end in ends}
 
 
 def history(
     now: Leaderboard, past: Mapping[str, Leaderboard], models: tuple[str, ...]
 ) -> RatingTracks:
-    """Each step is shifted onto today's scale, so that a new model does not move the others."""
+    """The models' ratings at each past step.
+
+    Each step is shifted onto today's scale, so that a new model does not move the others.
+    """
     today = {model.name: model.rating for model in now.models if model.status == "ok"}
-    cells: list[dict[str, list[float | None]]] = []
-    kept, is_close = {}, False
+    figures = {name: list[tuple[float | None, ...]]() for name in models if name in today}
+    counts, leaders, is_close = {}, [], False
     for label, board in past.items():
         rated = [model for model in board.models if model.status == "ok" and model.name in today]
-        if rated:
-            shift = fmean(today[model.name] - model.rating for model in rated)
-            figures = {m.name: (m.rating, m.ci_lower, m.ci_upper) for m in rated}
-            cells.append(
-                {n: [None if v is None else v + shift for v in row] for n, row in figures.items()}
-            )
-            best = first_place(rated)
-            kept[label] = (board.battles, best[0] if len(best) == 1 else "")
-            is_close = any(model.rank_best == 1 for model in rated[1:])
-    tracks = tuple(
-        Track(
-            name,
-            *(tuple(step[name][i] if name in step else None for step in cells) for i in range(3)),
-        )
-        for name in models
-        if name in today
-    )
-    counts, leaders = tuple(k[0] for k in kept.values()), tuple(k[1] for k in kept.values())
-    return RatingTracks(tuple(kept), counts, leaders, tracks, is_close)
+        if not rated:
+            continue
+        shift = fmean(today[model.name] - model.rating for model in rated)
+        then = {model.name: (model.rating, model.ci_lower, model.ci_upper) for model in rated}
+        for name, rows in figures.items():
+            row = then.get(name, (None, None, None))
+            rows.append(tuple(None if value is None else value + shift for value in row))
+        counts[label] = board.battles
+        leaders.append(_leader(rated) or "")
+        is_close = any(model.rank_best == 1 for model in rated[1:])
+    tracks = tuple(Track(name, *zip(*rows, strict=True)) for name, rows in figures.items() if rows)
+    return RatingTracks(tuple(counts), tuple(counts.values()), tuple(leaders), tracks, is_close)
 
 
 def _experiments(battles: Battles, options: RankOptions) -> dict[str, RankOptions]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 import pandas as pd
@@ -35,14 +35,14 @@ class Record:
 class Duel:
     a: Standing
     b: Standing
-    #: a's rating less b's, and a's chance to win a battle. None if no battles link the two.
-    gap: float | None
-    win_chance: float | None
-    #: The gap's 95% interval, and the chance that it is above 0. None unless both are well rated.
-    gap_lower: float | None
-    gap_upper: float | None
-    chance_better: float | None
     records: tuple[Record, ...]
+    #: a's rating less b's, and a's chance to win a battle. None if no battles link the two.
+    gap: float | None = None
+    win_chance: float | None = None
+    #: The gap's 95% interval, and the chance that it is above 0. None unless both are well rated.
+    gap_lower: float | None = None
+    gap_upper: float | None = None
+    chance_better: float | None = None
 
     @property
     def headline(self) -> str:
@@ -68,8 +68,9 @@ class Duel:
         return said
 
     def to_frame(self) -> pd.DataFrame:
-        rows = [(record.group, record.wins, record.losses, record.ties) for record in self.records]
-        return pd.DataFrame(rows, columns=["Battles", "Wins", "Losses", "Ties"])
+        return pd.DataFrame(
+            map(astuple, self.records), columns=["Battles", "Wins", "Losses", "Ties"]
+        )
 
 
 def chance_text(chance: float) -> str:
@@ -82,17 +83,17 @@ def duel(ranking: Ranking, a: str, b: str) -> Duel:
     if a == b or a not in listed or b not in listed:
         raise RankingError("Pick two different models from the leaderboard.")
     first, second = listed[a], listed[b]
-    i, j = ranking.battles.models.index(a), ranking.battles.models.index(b)
-    records = _records(ranking.battles, i, j)
+    codes = ranking.codes((first, second))
+    records = _records(ranking.battles, *codes)
     if first.group != second.group:
-        return Duel(first, second, None, None, None, None, None, records)
+        return Duel(first, second, records)
     gap = first.rating - second.rating
     win_chance = float(expit(gap / POINTS_PER_LOGIT))
     if ranking.covariance is None or {first.status, second.status} != {"ok"}:
-        return Duel(first, second, gap, win_chance, None, None, None, records)
-    error = POINTS_PER_LOGIT * math.sqrt(max(ranking.gap_variance(np.array([i, j]))[0, 1], 1e-16))
+        return Duel(first, second, records, gap, win_chance)
+    error = POINTS_PER_LOGIT * math.sqrt(max(ranking.gap_variance(codes)[0, 1], 1e-16))
     better = float(ndtr(gap / error))
-    return Duel(first, second, gap, win_chance, gap - Z * error, gap + Z * error, better, records)
+    return Duel(first, second, records, gap, win_chance, gap - Z * error, gap + Z * error, better)
 
 
 def _records(battles: Battles, i: int, j: int) -> tuple[Record, ...]:
@@ -155,7 +156,7 @@ def win_matrix(ranking: Ranking, models: Sequence[str] = ()) -> WinMatrix:
     pairs = count_pairs(ranking.battles)
     wins = np.zeros((pairs.size, pairs.size))
     wins[pairs.low, pairs.high], wins[pairs.high, pairs.low] = pairs.wins, pairs.losses
-    codes = [ranking.battles.models.index(model.name) for model in shown]
+    codes = ranking.codes(shown)
     wins = wins[np.ix_(codes, codes)]
     total = np.where(wins + wins.T > 0, wins + wins.T, np.nan)
     rating = np.array([model.rating for model in shown])

@@ -238,27 +238,22 @@ def _ranking(
         ),
     ] = None,
 ) -> RankingFlags:
-    from rlboard.kinds.arena.options import battle_columns, rank_options
+    from arena.fitting.intervals import IntervalOptions
+    from arena.ranking.leaderboard import RankOptions
+    from rlboard.kinds.arena.options import battle_columns, read_models
 
-    conditions: dict[str, list[str]] = {}
-    for name, value in (split(text, "=", "--where takes COLUMN=VALUE") for text in where or ()):
-        conditions.setdefault(name, []).append(value)
     sides = None if scores is None else split(scores, ":", "--scores takes COL_A:COL_B")
     stated = battle_columns(a, b, winner, sides, a_wins, b_wins, tie, pair, swapped, weight)
-    options = rank_options(
-        cluster=cluster,
-        ci=ci,
-        rounds=rounds,
-        seed=seed,
-        where=conditions,
-        control=[split(text, ":", "--control takes COL_A:COL_B") for text in control or ()],
-        anchor=_anchors(anchor or []),
+    options = RankOptions(
+        IntervalOptions(ci, cluster, rounds, seed),
+        where=tuple(split(text, "=", "--where takes COLUMN=VALUE") for text in where or ()),
+        controls=tuple(split(text, ":", "--control takes COL_A:COL_B") for text in control or ()),
+        anchors=tuple(_anchors(anchor or []).items()),
         min_battles=min_battles,
         since=since,
         until=until,
-        models=models,
-        people=people or (),
-        conventions=conventions,
+        models=read_models(models, conventions),
+        people=tuple(people or ()),
     )
     return conventions.stating(conventions.corrections.over(stated)), options
 

@@ -108,7 +108,7 @@ def test_the_sandwich_in_blocks_is_the_sum_over_units(weights, monkeypatch):
 
 
 @pytest.mark.parametrize("unevenness", [0, 0.1, 2])
-def test_skipping_draws_leaves_the_margin_for_being_clearly_better_as_it_is(unevenness):
+def test_the_margin_for_being_clearly_better_is_a_quantile_of_the_largest_gap(unevenness):
     covariance = np.diag(np.random.default_rng(0).lognormal(0, unevenness, 20)) + 0.3
     error = np.sqrt(gap_variance(covariance))
     draws = normal_draws(covariance, standings.DRAWS, np.random.default_rng(0))

@@ -42,7 +42,7 @@ class DifferingBattles(AboutArena[BattlePage]):
     def answer(self, data: Project) -> BattlePage:
         with self.with_rows(data) as ranking:
             if self.judge not in judges_of(ranking.battles):
-                return BattlePage(0, 1, 1, ())
+                return BattlePage(0, 1, ())
             found = listed_matchups(ranking, self.options(data))
             differing = found.differing(self.judge)
             page = page_of(found.battles, found.first_rows(differing, self.judge), self.page)

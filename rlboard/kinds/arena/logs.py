@@ -52,7 +52,8 @@ def battle_log(data: Project, name: str) -> BattleLog:
 
     def read() -> BattleLog:
         data.forget("battles", entry)  # Or the battles of before would be held beside these.
-        if (growing := _growing(data, entry)) is None:
+        growing = _growing(data, entry)
+        if growing is None:
             return data.dataset(entry).read()  # type: ignore[no-any-return]
         with _turn if sum(map(len, growing.whole.stretches)) >= _HUGE else nullcontext():
             return growing.log(name)
@@ -63,9 +64,11 @@ def battle_log(data: Project, name: str) -> BattleLog:
 @contextmanager
 def in_turn(logs: Mapping[str, BattleLog]) -> Iterator[None]:
     """For work on all the rows. Ask the project for nothing while in here."""
-    is_huge = sum(len(log.battles) for log in logs.values()) >= _HUGE
-    with _turn if is_huge else nullcontext():
-        for log in logs.values() if is_huge else ():
+    if sum(len(log.battles) for log in logs.values()) < _HUGE:
+        yield
+        return
+    with _turn:
+        for log in logs.values():
             count_prompts(log.battles)  # Once for all filters, and its text is then given back.
             give_back()
         yield

@@ -1,13 +1,11 @@
 """What a ranking is asked for, from the command's flags and from Python's keywords alike."""
 
-from collections.abc import Mapping, Sequence
-from datetime import date
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
-from arena.fitting.intervals import IntervalOptions, Method
-from arena.ranking.leaderboard import ModelInfo, RankOptions
+from arena.ranking.leaderboard import ModelInfo
 from db.decoding.conventions import UNSTATED, Conventions
 from db.decoding.corrections import Corrections
 from db.errors import InputError
@@ -28,7 +26,7 @@ def battle_columns(
     weight: str | None,
 ) -> Corrections:
     """What the short spellings state."""
-    meant = [(a_wins, "a"), (b_wins, "b"), *((value, "tie") for value in _several(tie))]
+    meant = [(a_wins, "a"), (b_wins, "b"), *((value, "tie") for value in several(tie))]
     means = tuple((str(value), meaning) for value, meaning in meant if value is not None)
     score_a, score_b = scores or (None, None)
     stated = Corrections(means=means).checked()
@@ -36,45 +34,17 @@ def battle_columns(
     return stated.with_columns(score_b=score_b, swapped=swapped, count=weight)
 
 
-def rank_options(
-    *,
-    cluster: str | None,
-    ci: Method,
-    rounds: int,
-    seed: int,
-    where: Mapping[str, object],
-    control: Sequence[Any],
-    anchor: Mapping[str, float],
-    min_battles: int,
-    since: str | date | None,
-    until: str | date | None,
-    models: pd.DataFrame | Location | None,
-    people: str | Sequence[str],
-    conventions: Conventions,
-) -> RankOptions:
-    return RankOptions(
-        IntervalOptions(ci, cluster, rounds, seed),
-        where=tuple((name, str(each)) for name, given in where.items() for each in _several(given)),
-        controls=_controls(control),
-        anchors=tuple((name, float(rating)) for name, rating in anchor.items()),
-        min_battles=min_battles,
-        since=None if since is None else str(since),
-        until=None if until is None else str(until),
-        models=read_models(models, conventions),
-        people=(people,) if isinstance(people, str) else tuple(people),
-    )
-
-
-def _several(given: object) -> list[object]:
+def several(given: object) -> list[object]:
     return list(given) if isinstance(given, list | tuple | set) else [given]
 
 
-def _controls(control: Sequence[Any]) -> tuple[tuple[str, str], ...]:
-    """Takes `"a:b"` too, as the command does."""
+def control_pairs(control: Sequence[Any]) -> tuple[tuple[str, str], ...]:
+    """Pairs of columns, from one pair or several. A pair may be `"a:b"`, as for the command."""
     one = isinstance(control, str) or (
         len(control) == 2 and all(isinstance(name, str) and ":" not in name for name in control)
     )
-    pairs = [p.split(":", 1) if isinstance(p, str) else p for p in ([control] if one else control)]
+    given = [control] if one else control
+    pairs = [pair.split(":", 1) if isinstance(pair, str) else pair for pair in given]
     if any(len(pair) != 2 for pair in pairs):
         raise InputError(f"A control is two columns, such as length_a:length_b, not {control!r}.")
     return tuple((a, b) for a, b in pairs)

@@ -13,7 +13,8 @@ from arena.people.settling import Outlook
 from arena.people.validation import (
     LEAST_SHARED,
     Bounds,
-    Measured,
+    CorrectedRating,
+    CorrectedWinRate,
     TopPair,
     Validation,
     people_are_clear,
@@ -46,10 +47,7 @@ def validation_section(found: Validation, with_differences: bool = True) -> Sect
         )
         if len(found.ratings) > DRAWN_ROWS:
             caption += f" The top {DRAWN_ROWS} are drawn."
-        rows = tuple(
-            (r.name, *(_with_bounds(m, ".0f") for m in (r.judge, r.people, r.corrected)))
-            for r in found.ratings
-        )
+        rows = tuple((r.name, *_three_ways(r, ".0f")) for r in found.ratings)
         blocks += [
             Chart.of(
                 "Corrected ratings", corrected_ratings, found, caption=caption, instead=caption
@@ -57,13 +55,7 @@ def validation_section(found: Validation, with_differences: bool = True) -> Sect
             Table(("Rating", *_WAYS), rows),
         ]
     if found.win_rates:
-        rows = tuple(
-            (
-                f"{r.a} beats {r.b}",
-                *(_with_bounds(m, ".1%") for m in (r.judge, r.people, r.corrected)),
-            )
-            for r in found.win_rates
-        )
+        rows = tuple((f"{r.a} beats {r.b}", *_three_ways(r, ".1%")) for r in found.win_rates)
         blocks.append(Table(("Win rate", *_WAYS), rows))
     if found.agreement is not None:
         blocks += [Text("Agreement", "heading"), _agreement(found), *_confusion(found)]
@@ -120,8 +112,9 @@ def describe_top_pair(top: TopPair) -> str:
     )
 
 
-def _with_bounds(measured: Measured | None, form: str) -> str:
-    return _figure(measured.value, (measured.low, measured.high), form) if measured else "—"
+def _three_ways(found: CorrectedRating | CorrectedWinRate, form: str) -> list[str]:
+    ways = (found.judge, found.people, found.corrected)
+    return [_figure(way.value, (way.low, way.high), form) if way else "—" for way in ways]
 
 
 def _figure(value: float | None, bounds: Bounds | None, form: str) -> str:
@@ -191,7 +184,9 @@ def blind_sheet(found: Matchups, results: Sequence[Validation], seed: int = 0) -
     rows = found.first_rows(rng.permutation(open_)[:wanted], result.judge)
     ballots = []
     for prompt in prompts_of(found.battles, rows):
-        left, right = list(prompt.answers)[:: 1 if rng.random() < 0.5 else -1]
+        left, right = prompt.answers
+        if rng.random() >= 0.5:
+            left, right = right, left
         ballots.append((Ballot(prompt, left, right), rng.bytes(8)))
     has_answers = any(any(ballot.prompt.answers.values()) for ballot, _ in ballots)
     notes = [

@@ -157,7 +157,9 @@ class ArenasToStart(_AboutPolls, Question[dict[str, str]]):
     with_benchmarks: bool = False
 
     def answer(self, data: Project) -> dict[str, str]:
-        polls = [*table_polls(data), *(benchmark_polls(data) if self.with_benchmarks else ())]
+        polls = list(table_polls(data))
+        if self.with_benchmarks:
+            polls += benchmark_polls(data)
         return {p.arena: p.sources[0].home for p in polls if not data.find("battles", p.arena)}
 
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Unpack
 import pandas as pd
 
 from arena.errors import RankingError
-from arena.fitting.intervals import IntervalMethod, Method
+from arena.fitting.intervals import IntervalMethod, IntervalOptions, Method
 from arena.people.panel import disagreement, judges_of, unmatched
 from arena.ranking.fit import Ranking
 from arena.ranking.leaderboard import Leaderboard, RankOptions
@@ -26,7 +26,7 @@ from rl_core.spelling import alike_names_note
 from rl_core.wording import capped, counted, listed
 from rlboard.engine.cache import give_back
 from rlboard.engine.project import Location, Logs, open_data, paths_of
-from rlboard.kinds.arena.options import battle_columns, rank_options
+from rlboard.kinds.arena.options import battle_columns, control_pairs, read_models, several
 from rlboard.kinds.arena.section import ShownLeaderboard
 from rlboard.kinds.arena.selection import counted_once, fit_selection, narrowed, select
 from rlboard.render.redaction import without_hidden, without_upload_keys
@@ -91,20 +91,17 @@ def rank(
     """
     conventions = conventions_of("battles", how)
     stated = battle_columns(a, b, winner, scores, a_wins, b_wins, tie, pair, swapped, weight)
-    options = rank_options(
-        cluster=cluster,
-        ci=ci,
-        rounds=rounds,
-        seed=seed,
-        where=where or {},
-        control=control,
-        anchor=anchor or {},
+    where = where or {}
+    options = RankOptions(
+        IntervalOptions(ci, cluster, rounds, seed),
+        where=tuple((name, str(each)) for name in where for each in several(where[name])),
+        controls=control_pairs(control),
+        anchors=tuple((name, float(rating)) for name, rating in (anchor or {}).items()),
         min_battles=min_battles,
-        since=since,
-        until=until,
-        models=models,
-        people=people,
-        conventions=conventions,
+        since=None if since is None else str(since),
+        until=None if until is None else str(until),
+        models=read_models(models, conventions),
+        people=(people,) if isinstance(people, str) else tuple(people),
     )
     conventions = conventions.stating(conventions.corrections.over(stated))
     return rank_source(frame_or_path, conventions, options, audit, plan, blind_sheet)
@@ -225,18 +222,16 @@ def fit_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Ranking:
     board, skipped = ranking.board, [problem for log in ordered for problem in log.skipped]
     shown = [model.name for model in board.models]
     twice = dict.fromkeys(note for log in ordered for note in log.overlaps)
-    notes = (
-        *twice,
-        *skipped_note(skipped),
-        *([f"The battles of {listed(names)} are ranked together."] if len(names) > 1 else []),
-        *alike_names_note(shown),
-        *board.notes,
-        *capped([_by_name(n, len(logs)) for log in ordered for n in log.notes], LISTED_NOTES),
-    )
+    notes = [*twice, *skipped_note(skipped)]
+    if len(names) > 1:
+        notes.append(f"The battles of {listed(names)} are ranked together.")
+    notes += [*alike_names_note(shown), *board.notes]
+    notes += capped([_by_name(n, len(logs)) for log in ordered for n in log.notes], LISTED_NOTES)
     rated = [model.name for model in board.models if model.status == "ok"]
     split = disagreement(ranking.battles, rated, options.people)
     # These quote the log, which knows nothing of what may be shown.
-    quoting = (notes, (*describe_conditions(options), *twice), tuple(skipped[:LISTED_ROWS]), split)
+    conditions = (*describe_conditions(options), *twice)
+    quoting = (tuple(notes), conditions, tuple(skipped[:LISTED_ROWS]), split)
     said, conditions, rows, split = without_hidden(
         without_upload_keys(quoting), options.models, shown
     )

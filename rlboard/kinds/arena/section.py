@@ -43,12 +43,6 @@ _NUMBERS |= dict.fromkeys(["Wins", "Losses", "Ties"], ",.10g")
 class ShownLeaderboard(Shown, Leaderboard):
     """What `rlboard.rank` returns."""
 
-    @property
-    def remarks(self) -> tuple[str, ...]:
-        """What is said under the table."""
-        controls = map(describe_control, self.controls)
-        return (describe_intervals(self.ci), *controls, *self.notes, *self._pointers())
-
     def _pointers(self) -> tuple[str, ...]:
         return ()
 
@@ -57,14 +51,6 @@ class ShownLeaderboard(Shown, Leaderboard):
         if top is not None and top < 1:
             raise ValueError(f"top is the number of models to draw, and cannot be {top}.")
         return rating_intervals(self, top)
-
-    def __eq__(self, other: object) -> bool:
-        """A dataclass would differ from the plain `Leaderboard` with the same figures."""
-        if not isinstance(other, Leaderboard):
-            return NotImplemented
-        return vars(self) | {"readings": ()} == vars(other) | {"readings": ()}
-
-    __hash__ = Leaderboard.__hash__
 
     def __repr__(self) -> str:
         return f"<Leaderboard of {counted(len(self.models), 'model')}: {self.headline}>"
@@ -138,7 +124,7 @@ def leaderboard_csv(board: Leaderboard, audit: "Audit | None" = None, source: st
     frame = stating(readable_frame(board), {"Conditions": " ".join(filter(None, said))})
     rest = (note for note in board.notes if note not in board.conditions)
     if notes := " ".join(filter(None, (read_as(board.readings), *rest))):
-        frame["Notes"] = [notes, *[""] * (len(frame) - 1)]
+        frame.loc[0, "Notes"] = notes
     return inert_csv(frame)
 
 
@@ -180,8 +166,12 @@ def audit_section(audit: "Audit", with_figures: bool = False) -> Section:
         Table(("Check", "Result", "Evidence"), rows, 3),
         Notes(audit.notes),
     ]
-    for check in audit.checks if with_figures else ():
-        if check.figures and (check.status == "concern" or check.key == "position"):
+    for check in audit.checks:
+        if (
+            with_figures
+            and check.figures
+            and (check.status == "concern" or check.key == "position")
+        ):
             blocks += _figures(check)
     return Section("Audit", audit.headline, tuple(blocks))
 
@@ -230,9 +220,9 @@ def plan_section(plan: Plan) -> Section:
     formats = dict.fromkeys(["Battles to run", "Met so far", "More battles"], ",.0f")
     formats |= {"Gap": ".0f", "Chance to win": ".1%"}
     best = f"The best use of the next {plan.budget:,} battles:"
-    some = f"The {DRAWN_ROWS} most useful of {len(pairs)} pairs are drawn." * (
-        len(pairs) > DRAWN_ROWS
-    )
+    some = ""
+    if len(pairs) > DRAWN_ROWS:
+        some = f"The {DRAWN_ROWS} most useful of {len(pairs)} pairs are drawn."
     blocks = (
         Text(best, "caption"),
         Chart.of("Next battles", next_battles, plan, caption=some),
@@ -290,12 +280,15 @@ def method(boards: Sequence[Leaderboard]) -> tuple[str, ...]:
     models = [model for board in boards for model in board.models]
     used = {board.ci.method for board in boards}
     intervals = [words for name, words in _INTERVALS.items() if name in used]
-    grouped = [_GROUPED] * any(board.ci.clusters for board in boards)
     statuses = {model.status for model in models}
-    return (
-        _RATINGS,
-        *([" ".join([*intervals, *grouped, _LIMITS]), _RANKS] if intervals else []),
-        *(words for status, words in _STATUSES.items() if status in statuses),
-        *[_FIXED] * any(model.fixed for model in models),
-        *[_CONTROL] * any(board.controls for board in boards),
-    )
+    said = [_RATINGS]
+    if intervals:
+        if any(board.ci.clusters for board in boards):
+            intervals.append(_GROUPED)
+        said += [" ".join([*intervals, _LIMITS]), _RANKS]
+    said += (words for status, words in _STATUSES.items() if status in statuses)
+    if any(model.fixed for model in models):
+        said.append(_FIXED)
+    if any(board.controls for board in boards):
+        said.append(_CONTROL)
+    return tuple(said)
