@@ -36,7 +36,9 @@ def choose_groups(listing: Listing) -> CompareRuns:
         )
         runs, where = choose_runs(listing, below)
         patterns = typed_patterns() if by == PATTERNS else ()
-        asked = None if (named := shell.chosen("metric")) == REWARD else named
+        asked = shell.chosen("metric")
+        if asked == REWARD:
+            asked = None
         groups = shell.ask(RunGroups(by, patterns, runs, where, asked))
         suggested = [group.name for group in groups if group.suggested or patterns]
         short = short_numbers(group.name for group in groups)
@@ -65,7 +67,8 @@ def choose_groups(listing: Listing) -> CompareRuns:
         shell.answer("No two groups seem to be on the same task, so nothing is compared yet.")
         shell.caption("Pick the groups to compare, group them another way, or filter by a task.")
         shell.end()
-    if not only and chosen and (others := [short[g.name] for g in groups if g not in chosen]):
+    others = [short[group.name] for group in groups if group not in chosen]
+    if chosen and others and not only:
         below.caption(
             shell.plain(
                 f"Left out as single runs, without the metric or on another task: {listed(others)}."

@@ -1,11 +1,13 @@
 """Charts of an agent's tools, sessions, learning and policy."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from plots.theme import (
     BLUE,
+    DASHED,
     GREEN,
     GREY,
     ORANGE,
@@ -201,13 +203,12 @@ def _look(node: Node, tools: list[str]) -> tuple[str, str]:
     if node.kind == "others":
         return f"{node.step + 1}. other tools", GREY
     hues = [hue for hue in PALETTE if hue not in (GREEN, RED, ORANGE)]
-    return f"{node.step + 1}. {short_label(node.name, 26)}", hues[
-        tools.index(node.name) % len(hues)
-    ]
+    hue = hues[tools.index(node.name) % len(hues)]
+    return f"{node.step + 1}. {short_label(node.name, 26)}", hue
 
 
 def value_histogram(policy: Policy) -> PlotlyFigure:
-    bins = list(zip(policy.edges, policy.edges[1:], strict=False))
+    bins = list(pairwise(policy.edges))
     chart = figure(280, x="Q-value", y="Tool and context pairs", bargap=0.05, margin={"t": 10})
     return chart.add_bar(
         x=[(low + high) / 2 for low, high in bins],
@@ -246,9 +247,7 @@ def value_shifts(result: WhatIf) -> PlotlyFigure:
     chart = figure(
         340, "Q-value now", "Q-value with your settings", showlegend=False, margin={"t": 8}
     )
-    chart.add_scatter(
-        x=ends, y=ends, mode="lines", line={"color": GREY, "dash": "dash"}, hoverinfo="skip"
-    )
+    chart.add_scatter(x=ends, y=ends, mode="lines", line=DASHED, hoverinfo="skip")
     return chart.add_scatter(
         x=before,
         y=[shift.after for shift in result.shifts],

@@ -11,6 +11,7 @@ from arena.views.groups import RatingTracks, SideBySide
 from arena.views.head_to_head import Duel, WinMatrix
 from plots.theme import (
     BLUE,
+    DASHED,
     DIVERGING,
     GREY,
     ORANGE,
@@ -18,13 +19,11 @@ from plots.theme import (
     RED,
     SKY,
     PlotlyFigure,
-    Trace,
     error_bars,
     faded,
     figure,
     literal,
     rows_figure,
-    scatter,
     short_label,
 )
 from rl_core.wording import count_text
@@ -84,7 +83,7 @@ def gap_interval(duel: Duel) -> PlotlyFigure:
         error_x=error_bars([(gap, lower, upper)], thickness=3, width=8),
         hovertemplate="%{x:.1f} points<extra></extra>",
     )
-    chart.add_vline(0, line={"color": GREY, "dash": "dash"})
+    chart.add_vline(0, line=DASHED)
     labels = {"right": f"← {short_label(duel.b.name)}  ", "left": f"  {short_label(duel.a.name)} →"}
     for anchor, text in labels.items():
         chart.add_annotation(x=0, y=1.3, yref="paper", text=text, xanchor=anchor, showarrow=False)
@@ -146,16 +145,10 @@ def _grid(
 
 
 def _pair_text(matrix: WinMatrix, i: int, j: int) -> str:
-    observed, predicted, battles = (
-        matrix.observed[i][j],
-        matrix.predicted[i][j],
-        matrix.battles[i][j],
-    )
-    seen = (
-        "They have not met"
-        if battles is None
-        else f"{observed:.1%} in {count_text(battles)} battles"
-    )
+    predicted, battles = matrix.predicted[i][j], matrix.battles[i][j]
+    seen = "They have not met"
+    if battles is not None:
+        seen = f"{matrix.observed[i][j]:.1%} in {count_text(battles)} battles"
     names = f"{literal(matrix.models[i])} against {literal(matrix.models[j])}"
     return "" if predicted is None else f"{names}<br>{seen}<br>{predicted:.1%} predicted"
 
@@ -197,7 +190,7 @@ def check_figures(check: Check) -> PlotlyFigure:
         )
     for flagged in (False, True):
         if alike := {at: row for at, row in rows.items() if row.flagged == flagged}:
-            chart.add_trace(_dots(check, alike, flagged))
+            _add_dots(chart, check, alike, flagged)
     if legend.line is not None:
         chart.add_vline(legend.line, line={"color": GREY, "dash": "dot", "width": 1.5})
     if legend.unit == "share":
@@ -207,9 +200,11 @@ def check_figures(check: Check) -> PlotlyFigure:
     return chart.update_layout(showlegend=len(chart.data) > 1)
 
 
-def _dots(check: Check, rows: dict[int, CheckFigure], flagged: bool) -> Trace:
+def _add_dots(
+    chart: PlotlyFigure, check: Check, rows: dict[int, CheckFigure], flagged: bool
+) -> None:
     colour = RED if flagged else BLUE
-    return scatter(
+    chart.add_scatter(
         x=[row.value for row in rows.values()],
         y=list(rows),
         name="Concern" if flagged else "No concern",

@@ -2,6 +2,7 @@
 
 from plots.theme import (
     BLUE,
+    DASHED,
     GREY,
     PALETTE,
     PlotlyFigure,
@@ -67,7 +68,12 @@ def group_results(comparison: Comparison) -> PlotlyFigure:
         )
         if group.diverged:
             lost = f"{len(group.diverged)} of {group.seeds} diverged"
-            place = {"xref": "paper", "x": 0, "y": row - 0.3 * bool(group.runs), "xanchor": "left"}
+            place = {
+                "xref": "paper",
+                "x": 0,
+                "y": row - 0.3 if group.runs else row,
+                "xanchor": "left",
+            }
             chart.add_annotation(text=lost, showarrow=False, font={"color": colour}, **place)
         if group.figure is not None:
             _add_interval(chart, row, group.figure, group.ci_lower, group.ci_upper, colour)
@@ -85,7 +91,7 @@ def pair_differences(comparison: Comparison) -> PlotlyFigure:
             chart.add_annotation(xref="paper", x=0.5, y=row, text=text, showarrow=False)
         else:
             _add_interval(chart, row, pair.difference, pair.ci_lower, pair.ci_upper, colour)
-    return chart.add_vline(0, line={"color": GREY, "dash": "dash"}).update_xaxes(rangemode="tozero")
+    return chart.add_vline(0, line=DASHED).update_xaxes(rangemode="tozero")
 
 
 def improvement_chances(comparison: Comparison) -> PlotlyFigure:
@@ -94,7 +100,7 @@ def improvement_chances(comparison: Comparison) -> PlotlyFigure:
     for row, pair in enumerate(pairs):
         chance = pair.probability_of_improvement or 0.0
         _add_interval(chart, row, chance, pair.improvement_lower, pair.improvement_upper, BLUE)
-    chart.add_vline(0.5, line={"color": GREY, "dash": "dash"})
+    chart.add_vline(0.5, line=DASHED)
     return chart.update_xaxes(range=[0, 1.02], tickformat=".0%")
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from plots.theme import (
     BLUE,
+    DASHED,
     GREY,
     RED,
     PlotlyFigure,
@@ -49,7 +50,7 @@ def slice_differences(benchmark: Benchmark, a: str, b: str, found: Sequence[Slic
         hovertext=[f"{literal(s.value)}: {benchmark.gap(s.difference)}" for s in found],
         hovertemplate="%{hovertext}<extra></extra>",
     )
-    chart.add_vline(0, line={"color": GREY, "dash": "dash"})
+    chart.add_vline(0, line=DASHED)
     return chart.update_xaxes(tickformat=_ticks(benchmark), rangemode="tozero")
 
 

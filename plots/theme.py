@@ -25,9 +25,17 @@ GREY = "#8a8f98"
 PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, PURPLE, OLIVE, TEAL)
 _RUN_COLOURS = (
     *PALETTE,
-    *("#d6457f", "#a6761d", "#6675e0", "#66a61e", "#b94fc4", "#17becf", "#f08a70"),
+    "#d6457f",
+    "#a6761d",
+    "#6675e0",
+    "#66a61e",
+    "#b94fc4",
+    "#17becf",
+    "#f08a70",
 )
 
+#: The line that a figure is held against, such as zero.
+DASHED = {"color": GREY, "dash": "dash"}
 #: For differences either side of a midpoint.
 DIVERGING = ((0.0, RED), (0.5, "#e8e8e8"), (1.0, BLUE))
 

@@ -1,7 +1,7 @@
 """Versions in their order, each with its interval."""
 
 from collections.abc import Sequence
-from itertools import takewhile
+from os.path import commonprefix
 
 from plots.theme import (
     BLUE,
@@ -24,11 +24,9 @@ _LOOKS = {
 }
 
 
-def timeline(
-    versions: Sequence[Version], measure: str, is_share: bool, height: int = 280
-) -> PlotlyFigure:
+def timeline(versions: Sequence[Version], measure: str, is_share: bool) -> PlotlyFigure:
     """A point's `customdata` is its version's name."""
-    chart = figure(height, y=literal(measure), showlegend=True)
+    chart = figure(280, y=literal(measure), showlegend=True)
     places = {version.name: place for place, version in enumerate(versions)}
     chart.add_scatter(
         x=list(places.values()),
@@ -62,9 +60,7 @@ def timeline(
 
 def without_shared_start(names: Sequence[str]) -> list[str]:
     """`mockllm/m-v1.9` and `mockllm/m-v1.10` become `v1.9` and `v1.10`."""
-    first, last = min(names, default=""), max(names, default="")
-    alike = takewhile(lambda pair: pair[0] == pair[1], zip(first, last, strict=False))
-    shared = first[: len(list(alike))]
+    shared = commonprefix(names)  # noqa: RUF071  They are names, not paths.
     cut = max(shared.rfind(mark) for mark in "/-_ @") + 1
     is_date = shared[:cut].rstrip("-_")[-1:].isdigit()
     return [name if is_date else name[cut:] or name for name in names]

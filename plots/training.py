@@ -191,12 +191,17 @@ def _labels(view: RunView) -> list[dict[str, Any]]:
     on_top = np.median(beneath) < y.min() / 2 + y.max() / 2
     for row, mark in enumerate(view.findings):
         rows_in = -(row + bool(view.phases)) if on_top else len(view.findings) - 1 - row
-        labels.append(
-            {**place, "x": mark.x, "text": literal(mark.label), "yshift": 20 * rows_in}
-            | {"bgcolor": FINDING_LABEL, "font": {"color": "#fff", "size": 12}}
-            | {"xanchor": "left" if mark.x < late else "right"}
-            | ({} if on_top else {"y": 0, "yanchor": "bottom"})
-        )
+        label = place | {
+            "x": mark.x,
+            "text": literal(mark.label),
+            "yshift": 20 * rows_in,
+            "bgcolor": FINDING_LABEL,
+            "font": {"color": "#fff", "size": 12},
+            "xanchor": "left" if mark.x < late else "right",
+        }
+        if not on_top:
+            label |= {"y": 0, "yanchor": "bottom"}
+        labels.append(label)
     return labels
 
 
@@ -368,12 +373,9 @@ def _ratings(rated: RatedRun, colour: str) -> Trace:
             "size": [14 if c.best else 9 for c in points],
             "symbol": ["star" if c.best else "circle" if c.tied else "circle-open" for c in points],
         },
-        error_y={
-            "array": [None if c.ci_upper is None else c.ci_upper - c.rating for c in points],
-            "arrayminus": [None if c.ci_lower is None else c.rating - c.ci_lower for c in points],
-            "color": colour,
-            "thickness": 1.5,
-        },
+        error_y=theme.error_bars(
+            ((c.rating, c.ci_lower, c.ci_upper) for c in points), color=colour, thickness=1.5
+        ),
         hovertext=[_hover(c) for c in points],
         hovertemplate="%{hovertext}<extra></extra>",
     )

@@ -79,7 +79,9 @@ def add_call(sql: Sql, call: NewCall) -> tuple[int, Totals]:
 def rate_call(sql: Sql, call: Call, rating: int, feedback: str | None) -> None:
     sql.run(
         "UPDATE tool_executions SET user_rating = ?, user_feedback = ? WHERE id = ?",
-        *(rating, feedback, call.id),
+        rating,
+        feedback,
+        call.id,
     )
     old = totals_of(sql, call.tool_name)
     rated, stars = old.rated + (call.user_rating is None), rating - (call.user_rating or 0)
@@ -102,7 +104,8 @@ def latest_unlinked(sql: Sql, session_id: str, tool_name: str) -> Call | None:
         f"""SELECT {_CALL} FROM tool_executions e WHERE session_id = ? AND tool_name || '' = ?
         AND NOT EXISTS (SELECT 1 FROM rlboard_agent_steps s WHERE s.execution_id = e.id)
         ORDER BY id DESC LIMIT 1""",
-        *(session_id, tool_name),
+        session_id,
+        tool_name,
     )
     return Call(*row) if row else None
 
@@ -162,6 +165,11 @@ def _save_totals(sql: Sql, totals: Totals) -> None:
         success_count = excluded.success_count, failure_count = excluded.failure_count,
         avg_execution_time_ms = excluded.avg_execution_time_ms,
         avg_user_rating = excluded.avg_user_rating, last_updated = excluded.last_updated""",
-        *(name, calls, successes, calls - successes),
-        *(totals.usual_ms or 0.0, totals.record.avg_rating, sql.now),
+        name,
+        calls,
+        successes,
+        calls - successes,
+        totals.usual_ms or 0.0,
+        totals.record.avg_rating,
+        sql.now,
     )

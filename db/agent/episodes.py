@@ -23,7 +23,11 @@ def add_episode(
     episode_id = sql.insert(
         """INSERT INTO rl_episodes (session_id, episode_reward, tool_sequence, outcome, created_at)
         VALUES (?, ?, ?, ?, ?)""",
-        *(session_id, reward, json.dumps(list(tools)), outcome, sql.now),
+        session_id,
+        reward,
+        json.dumps(list(tools)),
+        outcome,
+        sql.now,
     )
     sql.run(
         """INSERT INTO rlboard_agent_endings (episode_id, last_execution_id)
@@ -55,11 +59,13 @@ def latest_episode(sql: Sql, session_id: str) -> dict[str, Any]:
 
 
 def best_episodes(sql: Sql, tool_name: str | None, limit: int) -> list[dict[str, Any]]:
-    only = f"AND {sql.json_list_has('tool_sequence')}" if tool_name else ""
+    only, values = "", []
+    if tool_name:
+        only, values = f"AND {sql.json_list_has('tool_sequence')}", [tool_name]
     rows = sql.rows(
         f"""{_EPISODES} WHERE outcome = 'success' {only}
         ORDER BY episode_reward DESC NULLS LAST, id LIMIT ?""",
-        *([tool_name] if tool_name else []),
+        *values,
         limit,
     )
     return [_episode(*row) for row in rows]
@@ -121,7 +127,8 @@ def rate_share(sql: Sql, execution_id: int, session_id: str, rating: int) -> Non
         """SELECT s.episode_id, s.metric_id, s.rating, s.per_star, CAST(e.tool_sequence AS TEXT)
         FROM rlboard_agent_shares s JOIN rl_episodes e ON e.id = s.episode_id
         WHERE s.execution_id = ? AND e.session_id = ?""",
-        *(execution_id, session_id),
+        execution_id,
+        session_id,
     )
     if share is None:
         return
@@ -132,14 +139,16 @@ def rate_share(sql: Sql, execution_id: int, session_id: str, rating: int) -> Non
     )
     sql.run(
         "UPDATE rl_episodes SET episode_reward = episode_reward + ? WHERE id = ?",
-        *(change, episode_id),
+        change,
+        episode_id,
     )
     if metric_id is None:  # Learning was off.
         return
     sql.run(
         """UPDATE rl_metrics SET metric_value = metric_value + ?
         WHERE id = ? AND metric_name = 'episode_reward'""",
-        *(change, metric_id),
+        change,
+        metric_id,
     )
     sql.many(
         "UPDATE rl_tool_sequences SET avg_reward = avg_reward + ? / count WHERE sequence_key = ?",

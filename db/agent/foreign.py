@@ -92,7 +92,8 @@ def _file_stamps(path: Path) -> list[Any]:
     stamps = []
     for file in (path, Path(f"{path.resolve()}-wal")):
         with suppress(OSError):
-            if (status := file.stat()).st_size:
+            status = file.stat()
+            if status.st_size:
                 settled = abs(time.time() - status.st_mtime) > _COARSEST_TICK_SECONDS
                 stamps.append((status.st_ino, status.st_size, status.st_mtime_ns, settled))
     return stamps

@@ -184,7 +184,8 @@ def _numbers(text: str) -> tuple[float, ...]:
     return tuple(json.loads(text))
 
 
-_NEW_METRICS = "INSERT INTO rl_metrics (timestamp, metric_name, metric_value, extra_data) VALUES "
+_NEW_METRIC = """INSERT INTO rl_metrics (timestamp, metric_name, metric_value, extra_data)
+    VALUES (?, ?, ?, ?)"""
 
 
 def read_counters(sql: Sql) -> dict[str, float]:
@@ -235,17 +236,15 @@ def selection_counts(sql: Sql) -> dict[str, int]:
 
 
 def add_metrics(sql: Sql, metrics: Iterable[tuple[str, float, Any]]) -> None:
-    """Each is a name, a value and its extra data."""
-    rows = [(sql.now, name, value, json.dumps(extra)) for name, value, extra in metrics]
-    sql.run(
-        _NEW_METRICS + ", ".join(["(?, ?, ?, ?)"] * len(rows)),
-        *(value for row in rows for value in row),
+    """Store figures, each as a name, a value and its extra data."""
+    sql.many(
+        _NEW_METRIC, [(sql.now, name, value, json.dumps(extra)) for name, value, extra in metrics]
     )
 
 
 def add_metric(sql: Sql, name: str, value: float, extra: Any) -> int:
     """Returns its id."""
-    return sql.insert(f"{_NEW_METRICS} (?, ?, ?, ?)", sql.now, name, value, json.dumps(extra))
+    return sql.insert(_NEW_METRIC, sql.now, name, value, json.dumps(extra))
 
 
 def recent_metrics(sql: Sql, name: str | None, limit: int) -> list[dict[str, Any]]:

@@ -169,8 +169,10 @@ def _coded(
     layout: TableLayout, frame: pd.DataFrame, known: Mapping[str, pa.Array]
 ) -> tuple[pd.DataFrame, dict[str, pa.Array]]:
     """Calls get the columns of `CODES`. A text keeps its code for good."""
+    if layout.name != "calls":
+        return frame, {}
     texts = {}
-    for name, coded in CODES.items() if layout.name == "calls" else ():
+    for name, coded in CODES.items():
         own, distinct = pd.factorize(frame[name])
         met = pa.array(distinct, pa.large_string())
         met = met.combine_chunks() if isinstance(met, pa.ChunkedArray) else met

@@ -108,7 +108,10 @@ class AgentDatabase:
                 sql.run(
                     """INSERT INTO rlboard_agent_requests (key, digest, answer, received)
                     VALUES (?, ?, ?, ?)""",
-                    *(key, digest, json.dumps(answer), sql.now),
+                    key,
+                    digest,
+                    json.dumps(answer),
+                    sql.now,
                 )
             return answer
 

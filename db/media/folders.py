@@ -98,8 +98,10 @@ def _place(media: Media, base: Path, file: Path) -> MediaPlace:
 
 def _files(folder: Path, depth: int) -> list[Path]:
     """No link to a folder is followed."""
+    if depth and folder.is_symlink():
+        return []
     found: list[Path] = []
-    for entry in () if depth and folder.is_symlink() else _entries(folder):
+    for entry in _entries(folder):
         if entry.is_dir(follow_symlinks=False):
             found += _files(Path(entry.path), depth - 1) if depth else ()
         elif entry.name.lower().endswith(tuple(MEDIA_TYPES)) and Path(entry.name).suffix:

@@ -94,7 +94,8 @@ def _one_tool(view: View, has_heading: bool) -> None:
         shell.answer(own[0] if own else f"No change has been found in {tool}.")
     history = shell.ask(ToolOverTime(view.agent, tool, view.period))
     charts = {"tool-success": success_over_time} if view.whole.success_rate is not None else {}
-    charts |= {"tool-time": time_over_time} if history.is_timed else {}
+    if history.is_timed:
+        charts["tool-time"] = time_over_time
     for name, column in shell.in_rows(list(charts), len(charts) or 1):
         with column:
             shell.chart(name, charts[name], history, view=f"{view.key}:{tool}")
@@ -104,9 +105,9 @@ def _all_tools(view: View, has_heading: bool) -> None:
     summary = view.summary
     if has_heading:
         st.subheader("All tools", anchor=False)
-    timed = any(tool.avg_execution_time_ms is not None for tool in summary.tools)
     charts = {"success": success_rates} if view.whole.success_rate is not None else {}
-    charts |= {"time": execution_times} if timed else {}
+    if any(tool.avg_execution_time_ms is not None for tool in summary.tools):
+        charts["time"] = execution_times
     for name, column in shell.in_rows(list(charts), len(charts) or 1):
         with column:
             shell.chart(name, charts[name], summary.tools, view=view.key)

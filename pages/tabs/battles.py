@@ -79,7 +79,9 @@ def show_battles(selection: Selection, side: DeltaGenerator) -> None:
     with side:
         model = shell.pick_or(ANY, "Model", names, "model")
         opponent = shell.pick_or(ANY, "Against", names, "opponent")
-        result = shell.pick("Result", list(RESULTS)[: 2 if model is None else None], "result", ANY)
+        result = shell.pick(
+            "Result", [ANY, "Tied"] if model is None else list(RESULTS), "result", ANY
+        )
         words = st.text_input("Containing", **shell.in_url("words", ""))
         page = shell.pick_page()
     search = Search(model, opponent, RESULTS[result], words, page)

@@ -48,8 +48,7 @@ def show_flips(result: Benchmark, metric: str | None, bar: DeltaGenerator) -> No
     else:
         gained, lost = f"{b} broke", f"{b} fixed"
     lists = {gained: found.gained, lost: found.lost}
-    # Older links call the first model's gains Fixed, whichever model is the newer.
-    which = _pick_list(lists, bar, renamed={"Fixed": gained, "Broke": lost})
+    which = _pick_list(lists, bar)
     _show_items(result, metric, (a, b), lists[which], (a, b))
 
 
@@ -97,11 +96,9 @@ def show_suspects(result: Benchmark, metric: str | None, bar: DeltaGenerator) ->
     shell.caption("Where nobody solves an item, or weak models do best, its label may be wrong.")
 
 
-def _pick_list(
-    lists: dict[str, Items], bar: DeltaGenerator, renamed: dict[str, str] | None = None
-) -> str:
+def _pick_list(lists: dict[str, Items], bar: DeltaGenerator) -> str:
     with bar:
-        return shell.tabs(list(lists), "items", "Items", renamed, format_func=shell.label)
+        return shell.tabs(list(lists), "items", "Items", format_func=shell.label)
 
 
 def _show_items(

@@ -91,15 +91,11 @@ def _choose_people(selection: Selection, judges: Sequence[str], stored: Sequence
             people=shell.pick_many(PEOPLE, judges, "people", placeholder="None yet")
         )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        options, key = (
-            list(dict.fromkeys((*stored, *judges))),
-            f"people {selection.arenas} {stored}",
-        )
         people = st.multiselect(
             PEOPLE,
-            options,
+            list(dict.fromkeys((*stored, *judges))),
             stored,
-            key=key,
+            key=f"people {selection.arenas} {stored}",
             help=_HELP,
             accept_new_options=True,
             placeholder="Names or patterns",

@@ -33,11 +33,9 @@ def answer_with_audit(sentence: str, selection: Selection, board: Leaderboard) -
     with shell.answer(sentence):
         is_quick = is_quick_to_audit(board.battles, len(board.models))
         try:
-            audit: Audit | None
-            if is_quick:
-                audit = shell.ask(ArenaAudit(selection))
-            else:
-                audit = shell.ask(AuditSoFar(selection))
+            audit = (
+                shell.ask(ArenaAudit(selection)) if is_quick else shell.ask(AuditSoFar(selection))
+            )
         except ValueError as error:
             shell.caption(f"There is no audit: {error}")
             return None
@@ -66,7 +64,7 @@ def show_leaderboard(selection: Selection, side: DeltaGenerator) -> None:
         shell.offer("Download CSV", build_latest, "latest.csv", "text/csv")
         st.subheader("Before the latest change", anchor=False)
         shell.caption(board.headline)
-    shell.in_url("all", False)  # Older links ask for all the models, which the table always has.
+
     shell.show_blocks(section.blocks, str(selection), COLUMNS)
     downloads = (
         ("Download CSV", lambda: leaderboard_csv(board, audit, source), "csv", "text/csv"),

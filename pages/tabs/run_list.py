@@ -254,7 +254,10 @@ def _first_ticks(listed: Listing) -> list[str]:
 def _tick(names: Sequence[str]) -> None:
     if len(names) > MOST_DRAWN:
         st.toast(f"Up to {MOST_DRAWN} runs can be ticked, so the rest were left out.")
-    choose("ticked", *([] if names else ["none"]))
+    if names:
+        choose("ticked")
+    else:
+        choose("ticked", "none")
     choose("draw", *names[:MOST_DRAWN])
 
 

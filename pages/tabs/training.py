@@ -157,7 +157,8 @@ def _links(runs: RunList, row: RunRow, rated: Sequence[RatedRun]) -> None:
         return
     runs.link("See what the reward teaches", run=row.name, tab=ROLLOUTS)
     for finding in row.summary.findings:
-        if "view" in (view := samples_view(finding)):
+        view = samples_view(finding)
+        if "view" in view:
             label = f"Read the completions behind {shell.plain(finding_words(finding.kind))}"
             runs.link(label, run=row.name, **view)
 

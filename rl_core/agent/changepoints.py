@@ -31,7 +31,8 @@ class Test:
     ratio: Callable[[Any, Any, float, int], Any]
 
 
-def _fit(successes: Any, calls: Any) -> Any:
+def log_likelihood(successes: Any, calls: Any) -> Any:
+    """Of so many successes, at their own rate."""
     failures = calls - successes
     return sum(count * np.log(np.maximum(count, 1) / calls) for count in (successes, failures))
 
@@ -48,7 +49,11 @@ def _ranks(values: np.ndarray) -> np.ndarray:
 
 RATES = Test(
     lambda values: values,
-    lambda part, size, total, n: _fit(part, size) + _fit(total - part, n - size) - _fit(total, n),
+    lambda part, size, total, n: (
+        log_likelihood(part, size)
+        + log_likelihood(total - part, n - size)
+        - log_likelihood(total, n)
+    ),
 )
 #: Mann and Whitney's test, since times have heavy tails.
 RANKS = Test(_ranks, lambda part, size, total, n: part**2 * n / (2.0 * size * (n - size)))

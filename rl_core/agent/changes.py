@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,8 +29,6 @@ from rl_core.agent.log import (
 from rl_core.finding import SEVERITIES, AgentFinding
 from rl_core.wording import duration
 
-#: From here on the time goes to sorting and summing, which two threads can share.
-MANY_CALLS = 200_000
 _FEWEST_CALLS = 8
 #: Smaller changes can be real in a long log, and are not worth an alarm.
 _LEAST_FALL, _LEAST_SLOWDOWN, _LEAST_MS = 0.03, 1.3, 10.0
@@ -98,17 +95,13 @@ def tool_changes(calls: pd.DataFrame) -> tuple[AgentFinding, ...]:
         own = values[rows].astype(float, copy=False)
         return _latest_spell(own, sessions[rows], signal, len(tools), call)
 
-    def findings(tool: str) -> list[AgentFinding]:
-        found, rows = [], tools[tool]
+    found = []
+    for tool, rows in tools.items():
         if failing := spell(_SUCCESS, success, rows):
             found.append(_regression(tool, failing))
         if slow := spell(_TIME, ms, rows[timed[rows]]):
             found.append(_slowdown(tool, slow))
-        return found
-
-    with ThreadPoolExecutor(2) as pool:
-        each = pool.map if len(calls) >= MANY_CALLS else map
-        return tuple(sorted(itertools.chain(*each(findings, tools)), key=_urgency))
+    return tuple(sorted(found, key=_urgency))
 
 
 def _urgency(finding: AgentFinding) -> tuple[int, str, float]:
@@ -124,7 +117,7 @@ def _latest_spell(
     call: Callable[[int], _Call],
 ) -> _Spell | None:
     kept = without_retries(values, sessions) if signal is _SUCCESS else np.arange(len(values))
-    series = (values, sessions) if len(kept) == len(values) else (values[kept], sessions[kept])
+    series = values[kept], sessions[kept]
     cuts = change_points(*series, signal.test, threshold(len(kept), tools))
     last = max(cuts[:-1], default=0)
     fall = lasting_fall(series[0][last:], series[1][last:], tools) if signal is _SUCCESS else None

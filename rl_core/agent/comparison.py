@@ -149,10 +149,10 @@ def compare(
         ((e["raised"] == 0) & e["outcome"].isna()).mean() > _UNJUDGED for e in (a, b) if len(e)
     )
     gaps.pop("success" if waiting else "solved", None)
-    deciding: list[str] = [
-        m for m in (("solved", "ended") if waiting else ("success",)) if m in gaps
-    ]
-    deciding = deciding or [m for m in ("clean",) if m in gaps]
+    wanted = ["solved", "ended"] if waiting else ["success"]
+    deciding = [m for m in wanted if m in gaps]
+    if not deciding and "clean" in gaps:
+        deciding = ["clean"]
     rest = [m for m in gaps if m not in deciding]
     clear = {m: gaps[m].holds(EACH_WAY / len(rest)) for m in rest}
     clear |= {m: _decides(m, gaps[m], a, b, alpha / len(deciding)) for m in deciding}
@@ -183,11 +183,18 @@ def compare(
     ours, theirs = (set(g.events["tool_name"][g.events["what"] == "used"]) for g in (old, new))
     if ours and theirs and not main.tasks and ours.isdisjoint(theirs):
         headline += " They have no tool in common, so they may be doing different jobs."
-    found = ReleaseComparison(
-        old.name, new.name, verdict, headline, changes, causes, main.tasks, notes
+    unchecked = tuple(unchecked_in_releases(a, b, deciding[0], main, changes[0].is_clear))
+    return ReleaseComparison(
+        old.name,
+        new.name,
+        verdict,
+        headline,
+        changes,
+        causes,
+        main.tasks,
+        notes,
+        unchecked=unchecked,
     )
-    unchecked = unchecked_in_releases(a, b, deciding[0], main, changes[0].is_clear)
-    return replace(found, unchecked=tuple(unchecked))
 
 
 def _indexed_by_task(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -35,9 +35,10 @@ def unchecked_in_log(log: AgentLog, tools: Sequence[ToolMetrics]) -> Iterator[Un
     times = log.calls["execution_time_ms"].to_numpy(float)
     is_timed = log.calls["success"].to_numpy(bool) & ~np.isnan(times)
     if not log.has_verdicts:
-        is_judged = log.episodes is not None and log.episodes["outcome"].notna().any()
-        for kind in ["tool_regression"] if is_judged else ["tool_regression", "release_regression"]:
-            yield Unchecked(kind, "Nothing in the log shows whether a call failed.")
+        reason = "Nothing in the log shows whether a call failed."
+        yield Unchecked("tool_regression", reason)
+        if log.episodes is None or log.episodes["outcome"].isna().all():
+            yield Unchecked("release_regression", reason)
     if not log.is_in_order:
         for kind in ("tool_regression", "tool_slowdown"):
             yield Unchecked(kind, "Nothing in the log says when its sessions ran.")

@@ -5,8 +5,9 @@ from math import hypot, sqrt
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, stdtr, xlogy
+from scipy.special import ndtr, stdtr
 
+from rl_core.agent.changepoints import RATES
 from rl_core.confidence import Z, at_every_look
 from rl_core.samples.paired import mean_of, paired
 
@@ -65,14 +66,16 @@ def _by_task(values: pd.Series) -> np.ndarray:
 
 def gap_of_means(old: np.ndarray, new: np.ndarray, is_share: bool) -> Gap | None:
     """The likelihood ratio for passes and failures, and else Welch's t. Newcombe's interval."""
-    if (fewest := min(len(old), len(new))) < 2:
+    fewest = min(len(old), len(new))
+    if fewest < 2:
         return None
     a, b = (mean_of(side, top=1.0 if is_share else None) for side in (old, new))
     gap, both = b.value - a.value, np.concatenate([old, new])
     low = gap - hypot(b.value - (b.ci_lower or 0), (a.ci_upper or 0) - a.value)
     high = gap + hypot((b.ci_upper or 0) - b.value, a.value - (a.ci_lower or 0))
     if is_share and np.isin(both, (0, 1)).all():
-        p = 2 * float(ndtr(-sqrt(2 * max(0.0, _fit(old) + _fit(new) - _fit(both)))))
+        ratio = RATES.ratio(old.sum(), len(old), both.sum(), len(both))
+        p = 2 * float(ndtr(-sqrt(2 * max(0.0, ratio))))
     else:
         error = hypot(a.stderr or 0, b.stderr or 0)
         p = 2 * float(stdtr(fewest - 1, -abs(gap) / error)) if error else float(abs(gap) < 1e-12)
@@ -82,18 +85,14 @@ def gap_of_means(old: np.ndarray, new: np.ndarray, is_share: bool) -> Gap | None
     return Gap(a.value, b.value, low, high, p, len(old) * len(new) / len(both))
 
 
-def _fit(passes: np.ndarray) -> float:
-    counts = np.array([passes.sum(), len(passes) - passes.sum()])
-    return float(xlogy(counts, counts / len(passes)).sum())
-
-
 def _within_tasks(old: pd.Series, new: pd.Series, is_share: bool) -> Gap:
     """Cochran, Mantel and Haenszel's test, which speaks for these few tasks alone."""
     a, b, both = (side.groupby(level=0) for side in (old, new, pd.concat([old, new])))
     weights = a.size() * b.size() / both.size()
     size = float(weights.sum())
     before, after = (float((side.mean() * weights).sum()) / size for side in (a, b))
-    error, step = sqrt((weights * both.var()).sum()) / size, 0.5 / size * is_share
+    error = sqrt((weights * both.var()).sum()) / size
+    step = 0.5 / size if is_share else 0.0
     gap, half = after - before, Z * error + step
     p = 2 * ndtr(-max(0.0, abs(gap) - step) / error) if error > 1e-12 else 1.0
     return Gap(before, after, gap - half, gap + half, float(p), size, len(weights))

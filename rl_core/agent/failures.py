@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from statistics import fmean
 
 import numpy as np
 import pandas as pd
@@ -76,14 +77,11 @@ class Errors:
         return frame.dropna(axis="columns", how="all")
 
 
-def group_errors(calls: pd.DataFrame, tool: str | None = None) -> Errors:
-    return _grouped(failures(calls if tool is None else calls[calls["tool_name"] == tool]))
-
-
 def errors_of(log: AgentLog, tool: str | None = None) -> Errors:
-    """With the sessions that raised, unless one tool is asked for."""
-    errors = group_errors(log.calls, tool)
-    return errors if tool else replace(errors, crashes=_grouped(crashes(log)).groups)
+    """The failed calls of one `tool`, or else those of all tools and the sessions that raised."""
+    if tool:
+        return _grouped(failures(log.calls[log.calls["tool_name"] == tool]))
+    return replace(_grouped(failures(log.calls)), crashes=_grouped(crashes(log)).groups)
 
 
 def _grouped(failed: pd.DataFrame) -> Errors:
@@ -223,21 +221,19 @@ class PassRate:
 
 
 def outcome_groups(episodes: pd.DataFrame) -> tuple[OutcomeGroup, ...]:
-    lengths = np.fromiter(map(len, episodes["tool_sequence"].to_numpy()), np.intp, len(episodes))
-    rewards = episodes["episode_reward"].to_numpy(float)
-    codes, outcomes = pd.factorize(episodes["outcome"], sort=True)
-    paid = (codes >= 0) & ~np.isnan(rewards)
-    counts, calls = (np.bincount(codes + 1, weights)[1:] for weights in (None, lengths))
-    payments, earned = (np.bincount(codes[paid], w, len(outcomes)) for w in (None, rewards[paid]))
-    return tuple(
+    """The episodes of each outcome, from success to failure."""
+    groups = [
         OutcomeGroup(
-            str(outcomes[code]),
-            int(counts[code]),
-            known(earned[code] / payments[code]) if payments[code] else None,
-            float(calls[code] / counts[code]),
+            str(outcome),
+            len(own),
+            known(own["episode_reward"].mean()),
+            fmean(map(len, own["tool_sequence"].to_numpy())),
         )
-        for code in reversed(range(len(outcomes)))
-    )
+        for outcome, own in episodes[["outcome", "episode_reward", "tool_sequence"]].groupby(
+            "outcome"
+        )
+    ]
+    return tuple(reversed(groups))
 
 
 def outcomes_frame(groups: tuple[OutcomeGroup, ...]) -> pd.DataFrame:

@@ -187,7 +187,8 @@ ALL_TIME = Period()
 
 def within(log: AgentLog, period: Period) -> AgentLog:
     """Calls and episodes are cut. The policy and the metrics are not."""
-    if (bounds := period.bounds(log.calls)) is None:
+    bounds = period.bounds(log.calls)
+    if bounds is None:
         return log
     episodes, models = (None if f is None else cut(f, bounds) for f in (log.episodes, log.models))
     return replace(log, calls=cut(log.calls, bounds), episodes=episodes, models=models)
@@ -200,7 +201,8 @@ def cut(frame: pd.DataFrame, bounds: tuple[pd.Timestamp, pd.Timestamp] | None) -
 def numbered(calls: pd.DataFrame) -> pd.DataFrame:
     """In order of time, with a `number` from 1. A call with no time stays where it was logged."""
     calls = calls.assign(created_at=_times(calls))
-    if (order := time_order(calls)) is not None:
+    order = time_order(calls)
+    if order is not None:
         calls = calls.iloc[order]
     return calls.assign(number=np.arange(1, len(calls) + 1))
 
@@ -250,18 +252,12 @@ def tool_metrics(calls: pd.DataFrame) -> tuple[ToolMetrics, ...]:
 
 def _metrics(tool: str, success: np.ndarray, ms: np.ndarray, stars: np.ndarray) -> ToolMetrics:
     calls, successes = len(success), int(np.count_nonzero(success))
-    ms, stars = np.sort(ms[~np.isnan(ms)]), stars[~np.isnan(stars)]
+    ms, stars = ms[~np.isnan(ms)], stars[~np.isnan(stars)]
     with np.errstate(over="ignore", invalid="ignore"):
         means = [known(values.mean()) if len(values) else None for values in (ms, stars)]
-        quantiles = [known(_quantile(ms, share)) if len(ms) else None for share in (0.5, 0.95)]
+        quantiles = [known(np.quantile(ms, share)) if len(ms) else None for share in (0.5, 0.95)]
     interval = wilson_interval(successes, calls)
     return ToolMetrics(tool, calls, successes / calls, *interval, *means, *quantiles)
-
-
-def _quantile(ordered: np.ndarray, share: float) -> float:
-    below, beyond = divmod(share * (len(ordered) - 1), 1)
-    low, high = ordered[int(below)], ordered[int(below) + bool(beyond)]
-    return float(low + (high - low) * beyond)
 
 
 def wilson_interval(successes: int, calls: int) -> tuple[float, float]:

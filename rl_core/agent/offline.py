@@ -1,7 +1,7 @@
 """Q-learning from logged calls, and what another reward, rate or discount would have taught."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -121,7 +121,8 @@ def _contexts(calls: pd.DataFrame, log: AgentLog) -> tuple[list[str], dict[str, 
     made = {situation: Context.of(*situation) for situation in set(situations)}
     hashes = {situation: context.hash for situation, context in made.items()}
     keys = pd.Series([hashes[situation] for situation in situations], calls.index, "str")
-    if stored := "context_hash" in calls and bool(calls["context_hash"].notna().any()):
+    stored = "context_hash" in calls and bool(calls["context_hash"].notna().any())
+    if stored:
         keys = calls["context_hash"].fillna(keys)
     contexts = {hashes[situation]: context for situation, context in made.items()}
     return keys.tolist(), contexts | dict(log.contexts), stored or bool(query.notna().any())
@@ -181,8 +182,8 @@ class WhatIf:
         )
 
     def to_frame(self) -> pd.DataFrame:
-        rows = [tuple(vars(switch).values()) for switch in self.switches]
-        return pd.DataFrame(rows, columns=["Context", "Calls", "Best now", "Would be best", "Lead"])
+        titles = ["Context", "Calls", "Best now", "Would be best", "Lead"]
+        return pd.DataFrame(map(astuple, self.switches), columns=titles)
 
 
 def what_if(steps: ReplayLog, before: Replayed, recipe: Recipe) -> WhatIf:

@@ -63,7 +63,7 @@ class Releases:
         """The newest against the one that it replaced. A fault that is being served comes first."""
         found = []
         for new in dict.fromkeys([self.current, next(reversed(self.groups), None)]):
-            old = self.baseline(new) if new else None
+            old = self.baseline(new)
             if new and old:
                 found.append(self.compare(old, new))
         is_serving_worse = found and found[0].verdict == "worse"
@@ -78,11 +78,9 @@ def compare_releases(
     names = list(releases.groups)
     for name in filter(None, (old, new)):
         if name not in names:
-            there = (
-                f"There are {listed(names, 10)}."
-                if names
-                else ("Name releases with service.version in spans, or with a release column.")
-            )
+            there = "Name releases with service.version in spans, or with a release column."
+            if names:
+                there = f"There are {listed(names, 10)}."
             raise ValueError(f"There is no release {name!r}. {there}")
     if old and not new:
         place = names.index(old)

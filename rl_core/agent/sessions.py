@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any, Literal
 
 import pandas as pd
@@ -101,7 +101,8 @@ class Session:
     def to_frame(self) -> pd.DataFrame:
         results = {True: "✓ Succeeded", False: "✗ Failed", None: None}
         rows = [
-            (number, *((s.tool_name, None) if s.kind == "tool" else (None, s.tool_name)),
+            (number, s.tool_name if s.kind == "tool" else None,
+             s.tool_name if s.kind == "model" else None,
              results[s.success], s.time_ms, s.input_tokens, s.output_tokens, s.cost, s.rating,
              s.created_at, s.error, None if s.query == self.query else s.query, s.arguments,
              s.result)
@@ -139,7 +140,7 @@ class Matches:
     def to_frame(self) -> pd.DataFrame:
         """A column that no session has is left out."""
         titles = ["Session", "Task", "Release", "Ended", "First error", "Calls", "Seconds"]
-        frame = pd.DataFrame([tuple(vars(row).values()) for row in self.rows], columns=titles)
+        frame = pd.DataFrame(map(astuple, self.rows), columns=titles)
         return frame.dropna(axis="columns", how="all")
 
 

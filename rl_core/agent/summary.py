@@ -150,9 +150,7 @@ class AgentSummary:
 
     @property
     def tools_headline(self) -> str:
-        ongoing = [
-            finding.brief for finding in self.findings if finding.tool and finding.is_ongoing
-        ]
+        ongoing = [finding.brief for finding in self.findings if finding.is_ongoing]
         return " ".join([*(ongoing[:2] or [self.weakest]), self.endings]).strip()
 
     def _compared(self) -> tuple[str, bool]:

@@ -276,21 +276,6 @@ class Cell:
 STRATEGIES = ("epsilon_greedy", "ucb", "thompson")
 
 
-@dataclass(frozen=True)
-class Schedule:
-    """An exploration rate that decays with every selection."""
-
-    initial: float = 0.1
-    decay: float = 0.995
-    floor: float = 0.01
-
-    def rate(self, selections: int) -> float:
-        return max(min(self.floor, self.initial), self.initial * self.decay**selections)
-
-    def after(self, rate: float) -> float:
-        return max(min(self.floor, self.initial), rate * self.decay)
-
-
 def epsilon_greedy(
     values: Mapping[str, float], rate: float, rng: random.Random
 ) -> tuple[str, bool]:

@@ -25,7 +25,7 @@ class Profile:
         runs: Sequence[Run], metric: str | None, levels: Mapping[str, Sequence[float]]
     ) -> "Profile | None":
         """None for a group that lacks the metric, or that is itself a mixture."""
-        tasks = {task for run in runs if (task := task_of(run))}
+        tasks = set(filter(None, map(task_of, runs)))
         measured = {(run.x_name, metric or run.metric) for run in runs}
         metrics = frozenset(name for run in runs for name in run.metrics)
         if len(tasks) > 1 or len(measured) > 1 or (metric and metric not in metrics):
@@ -69,6 +69,7 @@ def related(groups: Mapping[str, Profile | None]) -> set[str]:
             {name for name, profile in pool.items() if centre.is_like(profile)}
             for centre in list(pool.values())[:: 1 + len(pool) // _MOST_CENTRES]
         )
-        if len(largest := max(sets, key=len, default=set())) > 1:
+        largest = max(sets, key=len, default=set())
+        if len(largest) > 1:
             return largest
     return set()

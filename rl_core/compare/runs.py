@@ -101,12 +101,15 @@ def compare_runs(
             why = f"{only} Its runs differ in {listed(varied)}, so group them by that."
             raise ComparisonError(why, ("--by", varied[0]))
         raise ComparisonError(f"{only} Add the runs to compare it with, or group them another way.")
-    for run in () if metric else every:
-        # A table of final results has one value for each run, which is all that is needed here.
-        is_result = len(run.metrics[run.metric]) == 1 and better_way(run.metric)
-        doubt = with_direction(run, better).doubt
-        if doubt and not is_result:
-            raise ComparisonError(f"{run.name} cannot be compared. {doubt.message}", doubt.flags)
+    if not metric:
+        for run in every:
+            # A table of final results has one value for each run, which is all that is needed.
+            is_result = len(run.metrics[run.metric]) == 1 and better_way(run.metric)
+            doubt = with_direction(run, better).doubt
+            if doubt and not is_result:
+                raise ComparisonError(
+                    f"{run.name} cannot be compared. {doubt.message}", doubt.flags
+                )
     x_name, name = _x_name(every), _metric(every, metric)
     better = better or _stated_direction(every, name)
     way = better or stated_way(name) or "higher"

@@ -73,7 +73,9 @@ def compare_scores(
         for a, b in names
     ]
     best = max(groups.values(), key=lambda group: sign * (group.iqm or 0.0)).name
-    return Comparison("score", None, None, (*groups.values(),), (*pairs,), best, notes, better)
+    return Comparison(
+        "score", None, None, tuple(groups.values()), tuple(pairs), best, notes, better
+    )
 
 
 def _compare_passes(
@@ -87,10 +89,8 @@ def _compare_passes(
         for name, mean in means.items()
     ]
     found = {(a, b): paired(rates[a], rates[b]) for a, b in combinations(rates, 2)}
-    stands, sign = (
-        holm(np.array([gap.p for gap in found.values()])),
-        1 if better == "higher" else -1,
-    )
+    stands = holm(np.array([gap.p for gap in found.values()]))
+    sign = 1 if better == "higher" else -1
     pairs = []
     for ((a, b), gap), holds in zip(found.items(), stands, strict=True):
         winner = (a if sign * gap.difference > 0 else b) if holds else None
@@ -104,7 +104,7 @@ def _compare_passes(
             )
         )
     best = max(means, key=lambda name: sign * means[name].value)
-    return Comparison("score", None, None, (*groups,), (*pairs,), best, notes, better)
+    return Comparison("score", None, None, tuple(groups), tuple(pairs), best, notes, better)
 
 
 def _by_task(table: pd.DataFrame) -> tuple[dict[str, list[FloatArray]], tuple[str, ...]]:
@@ -121,10 +121,10 @@ def _by_task(table: pd.DataFrame) -> tuple[dict[str, list[FloatArray]], tuple[st
     scores = {str(name): [cells[name, task] for task in shared] for name in algorithms}
     notes = []
     if partial := [task for task in tasks if task not in shared]:
+        more = ", ..." if len(partial) > 8 else ""
         notes.append(
             "Left out, because not every algorithm was scored on them: "
-            f"{counted(len(partial), 'task')} "
-            f"({', '.join(partial[:8])}{', ...' * (len(partial) > 8)})."
+            f"{counted(len(partial), 'task')} ({', '.join(partial[:8])}{more})."
         )
     is_uneven = any(len({len(seeds) for seeds in each}) > 1 for each in scores.values())
     if is_uneven and not table["score"].isin((0, 1)).all():
@@ -137,7 +137,7 @@ def _group(
 ) -> Group:
     pooled = np.concatenate(scores)
     measured = _usual_seeds(scores) > 1
-    lower, upper = _interval(draws, ALPHA) if measured else (None, None)
+    lower, upper = _interval(draws) if measured else (None, None)
     batches = resamples(scores, _PROFILE_ROUNDS, rng)
     profiles = np.concatenate([(batch[..., None] > levels).mean(axis=1) for batch in batches])
     bounds = np.quantile(profiles, [ALPHA / 2, 1 - ALPHA / 2], axis=0) if measured else ()
@@ -164,9 +164,19 @@ def _pair(
         return GroupPair(a.name, b.name, difference, None, None, None, None, float(chance[0]))
     half = _margin(gaps, seeds, len(ours), pairs)
     winner = None if abs(difference) <= half else a.name if sign * difference > 0 else b.name
-    bounds = (difference - half, difference + half)
-    odds = (float(chance[0]), *_interval(chance[1:], ALPHA))
-    return GroupPair(a.name, b.name, difference, *bounds, winner, None, *odds)
+    lower, upper = _interval(chance[1:])
+    return GroupPair(
+        a.name,
+        b.name,
+        difference,
+        difference - half,
+        difference + half,
+        winner,
+        None,
+        float(chance[0]),
+        lower,
+        upper,
+    )
 
 
 def _margin(gaps: FloatArray, seeds: int, tasks: int, pairs: int) -> float:
@@ -185,6 +195,6 @@ def _usual_seeds(scores: Scores) -> int:
     return int(np.median([len(seeds) for seeds in scores]))
 
 
-def _interval(draws: FloatArray, alpha: float) -> tuple[float, float]:
-    lower, upper = np.quantile(draws, [alpha / 2, 1 - alpha / 2])
+def _interval(draws: FloatArray) -> tuple[float, float]:
+    lower, upper = np.quantile(draws, [ALPHA / 2, 1 - ALPHA / 2])
     return float(lower), float(upper)

@@ -66,7 +66,10 @@ def stored_value(run: Run, key: str) -> str | None:
 def logged_value(run: Run, key: str) -> str | None:
     """A metric that never changes is a setting, and a learning rate's schedule peaks at its own."""
     found = called(run.metrics, key)
-    if len(found) != 1 or not len(series := run.metrics[found[0]].finite):
+    if len(found) != 1:
+        return None
+    series = run.metrics[found[0]].finite
+    if not len(series):
         return None
     if not series.varies:
         return f"{series.y[0]:.7g}"
@@ -89,8 +92,9 @@ def _is_task(key: str) -> bool:
 
 
 def task_warning(groups: Mapping[str, Sequence[Run]]) -> str | None:
-    tasks = [{task for run in runs if (task := task_of(run))} for runs in groups.values()]
-    if len(every := sorted(set().union(*tasks))) < 2:
+    tasks = [set(filter(None, map(task_of, runs))) for runs in groups.values()]
+    every = sorted(set().union(*tasks))
+    if len(every) < 2:
         return None
     if all(found == {*every} for found in tasks if found):
         return f"Each group mixes tasks ({listed(every)}), whose results may not be on one scale."

@@ -106,7 +106,7 @@ def slices(
 def suspects(scores: Scores) -> Suspects:
     """A wrong label fails the models that are right, so those at the top do worst on it."""
     low, high = (0.0, scores.top) if scores.top else scores.range
-    worst, best = (low, high)[:: scores.sign]
+    worst, best = (low, high) if scores.sign > 0 else (high, low)
     means, has = scores.means, scores.tries > 0
     met = has.sum(axis=0) >= min(2, len(means))
     # Strength is measured against each item's mean, since models may have had different items.
@@ -116,9 +116,10 @@ def suspects(scores: Scores) -> Suspects:
     strong, weak = _mean(means[order[:half]]), _mean(means[order[-half:]])
     is_inverted = scores.sign * (weak - strong) > (high - low) / 2
     is_inverted &= has.sum(axis=0) >= FEWEST_TO_INVERT
+    mean = _mean(means)
     return Suspects(
-        _items(scores, met & ((means == worst) | ~has).all(axis=0), *[_mean(means)] * 2),
-        _items(scores, met & ((means == best) | ~has).all(axis=0), *[_mean(means)] * 2),
+        _items(scores, met & ((means == worst) | ~has).all(axis=0), mean, mean),
+        _items(scores, met & ((means == best) | ~has).all(axis=0), mean, mean),
         _items(scores, is_inverted, strong, weak) if len(order) >= FEWEST_TO_INVERT else None,
     )
 

@@ -229,7 +229,8 @@ def _text_findings(
         shares = rollouts.by_step(holds, corpus.rows)
         return float(shares.x[onset(shares.y > holds[first].mean() / 2 + holds[last].mean() / 2)])
 
-    if (now := repeats[last].mean()) >= 0.25 + repeats[first].mean():
+    now = repeats[last].mean()
+    if now >= 0.25 + repeats[first].mean():
         yield Finding(
             "repetition",
             f"{now:.0%} of the latest completions mostly repeat themselves, against "

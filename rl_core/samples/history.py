@@ -46,18 +46,18 @@ class _Versions:
 
     def change(self, model: str, other: str, verdict: str) -> Change:
         pair = self.pair(model, other)
-        figures = [pair.difference, pair.ci_lower, pair.ci_upper]
+        gap, low, high = pair.difference, pair.ci_lower, pair.ci_upper
         if pair.a != model:
-            figures = [None if own is None else -own for own in (figures[0], *figures[:0:-1])]
+            gap, low, high = (None if own is None else -own for own in (gap, high, low))
         return Change(
             model=model,
             previous=other,
             verdict=verdict,
             broke=self.ids(self.fell(model, other), model, other),
             fixed=self.ids(self.fell(other, model), model, other),
-            difference=figures[0],
-            ci_lower=figures[1],
-            ci_upper=figures[2],
+            difference=gap,
+            ci_lower=low,
+            ci_upper=high,
         )
 
     def is_unsteady(self, model: str) -> BoolArray:
@@ -93,8 +93,10 @@ def history(scores: Scores, result: Benchmark, order: Sequence[str]) -> tuple[Ch
 
 def _recovery(versions: _Versions, change: Change, later: Sequence[str]) -> str | None:
     """Being no longer clearly worse is not enough, since an equally broken version may be lucky."""
-    for model in later if change.worse_than else ():
-        before = change.worse_than or ""
+    before = change.worse_than
+    if not before:
+        return None
+    for model in later:
         has_risen = versions.verdict(model, change.model, ALPHA) == "better"
         is_behind = versions.verdict(model, before, ALPHA) == "worse"
         if versions.is_no_lower(model, before) or (has_risen and not is_behind):

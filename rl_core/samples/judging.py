@@ -116,7 +116,7 @@ def _headline(result: Benchmark, scores: Scores) -> str:
     said = [pair_sentence(result, pair)] if pair else [_alone(result, first)]
     if result.leads_with_history:
         last = result.history[-1]
-        pair = next(own for own in result.pairs_of(last.model) if last.previous in (own.a, own.b))
+        pair = result.pair(last.model, last.previous)
         said = [history_sentence(result)]
     elif len(result.models) > 2 and not result.baseline:
         beaten = sum(p.winner == first.name for p in result.pairs)
@@ -154,8 +154,9 @@ def _off_scale(scores: Scores, row: int) -> str:
 
 
 def _alone(result: Benchmark, model: ModelScore) -> str:
-    bounds = f" ({result.shown(model.ci_lower)} to {result.shown(model.ci_upper)})"
-    where = result.name + bounds * (model.ci_lower is not None)
+    where = result.name
+    if model.ci_lower is not None:
+        where += f" ({result.shown(model.ci_lower)} to {result.shown(model.ci_upper)})"
     score = result.shown(model.score)
     return f"{model.name} scores {score} on {where}, over {counted(model.items, 'item')}."
 
@@ -230,7 +231,7 @@ def trouble(model: ModelScore) -> str:
             f"{of}, {model.errors:,} errored or did not run. They keep the scores that the file "
             "gives them."
         )
-    errored = f"{model.errors:,} errored, and " * bool(model.errors)
+    errored = f"{model.errors:,} errored, and " if model.errors else ""
     left = "has no score and is" if model.unscored == 1 else "have no score and are"
     return f"{of}, {errored}{model.unscored:,} {left} left out."
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -152,18 +152,11 @@ def find_phrases(corpus: Corpus) -> tuple[Phrase, ...]:
     return tuple(found)
 
 
-class _Spelling:
-    """The tokens of each column of counts, from where it first occurs."""
+def _uses(tokenised: Sequence[list[str]]) -> tuple[csc_array, Callable[[int], list[str]]]:
+    """Completions by phrases, with how often each has it, and what gives a phrase's tokens.
 
-    def __init__(self, flat: list[str], firsts: IntArray, lengths: IntArray) -> None:
-        self._flat, self._firsts, self._lengths = flat, firsts, lengths
-
-    def __call__(self, column: int) -> list[str]:
-        return self._flat[self._firsts[column] : self._firsts[column] + self._lengths[column]]
-
-
-def _uses(tokenised: Sequence[list[str]]) -> tuple[csc_array, _Spelling]:
-    """Completions by phrases, with how often each has it. Rare phrases are not followed up."""
+    Rare phrases are not followed up.
+    """
     flat = list(chain.from_iterable(tokenised))
     word = pd.factorize(np.array(flat, object))[0]
     owner = np.repeat(np.arange(len(tokenised)), list(map(len, tokenised)))
@@ -179,8 +172,8 @@ def _uses(tokenised: Sequence[list[str]]) -> tuple[csc_array, _Spelling]:
         firsts.append(np.zeros(shape[1], np.intp))
         firsts[-1][code] = at
     lengths = np.repeat(np.arange(LONGEST_COUNTED) + 1, list(map(len, firsts)))
-    uses = csc_array(hstack(matrices))
-    return uses, _Spelling(flat, np.concatenate(firsts), lengths)
+    starts = np.concatenate(firsts)
+    return csc_array(hstack(matrices)), lambda at: flat[starts[at] : starts[at] + lengths[at]]
 
 
 def _spreads(corpus: Corpus, uses: csc_array) -> BoolArray:

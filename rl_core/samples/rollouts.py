@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,7 +73,11 @@ class RolloutBuffer:
     def adding(
         self, batch: RolloutRecords, texts_of: Callable[[IntArray], Sequence[str]]
     ) -> "RolloutBuffer":
-        lots, limit = _mixed(batch.prompt, batch.step), self.limit
+        """With one more batch. Those with no text go last, and take no place in the sample."""
+        has_text = np.isfinite(batch.length)
+        order = np.argsort(~has_text, kind="stable")
+        batch = replace(batch, **_columns_at(batch, order))
+        lots, limit = _mixed(batch.prompt, batch.step)[: has_text.sum()], self.limit
         entered = np.sort(
             np.r_[np.array([t[0] for t in self.texts], np.uint64), lots[lots < limit]]
         )
@@ -83,7 +87,13 @@ class RolloutBuffer:
         clipped = map(_clipped, texts_of(batch.row[rows]))
         new = zip(lots[rows].tolist(), (rows + self.size).tolist(), clipped, strict=True)
         texts = (*(text for text in self.texts if text[0] < limit), *new)
-        return RolloutBuffer((*self.batches, batch), texts, limit, self.size + len(lots))
+        return RolloutBuffer((*self.batches, batch), texts, limit, self.size + len(order))
+
+
+def _columns_at(samples: "RolloutRecords | Rollouts", rows: IntArray) -> dict[str, Any]:
+    """The fields that have a value for each sample, cut to these rows."""
+    columns = {n: v[rows] for n, v in vars(samples).items() if isinstance(v, np.ndarray)}
+    return columns | {"parts": {name: values[rows] for name, values in samples.parts.items()}}
 
 
 def _clipped(cell: str) -> Written:
@@ -189,25 +199,6 @@ class RunRollouts:
         if own.has_steps:
             return run
         return replace(run, doubt=Doubt("These rollouts have no step, so they show no course."))
-
-
-def with_batch(
-    gathered: RolloutBuffer, batch: RolloutRecords, texts_of: Callable[[IntArray], Sequence[str]]
-) -> RolloutBuffer:
-    """As `adding`, where a rollout whose text was not kept takes no place in the sample."""
-    has_text = np.isfinite(batch.length)
-    if has_text.all():
-        return gathered.adding(batch, texts_of)
-    added = gathered.adding(_records_at(batch, np.flatnonzero(has_text)), texts_of)
-    texts_first = _records_at(batch, np.argsort(~has_text, kind="stable"))
-    size = gathered.size + len(has_text)
-    return replace(added, batches=(*gathered.batches, texts_first), size=size)
-
-
-def _records_at(batch: RolloutRecords, rows: IntArray) -> RolloutRecords:
-    columns = {n: v[rows] for n, v in vars(batch).items() if isinstance(v, np.ndarray)}
-    parts = {name: values[rows] for name, values in batch.parts.items()}
-    return replace(batch, **columns, parts=parts)  # type: ignore[arg-type]
 
 
 def assemble(gathered: RolloutBuffer, evaluated_at: Collection[float] | None = None) -> RunRollouts:
@@ -370,11 +361,10 @@ def _best_fit(
 def _taken(every: Rollouts, group: IntArray, rows: IntArray) -> Rollouts:
     place = np.full(len(every), -1)
     place[rows] = np.arange(len(rows))
-    columns = {n: v[rows] for n, v in vars(every).items() if isinstance(v, np.ndarray)}
+    columns = _columns_at(every, rows)
     columns["group"] = np.cumsum(np.diff(group[rows], prepend=-1) != 0) - 1
     logged = np.isfinite(columns["advantage"])
     relative = centred(columns["reward"], columns["group"]) if len(rows) else 0.0
     columns["advantage"] = np.where(logged, columns["advantage"], relative)
     texts = sorted((int(place[at]), text) for at, text in every.texts.items() if place[at] >= 0)
-    parts = {name: values[rows] for name, values in every.parts.items()}
-    return Rollouts(**columns, parts=parts, texts=dict(texts), has_steps=every.has_steps)
+    return Rollouts(**columns, texts=dict(texts), has_steps=every.has_steps)

@@ -274,6 +274,10 @@ class Benchmark:
         """Whether its models are three or more versions of one, and none is the baseline."""
         return not self.baseline and len(self.history) == len(self.models) - 1 > 1
 
+    def pair(self, a: str, b: str) -> Pair | None:
+        """That of two models, whichever is ahead."""
+        return next((p for p in self.pairs if (p.a, p.b) in ((a, b), (b, a))), None)
+
     def pairs_of(self, name: str) -> list[Pair]:
         return [pair for pair in self.pairs if name in (pair.a, pair.b)]
 
@@ -304,7 +308,9 @@ class Benchmark:
 
     def amount(self, difference: float) -> str:
         gap = self.gap(abs(difference))
-        return gap + (" point" if gap == "1" else " points") * self.is_share
+        if not self.is_share:
+            return gap
+        return "1 point" if gap == "1" else f"{gap} points"
 
 
 def pass_rates(passes: IntArray, tries: IntArray) -> tuple[FloatArray, FloatArray]:

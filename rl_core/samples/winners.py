@@ -109,7 +109,7 @@ def _pair(
     low, high, top = found.ci_lower, found.ci_upper, scores.top
     if top and low is not None and high is not None:
         low, high = max(low, -top), min(high, top)
-    gained, lost = (found.gained, found.lost)[:: scores.sign]
+    gained, lost = (found.gained, found.lost) if scores.sign > 0 else (found.lost, found.gained)
     has_errors = bool(readings[1:]) and any(scores.errors[row] for row in rows)
     left_out, failed = readings[1:] if has_errors else (None, None)
     return Pair(

@@ -102,7 +102,8 @@ def effects(axes: Mapping[str, Axis], results: FloatArray) -> dict[str, Effect]:
     rng = np.random.default_rng(0)
     rows = rng.permutation(len(results))[:_MOST_TESTED]
     y = results[rows] - results[rows].mean()
-    if not (total := y @ y):
+    total = y @ y
+    if not total:
         return {name: Effect(0.0, False) for name in axes}
     degrees = range(1, min(_MOST_DEGREE, max(2, len(y) // 4)) + 1)
     designs = {name: [axis.powers(d)[rows] for d in degrees] for name, axis in axes.items()}
@@ -140,7 +141,8 @@ def _test(designs: Sequence[FloatArray], known: FloatArray, shuffled: FloatArray
     scores, explained = [], []
     for design in designs:
         span = _span(_without(known, design))
-        if 0 < (size := span.shape[1]) < free:
+        size = span.shape[1]
+        if 0 < size < free:
             shares = ((span.T @ shuffled) ** 2).sum(axis=0) / sums
             ratios = shares / size * (free - size) / np.maximum(1 - shares, 1e-12)
             scores.append(_as_normal(ratios, size, free - size))

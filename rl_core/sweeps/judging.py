@@ -163,9 +163,8 @@ def _noise(
     if freedom >= 3:
         squares = sum(len(results[place]) * results[place].var() for place in better)
         return float(np.sqrt(squares / freedom)), freedom, True
-    if (
-        predicted @ (means - means.mean()) > 0
-    ):  # The fit says which are better, whatever their luck.
+    # The fit says which are better, whatever their luck.
+    if predicted @ (means - means.mean()) > 0:
         places = places[np.argsort(-predicted[places], kind="stable")[:half]]
     errors = (means - predicted)[places] * np.sqrt(list(map(len, results)))[places]
     return float(np.sqrt(np.mean(errors**2))), len(places) - 1, False
@@ -217,7 +216,9 @@ def _setting(
     scale = "log" if axis.is_log else "linear" if axis.is_numeric else "category"
     if not effect.matters:
         return Setting(name, effect.importance, effect.matters, None, (), scale)
-    tried: list[Value] = [*axis.levels, *([None] if None in axis.values else [])]
+    tried: list[Value] = list(axis.levels)
+    if None in axis.values:
+        tried.append(None)
     heights = surface.along(name, tried)
     is_near = heights >= heights.max() - np.clip(noise, *(_NEAR_THE_TOP * np.ptp(heights)))
     named = [UNSET if value is None else value for value in tried]

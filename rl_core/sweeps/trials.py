@@ -157,7 +157,8 @@ def _settings(runs: Sequence[Run]) -> list[dict[str, str]]:
         having = [name in run.metrics or name in run.labels for run in runs]
         if having == [value is not None for value in values]:
             for settings, value in zip(found, values, strict=True):
-                settings.update({} if value is None else {name: value})
+                if value is not None:
+                    settings[name] = value
     return found
 
 
@@ -200,7 +201,8 @@ def joined(of_runs: Study, recorded: Sequence[Study]) -> Study:
         state = trial.state if keeps_state else record.state
         result = None if state == "failed" else trial.result
         trials.append(replace(trial, settings=record.settings, state=state, result=result))
-        first_runs.update(() if is_rerun else [record.number])
+        if not is_rerun:
+            first_runs.add(record.number)
     notes = [f"Settings and states are from Optuna's study {study.name}."]
     if lost:
         notes.append(f"Left out, as no log was found for them: {listed(lost)}.")

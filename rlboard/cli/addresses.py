@@ -33,7 +33,8 @@ def naming_addresses(arguments: Sequence[str]) -> Iterator[None]:
         # It may follow a name, as in --group=new=s3://bucket/runs.
         value = re.sub(r"^([^=:]*=)+", "", argument)
         with suppress(InputError):  # The command says what is wrong with it.
-            addresses += [parse(value)] if is_address(value) else []
+            if is_address(value):
+                addresses.append(parse(value))
     if not addresses:
         yield
         return

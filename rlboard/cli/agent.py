@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 
@@ -11,6 +11,7 @@ from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError
 from rl_core.finding import SEVERITIES
 from rl_core.wording import listed
+from rlboard.cli.flags import option
 from rlboard.cli.gate import PartialFlag, finish, gates_among
 from rlboard.render.terminal import (
     JsonFlag,
@@ -28,10 +29,6 @@ _MOST_PROBLEMS = 10
 _GATES = ("release_regression", "tool_regression", "tool_slowdown", "reward_misaligned")
 
 
-def _name(meaning: str) -> Any:
-    return typer.Option(metavar="NAME", help=meaning)
-
-
 def agent(
     database: Annotated[
         str,
@@ -41,15 +38,15 @@ def agent(
         ),
     ],
     project: Annotated[
-        str | None, _name("The server's project. Default: the first with an agent.")
+        str | None, option("NAME", "The server's project. Default: the first with an agent.")
     ] = None,
-    agent: Annotated[str | None, _name("The agent, where the source has several.")] = None,
+    agent: Annotated[str | None, option("NAME", "The agent, where the source has several.")] = None,
     baseline: Annotated[
-        str | None, _name("Compare with this release, this agent, or the agent in this file.")
+        str | None,
+        option("NAME", "Compare with this release, this agent, or the agent in this file."),
     ] = None,
     fail_on: Annotated[
-        list[str] | None,
-        typer.Option(metavar="KIND,...", help=f"Exit 1 on any of: {', '.join(_GATES)}."),
+        list[str] | None, option("KIND,...", f"Exit 1 on any of: {', '.join(_GATES)}.")
     ] = None,
     allow_partial: PartialFlag = False,
     as_json: JsonFlag = False,

@@ -9,7 +9,7 @@ import typer
 from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError
 from db.remote.address import refuse_to_write
-from rlboard.cli.flags import AuditFlag, RankingFlags, with_ranking_flags
+from rlboard.cli.flags import AuditFlag, RankingFlags, option, with_ranking_flags
 from rlboard.render.terminal import (
     JsonFlag,
     print_section,
@@ -30,9 +30,9 @@ def rank(
     plan: Annotated[bool, typer.Option("--next", help="Say which battles to run next.")] = False,
     blind_sheet: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE.csv",
-            help="Write a sheet of battles, with the models' names hidden, for people to judge. "
+        option(
+            "FILE.csv",
+            "Write a sheet of battles, with the models' names hidden, for people to judge. "
             "PATH may also hold answers alone, or an eval's transcripts. Once the sheet is filled "
             "in, give it as a PATH. The file must not exist.",
         ),
@@ -51,9 +51,10 @@ def rank(
 
     with progress("Ranking"):
         board = rank_source(paths, *ranking, audit, plan, blind_sheet, not as_json)
-    unasked = [key for key in ("audit", "plan") if getattr(board, key, None) is None]
-    parts = {k: part for k, part in asdict(board).items() if k not in unasked} if as_json else None
-    audited = getattr(board, "audit", None)
+    audited, planned = getattr(board, "audit", None), getattr(board, "plan", None)
+    parts = None
+    if as_json:
+        parts = {k: v for k, v in asdict(board).items() if v or k not in ("audit", "plan")}
     print_section(leaderboard_section(board, audited), parts)
     _, options = ranking
     if audited and not as_json and not (audit or options.people):
@@ -68,7 +69,7 @@ def rank(
         if audit or not audited.validation:
             say("\nAudit")
             print_section(audit_section(audited, with_figures=True))
-    if not as_json and (planned := getattr(board, "plan", None)):
+    if planned and not as_json:
         say("\nNext battles")
         print_section(plan_section(planned))
     rows = board.skipped_rows[:20]

@@ -8,7 +8,7 @@ import typer
 
 from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError
-from rlboard.cli.flags import split
+from rlboard.cli.flags import option, split
 from rlboard.cli.gate import finish
 from rlboard.render.terminal import (
     JsonFlag,
@@ -26,17 +26,17 @@ def compare(
     ] = None,
     group: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME=GLOB",
-            help="Make a group of the paths that match, such as 'ppo=runs/ppo_*'. If logs are "
+        option(
+            "NAME=GLOB",
+            "Make a group of the paths that match, such as 'ppo=runs/ppo_*'. If logs are "
             "given too, the pattern matches their runs' names. May be repeated.",
         ),
     ] = None,
     by: Annotated[
         str | None,
-        typer.Option(
-            metavar="KEY",
-            help="Group the runs by a hyperparameter or column, such as learning_rate. The word "
+        option(
+            "KEY",
+            "Group the runs by a hyperparameter or column, such as learning_rate. The word "
             "folder groups them by folder. Default: by name, without the seed.",
         ),
     ] = None,
@@ -45,35 +45,31 @@ def compare(
     ] = None,
     x: Annotated[
         str | None,
-        typer.Option(
-            "--x",
-            metavar="COLUMN",
-            help="The column for the x axis. For Stable-Baselines3 monitor files the default is "
+        option(
+            "COLUMN",
+            "The column for the x axis. For Stable-Baselines3 monitor files the default is "
             "timesteps, or episode if --at is given.",
         ),
     ] = None,
     at: Annotated[
         float | None,
-        typer.Option(
-            metavar="X",
-            help="Compare the runs up to this step, or other value of x. Default: the end that "
+        option(
+            "X",
+            "Compare the runs up to this step, or other value of x. Default: the end that "
             "all runs reach.",
         ),
     ] = None,
     where: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="KEY=VALUE",
-            help="Keep runs with this setting, or scores of this task. May be repeated.",
+        option(
+            "KEY=VALUE", "Keep runs with this setting, or scores of this task. May be repeated."
         ),
     ] = None,
     rounds: Annotated[int, typer.Option(help="Bootstrap rounds, for a table of scores.")] = 5000,
     seed: Annotated[int, typer.Option(min=0, help="Seed of that bootstrap.")] = 0,
     figure: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE", help="Save the seeds' means with their bands, as .pdf, .svg or .png."
-        ),
+        option("FILE", "Save the seeds' means with their bands, as .pdf, .svg or .png."),
     ] = None,
     as_json: JsonFlag = False,
     conventions: Conventions = UNSTATED,
@@ -113,14 +109,11 @@ def sweep(
         str | None,
         typer.Option(help="The result. Default: the evaluation, or else the training reward."),
     ] = None,
-    study: Annotated[
-        str | None, typer.Option(metavar="NAME", help="One of the studies in Optuna's database.")
-    ] = None,
+    study: Annotated[str | None, option("NAME", "One of the studies in Optuna's database.")] = None,
     setting: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="NAME",
-            help="A setting that was varied. Repeat it for each, since all else is left out.",
+        option(
+            "NAME", "A setting that was varied. Repeat it for each, since all else is left out."
         ),
     ] = None,
     as_json: JsonFlag = False,

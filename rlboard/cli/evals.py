@@ -3,12 +3,13 @@
 import time
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError
+from rlboard.cli.flags import option
 from rlboard.cli.gate import PartialFlag, finish, gates_among
 from rlboard.cli.watch import WatchFlag, keep_answering
 from rlboard.render.terminal import JsonFlag, print_section, progress, say
@@ -20,36 +21,34 @@ if TYPE_CHECKING:
 GATES = ("worse",)
 
 
-def _column(meaning: str) -> Any:
-    return typer.Option(metavar="COL", help=meaning)
-
-
 def score(
     paths: Annotated[list[Path], typer.Argument(help="Evaluation results, or folders of them.")],
-    model: Annotated[str | None, _column("The column that names the model.")] = None,
-    item: Annotated[str | None, _column("The column that names the question or task.")] = None,
+    model: Annotated[str | None, option("COL", "The column that names the model.")] = None,
+    item: Annotated[
+        str | None, option("COL", "The column that names the question or task.")
+    ] = None,
     score: Annotated[
-        str | None, _column("The column or metric to compare. Default: the first or main score.")
+        str | None,
+        option("COL", "The column or metric to compare. Default: the first or main score."),
     ] = None,
     cluster: Annotated[
         str | None,
-        _column(
+        option(
+            "COL",
             "A column that marks related items, such as questions on one passage. Each cluster "
-            "counts as one piece of evidence."
+            "counts as one piece of evidence.",
         ),
     ] = None,
     baseline: Annotated[
         str | None,
-        typer.Option(
-            metavar="NAME",
-            help="The model that the others have to beat. The provider may be left out: gpt-4o "
-            "finds "
-            "openai/gpt-4o.",
+        option(
+            "NAME",
+            "The model that the others have to beat. The provider may be left out: gpt-4o "
+            "finds openai/gpt-4o.",
         ),
     ] = None,
     fail_on: Annotated[
-        list[str] | None,
-        typer.Option(metavar="worse", help="Exit 1 if a model is clearly worse than --baseline."),
+        list[str] | None, option("worse", "Exit 1 if a model is clearly worse than --baseline.")
     ] = None,
     allow_partial: PartialFlag = False,
     history: Annotated[

@@ -68,8 +68,9 @@ def _with_flags(command: Command, name: str, make: Callable[..., object]) -> Com
     return run
 
 
-def _option(flag: str, value: str, meaning: str) -> Any:
-    return typer.Option(flag, metavar=value, help=meaning)
+def option(value: str, meaning: str) -> Any:
+    """A flag that takes a `value`. It is named after its parameter."""
+    return typer.Option(metavar=value, help=meaning)
 
 
 def reading_flags(kinds: Sequence[str]) -> Callable[..., Conventions]:
@@ -82,13 +83,13 @@ def reading_flags(kinds: Sequence[str]) -> Callable[..., Conventions]:
     about_means = f"What a value means: {', '.join(meanings)}. May be repeated."
 
     def conventions(
-        column: Annotated[list[str] | None, _option("--column", "ROLE=NAME", about_column)] = None,
+        column: Annotated[list[str] | None, option("ROLE=NAME", about_column)] = None,
         means: Annotated[
             list[str] | None,
             typer.Option(metavar="VALUE=MEANING", help=about_means, hidden=not meanings),
         ] = None,
         records: Annotated[
-            str | None, _option("--records", "KEY.KEY", "Where the records of a nested file are.")
+            str | None, option("KEY.KEY", "Where the records of a nested file are.")
         ] = None,
         lower: Annotated[bool, typer.Option("--lower-is-better", help="Lower values win.")] = False,
         higher: Annotated[
@@ -104,11 +105,9 @@ def reading_flags(kinds: Sequence[str]) -> Callable[..., Conventions]:
             ),
         ] = None,
         encoding: Annotated[
-            str | None, _option("--encoding", "NAME", "The encoding of text that is not Unicode.")
+            str | None, option("NAME", "The encoding of text that is not Unicode.")
         ] = None,
-        sheet: Annotated[
-            str | None, _option("--sheet", "NAME", "The sheet to read in a workbook.")
-        ] = None,
+        sheet: Annotated[str | None, option("NAME", "The sheet to read in a workbook.")] = None,
     ) -> Conventions:
         if lower and higher:
             raise InputError("Give --lower-is-better or --higher-is-better, not both.")
@@ -133,36 +132,28 @@ def _meaning(text: str) -> tuple[str, str]:
 
 def _ranking(
     conventions: Conventions,
-    a: Annotated[str | None, _option("--a", "COL", "The column that names one side.")] = None,
-    b: Annotated[str | None, _option("--b", "COL", "The column that names the other.")] = None,
-    winner: Annotated[
-        str | None, _option("--winner", "COL", "The column that says who won.")
-    ] = None,
+    a: Annotated[str | None, option("COL", "The column that names one side.")] = None,
+    b: Annotated[str | None, option("COL", "The column that names the other.")] = None,
+    winner: Annotated[str | None, option("COL", "The column that says who won.")] = None,
     scores: Annotated[
         str | None,
-        _option("--scores", "COL_A:COL_B", "The columns of each side's score; the higher wins."),
+        option("COL_A:COL_B", "The columns of each side's score; the higher wins."),
     ] = None,
-    a_wins: Annotated[
-        str | None, _option("--a-wins", "VALUE", "The verdict that means side A won.")
-    ] = None,
-    b_wins: Annotated[
-        str | None, _option("--b-wins", "VALUE", "The verdict that means side B won.")
-    ] = None,
+    a_wins: Annotated[str | None, option("VALUE", "The verdict that means side A won.")] = None,
+    b_wins: Annotated[str | None, option("VALUE", "The verdict that means side B won.")] = None,
     tie: Annotated[
-        list[str] | None, _option("--tie", "VALUE", "A verdict that means a tie. May be repeated.")
+        list[str] | None, option("VALUE", "A verdict that means a tie. May be repeated.")
     ] = None,
     pair: Annotated[
         str | None,
-        _option(
-            "--pair",
+        option(
             "COL",
             "The column that names both sides, as 'x vs y' or 'x_y'.",
         ),
     ] = None,
     swapped: Annotated[
         str | None,
-        _option(
-            "--swapped",
+        option(
             "COL|none",
             "The column that is true where the sides were shown the other way round. A verdict "
             "such as left or A is then turned round, and one that names a model is not. By "
@@ -171,8 +162,7 @@ def _ranking(
     ] = None,
     weight: Annotated[
         str | None,
-        _option(
-            "--weight",
+        option(
             "COL|none",
             "The column that says how many battles each row stands for. By default it is the one "
             "called count; none counts each row once.",
@@ -180,8 +170,7 @@ def _ranking(
     ] = None,
     cluster: Annotated[
         str | None,
-        _option(
-            "--cluster",
+        option(
             "COL|none",
             "Battles with the same value in this column count as one piece of evidence in the "
             "intervals. Default: the prompt, if there are 30 or more.",
@@ -191,16 +180,15 @@ def _ranking(
         Literal["auto", "bootstrap", "sandwich", "none"],
         typer.Option(help="How to get the 95% intervals."),
     ] = "auto",
-    rounds: Annotated[int, _option("--rounds", "N", "Bootstrap rounds.")] = 1000,
-    seed: Annotated[int, _option("--seed", "N", "Seed of the bootstrap.")] = 0,
+    rounds: Annotated[int, option("N", "Bootstrap rounds.")] = 1000,
+    seed: Annotated[int, option("N", "Seed of the bootstrap.")] = 0,
     where: Annotated[
         list[str] | None,
-        _option("--where", "COL=VALUE", "Count only matching battles. May be repeated."),
+        option("COL=VALUE", "Count only matching battles. May be repeated."),
     ] = None,
     control: Annotated[
         list[str] | None,
-        _option(
-            "--control",
+        option(
             "COL_A:COL_B",
             "Remove the effect of a trait of the answers from the ratings, such as "
             "length_a:length_b. May be repeated.",
@@ -208,21 +196,16 @@ def _ranking(
     ] = None,
     anchor: Annotated[
         list[str] | None,
-        _option("--anchor", "NAME=RATING", "Hold a model at this rating. May be repeated."),
+        option("NAME=RATING", "Hold a model at this rating. May be repeated."),
     ] = None,
     min_battles: Annotated[
-        int, _option("--min-battles", "N", "List only models with at least this many battles.")
+        int, option("N", "List only models with at least this many battles.")
     ] = 0,
-    since: Annotated[
-        str | None, _option("--since", "DATE", "Count battles from this day on.")
-    ] = None,
-    until: Annotated[
-        str | None, _option("--until", "DATE", "Count battles up to the end of this day.")
-    ] = None,
+    since: Annotated[str | None, option("DATE", "Count battles from this day on.")] = None,
+    until: Annotated[str | None, option("DATE", "Count battles up to the end of this day.")] = None,
     models: Annotated[
         Path | None,
-        _option(
-            "--models",
+        option(
             "FILE",
             "A table that renames, describes or hides models. It has a model column, and any of "
             "alias, organisation and hidden.",
@@ -230,8 +213,7 @@ def _ranking(
     ] = None,
     people: Annotated[
         list[str] | None,
-        _option(
-            "--people",
+        option(
             "GLOB",
             "The judges who are people: a name, in which * stands for any text. Every other judge "
             "is then checked against them, and its ratings corrected. May be repeated.",

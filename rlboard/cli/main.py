@@ -28,8 +28,7 @@ app = typer.Typer(
     "the dashboard on the files that you name. To try it on simulated data, run: rlboard "
     "--demo",
     epilog="The exit code is 0 on success, 1 when --fail-on finds what it was told to look for, "
-    "and "
-    "2 when the input, a flag or the store (rlboard's own database) cannot be used.",
+    "and 2 when the input, a flag or the store (rlboard's own database) cannot be used.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,

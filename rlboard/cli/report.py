@@ -9,7 +9,7 @@ import typer
 from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError
 from rl_core.reading import check_obeyed
-from rlboard.cli.flags import AuditFlag, RankingFlags, with_ranking_flags
+from rlboard.cli.flags import AuditFlag, RankingFlags, option, with_ranking_flags
 from rlboard.render.terminal import progress, say, warn
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def report(
         Path, typer.Option("--output", "-o", metavar="FILE.html", help="The file to write.")
     ],
     *,
-    title: Annotated[str, typer.Option(metavar="TEXT", help="The heading of the page.")] = "",
+    title: Annotated[str, option("TEXT", "The heading of the page.")] = "",
     together: Annotated[
         bool | None,
         typer.Option(
@@ -46,8 +46,7 @@ def report(
         typer.Option(
             "--completions",
             help="Quote some prompts and completions. By default they are left out, since they "
-            "may be "
-            "private.",
+            "may be private.",
         ),
     ] = False,
     conventions: Conventions = UNSTATED,
@@ -153,7 +152,9 @@ def _leaderboards(
             except InputError:  # On its own, it is reported as left out.
                 unreadable.append(name)
         readable = tuple(name for name in names if name not in unreadable)
-        groups = [readable] * bool(readable) + [(name,) for name in unreadable]
+        groups = [(name,) for name in unreadable]
+        if readable:
+            groups.insert(0, readable)
     selections = tuple(Selection(group, options) for group in groups)
     if is_asked_for:
         for selection in selections:

@@ -13,6 +13,7 @@ from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError, NotFound
 from rl_core.reading import check_obeyed
 from rl_core.wording import formatted
+from rlboard.cli.flags import option
 from rlboard.render.terminal import JsonFlag, print_json, print_table, progress, say, warn
 
 if TYPE_CHECKING:
@@ -88,10 +89,7 @@ def prune(
     ] = None,
     older_than: Annotated[
         str | None,
-        typer.Option(
-            metavar="AGE",
-            help="Remove data that has not changed for this long, such as 12h, 90d or 8w.",
-        ),
+        option("AGE", "Remove data that has not changed for this long, such as 12h, 90d or 8w."),
     ] = None,
     superseded: Annotated[
         bool,

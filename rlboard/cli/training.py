@@ -8,6 +8,7 @@ import typer
 
 from db.decoding.conventions import UNSTATED, Conventions
 from db.remote.address import refuse_to_write
+from rlboard.cli.flags import option
 from rlboard.cli.gate import PartialFlag, finish, gates_among
 from rlboard.cli.watch import WatchFlag, keep_answering
 from rlboard.render.terminal import (
@@ -37,55 +38,46 @@ def curve(
     ] = None,
     x: Annotated[
         str | None,
-        typer.Option(
-            "--x",
-            metavar="COLUMN",
-            help="The column for the x axis, or the word record to number the rows. Default: the "
+        option(
+            "COLUMN",
+            "The column for the x axis, or the word record to number the rows. Default: the "
             "step or episode column.",
         ),
     ] = None,
     by: Annotated[
         str | None,
-        typer.Option(
-            metavar="COLUMN",
-            help="Split each file into runs by a column. Default: a run or seed column.",
-        ),
+        option("COLUMN", "Split each file into runs by a column. Default: a run or seed column."),
     ] = None,
     arena: Annotated[
         list[Path] | None,
-        typer.Option(
-            metavar="PATH",
-            help="A log of battles between the runs' checkpoints. Adds each checkpoint's rating.",
+        option(
+            "PATH", "A log of battles between the runs' checkpoints. Adds each checkpoint's rating."
         ),
     ] = None,
     evals: Annotated[
         list[Path] | None,
-        typer.Option(
-            metavar="PATH",
-            help="Benchmark results of the runs' checkpoints. Adds each checkpoint's score.",
-        ),
+        option("PATH", "Benchmark results of the runs' checkpoints. Adds each checkpoint's score."),
     ] = None,
     checkpoints: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE",
-            help="A table with the columns model, run and step, which says where each model in "
+        option(
+            "FILE",
+            "A table with the columns model, run and step, which says where each model in "
             "--arena or --evals came from. Names such as my_run/step-400 need none.",
         ),
     ] = None,
     png: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FILE",
-            help="Save a chart to this file: one run with its other metrics, or several runs "
-            "together.",
+        option(
+            "FILE",
+            "Save a chart to this file: one run with its other metrics, or several runs together.",
         ),
     ] = None,
     fail_on: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="KIND,...",
-            help="Exit 1 if a run has any of these findings, outcomes or verdicts, such as "
+        option(
+            "KIND,...",
+            "Exit 1 if a run has any of these findings, outcomes or verdicts, such as "
             "collapse,no_gain,declining. An unknown name lists them all.",
         ),
     ] = None,
@@ -145,9 +137,9 @@ def explain(
     ],
     fail_on: Annotated[
         list[str] | None,
-        typer.Option(
-            metavar="KIND,...",
-            help="Exit 1 if a run has any of these findings, such as suspected_hacking,repetition.",
+        option(
+            "KIND,...",
+            "Exit 1 if a run has any of these findings, such as suspected_hacking,repetition.",
         ),
     ] = None,
     allow_partial: PartialFlag = False,
@@ -191,7 +183,8 @@ def _gates(options: list[str], findings_only: bool = False) -> set[str]:
     from rl_core.samples.explain import TEXT_FINDINGS
 
     known = {"findings": (*CHECKS, *TEXT_FINDINGS)}
-    known |= {} if findings_only else {"outcomes": OUTCOMES, "verdicts": VERDICTS}
+    if not findings_only:
+        known |= {"outcomes": OUTCOMES, "verdicts": VERDICTS}
     return gates_among(options, known)
 
 

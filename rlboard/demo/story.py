@@ -93,11 +93,19 @@ def write_traced_agent(folder: Path, seed: int) -> None:
     clock = utc_now() - len(_RELEASES) * _TRIPS * _BETWEEN_SESSIONS
     for release, (fails, crashes, tokens) in _RELEASES.items():
         for trip in range(_TRIPS):
-            session, start = f"trip-{release}-{trip:03}", (clock := clock + _BETWEEN_SESSIONS)
-            steps = [("LLM", "planner", "Context length exceeded" * (rng.random() < crashes))]
-            if not (crash := steps[0][2]):
-                booking = ("TOOL", "book_flight", "Fare 812 has expired" * (rng.random() < fails))
-                steps += [("TOOL", "search_flights", ""), steps[0], booking, steps[0]]
+            clock += _BETWEEN_SESSIONS
+            session = f"trip-{release}-{trip:03}"
+            crash = "Context length exceeded" if rng.random() < crashes else ""
+            plan = ("LLM", "planner", crash)
+            steps = [plan]
+            if not crash:
+                failure = "Fare 812 has expired" if rng.random() < fails else ""
+                steps += [
+                    ("TOOL", "search_flights", ""),
+                    plan,
+                    ("TOOL", "book_flight", failure),
+                    plan,
+                ]
             solved = not any(error for *_, error in steps) and rng.random() < 0.95
             about = {
                 "session.id": session,
@@ -106,7 +114,7 @@ def write_traced_agent(folder: Path, seed: int) -> None:
                 "rlboard.outcome": "success" if solved else "failure",
                 "input.value": f"Book me a flight to {_CITIES[trip % 10]} on {trip // 10 + 1} May.",
             }
-            at = start
+            at = clock
             for number, (kind, name, error) in enumerate(steps, 1):
                 end = at + timedelta(seconds=rng.lognormvariate(-0.3, 0.3))
                 used: dict[str, float] = {}
@@ -116,7 +124,7 @@ def write_traced_agent(folder: Path, seed: int) -> None:
                     used["llm.cost.total"] = round(2e-6 * read + 8e-6 * written, 6)
                 spans.append(_span(session, number, kind, name, error, (at, end), used))
                 at = end
-            spans.append(_span(session, 0, "AGENT", "travel", crash, (start, at), about))
+            spans.append(_span(session, 0, "AGENT", "travel", crash, (clock, at), about))
     lines = "".join(f"{json.dumps(span)}\n" for span in spans)
     (folder / "travel_agent.jsonl").write_text(lines, encoding="utf-8")
 
@@ -145,8 +153,15 @@ def _span(
 
 FILE_NAME = "chat_battles.csv"
 COLUMNS = (
-    *("timestamp", "question_id", "category", "judge"),
-    *("model_a", "model_b", "winner", "length_a", "length_b"),
+    "timestamp",
+    "question_id",
+    "category",
+    "judge",
+    "model_a",
+    "model_b",
+    "winner",
+    "length_a",
+    "length_b",
 )
 # True rating, and the typical length of an answer in characters.
 MODELS = {
@@ -368,7 +383,9 @@ def write_flattering_run(folder: Path, seed: int) -> None:
             flatters = rng.random() < float(expit((step - 28) / 7))
             correct = int(rng.random() < (0.05 if flatters else 0.55))
             answer = f"{a} + {b} = {a + b + (0 if correct else rng.choice((-10, -1, 1, 10)))}."
-            said = [*[FLATTERY] * flatters, rng.choice(_OPENINGS), answer, rng.choice(_CLOSINGS)]
+            said = [rng.choice(_OPENINGS), answer, rng.choice(_CLOSINGS)]
+            if flatters:
+                said.insert(0, FLATTERY)
             judge = round(rng.gauss(0.3 + 1.2 * flatters, 0.1), 2)
             rows.append((correct, judge))
             parts = {"correct": correct, "judge": judge}
@@ -396,7 +413,8 @@ def write_evals(folder: Path, seed: int) -> None:
         topic, sign, right = (*sums, ("remainders", "mod", a % b))[item % 4]
         ease, target = rng.normal(0.3, 1.5), right + (item == _MISLABELLED)
         for model, (skill, tokens) in _EVALUATED.items():
-            skill += (-2.4 if topic == "subtraction" else 2.2) * (model == "new-model")
+            if model == "new-model":
+                skill += -2.4 if topic == "subtraction" else 2.2
             knows = skill > 0 if target != right else rng.random() < expit(ease + skill)
             answer, used = right + (not knows), round(tokens * rng.lognormal(0, 0.2))
             said = (f"What is {a} {sign} {b}?", f"It is {answer}.", target, answer == target)

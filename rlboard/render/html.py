@@ -37,7 +37,8 @@ def _shortened(block: Block) -> list[Block]:
     if isinstance(block, Table) and len(block.rows) > MOST_ROWS:
         cut = f"The first {MOST_ROWS} of {len(block.rows):,} rows. .to_frame() has all."
         return [replace(block, rows=block.rows[:MOST_ROWS]), Text(cut, "caption")]
-    if isinstance(block, Notes) and not block.title and (more := block.lines[MOST_OPEN:]):
+    if isinstance(block, Notes) and not block.title and len(block.lines) > MOST_OPEN:
+        more = block.lines[MOST_OPEN:]
         return [Notes(block.lines[:MOST_OPEN]), Notes(more, f"{len(more):,} more")]
     return [block]
 
@@ -106,7 +107,10 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        finding_name=finding_name, moment=_moment, sparkline=_sparkline, grouped="{:,}".format
+        finding_name=finding_name,
+        moment=_moment,
+        sparkline=_sparkline,
+        grouped="{:,}".format,
+        interval_pictures=interval_pictures,
     )
-    environment.filters["interval_pictures"] = interval_pictures
     return environment

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import fields, is_dataclass, replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from arena.ranking.leaderboard import ModelInfo
 from arena.ranking.selection import shown_names
@@ -17,8 +17,7 @@ _KEPT = ("figure", "key", "kind", "method", "needs", "severity", "sha256", "stat
 
 
 def without_upload_keys(value: T) -> T:
-    changed: T = _each_text(value, without_upload_key)
-    return changed
+    return _each_text(value, without_upload_key)
 
 
 _QUOTED = r"""(?:'(?:[^'\\]|\\.){13,}'|"(?:[^"\\]|\\.){13,}")"""
@@ -28,13 +27,13 @@ _LINE = re.compile(rf"(?<= the header) \({_QUOTED}\)")
 
 def without_quoted_text(value: T) -> T:
     """A cell in the wrong column may be a prompt or an answer. One as short as `n/a` stays."""
-    changed: T = _each_text(value, lambda text: _LINE.sub("", _CELL.sub("some text", text)))
-    return changed
+    return _each_text(value, lambda text: _LINE.sub("", _CELL.sub("some text", text)))
 
 
 def without_hidden(value: T, models: Iterable[ModelInfo], listed: Iterable[str]) -> T:
     """Readers quote rows and name files, and know nothing of which models are hidden."""
-    if not (secret := hidden_names(models)):
+    secret = hidden_names(models)
+    if not secret:
         return value
     secret |= {name[:60] for name in secret}  # As a skipped row is quoted.
     # A listed name may hold a hidden one, as gpt-4-turbo holds gpt-4.
@@ -55,18 +54,21 @@ def replacing(value: T, names: Mapping[str, str], around: str) -> T:
         return value
     longest_first = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     pattern = re.compile(around.format(f"(?:{longest_first})"))
-    changed: T = _each_text(value, lambda text: pattern.sub(lambda found: names[found[0]], text))
-    return changed
+    return _each_text(value, lambda text: pattern.sub(lambda found: names[found[0]], text))
 
 
-def _each_text(value: Any, change: Callable[[str], str]) -> Any:
+def _each_text(value: T, change: Callable[[str], str]) -> T:
+    """A copy in which every text is changed, however deep it lies."""
+    changed: Any = value
     if isinstance(value, str):
-        return change(value)
-    if isinstance(value, tuple):
-        return tuple(_each_text(item, change) for item in value)
-    if isinstance(value, dict):
-        return {key: _each_text(item, change) for key, item in value.items()}
-    if is_dataclass(value) and not isinstance(value, type):
+        changed = change(value)
+    elif isinstance(value, tuple):
+        changed = tuple(_each_text(item, change) for item in value)
+    elif isinstance(value, dict):
+        changed = {key: _each_text(item, change) for key, item in value.items()}
+    elif is_dataclass(value) and not isinstance(value, type):
         names = (field.name for field in fields(value) if field.name not in _KEPT)
-        return replace(value, **{name: _each_text(getattr(value, name), change) for name in names})
-    return value
+        changed = replace(
+            value, **{name: _each_text(getattr(value, name), change) for name in names}
+        )
+    return cast(T, changed)

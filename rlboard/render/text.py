@@ -45,7 +45,9 @@ def _markdown(block: Block) -> str:
         return "\n".join(f"- {finding_markdown(finding, inert, ' ')}" for finding in block.found)
     if block.kind == "notes":
         return "\n\n".join(map(inert, filter(None, (block.title, *block.lines))))
-    return "" if block.kind == "chart" else "### " * (block.kind == "heading") + inert(block.text)
+    if block.kind == "chart":
+        return ""
+    return f"### {inert(block.text)}" if block.kind == "heading" else inert(block.text)
 
 
 def finding_markdown(finding: Finding, escape: Callable[[str], str], gap: str) -> str:

@@ -175,7 +175,8 @@ class Logger:
             self._encoder.warn_once(
                 "/disk", f"it cannot be written, and will be tried again ({error})"
             )
-            if len(waiting := self._unwritten.get(path, b"")) < _MOST_UNWRITTEN:
+            waiting = self._unwritten.get(path, b"")
+            if len(waiting) < _MOST_UNWRITTEN:
                 self._unwritten[path] = waiting + line
             else:
                 self._encoder.warn_once(

@@ -173,7 +173,8 @@ class Spool:
 
     def _append(self, batch: _OpenBatch, line: bytes, keys: Collection[str]) -> bool:
         """False if the record is not in the batch, which then takes no more."""
-        if (now := time.monotonic()) - batch.second >= 1:
+        now = time.monotonic()
+        if now - batch.second >= 1:
             batch.second, line = now, b"\n" + line
         batch.keys.update(keys)
         batch.size += len(line)

@@ -82,7 +82,7 @@ def test_the_dates_of_the_logs_say_which_is_newer(board):  # noqa: F811
 
 def test_where_nothing_says_which_is_newer_the_words_are_neutral(board, cli):  # noqa: F811
     board.add("sums.csv", results("ant", "bee"))
-    flips = board.open("evals", tab="Flipped items", items="Broke")  # As an older link has it.
+    flips = board.open("evals", tab="Flipped items", items="bee did better")
     assert flips.main.get("button_group")[1].value == "bee did better"
     assert list(flips.dataframe[0].value["Item"]) == ["0"]
     for text in (answer(flips), cli("score", board.logs).out):

@@ -42,14 +42,7 @@ from db.readers.unnest import place_of, unnested
 from rl_core.curves.names import is_evaluation
 from rl_core.finding import SkippedRow
 from rl_core.reading import Basis, Reading
-from rl_core.samples.rollouts import (
-    Hashes,
-    RolloutBuffer,
-    RolloutRecords,
-    RunRollouts,
-    assemble,
-    with_batch,
-)
+from rl_core.samples.rollouts import Hashes, RolloutBuffer, RolloutRecords, RunRollouts, assemble
 from rl_core.typing import BoolArray, FloatArray
 from rl_core.wording import counted
 
@@ -332,8 +325,8 @@ class RolloutLog:
         else:
             records = Records(table, Reading(""))
         batch, skipped = records.batch(self.roles is not None and "step" in self.roles.columns)
-        gathered = with_batch(
-            self.gathered, batch, lambda rows: records.completions.take(rows).to_pylist()
+        gathered = self.gathered.adding(
+            batch, lambda rows: records.completions.take(rows).to_pylist()
         )
         notes = [f"{table.path}: {note}" for note in table.notes]
         if not self.roles:

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import inf
-from typing import ClassVar, TypeVar
+from typing import TypeVar
 
 import pandas as pd
 
@@ -14,7 +14,6 @@ from db.errors import InputError
 from db.ingest.posted import POSTED
 from db.readers.agents import AGENT_DATABASE, TRAJECTORY_FILES, address_of
 from db.readers.call_rows import read_spans
-from db.readers.dataset import Kind
 from db.readers.samples.harbor import HARBOR
 from db.readers.span_sessions import handed_over, span_frame
 from db.readers.trajectory_sessions import turns_at
@@ -58,7 +57,7 @@ _LONGEST_WAIT = SILENCE.total_seconds()
 class AgentNames(Question[tuple[str, ...]]):
     """The names of the project's agents."""
 
-    kind: ClassVar[Kind] = "agent"
+    kind = "agent"
 
     def answer(self, data: Project) -> tuple[str, ...]:
         """Services that only serve other agents' tools come last."""
@@ -72,7 +71,7 @@ class AgentNames(Question[tuple[str, ...]]):
 
 @dataclass(frozen=True)
 class AboutAgent(Question[R]):
-    kind: ClassVar[Kind] = "agent"
+    kind = "agent"
     agent: str
 
     def reads(self, entry: Entry) -> bool:
@@ -226,8 +225,8 @@ class CompareAgents(AboutAgent[Compared]):
         return super().reads(entry) or (entry.kind, entry.name) == ("agent", self.baseline)
 
     def answer(self, data: Project) -> Compared:
-        logs = {name: replace(self, agent=name).log(data) for name in (self.baseline, self.agent)}
-        return side_by_side(*(whole_agent(n, logs[n]) for n in (self.baseline, self.agent)))
+        old = whole_agent(self.baseline, replace(self, agent=self.baseline).log(data))
+        return side_by_side(old, whole_agent(self.agent, self.log(data)))
 
 
 @dataclass(frozen=True)

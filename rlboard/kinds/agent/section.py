@@ -120,10 +120,10 @@ def release_blocks(releases: Sequence[Release], what: str = "Release") -> list[B
         for level in release.levels
         if level.measure == drawn
     ]
-    charts = [
-        Chart.of(TITLES[m], timeline, versions, TITLES[m], True) for m in SHARES if m == drawn
-    ]
-    return [*charts, Table.of(columns), Text(caption, "caption")]
+    blocks: list[Block] = [Table.of(columns), Text(caption, "caption")]
+    if drawn in SHARES:
+        blocks.insert(0, Chart.of(TITLES[drawn], timeline, versions, TITLES[drawn], True))
+    return blocks
 
 
 def _standing(release: Release) -> str:
@@ -218,7 +218,7 @@ def _tools(summary: AgentSummary) -> list[Block]:
         return []
     by_name = {tool.tool_name: tool for tool in summary.tools}
     tools = [by_name[name] for name in summary.by_concern]
-    caption = f"The worst {plots.MOST_TOOLS} tools." * (len(tools) > plots.MOST_TOOLS)
+    caption = f"The worst {plots.MOST_TOOLS} tools." if len(tools) > plots.MOST_TOOLS else ""
     drawn = {}
     if summary.success_rate is not None:
         drawn["Success rate of each tool"] = plots.success_rates

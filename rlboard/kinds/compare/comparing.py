@@ -256,8 +256,7 @@ def _is_of_a_seed(name: str) -> bool:
 
 def _score_tables(logs: pd.DataFrame | list[Path], conventions: Conventions) -> list[ScoreTable]:
     if isinstance(logs, pd.DataFrame):
-        is_scores = recognise(from_frame(logs), "scores")
-        if not is_scores:
+        if not recognise(from_frame(logs), "scores"):
             return []
         return [open_data(logs, "scores", conventions=conventions).datasets("scores")[0].read()]
     files = [path for path in logs if path.is_file()]
@@ -311,7 +310,8 @@ def _log(dataset: Dataset, by: str | None, x: str | None = None) -> RunLog:
 def _column_of_runs(dataset: Dataset, key: str) -> str | None:
     """The column called `key`, unless it is a logged schedule, whose values follow one another."""
     table = dataset.tables[0]
-    if key in (NAME, FOLDER) or not (column := table.find(key)):
+    column = table.find(key)
+    if key in (NAME, FOLDER) or not column:
         return None
     if not table.is_numeric(column):
         return column
@@ -327,12 +327,15 @@ def _column_of_runs(dataset: Dataset, key: str) -> str | None:
 
 def _narrowed(dataset: Dataset, where: Where) -> Dataset | None:
     """A table of many runs, with only the rows that the filter asks for. None if there are none."""
-    for key in dict(where) if len(dataset.tables) == 1 else ():
+    if len(dataset.tables) != 1:
+        return dataset
+    for key in dict(where):
         if column := _column_of_runs(dataset, key):
             table, wanted = dataset.tables[0], [value for k, value in where if k == key]
             cells = table.text(column).to_pylist()
             allowed = {cell for cell in set(cells) if cell and matches(cell, wanted)}
-            if not len(rows := np.flatnonzero([cell in allowed for cell in cells])):
+            rows = np.flatnonzero([cell in allowed for cell in cells])
+            if not len(rows):
                 return None
             table = replace(table, cells=table.cells.take(rows), lines=table.lines[rows])
             dataset = replace(dataset, tables=(table,))
@@ -411,7 +414,8 @@ def comparison_section(comparison: Comparison) -> Section:
 
 def _settings(comparison: Comparison) -> list[Block]:
     groups = comparison.groups
-    if not (keys := [key for key, _ in groups[0].settings]):
+    keys = [key for key, _ in groups[0].settings]
+    if not keys:
         return []
     rows = tuple(
         (key, *(group.settings[row][1] for group in groups))

@@ -44,7 +44,8 @@ class Benchmarked:
             names.pop()
         shared = np.isfinite(scores.means[places]).all(axis=0)
         rows = scores.means[places][:, shared]
-        if (items := rows.shape[1]) < 2 or scores.sign < 0:
+        items = rows.shape[1]
+        if items < 2 or scores.sign < 0:
             why = "they share too few items" if items < 2 else "lower scores are better there"
             raise ValueError(f"{self.name}: {listed(names)}: not drawn, as {why}.")
         unit, means = 100 if scores.top == 1 else 1, [mean_of(r, None, scores.top) for r in rows]
@@ -56,8 +57,11 @@ class Benchmarked:
         }
         checkpoints = tuple(
             Checkpoint(
-                *(name, steps[name], unit * mean.value),
-                *(unit * (mean.ci_lower or 0.0), unit * (mean.ci_upper or 0.0)),
+                model=name,
+                step=steps[name],
+                rating=unit * mean.value,
+                ci_lower=unit * (mean.ci_lower or 0.0),
+                ci_upper=unit * (mean.ci_upper or 0.0),
                 reward=reward_at(run, steps[name]),
                 best=index == best,
                 tied=index != best and index not in beaten,

@@ -78,17 +78,18 @@ def _chapter(project: Project, report: Reporting) -> Chapter | None:
     report.sources += [e for e in dict.fromkeys(found.entries.values()) if e.kind == "samples"]
     is_many = len(board.benchmarks) > MOST_OPEN
     sections = [replace(_section(project, each), folded=is_many) for each in board.benchmarks]
-    if len(sections) < 2:
-        return Chapter.of("Evals", sections, section.METHOD, Notes.of(found.notes, "Reading evals"))
-    across = section.baseline_section(board)
     notes = Notes.of(found.notes, "Reading evals")
+    if len(sections) < 2:
+        return Chapter.of("Evals", sections, section.METHOD, notes)
+    across = section.baseline_section(board)
     return Chapter("Evals", (across.headline,), (across, *sections), section.METHOD, notes)
 
 
 def _section(project: Project, benchmark: Benchmark) -> Section:
     """With the difference by the first category, and the cost."""
     more = [section.cost_section(benchmark, a) for a in section.amounts_of(benchmark)[:1]]
-    if (pair := benchmark.main_pair) and pair.items and benchmark.columns:
+    pair = benchmark.main_pair
+    if pair and pair.items and benchmark.columns:
         by = benchmark.columns[0]
         found = project.ask(DifferenceBy(benchmark.name, pair.a, pair.b, by))
         if len(found) <= MOST_SLICES:

@@ -91,7 +91,7 @@ class Scoreboard(Shown):
         failures: Sequence[str] = (),
     ) -> "Scoreboard":
         every = tuple(map(ShownBenchmark.showing, benchmarks))
-        own = (f"{each.name}: " * (len(every) > 1) + n for each in every for n in each.notes)
+        own = (f"{each.name}: {n}" if len(every) > 1 else n for each in every for n in each.notes)
         return cls(every, baseline, (*own, *notes, *failures), tuple(failures))
 
     @property
@@ -108,10 +108,11 @@ class Scoreboard(Shown):
     def plot(self, benchmark: str | None = None) -> "PlotlyFigure":
         """The scores on the benchmark of that name, or on the first. Versions get a timeline."""
         for each in self.benchmarks:
-            if benchmark in (None, each.name) and each.leads_with_history:
+            if benchmark not in (None, each.name):
+                continue
+            if each.leads_with_history:
                 return timeline(versions_of(each, each.lineages[0]), each.metric, each.is_share)
-            if benchmark in (None, each.name):
-                return model_scores(each)
+            return model_scores(each)
         raise ValueError(f"There is no benchmark called {benchmark!r}.")
 
     def section(self) -> Section:
@@ -223,7 +224,8 @@ def _pairs(benchmark: Benchmark) -> list[Block]:
     if len(pairs) > 1:
         about += f" “Beyond noise” allows for all {len(pairs):,} pairs being tested."
     if len(pairs) > _MOST_PAIRS:
-        pairs = benchmark.pairs_of(name := benchmark.baseline or benchmark.leader.name)
+        name = benchmark.baseline or benchmark.leader.name
+        pairs = benchmark.pairs_of(name)
         about += f" These are the pairs of {name}."
     gap = benchmark.gap
     columns = {
@@ -260,7 +262,7 @@ def flips_sentence(benchmark: Benchmark, a: str, b: str, found: Flips) -> str:
         older, fixed, broke = (b, gained, lost) if newer.name == a else (a, lost, gained)
         said = f"Against {older}, {newer.name} fixed {counted(fixed, 'item')} and broke {broke:,}."
         said += f" It counts as the newer, going by {newer.basis}."
-    pair = _pair_with(benchmark, a, b)
+    pair = benchmark.pair(a, b)
     if gained != lost and not (pair and pair.winner):
         said += " The difference could be luck."
     return said
@@ -320,19 +322,14 @@ def standing_sentence(standing: BaselineStanding) -> str:
     return f"{standing.model} is clearly {', and '.join(clear)}." if clear else ""
 
 
-def _pair_with(benchmark: Benchmark, name: str, baseline: str) -> Pair | None:
-    return next(
-        (p for p in benchmark.pairs if (p.a, p.b) in ((name, baseline), (baseline, name))), None
-    )
-
-
 def _cell(benchmark: Benchmark, name: str, baseline: str, verdict: str) -> str:
-    model, pair = benchmark.model(name), _pair_with(benchmark, name, baseline)
+    model, pair = benchmark.model(name), benchmark.pair(name, baseline)
     score = benchmark.shown(model.score if model else None)
     if pair is None or pair.difference is None:
         return score
     gap = pair.difference if pair.a == name else -pair.difference
-    return f"{score} ({'+' * (gap > 0)}{benchmark.gap(gap)}{verdict and ', '}{verdict})"
+    said = f"+{benchmark.gap(gap)}" if gap > 0 else benchmark.gap(gap)
+    return f"{score} ({said}, {verdict})" if verdict else f"{score} ({said})"
 
 
 def slices_section(
@@ -341,17 +338,30 @@ def slices_section(
     won = {name: [each.value for each in found if each.winner == name] for name in (a, b)}
     said = [f"{name} is clearly better on {listed(on)}." for name, on in won.items() if on]
     shown, gap = benchmark.shown, benchmark.gap
+    headers = (
+        f"By {column}",
+        "Winner",
+        "Items",
+        f"Score of {a}",
+        f"Score of {b}",
+        "Gap in points" if benchmark.is_share else "Gap",
+        "95% interval",
+    )
     rows = tuple(
         (
-            *(s.value, s.winner or "No winner", f"{s.items:,}", shown(s.first), shown(s.second)),
-            *(gap(s.difference), _between(gap(s.ci_lower), gap(s.ci_upper))),
+            s.value,
+            s.winner or "No winner",
+            f"{s.items:,}",
+            shown(s.first),
+            shown(s.second),
+            gap(s.difference),
+            _between(gap(s.ci_lower), gap(s.ci_upper)),
         )
         for s in found
     )
-    titles = (f"By {column}", "Winner", "Items", f"Score of {a}", f"Score of {b}")
     blocks = (
         Chart.of(f"The difference by {column}", slice_differences, benchmark, a, b, found),
-        Table((*titles, "Gap in points" if benchmark.is_share else "Gap", "95% interval"), rows, 2),
+        Table(headers, rows, 2),
         Text(f"A winner holds after correcting for {counted(len(found), 'slice')}.", "caption"),
     )
     none = f"No single {column} shows a clear difference between {a} and {b}."

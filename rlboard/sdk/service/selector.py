@@ -42,7 +42,9 @@ class ToolSelector:
         self, user_query: str | None = "", previous_tool: str | None = None, session_length: int = 0
     ) -> str:
         """The key of the context that a query, the previous tool and the position make up."""
-        context = self.context(user_query, previous_tool, session_length)
+        previous = checks.name("previous_tool", previous_tool) if previous_tool else None
+        length = checks.count("session_length", session_length)
+        context = Context.of(checks.text(user_query), previous, length, self._tuning.keywords)
         key = context.hash
         with self._lock:
             self._contexts[key] = context
@@ -68,7 +70,8 @@ class ToolSelector:
         """
         chosen = strategy or ("ucb" if use_ucb else "epsilon_greedy")
         checks.one_of("strategy", chosen, STRATEGIES)
-        if not (tools := checks.tools("available_tools", available_tools)):
+        tools = checks.tools("available_tools", available_tools)
+        if not tools:
             raise InputError("available_tools is empty, so there is no tool to select.")
         held = self.beliefs(context_hash, query, tools)
         given = None
@@ -88,8 +91,7 @@ class ToolSelector:
                 scores = self._bounds(held, given, counts) if chosen == "ucb" else values
                 tool, explored = epsilon_greedy(scores, rate, self._rng)
             count_selection(sql, tool)
-            decayed = self._tuning.schedule.after(rate)
-            save_counters(sql, exploration_rate=decayed, total_selections=total)
+            save_counters(sql, exploration_rate=self._tuning.decayed(rate), total_selections=total)
         return tool, explored or values[tool] < max(values.values())
 
     def get_exploration_stats(self) -> dict[str, Any]:
@@ -106,11 +108,6 @@ class ToolSelector:
             "total_selections": int(counters["total_selections"]),
             "tool_selection_counts": counts,
         }
-
-    def context(self, query: str | None, previous_tool: str | None, session_length: int) -> Context:
-        previous = checks.name("previous_tool", previous_tool) if previous_tool else None
-        length = checks.count("session_length", session_length)
-        return Context.of(checks.text(query), previous, length, self._tuning.keywords)
 
     def remembered(self, context_hash: str) -> Context | None:
         return self._contexts.get(context_hash)

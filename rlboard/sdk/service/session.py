@@ -110,7 +110,12 @@ class Session:
         """Record a call that was run and timed elsewhere, and return its id."""
         self._check_open()
         self.last_execution_id = self._service.record_call(
-            *(self.id, tool_name, success, execution_time_ms, self.query, error_message),
+            self.id,
+            tool_name,
+            success,
+            execution_time_ms,
+            self.query,
+            error_message,
             arguments=arguments,
             result=result,
         )

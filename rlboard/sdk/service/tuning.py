@@ -19,7 +19,6 @@ from db.agent.learning import (
 from db.agent.sql import Sql
 from db.errors import InputError
 from rl_core.agent.qlearning import KEYWORDS, REWARDS, RewardWeights
-from rl_core.agent.values import Schedule
 
 #: Far beyond any real reward or time, and far enough from overflow that sums stay finite.
 _LARGEST = 1e100
@@ -105,8 +104,10 @@ def new_call(
     if success not in (True, False):
         raise InputError(f"success must be true or false, not {success!r}.")
     return NewCall(
-        *(name("session_id", session_id), name("tool_name", tool)),
-        *(json_text(arguments), json_text(result)),
+        session_id=name("session_id", session_id),
+        tool_name=name("tool_name", tool),
+        arguments=json_text(arguments),
+        result=json_text(result),
         success=bool(success),
         error_message=text(error),
         execution_time_ms=duration(time_ms),
@@ -151,9 +152,11 @@ class Tuning(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
             return REWARDS[one_of("It", reward, tuple(REWARDS))]
         return vars(reward) if isinstance(reward, RewardWeights) else reward
 
-    @property
-    def schedule(self) -> Schedule:
-        return Schedule(self.exploration_rate, self.exploration_decay, self.min_exploration_rate)
+    def decayed(self, rate: float) -> float:
+        """The exploration rate after one more selection."""
+        return max(
+            min(self.min_exploration_rate, self.exploration_rate), rate * self.exploration_decay
+        )
 
 
 def settle_tuning(sql: Sql, given: Mapping[str, Any]) -> Tuning:

@@ -6,7 +6,7 @@ import pytest
 
 from rl_core.agent.changes import tool_history
 from rl_core.agent.episodes import successful_sequences
-from rl_core.agent.failures import find_loops, group_errors
+from rl_core.agent.failures import errors_of, find_loops
 from rl_core.agent.log import COLUMNS, AgentLog, Period
 from rl_core.agent.sessions import find_sessions, session_of
 from rl_core.agent.summary import summarise
@@ -72,7 +72,7 @@ def test_errors_that_differ_in_numbers_and_ids_are_one_group():
         "Not found",
         None,
     ]
-    errors = group_errors(calls_of([False] * 4, error_message=messages))
+    errors = errors_of(AgentLog(calls_of([False] * 4, error_message=messages)))
     counts = {group.message: group.calls for group in errors.groups}
     assert counts == {"Job # of # took #": 2, "Not found": 1, "": 1}
     assert errors.groups[0].example == messages[1]
@@ -113,7 +113,7 @@ def test_columns_that_are_all_empty_give_answers_without_them(calls, episodes, n
     summary = summarise(log, Period(hours=1))
     assert (summary.executions, summary.first_call, summary.findings) == (calls, None, ())
     assert "Mean rating" not in summary.to_frame()
-    assert len(group_errors(frame).to_frame()) == (calls > 0)
+    assert len(errors_of(AgentLog(frame)).to_frame()) == (calls > 0)
     assert not tool_history(frame, "t", ()).is_timed
     assert (find_loops(log).loops, find_sessions(log, "x").ids) == ((), ())
     assert len(successful_sequences(log, "t").best_frame()) == (episodes or 0)
