@@ -82,7 +82,7 @@ class Rated:
 
     def residual(self, rows: IntArray | slice) -> FloatArray:
         chance = win_chance(self.fit.pairs, self.fit.strength)
-        return np.asarray(self.outcome[rows] - chance[self.pair[rows]])
+        return self.outcome[rows] - chance[self.pair[rows]]
 
     def recount(self, keep: BoolArray) -> Pairs:
         pairs = self.fit.pairs
@@ -185,7 +185,7 @@ def _unknown(rows: int) -> Compact:
 
 def joint_codes(first: Compact, second: Compact) -> IntArray:
     """One number for each combination of two codes."""
-    return np.asarray(pd.factorize(combined(first, int(second.max(initial=0)) + 2, second))[0])
+    return pd.factorize(combined(first, int(second.max(initial=0)) + 2, second))[0]
 
 
 def one_each(index: IntArray, value: IntArray) -> IntArray:
@@ -209,7 +209,7 @@ def renumber(code: Compact, chosen: IntArray) -> Compact:
     """Each code's place among `chosen`, or -1."""
     place = np.full(max(code.max(initial=0), chosen.max(initial=0)) + 2, -1)
     place[chosen] = np.arange(len(chosen))
-    return np.asarray(as_codes(place, len(chosen))[code])
+    return as_codes(place, len(chosen))[code]
 
 
 def circles(start: IntArray, end: IntArray, size: int) -> IntArray:

@@ -14,7 +14,7 @@ from rl_core.typing import FloatArray, IntArray
 
 def ratio(top: FloatArray, bottom: FloatArray) -> FloatArray:
     """Zero where there is nothing to divide by."""
-    return np.asarray(np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom > 0))
+    return np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom > 0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -179,10 +179,10 @@ def _test(calls: Calls, sample: Sample, fitted: Advantages) -> tuple[FloatArray,
     count, strength = len(calls.a), fitted.strength
 
     def chance(rows: slice, advantage: FloatArray | float = 0.0) -> FloatArray:
-        return np.asarray(expit(strength[calls.a[rows]] - strength[calls.b[rows]] + advantage))
+        return expit(strength[calls.a[rows]] - strength[calls.b[rows]] + advantage)
 
     def residual(rows: slice) -> FloatArray:
-        return np.asarray(calls.outcome[rows] - chance(rows, fitted.advantage[sample.group[rows]]))
+        return calls.outcome[rows] - chance(rows, fitted.advantage[sample.group[rows]])
 
     def fair_variance(rows: slice) -> FloatArray:
         fair = chance(rows)

@@ -312,7 +312,7 @@ def _upsets(before: FloatArray, after: FloatArray, error: FloatArray) -> BoolArr
     """[i, j]: i was clearly above j, and is now below."""
     critical = bonferroni(len(before) * (len(before) - 1) / 2)
     clear = before[:, None] - before > critical * error
-    return np.asarray(clear & (after[:, None] < after - SAME))
+    return clear & (after[:, None] < after - SAME)
 
 
 def _moves(places: list[int]) -> str:

@@ -82,7 +82,7 @@ def _copied(
 
 def _hashed(battles: Battles, column: str) -> Keys:
     labels = battles.labels(column)
-    return np.asarray(pd.util.hash_array(np.array([*labels.values, ""], object))[labels.codes])
+    return pd.util.hash_array(np.array([*labels.values, ""], object))[labels.codes]
 
 
 def _keys(battles: Battles) -> dict[str, Keys]:

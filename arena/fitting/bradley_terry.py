@@ -158,7 +158,7 @@ def _newton_step(
 
 def win_chance(pairs: Pairs, strength: FloatArray) -> FloatArray:
     """Each pair's chance that low wins, with a tie counted as half."""
-    return np.asarray(expit(strength[pairs.low] - strength[pairs.high]))
+    return expit(strength[pairs.low] - strength[pairs.high])
 
 
 def information(pairs: Pairs, strength: FloatArray) -> FloatArray:
@@ -177,7 +177,7 @@ def inverse_information(pairs: Pairs, strength: FloatArray, fixed: BoolArray) ->
 def gap_variance(covariance: FloatArray) -> FloatArray:
     """The variance of the difference between every two models."""
     own = np.diag(covariance)
-    return np.asarray(np.maximum(own + own[:, None] - 2 * covariance, 0))
+    return np.maximum(own + own[:, None] - 2 * covariance, 0)
 
 
 def with_weak_prior(pairs: Pairs, circle: IntArray) -> Pairs:

@@ -109,7 +109,7 @@ def sandwich(pairs: Pairs, units: Units, strength: FloatArray, bread: FloatArray
         score = _by_cell(pairs, surprise, -surprise)
         for block in units.cluster_blocks():
             meat += gram(block @ score)
-    return np.asarray(bread @ meat @ bread)
+    return bread @ meat @ bread
 
 
 def gram(matrix: csr_array) -> FloatArray:
@@ -136,7 +136,7 @@ def absorbed(pairs: Pairs, units: Units, strength: FloatArray, bread: FloatArray
     leverage = variance * gap_variance(bread)[pairs.low, pairs.high]
     crowding = _cluster_concentration(pairs, units)
     share = np.maximum.reduce([leverage, crowding[pairs.low], crowding[pairs.high]])
-    return np.asarray(bread @ pairs.laplacian(pairs.total * variance * share.clip(0, 1)) @ bread)
+    return bread @ pairs.laplacian(pairs.total * variance * share.clip(0, 1)) @ bread
 
 
 def _cluster_concentration(pairs: Pairs, units: Units) -> FloatArray:

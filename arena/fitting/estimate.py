@@ -134,4 +134,4 @@ def _inherited(
     """The fixed models' covariance, and what of it passes to those fitted against them."""
     response = -inverse_information(pairs, strength, fixed) @ information(pairs, strength)
     follow = (np.eye(pairs.size) + response)[:, fixed]
-    return np.asarray(follow @ covariance[np.ix_(fixed, fixed)] @ follow.T)
+    return follow @ covariance[np.ix_(fixed, fixed)] @ follow.T

@@ -46,4 +46,4 @@ def alert_bar(votes: FloatArray | float, tests: float) -> FloatArray:
 
 def alerting(p: FloatArray, votes: FloatArray) -> BoolArray:
     """Which of a check's tests, with these p-values for a single look, may open an alert."""
-    return np.asarray(-ndtri(p / 2) > alert_bar(votes, len(p)))
+    return -ndtri(p / 2) > alert_bar(votes, len(p))

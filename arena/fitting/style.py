@@ -51,7 +51,7 @@ class Style:
 def contrast(a: FloatArray, b: FloatArray) -> FloatArray:
     """(a - b) / (a + b), not centred, so that ratings are those at equal amounts."""
     total = a / 2 + b / 2
-    return np.asarray(np.divide(a / 2 - b / 2, total, out=np.zeros(len(a)), where=total != 0))
+    return np.divide(a / 2 - b / 2, total, out=np.zeros(len(a)), where=total != 0)
 
 
 def fit_rows(rows: Rows, start: FloatArray, free: BoolArray, tolerance: float = 1e-7) -> FloatArray:
@@ -171,7 +171,7 @@ def _spread(
 
     def variance(block: Block) -> FloatArray:
         chance = expit(log_odds(block))
-        return np.asarray(chance * (1 - chance))
+        return chance * (1 - chance)
 
     bread, at = np.zeros((len(free), len(free))), np.ix_(free, free)
     bread[at] = np.linalg.inv(rows.gram(lambda block: block.weight * variance(block))[at])

@@ -28,7 +28,7 @@ Singles = NDArray[np.float32]
 def clearly_better(strength: FloatArray, covariance: FloatArray) -> BoolArray:
     """[i, j]: i is better than j. All such claims hold together with 95% confidence."""
     error = np.sqrt(gap_variance(covariance))
-    return np.asarray(strength[:, None] - strength > _critical(covariance, error) * error + SAME)
+    return strength[:, None] - strength > _critical(covariance, error) * error + SAME
 
 
 def _critical(covariance: FloatArray, error: FloatArray) -> float:

@@ -161,7 +161,7 @@ def is_solved(rollouts: Rollouts) -> BoolArray:
     task = next(filter(measures_task, rollouts.parts), None)
     score = np.nan_to_num(rollouts.parts[task]) if task else rollouts.reward
     low, high = (score.min(), score.max()) if len(score) else (0, 0)
-    return np.asarray(score > (low / 2 + high / 2 if low < high else 0))
+    return score > (low / 2 + high / 2 if low < high else 0)
 
 
 def _share(holds: BoolArray) -> float | None:

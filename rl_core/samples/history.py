@@ -35,8 +35,7 @@ class _Versions:
 
     def fell(self, model: str, other: str) -> BoolArray:
         ours, theirs = self._scores.row(model), self._scores.row(other)
-        fell: BoolArray = self._scores.sign * (theirs - ours) > 1e-12 * np.abs(ours)
-        return fell
+        return self._scores.sign * (theirs - ours) > 1e-12 * np.abs(ours)
 
     def ids(self, which: BoolArray, model: str, other: str) -> tuple[str, ...]:
         items = np.flatnonzero(which)
@@ -63,8 +62,7 @@ class _Versions:
     def is_unsteady(self, model: str) -> BoolArray:
         """The items that it passes in some tries and fails in others."""
         means = self._scores.row(model)
-        mixed: BoolArray = (means > 0) & (means < 1) & self._scores.is_pass_or_fail
-        return mixed
+        return (means > 0) & (means < 1) & self._scores.is_pass_or_fail
 
 
 def history(scores: Scores, result: Benchmark, order: Sequence[str]) -> tuple[Change, ...]:

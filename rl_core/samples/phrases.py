@@ -100,7 +100,7 @@ class Corpus:
         tied = self.rollouts.is_tied[self.rollouts.group[self.rows]]
         off = centred(self.rollouts.reward[self.rows], self.group) * ~tied
         spread = np.sqrt(np.bincount(self.group, off**2) / np.bincount(self.group))[self.group]
-        return np.asarray(2 * off / (spread + spread[spread > 0].mean()) if spread.any() else off)
+        return 2 * off / (spread + spread[spread > 0].mean()) if spread.any() else off
 
     @cached_property
     def size(self) -> FloatArray:

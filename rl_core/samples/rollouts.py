@@ -152,7 +152,7 @@ class Rollouts:
     def is_tied(self) -> BoolArray:
         """Of each group. A lone sample ties with nothing."""
         high, low = (f.reduceat(self.reward, self.starts) for f in (np.maximum, np.minimum))
-        return np.asarray((high - low <= 1e-7 * np.abs(high)) & (self.sizes > 1))
+        return (high - low <= 1e-7 * np.abs(high)) & (self.sizes > 1)
 
     @cached_property
     def steps(self) -> FloatArray:

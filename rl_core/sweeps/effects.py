@@ -165,8 +165,7 @@ def _as_normal(ratios: FloatArray, above: int, below: int) -> FloatArray:
 
 def _span(columns: FloatArray) -> FloatArray:
     vectors, sizes, _ = np.linalg.svd(columns, full_matrices=False)
-    kept: FloatArray = vectors[:, sizes > 1e-7]
-    return kept
+    return vectors[:, sizes > 1e-7]
 
 
 def _without(span: FloatArray, values: FloatArray) -> FloatArray:

@@ -179,8 +179,7 @@ def _expected(
     """
     real = max(0.0, float(np.mean((means - predicted) ** 2 - variances))) if is_measured else 0.0
     trust = real / (real + variances) if real else 0.0
-    expected: FloatArray = predicted + trust * (means - predicted)
-    return expected
+    return predicted + trust * (means - predicted)
 
 
 def _worth_rerunning(

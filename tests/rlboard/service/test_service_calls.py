@@ -225,7 +225,8 @@ def test_switched_off_it_logs_but_learns_nothing(open_service, monkeypatch, q_va
 
 def test_the_keyword_list_is_a_setting(open_service, monkeypatch):
     monkeypatch.setenv("RL_KEYWORDS", "Invoice, refund")
-    context = open_service().tool_selector.context("a b c d e INVOICES data", None, 0)
+    selector = open_service().tool_selector
+    context = selector.remembered(selector.create_context_hash("a b c d e INVOICES data"))
     assert context.keywords == (*"abcde", "invoice")
 
 
