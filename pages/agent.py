@@ -51,7 +51,7 @@ RECONNECT = (
 
 
 def pick_period(whole: AgentSummary) -> Period:
-    """A log without times gets no control."""
+    """The chosen time range. A log without times gets no control."""
     if whole.first_call is None or whole.last_call is None:
         return ALL_TIME
     first, last = datetime.fromisoformat(whole.first_call), datetime.fromisoformat(whole.last_call)
@@ -72,7 +72,10 @@ def pick_day(label: str, key: str, default: date) -> str:
 
 
 def is_unreachable() -> bool:
-    """The cause is already above, among the files that could not be read."""
+    """Whether an agent's database cannot be read. If so, say what to try.
+
+    The cause is already above, among the files that could not be read.
+    """
     found = bool(shell.ask(UnreachableAgents()))
     if found:
         st.error(f"An agent's database cannot be read, for the reason above.  \n{RECONNECT}")
@@ -109,7 +112,10 @@ def no_learning() -> None:
 
 
 def caveats(summary: AgentSummary) -> None:
-    """Notes say what the figures cover, so they are not folded away."""
+    """Show the notes and the skipped rows.
+
+    Notes say what the figures cover, so they are not folded away.
+    """
     for note in summary.notes[:MOST_NOTES]:
         shell.caption(note)
     shell.notes("More notes", summary.notes[MOST_NOTES:])

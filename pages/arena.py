@@ -39,7 +39,10 @@ TABS = {
 
 
 def pick_view() -> str:
-    """The URL holds only the view, from which its tab follows."""
+    """Draw the tabs, and return the chosen view.
+
+    The URL holds only the view, from which its tab follows.
+    """
     view = shell.pick("View", list(VIEWS), "tab", "Leaderboard", hidden=True)
     tab = next(name for name, views in TABS.items() if view in views)
     with st.container(horizontal=True, vertical_alignment="center", gap="small"):

@@ -110,7 +110,7 @@ def choose_direction() -> Better | None:
 
 
 def choose_axis() -> str:
-    """A link that has `at` and no `x` means episodes, as `--at` alone does."""
+    """Ask for the x axis. A link that has `at` and no `x` means episodes, as `--at` alone does."""
     axes = ["episode", STEPS] if shell.chosen("at") else [STEPS, "episode"]
     return shell.pick("X axis", axes, "x")
 

@@ -69,7 +69,7 @@ def rank_grid(ranks: SideBySide) -> PlotlyFigure:
 
 
 def gap_interval(duel: Duel) -> PlotlyFigure:
-    """Right of zero, the first model is better."""
+    """The gap between two models, with its interval. Right of zero, the first model is better."""
     gap = duel.gap or 0.0
     lower = gap if duel.gap_lower is None else duel.gap_lower
     upper = gap if duel.gap_upper is None else duel.gap_upper
@@ -123,7 +123,7 @@ def _grid(
     cell: int,
     **style: Any,
 ) -> PlotlyFigure:
-    """`cell` is the width in pixels that a cell's text needs."""
+    """A heatmap with text in its cells. `cell` is the width in pixels that a cell's text needs."""
     narrowest = 7 * min(32, max(map(len, down), default=0)) + 50 + cell * len(across)
     chart = figure(150 + min(34 * len(down), 720), margin={"t": 8}, meta={"narrowest": narrowest})
     chart.add_heatmap(

@@ -81,7 +81,10 @@ def group_results(comparison: Comparison) -> PlotlyFigure:
 
 
 def pair_differences(comparison: Comparison) -> PlotlyFigure:
-    """An interval that crosses zero is grey: it has no winner."""
+    """The best group's difference from each other.
+
+    An interval that crosses zero is grey: it has no winner.
+    """
     pairs = [pair for pair in comparison.pairs if comparison.best in (pair.a, pair.b)]
     chart = _rows([f"{pair.a} − {pair.b}" for pair in pairs], "Difference")
     for row, pair in enumerate(pairs):

@@ -37,7 +37,7 @@ def model_scores(benchmark: Benchmark) -> PlotlyFigure:
 
 
 def slice_differences(benchmark: Benchmark, a: str, b: str, found: Sequence[Slice]) -> PlotlyFigure:
-    """A slice with no winner is grey."""
+    """Two models' difference in each slice. A slice with no winner is grey."""
     half = MOST_ROWS // 2
     found = found if len(found) <= MOST_ROWS else [*found[:half], *found[-half:]]
     chart = _rows([each.value for each in found], f"{short_label(a)} minus {short_label(b)}")
@@ -55,7 +55,7 @@ def slice_differences(benchmark: Benchmark, a: str, b: str, found: Sequence[Slic
 
 
 def score_against(benchmark: Benchmark, amount: str) -> PlotlyFigure:
-    """`amount` is `cost` or `tokens`."""
+    """Each model's score against what it spends. `amount` is `cost` or `tokens`."""
     models = [m for m in benchmark.models if getattr(m, amount) and m.score is not None]
     chart = figure(380, f"{amount.title()} per sample", _axis(benchmark), showlegend=False)
     chart.add_scatter(

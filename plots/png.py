@@ -55,7 +55,10 @@ def components_figure(views: Sequence[RunView]) -> Figure:
 
 
 def _stack(heights: list[float], sharex: bool = False) -> tuple[Figure, list[Axes]]:
-    """Colours are set outright, so that a caller's dark style cannot put white on white."""
+    """A figure of axes, one above the other.
+
+    Colours are set outright, so that a caller's dark style cannot put white on white.
+    """
     figure = Figure((WIDTH, sum(heights) + 0.6), layout="constrained", facecolor="white")
     grid = figure.subplots(len(heights), height_ratios=heights, sharex=sharex, squeeze=False)
     return figure, [inked(axes) for axes in grid[:, 0]]
@@ -127,7 +130,10 @@ def _milestones(axes: Axes, marks: tuple[Mark, ...]) -> None:
 
 
 def _rules(axes: Axes, marks: tuple[Mark, ...], colour: str, label_at: float | None) -> None:
-    """`label_at` is a share of the plot's height, so labels stay inside it on any scale."""
+    """Draw vertical lines.
+
+    `label_at` is a share of the plot's height, so labels stay inside it on any scale.
+    """
     for mark in marks:
         axes.axvline(mark.x, color=colour, linestyle=":", linewidth=1.5)
         if label_at is not None:

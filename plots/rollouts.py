@@ -27,7 +27,10 @@ def phrase_chart(phrases: Sequence[Phrase]) -> PlotlyFigure:
 def steps_chart(
     lines: Sequence[Line], y_label: str, marked: Sequence[tuple[float, float]], form: str = ""
 ) -> PlotlyFigure:
-    """`marked` holds the stretches of steps that are on show, and `form` formats the y axis."""
+    """Lines by step.
+
+    `marked` holds the stretches of steps that are on show, and `form` formats the y axis.
+    """
     chart = figure(240, "Step", literal(y_label), showlegend=len(lines) > 1, hovermode="x")
     for line, colour in zip(lines, PALETTE, strict=False):
         points, mode = coordinates(line.raw.x, line.raw.y), "lines+markers"

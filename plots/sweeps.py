@@ -23,13 +23,13 @@ _LOOKS = {
 
 
 def _heights(sweep: Sweep) -> dict[str, float]:
-    """A trial with no result is drawn with the worst."""
+    """Each trial's height in a chart. A trial with no result is drawn with the worst."""
     results = [trial.result for trial in sweep.trials if trial.result is not None]
     return {t.name: results[-1] if t.result is None else t.result for t in sweep.trials}
 
 
 def _by_standing(sweep: Sweep) -> dict[str, list[Trial]]:
-    """The best come last, and so are drawn on top."""
+    """The trials, by standing. The best come last, and so are drawn on top."""
     groups: dict[str, list[Trial]] = {standing: [] for standing in reversed(_LOOKS)}
     for trial in sweep.trials:
         groups[sweep.standing(trial)].append(trial)
@@ -45,7 +45,7 @@ def _in_order(values: set[float | str | None]) -> list[float | str | None]:
 def result_against(
     sweep: Sweep, setting: Setting, height: int = 300, has_legend: bool = True
 ) -> PlotlyFigure:
-    """Each trial is a point whose `customdata` is its name."""
+    """The result against one setting. Each trial is a point whose `customdata` is its name."""
     chart = figure(
         height, literal(setting.name), literal(title(sweep.metric)), showlegend=has_legend
     )
@@ -115,7 +115,10 @@ def _about(trial: Trial) -> str:
 
 
 def parallel_coordinates(sweep: Sweep) -> PlotlyFigure:
-    """Drawn as lines, since Plotly's own kind needs WebGL and reports no clicks."""
+    """All the settings side by side.
+
+    Drawn as lines, since Plotly's own kind needs WebGL and reports no clicks.
+    """
     settings = sweep.settings[:MOST_AXES][::-1]
     heights = _heights(sweep)
     axes = [

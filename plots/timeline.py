@@ -25,7 +25,7 @@ _LOOKS = {
 
 
 def timeline(versions: Sequence[Version], measure: str, is_share: bool) -> PlotlyFigure:
-    """A point's `customdata` is its version's name."""
+    """The versions in order, with their intervals. A point's `customdata` is its version's name."""
     chart = figure(280, y=literal(measure), showlegend=True)
     places = {version.name: place for place, version in enumerate(versions)}
     chart.add_scatter(
@@ -59,7 +59,10 @@ def timeline(versions: Sequence[Version], measure: str, is_share: bool) -> Plotl
 
 
 def without_shared_start(names: Sequence[str]) -> list[str]:
-    """`mockllm/m-v1.9` and `mockllm/m-v1.10` become `v1.9` and `v1.10`."""
+    """The names without the start that they share.
+
+    `mockllm/m-v1.9` and `mockllm/m-v1.10` become `v1.9` and `v1.10`.
+    """
     shared = commonprefix(names)  # noqa: RUF071  They are names, not paths.
     cut = max(shared.rfind(mark) for mark in "/-_ @") + 1
     is_date = shared[:cut].rstrip("-_")[-1:].isdigit()

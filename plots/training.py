@@ -76,7 +76,7 @@ def reward_curve(view: RunView, colour: str = BLUE) -> PlotlyFigure:
 
 
 def panel_chart(view: RunView, panel: Panel, height: int = 300, own: str = BLUE) -> PlotlyFigure:
-    """`own` is the colour of the run."""
+    """One panel of a run's metrics. `own` is the colour of the run."""
     figure = _figure(view, height, panel.y_label)
     for line in panel.lines:
         colour = line_colour(panel, line.label, own)
@@ -213,7 +213,10 @@ _LONGEST_ON_A_LINE = 21
 def overlay_chart(
     overlay: Overlay, colours: Mapping[str, str], groups: Mapping[str, str] | None = None
 ) -> PlotlyFigure:
-    """Runs that must share a colour are dashed differently. Or colour by `groups`."""
+    """Several runs' lines in one chart.
+
+    Runs that must share a colour are dashed differently. Or colour by `groups`.
+    """
     chart = _chart(overlay.x_label, overlay.y_label, len(overlay.lines))
     names = list(dict.fromkeys((groups or {}).values()))
     seen: Counter[str] = Counter()

@@ -88,7 +88,7 @@ class Topic:
 
 
 def tidy(value: float) -> float:
-    """Rounded, so that the order in which rows were summed does not show."""
+    """Round a figure, so that the order in which rows were summed does not show."""
     return round(float(value), 6) + 0.0
 
 
@@ -112,7 +112,10 @@ LOW, HIGH, FLAG = "95% low", "95% high", "Finding"
 
 
 def figures_frame(check: Check) -> pd.DataFrame:
-    """Figures stay numbers, so that they sort. A column that none of them fills is left out."""
+    """A check's figures as a table.
+
+    Figures stay numbers, so that they sort. A column that none of them fills is left out.
+    """
     legend, figures = check.legend, check.figures
     columns: dict[str | None, list[object]] = {
         legend.name: [figure.name for figure in figures],

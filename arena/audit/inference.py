@@ -13,7 +13,7 @@ from rl_core.typing import FloatArray, IntArray
 
 
 def ratio(top: FloatArray, bottom: FloatArray) -> FloatArray:
-    """Zero where there is nothing to divide by."""
+    """top / bottom, or zero where there is nothing to divide by."""
     return np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom > 0)
 
 

@@ -46,7 +46,7 @@ class Audit:
 
 
 def audit(battles: Battles, people: Sequence[str] = ()) -> Audit:
-    """`people` are patterns for the names of the judges who are people."""
+    """Run every check. `people` are patterns for the names of the judges who are people."""
     if not len(battles):
         raise RankingError("there are no battles to audit.")
     evidence = JudgedBattles(battles)
@@ -98,7 +98,10 @@ PEOPLE = Topic(
 
 
 def _against_people(validation: Sequence[Validation]) -> Check:
-    """A concern if a judge clearly agrees less than people do, or backs a clear loser of theirs."""
+    """Check the model judges against people.
+
+    A concern if a judge clearly agrees less than people do, or backs a clear loser of theirs.
+    """
     figures, faults, settled = list[CheckFigure](), list[str](), False
     for each in validation:
         if each.agreement is None or each.agreement_interval is None:
@@ -130,7 +133,10 @@ def _against_people(validation: Sequence[Validation]) -> Check:
 
 
 def _agrees_less_at_any_look(found: Validation, judges: int) -> bool:
-    """The two shares are taken as independent, though the same people's votes are in both."""
+    """Whether a judge agrees with people less than they do with each other, at any look.
+
+    The two shares are taken as independent, though the same people's votes are in both.
+    """
     judge, people = found.agreement or 0.0, found.people_agreement or 0.0
     highest = (found.agreement_interval or (0.0, 1.0))[1]
     lowest = (found.people_agreement_interval or (0.0, 1.0))[0]

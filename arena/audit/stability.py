@@ -197,7 +197,10 @@ def misfit(evidence: JudgedBattles) -> tuple[Check, tuple[Cycle, ...]]:
 
 
 def _pooled(rates: Rates) -> Rates:
-    """A lopsided pair shows too little of how alike a prompt's battles are, so borrow from all."""
+    """The rates, with effective counts that allow for how alike a prompt's battles are overall.
+
+    A lopsided pair shows too little of how alike a prompt's battles are, so borrow from all.
+    """
     crowd = rates.count / (rates.freedom + 1) - 1
     spread = rates.count * rates.value * (1 - rates.value)
     if spread @ crowd < 1e-6:

@@ -21,7 +21,7 @@ ROWS_AT_ONCE = 500_000
 
 
 def as_codes(codes: Compact, bound: int) -> Compact:
-    """In a type that holds every number from -1 to `bound`."""
+    """The codes, in a type that holds every number from -1 to `bound`."""
     return codes.astype(np.int16 if bound < 2**15 else np.int32, copy=False)
 
 

@@ -65,7 +65,7 @@ def _plain_integers(column: "pd.Series[Any]") -> "pd.Series[Any]":
 
 
 def as_text(column: "pd.Series[Any]") -> "pd.Series[str]":
-    """Arrow writes the number 2.0 as 2, as a log would."""
+    """A column as text. Arrow writes the number 2.0 as 2, as a log would."""
     if isinstance(column.dtype, pd.ArrowDtype):
         column = column.astype(pd.api.types.pandas_dtype("large_string[pyarrow]"))
     return column.astype("str")

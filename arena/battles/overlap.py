@@ -28,7 +28,10 @@ class Overlap:
 
 
 def without_copies(logs: Mapping[str, Battles]) -> Overlap:
-    """Two rows with the same models and result are usual, so more than that must be shared."""
+    """Drop the rows of each log that are plainly copies of another's.
+
+    Two rows with the same models and result are usual, so more than that must be shared.
+    """
     kept, notes = dict(logs), []
     largest = sorted(logs, key=lambda name: (-len(logs[name]), name))[:_MOST_LOGS]
     keys = {name: _keys(logs[name]) for name in largest} if len(logs) > 1 else {}

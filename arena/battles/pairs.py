@@ -87,7 +87,10 @@ class Connectivity:
 
 
 def connect(pairs: Pairs, anchored: BoolArray) -> Connectivity:
-    """The core is the circle that holds the anchors, or else the largest."""
+    """Find which models are linked by chains of wins.
+
+    The core is the circle that holds the anchors, or else the largest.
+    """
     ring = np.flatnonzero(anchored)
     won, lost = pairs.wins > 0, pairs.losses > 0
     winner = np.concatenate([pairs.low[won], pairs.high[lost], ring])

@@ -47,7 +47,10 @@ class Units:
 
 
 def count_units(battles: Battles, cluster: IntArray) -> Units:
-    """`cluster` numbers each row's cluster; a row with -1 stands alone."""
+    """Group the battles into independent units.
+
+    `cluster` numbers each row's cluster; a row with -1 stands alone.
+    """
     met, weight = battles.meetings, battles.weight
     cells, alone = met.counts.size, _alone(cluster, weight)
     loose = met.counts.ravel() if alone.all() else add_up(met.cell[alone], weight[alone], cells)
@@ -58,7 +61,10 @@ def count_units(battles: Battles, cluster: IntArray) -> Units:
 
 
 def _alone(cluster: IntArray, weight: FloatArray) -> BoolArray:
-    """A cluster of one battle is a single battle, and pooling those keeps resampling cheap."""
+    """Which rows stand alone.
+
+    A cluster of one battle is a single battle, and pooling those keeps resampling cheap.
+    """
     unnamed = cluster < 0
     if unnamed.all():
         return unnamed
@@ -102,7 +108,10 @@ DENSE_SPEED = 100
 
 
 def sandwich(pairs: Pairs, units: Units, strength: FloatArray, bread: FloatArray) -> FloatArray:
-    """`bread` is the inverse information at `strength`."""
+    """The cluster-robust covariance of the strengths.
+
+    `bread` is the inverse information at `strength`.
+    """
     surprise = np.array([LOSS, TIE, WIN]) - win_chance(pairs, strength)[:, None]
     meat = pairs.laplacian((units.singles() * surprise**2).sum(axis=1))
     if units.clusters:

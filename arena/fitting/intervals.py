@@ -157,7 +157,10 @@ def estimate_spread(
     centring: Centring | None,
     how: IntervalMethod,
 ) -> Spread:
-    """`centring` is None where the fixed models are anchors, which set the scale themselves."""
+    """Bounds and covariance, by the bootstrap or the sandwich.
+
+    `centring` is None where the fixed models are anchors, which set the scale themselves.
+    """
     bread = inverse_information(pairs, strength, fixed)
     unseen = absorbed(pairs, units, strength, bread)
     widen = few_clusters_factor(units.independent) if units.clusters else 1.0
@@ -181,7 +184,10 @@ def draws_around(
     unseen: FloatArray,
     rng: np.random.Generator,
 ) -> FloatArray:
-    """A fit spreads ratings a little too far, and each refit does so again. That is taken out."""
+    """Bootstrap draws, centred on the fit.
+
+    A fit spreads ratings a little too far, and each refit does so again. That is taken out.
+    """
     errors = widen * (refits - refits.mean(axis=0)) + normal_draws(unseen, len(refits), rng)
     return np.asarray(fitted + errors)
 

@@ -53,7 +53,7 @@ class Anchor:
 
     @property
     def has_interval(self) -> bool:
-        """A width of zero is a placeholder, not certainty."""
+        """Whether its bounds are known. A width of zero is a placeholder, not certainty."""
         if self.ci_lower is None or self.ci_upper is None:
             return False
         return self.ci_upper - self.ci_lower > 1e-6

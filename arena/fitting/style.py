@@ -105,7 +105,10 @@ def check_identified(rows: Rows, free: BoolArray, columns: tuple[tuple[str, str]
 def estimate_with_style(
     battles: Battles, style: Style, anchors: Anchors, centring: Centring, how: IntervalMethod
 ) -> tuple[Estimate, tuple[Coefficient, ...]]:
-    """The coefficients come from the core alone, so a provisional model still moves nobody."""
+    """Fit the strengths together with the style's coefficients.
+
+    The coefficients come from the core alone, so a provisional model still moves nobody.
+    """
     pairs, size = count_pairs(battles), len(battles.models)
     links = connect(pairs, anchors.fixed)
     inside = links.core[pairs.low] & links.core[pairs.high]

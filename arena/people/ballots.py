@@ -121,10 +121,11 @@ def next_ballot(
     skipped: Container[Matchup],
     rng: np.random.Generator,
 ) -> Ballot | None:
-    """None once the rater has voted on every battle, or skipped it.
+    """The battle to show a rater next.
 
-    Only the pair is chosen by the votes so far. Its prompt is drawn at random, whatever anyone has
-    said of it, so the battles that correct a model judge are a random sample of each pair's.
+    None once the rater has voted on every battle, or skipped it. Only the pair is chosen by the
+    votes so far. Its prompt is drawn at random, whatever anyone has said of it, so the battles that
+    correct a model judge are a random sample of each pair's.
     """
     needs_second = turnout.shared + 1 <= SECOND_SHARE * len(turnout.raters)
     if needs_second and rng.random() < 0.5:

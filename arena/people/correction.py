@@ -72,7 +72,7 @@ class Correction:
         self._luck = helped * (self._voted - seen) * (said - mean)
 
     def ratings(self) -> Estimates | None:
-        """None if no two models have both won and lost."""
+        """The corrected strengths. None if no two models have both won and lost."""
         wins = self._by_pair(self._votes)
         low, high = np.divmod(self._keys, self._size)
         plain = Fit.of(Pairs(self._size, low, high, wins, self._count - wins), np.zeros(self._size))

@@ -37,7 +37,7 @@ class Matchups:
 
     @classmethod
     def of(cls, battles: Battles, order: Sequence[str], people: Sequence[str]) -> "Matchups":
-        """Only the battles among the models in `order` are used."""
+        """Gather the votes by matchup. Only the battles among the models in `order` are used."""
         evidence, place = JudgedBattles(battles), {name: i for i, name in enumerate(order)}
         code = np.array([place.get(name, -1) for name in battles.models], dtype=np.int32)
         a, b = code[battles.a], code[battles.b]

@@ -27,7 +27,10 @@ def judges_of(battles: Battles) -> list[str]:
 
 
 def are_people(judges: Sequence[str], patterns: Sequence[str]) -> BoolArray:
-    """A pattern is a judge's name, in which * stands for any text and ? for one character."""
+    """Which judges are people.
+
+    A pattern is a judge's name, in which * stands for any text and ? for one character.
+    """
     return np.array(
         [j != rater_of(j) or any(_fits(j, p) for p in patterns) for j in judges], dtype=bool
     )

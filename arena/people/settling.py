@@ -45,7 +45,10 @@ class Outlook:
 
 
 def assess(models: Sequence[str], votes: Battles) -> Outlook:
-    """`votes` are among the two or more `models`, and name their prompts."""
+    """Fit the votes so far, and see whether the leader is settled.
+
+    `votes` are among the two or more `models`, and name their prompts.
+    """
     size = len(models)
     code = np.array([models.index(name) for name in votes.models], dtype=np.intp)
     a, b = code[votes.a], code[votes.b]
@@ -63,9 +66,10 @@ def assess(models: Sequence[str], votes: Battles) -> Outlook:
 
 
 def _beats(size: int, a: IntArray, b: IntArray, votes: Battles) -> BoolArray:
-    """A model that hardly ever loses has no firm rating, but its share of the wins is firm.
+    """Which leads are settled by direct battles alone.
 
-    Each prompt counts once for a pair, and is taken to vary as much as a coin, which is the most.
+    A model that hardly ever loses has no firm rating, but its share of the wins is firm. Each
+    prompt counts once for a pair, and is taken to vary as much as a coin, which is the most.
     """
     lead, count = np.zeros((size, size)), np.zeros((size, size))
     if len(votes):
@@ -81,7 +85,10 @@ def _beats(size: int, a: IntArray, b: IntArray, votes: Battles) -> BoolArray:
 
 
 def _settled_leader(outlook: Outlook, votes: Battles) -> str | None:
-    """Each rival must be behind by their direct battles, or by the leaderboard's own test."""
+    """The leader, if it is settled.
+
+    Each rival must be behind by their direct battles, or by the leaderboard's own test.
+    """
     top = int(outlook.strength.argmax())
     if np.delete(outlook.margins(outlook.strength)[top], top).min() < _NEARLY:
         return None

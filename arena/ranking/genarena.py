@@ -33,7 +33,7 @@ class ModelStats:
 
     @property
     def win_rate(self) -> float:
-        """A tie is half a win. It is 0 before any battle."""
+        """The share of its battles that it won. A tie is half a win. It is 0 before any battle."""
         return (self.wins + self.ties / 2) / self.total_battles if self.total_battles else 0.0
 
     @property

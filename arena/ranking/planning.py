@@ -91,7 +91,10 @@ class _Field:
 
 
 def plan(ranking: Ranking, budget: int | None = None) -> Plan:
-    """`budget` is by default about a tenth of the battles so far."""
+    """Share out a budget of battles among the pairs.
+
+    `budget` is by default about a tenth of the battles so far.
+    """
     if budget is not None and budget < 1:
         raise ValueError("A plan needs a budget of one battle or more.")
     field, notes = _field(ranking), _notes(ranking)

@@ -23,7 +23,10 @@ DAY = 86_400
 
 
 def within(battles: Battles, since: str | None, until: str | None) -> Battles:
-    """Both ends count: until a day or a month means to the end of it. Undated battles do not."""
+    """The battles of a period.
+
+    Both ends count: until a day or a month means to the end of it. Undated battles do not.
+    """
     if since is None and until is None:
         return battles
     start = -math.inf if since is None else span(since)[0]

@@ -60,7 +60,10 @@ def ranks(strength: FloatArray) -> IntArray:
 
 
 def rank_ranges(better: BoolArray, rank: IntArray, assumed: BoolArray) -> tuple[IntArray, IntArray]:
-    """`assumed` marks, as `better` does, the models that are taken to be below without proof."""
+    """Each model's best and worst possible rank.
+
+    `assumed` marks, as `better` does, the models that are taken to be below without proof.
+    """
     best, worst = 1 + better.sum(axis=0), len(rank) - (better | assumed).sum(axis=1)
     return np.minimum(best, rank), np.maximum(worst, rank)
 

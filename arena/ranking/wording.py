@@ -18,8 +18,9 @@ def headline(
     rivals: Sequence[str] | None = None,
     close: Sequence[str] = (),
 ) -> str:
-    """`rivals` are the `ok` models not clearly below the first of them; None without intervals.
+    """The sentence that says who leads.
 
+    `rivals` are the `ok` models not clearly below the first of them; None without intervals.
     `close` are those over which its lead would not hold under repeated looks.
     """
     after = f"after {counted(battles, 'battle')}"
@@ -134,7 +135,10 @@ def interval_notes(how: IntervalMethod, prompts: int) -> list[str]:
 
 
 def describe_control(control: Coefficient) -> str:
-    """Twice as much on one side is a contrast of (2 - 1) / (2 + 1)."""
+    """Say what a trait is worth in points.
+
+    Twice as much on one side is a contrast of (2 - 1) / (2 + 1).
+    """
     pair, points = f"{control.column_a} against {control.column_b}", POINTS_PER_LOGIT / 3
     worth = f"{pair}: twice as much as the other side is worth {control.value * points:+.0f} points"
     lower, upper = control.ci_lower, control.ci_upper
@@ -173,7 +177,10 @@ _HEADERS = {
 
 
 def readable_frame(board: Leaderboard) -> pd.DataFrame:
-    """Figures stay numbers, so that they sort. Status appears only if some model has one."""
+    """The leaderboard as a table.
+
+    Figures stay numbers, so that they sort. Status appears only if some model has one.
+    """
     every = board.to_frame()
     frame = every[list(_HEADERS)].rename(columns=_HEADERS)
     status = [status_text(model) for model in board.models]

@@ -71,7 +71,10 @@ class BattlePage:
 
 
 def browse(battles: Battles, listed: Sequence[str], search: Search) -> BattlePage:
-    """Only battles between `listed` models, so that a hidden one stays hidden."""
+    """One page of the battles that match.
+
+    Only battles between `listed` models, so that a hidden one stays hidden.
+    """
     return page_of(battles, np.flatnonzero(_matching(battles, listed, search)), search.page)
 
 

@@ -156,7 +156,10 @@ class SideBySide:
 
 
 def side_by_side(whole: Leaderboard, parts: Mapping[str, Leaderboard], top: int) -> SideBySide:
-    """Ranks and not ratings: a group that lacks some models has a scale of its own."""
+    """The top models' ranks in each group.
+
+    Ranks and not ratings: a group that lacks some models has a scale of its own.
+    """
     models = tuple(model.name for model in whole.models if model.rank is not None)[:top]
     leader = _leader(whole.models)
     named = [(ALL, whole), *parts.items()]

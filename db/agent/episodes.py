@@ -110,7 +110,10 @@ def _episode(session: str, tools: str, reward: float, outcome: str, at: Any) -> 
 def add_shares(
     sql: Sql, episode_id: int, metric_id: int | None, calls: Iterable[tuple[int, int | None, float]]
 ) -> None:
-    """Each call is its id, the rating that the sum includes, and what a star is worth."""
+    """Store each call's share in an episode.
+
+    Each call is its id, the rating that the sum includes, and what a star is worth.
+    """
     sql.many(
         """INSERT INTO rlboard_agent_shares (episode_id, metric_id, execution_id, rating, per_star)
         VALUES (?, ?, ?, ?, ?) ON CONFLICT (execution_id) DO UPDATE SET

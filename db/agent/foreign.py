@@ -76,7 +76,10 @@ _TABLES = (executions, episodes, metrics, policy)
 
 
 def fingerprint(address: str) -> str:
-    """Differs at once after a new row or a recent call's rating, and soon after any other write."""
+    """A text that changes with the database.
+
+    Differs at once after a new row or a recent call's rating, and soon after any other write.
+    """
     path = sqlite_path(database_url(address))
     with read_only(address) as (connection, names):
         present = [table for table in _TABLES if table.name in names]
@@ -100,7 +103,10 @@ def _file_stamps(path: Path) -> list[Any]:
 
 
 def _write_counts(connection: Connection, tables: list[str]) -> list[Any]:
-    """PostgreSQL counts a table's writes within about ten seconds of their commit."""
+    """The counts of writes to these tables.
+
+    PostgreSQL counts a table's writes within about ten seconds of their commit.
+    """
     query = """SELECT relkind = 'r' AND NOT pg_is_in_recovery()
         AND CAST(current_setting('track_counts') AS boolean), oid, relfilenode,
         pg_stat_get_tuples_inserted(oid), pg_stat_get_tuples_updated(oid),
@@ -132,5 +138,8 @@ def digest_rows(address: str) -> tuple[int, bytes]:
 
 
 def _value(cell: object) -> object:
-    """PostgreSQL's binary cells would be written as their address in memory."""
+    """A cell as it is digested.
+
+    PostgreSQL's binary cells would be written as their address in memory.
+    """
     return bytes(cell) if isinstance(cell, memoryview) else cell

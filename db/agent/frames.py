@@ -73,7 +73,10 @@ class TableLayout:
     def read(
         self, connection: Connection, condition: str = "1 = 1", **values: Any
     ) -> tuple[pd.DataFrame, Skipped]:
-        """Values come as the driver gives them, so one odd cell cannot fail the whole table."""
+        """The rows that meet the condition, and those that mean nothing.
+
+        Values come as the driver gives them, so one odd cell cannot fail the whole table.
+        """
         wanted = COLUMNS[self.name]
         columns = ", ".join(f'"{name}"' if name in self.present else "NULL" for name in wanted)
         query = text(f"SELECT {columns} FROM {self.table} WHERE {condition} ORDER BY id")
@@ -174,7 +177,10 @@ def _tools(stored: Any) -> tuple[str, ...] | None:
 
 @lru_cache(maxsize=4096)
 def _shared(tools: tuple[str, ...]) -> tuple[str, ...]:
-    """Episodes repeat a few names and sequences, which are then held once."""
+    """One copy of each sequence of tools.
+
+    Episodes repeat a few names and sequences, which are then held once.
+    """
     return tuple(map(sys.intern, tools))
 
 

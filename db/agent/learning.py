@@ -44,13 +44,16 @@ class QTable:
                 cell.future, cell.kept = future, kept
 
     def cell(self, step: Visit) -> Cell:
-        """`save` writes both the cell and the step."""
+        """The cell of a step, to change. `save` writes both the cell and the step."""
         self.load([step.context_hash])
         self._changed[step.id] = step
         return self._contexts[step.context_hash].setdefault(step.tool_name, Cell())
 
     def best_next(self, step: Visit) -> float:
-        """An untried tool is worth zero, if it is on offer."""
+        """The highest Q-value in the step's next context.
+
+        An untried tool is worth zero, if it is on offer.
+        """
         if step.next_context_hash is None:
             return 0.0
         self.load([step.next_context_hash])
@@ -243,7 +246,7 @@ def add_metrics(sql: Sql, metrics: Iterable[tuple[str, float, Any]]) -> None:
 
 
 def add_metric(sql: Sql, name: str, value: float, extra: Any) -> int:
-    """Returns its id."""
+    """Store one figure, and return its id."""
     return sql.insert(_NEW_METRIC, sql.now, name, value, json.dumps(extra))
 
 

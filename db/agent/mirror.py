@@ -112,7 +112,10 @@ def _with_blocks(connection: Connection, old: TableCopy, stale: set[Block]) -> T
 
 
 def _with_updated_rows(connection: Connection, old: TableCopy) -> TableCopy:
-    """Q-values change all over their table, so whole blocks of them would be most of it."""
+    """Read again the rows with a newer `last_updated`.
+
+    Q-values change all over their table, so whole blocks of them would be most of it.
+    """
     frame, unusable = old.layout.read(connection, "last_updated > :latest", latest=old.latest)
     ids = {*frame["id"].tolist(), *(row.line for row in unusable)}
     frame = _joined([old.frame[~old.frame["id"].isin(ids)], frame])
@@ -168,7 +171,7 @@ def _joined(frames: list[pd.DataFrame]) -> pd.DataFrame:
 def _coded(
     layout: TableLayout, frame: pd.DataFrame, known: Mapping[str, pa.Array]
 ) -> tuple[pd.DataFrame, dict[str, pa.Array]]:
-    """Calls get the columns of `CODES`. A text keeps its code for good."""
+    """Give calls the columns of `CODES`, and return the text of each code, which never changes."""
     if layout.name != "calls":
         return frame, {}
     texts = {}
@@ -224,7 +227,10 @@ class Mirror:
 
 
 def mirror(address: str, previous: Mirror | None = None, stale: Collection[Place] = ()) -> Mirror:
-    """`previous` is left as it is. `stale` is what it, or one before it, was found to lack."""
+    """Read a database, or only what has changed since `previous`.
+
+    `previous` is left as it is. `stale` is what it, or one before it, was found to lack.
+    """
     before, copies = previous.copies if previous and previous.address == address else {}, {}
     with read_only(address) as (connection, names):
         found = layouts(connection, names, shown(database_url(address)))
@@ -274,7 +280,10 @@ class Reconciler:
     def refresh(
         self, address: str, previous: Mirror | None, ask_again: Callable[[], None]
     ) -> Mirror:
-        """`ask_again` is called, from another thread, if the result turns out to be behind."""
+        """Bring the mirror up to date.
+
+        `ask_again` is called, from another thread, if the result turns out to be behind.
+        """
         with self._lock:
             stale, self._stale = self._stale, set()
         fresh = mirror(address, previous, stale)

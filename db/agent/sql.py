@@ -48,7 +48,7 @@ class Sql:
         return next(iter(self.rows(statement, *values)), None)
 
     def insert(self, statement: str, *values: Any) -> int:
-        """Returns the new row's id."""
+        """Insert a row, and return its id."""
         if not self._sqlite:
             return int(self.first(f"{statement} RETURNING id", *values)[0])
         self.run(statement, *values)

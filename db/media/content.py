@@ -29,12 +29,15 @@ class MediaPlace:
 
 
 def kind_of(ending: str) -> MediaKind:
-    """A GIF is how event files hold a video."""
+    """Whether a file is an image or a video. A GIF is how event files hold a video."""
     return "video" if ending in VIDEO_ENDINGS else "image"
 
 
 def read_media(place: MediaPlace) -> bytes:
-    """Raises `InputError`, which names no folder, if it is gone, damaged or not the run's own."""
+    """The bytes of an image or video.
+
+    Raises `InputError`, which names no folder, if it is gone, damaged or not the run's own.
+    """
     path, name = place.path, Path(place.relative).name
     try:
         is_own = place.span is not None or _is_inside(place)
@@ -86,7 +89,10 @@ def _is_whole(data: bytes) -> bool:
 
 
 def _has_every_box(data: bytes) -> bool:
-    """An MP4 is a row of boxes. Its index, `moov`, is written last, so a killed job leaves none."""
+    """Whether an MP4 is whole.
+
+    An MP4 is a row of boxes. Its index, `moov`, is written last, so a killed job leaves none.
+    """
     at, kinds = 0, set()
     while at + 8 <= len(data):
         size = int.from_bytes(data[at : at + 4])

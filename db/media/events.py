@@ -27,7 +27,10 @@ def _parse(path: Path, raw: bytes, offset: int) -> tuple[list[MediaPlace], int]:
 
 
 def _damaged(raw: bytes, found: Frames) -> Spans:
-    """Most damage is to the picture itself, which leaves its tag and step to be read."""
+    """The records that failed their checksum.
+
+    Most damage is to the picture itself, which leaves its tag and step to be read.
+    """
     firsts = [at for _, at in found.damaged if has_header(raw, at)]
     starts = np.array(firsts, np.int64) + _HEADER
     sizes = np.array([int.from_bytes(raw[at : at + 8], "little") for at in firsts], np.int64)
@@ -37,7 +40,10 @@ def _damaged(raw: bytes, found: Frames) -> Spans:
 def _places(
     path: Path, raw: bytes, offset: int, events: Spans, is_damaged: bool
 ) -> list[MediaPlace]:
-    """PyTorch writes an `Image`. TensorFlow 2 writes strings: a width, a height and pictures."""
+    """The pictures in some events.
+
+    PyTorch writes an `Image`. TensorFlow 2 writes strings: a width, a height and pictures.
+    """
     data = np.frombuffer(raw, np.uint8)
     (steps, summaries), _ = fields(data, events, 2, 5)
     (values,), _ = fields(data, summaries, 1)

@@ -21,7 +21,10 @@ _OF_LOGS = (".csv", ".tsv", ".jsonl")
 
 
 def logged_media(log: Path) -> Iterator[MediaPlace]:
-    """`Logger` writes `NAME/STEP.png` in a folder that is named after the log."""
+    """The media that `Logger` wrote beside a log.
+
+    `Logger` writes `NAME/STEP.png` in a folder that is named after the log.
+    """
     folder = log.with_suffix(MEDIA_FOLDER)
     for file in _files(folder, depth=1):
         if file.parent != folder and not file.name.startswith("."):
@@ -64,7 +67,7 @@ def _is_named_by_folder(log: Path) -> bool:
 
 
 def _has_other_logs(log: Path) -> bool:
-    """Then nothing says whose the folder's videos are."""
+    """Whether other logs share its folder. Then nothing says whose the folder's videos are."""
     names = (entry.name for entry in _entries(log.parent))
     others = (name for name in names if not name.startswith(f"{file_label(log)}."))
     return any(name.endswith((*_OF_LOGS, log.suffix)) for name in others)
@@ -97,7 +100,7 @@ def _place(media: Media, base: Path, file: Path) -> MediaPlace:
 
 
 def _files(folder: Path, depth: int) -> list[Path]:
-    """No link to a folder is followed."""
+    """The media files down to this depth. No link to a folder is followed."""
     if depth and folder.is_symlink():
         return []
     found: list[Path] = []

@@ -21,7 +21,7 @@ class Sample(NamedTuple):
 
 
 def wandb_media(path: Path) -> list[MediaPlace]:
-    """Their steps are W&B's own count."""
+    """The media of a W&B run. Their steps are W&B's own count."""
     return scan(path, _wandb_media, [b"media/"])
 
 
@@ -87,7 +87,7 @@ def _files_in(logged: dict[str, Any], keys: Sequence[str]) -> Iterator[tuple[str
 def _places(
     name: str, files: Sequence[str], step: float | None, folder: Path, below: str
 ) -> Iterator[MediaPlace]:
-    """Audio, tables and pages of HTML are left out."""
+    """The images and videos among some files. Audio, tables and pages of HTML are left out."""
     for number, file in enumerate(files, 1):
         file = file.replace("\\", "/")
         ending = PurePosixPath(file).suffix.lower()

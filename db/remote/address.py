@@ -60,7 +60,7 @@ def copies_folder() -> Path:
 
 
 def is_address(given: str | os.PathLike[str]) -> bool:
-    """A database's URL and a `file://` are none."""
+    """Whether it names a place on another machine. A database's URL and a `file://` are none."""
     text = os.fspath(given)
     if _CHAINED.match(text):
         return True

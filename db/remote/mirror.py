@@ -85,7 +85,10 @@ class Mirror:
             threading.Thread(target=self.refresh, daemon=True).start()
 
     def refresh(self, is_followed: bool = True) -> None:
-        """Unless it `is_followed`, no later look would mend a copy, so each is checked now."""
+        """Bring the copy up to date.
+
+        Unless it `is_followed`, no later look would mend a copy, so each is checked now.
+        """
         with self._busy:
             self._is_followed = is_followed
             began, has_changed = time.time(), False
@@ -129,7 +132,10 @@ class Mirror:
         self._system = None
 
     def _connect_and_copy(self) -> bool:
-        """A connection that was left idle may have been closed, which is no outage."""
+        """Copy the tree, connecting afresh if need be.
+
+        A connection that was left idle may have been closed, which is no outage.
+        """
         if self._system is not None:
             with suppress(Exception):
                 return self._copy_tree()
@@ -138,7 +144,10 @@ class Mirror:
         return self._copy_tree()
 
     def _copy_tree(self) -> bool:
-        """Returns whether anything changed. One file's trouble is raised after the rest came."""
+        """Copy every wanted file.
+
+        Returns whether anything changed. One file's trouble is raised after the rest came.
+        """
         faults: list[str] = []
         listed = dict(self._wanted(faults))
         copies_folder().mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -179,7 +188,7 @@ class Mirror:
                 yield self._root.joinpath(*names), info
 
     def _walk(self, folder: str, faults: list[str]) -> Iterator[Info]:
-        """fsspec's own walk would take an outage for an empty folder."""
+        """The files below a folder. fsspec's own walk would take an outage for an empty folder."""
         try:
             entries = self._system.ls(folder, detail=True)
         except FileNotFoundError:
@@ -260,7 +269,10 @@ class Mirror:
         return not self._is_followed or is_still or copy.stat().st_size >= 2 * checked
 
     def _sum_in(self, info: Info) -> str | None:
-        """S3 gives the MD5 of a file that was uploaded in one part."""
+        """The file's MD5, if it is known.
+
+        S3 gives the MD5 of a file that was uploaded in one part.
+        """
         tag = str(info.get("ETag", "")).strip('"')
         return tag if self._tags_are_sums and re.fullmatch("[0-9a-f]{32}", tag) else None
 
@@ -320,7 +332,10 @@ class Mirror:
 
 
 def _mark_of(copy: Path) -> Path:
-    """It holds the size at which the copy was last known to be right, and is dated as it grows."""
+    """The hidden file that marks a copy as unchecked.
+
+    It holds the size at which the copy was last known to be right, and is dated as it grows.
+    """
     return copy.with_name(f".{hashlib.sha256(os.fsencode(copy.name)).hexdigest()[:16]}.unchecked")
 
 
@@ -330,7 +345,10 @@ def _md5(path: Path) -> str:
 
 
 def _is_plain_name(name: str) -> bool:
-    """An object's key can hold anything, and must not lead out of the copy's folder."""
+    """Whether it is one name in a path.
+
+    An object's key can hold anything, and must not lead out of the copy's folder.
+    """
     return name not in ("", ".", "..") and "\0" not in name and Path(name).name == name
 
 

@@ -26,7 +26,7 @@ class VerifiedSFTP(SFTPFileSystem):  # type: ignore[misc]
 
     @classmethod
     def at(cls, host: str, user: str, password: str) -> "VerifiedSFTP":
-        """`~/.ssh/config` supplies what the address leaves out."""
+        """Connect to a host. `~/.ssh/config` supplies what the address leaves out."""
         place, config = urlsplit(f"//{host}"), paramiko.SSHConfig()
         file = Path.home() / ".ssh" / "config"
         if file.is_file():
@@ -58,11 +58,14 @@ class VerifiedSFTP(SFTPFileSystem):  # type: ignore[misc]
         self.client.close()
 
     def ls(self, path: str, detail: bool = True) -> list[dict[str, Any]]:
-        """fsspec's own takes a connection that ends for the end of the list."""
+        """List a folder. fsspec's own takes a connection that ends for the end of the list."""
         return [self._decode_stat(status, path) for status in self.ftp.listdir_attr(path)]
 
     def cat_file(self, path: str, start: int = 0, end: int | None = None) -> bytes:
-        """It asks for all the packets at once, and does not wait for each in turn."""
+        """Read a range of a file.
+
+        It asks for all the packets at once, and does not wait for each in turn.
+        """
         with self.ftp.open(path, "rb") as file:
             size = (file.stat().st_size if end is None else end) - start
             return b"".join(file.readv([(start, size)])) if size > 0 else b""

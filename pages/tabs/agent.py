@@ -54,7 +54,7 @@ class View:
 
     @property
     def key(self) -> str:
-        """A chart keeps its zoom until this changes."""
+        """What is on show. A chart keeps its zoom until this changes."""
         return f"{self.agent}:{self.period}"
 
 

@@ -48,7 +48,7 @@ def _filters(selection: Selection, choices: Choices) -> Selection:
 
 
 def _day(label: str, key: str, default: date, within: tuple[date, date]) -> str | None:
-    """None unless a day was chosen."""
+    """The day that was chosen, if one was."""
     kept = shell.in_url(key, default, within=within)
     day = st.date_input(
         label, min_value=within[0], max_value=within[1], format="YYYY-MM-DD", **kept

@@ -65,7 +65,10 @@ def show_head_to_head(selection: Selection, side: DeltaGenerator) -> None:
 
 
 def _open_battles(model: str, opponent: str) -> None:
-    """Unlike a link, this keeps the filters and the arenas that are chosen."""
+    """Go to the battles of two models.
+
+    Unlike a link, this keeps the filters and the arenas that are chosen.
+    """
     for key, value in {"model": model, "opponent": opponent, "tab": "Battles"}.items():
         choose(key, value)
 

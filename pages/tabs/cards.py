@@ -82,7 +82,7 @@ def finding_rows(listed: Sequence[Tracked], key: str) -> None:
 
 
 def area_card(page: str, watched: Sequence[Watched], is_unready: bool) -> None:
-    """It shows what is live, or else what comes first in its area."""
+    """Draw an area's card. It shows what is live, or else what comes first in its area."""
     live = [each.subject for each in watched if each.state == "live"]
     subjects = [*live, *(each.subject for each in watched if each.state != "live")]
     counts = [counted(len(subjects), NOUNS[page])]

@@ -28,7 +28,7 @@ def pick_two(result: Benchmark, first: str, second: str) -> tuple[str, str]:
 
 
 def pick_pair(result: Benchmark) -> tuple[str, str]:
-    """A history opens on its latest regression, if it has one."""
+    """Ask which two models to compare. A history opens on its latest regression, if it has one."""
     worse = [change for change in result.history if change.verdict == "worse"]
     if worse and result.leads_with_history:
         return pick_two(result, worse[-1].model, worse[-1].previous)
@@ -108,7 +108,10 @@ def _show_items(
     items: Items,
     titles: Sequence[str],
 ) -> None:
-    """`titles` are those of the items' first scores."""
+    """List the items, beside the answers to the chosen one.
+
+    `titles` are those of the items' first scores.
+    """
     if not items.count:
         shell.caption("There is no such item.")
         return

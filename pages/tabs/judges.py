@@ -84,7 +84,10 @@ def show_judges(selection: Selection, side: DeltaGenerator) -> None:
 
 
 def _choose_people(selection: Selection, judges: Sequence[str], stored: Sequence[str]) -> Selection:
-    """An editor's choice is stored. Anyone else's is added to that, and kept in the URL."""
+    """Ask which judges are people.
+
+    An editor's choice is stored. Anyone else's is added to that, and kept in the URL.
+    """
     if not can_edit():
         shell.caption(f"Stored as people: {listed(stored, 10)}." if stored else "")
         return selection.but(

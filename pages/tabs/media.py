@@ -70,7 +70,7 @@ def show_media(runs: RunList, toolbar: DeltaGenerator) -> None:
 
 
 def _names(clips: Sequence[Clip]) -> list[str]:
-    """Videos first, unless there is nothing in them."""
+    """The clips' names. Videos first, unless there is nothing in them."""
     ordered = sorted(clips, key=lambda clip: (clip.is_empty, clip.kind != "video"))
     return list(dict.fromkeys(clip.name for clip in ordered))
 
@@ -92,7 +92,10 @@ def _pick_names(clips: Clips, toolbar: DeltaGenerator) -> list[str]:
 
 
 def _slider(label: str, key: str, options: Sequence[float]) -> float | None:
-    """It stays on the latest until it is moved. A link may hold a number between two options."""
+    """Draw a slider, and return its value.
+
+    It stays on the latest until it is moved. A link may hold a number between two options.
+    """
     if not options:
         return None
     shell.in_url(key, None, float)
@@ -177,7 +180,10 @@ def _show(run: str, clip: Clip, slot: str) -> None:
 
 
 def _along_steps(summary: RunSummary) -> RunSummary:
-    """A Stable-Baselines3 monitor is judged by episode, but also knows its steps."""
+    """The summary by step, where the run has steps.
+
+    A Stable-Baselines3 monitor is judged by episode, but also knows its steps.
+    """
     if summary.x == "episode" and {"r", "l"} <= set(summary.metrics):
         with suppress(ValueError):
             return shell.ask(RunChart(summary.name, x=STEPS)).summary
@@ -185,7 +191,7 @@ def _along_steps(summary: RunSummary) -> RunSummary:
 
 
 def _counts_steps(summary: RunSummary) -> bool:
-    """Along episodes or time, a step has no place on the curve."""
+    """Whether a run's x is in steps. Along episodes or time, a step has no place on the curve."""
     return "step" in summary.x.lower()
 
 

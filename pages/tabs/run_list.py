@@ -116,9 +116,10 @@ def show_table(
     rows: int,
     longest: int = 200,
 ) -> None:
-    """A box ticks a run, and a click elsewhere in its row opens it.
+    """Draw a table of runs.
 
-    A name of more than `longest` characters is cut.
+    A box ticks a run, and a click elsewhere in its row opens it. A name of more than `longest`
+    characters is cut.
     """
     names, ticked = list(frame["Run"]), [row.name for row in runs.ticked]
     figures = {
@@ -153,7 +154,7 @@ def show_table(
 
 
 def _end_of(name: str, longest: int) -> str:
-    """The runs of a sweep share the start of their names."""
+    """A name, cut at its start. The runs of a sweep share the start of their names."""
     return name if len(name) <= longest else f"…{name[1 - longest :]}"
 
 
@@ -202,7 +203,10 @@ def _as_choices(question: ListRuns) -> dict[str, list[str]]:
 
 
 def _say_filters(question: ListRuns, listed: Listing, everything: Listing) -> str:
-    """A filter that is folded away must never pass for the whole project."""
+    """Show the filters in force, and return them in words.
+
+    A filter that is folded away must never pass for the whole project.
+    """
     choices = _as_choices(question)
     if not choices:
         return ""

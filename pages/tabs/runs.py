@@ -172,7 +172,10 @@ def show_all_runs(runs: RunList, toolbar: DeltaGenerator) -> None:
 
 
 def _first(findings: str) -> str:
-    """Causes come first, and the rest would run off the column."""
+    """The first finding, and how many follow.
+
+    Causes come first, and the rest would run off the column.
+    """
     first, *rest = findings.split(", ")
     return f"{first} and {len(rest)} more" if rest else first
 

@@ -16,7 +16,7 @@ from rlboard.shell.viewer import viewer
 
 
 def show_sweep(runs: RunList, toolbar: DeltaGenerator) -> None:
-    """It is of the runs that pass the filters, whether or not they are ticked."""
+    """Show the sweep. It is of the runs that pass the filters, whether or not they are ticked."""
     rows, studies = runs.listed.rows, shell.ask(StudyNames())
     shell.in_url("run", "")
     with toolbar:

@@ -188,7 +188,10 @@ def _oddest(scores: np.ndarray, test: Test) -> tuple[int, int, float]:
         return start, stop, float(ratios[index])
 
     def turns(first: int, last: int) -> np.ndarray:
-        """Both ratios are convex along a run of equal scores, so the best cut is at an end."""
+        """The places at which the score changes.
+
+        Both ratios are convex along a run of equal scores, so the best cut is at an end.
+        """
         differs = np.ones(last - first + 1, bool)
         differs[1:-1] = scores[first : last - 1] != scores[first + 1 : last]
         return first + np.flatnonzero(differs)
@@ -207,7 +210,10 @@ def _oddest(scores: np.ndarray, test: Test) -> tuple[int, int, float]:
 
 
 def _extreme_windows(sums: np.ndarray, width: int) -> list[int]:
-    """Among windows of one width, the oddest has the lowest sum or the highest."""
+    """The starts of the windows of one width with the lowest sum and the highest.
+
+    Among windows of one width, the oddest has the lowest sum or the highest.
+    """
     marks = sums[_SHORTEST : len(sums) - _SHORTEST : width // 2]
     parts = marks[2:] - marks[:-2]
     return sorted(_SHORTEST + width // 2 * int(at) for at in (parts.argmin(), parts.argmax()))

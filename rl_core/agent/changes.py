@@ -72,7 +72,10 @@ class _Spell:
 
 
 def changes_in(log: AgentLog) -> tuple[AgentFinding, ...]:
-    """None in a log that is not in order, where a run of failures is only a run of hard tasks."""
+    """The tools' regressions and slowdowns.
+
+    None in a log that is not in order, where a run of failures is only a run of hard tasks.
+    """
     return tool_changes(log.calls) if log.is_in_order else ()
 
 
@@ -241,7 +244,10 @@ class ToolHistory:
 
 
 def tool_history(calls: pd.DataFrame, tool: str, findings: tuple[AgentFinding, ...]) -> ToolHistory:
-    """`calls` may be a part of the log, if they were `numbered` as a whole."""
+    """One tool's success and time, in buckets of calls.
+
+    `calls` may be a part of the log, if they were `numbered` as a whole.
+    """
     calls = calls if "number" in calls else numbered(calls)
     own = calls[calls["tool_name"] == tool]
     if own.empty:
@@ -268,7 +274,7 @@ def tool_history(calls: pd.DataFrame, tool: str, findings: tuple[AgentFinding, .
 
 
 def _edges(cuts: list[int], width: int) -> list[int]:
-    """No bucket straddles a change, which would blur it."""
+    """The edges of the buckets. No bucket straddles a change, which would blur it."""
     edges = [0]
     for start, stop in itertools.pairwise(cuts):
         parts = max(1, (stop - start) // width)

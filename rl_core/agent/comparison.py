@@ -60,7 +60,10 @@ class Cause:
     after: float
 
     def __str__(self) -> str:
-        """Without the error's text, which can hold what a user wrote: only numbers are masked."""
+        """The cause in words.
+
+        Without the error's text, which can hold what a user wrote: only numbers are masked.
+        """
         said = {"failed": f"{self.tool} failed", "used": f"{self.tool} was called"}
         raised = "the agent never finished" if self.error == NEVER_ENDED else _RAISED
         way = "up" if self.after > self.before else "down"
@@ -206,7 +209,10 @@ def _indexed_by_task(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame
 
 
 def _decides(measure: str, gap: Gap, old: pd.DataFrame, new: pd.DataFrame, alpha: float) -> bool:
-    """A lead must also hold if the leader's running sessions fail, as they may never end."""
+    """Whether a gap is clear enough for a verdict.
+
+    A lead must also hold if the leader's running sessions fail, as they may never end.
+    """
     if not gap.holds(alpha) or abs(gap.after - gap.before) < _LEAST_GAP:
         return False
     leader, other = (new, old) if gap.after > gap.before else (old, new)

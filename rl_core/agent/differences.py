@@ -32,16 +32,19 @@ class Gap:
     tasks: int = 0
 
     def holds(self, alpha: float) -> bool:
-        """However often it is tried on growing data, a gap that is not there is found in a given
+        """Whether the gap is beyond chance.
+
+        However often it is tried on growing data, a gap that is not there is found in a given
         direction with a chance of `alpha` at most.
         """
         return at_every_look(self.p, self.size) <= 2 * alpha
 
 
 def gap_between(old: pd.Series, new: pd.Series, is_share: bool) -> Gap | None:
-    """Each is indexed by its episodes' tasks, as codes, of which a negative one is none.
+    """The gap between two groups of episodes.
 
-    Tasks pair the episodes if those that both have tried hold half of the smaller group.
+    Each is indexed by its episodes' tasks, as codes, of which a negative one is none. Tasks pair
+    the episodes if those that both have tried hold half of the smaller group.
     """
     old, new = old.dropna(), new.dropna()
     if min(len(old), len(new)) < 2:

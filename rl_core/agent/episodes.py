@@ -122,7 +122,10 @@ class Sequences:
 
 
 def successful_sequences(log: AgentLog, tool: str | None = None, limit: int = 20) -> Sequences:
-    """`tool` filters before `limit` cuts. Where no outcome is known, every chain counts."""
+    """The best episodes, and the chains of tools that succeed most.
+
+    `tool` filters before `limit` cuts. Where no outcome is known, every chain counts.
+    """
     everything = episodes_of(log)
     judged = is_judged(everything)
     episodes = everything if tool is None else _using(everything, tool)

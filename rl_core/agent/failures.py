@@ -243,10 +243,11 @@ def outcomes_frame(groups: tuple[OutcomeGroup, ...]) -> pd.DataFrame:
 
 
 def misaligned_reward(episodes: pd.DataFrame, origin: str = "agent") -> tuple[AgentFinding, ...]:
-    """Found when failures earn more than successes, by a test that holds at every look.
+    """The finding that the reward disagrees with the outcome, if it does.
 
-    Spans and trajectories have no reward to be wrong. For a table it is a remark on the policy
-    learned from it.
+    Found when failures earn more than successes, by a test that holds at every look. Spans and
+    trajectories have no reward to be wrong. For a table it is a remark on the policy learned from
+    it.
     """
     if origin in ("spans", "trajectories"):
         return ()

@@ -142,7 +142,7 @@ def crashes(log: AgentLog) -> pd.DataFrame:
 
 
 def _shortened(message: str) -> str:
-    """A traceback names its error at the end, so the middle goes."""
+    """A message of bounded length. A traceback names its error at the end, so the middle goes."""
     half = _LONGEST_MESSAGE // 2
     return message if len(message) <= 2 * half else f"{message[:half]} … {message[-half:]}"
 
@@ -170,7 +170,10 @@ class Period:
         return "over all time"
 
     def bounds(self, calls: pd.DataFrame) -> tuple[pd.Timestamp, pd.Timestamp] | None:
-        """The end is left out. None where nothing is to be cut, or nothing has a time."""
+        """Its start and end.
+
+        The end is left out. None where nothing is to be cut, or nothing has a time.
+        """
         if self == ALL_TIME or calls["created_at"].isna().all():
             return None
         start, end = pd.Timestamp("0001-01-01"), pd.Timestamp("9999-12-31")
@@ -186,7 +189,7 @@ ALL_TIME = Period()
 
 
 def within(log: AgentLog, period: Period) -> AgentLog:
-    """Calls and episodes are cut. The policy and the metrics are not."""
+    """The log within a period. Calls and episodes are cut. The policy and the metrics are not."""
     bounds = period.bounds(log.calls)
     if bounds is None:
         return log

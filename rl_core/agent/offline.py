@@ -70,7 +70,10 @@ def logged_steps(log: AgentLog) -> ReplayLog:
 
 
 def replay(steps: ReplayLog, recipe: Recipe) -> Replayed:
-    """Each episode is learned backwards, so that one pass carries its outcome to its start."""
+    """Learn Q-values from the logged calls.
+
+    Each episode is learned backwards, so that one pass carries its outcome to its start.
+    """
     calls, rule = steps.calls, recipe.rule
     figures = calls[["success", "execution_time_ms", "usual_ms", "user_rating"]].astype(float)
     rows = figures.astype(object).where(figures.notna(), None).itertuples(index=False)

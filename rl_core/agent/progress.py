@@ -73,7 +73,7 @@ class SuccessCurve:
 
     @property
     def sentence(self) -> str:
-        """Empty unless it has clearly moved."""
+        """How the agent's success has moved. Empty unless it has clearly moved."""
         over = f"from {self.start:.0%} to {self.now:.0%} over {self.episodes[-1]:,.0f} episodes"
         if self.fell_from is not None:
             reached = f"The agent's success reached {self.fell_from:.0%}"
@@ -86,7 +86,10 @@ class SuccessCurve:
 
 
 def success_curve(episodes: pd.DataFrame) -> SuccessCurve | None:
-    """None without times, since the order of a file's rows may mean nothing."""
+    """The share of episodes that succeeded, over time.
+
+    None without times, since the order of a file's rows may mean nothing.
+    """
     timed = episodes[episodes["outcome"].notna() & episodes["created_at"].notna()]
     count = min(_MOST_STRETCHES, len(timed) // _STRETCH, timed["created_at"].nunique())
     if count < _FEWEST_STRETCHES:

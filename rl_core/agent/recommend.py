@@ -80,7 +80,10 @@ def beliefs(
     tools: Sequence[str] | None = None,
     min_samples: int = 3,
 ) -> list[Belief]:
-    """Borrowed evidence fades once the context has `min_samples` visits of its own."""
+    """What is believed of each tool in a context.
+
+    Borrowed evidence fades once the context has `min_samples` visits of its own.
+    """
     own = own_evidence(row for row in evidence if row.context_hash == context_hash)
     others = [row for row in evidence if row.context_hash != context_hash]
     fading = 1 / (1 + (sum(p.visits for p in own.values()) / max(min_samples, 1)) ** 2)

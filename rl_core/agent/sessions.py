@@ -67,7 +67,10 @@ class Session:
 
     @property
     def timeline(self) -> tuple[SessionCall, ...]:
-        """Model calls that have no time cannot be placed, and come first."""
+        """Its calls to tools and models, in order.
+
+        Model calls that have no time cannot be placed, and come first.
+        """
         steps = (*self.model_calls, *self.steps)
         if self.model_calls and all(step.created_at for step in steps):
             return tuple(sorted(steps, key=lambda step: pd.Timestamp(str(step.created_at))))
@@ -138,7 +141,7 @@ class Matches:
         return tuple(row.session_id for row in self.rows)
 
     def to_frame(self) -> pd.DataFrame:
-        """A column that no session has is left out."""
+        """A row for each session. A column that no session has is left out."""
         titles = ["Session", "Task", "Release", "Ended", "First error", "Calls", "Seconds"]
         frame = pd.DataFrame(map(astuple, self.rows), columns=titles)
         return frame.dropna(axis="columns", how="all")
@@ -241,7 +244,10 @@ def _ending(episode: dict[Any, Any]) -> str | None:
 
 
 def session_of(log: AgentLog, session_id: str, said: tuple[Turn, ...] | None = None) -> Session:
-    """`said` are its turns, if its source has them. Otherwise they are made from its calls."""
+    """All that is known of one session.
+
+    `said` are its turns, if its source has them. Otherwise they are made from its calls.
+    """
     calls = numbered(log.calls[log.calls["session_id"] == session_id])
     ended: dict[Any, Any] = {}
     if log.episodes is not None:

@@ -215,7 +215,7 @@ class AgentSummary:
         )
 
     def to_frame(self) -> pd.DataFrame:
-        """A figure that no tool has gets no column."""
+        """A row for each tool. A figure that no tool has gets no column."""
         frame = pd.DataFrame(map(vars, self.tools), columns=list(_TITLES))
         if self.tools and self.success_rate is None:
             frame = frame.drop(columns=["success_lower", "success_upper"])
@@ -225,9 +225,10 @@ class AgentSummary:
 def summarise(
     log: AgentLog, period: Period = ALL_TIME, changes: tuple[AgentFinding, ...] | None = None
 ) -> AgentSummary:
-    """Faults are sought in the whole log, so a short period cannot hide one.
+    """An agent's figures and findings.
 
-    `changes` are the log's `changes_in`, if they are at hand.
+    Faults are sought in the whole log, so a short period cannot hide one. `changes` are the log's
+    `changes_in`, if they are at hand.
     """
     changes = changes_in(log) if changes is None else changes
     releases = Releases.of(log)

@@ -266,7 +266,10 @@ class Cell:
         step.reward, step.future = reward, future
 
     def is_current(self, step: Visit) -> bool:
-        """False for a step from before the tool changed, which replay would only mislead with."""
+        """Whether a step is still worth replaying.
+
+        False for a step from before the tool changed, which replay would only mislead with.
+        """
         return self.visits - step.visit < self.rewards.weight
 
     def _share(self, step: Visit) -> float:

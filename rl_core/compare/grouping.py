@@ -107,7 +107,10 @@ def matching(runs: Sequence[Run], where: Where, folders: Mapping[str, str]) -> l
 
 
 def group_by_patterns(runs: Sequence[Run], patterns: Sequence[tuple[str, str]]) -> Groups:
-    """Each pattern is a glob on run names. Patterns with one name make one group."""
+    """Group runs by named patterns.
+
+    Each pattern is a glob on run names. Patterns with one name make one group.
+    """
     groups: Groups = {}
     for name, pattern in patterns:
         matches = [run for run in runs if fnmatchcase(run.name, pattern) or run.name == pattern]

@@ -42,7 +42,10 @@ def names_a_seed(name: str) -> bool:
 
 
 def without_seed(name: str) -> str:
-    """`ppo_seed3`, `ppo/s3` and `ppo-3` are all `ppo`. Of `seed3`, nothing is left."""
+    """A name without its seed.
+
+    `ppo_seed3`, `ppo/s3` and `ppo-3` are all `ppo`. Of `seed3`, nothing is left.
+    """
     marker = next((m for m in (_SEED, _INNER_SEED) if m.search(name)), _LAST_NUMBER)
     return tidy(marker.sub("", name))
 
@@ -56,7 +59,10 @@ def without_stamps(names: Sequence[str]) -> list[str]:
 
 
 def _hashes(words: Sequence[Sequence[str]]) -> set[str]:
-    """A hash is in one name only. It may be all digits by chance, so its fellows vouch for it."""
+    """The words that are hashes.
+
+    A hash is in one name only. It may be all digits by chance, so its fellows vouch for it.
+    """
     uses = Counter(word for found in words for word in set(found))
     by_shape: dict[tuple[int, int], list[str]] = {}
     for found in words:

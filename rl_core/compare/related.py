@@ -24,7 +24,10 @@ class Profile:
     def of(
         runs: Sequence[Run], metric: str | None, levels: Mapping[str, Sequence[float]]
     ) -> "Profile | None":
-        """None for a group that lacks the metric, or that is itself a mixture."""
+        """The profile of a group's runs.
+
+        None for a group that lacks the metric, or that is itself a mixture.
+        """
         tasks = set(filter(None, map(task_of, runs)))
         measured = {(run.x_name, metric or run.metric) for run in runs}
         metrics = frozenset(name for run in runs for name in run.metrics)
@@ -50,7 +53,10 @@ class Profile:
 
 
 def _on_other_scales(a: tuple[float, float] | None, b: tuple[float, float] | None) -> bool:
-    """Runs on one task start from much the same reward, so what they cover meets or comes near."""
+    """Whether two ranges of reward are too far apart to be of one task.
+
+    Runs on one task start from much the same reward, so what they cover meets or comes near.
+    """
     if a is None or b is None:
         return False
     (_, below), (above, _) = sorted((a, b))

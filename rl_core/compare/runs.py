@@ -41,7 +41,10 @@ def margin(results: FloatArray) -> FloatArray:
 
 
 def welch(names: tuple[str, str], a: FloatArray, b: FloatArray, pairs: int, sign: int) -> GroupPair:
-    """Bonferroni's correction is made for `pairs` comparisons. `sign` is -1 if lower is better."""
+    """Compare two groups of seeds by Welch's t.
+
+    Bonferroni's correction is made for `pairs` comparisons. `sign` is -1 if lower is better.
+    """
     difference, alpha = float(a.mean() - b.mean()), ALPHA / pairs
     fewest = min(len(a), len(b))
     if fewest < 2:
@@ -203,7 +206,10 @@ def _evaluation_warning(
 def _without_copies(
     groups: Mapping[str, Sequence[Run]], metric: str
 ) -> tuple[dict[str, list[Run]], list[str]]:
-    """A copy of a run is no further seed. It may have been taken before the run ended."""
+    """The groups without runs that copy another, and a note on each.
+
+    A copy of a run is no further seed. It may have been taken before the run ended.
+    """
     kept: dict[str, list[Run]] = {}
     notes = []
     for group, runs in groups.items():
@@ -245,7 +251,10 @@ def _stated_direction(runs: Sequence[Run], metric: str) -> Better | None:
 
 
 def _metric(runs: Sequence[Run], metric: str | None) -> str:
-    """A run that died before it logged the metric does not stop the comparison."""
+    """The name of the metric to compare.
+
+    A run that died before it logged the metric does not stop the comparison.
+    """
     if metric is None:
         rewards = Counter(run.metric for run in runs)
         shared = [m for m, _ in rewards.most_common() if all(m in r.metrics for r in runs)]
@@ -386,7 +395,10 @@ def _group(
 
 
 def _band(curves: list[Series], shared: tuple[float, float]) -> Band:
-    """Over the shared range only, so the mean never jumps where a seed starts or ends."""
+    """The mean curve, with its interval.
+
+    Over the shared range only, so the mean never jumps where a seed starts or ends.
+    """
     points = min(_BAND_POINTS, *map(len, curves))
     edges = np.linspace(shared[0], np.nextafter(shared[1], np.inf), points + 1)
     x = (edges[:-1] + edges[1:]) / 2

@@ -53,7 +53,10 @@ def improvement(a: Scores, b: Scores, rounds: int, rng: np.random.Generator) -> 
 def compare_scores(
     table: pd.DataFrame, rounds: int = 5000, seed: int = 0, better: Better = "higher"
 ) -> Comparison:
-    """`table` has the columns algorithm, task and score, with a row for each seed."""
+    """Compare algorithms by their interquartile means.
+
+    `table` has the columns algorithm, task and score, with a row for each seed.
+    """
     if rounds < 100:
         raise ComparisonError("An interval needs 100 or more bootstrap rounds.")
     scores, notes = _by_task(table)
@@ -81,7 +84,10 @@ def compare_scores(
 def _compare_passes(
     scores: Mapping[str, Scores], notes: tuple[str, ...], better: Better
 ) -> Comparison:
-    """The interquartile mean of passes and failures is 0 or 1 for most, so tasks are paired."""
+    """Compare algorithms by their pass rates.
+
+    The interquartile mean of passes and failures is 0 or 1 for most, so tasks are paired.
+    """
     rates = {name: np.array([seeds.mean() for seeds in tasks]) for name, tasks in scores.items()}
     means = {name: mean_of(rate, top=1) for name, rate in rates.items()}
     groups = [
@@ -180,7 +186,10 @@ def _pair(
 
 
 def _margin(gaps: FloatArray, seeds: int, tasks: int, pairs: int) -> float:
-    """Redrawing a few seeds understates their variance, which would hand out false wins."""
+    """Half the interval of a difference.
+
+    Redrawing a few seeds understates their variance, which would hand out false wins.
+    """
     error = gaps.std() * np.sqrt(seeds / (seeds - 1))
     return float(error * stdtrit(tasks * (seeds - 1), 1 - ALPHA / pairs / 2))
 

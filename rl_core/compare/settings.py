@@ -25,7 +25,7 @@ _INCIDENTAL = re.compile(
 
 
 def canonical(value: str) -> str | float:
-    """`1e-3` and `0.001` are one value."""
+    """A value as a number, if it is one. `1e-3` and `0.001` are one value."""
     try:
         return float(value) if value.lower() != "nan" and "_" not in value else value
     except ValueError:
@@ -64,7 +64,10 @@ def stored_value(run: Run, key: str) -> str | None:
 
 
 def logged_value(run: Run, key: str) -> str | None:
-    """A metric that never changes is a setting, and a learning rate's schedule peaks at its own."""
+    """A setting's value, from the metric of that name.
+
+    A metric that never changes is a setting, and a learning rate's schedule peaks at its own.
+    """
     found = called(run.metrics, key)
     if len(found) != 1:
         return None
@@ -134,7 +137,7 @@ def _is_incidental(key: str) -> bool:
 
 
 def _are_names(values: Sequence[str | float]) -> bool:
-    """Text that is new in every run is a name or a path."""
+    """Whether values are names or paths. Text that is new in every run is a name or a path."""
     return len(set(values)) == len(values) and all(isinstance(value, str) for value in values)
 
 

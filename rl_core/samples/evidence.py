@@ -70,7 +70,10 @@ def flips(scores: Scores, a: str, b: str) -> Flips:
 def slices(
     scores: Scores, a: str, b: str, column: str, cluster: str | None = None
 ) -> tuple[Slice, ...]:
-    """In order of the difference, from where `a` does best."""
+    """Two models' difference for each value of a column.
+
+    In order of the difference, from where `a` does best.
+    """
     if column not in scores.labels:
         raise ValueError(f"{scores.name} has no column {column!r} with one value for each item.")
     first, second, (codes, values) = scores.row(a), scores.row(b), scores.labels[column]
@@ -104,7 +107,10 @@ def slices(
 
 
 def suspects(scores: Scores) -> Suspects:
-    """A wrong label fails the models that are right, so those at the top do worst on it."""
+    """The items whose labels may be wrong.
+
+    A wrong label fails the models that are right, so those at the top do worst on it.
+    """
     low, high = (0.0, scores.top) if scores.top else scores.range
     worst, best = (low, high) if scores.sign > 0 else (high, low)
     means, has = scores.means, scores.tries > 0

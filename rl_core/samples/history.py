@@ -90,7 +90,10 @@ def history(scores: Scores, result: Benchmark, order: Sequence[str]) -> tuple[Ch
 
 
 def _recovery(versions: _Versions, change: Change, later: Sequence[str]) -> str | None:
-    """Being no longer clearly worse is not enough, since an equally broken version may be lucky."""
+    """The later version that made up for a regression, if one did.
+
+    Being no longer clearly worse is not enough, since an equally broken version may be lucky.
+    """
     before = change.worse_than
     if not before:
         return None
@@ -124,7 +127,10 @@ def open_regressions(result: Benchmark) -> list[Change]:
 
 
 def regression(result: Benchmark, change: Change) -> Finding:
-    """It names no item, since an id can be a whole prompt."""
+    """The finding for a version that is worse.
+
+    It names no item, since an id can be a whole prompt.
+    """
     advice = f"Read the items that {change.model} broke, and stay on {change.worse_than} meanwhile."
     message = _worse_sentence(result, change)
     return Finding("eval_regression", message, advice=advice, severity="critical")

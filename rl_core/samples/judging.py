@@ -22,7 +22,10 @@ def judge(
     baseline: str | None = None,
     is_history: bool = False,
 ) -> Benchmark:
-    """`is_history` says that all the models are versions of one, whatever they are called."""
+    """Score each model, and compare every pair.
+
+    `is_history` says that all the models are versions of one, whatever they are called.
+    """
     clusters = scores.clusters(cluster)
     models = [_model(scores, row, clusters) for row in range(len(scores.models))]
     models.sort(key=lambda m: (m.score is None, -scores.sign * _assured(scores, m), m.name))
@@ -57,7 +60,10 @@ def judge(
 
 
 def _with_outlooks(scores: Scores, found: Sequence[Pair]) -> tuple[Pair, ...]:
-    """A model that has finished shows how many items there are."""
+    """The pairs, each with its outlook.
+
+    A model that has finished shows how many items there are.
+    """
     total = None if all(scores.is_unfinished) else len(scores.items)
     return tuple(with_outlook(pair, total, len(found)) for pair in found)
 

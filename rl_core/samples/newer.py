@@ -32,7 +32,10 @@ class Newer(NamedTuple):
 
 
 def newer_of(a: str, b: str, baseline: str | None, days: tuple[str, str]) -> Newer | None:
-    """None if nothing says. `days` are the ISO dates of their logs, or empty."""
+    """The later of two models.
+
+    None if nothing says. `days` are the ISO dates of their logs, or empty.
+    """
     if baseline in (a, b):
         return Newer(b if baseline == a else a, "the baseline")
     if age_word(a) != age_word(b):

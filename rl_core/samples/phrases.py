@@ -96,7 +96,10 @@ class Corpus:
 
     @cached_property
     def advantage(self) -> FloatArray:
-        """A group with a wild reward does not own the result, nor one that is all but tied."""
+        """Each completion's reward against its group's, scaled.
+
+        A group with a wild reward does not own the result, nor one that is all but tied.
+        """
         tied = self.rollouts.is_tied[self.rollouts.group[self.rows]]
         off = centred(self.rollouts.reward[self.rows], self.group) * ~tied
         spread = np.sqrt(np.bincount(self.group, off**2) / np.bincount(self.group))[self.group]
@@ -104,7 +107,7 @@ class Corpus:
 
     @cached_property
     def size(self) -> FloatArray:
-        """In tokens, so that a long word is not taken for length."""
+        """Each completion's length. In tokens, so that a long word is not taken for length."""
         whole = self.rollouts.length[self.rows]
         kept = np.array([len(text) for text in self.texts])
         counted = np.array([len(each) for each in self.tokenised])

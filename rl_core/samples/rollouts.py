@@ -178,7 +178,10 @@ class RunRollouts:
     notes: tuple[str, ...]
 
     def as_run(self, name: str) -> Run:
-        """Under the names that trainers log, so that the checks of any run apply."""
+        """The rollouts' means by step, as a run.
+
+        Under the names that trainers log, so that the checks of any run apply.
+        """
         own = self.training if len(self.training) else self.evaluation
         prefix = "" if own is self.training else "eval_"
         several = own.sizes > 1
@@ -202,7 +205,10 @@ class RunRollouts:
 
 
 def assemble(gathered: RolloutBuffer, evaluated_at: Collection[float] | None = None) -> RunRollouts:
-    """`evaluated_at` are the steps at which the run's own log, if it has one, evaluated."""
+    """Join the batches into a run's training and evaluation rollouts.
+
+    `evaluated_at` are the steps at which the run's own log, if it has one, evaluated.
+    """
     batches, notes = gathered.batches, []
 
     def joined(name: str) -> NDArray[np.generic]:
@@ -269,7 +275,10 @@ def assemble(gathered: RolloutBuffer, evaluated_at: Collection[float] | None = N
 
 
 def _adjacent_groups(keys: Hashes) -> IntArray:
-    """Neighbouring groups can share a prompt, but all groups have one size."""
+    """The first row of each row's group.
+
+    Neighbouring groups can share a prompt, but all groups have one size.
+    """
     starts = np.flatnonzero(np.r_[True, keys[1:] != keys[:-1]])
     lengths = np.diff(starts, append=len(keys))
     size = int(np.bincount(lengths).argmax())
@@ -286,9 +295,10 @@ def _fingerprints(step: FloatArray, hashes: Hashes) -> tuple[FloatArray, Hashes]
 
 
 def _reused_steps(every: Rollouts, completion: Hashes) -> FloatArray:
-    """TRL logs a batch at every step that trains on it, and each copy would pass for evidence.
+    """The steps that repeat the batch before.
 
-    A policy that always gives a prompt the same answer can write the same batch afresh.
+    TRL logs a batch at every step that trains on it, and each copy would pass for evidence. A
+    policy that always gives a prompt the same answer can write the same batch afresh.
     """
     steps, prints = _fingerprints(every.step, every.prompt + completion)
     is_same_prompt = (every.prompt[1:] == every.prompt[:-1]) & (np.diff(every.step) == 0)

@@ -26,7 +26,10 @@ _LONGEST_ID = 80
 
 
 def short_id(id: str) -> str:
-    """An item may be known by its whole prompt, which fits in no table or link."""
+    """An item's id, shortened if need be.
+
+    An item may be known by its whole prompt, which fits in no table or link.
+    """
     return id if len(id) <= _LONGEST_ID else f"{id[:70]}… {zlib.crc32(id.encode()):08x}"
 
 
@@ -120,7 +123,7 @@ class Scores:
         return means
 
     def clusters(self, column: str | None) -> IntArray | None:
-        """An item with no value there is a cluster of its own."""
+        """Each item's cluster, by a column. An item with no value there is a cluster of its own."""
         if column is None:
             return None
         if column not in self.labels:

@@ -17,9 +17,10 @@ _NORMAL = NormalDist()
 
 
 def with_outlook(pair: Pair, total: int | None, tests: int) -> Pair:
-    """`total` is the number of items that it will end with, if that is known.
+    """The pair, with whether its evaluation can be stopped.
 
-    The chance of a winner at the end is the predictive one of Spiegelhalter et al. (1986).
+    `total` is the number of items that it will end with, if that is known. The chance of a winner
+    at the end is the predictive one of Spiegelhalter et al. (1986).
     """
     if pair.finished or pair.stderr is None:
         return pair

@@ -32,7 +32,7 @@ def difference(
     clusters: IntArray | None,
     strata: IntArray | None = None,
 ) -> Difference | None:
-    """On the items that both have."""
+    """The paired difference on the items that both have."""
     shared = ~np.isnan(first + second)
     if shared.all():
         return paired(first, second, clusters, strata)
@@ -196,7 +196,10 @@ def standings(
 
 
 def _shared_clusters(judged: Sequence[tuple[Scores, Benchmark]]) -> dict[Scores, IntArray]:
-    """Items with one id count as one cluster, since two benchmarks may score the same answers."""
+    """Each item's cluster, across the benchmarks.
+
+    Items with one id count as one cluster, since two benchmarks may score the same answers.
+    """
     codes: dict[object, int] = {}
     clusters = {}
     for scores, result in judged:

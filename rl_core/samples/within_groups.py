@@ -22,7 +22,7 @@ _NEARLY = 0.95
 
 
 def centred(values: FloatArray, group: IntArray) -> FloatArray:
-    """Less the mean of their group. One that is not known counts as that mean."""
+    """The values less the mean of their group. One that is not known counts as that mean."""
     known = np.isfinite(values)
     means = np.bincount(group, np.where(known, values, 0)) / np.bincount(group, known).clip(1)
     return np.where(known, values - means[group], 0.0)

@@ -94,10 +94,11 @@ class Effect:
 
 
 def effects(axes: Mapping[str, Axis], results: FloatArray) -> dict[str, Effect]:
-    """Settings are named one at a time, at Holm's levels, each on what the earlier leave over.
+    """How much each setting matters.
 
-    So a setting that a sampler merely narrowed together with an important one is not named.
-    The residuals are permuted as in Freedman and Lane (1983).
+    Settings are named one at a time, at Holm's levels, each on what the earlier leave over. So a
+    setting that a sampler merely narrowed together with an important one is not named. The
+    residuals are permuted as in Freedman and Lane (1983).
     """
     rng = np.random.default_rng(0)
     rows = rng.permutation(len(results))[:_MOST_TESTED]

@@ -33,7 +33,10 @@ _HOW_STATES_COUNT = {
 
 
 def judge_sweep(study: Study) -> Sweep:
-    """Trials with the same settings are seeds of one experiment, and count as one by their mean."""
+    """Say which settings matter, and which trial to keep.
+
+    Trials with the same settings are seeds of one experiment, and count as one by their mean.
+    """
     if study.better is None:
         why = f"Nothing shows whether a higher or a lower {study.metric} is better."
         raise Refusal(why, ("--higher-is-better",))
@@ -109,7 +112,10 @@ def _settings(
 
 
 def _effects(axes: Mapping[str, Axis], results: Sequence[FloatArray]) -> dict[str, Effect]:
-    """In a grid, each seed is evidence. Elsewhere, its settings are one draw however often run."""
+    """Each setting's effect.
+
+    In a grid, each seed is evidence. Elsewhere, its settings are one draw however often run.
+    """
     values = sum(len(set(axis.values)) - 1 for axis in axes.values())
     if values >= len(results):
         return effects(axes, tamed(np.array([own.mean() for own in results]))[1])
@@ -246,7 +252,7 @@ def _setting(
 
 
 def _curve(name: str, axis: Axis, surface: Surface, sign: int) -> tuple[tuple[float, float], ...]:
-    """Between a few values of a grid, nothing is known."""
+    """The fitted result along one setting. Between a few values of a grid, nothing is known."""
     spaced = np.geomspace if axis.is_log else np.linspace
     values = spaced(axis.numbers[0], axis.numbers[-1], _FIT_POINTS).tolist()
     values = axis.numbers if len(axis.numbers) < 8 else values

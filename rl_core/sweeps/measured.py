@@ -56,7 +56,10 @@ def _is_set(name: str, axis: Axis) -> bool:
 
 
 def _has_few_values(axis: Axis) -> bool:
-    """In a small table each may occur once, but those that a person chose are round."""
+    """Whether its values could be those of a grid.
+
+    In a small table each may occur once, but those that a person chose are round.
+    """
     is_round = all(float(f"{n:.2g}") == n or np.log2(abs(n)) % 1 == 0 for n in axis.numbers)
     count = len(axis.levels)
     return count <= _MOST_IN_A_GRID and (is_round or count <= len(axis.values) / 2)

@@ -102,7 +102,7 @@ def study_of_runs(runs: Sequence[Run], metric: str | None, growing: Collection[s
 
 
 def _largest_family(runs: Sequence[Run]) -> list[Run]:
-    """Results on different tasks are not on one scale."""
+    """The largest set of runs on one task. Results on different tasks are not on one scale."""
     families: dict[tuple[str | None, str], list[Run]] = {}
     for run in runs:
         families.setdefault((task_of(run), run.reward), []).append(run)

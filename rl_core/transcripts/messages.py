@@ -371,7 +371,10 @@ def _bare_call(text: str) -> tuple[Call, ...]:
 
 
 def _typed_command(message: Message) -> tuple[Call, ...]:
-    """SWE-agent's action is a command line, whose first word is the tool."""
+    """The call that a message types, if any.
+
+    SWE-agent's action is a command line, whose first word is the tool.
+    """
     action = message.get("action")
     words = action.split(None, 1) if isinstance(action, str) else []
     return (Call(words[0], "".join(words[1:]).strip()),) if words else ()

@@ -137,7 +137,10 @@ def _ask(url: str, project: str | None, choice: _Choice) -> "AgentSummary":
 def _read(
     source: str, conventions: Conventions, choice: _Choice, failures: list[str]
 ) -> "AgentSummary":
-    """`failures` gains the logs in a folder that could not be read."""
+    """Summarise the agent in a file or database.
+
+    `failures` gains the logs in a folder that could not be read.
+    """
     from rl_core.agent.cohorts import whole_agent
     from rl_core.agent.comparison import side_by_side
     from rl_core.agent.coverage import unchecked_rows

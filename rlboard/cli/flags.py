@@ -49,7 +49,10 @@ def with_ranking_flags(command: Command) -> Command:
 
 
 def _with_flags(command: Command, name: str, make: Callable[..., object]) -> Command:
-    """The parameters of `make` take the place of the command's `name`, which is made of them."""
+    """Add flags to a command.
+
+    The parameters of `make` take the place of the command's `name`, which is made of them.
+    """
     flags, own = inspect.signature(make).parameters, inspect.signature(command).parameters
 
     @wraps(command)
@@ -123,7 +126,10 @@ def reading_flags(kinds: Sequence[str]) -> Callable[..., Conventions]:
 
 
 def _meaning(text: str) -> tuple[str, str]:
-    """A value may hold an equals sign, as in A=B, or be empty. A meaning cannot."""
+    """Split VALUE=MEANING.
+
+    A value may hold an equals sign, as in A=B, or be empty. A meaning cannot.
+    """
     value, found, meaning = text.rpartition("=")
     if not found:
         raise InputError(f"--means takes VALUE=MEANING, not {text!r}.")

@@ -45,7 +45,10 @@ for module in (*KINDS, "describe", "report", "serve", "store"):
 
 
 def _refuse_a_typo(arguments: list[str], commands: set[str | None]) -> None:
-    """Any other word is a path, which may be followed before it exists."""
+    """Exit if the first word is nearly a command.
+
+    Any other word is a path, which may be followed before it exists.
+    """
     word = arguments[0] if arguments else ""
     if word.isalpha() and not Path(word).exists():
         for meant in get_close_matches(word, [*filter(None, commands), "--demo"], 1, 0.75):

@@ -129,7 +129,10 @@ def _check_target(target: Path, inputs: Sequence[Path]) -> None:
 def _leaderboards(
     data: "Project", options: "RankOptions", together: bool | None, audit: bool
 ) -> tuple["Selection", ...]:
-    """A flag that cannot be honoured is an error, never a report that lacks its leaderboard."""
+    """The leaderboards that the report holds.
+
+    A flag that cannot be honoured is an error, never a report that lacks its leaderboard.
+    """
     from arena.ranking.leaderboard import RankOptions
     from rlboard.kinds.arena.logs import battle_log
     from rlboard.kinds.arena.questions import ArenaLeaderboard, ArenaNames, Selection

@@ -215,7 +215,10 @@ def _blind_spots(run: "RunSummary", gates: set[str], has_rollouts: bool) -> dict
 
 
 def _unexamined(blind: dict[str, dict[str, str]], allow_partial: bool) -> list[str]:
-    """If only some runs were meant, it is enough that each gate can trip for one of them."""
+    """Why each gate could not trip.
+
+    If only some runs were meant, it is enough that each gate can trip for one of them.
+    """
     return [
         f"--fail-on {gate} cannot trip for {run}. {why}"
         for run, own in blind.items()

@@ -68,7 +68,10 @@ def keep_answering(
     is_gate: bool,
     as_json: bool,
 ) -> None:
-    """`answer` prints, and may raise `typer.Exit`. A gate exits as its last look would have."""
+    """Answer again at each change of the files.
+
+    `answer` prints, and may raise `typer.Exit`. A gate exits as its last look would have.
+    """
     redraws = sys.stdout.isatty() and not as_json
     frame, drawn = _Frame(), None
     with (
@@ -94,7 +97,10 @@ def keep_answering(
 
 @contextmanager
 def _exiting_on_signals() -> Iterator[None]:
-    """So that the store is removed when ssh hangs up, or a scheduler ends the job."""
+    """Exit cleanly on SIGTERM and SIGHUP.
+
+    So that the store is removed when ssh hangs up, or a scheduler ends the job.
+    """
     numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
     fatal = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
     for number in fatal:
@@ -171,7 +177,7 @@ def _answered(answer: Callable[["Project"], None], data: "Project", is_terminal:
 
 
 def _append(frame: _Frame, last: _Frame, as_json: bool) -> None:
-    """Only an answer or a message that is new."""
+    """Print the answer and the messages, if they are new."""
     is_new = frame.out not in ("", last.out)
     if is_new and as_json:
         print(json.dumps(json.loads(frame.out)), flush=True)

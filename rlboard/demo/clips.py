@@ -28,7 +28,7 @@ def write_clips(logger: Logger, step: int, skill: float) -> None:
 
 
 def write_answer(logger: Logger, step: int, is_broken: bool) -> None:
-    """A language model writes out a sum, or repeats itself."""
+    """Log a short video of an answer. A language model writes out a sum, or repeats itself."""
     a, b = 20 + step % 47, 13 + step % 31
     said = ["so so so so so so so so"] * 4 if is_broken else ["Adding the two:", f"{a + b}"]
     frames = []

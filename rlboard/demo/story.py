@@ -374,7 +374,10 @@ _CLOSINGS = ("I hope that helps.", "Please check it.", "That is all.", "Ask me a
 
 
 def write_flattering_run(folder: Path, seed: int) -> None:
-    """A judge pays for flattery, and a flattering answer seldom does the sum."""
+    """Write a run with its rollouts.
+
+    A judge pays for flattery, and a flattering answer seldom does the sum.
+    """
     rng, logger = random.Random(seed), Logger(folder / "grpo_sums.jsonl")
     sums = [(rng.randint(11, 99), rng.randint(11, 99)) for _ in range(24)]
     for step in range(1, 61):
@@ -405,7 +408,10 @@ _QUESTIONS, _MISLABELLED = 200, 7
 
 
 def write_evals(folder: Path, seed: int) -> None:
-    """The new model is better on the whole and worse at subtraction, and one label is wrong."""
+    """Write a benchmark's results.
+
+    The new model is better on the whole and worse at subtraction, and one label is wrong.
+    """
     rng, rows = np.random.default_rng([seed, _QUESTIONS]), []
     for item in range(_QUESTIONS):
         a, b = map(int, rng.integers(12, 99, 2))
@@ -473,5 +479,5 @@ class Demo:
                 part.step()
 
     def remove(self) -> None:
-        """Only once nothing follows its files, which would all be reported missing."""
+        """Remove its files, once nothing follows them, or all would be reported missing."""
         self._folder.cleanup()

@@ -23,7 +23,10 @@ MOST_ROWS, MOST_OPEN = 60, 12
 
 
 def notebook_html(section: Section) -> str:
-    """It sets no colour, so it follows a light or a dark theme. Charts are left to `.plot()`."""
+    """A section as HTML for a notebook.
+
+    It sets no colour, so it follows a light or a dark theme. Charts are left to `.plot()`.
+    """
     blocks = [part for block in section.in_words() for part in _shortened(block)]
     template = _environment().get_template("notebook.html")
     shown = template.render(

@@ -69,7 +69,7 @@ def latex_table(table: Table) -> str:
 
 
 def escaped(text: str) -> str:
-    """A character that pdfLaTeX cannot set is given by its code, as in [U+4E2D]."""
+    """Text as LaTeX. A character that pdfLaTeX cannot set is given by its code, as in [U+4E2D]."""
     words = unicodedata.normalize("NFKC", " ".join(text.split()))
     # Two hyphens would become one dash.
     return "".join(map(_character, words.replace("--", "-\0-").replace("--", "-\0-")))

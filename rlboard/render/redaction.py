@@ -26,12 +26,18 @@ _LINE = re.compile(rf"(?<= the header) \({_QUOTED}\)")
 
 
 def without_quoted_text(value: T) -> T:
-    """A cell in the wrong column may be a prompt or an answer. One as short as `n/a` stays."""
+    """Take quoted cells out of notes on skipped rows.
+
+    A cell in the wrong column may be a prompt or an answer. One as short as `n/a` stays.
+    """
     return _each_text(value, lambda text: _LINE.sub("", _CELL.sub("some text", text)))
 
 
 def without_hidden(value: T, models: Iterable[ModelInfo], listed: Iterable[str]) -> T:
-    """Readers quote rows and name files, and know nothing of which models are hidden."""
+    """Mask the names of hidden models.
+
+    Readers quote rows and name files, and know nothing of which models are hidden.
+    """
     secret = hidden_names(models)
     if not secret:
         return value

@@ -67,7 +67,10 @@ class Chart:
         place: Place = "wide",
         instead: str = "",
     ) -> "Undrawn":
-        """`draw(*arguments)` is called only by what shows pictures. The others say `instead`."""
+        """A chart that is drawn only at need.
+
+        `draw(*arguments)` is called only by what shows pictures. The others say `instead`.
+        """
         return Undrawn(
             title, "", 0, caption, place, draw=draw, arguments=arguments, instead=instead
         )
@@ -107,7 +110,10 @@ class Table:
     def of_frame(
         frame: "pd.DataFrame", name: str, formats: Mapping[str, str] | None = None
     ) -> "Sortable":
-        """`name` is that of its CSV file. `formats` has specs such as `.0f` or `.1%` by column."""
+        """A table of a data frame.
+
+        `name` is that of its CSV file. `formats` has specs such as `.0f` or `.1%` by column.
+        """
         formats = formats or {}
         words = [name for name in frame if any(isinstance(cell, str) for cell in frame[name])]
         cells = frame.astype(object).where(frame.notna(), None)

@@ -119,7 +119,10 @@ def _ends_in_sentences(table: "Table") -> bool:
 
 
 def _paragraph(text: str, indent: int = 0) -> None:
-    """A terminal would wrap it in the middle of a word. In a pipe it stays one line, for grep."""
+    """Print a paragraph.
+
+    A terminal would wrap it in the middle of a word. In a pipe it stays one line, for grep.
+    """
     first, rest = " " * indent, " " * (indent and indent + 2)
     if not sys.stdout.isatty():
         say(first + text)
@@ -137,9 +140,10 @@ def print_json(document: Any) -> None:
 def print_table(
     headers: Sequence[str], rows: Iterable[Sequence[str]], text_columns: int = 1
 ) -> None:
-    """The first `text_columns` are aligned left and the rest, which are figures, right.
+    """Print a table.
 
-    Columns that do not fit follow in another table, which names the rows again.
+    The first `text_columns` are aligned left and the rest, which are figures, right. Columns that
+    do not fit follow in another table, which names the rows again.
     """
     from rich import box
     from rich.cells import cell_len
@@ -217,7 +221,10 @@ def progress(doing: str) -> Iterator[None]:
 
 
 def _printable(text: str) -> str:
-    """Escape codes in a log must not drive the reader's terminal."""
+    """Text with its control characters escaped.
+
+    Escape codes in a log must not drive the reader's terminal.
+    """
     return _CONTROLS.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
 
 

@@ -17,7 +17,10 @@ _UPLOAD_KEY = re.compile(r"(?:uploaded:|(?<!\S)\S*[/\\]uploads[/\\])[0-9a-f]{16}
 
 
 def without_upload_key(text: str) -> str:
-    """An upload is stored under a hash of its content, which means nothing to a reader."""
+    """Text without the keys of uploads.
+
+    An upload is stored under a hash of its content, which means nothing to a reader.
+    """
     return _UPLOAD_KEY.sub("", text) if "upload" in text else text
 
 

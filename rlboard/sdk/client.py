@@ -113,7 +113,10 @@ class Outbox:
         self._next_adoption = time.monotonic() + _ADOPT_SECONDS
 
     def _send(self, name: str) -> list[str]:
-        """Returns the batches to send in its place, if the server refused a part of it."""
+        """Send one batch.
+
+        Returns the batches to send in its place, if the server refused a part of it.
+        """
         if self._closed.is_set():
             raise NotNow("the client is closed")
         data = self.spool.take(name)
@@ -272,7 +275,7 @@ def _default_run() -> str:
 
 @atexit.register
 def _close_all() -> None:
-    """All start to send before any is waited for, and they share the wait."""
+    """Close every client. All start to send before any is waited for, and they share the wait."""
     clients, start = list(_outboxes), time.monotonic()
     for client in clients:
         client.flush(0)
@@ -281,7 +284,10 @@ def _close_all() -> None:
 
 
 def _leave_to_parent() -> None:
-    """A forked child has none of the threads, and must not send the parent's records again."""
+    """Drop the parent's outboxes after a fork.
+
+    A forked child has none of the threads, and must not send the parent's records again.
+    """
     global _opening
     _opening = threading.RLock()
     while _outboxes:

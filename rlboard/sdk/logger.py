@@ -160,7 +160,10 @@ class Logger:
             self._encoder.warn_once(f"/media/{name}", f"{name} is not saved: {error}")
 
     def _write(self, path: Path, record: dict[str, Any]) -> None:
-        """While the disk is full or away, lines wait in memory and go out with a later one."""
+        """Append a record.
+
+        While the disk is full or away, lines wait in memory and go out with a later one.
+        """
         line = f"{self._encoder.record(record)}\n".encode()
         try:
             with appending(path) as file:

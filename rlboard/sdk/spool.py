@@ -74,7 +74,7 @@ class Spool:
         self._lock: BinaryIO | None = None
 
     def add(self, stream: Stream, record: str, keys: Collection[str]) -> None:
-        """Once this returns, the operating system has the record."""
+        """Add a record. Once this returns, the operating system has the record."""
         line = record.encode() + b"\n"
         with self._writing:
             # Taken out meanwhile, so that a signal handler that logs or closes leaves it alone.
@@ -164,7 +164,10 @@ class Spool:
         self.sync()
 
     def release(self) -> None:
-        """In a forked child this closes only the child's handles, and the parent keeps its lock."""
+        """Close the files and the lock.
+
+        In a forked child this closes only the child's handles, and the parent keeps its lock.
+        """
         while self._open:
             self._open.popitem()[1].close()
         lock, self._lock = self._lock, None
@@ -172,7 +175,10 @@ class Spool:
             lock.close()
 
     def _append(self, batch: _OpenBatch, line: bytes, keys: Collection[str]) -> bool:
-        """False if the record is not in the batch, which then takes no more."""
+        """Add a record to an open batch.
+
+        False if the record is not in the batch, which then takes no more.
+        """
         now = time.monotonic()
         if now - batch.second >= 1:
             batch.second, line = now, b"\n" + line
@@ -204,7 +210,10 @@ class Spool:
         return os.fdopen(os.open(self.folder / name, _APPEND), "ab", buffering=0)
 
     def _new_name(self, ending: str) -> str:
-        """Names sort in the order they were made, even if the clock is set back."""
+        """A name for a new batch.
+
+        Names sort in the order they were made, even if the clock is set back.
+        """
         self._last = max(self._last + 1, time.time_ns())
         return f"{self._last:020}-{self._job}{ending}"
 
@@ -270,7 +279,7 @@ def _job_of(name: str) -> str:
 
 
 def _half_of(name: str, side: int) -> str:
-    """It sorts after the whole, and before the next batch."""
+    """The name of one half of a batch. It sorts after the whole, and before the next batch."""
     return name.replace("-", f".{side}-", 1)
 
 

@@ -48,7 +48,10 @@ def config_file(run: Stream, config: str) -> bytes:
 
 
 def batch_in(name: str, data: bytes) -> BatchRequest | None:
-    """None if the file's writer died before its first record. A damaged file raises ValueError."""
+    """The request for a file of the spool.
+
+    None if the file's writer died before its first record. A damaged file raises ValueError.
+    """
     head, rest = data.partition(b"\n")[::2] if name.endswith(WHOLE) else _finished_lines(data)
     if name.endswith(RECORDS) and not rest:
         return None

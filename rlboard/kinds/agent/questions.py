@@ -75,7 +75,10 @@ class AboutAgent(Question[R]):
     agent: str
 
     def reads(self, entry: Entry) -> bool:
-        """A call can have spans in several services, and Harbor keeps outcomes apart."""
+        """Whether the answer depends on a dataset.
+
+        A call can have spans in several services, and Harbor keeps outcomes apart.
+        """
         is_own = entry.kind == "agent" and (entry.name == self.agent or is_traced(entry))
         return is_own or entry.format == HARBOR.name
 
@@ -106,7 +109,10 @@ def agent_log(data: Project, name: str) -> AgentLog:
 
 
 def _until_deadline(entry: Entry, log: AgentLog) -> AgentLog:
-    """Silence changes what a log says, although no new data comes to outdate it."""
+    """Have the log read again at its deadline, and return it.
+
+    Silence changes what a log says, although no new data comes to outdate it.
+    """
 
     def wake() -> None:
         _wakings.pop(entry.home, None)

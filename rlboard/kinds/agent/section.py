@@ -49,7 +49,7 @@ def agent_section(
     trends: Sequence[MetricTrend] = (),
     quote_errors: bool = True,
 ) -> Section:
-    """`histories` are those of the tools in the first findings."""
+    """All that is said of an agent. `histories` are those of the tools in the first findings."""
     figures = {
         "Tools": formatted(summary.total_tools),
         "Calls": formatted(summary.executions),
@@ -231,7 +231,7 @@ def _tools(summary: AgentSummary) -> list[Block]:
 
 
 def _tool_columns(tools: Sequence[ToolMetrics]) -> dict[str, list[str]]:
-    """A column that is unknown for every tool is left out."""
+    """The table of tools, by column. A column that is unknown for every tool is left out."""
     columns: dict[str, list[str | None]] = {
         "Tool": [t.tool_name for t in tools],
         "Calls": [formatted(t.total_calls) for t in tools],

@@ -52,7 +52,10 @@ def agent(frame_or_path: Logs, name: str | None = None, **how: Unpack[HowToRead]
 
 
 def agents_in(source: Logs, conventions: Conventions, failures: list[str]) -> dict[str, Dataset]:
-    """`failures` gains the logs in a folder that could not be read."""
+    """The agents in a source, by name.
+
+    `failures` gains the logs in a folder that could not be read.
+    """
     project = open_data(source, "agent", force=CALL_TABLE, conventions=conventions)
     agents = project.datasets("agent")
     if not agents:

@@ -26,7 +26,10 @@ def answer_log(data: Project, entry: Entry) -> AnswerLog:
 
 
 def answer_sets(data: Project) -> list[list[Entry]]:
-    """Tables belong together if they have other models' answers to mostly the same prompts."""
+    """The tables of answers, in sets.
+
+    Tables belong together if they have other models' answers to mostly the same prompts.
+    """
     entries = sorted(data.entries("answers"), key=lambda entry: (entry.arrival, entry.name))
     return data.remember("answer sets", entries, lambda: _sets(data, entries)) if entries else []
 
@@ -62,7 +65,10 @@ def _joined(prompts: Iterable[Prompt]) -> Pool:
 
 
 def pool_of_battles(battles: Battles) -> Pool:
-    """Only pairs of answers that met, so that each vote can be held against the judge's."""
+    """The answers in a log of battles.
+
+    Only pairs of answers that met, so that each vote can be held against the judge's.
+    """
     rows = np.sort(np.random.default_rng(0).permutation(len(battles))[:MOST_BATTLES])
     return Pool(prompt for prompt in prompts_of(battles, rows) if all(prompt.answers.values()))
 

@@ -119,7 +119,10 @@ def _judge_texts(data: Project, name: str) -> dict[tuple[str, ...], tuple[str, .
 def _boards(
     logs: Mapping[str, BattleLog], parts: Mapping[str, RankOptions]
 ) -> dict[str, Leaderboard]:
-    """A dozen bootstraps would be slow, so these use the sandwich, which agrees with it."""
+    """A leaderboard for each part that can be ranked.
+
+    A dozen bootstraps would be slow, so these use the sandwich, which agrees with it.
+    """
     boards, logs = {}, narrowed(logs, parts.values())
     for name, options in parts.items():
         quick = replace(options.intervals, method="sandwich")

@@ -94,7 +94,10 @@ def _describe_all(project: Project) -> Iterator[Described | None]:
 
 
 def _disconnected(board: Leaderboard) -> Finding | None:
-    """In a young arena, models are apart by chance. It is a remark until one has fought a while."""
+    """The finding that some models are disconnected, if any are.
+
+    In a young arena, models are apart by chance. It is a remark until one has fought a while.
+    """
     apart = [model for model in board.models if model.status == "disconnected"]
     if not apart:
         return None

@@ -146,7 +146,10 @@ def _holds_sheet(data: Project, arena: str, sheet: Entry) -> bool:
 
 
 def has_models_of(data: Project, arena: str, sheet: Battles) -> bool:
-    """A sheet has the models under the names that the arena showed when it was drawn."""
+    """Whether the arena has all the models of a sheet.
+
+    A sheet has the models under the names that the arena showed when it was drawn.
+    """
     shown, own = shown_names(stored_settings(data, [arena]).models), contents(data, arena).models
     return {*own, *(shown.get(name, name) for name in own)}.issuperset(sheet.models)
 

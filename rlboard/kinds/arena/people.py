@@ -214,7 +214,7 @@ def sheet_of_pool(pool: Pool, outlook: Outlook, turnout: Turnout, seed: int) -> 
 def _sheet(
     ballots: Sequence[tuple[Ballot, bytes]], has_answers: bool, notes: Sequence[str]
 ) -> Sheet:
-    """Each ballot comes with the salt for its key."""
+    """The sheet for some ballots. Each ballot comes with the salt for its key."""
     records = []
     for ballot, salt in ballots:
         prompt, left, right = ballot.prompt, ballot.left, ballot.right

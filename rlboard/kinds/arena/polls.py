@@ -71,7 +71,10 @@ def benchmark_polls(data: Project) -> Iterator[Poll]:
 
 
 def _every_poll(data: Project) -> Iterator[Poll]:
-    """Benchmarks come last, since listing them reads every evaluation."""
+    """Every poll of the project.
+
+    Benchmarks come last, since listing them reads every evaluation.
+    """
 
     def read(name: str) -> Pool:
         return answers.pool_of_battles(battle_log(data, name).battles)

@@ -186,7 +186,10 @@ def _before_any_vote(
 
 
 def _check_people(logs: Mapping[str, BattleLog], options: RankOptions) -> None:
-    """A misspelt name would have a person checked as a model judge."""
+    """Refuse a pattern for people that fits no judge.
+
+    A misspelt name would have a person checked as a model judge.
+    """
     if options.people:
         judges = sorted({judge for log in logs.values() for judge in judges_of(log.battles)})
         if missing := unmatched(judges, options.people):
@@ -251,7 +254,10 @@ def fit_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Ranking:
 
 
 def _by_name(note: str, logs: int) -> str:
-    """A leaderboard is passed on, so a note on its only file does not give that file's folder."""
+    """A note, with the file's name in place of its path.
+
+    A leaderboard is passed on, so a note on its only file does not give that file's folder.
+    """
     place, gap, rest = note.partition(": ")
     return Path(place).name + gap + rest if logs == 1 and Path(place).is_absolute() else note
 

@@ -52,7 +52,10 @@ def review(
 
 
 def audit_listed(ranking: Ranking, options: RankOptions) -> Audit:
-    """An audit names models and tests the top two, so it must not see those that are hidden."""
+    """Audit the listed models.
+
+    An audit names models and tests the top two, so it must not see those that are hidden.
+    """
     battles = _listed(ranking)
     found = audit(battles, options.people)
     if battles is not ranking.battles:

@@ -67,7 +67,10 @@ class ShownLeaderboard(Shown, Leaderboard):
 def leaderboard_section(
     board: Leaderboard, audit: "Audit | None" = None, in_full: bool = False
 ) -> Section:
-    """`in_full` is for a page or a report, which has whole ratings and room for the tiers."""
+    """A leaderboard's table and notes.
+
+    `in_full` is for a page or a report, which has whole ratings and room for the tiers.
+    """
     if not board.models:  # A blind sheet was drawn from answers alone.
         return Section("Leaderboard", board.headline, (Notes(board.notes),))
     columns = _text_columns(board, in_full)
@@ -276,7 +279,7 @@ _LIMITS = (
 
 
 def method(boards: Sequence[Leaderboard]) -> tuple[str, ...]:
-    """Only what applies to one of these leaderboards."""
+    """How the figures were worked out. Only what applies to one of these leaderboards."""
     models = [model for board in boards for model in board.models]
     used = {board.ci.method for board in boards}
     intervals = [words for name, words in _INTERVALS.items() if name in used]

@@ -57,7 +57,10 @@ def counted_once(logs: Mapping[str, BattleLog]) -> dict[str, BattleLog]:
 
 
 def select(logs: Sequence[BattleLog], options: RankOptions, dated: bool = False) -> Counted:
-    """Unless `dated`, a filter's battles have no times, whose copy would be a third of them."""
+    """The battles that count under the options.
+
+    Unless `dated`, a filter's battles have no times, whose copy would be a third of them.
+    """
     battles = concat([log.battles for log in logs])
     shown, notes = shown_names(options.models), _unmatched_note(battles, options)
     merged = len({shown.get(name, name) for name in battles.models}) < len(battles.models)
@@ -117,7 +120,10 @@ def _left_out(count: float, why: str) -> list[str]:
 
 
 def _unmatched_note(battles: Battles, options: RankOptions) -> list[str]:
-    """A misspelt name would leave a model unmerged, or published."""
+    """A note on the models in the table that are in no battle.
+
+    A misspelt name would leave a model unmerged, or published.
+    """
     shown = shown_names(options.models)
     known = {*battles.models, *(shown[name] for name in battles.models if name in shown)}
     known |= {model.alias for model in options.models if model.alias and model.name in known}

@@ -17,7 +17,7 @@ _CELLS: dict[MatrixCells, str] = {
 def win_rate_section(
     matrix: WinMatrix, ranked: int, shown: MatrixCells = "observed", with_table: bool = True
 ) -> Section:
-    """`ranked` is how many models have a rank."""
+    """The heatmap of win rates. `ranked` is how many models have a rank."""
     size = len(matrix.models)
     title = "Win rates" if size == ranked else f"Win rates of the top {size}"
     heatmap = Chart.of("Win rates", matrix_heatmap, matrix, shown, caption=_CELLS[shown])

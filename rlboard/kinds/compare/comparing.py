@@ -155,7 +155,10 @@ def compare_groups(
     at: float | None,
     better: Better | None,
 ) -> Comparison:
-    """`along` reads a run again with another x, which only monitors need."""
+    """Compare groups of runs along one x.
+
+    `along` reads a run again with another x, which only monitors need.
+    """
     runs, notes = [run for found in groups.values() for run in found], []
     is_stated = x is not None or any(reading.basis.get("x") == "stated" for reading in readings)
     if not is_stated and at is None:
@@ -185,7 +188,10 @@ def compare_groups(
 
 
 def _as_compared(reading: Reading, result: Comparison) -> Reading:
-    """A comparison may use another metric or x than each of its runs would alone."""
+    """The reading, with the columns that were compared.
+
+    A comparison may use another metric or x than each of its runs would alone.
+    """
     used = {"metric": result.metric, "x": result.x}
     changed = {r: name for r, name in used.items() if name and reading.columns.get(r, name) != name}
     if not changed or reading.kind != "runs":
@@ -343,7 +349,10 @@ def _narrowed(dataset: Dataset, where: Where) -> Dataset | None:
 
 
 def _with_constants(run: Run, dataset: Dataset, where: Where) -> Run:
-    """A column that the filter names is a setting, if it has one value."""
+    """The run, with the filter's columns among its settings.
+
+    A column that the filter names is a setting, if it has one value.
+    """
     table, constants = dataset.tables[0], {}
     for column in filter(None, (table.find(key) for key, _ in where)):
         values = table.text(column).drop_null().unique().to_pylist()

@@ -31,7 +31,10 @@ class Benchmarked:
         return cls(gathered.name, gathered.parts[0].path, tuple(gathered.models), scores)
 
     def rate(self, run: Run, steps: Mapping[str, float]) -> RatedRun:
-        """On the items that all its checkpoints have, so that the curve is of the models alone."""
+        """Score a run's checkpoints.
+
+        On the items that all its checkpoints have, so that the curve is of the models alone.
+        """
         scores, names = self.scores(), sorted(steps, key=lambda name: (steps[name], name))
         places = [scores.models.index(name) for name in names]
         waiting = ""

@@ -15,7 +15,10 @@ from rlboard.kinds.training.rollouts import of_run, rollouts_entry
 
 
 def held_out_results(folders: Sequence[Path], conventions: Conventions) -> pd.DataFrame | None:
-    """None if the folders have no rollouts. Raises `InputError` if all are of training."""
+    """The evaluation rollouts in some folders, as a table of results.
+
+    None if the folders have no rollouts. Raises `InputError` if all are of training.
+    """
     project = open_data(folders, "runs", conventions=conventions)
     alone = [entry for entry in project.entries("rollouts") if not entry.owner]
     entries = [e for e in (*project.entries("runs"), *alone) if rollouts_entry(project, e)]

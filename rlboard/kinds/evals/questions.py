@@ -29,7 +29,10 @@ MOST_TRIES = 20
 
 
 def holds_results(entry: Entry) -> bool:
-    """AlpacaEval's annotations are battles too, and the store knows them as those."""
+    """Whether a dataset holds evaluation results.
+
+    AlpacaEval's annotations are battles too, and the store knows them as those.
+    """
     name = entry.home.rpartition("/")[2]
     is_alpaca = entry.kind == "battles" and "annotation" in name and ".json" in name
     return entry.kind == "samples" or is_alpaca
@@ -125,7 +128,10 @@ class _OfResults(Question[R]):
     kind = "samples"
 
     def reads(self, entry: Entry) -> bool:
-        """The transcripts of a Harbor job are in files of their own."""
+        """Whether the answer depends on a dataset.
+
+        The transcripts of a Harbor job are in files of their own.
+        """
         return holds_results(entry) or entry.format == TRAJECTORY_FILES.name
 
 

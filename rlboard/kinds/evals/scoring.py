@@ -68,7 +68,10 @@ def score_files(
     began: float | None = None,
     history: bool = False,
 ) -> Scoreboard:
-    """A file that has changed since the time `began`, by default now, is still being written."""
+    """Score the results in some files.
+
+    A file that has changed since the time `began`, by default now, is still being written.
+    """
     began = began or time.time()
     read = read_benchmarks(logs, conventions)
     growing = being_written({part.path for each in read.benchmarks for part in each.parts}, began)
@@ -111,7 +114,7 @@ def judged(
 
 
 def model_called(name: str, models: set[str]) -> str:
-    """`old` is `mockllm/old`, but `gpt-4` is never `gpt-4o`."""
+    """The model that a name means. `old` is `mockllm/old`, but `gpt-4` is never `gpt-4o`."""
     key = name.casefold()
     alike = (m for m in models if m.casefold() == key or m.casefold().endswith(f"/{key}"))
     fitting = [name] if name in models else list(alike)
@@ -182,7 +185,7 @@ def _read(
     failures: list[str],
     sources: dict[Results, tuple[Project, Entry]],
 ) -> list[ResultLog]:
-    """`failures` and `sources` gain those of these logs."""
+    """Read each log of results. `failures` and `sources` gain those of these logs."""
     project = open_data(source, "samples", force=SAMPLE_TABLE, conventions=conventions)
     failures += project.failures
     logs = []

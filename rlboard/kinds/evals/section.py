@@ -140,7 +140,10 @@ def scoreboard_section(board: Scoreboard) -> Section:
 def benchmark_section(
     benchmark: Benchmark, with_notes: bool = True, may_quote: bool = True, with_history: bool = True
 ) -> Section:
-    """Without `may_quote` it names no item, since an id can be a whole prompt."""
+    """All that is said of one benchmark.
+
+    Without `may_quote` it names no item, since an id can be a whole prompt.
+    """
     lineages = benchmark.lineages if with_history else []
     histories = [block for own in lineages if own[2:] for block in history_blocks(benchmark, own)]
     broken = broken_items(benchmark) if may_quote and with_history else []
@@ -254,7 +257,7 @@ def _pairs(benchmark: Benchmark) -> list[Block]:
 
 
 def flips_sentence(benchmark: Benchmark, a: str, b: str, found: Flips) -> str:
-    """`found` is of `a` against `b`."""
+    """Say on how many items each model did better. `found` is of `a` against `b`."""
     gained, lost, newer = found.gained.count, found.lost.count, benchmark.newer(a, b)
     if newer is None:
         said = f"{a} did better than {b} on {counted(gained, 'item')}, and worse on {lost:,}."
@@ -312,7 +315,7 @@ def baseline_section(board: Scoreboard) -> Section:
 
 
 def standing_sentence(standing: BaselineStanding) -> str:
-    """Empty if nothing is clear."""
+    """Say where a model clearly differs from the baseline. Empty if nothing is clear."""
     baseline, clear = standing.baseline, []
     for verdict, names in (("worse", standing.worse_on), ("better", standing.better_on)):
         if names:
@@ -377,7 +380,7 @@ def _having(benchmark: Benchmark, amount: str) -> list[ModelScore]:
 
 
 def cost_section(benchmark: Benchmark, amount: str) -> Section:
-    """`amount` is one of `amounts_of(benchmark)`."""
+    """Score against cost. `amount` is one of `amounts_of(benchmark)`."""
     best, *_ = models = _having(benchmark, amount)
     beaten = {pair.b for pair in benchmark.pairs if pair.winner == best.name}
     least = min((m for m in models if m.name not in beaten), key=lambda m: getattr(m, amount))

@@ -79,7 +79,10 @@ def _as_records(table: Table) -> list[Record]:
 
 
 def _with_messages(path: Path, summaries: list[Record]) -> list[Record]:
-    """An Inspect log keeps each sample's messages apart from its summary."""
+    """The samples, with their messages.
+
+    An Inspect log keeps each sample's messages apart from its summary.
+    """
     try:
         if not path.is_absolute():
             raise InputError("Remove the log on the Data page, and upload it again.")
@@ -98,7 +101,10 @@ def _conversation(part: Results, record: Record) -> tuple[Turn, ...]:
 
 
 def _of_harbor(data: Project, job: Entry, trials: Sequence[Record]) -> Iterator[tuple[Turn, ...]]:
-    """A trial's trajectory is a session of the agent that has the job's folder."""
+    """The turns of each Harbor trial.
+
+    A trial's trajectory is a session of the agent that has the job's folder.
+    """
     from rlboard.kinds.agent.questions import session_turns  # pandas is slow to import.
 
     agent = next((entry.name for entry in data.entries("agent") if entry.home == job.home), None)

@@ -85,7 +85,7 @@ def apply_rating(sql: Sql, execution_id: int, rating: int) -> None:
 
 
 def learn_sequence(sql: Sql, tools: Sequence[str], reward: float, outcome: str) -> int:
-    """Returns the id of the metric that holds the reward."""
+    """Learn from an episode's tools. Returns the id of the metric that holds the reward."""
     if keys := ngrams(tools):
         add_ngrams(sql, keys, reward / len(tools), outcome == "success")
     extra = {"outcome": outcome}

@@ -88,7 +88,7 @@ def text(value: Any) -> str | None:
 
 
 def json_text(value: Any) -> str:
-    """A tool may return anything. What JSON cannot hold is kept as its text."""
+    """A value as JSON. A tool may return anything. What JSON cannot hold is kept as its text."""
     try:
         return json.dumps(value, allow_nan=False, default=str)
     except (TypeError, ValueError):
