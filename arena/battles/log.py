@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from arena.battles.compact import (
     Compact,
@@ -151,29 +151,9 @@ class Battles:
             object.__setattr__(self, "time", np.broadcast_to(np.nan, len(self.a)))
 
     @classmethod
-    def from_names(
-        cls,
-        a: Iterable[str],
-        b: Iterable[str],
-        outcome: ArrayLike,
-        weight: ArrayLike | None = None,
-        columns: pd.DataFrame | None = None,
-        roles: Mapping[str, str] | None = None,
-        time: ArrayLike = (),
-    ) -> "Battles":
-        sides = pd.concat([pd.Series(a, dtype="str"), pd.Series(b, dtype="str")])
-        codes, models = pd.factorize(sides, sort=True)
-        rows = len(codes) // 2
-        return cls(
-            tuple(models),
-            codes[:rows],
-            codes[rows:],
-            np.asarray(outcome, dtype=float),
-            np.ones(rows) if weight is None else np.asarray(weight, dtype=float),
-            pd.DataFrame(index=range(rows)) if columns is None else columns.reset_index(drop=True),
-            dict(roles or {}),
-            np.asarray(time, dtype=float),
-        )
+    def empty(cls) -> "Battles":
+        nothing = np.empty(0)
+        return cls((), nothing, nothing, nothing, nothing, pd.DataFrame())
 
     def __len__(self) -> int:
         return len(self.a)

@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from arena.battles.log import Battles
+from tests.arena.named import from_names
 
 
 @pytest.fixture
@@ -11,7 +11,7 @@ def record():
 
     def build(*rows):
         a, b, count, outcome = zip(*[(*row, 1.0)[:4] for row in rows], strict=True)
-        return Battles.from_names(a, b, outcome, count)
+        return from_names(a, b, outcome, count)
 
     return build
 
@@ -32,6 +32,6 @@ def simulate():
         columns = pd.DataFrame({"question": prompt.astype(str)})
         roles = {"prompt": "question"} if prompts else {}
         outcome = rng.random(count) < chance
-        return Battles.from_names(names[a], names[b], outcome, None, columns, roles)
+        return from_names(names[a], names[b], outcome, None, columns, roles)
 
     return build

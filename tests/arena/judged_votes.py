@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from arena.battles.log import Battles
+from tests.arena.named import from_names
 
 POINTS = 400 / np.log(10)
 
@@ -46,4 +46,4 @@ def as_battles(votes):
     columns = votes[["question_id", "turn", "judge"]].astype(str)
     roles = {"prompt": "question_id", "judge": "judge"}
     won = votes.winner == "model_a"
-    return Battles.from_names(votes.model_a, votes.model_b, won, None, columns, roles)
+    return from_names(votes.model_a, votes.model_b, won, None, columns, roles)

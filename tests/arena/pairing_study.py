@@ -5,10 +5,11 @@
 
 import numpy as np
 
-from arena.battles.log import Battles, concat
+from arena.battles.log import concat
 from arena.fitting.intervals import IntervalOptions
 from arena.ranking.fit import fit_battles
 from arena.ranking.planning import plan
+from tests.arena.named import from_names
 
 MODELS, SPREAD, FIRST_BATTLES = 20, 150, 1000
 NAMES = np.array([f"m{i:02}" for i in range(MODELS)])
@@ -21,7 +22,7 @@ def misorder(seed, planned, steps):
 
     def fight(a, b):
         won = rng.random(len(a)) < 1 / (1 + 10 ** ((truth[b] - truth[a]) / 400))
-        return Battles.from_names(NAMES[a], NAMES[b], won)
+        return from_names(NAMES[a], NAMES[b], won)
 
     def uniform(count):
         a = rng.integers(MODELS, size=count)

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from arena.battles.log import Battles
 from arena.fitting.intervals import IntervalOptions
 from arena.fitting.scale import Anchor
 from arena.ranking.fit import rank_battles
+from tests.arena.named import from_names
 
 MODELS = st.sampled_from("abcdefg")
 ROWS = st.lists(
@@ -27,7 +27,7 @@ ANCHORS = st.dictionaries(
     ROWS, ANCHORS, st.sampled_from(["bootstrap", "sandwich"]), st.sampled_from(["mean", "genarena"])
 )
 def test_any_battles_give_a_finite_consistent_leaderboard(rows, anchors, method, centring):
-    battles = Battles.from_names(*zip(*rows, strict=True))
+    battles = from_names(*zip(*rows, strict=True))
     options = IntervalOptions(method, rounds=50)
     board = rank_battles(battles, options, centring=centring, anchors=anchors)
     json.dumps(asdict(board), allow_nan=False)

@@ -11,7 +11,6 @@ from scipy.sparse import csr_array
 
 from arena.battles import log
 from arena.battles import pairs as connectivity
-from arena.battles.log import Battles
 from arena.battles.pairs import count_pairs, count_records
 from arena.fitting import bradley_terry, clusters
 from arena.fitting.bradley_terry import fit, gap_variance, inverse_information, refit_many
@@ -19,6 +18,7 @@ from arena.fitting.clusters import gram, sandwich
 from arena.fitting.intervals import LAST_STEP, bootstrap, normal_draws
 from arena.ranking import standings
 from rl_core.progress import listening, stepping
+from tests.arena.named import from_names
 
 
 def random_battles(size, count, weights=(1.0,), seed=0):
@@ -27,7 +27,7 @@ def random_battles(size, count, weights=(1.0,), seed=0):
     b = (a + rng.integers(1, size, size=count)) % size
     names = np.array([f"m{i:03}" for i in range(size)])
     outcome, weight = rng.choice([0, 0.5, 1], count), rng.choice(weights, count)
-    return Battles.from_names(names[a], names[b], outcome, weight)
+    return from_names(names[a], names[b], outcome, weight)
 
 
 def zermelo(battles, weight):

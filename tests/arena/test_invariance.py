@@ -4,9 +4,9 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from arena.battles.log import Battles
 from arena.fitting.intervals import IntervalOptions
 from arena.ranking.fit import rank_battles
+from tests.arena.named import from_names
 
 NAMES = "abcde"
 ROW = st.tuples(st.sampled_from(NAMES), st.sampled_from(NAMES), st.sampled_from([1, 0, 0.5]))
@@ -14,7 +14,7 @@ ROWS = st.lists(ROW.filter(lambda row: row[0] != row[1]), min_size=1, max_size=2
 
 
 def ranked(rows, method="bootstrap"):
-    battles = Battles.from_names(*zip(*rows, strict=True))
+    battles = from_names(*zip(*rows, strict=True))
     return rank_battles(battles, IntervalOptions(method, rounds=20))
 
 

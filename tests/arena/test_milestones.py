@@ -3,9 +3,9 @@ from math import log10
 import pandas as pd
 import pytest
 
-from arena.battles.log import Battles
 from arena.fitting.scale import Anchor, Experiment
 from arena.ranking.genarena import rank_experiments
+from tests.arena.named import from_names
 
 MILESTONE, LATER = "GenArena_20250101", "a_20250201"
 ROWS = [
@@ -20,7 +20,7 @@ ROWS = [
 def rank(snapshot, rows=ROWS):
     a, b, count, experiment = zip(*rows, strict=True)
     columns, roles = pd.DataFrame({"experiment": experiment}), {"experiment": "experiment"}
-    battles = Battles.from_names(a, b, [1] * len(a), count, columns, roles)
+    battles = from_names(a, b, [1] * len(a), count, columns, roles)
     names = sorted(set(experiment), reverse=True)
     return rank_experiments(battles, tuple(Experiment(n, n[-8:], snapshot) for n in names))
 

@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 
 import rlboard
-from arena.battles.log import Battles
 from arena.fitting.intervals import IntervalOptions
 from arena.people.correction import Correction
 from arena.people.matchups import Matchups, share
@@ -11,6 +10,7 @@ from arena.people.panel import disagreement
 from arena.people.validation import validate
 from arena.ranking.fit import rank_battles
 from tests.arena.judged_votes import POINTS, as_battles, judged_votes
+from tests.arena.named import from_names
 
 approx = pytest.approx
 TWO, FOUR = {"old": 1025, "new": 975}, {"w": 1090, "x": 1030, "y": 970, "z": 910}
@@ -175,9 +175,7 @@ def test_rarely_seen_players_leave_the_others_useful_and_true_rank_ranges():
         a, b = rng.choice(300, (2, 2500), p=often / often.sum())
         a, b = a[a != b], b[a != b]
         won = rng.logistic(size=len(a)) < strength[a] - strength[b]
-        board = rank_battles(
-            Battles.from_names(map(str, a), map(str, b), won), IntervalOptions("sandwich")
-        )
+        board = rank_battles(from_names(map(str, a), map(str, b), won), IntervalOptions("sandwich"))
         seen = strength[[int(model.name) for model in board.models if model.rank]]
         for model in (board[str(n)] for n in range(60)):
             inside.append(

@@ -7,10 +7,11 @@ import pytest
 from pytest import approx  # noqa: PT013
 from scipy.optimize import minimize
 
-from arena.battles.log import Battles, concat
+from arena.battles.log import concat
 from arena.errors import RankingError
 from arena.fitting.intervals import IntervalOptions
 from arena.ranking.fit import rank_battles
+from tests.arena.named import from_names
 
 RATINGS = [1150, 1050, 950, 850]
 CORE = [("a", "b", 30), ("b", "a", 10), ("b", "c", 30), ("c", "b", 10)]
@@ -144,7 +145,7 @@ def test_a_close_race_is_called_one(record):
 def test_logs_that_name_their_prompts_differently_share_them_once_joined():
     def log(b, column):
         columns = pd.DataFrame({column: ["q1"]})
-        return Battles.from_names(["m"], [b], [1], None, columns, {"prompt": column})
+        return from_names(["m"], [b], [1], None, columns, {"prompt": column})
 
     both = concat([log("z", "question_id"), log("a", "prompt_id")])
     assert [both.models[code] for code in both.b] == ["z", "a"]

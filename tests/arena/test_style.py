@@ -9,13 +9,14 @@ from scipy.special import expit
 from scipy.stats import t
 
 import rlboard
-from arena.battles.log import Battles, concat
+from arena.battles.log import concat
 from arena.errors import RankingError
 from arena.fitting.intervals import IntervalOptions
 from arena.fitting.scale import Anchor
 from arena.fitting.style import Style, contrast
 from arena.fitting.style_rows import Rows
 from arena.ranking.fit import fit_battles
+from tests.arena.named import from_names
 
 POINTS = 400 / log(10)
 RATINGS = np.array([1100, 1050, 1000, 950, 900])
@@ -189,7 +190,7 @@ def test_a_control_with_no_finite_coefficient_says_why(simulate, covariate, caus
 
 def test_a_clean_sweep_cannot_be_controlled():
     with pytest.raises(RankingError, match="provisional"):
-        controlled(Battles.from_names(["a"], ["b"], [1]), np.array([[0.2]]))
+        controlled(from_names(["a"], ["b"], [1]), np.array([[0.2]]))
 
 
 def test_two_zeros_are_equal_and_twice_as_much_is_a_third():

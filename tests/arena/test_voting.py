@@ -28,7 +28,7 @@ def test_neither_of_two_level_models_is_called_the_leader():
 
 def test_a_pairs_prompts_and_the_sides_are_drawn_evenly():
     pool = Pool(Prompt(str(at), "", {"a": "", "b": ""}) for at in range(10))
-    outlook, rng = assess(pool.models, Battles.from_names([], [], [])), np.random.default_rng(0)
+    outlook, rng = assess(pool.models, Battles.empty()), np.random.default_rng(0)
     ballots = [next_ballot(pool, outlook, Turnout(), "ann", (), rng) for _ in range(600)]
     counts = Counter((ballot.prompt.id, ballot.left) for ballot in ballots)
     assert len(counts) == 20

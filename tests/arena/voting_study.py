@@ -68,7 +68,7 @@ def simulate(seed, field, is_chosen):
         is_tie = abs(luck - chance) < 0.3 * chance * (1 - chance)
         return np.column_stack([a, b, prompt, np.where(is_tie, 1, 2 * (luck < chance))])
 
-    battles = Battles.from_names([], [], [])
+    battles = Battles.empty()
     outlook = assess(NAMES, battles)
     while not outlook.leader and len(battles) < most:
         count = max(10, len(battles) * 3 // 100)

@@ -1,15 +1,15 @@
 import pytest
 
-from arena.battles.log import Battles
 from arena.ranking.fit import rank_battles
 from plots.leaderboard import rating_intervals
+from tests.arena.named import from_names
 
 
 @pytest.fixture
 def board():
     rows = [("<b>a", "b", 30), ("b", "<b>a", 10), ("oak", "<b>a", 4), ("fir", "yew", 1)]
     a, b, count = zip(*rows, strict=True)
-    return rank_battles(Battles.from_names(a, b, [1] * 4, count))
+    return rank_battles(from_names(a, b, [1] * 4, count))
 
 
 def test_ranked_models_are_drawn_best_first_with_names_as_text(board):

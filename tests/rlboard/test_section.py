@@ -5,7 +5,6 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from arena.audit.report import audit
-from arena.battles.log import Battles
 from arena.ranking.fit import fit_battles
 from arena.ranking.planning import plan
 from plots.theme import figure
@@ -26,9 +25,10 @@ from rlboard.render.section import (
 )
 from rlboard.render.terminal import print_section
 from rlboard.render.text import markdown
+from tests.arena.named import from_names
 from tests.report_pages import own_part, words
 
-BATTLES = Battles.from_names(["[b]x", "y", "y"], ["y", "[b]x", "[b]x"], [1, 1, 0], [50, 45, 5])
+BATTLES = from_names(["[b]x", "y", "y"], ["y", "[b]x", "[b]x"], [1, 1, 0], [50, 45, 5])
 SCORES = pd.DataFrame({"Passed": [0.75, None], "Model": ["<b>ant", "bee"]})
 WORDS = (
     Figures.of({"Items": "40", "Unknown": None}),

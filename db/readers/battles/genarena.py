@@ -84,7 +84,7 @@ def read_logs(tables: Sequence[Table]) -> BattleLog:
         alike.setdefault(table.cells.schema, []).append(table)
     logs = [_battles(group) for group in alike.values()]
     skipped = [*(p for t in tables for p in t.skipped), *(p for log in logs for p in log.skipped)]
-    parts = [log.battles for log in logs if len(log.battles)] or [Battles.from_names([], [], [])]
+    parts = [log.battles for log in logs if len(log.battles)] or [Battles.empty()]
     return BattleLog(concat(parts), tuple(sorted(skipped, key=lambda p: (p.source, p.line))))
 
 
@@ -95,7 +95,7 @@ def _battles(tables: Sequence[Table]) -> BattleLog:
         first = (
             SkippedRow(str(t.path), 1, "it is not JSON") for t in tables if "delimiter" in t.meta
         )
-        return BattleLog(Battles.from_names([], [], []), (*first, *rows))
+        return BattleLog(Battles.empty(), (*first, *rows))
     file = np.repeat(np.arange(len(tables)), [len(table) for table in tables])
     lines = np.concatenate([table.lines for table in tables])
     names = [table.path.parent.name for table in tables]

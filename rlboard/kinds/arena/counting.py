@@ -37,7 +37,7 @@ def tally(logs: Sequence[Battles], pool: Pool, people: Sequence[str]) -> Count:
             by_rater.setdefault(rater, []).append(matchup)
             if judge.endswith(FROM_PAGE):
                 last[rater] = (matchup, part.models[left])
-    votes = concat(parts) if parts else Battles.from_names([], [], [])
+    votes = concat(parts) if parts else Battles.empty()
     return Count(votes, turnout, assess(pool.models, votes), by_rater, last)
 
 

@@ -83,7 +83,7 @@ class AboutArena(Question[R]):
         return self.selection.with_stored(data).options
 
     def publishable(self, data: Project, answer: T, listed: Iterable[str]) -> T:
-        """The answer without the names of hidden models, which a judge or a quoted cell may have."""
+        """The answer without the names of hidden models, which a judge or a cell may have."""
         return without_hidden(answer, self.options(data).models, listed)
 
     def entries(self, data: Project) -> list[Entry]:

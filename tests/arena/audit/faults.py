@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from arena.audit.report import audit
-from arena.battles.log import Battles
+from tests.arena.named import from_names
 
 MODELS = np.array([f"m{i}" for i in range(6)])
 RATINGS = np.array([1260.0, 1080, 1030, 980, 900, 810])
@@ -74,7 +74,7 @@ def arena(
     }
     roles = {name: name for name in columns}
     outcome = np.append(outcome, side)
-    return Battles.from_names(MODELS[a], MODELS[b], outcome, None, pd.DataFrame(columns), roles)
+    return from_names(MODELS[a], MODELS[b], outcome, None, pd.DataFrame(columns), roles)
 
 
 def concerns(seeds, **fault):

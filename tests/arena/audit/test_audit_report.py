@@ -8,21 +8,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from arena.audit.report import audit
-from arena.battles.log import Battles
 from arena.fitting.intervals import IntervalOptions
 from arena.ranking.fit import rank_battles
 from db.readers.files import read_paths
 from rl_core.samples.paired import holm
 from tests.arena.audit.faults import arena
+from tests.arena.named import from_names
 
 
 def log(rows, *extra):
     """Rows of a, b, outcome for a, count, and then the `extra` columns."""
     frame = pd.DataFrame(rows, columns=["a", "b", "outcome", "count", *extra])
     roles = {role: role for role in ("prompt", "judge") if role in extra}
-    return Battles.from_names(
-        frame.a, frame.b, frame.outcome, frame["count"], frame[list(extra)], roles
-    )
+    return from_names(frame.a, frame.b, frame.outcome, frame["count"], frame[list(extra)], roles)
 
 
 def test_the_rate_is_over_decided_battles_and_respects_weights():
