@@ -76,7 +76,7 @@ def reward_curve(view: RunView, colour: str = BLUE) -> PlotlyFigure:
 
 
 def panel_chart(view: RunView, panel: Panel, height: int = 300, own: str = BLUE) -> PlotlyFigure:
-    """`own` is the colour of the run."""
+    """One panel of a run's metrics. `own` is the colour of the run."""
     figure = _figure(view, height, panel.y_label)
     for line in panel.lines:
         colour = line_colour(panel, line.label, own)
@@ -191,12 +191,17 @@ def _labels(view: RunView) -> list[dict[str, Any]]:
     on_top = np.median(beneath) < y.min() / 2 + y.max() / 2
     for row, mark in enumerate(view.findings):
         rows_in = -(row + bool(view.phases)) if on_top else len(view.findings) - 1 - row
-        labels.append(
-            {**place, "x": mark.x, "text": literal(mark.label), "yshift": 20 * rows_in}
-            | {"bgcolor": FINDING_LABEL, "font": {"color": "#fff", "size": 12}}
-            | {"xanchor": "left" if mark.x < late else "right"}
-            | ({} if on_top else {"y": 0, "yanchor": "bottom"})
-        )
+        label = place | {
+            "x": mark.x,
+            "text": literal(mark.label),
+            "yshift": 20 * rows_in,
+            "bgcolor": FINDING_LABEL,
+            "font": {"color": "#fff", "size": 12},
+            "xanchor": "left" if mark.x < late else "right",
+        }
+        if not on_top:
+            label |= {"y": 0, "yanchor": "bottom"}
+        labels.append(label)
     return labels
 
 
@@ -208,7 +213,10 @@ _LONGEST_ON_A_LINE = 21
 def overlay_chart(
     overlay: Overlay, colours: Mapping[str, str], groups: Mapping[str, str] | None = None
 ) -> PlotlyFigure:
-    """Runs that must share a colour are dashed differently. Or colour by `groups`."""
+    """Several runs' lines in one chart.
+
+    Runs that must share a colour are dashed differently. Or colour by `groups`.
+    """
     chart = _chart(overlay.x_label, overlay.y_label, len(overlay.lines))
     names = list(dict.fromkeys((groups or {}).values()))
     seen: Counter[str] = Counter()
@@ -368,12 +376,9 @@ def _ratings(rated: RatedRun, colour: str) -> Trace:
             "size": [14 if c.best else 9 for c in points],
             "symbol": ["star" if c.best else "circle" if c.tied else "circle-open" for c in points],
         },
-        error_y={
-            "array": [None if c.ci_upper is None else c.ci_upper - c.rating for c in points],
-            "arrayminus": [None if c.ci_lower is None else c.rating - c.ci_lower for c in points],
-            "color": colour,
-            "thickness": 1.5,
-        },
+        error_y=theme.error_bars(
+            ((c.rating, c.ci_lower, c.ci_upper) for c in points), color=colour, thickness=1.5
+        ),
         hovertext=[_hover(c) for c in points],
         hovertemplate="%{hovertext}<extra></extra>",
     )

@@ -13,8 +13,8 @@ from rl_core.typing import FloatArray, IntArray
 
 
 def ratio(top: FloatArray, bottom: FloatArray) -> FloatArray:
-    """Zero where there is nothing to divide by."""
-    return np.asarray(np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom > 0))
+    """top / bottom, or zero where there is nothing to divide by."""
+    return np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom > 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +50,7 @@ class Sample:
 
 
 def sum_by(keys: IntArray, value: FloatArray) -> tuple[IntArray, FloatArray]:
-    """The keys that occur and their sums. Counting beats hashing where keys are dense."""
-    if keys.max(initial=0) < 4 * len(keys):
-        present = np.flatnonzero(np.bincount(keys))
-        return present, sums(keys, value)[present]
+    """The keys that occur, and their sums."""
     cell, cells = pd.factorize(keys)
     return cells, sums(cell, value, len(cells))
 

@@ -179,10 +179,10 @@ def _test(calls: Calls, sample: Sample, fitted: Advantages) -> tuple[FloatArray,
     count, strength = len(calls.a), fitted.strength
 
     def chance(rows: slice, advantage: FloatArray | float = 0.0) -> FloatArray:
-        return np.asarray(expit(strength[calls.a[rows]] - strength[calls.b[rows]] + advantage))
+        return expit(strength[calls.a[rows]] - strength[calls.b[rows]] + advantage)
 
     def residual(rows: slice) -> FloatArray:
-        return np.asarray(calls.outcome[rows] - chance(rows, fitted.advantage[sample.group[rows]]))
+        return calls.outcome[rows] - chance(rows, fitted.advantage[sample.group[rows]])
 
     def fair_variance(rows: slice) -> FloatArray:
         fair = chance(rows)
@@ -246,7 +246,7 @@ def swap_consistency(evidence: JudgedBattles) -> Check:
     each = Rates.of(
         replace(whole, group=evidence.judge[row] + 1, size=len(evidence.judges) + 1), same
     )
-    tested = busiest(each.count[1:], MIN_SWAPS)[: None if len(evidence.judges) > 1 else 0] + 1
+    tested = busiest(each.count[1:], MIN_SWAPS) + 1 if len(evidence.judges) > 1 else row[:0]
     p = np.append(overall.below(STEADY), each.below(STEADY)[tested])
     flagged, settled = holm(p), alerting(p, np.append(overall.count, each.count[tested]))
     judges = [

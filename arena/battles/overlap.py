@@ -28,14 +28,18 @@ class Overlap:
 
 
 def without_copies(logs: Mapping[str, Battles]) -> Overlap:
-    """Two rows with the same models and result are usual, so more than that must be shared."""
+    """Drop the rows of each log that are plainly copies of another's.
+
+    Two rows with the same models and result are usual, so more than that must be shared.
+    """
     kept, notes = dict(logs), []
     largest = sorted(logs, key=lambda name: (-len(logs[name]), name))[:_MOST_LOGS]
     keys = {name: _keys(logs[name]) for name in largest} if len(logs) > 1 else {}
     for long, short in combinations(keys, 2):
         if not (len(kept[long]) and len(kept[short])):
             continue
-        if not (count := _shared(keys[long], keys[short])):
+        count = _shared(keys[long], keys[short])
+        if not count:
             continue
         copied = _copied(kept[short], kept[long], keys[short], keys[long])
         if copied.any():
@@ -81,7 +85,7 @@ def _copied(
 
 def _hashed(battles: Battles, column: str) -> Keys:
     labels = battles.labels(column)
-    return np.asarray(pd.util.hash_array(np.array([*labels.values, ""], object))[labels.codes])
+    return pd.util.hash_array(np.array([*labels.values, ""], object))[labels.codes]
 
 
 def _keys(battles: Battles) -> dict[str, Keys]:

@@ -58,6 +58,24 @@ def fit(pairs: Pairs, start: FloatArray, fixed: BoolArray) -> FloatArray:
     return strength
 
 
+def only_first(size: int) -> BoolArray:
+    """Marks the first model, which is held fixed where no anchor sets the scale."""
+    return np.equal(np.arange(size), 0)
+
+
+def fit_with_imagined_tie(wins: FloatArray) -> tuple[FloatArray, FloatArray]:
+    """Strengths and their covariance from a matrix of wins, with the first model at 0.
+
+    One imagined tie for each model keeps them finite.
+    """
+    size = len(wins)
+    low, high = np.triu_indices(size, 1)
+    wins = wins + 0.5 / (size - 1)
+    pairs = Pairs(size, low, high, wins[low, high], wins[high, low])
+    strength = fit(pairs, np.zeros(size), only_first(size))
+    return strength, inverse_information(pairs, strength, only_first(size))
+
+
 def fit_many(
     pairs: Pairs,
     wins: FloatArray,
@@ -140,7 +158,7 @@ def _newton_step(
 
 def win_chance(pairs: Pairs, strength: FloatArray) -> FloatArray:
     """Each pair's chance that low wins, with a tie counted as half."""
-    return np.asarray(expit(strength[pairs.low] - strength[pairs.high]))
+    return expit(strength[pairs.low] - strength[pairs.high])
 
 
 def information(pairs: Pairs, strength: FloatArray) -> FloatArray:
@@ -159,7 +177,7 @@ def inverse_information(pairs: Pairs, strength: FloatArray, fixed: BoolArray) ->
 def gap_variance(covariance: FloatArray) -> FloatArray:
     """The variance of the difference between every two models."""
     own = np.diag(covariance)
-    return np.asarray(np.maximum(own + own[:, None] - 2 * covariance, 0))
+    return np.maximum(own + own[:, None] - 2 * covariance, 0)
 
 
 def with_weak_prior(pairs: Pairs, circle: IntArray) -> Pairs:

@@ -47,7 +47,10 @@ class Units:
 
 
 def count_units(battles: Battles, cluster: IntArray) -> Units:
-    """`cluster` numbers each row's cluster; a row with -1 stands alone."""
+    """Group the battles into independent units.
+
+    `cluster` numbers each row's cluster; a row with -1 stands alone.
+    """
     met, weight = battles.meetings, battles.weight
     cells, alone = met.counts.size, _alone(cluster, weight)
     loose = met.counts.ravel() if alone.all() else add_up(met.cell[alone], weight[alone], cells)
@@ -58,7 +61,10 @@ def count_units(battles: Battles, cluster: IntArray) -> Units:
 
 
 def _alone(cluster: IntArray, weight: FloatArray) -> BoolArray:
-    """A cluster of one battle is a single battle, and pooling those keeps resampling cheap."""
+    """Which rows stand alone.
+
+    A cluster of one battle is a single battle, and pooling those keeps resampling cheap.
+    """
     unnamed = cluster < 0
     if unnamed.all():
         return unnamed
@@ -102,14 +108,17 @@ DENSE_SPEED = 100
 
 
 def sandwich(pairs: Pairs, units: Units, strength: FloatArray, bread: FloatArray) -> FloatArray:
-    """`bread` is the inverse information at `strength`."""
+    """The cluster-robust covariance of the strengths.
+
+    `bread` is the inverse information at `strength`.
+    """
     surprise = np.array([LOSS, TIE, WIN]) - win_chance(pairs, strength)[:, None]
     meat = pairs.laplacian((units.singles() * surprise**2).sum(axis=1))
     if units.clusters:
         score = _by_cell(pairs, surprise, -surprise)
         for block in units.cluster_blocks():
             meat += gram(block @ score)
-    return np.asarray(bread @ meat @ bread)
+    return bread @ meat @ bread
 
 
 def gram(matrix: csr_array) -> FloatArray:
@@ -136,7 +145,7 @@ def absorbed(pairs: Pairs, units: Units, strength: FloatArray, bread: FloatArray
     leverage = variance * gap_variance(bread)[pairs.low, pairs.high]
     crowding = _cluster_concentration(pairs, units)
     share = np.maximum.reduce([leverage, crowding[pairs.low], crowding[pairs.high]])
-    return np.asarray(bread @ pairs.laplacian(pairs.total * variance * share.clip(0, 1)) @ bread)
+    return bread @ pairs.laplacian(pairs.total * variance * share.clip(0, 1)) @ bread
 
 
 def _cluster_concentration(pairs: Pairs, units: Units) -> FloatArray:

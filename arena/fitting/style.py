@@ -51,7 +51,7 @@ class Style:
 def contrast(a: FloatArray, b: FloatArray) -> FloatArray:
     """(a - b) / (a + b), not centred, so that ratings are those at equal amounts."""
     total = a / 2 + b / 2
-    return np.asarray(np.divide(a / 2 - b / 2, total, out=np.zeros(len(a)), where=total != 0))
+    return np.divide(a / 2 - b / 2, total, out=np.zeros(len(a)), where=total != 0)
 
 
 def fit_rows(rows: Rows, start: FloatArray, free: BoolArray, tolerance: float = 1e-7) -> FloatArray:
@@ -59,7 +59,8 @@ def fit_rows(rows: Rows, start: FloatArray, free: BoolArray, tolerance: float = 
     parameters, reach = start.copy(), np.inf
     for _ in range(MAX_STEPS // 2):
         log_odds, gradient = rows.log_odds(parameters), Projection(rows)
-        if afresh := reach > SAME_CURVATURE:
+        afresh = reach > SAME_CURVATURE
+        if afresh:
             curvature = Gram(rows)
         for block in rows.blocks:
             odds = np.exp(log_odds(block).clip(-700, 700))
@@ -104,7 +105,10 @@ def check_identified(rows: Rows, free: BoolArray, columns: tuple[tuple[str, str]
 def estimate_with_style(
     battles: Battles, style: Style, anchors: Anchors, centring: Centring, how: IntervalMethod
 ) -> tuple[Estimate, tuple[Coefficient, ...]]:
-    """The coefficients come from the core alone, so a provisional model still moves nobody."""
+    """Fit the strengths together with the style's coefficients.
+
+    The coefficients come from the core alone, so a provisional model still moves nobody.
+    """
     pairs, size = count_pairs(battles), len(battles.models)
     links = connect(pairs, anchors.fixed)
     inside = links.core[pairs.low] & links.core[pairs.high]
@@ -170,7 +174,7 @@ def _spread(
 
     def variance(block: Block) -> FloatArray:
         chance = expit(log_odds(block))
-        return np.asarray(chance * (1 - chance))
+        return chance * (1 - chance)
 
     bread, at = np.zeros((len(free), len(free))), np.ix_(free, free)
     bread[at] = np.linalg.inv(rows.gram(lambda block: block.weight * variance(block))[at])

@@ -28,7 +28,7 @@ Singles = NDArray[np.float32]
 def clearly_better(strength: FloatArray, covariance: FloatArray) -> BoolArray:
     """[i, j]: i is better than j. All such claims hold together with 95% confidence."""
     error = np.sqrt(gap_variance(covariance))
-    return np.asarray(strength[:, None] - strength > _critical(covariance, error) * error + SAME)
+    return strength[:, None] - strength > _critical(covariance, error) * error + SAME
 
 
 def _critical(covariance: FloatArray, error: FloatArray) -> float:
@@ -40,17 +40,7 @@ def _critical(covariance: FloatArray, error: FloatArray) -> float:
         return most
     draws = normal_draws(covariance, DRAWS, np.random.default_rng(0)).T.astype(np.float32, "C")
     scale = np.divide(1, error, out=np.zeros_like(error), where=error > SAME).astype(np.float32)
-    largest, bound = _largest_gap_bounds(draws, scale)
-    # A draw that cannot reach the quantile of the lower bounds cannot move the true quantile.
-    open_ = bound >= np.quantile(largest, 1 - ALPHA, method="lower")
-    largest[open_] = _largest_gaps(np.ascontiguousarray(draws[:, open_]), scale)
-    return float(np.clip(np.quantile(largest, 1 - ALPHA), Z, most))
-
-
-def _largest_gap_bounds(draws: Singles, scale: Singles) -> tuple[Singles, Singles]:
-    """From below and above, by each draw's highest and lowest model."""
-    widest = np.ptp(draws, axis=0)
-    return widest * scale[draws.argmax(axis=0), draws.argmin(axis=0)], widest * scale.max()
+    return float(np.clip(np.quantile(_largest_gaps(draws, scale), 1 - ALPHA), Z, most))
 
 
 def _largest_gaps(draws: Singles, scale: Singles) -> Singles:
@@ -70,7 +60,10 @@ def ranks(strength: FloatArray) -> IntArray:
 
 
 def rank_ranges(better: BoolArray, rank: IntArray, assumed: BoolArray) -> tuple[IntArray, IntArray]:
-    """`assumed` marks, as `better` does, the models that are taken to be below without proof."""
+    """Each model's best and worst possible rank.
+
+    `assumed` marks, as `better` does, the models that are taken to be below without proof.
+    """
     best, worst = 1 + better.sum(axis=0), len(rank) - (better | assumed).sum(axis=1)
     return np.minimum(best, rank), np.maximum(worst, rank)
 

@@ -44,13 +44,16 @@ class QTable:
                 cell.future, cell.kept = future, kept
 
     def cell(self, step: Visit) -> Cell:
-        """`save` writes both the cell and the step."""
+        """The cell of a step, to change. `save` writes both the cell and the step."""
         self.load([step.context_hash])
         self._changed[step.id] = step
         return self._contexts[step.context_hash].setdefault(step.tool_name, Cell())
 
     def best_next(self, step: Visit) -> float:
-        """An untried tool is worth zero, if it is on offer."""
+        """The highest Q-value in the step's next context.
+
+        An untried tool is worth zero, if it is on offer.
+        """
         if step.next_context_hash is None:
             return 0.0
         self.load([step.next_context_hash])
@@ -184,7 +187,8 @@ def _numbers(text: str) -> tuple[float, ...]:
     return tuple(json.loads(text))
 
 
-_NEW_METRICS = "INSERT INTO rl_metrics (timestamp, metric_name, metric_value, extra_data) VALUES "
+_NEW_METRIC = """INSERT INTO rl_metrics (timestamp, metric_name, metric_value, extra_data)
+    VALUES (?, ?, ?, ?)"""
 
 
 def read_counters(sql: Sql) -> dict[str, float]:
@@ -235,17 +239,15 @@ def selection_counts(sql: Sql) -> dict[str, int]:
 
 
 def add_metrics(sql: Sql, metrics: Iterable[tuple[str, float, Any]]) -> None:
-    """Each is a name, a value and its extra data."""
-    rows = [(sql.now, name, value, json.dumps(extra)) for name, value, extra in metrics]
-    sql.run(
-        _NEW_METRICS + ", ".join(["(?, ?, ?, ?)"] * len(rows)),
-        *(value for row in rows for value in row),
+    """Store figures, each as a name, a value and its extra data."""
+    sql.many(
+        _NEW_METRIC, [(sql.now, name, value, json.dumps(extra)) for name, value, extra in metrics]
     )
 
 
 def add_metric(sql: Sql, name: str, value: float, extra: Any) -> int:
-    """Returns its id."""
-    return sql.insert(f"{_NEW_METRICS} (?, ?, ?, ?)", sql.now, name, value, json.dumps(extra))
+    """Store one figure, and return its id."""
+    return sql.insert(_NEW_METRIC, sql.now, name, value, json.dumps(extra))
 
 
 def recent_metrics(sql: Sql, name: str | None, limit: int) -> list[dict[str, Any]]:

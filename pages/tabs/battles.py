@@ -65,7 +65,10 @@ def show_head_to_head(selection: Selection, side: DeltaGenerator) -> None:
 
 
 def _open_battles(model: str, opponent: str) -> None:
-    """Unlike a link, this keeps the filters and the arenas that are chosen."""
+    """Go to the battles of two models.
+
+    Unlike a link, this keeps the filters and the arenas that are chosen.
+    """
     for key, value in {"model": model, "opponent": opponent, "tab": "Battles"}.items():
         choose(key, value)
 
@@ -79,7 +82,9 @@ def show_battles(selection: Selection, side: DeltaGenerator) -> None:
     with side:
         model = shell.pick_or(ANY, "Model", names, "model")
         opponent = shell.pick_or(ANY, "Against", names, "opponent")
-        result = shell.pick("Result", list(RESULTS)[: 2 if model is None else None], "result", ANY)
+        result = shell.pick(
+            "Result", [ANY, "Tied"] if model is None else list(RESULTS), "result", ANY
+        )
         words = st.text_input("Containing", **shell.in_url("words", ""))
         page = shell.pick_page()
     search = Search(model, opponent, RESULTS[result], words, page)

@@ -28,7 +28,7 @@ def pick_two(result: Benchmark, first: str, second: str) -> tuple[str, str]:
 
 
 def pick_pair(result: Benchmark) -> tuple[str, str]:
-    """A history opens on its latest regression, if it has one."""
+    """Ask which two models to compare. A history opens on its latest regression, if it has one."""
     worse = [change for change in result.history if change.verdict == "worse"]
     if worse and result.leads_with_history:
         return pick_two(result, worse[-1].model, worse[-1].previous)
@@ -48,8 +48,7 @@ def show_flips(result: Benchmark, metric: str | None, bar: DeltaGenerator) -> No
     else:
         gained, lost = f"{b} broke", f"{b} fixed"
     lists = {gained: found.gained, lost: found.lost}
-    # Older links call the first model's gains Fixed, whichever model is the newer.
-    which = _pick_list(lists, bar, renamed={"Fixed": gained, "Broke": lost})
+    which = _pick_list(lists, bar)
     _show_items(result, metric, (a, b), lists[which], (a, b))
 
 
@@ -97,11 +96,9 @@ def show_suspects(result: Benchmark, metric: str | None, bar: DeltaGenerator) ->
     shell.caption("Where nobody solves an item, or weak models do best, its label may be wrong.")
 
 
-def _pick_list(
-    lists: dict[str, Items], bar: DeltaGenerator, renamed: dict[str, str] | None = None
-) -> str:
+def _pick_list(lists: dict[str, Items], bar: DeltaGenerator) -> str:
     with bar:
-        return shell.tabs(list(lists), "items", "Items", renamed, format_func=shell.label)
+        return shell.tabs(list(lists), "items", "Items", format_func=shell.label)
 
 
 def _show_items(
@@ -111,7 +108,10 @@ def _show_items(
     items: Items,
     titles: Sequence[str],
 ) -> None:
-    """`titles` are those of the items' first scores."""
+    """List the items, beside the answers to the chosen one.
+
+    `titles` are those of the items' first scores.
+    """
     if not items.count:
         shell.caption("There is no such item.")
         return

@@ -84,22 +84,21 @@ def show_judges(selection: Selection, side: DeltaGenerator) -> None:
 
 
 def _choose_people(selection: Selection, judges: Sequence[str], stored: Sequence[str]) -> Selection:
-    """An editor's choice is stored. Anyone else's is added to that, and kept in the URL."""
+    """Ask which judges are people.
+
+    An editor's choice is stored. Anyone else's is added to that, and kept in the URL.
+    """
     if not can_edit():
         shell.caption(f"Stored as people: {listed(stored, 10)}." if stored else "")
         return selection.but(
             people=shell.pick_many(PEOPLE, judges, "people", placeholder="None yet")
         )
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        options, key = (
-            list(dict.fromkeys((*stored, *judges))),
-            f"people {selection.arenas} {stored}",
-        )
         people = st.multiselect(
             PEOPLE,
-            options,
+            list(dict.fromkeys((*stored, *judges))),
             stored,
-            key=key,
+            key=f"people {selection.arenas} {stored}",
             help=_HELP,
             accept_new_options=True,
             placeholder="Names or patterns",

@@ -31,7 +31,8 @@ class Test:
     ratio: Callable[[Any, Any, float, int], Any]
 
 
-def _fit(successes: Any, calls: Any) -> Any:
+def log_likelihood(successes: Any, calls: Any) -> Any:
+    """Of so many successes, at their own rate."""
     failures = calls - successes
     return sum(count * np.log(np.maximum(count, 1) / calls) for count in (successes, failures))
 
@@ -48,7 +49,11 @@ def _ranks(values: np.ndarray) -> np.ndarray:
 
 RATES = Test(
     lambda values: values,
-    lambda part, size, total, n: _fit(part, size) + _fit(total - part, n - size) - _fit(total, n),
+    lambda part, size, total, n: (
+        log_likelihood(part, size)
+        + log_likelihood(total - part, n - size)
+        - log_likelihood(total, n)
+    ),
 )
 #: Mann and Whitney's test, since times have heavy tails.
 RANKS = Test(_ranks, lambda part, size, total, n: part**2 * n / (2.0 * size * (n - size)))
@@ -183,7 +188,10 @@ def _oddest(scores: np.ndarray, test: Test) -> tuple[int, int, float]:
         return start, stop, float(ratios[index])
 
     def turns(first: int, last: int) -> np.ndarray:
-        """Both ratios are convex along a run of equal scores, so the best cut is at an end."""
+        """The places at which the score changes.
+
+        Both ratios are convex along a run of equal scores, so the best cut is at an end.
+        """
         differs = np.ones(last - first + 1, bool)
         differs[1:-1] = scores[first : last - 1] != scores[first + 1 : last]
         return first + np.flatnonzero(differs)
@@ -202,7 +210,10 @@ def _oddest(scores: np.ndarray, test: Test) -> tuple[int, int, float]:
 
 
 def _extreme_windows(sums: np.ndarray, width: int) -> list[int]:
-    """Among windows of one width, the oddest has the lowest sum or the highest."""
+    """The starts of the windows of one width with the lowest sum and the highest.
+
+    Among windows of one width, the oddest has the lowest sum or the highest.
+    """
     marks = sums[_SHORTEST : len(sums) - _SHORTEST : width // 2]
     parts = marks[2:] - marks[:-2]
     return sorted(_SHORTEST + width // 2 * int(at) for at in (parts.argmin(), parts.argmax()))

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,8 +29,6 @@ from rl_core.agent.log import (
 from rl_core.finding import SEVERITIES, AgentFinding
 from rl_core.wording import duration
 
-#: From here on the time goes to sorting and summing, which two threads can share.
-MANY_CALLS = 200_000
 _FEWEST_CALLS = 8
 #: Smaller changes can be real in a long log, and are not worth an alarm.
 _LEAST_FALL, _LEAST_SLOWDOWN, _LEAST_MS = 0.03, 1.3, 10.0
@@ -75,7 +72,10 @@ class _Spell:
 
 
 def changes_in(log: AgentLog) -> tuple[AgentFinding, ...]:
-    """None in a log that is not in order, where a run of failures is only a run of hard tasks."""
+    """The tools' regressions and slowdowns.
+
+    None in a log that is not in order, where a run of failures is only a run of hard tasks.
+    """
     return tool_changes(log.calls) if log.is_in_order else ()
 
 
@@ -98,17 +98,13 @@ def tool_changes(calls: pd.DataFrame) -> tuple[AgentFinding, ...]:
         own = values[rows].astype(float, copy=False)
         return _latest_spell(own, sessions[rows], signal, len(tools), call)
 
-    def findings(tool: str) -> list[AgentFinding]:
-        found, rows = [], tools[tool]
+    found = []
+    for tool, rows in tools.items():
         if failing := spell(_SUCCESS, success, rows):
             found.append(_regression(tool, failing))
         if slow := spell(_TIME, ms, rows[timed[rows]]):
             found.append(_slowdown(tool, slow))
-        return found
-
-    with ThreadPoolExecutor(2) as pool:
-        each = pool.map if len(calls) >= MANY_CALLS else map
-        return tuple(sorted(itertools.chain(*each(findings, tools)), key=_urgency))
+    return tuple(sorted(found, key=_urgency))
 
 
 def _urgency(finding: AgentFinding) -> tuple[int, str, float]:
@@ -124,7 +120,7 @@ def _latest_spell(
     call: Callable[[int], _Call],
 ) -> _Spell | None:
     kept = without_retries(values, sessions) if signal is _SUCCESS else np.arange(len(values))
-    series = (values, sessions) if len(kept) == len(values) else (values[kept], sessions[kept])
+    series = values[kept], sessions[kept]
     cuts = change_points(*series, signal.test, threshold(len(kept), tools))
     last = max(cuts[:-1], default=0)
     fall = lasting_fall(series[0][last:], series[1][last:], tools) if signal is _SUCCESS else None
@@ -248,7 +244,10 @@ class ToolHistory:
 
 
 def tool_history(calls: pd.DataFrame, tool: str, findings: tuple[AgentFinding, ...]) -> ToolHistory:
-    """`calls` may be a part of the log, if they were `numbered` as a whole."""
+    """One tool's success and time, in buckets of calls.
+
+    `calls` may be a part of the log, if they were `numbered` as a whole.
+    """
     calls = calls if "number" in calls else numbered(calls)
     own = calls[calls["tool_name"] == tool]
     if own.empty:
@@ -275,7 +274,7 @@ def tool_history(calls: pd.DataFrame, tool: str, findings: tuple[AgentFinding, .
 
 
 def _edges(cuts: list[int], width: int) -> list[int]:
-    """No bucket straddles a change, which would blur it."""
+    """The edges of the buckets. No bucket straddles a change, which would blur it."""
     edges = [0]
     for start, stop in itertools.pairwise(cuts):
         parts = max(1, (stop - start) // width)

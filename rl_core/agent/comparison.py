@@ -60,7 +60,10 @@ class Cause:
     after: float
 
     def __str__(self) -> str:
-        """Without the error's text, which can hold what a user wrote: only numbers are masked."""
+        """The cause in words.
+
+        Without the error's text, which can hold what a user wrote: only numbers are masked.
+        """
         said = {"failed": f"{self.tool} failed", "used": f"{self.tool} was called"}
         raised = "the agent never finished" if self.error == NEVER_ENDED else _RAISED
         way = "up" if self.after > self.before else "down"
@@ -149,10 +152,10 @@ def compare(
         ((e["raised"] == 0) & e["outcome"].isna()).mean() > _UNJUDGED for e in (a, b) if len(e)
     )
     gaps.pop("success" if waiting else "solved", None)
-    deciding: list[str] = [
-        m for m in (("solved", "ended") if waiting else ("success",)) if m in gaps
-    ]
-    deciding = deciding or [m for m in ("clean",) if m in gaps]
+    wanted = ["solved", "ended"] if waiting else ["success"]
+    deciding = [m for m in wanted if m in gaps]
+    if not deciding and "clean" in gaps:
+        deciding = ["clean"]
     rest = [m for m in gaps if m not in deciding]
     clear = {m: gaps[m].holds(EACH_WAY / len(rest)) for m in rest}
     clear |= {m: _decides(m, gaps[m], a, b, alpha / len(deciding)) for m in deciding}
@@ -183,11 +186,18 @@ def compare(
     ours, theirs = (set(g.events["tool_name"][g.events["what"] == "used"]) for g in (old, new))
     if ours and theirs and not main.tasks and ours.isdisjoint(theirs):
         headline += " They have no tool in common, so they may be doing different jobs."
-    found = ReleaseComparison(
-        old.name, new.name, verdict, headline, changes, causes, main.tasks, notes
+    unchecked = tuple(unchecked_in_releases(a, b, deciding[0], main, changes[0].is_clear))
+    return ReleaseComparison(
+        old.name,
+        new.name,
+        verdict,
+        headline,
+        changes,
+        causes,
+        main.tasks,
+        notes,
+        unchecked=unchecked,
     )
-    unchecked = unchecked_in_releases(a, b, deciding[0], main, changes[0].is_clear)
-    return replace(found, unchecked=tuple(unchecked))
 
 
 def _indexed_by_task(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -199,7 +209,10 @@ def _indexed_by_task(old: pd.DataFrame, new: pd.DataFrame) -> tuple[pd.DataFrame
 
 
 def _decides(measure: str, gap: Gap, old: pd.DataFrame, new: pd.DataFrame, alpha: float) -> bool:
-    """A lead must also hold if the leader's running sessions fail, as they may never end."""
+    """Whether a gap is clear enough for a verdict.
+
+    A lead must also hold if the leader's running sessions fail, as they may never end.
+    """
     if not gap.holds(alpha) or abs(gap.after - gap.before) < _LEAST_GAP:
         return False
     leader, other = (new, old) if gap.after > gap.before else (old, new)

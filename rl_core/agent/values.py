@@ -266,7 +266,10 @@ class Cell:
         step.reward, step.future = reward, future
 
     def is_current(self, step: Visit) -> bool:
-        """False for a step from before the tool changed, which replay would only mislead with."""
+        """Whether a step is still worth replaying.
+
+        False for a step from before the tool changed, which replay would only mislead with.
+        """
         return self.visits - step.visit < self.rewards.weight
 
     def _share(self, step: Visit) -> float:
@@ -274,21 +277,6 @@ class Cell:
 
 
 STRATEGIES = ("epsilon_greedy", "ucb", "thompson")
-
-
-@dataclass(frozen=True)
-class Schedule:
-    """An exploration rate that decays with every selection."""
-
-    initial: float = 0.1
-    decay: float = 0.995
-    floor: float = 0.01
-
-    def rate(self, selections: int) -> float:
-        return max(min(self.floor, self.initial), self.initial * self.decay**selections)
-
-    def after(self, rate: float) -> float:
-        return max(min(self.floor, self.initial), rate * self.decay)
 
 
 def epsilon_greedy(

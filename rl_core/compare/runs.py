@@ -41,7 +41,10 @@ def margin(results: FloatArray) -> FloatArray:
 
 
 def welch(names: tuple[str, str], a: FloatArray, b: FloatArray, pairs: int, sign: int) -> GroupPair:
-    """Bonferroni's correction is made for `pairs` comparisons. `sign` is -1 if lower is better."""
+    """Compare two groups of seeds by Welch's t.
+
+    Bonferroni's correction is made for `pairs` comparisons. `sign` is -1 if lower is better.
+    """
     difference, alpha = float(a.mean() - b.mean()), ALPHA / pairs
     fewest = min(len(a), len(b))
     if fewest < 2:
@@ -101,12 +104,15 @@ def compare_runs(
             why = f"{only} Its runs differ in {listed(varied)}, so group them by that."
             raise ComparisonError(why, ("--by", varied[0]))
         raise ComparisonError(f"{only} Add the runs to compare it with, or group them another way.")
-    for run in () if metric else every:
-        # A table of final results has one value for each run, which is all that is needed here.
-        is_result = len(run.metrics[run.metric]) == 1 and better_way(run.metric)
-        doubt = with_direction(run, better).doubt
-        if doubt and not is_result:
-            raise ComparisonError(f"{run.name} cannot be compared. {doubt.message}", doubt.flags)
+    if not metric:
+        for run in every:
+            # A table of final results has one value for each run, which is all that is needed.
+            is_result = len(run.metrics[run.metric]) == 1 and better_way(run.metric)
+            doubt = with_direction(run, better).doubt
+            if doubt and not is_result:
+                raise ComparisonError(
+                    f"{run.name} cannot be compared. {doubt.message}", doubt.flags
+                )
     x_name, name = _x_name(every), _metric(every, metric)
     better = better or _stated_direction(every, name)
     way = better or stated_way(name) or "higher"
@@ -200,7 +206,10 @@ def _evaluation_warning(
 def _without_copies(
     groups: Mapping[str, Sequence[Run]], metric: str
 ) -> tuple[dict[str, list[Run]], list[str]]:
-    """A copy of a run is no further seed. It may have been taken before the run ended."""
+    """The groups without runs that copy another, and a note on each.
+
+    A copy of a run is no further seed. It may have been taken before the run ended.
+    """
     kept: dict[str, list[Run]] = {}
     notes = []
     for group, runs in groups.items():
@@ -242,7 +251,10 @@ def _stated_direction(runs: Sequence[Run], metric: str) -> Better | None:
 
 
 def _metric(runs: Sequence[Run], metric: str | None) -> str:
-    """A run that died before it logged the metric does not stop the comparison."""
+    """The name of the metric to compare.
+
+    A run that died before it logged the metric does not stop the comparison.
+    """
     if metric is None:
         rewards = Counter(run.metric for run in runs)
         shared = [m for m, _ in rewards.most_common() if all(m in r.metrics for r in runs)]
@@ -383,7 +395,10 @@ def _group(
 
 
 def _band(curves: list[Series], shared: tuple[float, float]) -> Band:
-    """Over the shared range only, so the mean never jumps where a seed starts or ends."""
+    """The mean curve, with its interval.
+
+    Over the shared range only, so the mean never jumps where a seed starts or ends.
+    """
     points = min(_BAND_POINTS, *map(len, curves))
     edges = np.linspace(shared[0], np.nextafter(shared[1], np.inf), points + 1)
     x = (edges[:-1] + edges[1:]) / 2

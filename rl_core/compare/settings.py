@@ -25,7 +25,7 @@ _INCIDENTAL = re.compile(
 
 
 def canonical(value: str) -> str | float:
-    """`1e-3` and `0.001` are one value."""
+    """A value as a number, if it is one. `1e-3` and `0.001` are one value."""
     try:
         return float(value) if value.lower() != "nan" and "_" not in value else value
     except ValueError:
@@ -64,9 +64,15 @@ def stored_value(run: Run, key: str) -> str | None:
 
 
 def logged_value(run: Run, key: str) -> str | None:
-    """A metric that never changes is a setting, and a learning rate's schedule peaks at its own."""
+    """A setting's value, from the metric of that name.
+
+    A metric that never changes is a setting, and a learning rate's schedule peaks at its own.
+    """
     found = called(run.metrics, key)
-    if len(found) != 1 or not len(series := run.metrics[found[0]].finite):
+    if len(found) != 1:
+        return None
+    series = run.metrics[found[0]].finite
+    if not len(series):
         return None
     if not series.varies:
         return f"{series.y[0]:.7g}"
@@ -89,8 +95,9 @@ def _is_task(key: str) -> bool:
 
 
 def task_warning(groups: Mapping[str, Sequence[Run]]) -> str | None:
-    tasks = [{task for run in runs if (task := task_of(run))} for runs in groups.values()]
-    if len(every := sorted(set().union(*tasks))) < 2:
+    tasks = [set(filter(None, map(task_of, runs))) for runs in groups.values()]
+    every = sorted(set().union(*tasks))
+    if len(every) < 2:
         return None
     if all(found == {*every} for found in tasks if found):
         return f"Each group mixes tasks ({listed(every)}), whose results may not be on one scale."
@@ -130,7 +137,7 @@ def _is_incidental(key: str) -> bool:
 
 
 def _are_names(values: Sequence[str | float]) -> bool:
-    """Text that is new in every run is a name or a path."""
+    """Whether values are names or paths. Text that is new in every run is a name or a path."""
     return len(set(values)) == len(values) and all(isinstance(value, str) for value in values)
 
 

@@ -35,8 +35,7 @@ class _Versions:
 
     def fell(self, model: str, other: str) -> BoolArray:
         ours, theirs = self._scores.row(model), self._scores.row(other)
-        fell: BoolArray = self._scores.sign * (theirs - ours) > 1e-12 * np.abs(ours)
-        return fell
+        return self._scores.sign * (theirs - ours) > 1e-12 * np.abs(ours)
 
     def ids(self, which: BoolArray, model: str, other: str) -> tuple[str, ...]:
         items = np.flatnonzero(which)
@@ -46,25 +45,24 @@ class _Versions:
 
     def change(self, model: str, other: str, verdict: str) -> Change:
         pair = self.pair(model, other)
-        figures = [pair.difference, pair.ci_lower, pair.ci_upper]
+        gap, low, high = pair.difference, pair.ci_lower, pair.ci_upper
         if pair.a != model:
-            figures = [None if own is None else -own for own in (figures[0], *figures[:0:-1])]
+            gap, low, high = (None if own is None else -own for own in (gap, high, low))
         return Change(
             model=model,
             previous=other,
             verdict=verdict,
             broke=self.ids(self.fell(model, other), model, other),
             fixed=self.ids(self.fell(other, model), model, other),
-            difference=figures[0],
-            ci_lower=figures[1],
-            ci_upper=figures[2],
+            difference=gap,
+            ci_lower=low,
+            ci_upper=high,
         )
 
     def is_unsteady(self, model: str) -> BoolArray:
         """The items that it passes in some tries and fails in others."""
         means = self._scores.row(model)
-        mixed: BoolArray = (means > 0) & (means < 1) & self._scores.is_pass_or_fail
-        return mixed
+        return (means > 0) & (means < 1) & self._scores.is_pass_or_fail
 
 
 def history(scores: Scores, result: Benchmark, order: Sequence[str]) -> tuple[Change, ...]:
@@ -92,9 +90,14 @@ def history(scores: Scores, result: Benchmark, order: Sequence[str]) -> tuple[Ch
 
 
 def _recovery(versions: _Versions, change: Change, later: Sequence[str]) -> str | None:
-    """Being no longer clearly worse is not enough, since an equally broken version may be lucky."""
-    for model in later if change.worse_than else ():
-        before = change.worse_than or ""
+    """The later version that made up for a regression, if one did.
+
+    Being no longer clearly worse is not enough, since an equally broken version may be lucky.
+    """
+    before = change.worse_than
+    if not before:
+        return None
+    for model in later:
         has_risen = versions.verdict(model, change.model, ALPHA) == "better"
         is_behind = versions.verdict(model, before, ALPHA) == "worse"
         if versions.is_no_lower(model, before) or (has_risen and not is_behind):
@@ -124,7 +127,10 @@ def open_regressions(result: Benchmark) -> list[Change]:
 
 
 def regression(result: Benchmark, change: Change) -> Finding:
-    """It names no item, since an id can be a whole prompt."""
+    """The finding for a version that is worse.
+
+    It names no item, since an id can be a whole prompt.
+    """
     advice = f"Read the items that {change.model} broke, and stay on {change.worse_than} meanwhile."
     message = _worse_sentence(result, change)
     return Finding("eval_regression", message, advice=advice, severity="critical")

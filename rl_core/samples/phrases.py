@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -96,15 +96,18 @@ class Corpus:
 
     @cached_property
     def advantage(self) -> FloatArray:
-        """A group with a wild reward does not own the result, nor one that is all but tied."""
+        """Each completion's reward against its group's, scaled.
+
+        A group with a wild reward does not own the result, nor one that is all but tied.
+        """
         tied = self.rollouts.is_tied[self.rollouts.group[self.rows]]
         off = centred(self.rollouts.reward[self.rows], self.group) * ~tied
         spread = np.sqrt(np.bincount(self.group, off**2) / np.bincount(self.group))[self.group]
-        return np.asarray(2 * off / (spread + spread[spread > 0].mean()) if spread.any() else off)
+        return 2 * off / (spread + spread[spread > 0].mean()) if spread.any() else off
 
     @cached_property
     def size(self) -> FloatArray:
-        """In tokens, so that a long word is not taken for length."""
+        """Each completion's length. In tokens, so that a long word is not taken for length."""
         whole = self.rollouts.length[self.rows]
         kept = np.array([len(text) for text in self.texts])
         counted = np.array([len(each) for each in self.tokenised])
@@ -152,18 +155,11 @@ def find_phrases(corpus: Corpus) -> tuple[Phrase, ...]:
     return tuple(found)
 
 
-class _Spelling:
-    """The tokens of each column of counts, from where it first occurs."""
+def _uses(tokenised: Sequence[list[str]]) -> tuple[csc_array, Callable[[int], list[str]]]:
+    """Completions by phrases, with how often each has it, and what gives a phrase's tokens.
 
-    def __init__(self, flat: list[str], firsts: IntArray, lengths: IntArray) -> None:
-        self._flat, self._firsts, self._lengths = flat, firsts, lengths
-
-    def __call__(self, column: int) -> list[str]:
-        return self._flat[self._firsts[column] : self._firsts[column] + self._lengths[column]]
-
-
-def _uses(tokenised: Sequence[list[str]]) -> tuple[csc_array, _Spelling]:
-    """Completions by phrases, with how often each has it. Rare phrases are not followed up."""
+    Rare phrases are not followed up.
+    """
     flat = list(chain.from_iterable(tokenised))
     word = pd.factorize(np.array(flat, object))[0]
     owner = np.repeat(np.arange(len(tokenised)), list(map(len, tokenised)))
@@ -179,8 +175,8 @@ def _uses(tokenised: Sequence[list[str]]) -> tuple[csc_array, _Spelling]:
         firsts.append(np.zeros(shape[1], np.intp))
         firsts[-1][code] = at
     lengths = np.repeat(np.arange(LONGEST_COUNTED) + 1, list(map(len, firsts)))
-    uses = csc_array(hstack(matrices))
-    return uses, _Spelling(flat, np.concatenate(firsts), lengths)
+    starts = np.concatenate(firsts)
+    return csc_array(hstack(matrices)), lambda at: flat[starts[at] : starts[at] + lengths[at]]
 
 
 def _spreads(corpus: Corpus, uses: csc_array) -> BoolArray:

@@ -26,7 +26,10 @@ _LONGEST_ID = 80
 
 
 def short_id(id: str) -> str:
-    """An item may be known by its whole prompt, which fits in no table or link."""
+    """An item's id, shortened if need be.
+
+    An item may be known by its whole prompt, which fits in no table or link.
+    """
     return id if len(id) <= _LONGEST_ID else f"{id[:70]}… {zlib.crc32(id.encode()):08x}"
 
 
@@ -120,7 +123,7 @@ class Scores:
         return means
 
     def clusters(self, column: str | None) -> IntArray | None:
-        """An item with no value there is a cluster of its own."""
+        """Each item's cluster, by a column. An item with no value there is a cluster of its own."""
         if column is None:
             return None
         if column not in self.labels:
@@ -274,6 +277,10 @@ class Benchmark:
         """Whether its models are three or more versions of one, and none is the baseline."""
         return not self.baseline and len(self.history) == len(self.models) - 1 > 1
 
+    def pair(self, a: str, b: str) -> Pair | None:
+        """That of two models, whichever is ahead."""
+        return next((p for p in self.pairs if (p.a, p.b) in ((a, b), (b, a))), None)
+
     def pairs_of(self, name: str) -> list[Pair]:
         return [pair for pair in self.pairs if name in (pair.a, pair.b)]
 
@@ -304,7 +311,9 @@ class Benchmark:
 
     def amount(self, difference: float) -> str:
         gap = self.gap(abs(difference))
-        return gap + (" point" if gap == "1" else " points") * self.is_share
+        if not self.is_share:
+            return gap
+        return "1 point" if gap == "1" else f"{gap} points"
 
 
 def pass_rates(passes: IntArray, tries: IntArray) -> tuple[FloatArray, FloatArray]:

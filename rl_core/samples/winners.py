@@ -32,7 +32,7 @@ def difference(
     clusters: IntArray | None,
     strata: IntArray | None = None,
 ) -> Difference | None:
-    """On the items that both have."""
+    """The paired difference on the items that both have."""
     shared = ~np.isnan(first + second)
     if shared.all():
         return paired(first, second, clusters, strata)
@@ -109,7 +109,7 @@ def _pair(
     low, high, top = found.ci_lower, found.ci_upper, scores.top
     if top and low is not None and high is not None:
         low, high = max(low, -top), min(high, top)
-    gained, lost = (found.gained, found.lost)[:: scores.sign]
+    gained, lost = (found.gained, found.lost) if scores.sign > 0 else (found.lost, found.gained)
     has_errors = bool(readings[1:]) and any(scores.errors[row] for row in rows)
     left_out, failed = readings[1:] if has_errors else (None, None)
     return Pair(
@@ -196,7 +196,10 @@ def standings(
 
 
 def _shared_clusters(judged: Sequence[tuple[Scores, Benchmark]]) -> dict[Scores, IntArray]:
-    """Items with one id count as one cluster, since two benchmarks may score the same answers."""
+    """Each item's cluster, across the benchmarks.
+
+    Items with one id count as one cluster, since two benchmarks may score the same answers.
+    """
     codes: dict[object, int] = {}
     clusters = {}
     for scores, result in judged:

@@ -94,15 +94,17 @@ class Effect:
 
 
 def effects(axes: Mapping[str, Axis], results: FloatArray) -> dict[str, Effect]:
-    """Settings are named one at a time, at Holm's levels, each on what the earlier leave over.
+    """How much each setting matters.
 
-    So a setting that a sampler merely narrowed together with an important one is not named.
-    The residuals are permuted as in Freedman and Lane (1983).
+    Settings are named one at a time, at Holm's levels, each on what the earlier leave over. So a
+    setting that a sampler merely narrowed together with an important one is not named. The
+    residuals are permuted as in Freedman and Lane (1983).
     """
     rng = np.random.default_rng(0)
     rows = rng.permutation(len(results))[:_MOST_TESTED]
     y = results[rows] - results[rows].mean()
-    if not (total := y @ y):
+    total = y @ y
+    if not total:
         return {name: Effect(0.0, False) for name in axes}
     degrees = range(1, min(_MOST_DEGREE, max(2, len(y) // 4)) + 1)
     designs = {name: [axis.powers(d)[rows] for d in degrees] for name, axis in axes.items()}
@@ -140,7 +142,8 @@ def _test(designs: Sequence[FloatArray], known: FloatArray, shuffled: FloatArray
     scores, explained = [], []
     for design in designs:
         span = _span(_without(known, design))
-        if 0 < (size := span.shape[1]) < free:
+        size = span.shape[1]
+        if 0 < size < free:
             shares = ((span.T @ shuffled) ** 2).sum(axis=0) / sums
             ratios = shares / size * (free - size) / np.maximum(1 - shares, 1e-12)
             scores.append(_as_normal(ratios, size, free - size))
@@ -163,8 +166,7 @@ def _as_normal(ratios: FloatArray, above: int, below: int) -> FloatArray:
 
 def _span(columns: FloatArray) -> FloatArray:
     vectors, sizes, _ = np.linalg.svd(columns, full_matrices=False)
-    kept: FloatArray = vectors[:, sizes > 1e-7]
-    return kept
+    return vectors[:, sizes > 1e-7]
 
 
 def _without(span: FloatArray, values: FloatArray) -> FloatArray:

@@ -33,7 +33,10 @@ _HOW_STATES_COUNT = {
 
 
 def judge_sweep(study: Study) -> Sweep:
-    """Trials with the same settings are seeds of one experiment, and count as one by their mean."""
+    """Say which settings matter, and which trial to keep.
+
+    Trials with the same settings are seeds of one experiment, and count as one by their mean.
+    """
     if study.better is None:
         why = f"Nothing shows whether a higher or a lower {study.metric} is better."
         raise Refusal(why, ("--higher-is-better",))
@@ -109,7 +112,10 @@ def _settings(
 
 
 def _effects(axes: Mapping[str, Axis], results: Sequence[FloatArray]) -> dict[str, Effect]:
-    """In a grid, each seed is evidence. Elsewhere, its settings are one draw however often run."""
+    """Each setting's effect.
+
+    In a grid, each seed is evidence. Elsewhere, its settings are one draw however often run.
+    """
     values = sum(len(set(axis.values)) - 1 for axis in axes.values())
     if values >= len(results):
         return effects(axes, tamed(np.array([own.mean() for own in results]))[1])
@@ -163,9 +169,8 @@ def _noise(
     if freedom >= 3:
         squares = sum(len(results[place]) * results[place].var() for place in better)
         return float(np.sqrt(squares / freedom)), freedom, True
-    if (
-        predicted @ (means - means.mean()) > 0
-    ):  # The fit says which are better, whatever their luck.
+    # The fit says which are better, whatever their luck.
+    if predicted @ (means - means.mean()) > 0:
         places = places[np.argsort(-predicted[places], kind="stable")[:half]]
     errors = (means - predicted)[places] * np.sqrt(list(map(len, results)))[places]
     return float(np.sqrt(np.mean(errors**2))), len(places) - 1, False
@@ -180,8 +185,7 @@ def _expected(
     """
     real = max(0.0, float(np.mean((means - predicted) ** 2 - variances))) if is_measured else 0.0
     trust = real / (real + variances) if real else 0.0
-    expected: FloatArray = predicted + trust * (means - predicted)
-    return expected
+    return predicted + trust * (means - predicted)
 
 
 def _worth_rerunning(
@@ -217,7 +221,9 @@ def _setting(
     scale = "log" if axis.is_log else "linear" if axis.is_numeric else "category"
     if not effect.matters:
         return Setting(name, effect.importance, effect.matters, None, (), scale)
-    tried: list[Value] = [*axis.levels, *([None] if None in axis.values else [])]
+    tried: list[Value] = list(axis.levels)
+    if None in axis.values:
+        tried.append(None)
     heights = surface.along(name, tried)
     is_near = heights >= heights.max() - np.clip(noise, *(_NEAR_THE_TOP * np.ptp(heights)))
     named = [UNSET if value is None else value for value in tried]
@@ -246,7 +252,7 @@ def _setting(
 
 
 def _curve(name: str, axis: Axis, surface: Surface, sign: int) -> tuple[tuple[float, float], ...]:
-    """Between a few values of a grid, nothing is known."""
+    """The fitted result along one setting. Between a few values of a grid, nothing is known."""
     spaced = np.geomspace if axis.is_log else np.linspace
     values = spaced(axis.numbers[0], axis.numbers[-1], _FIT_POINTS).tolist()
     values = axis.numbers if len(axis.numbers) < 8 else values

@@ -28,8 +28,7 @@ app = typer.Typer(
     "the dashboard on the files that you name. To try it on simulated data, run: rlboard "
     "--demo",
     epilog="The exit code is 0 on success, 1 when --fail-on finds what it was told to look for, "
-    "and "
-    "2 when the input, a flag or the store (rlboard's own database) cannot be used.",
+    "and 2 when the input, a flag or the store (rlboard's own database) cannot be used.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -46,7 +45,10 @@ for module in (*KINDS, "describe", "report", "serve", "store"):
 
 
 def _refuse_a_typo(arguments: list[str], commands: set[str | None]) -> None:
-    """Any other word is a path, which may be followed before it exists."""
+    """Exit if the first word is nearly a command.
+
+    Any other word is a path, which may be followed before it exists.
+    """
     word = arguments[0] if arguments else ""
     if word.isalpha() and not Path(word).exists():
         for meant in get_close_matches(word, [*filter(None, commands), "--demo"], 1, 0.75):

@@ -9,7 +9,7 @@ import typer
 from db.decoding.conventions import UNSTATED, Conventions
 from db.errors import InputError
 from rl_core.reading import check_obeyed
-from rlboard.cli.flags import AuditFlag, RankingFlags, with_ranking_flags
+from rlboard.cli.flags import AuditFlag, RankingFlags, option, with_ranking_flags
 from rlboard.render.terminal import progress, say, warn
 
 if TYPE_CHECKING:
@@ -30,7 +30,7 @@ def report(
         Path, typer.Option("--output", "-o", metavar="FILE.html", help="The file to write.")
     ],
     *,
-    title: Annotated[str, typer.Option(metavar="TEXT", help="The heading of the page.")] = "",
+    title: Annotated[str, option("TEXT", "The heading of the page.")] = "",
     together: Annotated[
         bool | None,
         typer.Option(
@@ -46,8 +46,7 @@ def report(
         typer.Option(
             "--completions",
             help="Quote some prompts and completions. By default they are left out, since they "
-            "may be "
-            "private.",
+            "may be private.",
         ),
     ] = False,
     conventions: Conventions = UNSTATED,
@@ -130,7 +129,10 @@ def _check_target(target: Path, inputs: Sequence[Path]) -> None:
 def _leaderboards(
     data: "Project", options: "RankOptions", together: bool | None, audit: bool
 ) -> tuple["Selection", ...]:
-    """A flag that cannot be honoured is an error, never a report that lacks its leaderboard."""
+    """The leaderboards that the report holds.
+
+    A flag that cannot be honoured is an error, never a report that lacks its leaderboard.
+    """
     from arena.ranking.leaderboard import RankOptions
     from rlboard.kinds.arena.logs import battle_log
     from rlboard.kinds.arena.questions import ArenaLeaderboard, ArenaNames, Selection
@@ -153,7 +155,9 @@ def _leaderboards(
             except InputError:  # On its own, it is reported as left out.
                 unreadable.append(name)
         readable = tuple(name for name in names if name not in unreadable)
-        groups = [readable] * bool(readable) + [(name,) for name in unreadable]
+        groups = [(name,) for name in unreadable]
+        if readable:
+            groups.insert(0, readable)
     selections = tuple(Selection(group, options) for group in groups)
     if is_asked_for:
         for selection in selections:

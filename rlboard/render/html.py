@@ -23,7 +23,10 @@ MOST_ROWS, MOST_OPEN = 60, 12
 
 
 def notebook_html(section: Section) -> str:
-    """It sets no colour, so it follows a light or a dark theme. Charts are left to `.plot()`."""
+    """A section as HTML for a notebook.
+
+    It sets no colour, so it follows a light or a dark theme. Charts are left to `.plot()`.
+    """
     blocks = [part for block in section.in_words() for part in _shortened(block)]
     template = _environment().get_template("notebook.html")
     shown = template.render(
@@ -37,7 +40,8 @@ def _shortened(block: Block) -> list[Block]:
     if isinstance(block, Table) and len(block.rows) > MOST_ROWS:
         cut = f"The first {MOST_ROWS} of {len(block.rows):,} rows. .to_frame() has all."
         return [replace(block, rows=block.rows[:MOST_ROWS]), Text(cut, "caption")]
-    if isinstance(block, Notes) and not block.title and (more := block.lines[MOST_OPEN:]):
+    if isinstance(block, Notes) and not block.title and len(block.lines) > MOST_OPEN:
+        more = block.lines[MOST_OPEN:]
         return [Notes(block.lines[:MOST_OPEN]), Notes(more, f"{len(more):,} more")]
     return [block]
 
@@ -106,7 +110,10 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        finding_name=finding_name, moment=_moment, sparkline=_sparkline, grouped="{:,}".format
+        finding_name=finding_name,
+        moment=_moment,
+        sparkline=_sparkline,
+        grouped="{:,}".format,
+        interval_pictures=interval_pictures,
     )
-    environment.filters["interval_pictures"] = interval_pictures
     return environment

@@ -17,7 +17,10 @@ _UPLOAD_KEY = re.compile(r"(?:uploaded:|(?<!\S)\S*[/\\]uploads[/\\])[0-9a-f]{16}
 
 
 def without_upload_key(text: str) -> str:
-    """An upload is stored under a hash of its content, which means nothing to a reader."""
+    """Text without the keys of uploads.
+
+    An upload is stored under a hash of its content, which means nothing to a reader.
+    """
     return _UPLOAD_KEY.sub("", text) if "upload" in text else text
 
 
@@ -45,7 +48,9 @@ def _markdown(block: Block) -> str:
         return "\n".join(f"- {finding_markdown(finding, inert, ' ')}" for finding in block.found)
     if block.kind == "notes":
         return "\n\n".join(map(inert, filter(None, (block.title, *block.lines))))
-    return "" if block.kind == "chart" else "### " * (block.kind == "heading") + inert(block.text)
+    if block.kind == "chart":
+        return ""
+    return f"### {inert(block.text)}" if block.kind == "heading" else inert(block.text)
 
 
 def finding_markdown(finding: Finding, escape: Callable[[str], str], gap: str) -> str:

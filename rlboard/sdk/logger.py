@@ -160,7 +160,10 @@ class Logger:
             self._encoder.warn_once(f"/media/{name}", f"{name} is not saved: {error}")
 
     def _write(self, path: Path, record: dict[str, Any]) -> None:
-        """While the disk is full or away, lines wait in memory and go out with a later one."""
+        """Append a record.
+
+        While the disk is full or away, lines wait in memory and go out with a later one.
+        """
         line = f"{self._encoder.record(record)}\n".encode()
         try:
             with appending(path) as file:
@@ -175,7 +178,8 @@ class Logger:
             self._encoder.warn_once(
                 "/disk", f"it cannot be written, and will be tried again ({error})"
             )
-            if len(waiting := self._unwritten.get(path, b"")) < _MOST_UNWRITTEN:
+            waiting = self._unwritten.get(path, b"")
+            if len(waiting) < _MOST_UNWRITTEN:
                 self._unwritten[path] = waiting + line
             else:
                 self._encoder.warn_once(

@@ -47,7 +47,8 @@ class HeadToHead(AboutArena[Duel]):
 
     def answer(self, data: Project) -> Duel:
         with self.with_rows(data) as ranking:
-            return duel(ranking, self.a, self.b)
+            found = duel(ranking, self.a, self.b)
+        return self.publishable(data, found, (model.name for model in ranking.board.models))
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,9 @@ class RatingHistory(AboutArena[RatingTracks]):
         past = data.remember(
             ("history", options), self.entries(data), lambda: _boards(self.logs(data), dated())
         )
-        return history(self.ranking(data).board, past, self.models)
+        board = self.ranking(data).board
+        found = history(board, past, self.models)
+        return self.publishable(data, found, (model.name for model in board.models))
 
 
 @dataclass(frozen=True)
@@ -116,7 +119,10 @@ def _judge_texts(data: Project, name: str) -> dict[tuple[str, ...], tuple[str, .
 def _boards(
     logs: Mapping[str, BattleLog], parts: Mapping[str, RankOptions]
 ) -> dict[str, Leaderboard]:
-    """A dozen bootstraps would be slow, so these use the sandwich, which agrees with it."""
+    """A leaderboard for each part that can be ranked.
+
+    A dozen bootstraps would be slow, so these use the sandwich, which agrees with it.
+    """
     boards, logs = {}, narrowed(logs, parts.values())
     for name, options in parts.items():
         quick = replace(options.intervals, method="sandwich")

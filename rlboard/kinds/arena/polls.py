@@ -71,7 +71,10 @@ def benchmark_polls(data: Project) -> Iterator[Poll]:
 
 
 def _every_poll(data: Project) -> Iterator[Poll]:
-    """Benchmarks come last, since listing them reads every evaluation."""
+    """Every poll of the project.
+
+    Benchmarks come last, since listing them reads every evaluation.
+    """
 
     def read(name: str) -> Pool:
         return answers.pool_of_battles(battle_log(data, name).battles)
@@ -157,7 +160,9 @@ class ArenasToStart(_AboutPolls, Question[dict[str, str]]):
     with_benchmarks: bool = False
 
     def answer(self, data: Project) -> dict[str, str]:
-        polls = [*table_polls(data), *(benchmark_polls(data) if self.with_benchmarks else ())]
+        polls = list(table_polls(data))
+        if self.with_benchmarks:
+            polls += benchmark_polls(data)
         return {p.arena: p.sources[0].home for p in polls if not data.find("battles", p.arena)}
 
 

@@ -155,7 +155,10 @@ def compare_groups(
     at: float | None,
     better: Better | None,
 ) -> Comparison:
-    """`along` reads a run again with another x, which only monitors need."""
+    """Compare groups of runs along one x.
+
+    `along` reads a run again with another x, which only monitors need.
+    """
     runs, notes = [run for found in groups.values() for run in found], []
     is_stated = x is not None or any(reading.basis.get("x") == "stated" for reading in readings)
     if not is_stated and at is None:
@@ -185,7 +188,10 @@ def compare_groups(
 
 
 def _as_compared(reading: Reading, result: Comparison) -> Reading:
-    """A comparison may use another metric or x than each of its runs would alone."""
+    """The reading, with the columns that were compared.
+
+    A comparison may use another metric or x than each of its runs would alone.
+    """
     used = {"metric": result.metric, "x": result.x}
     changed = {r: name for r, name in used.items() if name and reading.columns.get(r, name) != name}
     if not changed or reading.kind != "runs":
@@ -256,8 +262,7 @@ def _is_of_a_seed(name: str) -> bool:
 
 def _score_tables(logs: pd.DataFrame | list[Path], conventions: Conventions) -> list[ScoreTable]:
     if isinstance(logs, pd.DataFrame):
-        is_scores = recognise(from_frame(logs), "scores")
-        if not is_scores:
+        if not recognise(from_frame(logs), "scores"):
             return []
         return [open_data(logs, "scores", conventions=conventions).datasets("scores")[0].read()]
     files = [path for path in logs if path.is_file()]
@@ -311,7 +316,8 @@ def _log(dataset: Dataset, by: str | None, x: str | None = None) -> RunLog:
 def _column_of_runs(dataset: Dataset, key: str) -> str | None:
     """The column called `key`, unless it is a logged schedule, whose values follow one another."""
     table = dataset.tables[0]
-    if key in (NAME, FOLDER) or not (column := table.find(key)):
+    column = table.find(key)
+    if key in (NAME, FOLDER) or not column:
         return None
     if not table.is_numeric(column):
         return column
@@ -327,12 +333,15 @@ def _column_of_runs(dataset: Dataset, key: str) -> str | None:
 
 def _narrowed(dataset: Dataset, where: Where) -> Dataset | None:
     """A table of many runs, with only the rows that the filter asks for. None if there are none."""
-    for key in dict(where) if len(dataset.tables) == 1 else ():
+    if len(dataset.tables) != 1:
+        return dataset
+    for key in dict(where):
         if column := _column_of_runs(dataset, key):
             table, wanted = dataset.tables[0], [value for k, value in where if k == key]
             cells = table.text(column).to_pylist()
             allowed = {cell for cell in set(cells) if cell and matches(cell, wanted)}
-            if not len(rows := np.flatnonzero([cell in allowed for cell in cells])):
+            rows = np.flatnonzero([cell in allowed for cell in cells])
+            if not len(rows):
                 return None
             table = replace(table, cells=table.cells.take(rows), lines=table.lines[rows])
             dataset = replace(dataset, tables=(table,))
@@ -340,7 +349,10 @@ def _narrowed(dataset: Dataset, where: Where) -> Dataset | None:
 
 
 def _with_constants(run: Run, dataset: Dataset, where: Where) -> Run:
-    """A column that the filter names is a setting, if it has one value."""
+    """The run, with the filter's columns among its settings.
+
+    A column that the filter names is a setting, if it has one value.
+    """
     table, constants = dataset.tables[0], {}
     for column in filter(None, (table.find(key) for key, _ in where)):
         values = table.text(column).drop_null().unique().to_pylist()
@@ -411,7 +423,8 @@ def comparison_section(comparison: Comparison) -> Section:
 
 def _settings(comparison: Comparison) -> list[Block]:
     groups = comparison.groups
-    if not (keys := [key for key, _ in groups[0].settings]):
+    keys = [key for key, _ in groups[0].settings]
+    if not keys:
         return []
     rows = tuple(
         (key, *(group.settings[row][1] for group in groups))

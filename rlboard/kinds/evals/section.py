@@ -91,7 +91,7 @@ class Scoreboard(Shown):
         failures: Sequence[str] = (),
     ) -> "Scoreboard":
         every = tuple(map(ShownBenchmark.showing, benchmarks))
-        own = (f"{each.name}: " * (len(every) > 1) + n for each in every for n in each.notes)
+        own = (f"{each.name}: {n}" if len(every) > 1 else n for each in every for n in each.notes)
         return cls(every, baseline, (*own, *notes, *failures), tuple(failures))
 
     @property
@@ -108,10 +108,11 @@ class Scoreboard(Shown):
     def plot(self, benchmark: str | None = None) -> "PlotlyFigure":
         """The scores on the benchmark of that name, or on the first. Versions get a timeline."""
         for each in self.benchmarks:
-            if benchmark in (None, each.name) and each.leads_with_history:
+            if benchmark not in (None, each.name):
+                continue
+            if each.leads_with_history:
                 return timeline(versions_of(each, each.lineages[0]), each.metric, each.is_share)
-            if benchmark in (None, each.name):
-                return model_scores(each)
+            return model_scores(each)
         raise ValueError(f"There is no benchmark called {benchmark!r}.")
 
     def section(self) -> Section:
@@ -139,7 +140,10 @@ def scoreboard_section(board: Scoreboard) -> Section:
 def benchmark_section(
     benchmark: Benchmark, with_notes: bool = True, may_quote: bool = True, with_history: bool = True
 ) -> Section:
-    """Without `may_quote` it names no item, since an id can be a whole prompt."""
+    """All that is said of one benchmark.
+
+    Without `may_quote` it names no item, since an id can be a whole prompt.
+    """
     lineages = benchmark.lineages if with_history else []
     histories = [block for own in lineages if own[2:] for block in history_blocks(benchmark, own)]
     broken = broken_items(benchmark) if may_quote and with_history else []
@@ -223,7 +227,8 @@ def _pairs(benchmark: Benchmark) -> list[Block]:
     if len(pairs) > 1:
         about += f" “Beyond noise” allows for all {len(pairs):,} pairs being tested."
     if len(pairs) > _MOST_PAIRS:
-        pairs = benchmark.pairs_of(name := benchmark.baseline or benchmark.leader.name)
+        name = benchmark.baseline or benchmark.leader.name
+        pairs = benchmark.pairs_of(name)
         about += f" These are the pairs of {name}."
     gap = benchmark.gap
     columns = {
@@ -252,7 +257,7 @@ def _pairs(benchmark: Benchmark) -> list[Block]:
 
 
 def flips_sentence(benchmark: Benchmark, a: str, b: str, found: Flips) -> str:
-    """`found` is of `a` against `b`."""
+    """Say on how many items each model did better. `found` is of `a` against `b`."""
     gained, lost, newer = found.gained.count, found.lost.count, benchmark.newer(a, b)
     if newer is None:
         said = f"{a} did better than {b} on {counted(gained, 'item')}, and worse on {lost:,}."
@@ -260,7 +265,7 @@ def flips_sentence(benchmark: Benchmark, a: str, b: str, found: Flips) -> str:
         older, fixed, broke = (b, gained, lost) if newer.name == a else (a, lost, gained)
         said = f"Against {older}, {newer.name} fixed {counted(fixed, 'item')} and broke {broke:,}."
         said += f" It counts as the newer, going by {newer.basis}."
-    pair = _pair_with(benchmark, a, b)
+    pair = benchmark.pair(a, b)
     if gained != lost and not (pair and pair.winner):
         said += " The difference could be luck."
     return said
@@ -310,7 +315,7 @@ def baseline_section(board: Scoreboard) -> Section:
 
 
 def standing_sentence(standing: BaselineStanding) -> str:
-    """Empty if nothing is clear."""
+    """Say where a model clearly differs from the baseline. Empty if nothing is clear."""
     baseline, clear = standing.baseline, []
     for verdict, names in (("worse", standing.worse_on), ("better", standing.better_on)):
         if names:
@@ -320,19 +325,14 @@ def standing_sentence(standing: BaselineStanding) -> str:
     return f"{standing.model} is clearly {', and '.join(clear)}." if clear else ""
 
 
-def _pair_with(benchmark: Benchmark, name: str, baseline: str) -> Pair | None:
-    return next(
-        (p for p in benchmark.pairs if (p.a, p.b) in ((name, baseline), (baseline, name))), None
-    )
-
-
 def _cell(benchmark: Benchmark, name: str, baseline: str, verdict: str) -> str:
-    model, pair = benchmark.model(name), _pair_with(benchmark, name, baseline)
+    model, pair = benchmark.model(name), benchmark.pair(name, baseline)
     score = benchmark.shown(model.score if model else None)
     if pair is None or pair.difference is None:
         return score
     gap = pair.difference if pair.a == name else -pair.difference
-    return f"{score} ({'+' * (gap > 0)}{benchmark.gap(gap)}{verdict and ', '}{verdict})"
+    said = f"+{benchmark.gap(gap)}" if gap > 0 else benchmark.gap(gap)
+    return f"{score} ({said}, {verdict})" if verdict else f"{score} ({said})"
 
 
 def slices_section(
@@ -341,17 +341,30 @@ def slices_section(
     won = {name: [each.value for each in found if each.winner == name] for name in (a, b)}
     said = [f"{name} is clearly better on {listed(on)}." for name, on in won.items() if on]
     shown, gap = benchmark.shown, benchmark.gap
+    headers = (
+        f"By {column}",
+        "Winner",
+        "Items",
+        f"Score of {a}",
+        f"Score of {b}",
+        "Gap in points" if benchmark.is_share else "Gap",
+        "95% interval",
+    )
     rows = tuple(
         (
-            *(s.value, s.winner or "No winner", f"{s.items:,}", shown(s.first), shown(s.second)),
-            *(gap(s.difference), _between(gap(s.ci_lower), gap(s.ci_upper))),
+            s.value,
+            s.winner or "No winner",
+            f"{s.items:,}",
+            shown(s.first),
+            shown(s.second),
+            gap(s.difference),
+            _between(gap(s.ci_lower), gap(s.ci_upper)),
         )
         for s in found
     )
-    titles = (f"By {column}", "Winner", "Items", f"Score of {a}", f"Score of {b}")
     blocks = (
         Chart.of(f"The difference by {column}", slice_differences, benchmark, a, b, found),
-        Table((*titles, "Gap in points" if benchmark.is_share else "Gap", "95% interval"), rows, 2),
+        Table(headers, rows, 2),
         Text(f"A winner holds after correcting for {counted(len(found), 'slice')}.", "caption"),
     )
     none = f"No single {column} shows a clear difference between {a} and {b}."
@@ -367,7 +380,7 @@ def _having(benchmark: Benchmark, amount: str) -> list[ModelScore]:
 
 
 def cost_section(benchmark: Benchmark, amount: str) -> Section:
-    """`amount` is one of `amounts_of(benchmark)`."""
+    """Score against cost. `amount` is one of `amounts_of(benchmark)`."""
     best, *_ = models = _having(benchmark, amount)
     beaten = {pair.b for pair in benchmark.pairs if pair.winner == best.name}
     least = min((m for m in models if m.name not in beaten), key=lambda m: getattr(m, amount))
