@@ -44,19 +44,22 @@ def figure(height: int = 380, x: str = "", y: str = "", **layout: Any) -> Plotly
     """An empty figure with the axis titles `x` and `y`. Pass users' text through `literal`."""
     import plotly.graph_objects as go
 
+    chart = go.Figure(layout={"template": "none", **plain_layout(height, x, y)})
+    return chart.update_layout(**layout)
+
+
+def plain_layout(height: int, x: str = "", y: str = "") -> dict[str, Any]:
+    """The layout of `figure`, as plain data."""
     axis = {"automargin": True, "zeroline": False}
-    return go.Figure(
-        layout={
-            "template": "none",
-            "height": height,
-            "colorway": PALETTE,
-            "margin": {"l": 8, "r": 8, "t": 36, "b": 8},
-            "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
-            "hoverlabel": {"namelength": -1},
-            "xaxis": {**axis, "title": {"text": x, "standoff": 8}},
-            "yaxis": {**axis, "title": {"text": y, "standoff": 8}},
-        }
-    ).update_layout(**layout)
+    return {
+        "height": height,
+        "colorway": PALETTE,
+        "margin": {"l": 8, "r": 8, "t": 36, "b": 8},
+        "legend": {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
+        "hoverlabel": {"namelength": -1},
+        "xaxis": {**axis, "title": {"text": x, "standoff": 8}},
+        "yaxis": {**axis, "title": {"text": y, "standoff": 8}},
+    }
 
 
 def scatter(**trace: Any) -> Trace:
@@ -69,14 +72,18 @@ def rows_figure(
     labels: Sequence[str], height: int, x: str, below: float = 0.5, **layout: Any
 ) -> PlotlyFigure:
     """An empty figure with a row for each label, which are at y = 0, 1, ... from the top."""
-    return figure(height, x, **layout).update_yaxes(
-        tickvals=list(range(len(labels))),
-        ticktext=labels,
-        range=[len(labels) - 1 + below, -below],
-        showgrid=False,
-        fixedrange=True,
-        ticklabelstandoff=6,
-    )
+    return figure(height, x, **layout).update_yaxes(rows_axis(labels, below))
+
+
+def rows_axis(labels: Sequence[str], below: float = 0.5) -> dict[str, Any]:
+    return {
+        "tickvals": list(range(len(labels))),
+        "ticktext": labels,
+        "range": [len(labels) - 1 + below, -below],
+        "showgrid": False,
+        "fixedrange": True,
+        "ticklabelstandoff": 6,
+    }
 
 
 def error_bars(

@@ -13,7 +13,6 @@ from arena.audit.inference import ratio
 from arena.battles.compact import (
     Compact,
     as_codes,
-    blocks,
     combined,
     grouped_blocks,
     per_row,
@@ -21,7 +20,7 @@ from arena.battles.compact import (
     sums,
 )
 from arena.battles.log import LOSS, OUTCOMES, SECOND_SIDE, TIE, WIN, Battles
-from arena.battles.pairs import Pairs, connect, count_pairs, win_graph
+from arena.battles.pairs import Pairs, connect, count_pairs
 from arena.fitting.bradley_terry import (
     fit,
     gap_variance,
@@ -210,16 +209,6 @@ def renumber(code: Compact, chosen: IntArray) -> Compact:
     place = np.full(max(code.max(initial=0), chosen.max(initial=0)) + 2, -1)
     place[chosen] = np.arange(len(chosen))
     return as_codes(place, len(chosen))[code]
-
-
-def circles(start: IntArray, end: IntArray, size: int) -> IntArray:
-    """Labels of the strongly connected sets of a directed graph."""
-    from scipy.sparse.csgraph import connected_components  # It would slow every start.
-
-    graph = csr_array((size, size))
-    for at in blocks(len(start)):
-        graph = graph + win_graph(start[at], end[at], size)
-    return connected_components(graph, connection="strong")[1].astype(np.intp)
 
 
 def best_first(strength: FloatArray) -> IntArray:

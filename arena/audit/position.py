@@ -10,7 +10,6 @@ from arena.audit.evidence import (
     Calls,
     JudgedBattles,
     busiest,
-    circles,
     joint_codes,
     means,
     one_each,
@@ -21,6 +20,7 @@ from arena.audit.evidence import (
 from arena.audit.inference import Rates, Sample, ratio, reach, sum_by, tail
 from arena.battles.compact import Compact, blocks, combined, per_row, sums
 from arena.battles.log import LOSS, TIE, WIN
+from arena.battles.pairs import circles
 from arena.errors import RankingError
 from arena.fitting.bradley_terry import MAX_STEPS
 from arena.fitting.looks import alerting

@@ -6,11 +6,11 @@ import numpy as np
 from scipy.special import rel_entr
 
 from arena.audit.check import MOST_FIGURES, Check, CheckFigure, Legend, Topic, tidy
-from arena.audit.evidence import TOO_FEW_MODELS, Fit, JudgedBattles, Rated, best_first, circles
+from arena.audit.evidence import TOO_FEW_MODELS, Fit, JudgedBattles, Rated, best_first
 from arena.audit.inference import Rates, Sample, tail
 from arena.battles.compact import combined, picked, sums
 from arena.battles.log import LOSS, TIE, WIN
-from arena.battles.pairs import Pairs, win_graph
+from arena.battles.pairs import Pairs, circles, win_graph
 from arena.fitting.bradley_terry import (
     fit,
     gap_variance,
@@ -235,8 +235,6 @@ def _figure(rated: Rated, rates: Rates, pair: int, chance: float, flagged: bool)
 
 
 def _cycles(rated: Rated, rates: Rates, at: IntArray) -> tuple[Cycle, ...]:
-    from scipy.sparse.csgraph import shortest_path  # It would slow every start.
-
     pairs = rated.fit.pairs
     z = _distance(rates, at, np.full(len(at), 0.5))
     clear = at[holm(2 * tail(z, rates.freedom[at]))]
@@ -249,6 +247,8 @@ def _cycles(rated: Rated, rates: Rates, at: IntArray) -> tuple[Cycle, ...]:
     upset = rated.fit.strength[winner] <= rated.fit.strength[loser] + 1e-7
     found: dict[frozenset[int], Cycle] = {}
     for edge in np.flatnonzero(upset & (circle[winner] == circle[loser]))[: 4 * SHOWN_CYCLES]:
+        from scipy.sparse.csgraph import shortest_path  # It is slow to import, and seldom needed.
+
         start = int(loser[edge])
         before = shortest_path(graph, unweighted=True, indices=start, return_predecessors=True)[1]
         path = [int(winner[edge])]

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
+from arena.battles.compact import blocks
 from arena.battles.log import Battles, add_up
 from rl_core.typing import BoolArray, FloatArray, IntArray
 
@@ -104,6 +105,19 @@ def connect(pairs: Pairs, anchored: BoolArray) -> Connectivity:
     return Connectivity(circle, island, core, island == island[member], beats)
 
 
+def circles(start: IntArray, end: IntArray, size: int) -> IntArray:
+    """Labels of the strongly connected sets of a directed graph."""
+    graph = csr_array((size, size))
+    for at in blocks(len(start)):
+        graph = graph + win_graph(start[at], end[at], size)
+    if size <= FEW_MODELS:
+        reach = _closure(graph.toarray() + np.eye(size) > 0)
+        return _labels(reach & reach.T)
+    from scipy.sparse.csgraph import connected_components
+
+    return connected_components(graph, connection="strong")[1].astype(np.intp)
+
+
 def _by_products(
     winner: IntArray, loser: IntArray, size: int
 ) -> tuple[IntArray, IntArray, BoolArray]:
@@ -134,10 +148,10 @@ def _by_search(
     from scipy.sparse.csgraph import connected_components, shortest_path
 
     graph = win_graph(winner, loser, size)
-    circles, strong = connected_components(graph, connection="strong")
+    count, strong = connected_components(graph, connection="strong")
     circle = strong.astype(np.intp)
     island = connected_components(graph, connection="weak")[1].astype(np.intp)
-    chains = shortest_path(win_graph(circle[winner], circle[loser], circles), unweighted=True)
+    chains = shortest_path(win_graph(circle[winner], circle[loser], count), unweighted=True)
     return circle, island, np.isfinite(chains)[np.ix_(circle, circle)]
 
 
