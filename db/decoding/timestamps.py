@@ -8,11 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from dateutil import parser
 
-from db.decoding.cells import Read, as_text, read_distinct
+from db.decoding.cells import Read, as_text, may_hold, read_distinct
 from db.decoding.numerals import as_numbers, mostly_numbers
 from rl_core.spelling import PADDING
 
 _DAY_OR_MONTH_FIRST = re.compile(r"(\d{1,2})([./-])(\d{1,2})\2(?:\d{4}|\d{2})(?!\d)")
+#: In seconds, milliseconds, microseconds or nanoseconds. A date such as 20240325093000 is not.
+_SINCE_1970 = r"^\d{10}(\d{3}){0,3}([.,]\d+)?$"
 _LONGEST = 100
 # CST, IST and BST each name several zones.
 _ZONE_HOURS = {"EST": -5, "EDT": -4, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2, "JST": 9}
@@ -26,9 +28,18 @@ class AmbiguousDate(ValueError):
 
 def as_times(column: pa.ChunkedArray, decimal_mark: str, day_first: bool | None) -> Read:
     """`day_first` settles the order of day and month where the dates themselves do not."""
-    if mostly_numbers(column):
+    if mostly_numbers(column) and not may_hold(column, b"-/"):
         return _from_numbers(column, decimal_mark)
     text = as_text(column)
+    is_count = pc.match_substring_regex(text, _SINCE_1970)
+    if is_count.true_count:
+        counts = _from_numbers(pa.chunked_array([pc.if_else(is_count, text, "")]), decimal_mark)
+        dates = as_times(
+            pa.chunked_array([pc.if_else(is_count, "", text)]), decimal_mark, day_first
+        )
+        return Read(*(np.where(is_count, *pair) for pair in zip(counts, dates, strict=True)))
+    if mostly_numbers(column):
+        return _from_numbers(column, decimal_mark)
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         try:
             stamps = pc.if_else(pc.equal(text, ""), None, text).cast(kind)

@@ -74,3 +74,11 @@ def test_a_named_zone_is_applied_or_reported():
 def test_a_column_in_pieces_with_a_gap_and_a_nan_has_codes():
     codes, values = as_codes(pa.chunked_array([[1.0, None], [np.nan, 1.0]]))
     assert [values[code] for code in codes] == ["1", "", "nan", "1"]
+
+
+@pytest.mark.parametrize("counts", [1, 5])
+@pytest.mark.parametrize("count", ["1711324800", "1711324800.0", "1711324800000"])
+def test_a_column_may_mix_dates_with_counts_since_1970(count, counts):
+    read = column("2024-03-25T00:00:00Z", "2024-03-25", *[count] * counts).times("v")
+    assert set(read.values) == {datetime(2024, 3, 25, tzinfo=UTC).timestamp()}
+    assert not read.problems
