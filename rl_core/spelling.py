@@ -30,11 +30,11 @@ def tidied(text: str) -> str:
 def alike_names_note(names: Iterable[str], what: str = "models") -> list[str]:
     spellings: dict[str, list[str]] = {}
     for name in sorted(names):
-        letters = unicodedata.normalize("NFKC", name).casefold()
+        letters = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
         visible = "".join(c for c in letters if c != " " and _is_seen(c))
         spellings.setdefault(visible, []).append(name)
     alike = [" / ".join(map(_revealed, group)) for group in spellings.values() if len(group) > 1]
-    note = f"Names that differ only in case, spacing or encoding count as different {what}"
+    note = f"Names that differ only in case, spacing, encoding or a dot count as different {what}"
     return [f"{note}: {listed(alike)}."] if alike else []
 
 

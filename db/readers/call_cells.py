@@ -33,6 +33,7 @@ _NEVER_RETURNED = "The call never returned."
 _TELLING = re.compile(r"/(error[\w/]*|isError|is_error|status|success|ok|message|content|type)$")
 _STATUS_FIELD = re.compile(r"[^/]+/status(_?[cC]ode)?")
 _UNDER_WAY = ("start", "started", "running", "pending", "in_progress")
+_SIGNS = ("error_message", "result", "result_fields", "level")
 _TOTALS = r"(grand )?totals?:?|sum|mean|average"
 _TEXTS = (
     "session_id", "tool_name", "call_id", "query", "task_id", "arguments", "result", "release",
@@ -210,7 +211,11 @@ class Cells:
             return starts
         unanswered = self._unanswered(rows, tool, starts)
         is_late = rows["created_at"] + SILENCE <= rows["created_at"].max()
-        hung: pd.Series = unanswered & is_late & (unanswered.sum() < tool.sum())
+        # A result that names no tool may answer any call of its session.
+        is_result = self._is(columns.TOOL_EVENT) & self._is(columns.END_EVENT)
+        sessions = rows["session_id"].fillna("")
+        is_in_doubt = sessions.isin(sessions[is_result & rows["tool_name"].isna()])
+        hung: pd.Series = unanswered & is_late & ~is_in_doubt & (unanswered.sum() < tool.sum())
         left_out = unanswered & ~hung
         self.unread["row"] += int((left_out & (is_late | rows["created_at"].isna())).sum())
         lost = int(left_out.sum())
@@ -356,8 +361,10 @@ class Cells:
             return True
         if flags:
             return self._is(columns.END_EVENT) & ~self._of_its_kind(~blank)
-        signs = self.roles.keys() & {"error_message", "result", "result_fields", "level"}
-        if tool.any() and not signs and not (tool & self._is(columns.ERROR_EVENT)).any():
+        # A column that only other events fill says nothing of the calls.
+        filled = [self._text(role).notna() for role in _SIGNS if role in self.roles]
+        has_sign = any(cells[tool].any() or not cells.any() for cells in filled)
+        if tool.any() and not has_sign and not (tool & self._is(columns.ERROR_EVENT)).any():
             self.has_verdicts = False
             self.notes.append(
                 "nothing in it shows whether a call failed, so there are no success rates. Log "

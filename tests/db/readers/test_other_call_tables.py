@@ -171,3 +171,35 @@ def test_a_tools_events_may_name_it_in_a_field_of_any_name(cli, tmp_path):
     tools = outcome.json["tools"]
     rates = {t["tool_name"]: (t["total_calls"], round(t["success_rate"], 2)) for t in tools}
     assert rates == {"book_table": (3, 0.67), "cancel_booking": (1, 1)}
+
+
+def write(path, rows):
+    path.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return path
+
+
+def test_calls_whose_results_name_no_tool_have_not_hung(cli, tmp_path):
+    def start(tool, hour):
+        return {"event": "tool_start", "tool": tool, "ts": f"2025-01-01T{hour:02}:00:00"}
+
+    def end(hour):
+        return {"event": "tool_end", "output": "fine", "ts": f"2025-01-01T{hour:02}:00:01"}
+
+    rows = [start("add", 1), start("edit", 1), end(1), end(1)]
+    for hour in range(2, 6):
+        rows += [start("read", hour), end(hour)]
+    tools = cli("agent", write(tmp_path / "calls.jsonl", rows), "--json").json["tools"]
+    assert {tool["tool_name"]: tool["success_rate"] for tool in tools} == {"read": 1}
+
+
+def test_errors_of_other_events_do_not_show_that_calls_succeeded(cli, tmp_path):
+    rows = [{"type": "tool_call", "tool": "read"}, {"type": "error", "error": "No account"}] * 4
+    said = cli("agent", write(tmp_path / "calls.jsonl", rows)).out
+    assert "does not say whether they succeeded" in said
+
+
+@pytest.mark.parametrize("stray", ["search.", "Search", "sea rch"])
+def test_a_tool_that_is_spelled_in_two_ways_is_pointed_out(cli, tmp_path, stray):
+    rows = [{"tool": tool, "success": True} for tool in ("search", stray)]
+    said = cli("agent", write(tmp_path / "calls.jsonl", rows))
+    assert "count as different tools" in said.out + said.err

@@ -74,7 +74,7 @@ def test_models_and_tools_that_differ_inside_are_pointed_out_visibly(cli, tmp_pa
         tmp_path / "c.csv", ["session_id", "tool_name", "success"], [("s", n, "1") for n in names]
     )
     for said in (" ".join(cli("rank", votes, "--json").json["notes"]), cli("agent", calls).err):
-        assert "differ only in case, spacing or encoding" in said
+        assert "differ only in case, spacing, encoding or a dot" in said
         assert "big one" in said
         assert shown in said
 
