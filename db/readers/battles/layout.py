@@ -244,6 +244,8 @@ def _with_sides(roles: Roles) -> tuple[Roles, tuple[str, str], Basis, str | None
     """The roles of a table that has a column for each side, those columns, and their source."""
     table = roles.table
     named = None if roles.is_stated("pair") else _first_pair(roles, SIDES) or patterned_sides(table)
+    if named and _are_answers(roles[named[0]], roles[named[1]]):
+        named = None
     stated = _stated_pair(roles, "a", "b")
     is_usual = named is not None and set(stated or named) == set(named)
     crossed = reshaping.from_cross_table(table)
@@ -271,9 +273,15 @@ def _with_sides(roles: Roles) -> tuple[Roles, tuple[str, str], Basis, str | None
     raise _missing(roles, "the two sides", _flags_for_sides(roles))
 
 
+def _are_answers(a: Profile, b: Profile) -> bool:
+    """Sentences that hardly ever recur are what the sides wrote, and not their names."""
+    texts = len(a.seen.keys() | b.seen.keys())
+    return a.holds == b.holds == "text" and texts > max(4, 1.8 * len(a.sample))
+
+
 def _flags_for_sides(roles: Roles) -> tuple[str, ...]:
     """A suggestion: two columns that share names, or else the only two that have any."""
-    labels = roles.free(lambda p: p.holds == "labels")[:30]
+    labels = roles.free(lambda p: p.holds == "labels" and not p.words & _ABOUT_WINNING)[:30]
     twins = [(roles[t.a], roles[t.b]) for t in twin_columns(roles.table.columns)]
     numbered = [(a, b) for a, b in twins if a.is_whole and (a.cells != b.cells).all()]
     for a, b in (*combinations(labels, 2), *numbered):

@@ -117,6 +117,8 @@ def find_layout(table: Table) -> Layout:
         return wide
     if not is_settled:
         metrics = with_main_first(roles, metrics_in(roles)) if metrics else _unusable_score(roles)
+        if "error" not in texts:
+            _check_most_are_scored(roles, metrics)
     is_named = metrics[0] in roles.spelled(SCORES) or not roles[metrics[0]].is_verdict
     roles.take("score", metrics[0], "name" if is_named else "values")
     roles.taken.update(metrics)
@@ -210,10 +212,21 @@ def _unusable_score(roles: Roles) -> list[str]:
     named = [n for n in named if roles[n].holds != "numbers" or not is_named_as_flag(column_key(n))]
     if named and named[0] != roles.table.find("status"):
         return named[:1]
-    guesses = roles.free(lambda p: p.is_verdict) or roles.free(lambda p: p.holds == "numbers")
+    verdicts = sorted(roles.free(lambda p: p.is_verdict), key=lambda p: len(p.seen) > 1)
+    guesses = verdicts or roles.free(lambda p: p.holds == "numbers" and len(p.seen) > 1)
     raise lacks(
         roles, "how each item scored", column_flags(score=guesses[-1].name) if guesses else ()
     )
+
+
+def _check_most_are_scored(roles: Roles, metrics: Sequence[str]) -> None:
+    """A check that applies to few items, such as `checks/correct_unit`, is not their score."""
+    if metrics[0] in roles.spelled((*SCORES, *LESSER_SCORES)):
+        return
+    is_scored = np.any([roles[name].cells != "" for name in metrics], axis=0)
+    if is_scored.mean() < 0.5:
+        why = f"{metrics[0]} is empty in most rows, so it is not taken for the score."
+        raise roles.lacking(why, column_flags(score=metrics[0]))
 
 
 def lacks(roles: Roles, what: str, flags: Sequence[str]) -> InputError:

@@ -32,7 +32,7 @@ from db.readers.samples.results import (
     score_in,
 )
 from db.readers.samples.score_columns import LESSER_SCORES, SCORES, is_model_name
-from db.readers.unnest import unnested
+from db.readers.unnest import INHERITED, place_of, unnested
 from rl_core import vocabulary
 from rl_core.curves.names import x_candidates
 from rl_core.curves.recognition import counts_turns
@@ -43,6 +43,8 @@ _BENCHMARKS = (
     *("benchmark", "benchmark_name", "eval_name", "eval", "suite", "dataset", "dataset_name"),
     "task",
 )
+#: What an answer drew on. Their scores are the retriever's, and not the answer's.
+_RETRIEVED = vocabulary.word_set("citation chunk source context passage retrieved hit")
 #: With fewer, an id may have the same target each time by chance.
 _FEWEST_RECURRENCES = 10
 
@@ -54,7 +56,9 @@ def records_of(table: Table) -> Table:
 
 def _has_layout(table: Table) -> bool:
     """Rows with no item, no answer and no plain score may only sum up the records inside them."""
-    if len(table) < 2:
+    keys = vocabulary.words(place_of(table))
+    is_retrieved = table.meta.get(INHERITED) and _RETRIEVED.intersection(keys)
+    if len(table) < 2 or is_retrieved:
         return False
     try:
         layout = find_layout(table)

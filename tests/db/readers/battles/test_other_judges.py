@@ -182,3 +182,12 @@ def test_an_issue_is_a_prompt_on_which_battles_are_grouped():
     log = pd.DataFrame({"issue_key": ["A-1", "A-1", "A-2", "A-2"], "winner": "model_a"})
     (reading,) = rank(log.assign(model_a="old", model_b="new")).readings
     assert reading.columns["item"] == "issue_key"
+
+
+def test_two_answers_are_not_ranked_as_models():
+    rows = [
+        {"a": f"I think that it is {n}", "b": f"No, it must surely be {n}", "winner": "ab"[n % 2]}
+        for n in range(10)
+    ]
+    with pytest.raises(ValueError, match="which columns give the two sides"):
+        rank(pd.DataFrame(rows))

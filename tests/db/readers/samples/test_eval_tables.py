@@ -285,3 +285,18 @@ def test_two_judges_of_one_answer_are_not_two_models(tmp_path):
     rows = (f"q{n},Answer {n},{a},{b}" for n, (a, b) in PAIRS)
     (tmp_path / "r.csv").write_text(table("id,response,fern_7b_relevance,moss_9b_relevance", rows))
     assert scores(score(tmp_path / "r.csv")) == {"r": {"r": 0.4}}
+
+
+def test_a_check_that_few_items_have_is_not_their_score():
+    frame = pd.DataFrame({"id": range(9), "correct_unit": [True] * 4 + [None] * 5})
+    with pytest.raises(ValueError, match="correct_unit is empty in most rows"):
+        score(frame)
+
+
+@pytest.mark.parametrize("key", ["citations", "retrieved_chunks"])
+def test_the_scores_of_retrieved_texts_are_not_the_answers(tmp_path, key):
+    texts = [{"page": 1, "score": 0.9}, {"page": 2, "score": 0.4}]
+    frame = pd.DataFrame([{"id": n, "response": f"It is {n}", key: texts} for n in range(9)])
+    frame.to_json(tmp_path / "r.jsonl", orient="records", lines=True)
+    with pytest.raises(ValueError, match="how each item scored"):
+        score(tmp_path / "r.jsonl")
