@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from db.decoding.table import Table
+from db.readers.unnest import INHERITED
 from rl_core import vocabulary
 from rl_core.curves import names
 from rl_core.curves.recognition import counts_turns
@@ -154,7 +155,9 @@ def turn_columns(table: Table) -> TurnColumns | None:
     said = table.find(*stated.all_for("completion"), *vocabulary.COMPLETIONS, "action")
     prompt = table.find(*stated.all_for("prompt"), *vocabulary.PROMPTS)
     observation = table.find(*_OBSERVATIONS)
-    if not (turn and said and (prompt or observation)) or table.is_numeric(said):
+    if not (turn and said and (prompt or observation or table.find(*TASK_IDS))) or table.is_numeric(
+        said
+    ):
         return None
     return TurnColumns(episode, turn, None, said, prompt or observation, prompt and observation)
 
@@ -169,7 +172,9 @@ def _counts(table: Table, turn: str, episode: str) -> bool:
         return False
     if turn != table.find("step"):
         return True
-    return bool((np.diff(x) < 0).any()) and counts_turns(turn, x[order])
+    inherited = table.meta.get(INHERITED, ())
+    is_nested = episode in inherited and turn not in inherited and len(moves) == (moves == 1).sum()
+    return bool((np.diff(x) < 0).any()) and (is_nested or counts_turns(turn, x[order]))
 
 
 def as_episodes(table: Table) -> Table:
@@ -196,6 +201,7 @@ def as_episodes(table: Table) -> Table:
             places = pa.array([own[end] if own else None for own in filled], pa.int64())
             joined[name] = table.cells[name].take(places)
     lines = table.lines[[own[0] for own in episodes]]
+    table = replace(table, meta={**table.meta, INHERITED: ()})
     return replace(table, cells=pa.table(joined), lines=lines, notes=(*table.notes, *notes))
 
 
@@ -221,7 +227,8 @@ def _is_paid_by_turn(table: Table, name: str, cells: list[list[Any]]) -> bool:
     is_stated = name in table.conventions.corrections.all_for("reward")
     if not (is_stated or names.is_reward(name) or "penalty" in words(name)):
         return False
-    if _SO_FAR.intersection(words(name)) or not table.is_numeric(name):
+    is_of_episode = _SO_FAR.intersection(words(name)) or name in table.meta.get(INHERITED, ())
+    if is_of_episode or not table.is_numeric(name):
         return False
     is_constant = len({cell for own in cells for cell in own}) == 1
     return is_constant or any(len(set(own)) > 1 for own in cells)
@@ -238,7 +245,7 @@ def _conversation(turns: list[Row], columns: TurnColumns) -> list[Message]:
             if columns.result and turn[columns.result]:
                 replies.append({"role": "tool", "content": turn[columns.result]})
             said = _written(replies)
-        exchanges.append((turn[columns.given or ""], said))
+        exchanges.append((turn.get(columns.given or ""), said))
     return from_exchanges(exchanges)
 
 

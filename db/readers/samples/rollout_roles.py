@@ -21,6 +21,8 @@ from db.readers.samples.conversations import (
     holds_conversations,
     split,
 )
+from db.readers.samples.trainings import TRAINING_COLUMNS
+from db.readers.unnest import INHERITED, place_of
 from rl_core import vocabulary
 from rl_core.curves import names
 from rl_core.curves.recognition import counts_turns, falls
@@ -31,7 +33,7 @@ ENDINGS = ("truncated", "is_truncated", "stop_reason", "finish_reason")
 
 _PROMPT = Role("prompt", vocabulary.PROMPTS)
 _COMPLETION = Role("completion", vocabulary.COMPLETIONS)
-_REWARD = Role("reward", ("reward", "total_reward", "score", "rewards"))
+_REWARD = Role("reward", ("reward", "total_reward", "reward_total", "score", "rewards"))
 _GROUP = Role(
     "group", ("group_id", "group", "group_idx", "uid"), lambda p: p.distinct < len(p.table)
 )
@@ -43,15 +45,13 @@ _NO_PART = word_set(
     "logprob solution pred"
 )
 _NO_PART_NAMES = ("answer", "is_evaluation", "episode", "trial", "attempt", "sample", "done")
-#: What tells apart the trainings of one table.
-_TRAINED = (
-    *vocabulary.MODELS,
-    *("run", "run_id", "run_name", "experiment", "algorithm", "method", "baseline", "variant"),
-)
+#: Without steps, a seed numbers the tries of a prompt.
+_COMPARED = tuple(name for name in TRAINING_COLUMNS if name != "seed")
 _FLAGS = word_set("true false")
 _PAID = word_set("reward penalty")
 _ANSWER_KEY = word_set("gts truth target gold golden label solution")
-_LOOKED_AT = 5_000
+_OF_LEVELS = vocabulary.OF_CATEGORIES | {"difficulty"}
+_LOOKED_AT, _MOST_LEVELS = 5_000, 5
 
 
 def is_of_trl(table: Table) -> bool:
@@ -155,15 +155,12 @@ def find_roles(table: Table, has_step: bool) -> Roles:
         raise _missing(roles, role, texts[0].name if texts else None)
     _find_step(roles, has_step)
     _find_reward(roles)
+    _check_reward_is_own(roles)
     # Between models, any habit of the better one would seem to earn reward.
-    models = _models(roles.on(table), _TRAINED)[:1]
     if not (has_step or "step" in roles.columns or roles.is_stated("group")):
-        roles.take("group", models, "name")
+        roles.take("group", _models(roles.on(table), _COMPARED)[:1], "name")
     if not roles.find(_GROUP, nested=False) and not roles.is_stated("group"):
         roles.take("group", [p.name for p in roles.free() if _names_groups(roles, p)][:1], "values")
-        if models and "group" not in roles.columns:
-            roles.take("group", models, "name")
-            roles.doubt(f"it holds the rollouts of every {models[0]}, and its figures mix them.")
     return roles
 
 
@@ -310,8 +307,19 @@ def _holds_steps(roles: Roles, profile: Profile) -> bool:
     if min(falls(x), falls(-x)) > profile.distinct / 10:
         return False
     groups = combinations(profile, _prompt_of(roles))
-    is_named = bool(names.x_candidates([profile.name]))
-    return 2 * groups <= len(profile.table) and (is_named or groups >= 2 * profile.distinct)
+    if 2 * groups > len(profile.table):
+        return False
+    if names.x_candidates([profile.name]):
+        return True
+    return groups >= 2 * profile.distinct and not _is_level(profile, _prompt_of(roles))
+
+
+def _is_level(profile: Profile, prompt: Profile) -> bool:
+    """Whether it sorts the prompts into a few classes, as a difficulty does."""
+    if profile.words & _OF_STEPS or combinations(profile, prompt) > prompt.distinct:
+        return False
+    is_whole_file = len(profile.table) < _LOOKED_AT
+    return bool(profile.words & _OF_LEVELS) or (is_whole_file and profile.distinct <= _MOST_LEVELS)
 
 
 def _find_reward(roles: Roles) -> None:
@@ -321,7 +329,13 @@ def _find_reward(roles: Roles) -> None:
         # It logs no total, so a column called `reward` is only one of its functions.
         roles.take("reward", roles.stated_for("reward"), "stated")
         return
-    if roles.find(_REWARD, nested=False) or roles.is_stated("reward") or table.find(*ADVANTAGES):
+    named = [roles[name] for name in roles.named(_REWARD, nested=False)]
+    fullest = max((profile.filled for profile in named), default=0)
+    filled = [profile.name for profile in named if profile.filled >= fullest / 2]
+    roles.take(
+        "reward", roles.stated_for("reward") if roles.is_stated("reward") else filled[:1], "name"
+    )
+    if filled or roles.is_stated("reward") or table.find(*ADVANTAGES):
         return
     parts = list(parts_of(table, roles.columns))
     rewards = list(filter(names.is_reward, parts))
@@ -335,6 +349,18 @@ def _find_reward(roles: Roles) -> None:
         roles.take("reward", goals[0], "values")
     elif not rewards:
         raise _missing(roles, "reward", names.default_metric(parts) or next(iter(parts), None))
+
+
+def _check_reward_is_own(roles: Roles) -> None:
+    """Nested records that all have their parent's reward are the parts of one rollout."""
+    table, reward = roles.table, roles.columns.get("reward")
+    is_inherited = reward in table.meta.get(INHERITED, ()) and not roles.is_stated("reward")
+    if is_inherited and len(np.unique(table.lines)) < len(table):
+        raise roles.refusal(
+            f"several records under {place_of(table)} share each {reward}, so they are not "
+            "rollouts. To be joined as turns, they need their rollout's id, and its prompt or "
+            "task_id."
+        )
 
 
 def _names_groups(roles: Roles, profile: Profile) -> bool:

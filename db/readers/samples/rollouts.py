@@ -38,6 +38,7 @@ from db.readers.samples.rollout_roles import (
 from db.readers.samples.trainers import dump_of, prime_rl
 from db.readers.samples.trainers.dump import Dump, total
 from db.readers.samples.trainers.tinker import summaries_for
+from db.readers.samples.trainings import Training, check_is_one_training, training_labels
 from db.readers.unnest import place_of, unnested
 from rl_core.curves.names import is_evaluation
 from rl_core.finding import SkippedRow
@@ -200,6 +201,14 @@ class Records:
             return cls(table, first)
         return cls(table, find_roles(table, _path_gives_step(table.path)).reading(0, 0, ""))
 
+    def of_training(self, training: Training) -> "Records":
+        table = self.table
+        is_own = np.ones(len(table), bool)
+        for name, value in training.items():
+            is_own &= np.asarray(table.text(name)) == value if name in table.columns else not value
+        own = table.select({name: name for name in table.columns}, np.flatnonzero(is_own))
+        return replace(self, table=own)
+
     @property
     def prompts(self) -> pa.ChunkedArray:
         return self._texts[0]
@@ -226,6 +235,10 @@ class Records:
         has_steps = needs_step or "step" in columns or _path_gives_step(table.path)
         step = self._steps() if has_steps else np.zeros(len(table))
         parts = {n.removeprefix("rewards/"): self._numbers(n) for n in parts_of(table, columns)}
+        reward = self._numbers(columns.get("reward"))
+        if not self.dump and np.isfinite(reward).any():
+            # Where others have a reward, the sum of a row's other numbers is on another scale.
+            parts = {name: np.where(np.isnan(reward), np.nan, own) for name, own in parts.items()}
         is_whole = self.completions.is_valid().to_numpy()
         if self.dump and self.dump.may_lack_text:
             is_whole = np.ones(len(table), bool)
@@ -242,7 +255,7 @@ class Records:
             step=step[rows],
             prompt=prompt[rows],
             group=group[rows],
-            reward=self._numbers(columns.get("reward"))[rows],
+            reward=reward[rows],
             advantage=self._numbers(advantage)[rows],
             length=pc.utf8_length(self.completions).to_numpy().astype(float)[rows],
             truncated=self._truncated()[rows],
@@ -325,13 +338,20 @@ class RolloutLog:
     notes: tuple[str, ...] = ()
     #: The roles that its first part showed.
     roles: Reading | None = None
+    #: The `training_labels` of its parts.
+    labels: tuple[pa.Table, ...] = ()
+    #: If it is given, the rollouts of other trainings are passed over.
+    training: Training | None = None
 
     def adding(self, table: Table) -> "RolloutLog":
         if len(table) or table.meta.get("document"):
             records = Records.of(table, self.roles)
         else:
             records = Records(table, Reading(""))
+        if self.training:
+            records = records.of_training(self.training)
         batch, skipped = records.batch(self.roles is not None and "step" in self.roles.columns)
+        labels = None if self.training else training_labels(records.table, batch)
         gathered = with_batch(
             self.gathered, batch, lambda rows: records.completions.take(rows).to_pylist()
         )
@@ -344,9 +364,12 @@ class RolloutLog:
             skipped=(*self.skipped, *skipped),
             notes=tuple(dict.fromkeys((*self.notes, *notes))),
             roles=self.roles or (records.reading if len(batch.row) else None),
+            labels=self.labels if labels is None else (*self.labels, labels),
+            training=self.training,
         )
 
     def assembled(self, place: object, evaluated_at: Iterable[float] | None = None) -> RunRollouts:
+        check_is_one_training(place, self.labels)
         steps = None if evaluated_at is None else set(evaluated_at)
         found = assemble(self.gathered, steps) if self.gathered.size else None
         if found is None or not len(found.training) + len(found.evaluation):
@@ -375,9 +398,9 @@ class RolloutLog:
         return RunLog((run,), self.skipped, run.notes, self.reading(name, found))
 
 
-def read_all(dataset: Dataset) -> RolloutLog:
+def read_all(dataset: Dataset, training: Training | None = None) -> RolloutLog:
     """A file that cannot be read is only noted, unless none can."""
-    log, errors = RolloutLog(), []
+    log, errors = RolloutLog(training=training), []
     for tables in read_together(dataset.tables):
         try:
             for part in parts_of_files(tables):

@@ -1,6 +1,6 @@
 """What does the reward teach? The answer for files or a data frame, and how it is shown."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Unpack
@@ -9,16 +9,18 @@ import pandas as pd
 
 from db.decoding.conventions import UNSTATED, Conventions, HowToRead, conventions_of
 from db.errors import Failure, InputError, all_failed
-from db.readers.samples.rollouts import ROLLOUTS
+from db.readers.samples.rollouts import ROLLOUTS, read_all
+from db.readers.samples.trainings import SeveralTrainings
 from plots.rollouts import phrase_chart
 from plots.theme import PlotlyFigure
 from rl_core.curves.story import beyond, told_as_one
+from rl_core.curves.summary import summarise
 from rl_core.reading import Reading
-from rl_core.samples.explain import Explanation
+from rl_core.samples.explain import Explanation, explain_run
 from rl_core.wording import counted, formatted, listed
-from rlboard.engine.project import Logs, Project, open_data, paths_of
+from rlboard.engine.project import Entry, Logs, Project, open_data, paths_of
 from rlboard.kinds.training.logs import ByRun, rows_of, run_log
-from rlboard.kinds.training.rollouts import of_run, rollouts_entry
+from rlboard.kinds.training.rollouts import of_run, rollouts_entry, with_skipped
 from rlboard.render.section import Block, Chart, Figures, Findings, Notes, Section, Table, Text
 from rlboard.render.shown import Shown
 
@@ -130,9 +132,9 @@ def explain_files(logs: Logs, conventions: Conventions = UNSTATED) -> Explanatio
                 without.append(entry.name)
                 continue
             try:
-                own = of_run(project, entry, run_log(project, entry).runs[0])
-                runs.append(own.explanation().of_whole_run(rows_of(project, entry)[0].summary))
-                readings.append(own.reading)
+                for explanation, reading in _explained(project, entry):
+                    runs.append(explanation)
+                    readings.append(reading)
             except InputError as error:
                 failures.append(project.dataset(entry).failure(error))
     if not runs:
@@ -144,6 +146,22 @@ def explain_files(logs: Logs, conventions: Conventions = UNSTATED) -> Explanatio
     return Explanations(
         tuple(map(ShownExplanation.showing, runs)), tuple(failures), tuple(readings)
     )
+
+
+def _explained(project: Project, entry: Entry) -> Iterator[tuple[Explanation, Reading]]:
+    """The run, or each of the trainings that its rollouts hold."""
+    try:
+        own = of_run(project, entry, run_log(project, entry).runs[0])
+        yield own.explanation().of_whole_run(rows_of(project, entry)[0].summary), own.reading
+    except SeveralTrainings as several:
+        dataset = project.dataset(rollouts_entry(project, entry) or entry)
+        for training in several.trainings:
+            name = " ".join([entry.name, *(f"{key}={value}" for key, value in training.items())])
+            log = read_all(dataset, training)
+            found = log.assembled(dataset.home)
+            explanation = with_skipped(explain_run(name, found), log)
+            summary = explanation.added_to(summarise(found.as_run(name)))
+            yield explanation.of_whole_run(summary), log.reading(name, found)
 
 
 def _opened(paths: list[Path], conventions: Conventions) -> list[Project]:

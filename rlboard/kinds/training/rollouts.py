@@ -98,6 +98,13 @@ def rollout_log(project: Project, entry: Entry) -> RolloutLog:
     return project.remember("rollouts", [entry], read)
 
 
+def with_skipped(found: Explanation, log: RolloutLog) -> Explanation:
+    if not log.skipped:
+        return found
+    note = f"Records skipped: {len(log.skipped):,}. The first is {log.skipped[0]}."
+    return replace(found, notes=(*found.notes, note))
+
+
 @dataclass(frozen=True, eq=False)
 class OfRun:
     """`run` is as its own log has it, or as the rollouts alone give it."""
@@ -127,15 +134,7 @@ class OfRun:
 
     def explanation(self) -> Explanation:
         def explain() -> Explanation:
-            found, skipped = (
-                explain_run("", self.all),
-                rollout_log(self.project, self.entry).skipped,
-            )
-            first = [
-                f"Records skipped: {len(skipped):,}. The first is {problem}."
-                for problem in skipped[:1]
-            ]
-            return replace(found, notes=(*found.notes, *first))
+            return with_skipped(explain_run("", self.all), rollout_log(self.project, self.entry))
 
         name = f"explanation {digest(self._evaluated_at)}"
         return replace(

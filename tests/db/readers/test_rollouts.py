@@ -176,8 +176,82 @@ def test_the_answers_of_several_models_to_numbered_questions_are_no_rollouts(tmp
         explain(tmp_path)
 
 
-def test_the_rollouts_of_two_trainings_are_not_grouped_together(cli, tmp_path):
-    write(tmp_path / "r.jsonl", [row | {"method": m} for m in ("fern", "moss") for row in ROWS])
-    said = cli("explain", tmp_path / "r.jsonl")
-    assert "16 rollouts in 8 groups" in said.out
-    assert "rollouts of every method" in said.out + said.err
+@pytest.mark.parametrize(
+    ("column", "values"), [("method", ("fern", "moss")), ("run_id", ("x", "y")), ("seed", (1, 2))]
+)
+def test_each_training_in_a_table_has_its_own_figures(tmp_path, column, values):
+    tied = [row | {column: values[0], "reward": 1} for row in ROWS]
+    write(tmp_path / "r.jsonl", tied + [row | {column: values[1]} for row in ROWS])
+    found = {run.name: (run.samples, run.tied_groups) for run in explain(tmp_path / "r.jsonl")}
+    assert found == {f"r {column}={values[0]}": (8, 1), f"r {column}={values[1]}": (8, 0.5)}
+
+
+def test_the_curve_of_two_trainings_is_refused_with_a_flag_that_draws_each(cli, tmp_path):
+    write(tmp_path / "r.jsonl", [row | {"method": m} for row in ROWS for m in ("fern", "moss")])
+    refusal = cli("curve", tmp_path / "r.jsonl").err
+    assert "2 trainings, which differ in method" in refusal
+    assert "--column run=method" in refusal
+    assert len(curve(tmp_path / "r.jsonl", columns={"run": "method"})) == 2
+
+
+def test_a_second_training_is_found_in_a_later_part_of_a_file():
+    log = RolloutLog()
+    for model in ("fern", "moss"):
+        log = log.adding(from_frame(pd.DataFrame(ROWS).assign(model=model)))
+    with pytest.raises(ValueError, match="2 trainings"):
+        log.assembled("dump")
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        {"model": ["checkpoint-1"] * 4 + ["checkpoint-2"] * 4},
+        {"variant": ["short", "short", "long", "long"] * 2},
+        {"seed": [0, 1] * 4},
+        {"run_id": list("stuvwxyz")},
+        {"baseline": [0, 1] * 4},
+        {"model": ["fern", None] * 4},
+        {"model": [None] * 8},
+    ],
+)
+def test_a_label_of_a_step_a_prompt_or_a_try_names_no_training(column):
+    (run,) = explain(pd.DataFrame(ROWS).assign(**column))
+    assert run.groups == 4
+
+
+def test_the_difficulty_of_a_prompt_is_no_step():
+    rows = [
+        {"difficulty": n // 8, "prompt": f"Q{n // 4}", "completion": f"It is {n}", "reward": n % 2}
+        for n in range(24)
+    ]
+    assert explain(pd.DataFrame(rows))[0].lacks_steps
+
+
+def test_a_missing_reward_is_not_made_up_from_other_numbers(tmp_path):
+    rows = [ROWS[0] | {"completion": str(n), "reward_total": n, "style": 9} for n in range(5)]
+    for row in rows[:4]:
+        del row["reward"]
+    del rows[4]["reward_total"]
+    write(tmp_path / "r.jsonl", rows)
+    (reading,) = explain(tmp_path / "r.jsonl").readings
+    assert (reading.columns["reward"], reading.left_out) == ("reward_total", 1)
+
+
+def nested_turns(**fields):
+    turns = [{"step": n, "generated_text": f"I try door {n}"} for n in range(3)]
+    return [
+        {"rollout_id": f"r{n}", "label": f"Try {n}", "reward": n, "turns": turns, **fields}
+        for n in range(4)
+    ]
+
+
+def test_the_turns_inside_a_rollout_are_one_rollout(tmp_path):
+    write(tmp_path / "r.jsonl", nested_turns(task_id="maze"))
+    (run,) = explain(tmp_path / "r.jsonl")
+    assert (run.samples, run.groups, run.lacks_steps) == (4, 1, True)
+
+
+def test_turns_that_cannot_be_joined_are_not_taken_for_rollouts(tmp_path):
+    write(tmp_path / "r.jsonl", nested_turns())
+    with pytest.raises(ValueError, match="several records under turns share each reward"):
+        explain(tmp_path / "r.jsonl")

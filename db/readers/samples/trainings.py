@@ -1,0 +1,92 @@
+"""Whether one table of rollouts holds several trainings, and which columns tell them apart."""
+
+from collections.abc import Mapping, Sequence
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from db.decoding.table import Table
+from db.errors import InputError
+from db.readers.roles import Roles, column_flags
+from rl_core import vocabulary
+from rl_core.samples.rollouts import RolloutRecords
+from rl_core.spelling import column_key
+from rl_core.wording import listed
+
+#: The value that each of some columns has in the rows of one training.
+Training = Mapping[str, str]
+
+_OF_TRAININGS = (*vocabulary.MODELS, "run", "run_id", "run_name", "experiment", "experiment_name")
+#: These may instead be about the prompt, or about one try of it.
+_OF_SETTINGS = ("algorithm", "algo", "method", "baseline", "variant", "condition", "arm", "seed")
+TRAINING_COLUMNS = (*_OF_TRAININGS, *_OF_SETTINGS)
+
+
+class SeveralTrainings(InputError):
+    """Figures over all of them would describe none."""
+
+    def __init__(self, place: object, trainings: Sequence[Training]) -> None:
+        columns = list(trainings[0])
+        flags = [part for name in columns for part in column_flags(run=name)]
+        super().__init__(
+            f"{place}: it holds the rollouts of {len(trainings):,} trainings, which differ in "
+            f"{listed(columns)}. Read each as a run, or keep each in a file of its own.",
+            flags,
+        )
+        self.trainings = trainings
+
+
+def training_labels(table: Table, batch: RolloutRecords) -> pa.Table | None:
+    """Each step and prompt, with its values in the columns that may name a training."""
+    roles = Roles(table)
+    names = [name for name in roles.spelled(TRAINING_COLUMNS) if _may_name(roles, name)]
+    if not (names and batch.has_steps):
+        return None
+    labels = {name: table.text(name).take(batch.row) for name in names}
+    cells = pa.table({"step": batch.step, "prompt": batch.prompt, **labels})
+    cells = cells.filter(~batch.is_evaluation)
+    counted = cells.group_by(cells.column_names, use_threads=False).aggregate([([], "count_all")])
+    return counted.rename_columns({"count_all": "rollouts"})
+
+
+def _may_name(roles: Roles, name: str) -> bool:
+    """A baseline that is a number is what the reward is compared with."""
+    profile = roles[name]
+    if name in roles.stated_for("group") or not profile.can_name:
+        return False
+    return not (profile.is_whole and "baseline" in profile.words)
+
+
+def check_is_one_training(place: object, labels: Sequence[pa.Table]) -> None:
+    if not labels:
+        return
+    every = pa.concat_tables(labels, promote_options="default")
+    candidates = [name for name in every.column_names if name not in ("step", "prompt", "rollouts")]
+    if names := [name for name in candidates if _tells_trainings_apart(every, name)]:
+        rows = every.group_by(names, use_threads=False).aggregate([]).to_pylist()
+        trainings = [{name: row[name] or "" for name in names} for row in rows]
+        raise SeveralTrainings(place, trainings)
+
+
+def _tells_trainings_apart(labels: pa.Table, name: str) -> bool:
+    """Trainings go through the same steps. The checkpoints of one follow each other."""
+    labels = labels.filter(pc.not_equal(labels[name], ""))
+
+    def distinct(*columns: str) -> int:
+        return int(labels.group_by(columns).aggregate([]).num_rows)
+
+    values, steps, pairs = distinct(name), distinct("step"), distinct(name, "step")
+    rollouts = labels["rollouts"].to_numpy().sum()
+    is_id = 2 * values > rollouts or pairs < min(2, steps) * values
+    if is_id or pairs <= 1.1 * steps:
+        return False
+    last_part = column_key(name).rpartition("/")[2]
+    if last_part not in _OF_SETTINGS:
+        return True
+    cells = labels[name].to_numpy()
+    is_in_blocks = steps > 1 and (cells[1:] != cells[:-1]).sum() < values
+    shares_prompts = distinct(name, "prompt") > distinct("prompt")
+    if last_part == "seed":  # It may be that of one try, or of one prompt's environment.
+        has_groups = 2 * distinct(name, "step", "prompt") <= rollouts
+        return is_in_blocks or (shares_prompts and has_groups and 2 * pairs > values * steps)
+    return is_in_blocks or shares_prompts
