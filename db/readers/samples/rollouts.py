@@ -38,7 +38,13 @@ from db.readers.samples.rollout_roles import (
 from db.readers.samples.trainers import dump_of, prime_rl
 from db.readers.samples.trainers.dump import Dump, total
 from db.readers.samples.trainers.tinker import summaries_for
-from db.readers.samples.trainings import Training, check_is_one_training, training_labels
+from db.readers.samples.trainings import (
+    SeveralTrainings,
+    Training,
+    check_is_one_training,
+    training_labels,
+    training_name,
+)
 from db.readers.unnest import place_of, unnested
 from rl_core.curves.names import is_evaluation
 from rl_core.finding import SkippedRow
@@ -419,11 +425,30 @@ def is_by_step(x: str | None, stated: Corrections) -> bool:
     return axes in ([], ["step"]) and not stated.all_for("run")
 
 
+def _by_training(dataset: Dataset) -> RunLog | None:
+    """A run for each training, if they differ in the columns that are stated for the run."""
+    whole = read_all(dataset)
+    try:
+        check_is_one_training(dataset.home, whole.labels)
+    except SeveralTrainings as several:
+        if set(several.trainings[0]) != set(dataset.corrections.all_for("run")):
+            raise
+        runs = []
+        for training in several.trainings:
+            part = training_name(training)
+            log = read_all(dataset, training).as_log(f"{dataset.name} {part}", dataset.home)
+            runs.append(replace(log.runs[0], part=part))
+        return RunLog.of(runs, whole.skipped)
+    return None
+
+
 def read(dataset: Dataset, x: str | None = None) -> RunLog:
     """The curve of their mean reward. Along or by another column, one file is a table like any."""
     if is_by_step(x, dataset.corrections):
         return read_all(dataset).as_log(dataset.name, dataset.home)
     if len(dataset.tables) > 1:
+        if x in (None, "step") and (log := _by_training(dataset)):
+            return log
         raise InputError(f"{dataset.home}: rollouts in several files can only be drawn by step.")
     whole = concatenate(list(in_parts(*dataset.tables)))
     return any_log.read(replace(dataset, tables=(whole,)), x)

@@ -36,6 +36,10 @@ class SeveralTrainings(InputError):
         self.trainings = trainings
 
 
+def training_name(training: Training) -> str:
+    return " ".join(f"{column}={value}" for column, value in training.items())
+
+
 def training_labels(table: Table, batch: RolloutRecords) -> pa.Table | None:
     """Each step and prompt, with its values in the columns that may name a training."""
     roles = Roles(table)

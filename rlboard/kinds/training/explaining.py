@@ -10,7 +10,7 @@ import pandas as pd
 from db.decoding.conventions import UNSTATED, Conventions, HowToRead, conventions_of
 from db.errors import Failure, InputError, all_failed
 from db.readers.samples.rollouts import ROLLOUTS, read_all
-from db.readers.samples.trainings import SeveralTrainings
+from db.readers.samples.trainings import SeveralTrainings, training_name
 from plots.rollouts import phrase_chart
 from plots.theme import PlotlyFigure
 from rl_core.curves.story import beyond, told_as_one
@@ -156,7 +156,7 @@ def _explained(project: Project, entry: Entry) -> Iterator[tuple[Explanation, Re
     except SeveralTrainings as several:
         dataset = project.dataset(rollouts_entry(project, entry) or entry)
         for training in several.trainings:
-            name = " ".join([entry.name, *(f"{key}={value}" for key, value in training.items())])
+            name = f"{entry.name} {training_name(training)}"
             log = read_all(dataset, training)
             found = log.assembled(dataset.home)
             explanation = with_skipped(explain_run(name, found), log)

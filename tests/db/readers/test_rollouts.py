@@ -194,6 +194,18 @@ def test_the_curve_of_two_trainings_is_refused_with_a_flag_that_draws_each(cli, 
     assert len(curve(tmp_path / "r.jsonl", columns={"run": "method"})) == 2
 
 
+def test_two_trainings_in_a_file_for_each_step_have_a_curve_each(tmp_path):
+    for step in (1, 2, 3):
+        rows = [
+            {"prompt": "a", "completion": str(n), "reward": gain * step, "method": method}
+            for method, gain in (("fern", 0), ("moss", 1))
+            for n in range(4)
+        ]
+        write(tmp_path / "rollouts" / f"{step}.jsonl", rows)
+    runs = curve(tmp_path, columns={"run": "method"})
+    assert [run.name.split()[-1] for run in runs] == ["method=fern", "method=moss"]
+
+
 def test_a_second_training_is_found_in_a_later_part_of_a_file():
     log = RolloutLog()
     for model in ("fern", "moss"):
