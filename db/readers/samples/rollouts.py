@@ -38,6 +38,13 @@ from db.readers.samples.rollout_roles import (
 from db.readers.samples.trainers import dump_of, prime_rl
 from db.readers.samples.trainers.dump import Dump, total
 from db.readers.samples.trainers.tinker import summaries_for
+from db.readers.samples.trainings import (
+    SeveralTrainings,
+    Training,
+    check_is_one_training,
+    training_labels,
+    training_name,
+)
 from db.readers.unnest import place_of, unnested
 from rl_core.curves.names import is_evaluation
 from rl_core.finding import SkippedRow
@@ -193,6 +200,14 @@ class Records:
             return cls(table, first)
         return cls(table, find_roles(table, _path_gives_step(table.path)).reading(0, 0, ""))
 
+    def of_training(self, training: Training) -> "Records":
+        table = self.table
+        is_own = np.ones(len(table), bool)
+        for name, value in training.items():
+            is_own &= np.asarray(table.text(name)) == value if name in table.columns else not value
+        own = table.select({name: name for name in table.columns}, np.flatnonzero(is_own))
+        return replace(self, table=own)
+
     @property
     def prompts(self) -> pa.ChunkedArray:
         return self._texts[0]
@@ -219,6 +234,10 @@ class Records:
         has_steps = needs_step or "step" in columns or _path_gives_step(table.path)
         step = self._steps() if has_steps else np.zeros(len(table))
         parts = {n.removeprefix("rewards/"): self._numbers(n) for n in parts_of(table, columns)}
+        reward = self._numbers(columns.get("reward"))
+        if not self.dump and np.isfinite(reward).any():
+            # Where others have a reward, the sum of a row's other numbers is on another scale.
+            parts = {name: np.where(np.isnan(reward), np.nan, own) for name, own in parts.items()}
         is_whole = self.completions.is_valid().to_numpy()
         if self.dump and self.dump.may_lack_text:
             is_whole = np.ones(len(table), bool)
@@ -235,7 +254,7 @@ class Records:
             step=step[rows],
             prompt=prompt[rows],
             group=group[rows],
-            reward=self._numbers(columns.get("reward"))[rows],
+            reward=reward[rows],
             advantage=self._numbers(advantage)[rows],
             length=pc.utf8_length(self.completions).to_numpy().astype(float)[rows],
             truncated=self._truncated()[rows],
@@ -318,13 +337,20 @@ class RolloutLog:
     notes: tuple[str, ...] = ()
     #: The roles that its first part showed.
     roles: Reading | None = None
+    #: The `training_labels` of its parts.
+    labels: tuple[pa.Table, ...] = ()
+    #: If it is given, the rollouts of other trainings are passed over.
+    training: Training | None = None
 
     def adding(self, table: Table) -> "RolloutLog":
         if len(table) or table.meta.get("document"):
             records = Records.of(table, self.roles)
         else:
             records = Records(table, Reading(""))
+        if self.training:
+            records = records.of_training(self.training)
         batch, skipped = records.batch(self.roles is not None and "step" in self.roles.columns)
+        labels = None if self.training else training_labels(records.table, batch)
         gathered = self.gathered.adding(
             batch, lambda rows: records.completions.take(rows).to_pylist()
         )
@@ -337,9 +363,12 @@ class RolloutLog:
             skipped=(*self.skipped, *skipped),
             notes=tuple(dict.fromkeys((*self.notes, *notes))),
             roles=self.roles or (records.reading if len(batch.row) else None),
+            labels=self.labels if labels is None else (*self.labels, labels),
+            training=self.training,
         )
 
     def assembled(self, place: object, evaluated_at: Iterable[float] | None = None) -> RunRollouts:
+        check_is_one_training(place, self.labels)
         steps = None if evaluated_at is None else set(evaluated_at)
         found = assemble(self.gathered, steps) if self.gathered.size else None
         if found is None or not len(found.training) + len(found.evaluation):
@@ -368,9 +397,9 @@ class RolloutLog:
         return RunLog((run,), self.skipped, run.notes, self.reading(name, found))
 
 
-def read_all(dataset: Dataset) -> RolloutLog:
+def read_all(dataset: Dataset, training: Training | None = None) -> RolloutLog:
     """A file that cannot be read is only noted, unless none can."""
-    log, errors = RolloutLog(), []
+    log, errors = RolloutLog(training=training), []
     for tables in read_together(dataset.tables):
         try:
             for part in parts_of_files(tables):
@@ -389,11 +418,30 @@ def is_by_step(x: str | None, stated: Corrections) -> bool:
     return axes in ([], ["step"]) and not stated.all_for("run")
 
 
+def _by_training(dataset: Dataset) -> RunLog | None:
+    """A run for each training, if they differ in the columns that are stated for the run."""
+    whole = read_all(dataset)
+    try:
+        check_is_one_training(dataset.home, whole.labels)
+    except SeveralTrainings as several:
+        if set(several.trainings[0]) != set(dataset.corrections.all_for("run")):
+            raise
+        runs = []
+        for training in several.trainings:
+            part = training_name(training)
+            log = read_all(dataset, training).as_log(f"{dataset.name} {part}", dataset.home)
+            runs.append(replace(log.runs[0], part=part))
+        return RunLog.of(runs, whole.skipped)
+    return None
+
+
 def read(dataset: Dataset, x: str | None = None) -> RunLog:
     """The curve of their mean reward. Along or by another column, one file is a table like any."""
     if is_by_step(x, dataset.corrections):
         return read_all(dataset).as_log(dataset.name, dataset.home)
     if len(dataset.tables) > 1:
+        if x in (None, "step") and (log := _by_training(dataset)):
+            return log
         raise InputError(f"{dataset.home}: rollouts in several files can only be drawn by step.")
     whole = concatenate(list(in_parts(*dataset.tables)))
     return any_log.read(replace(dataset, tables=(whole,)), x)
