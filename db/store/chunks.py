@@ -54,7 +54,7 @@ class Loaded:
         if any(number not in found for number, _ in keys):  # They were merged in the meantime.
             return _load(connection, which, path)
         self.now |= {key: found[key[0]] for key in keys}
-        return concatenate([found[number] for number, _ in keys] or [Table(path)])
+        return _joined([found[number] for number, _ in keys], path)
 
 
 def packed(table: Table) -> list[Packed]:
@@ -147,10 +147,7 @@ def compact(
     except DamagedCopy:  # Whoever reads it reports it. New records must still be taken.
         return False
     connection.execute(delete(chunks).where(chunks.c.id.in_(small)))
-    # Each piece would keep a header of its own, which is far larger than one record.
-    add(
-        connection, file_id, generation, replace(merged, cells=merged.cells.combine_chunks()), False
-    )
+    add(connection, file_id, generation, merged, False)
     return True
 
 
@@ -159,7 +156,14 @@ def _of(file_id: int, generation: int) -> ColumnElement[bool]:
 
 
 def _load(connection: Connection, which: ColumnElement[bool], path: Path) -> Table:
-    return concatenate(list(_unpacked(connection, which, path).values()) or [Table(path)])
+    return _joined(list(_unpacked(connection, which, path).values()), path)
+
+
+def _joined(pieces: list[Table], path: Path) -> Table:
+    """Small pieces are copied together, since each costs readers a step and the store a header."""
+    table = concatenate(pieces or [Table(path)])
+    is_small = len(pieces) > 1 and table.cells.get_total_buffer_size() < _FULL_BYTES * len(pieces)
+    return replace(table, cells=table.cells.combine_chunks()) if is_small else table
 
 
 def _unpacked(connection: Connection, which: ColumnElement[bool], path: Path) -> dict[int, Table]:

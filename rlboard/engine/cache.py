@@ -92,6 +92,7 @@ class Cache:
         self, key: Hashable, version: object, compute: Callable[[], T], lane: Hashable = ""
     ) -> T:
         """`lane` says which worker computes it, if one does."""
+        give_way()
         kept = self.peek(key)
         if kept is not None and kept.version == version:
             return kept.result()  # type: ignore[no-any-return]
@@ -106,7 +107,6 @@ class Cache:
             return kept.result()  # type: ignore[no-any-return]
         with self._lock:
             turn = self._computing.setdefault(key, threading.RLock())
-        give_way()
         with holding(turn):
             kept = self.peek(key)
             if kept is None or kept.version != version:

@@ -41,6 +41,7 @@ from db.store.projects import ProjectRecord, followed
 from db.store.scanning import StoredStretch, stretches
 from rlboard.engine.cache import Cache, at_once
 from rlboard.engine.project import Entry, Project, digest, from_json, outdate, to_json
+from rlboard.engine.workers import give_way
 from rlboard.layout import code_version
 
 T = TypeVar("T")
@@ -143,6 +144,7 @@ class StoredProject(Project):
             self.remember("chunks", [entry], lambda: loaded.now)
         settings = load_tables(self._store, files.settings) if files.settings else ()
         by_id = {record.id: table for record, table in zip(files.tables, tables, strict=True)}
+        give_way()
         return dataset_of(files.job, entry.name, settings, by_id.get)
 
     def _under_settings(self, table: Table) -> Table:

@@ -18,6 +18,8 @@ _PAUSE_PER_WORK = 3
 _LONGEST_PAUSE_SECONDS = 0.2
 #: A page that takes longer has its own long work, which they need not wait for.
 _PRECEDENCE_SECONDS = 0.5
+#: Once a page is drawn, the server takes about this long to send the last of it.
+_SENDING_SECONDS = 0.008
 
 _drawn = threading.Condition()
 #: When each thread began to draw its page.
@@ -27,6 +29,10 @@ _background = threading.local()
 
 @contextmanager
 def drawing() -> Iterator[None]:
+    """A part that is drawn within a page counts as that page."""
+    if threading.get_ident() in _pages:
+        yield
+        return
     _pages[threading.get_ident()] = time.monotonic()
     try:
         yield
@@ -62,16 +68,22 @@ def give_way() -> None:
         return
     earned = _PAUSE_PER_WORK * (time.thread_time() - _background.worked)
     credit, start = min(_LONGEST_PAUSE_SECONDS, _background.credit + earned), time.monotonic()
-    with _drawn:
-        _drawn.wait_for(_is_clear, credit)
+    _pause(credit)
     _background.credit = credit - (time.monotonic() - start)
     _background.worked = time.thread_time()
 
 
 def after_pages() -> None:
     """For work that is done for a program, which minds a short wait less than a viewer does."""
+    if not _is_clear():
+        _pause(_LONGEST_PAUSE_SECONDS)
+
+
+def _pause(most_seconds: float) -> None:
     with _drawn:
-        _drawn.wait_for(_is_clear, _LONGEST_PAUSE_SECONDS)
+        has_ended = _drawn.wait_for(_is_clear, most_seconds)
+    if has_ended:
+        time.sleep(_SENDING_SECONDS)
 
 
 def _is_clear() -> bool:

@@ -347,6 +347,7 @@ def _status() -> list[str]:
     return underway(_own_project(), only=READING_FILES)
 
 
+@drawing()
 def _refresh(host: Host, just_drawn: list[bool], interval: float | None) -> None:
     lines = _status() if "viewer" in st.session_state and interval else []
     if interval:

@@ -60,6 +60,14 @@ def test_a_post_waits_for_a_page_but_not_for_long(clock):
     assert clock.paused == pytest.approx(0.2)
 
 
+def test_background_work_stays_paused_after_a_part_of_a_page_is_drawn(clock):
+    workers.be_background()
+    with workers.drawing():
+        with workers.drawing():
+            pass
+        assert clock.pause_after(0.01) == pytest.approx(0.03)
+
+
 def test_a_page_that_is_stuck_or_failed_holds_up_nobody(clock):
     workers.be_background()
     with workers.drawing():

@@ -21,6 +21,7 @@ from rl_core.reading import Reading
 from rl_core.samples.explain import Explanation
 from rlboard.engine.cache import NotReady
 from rlboard.engine.project import Entry, Project, digest
+from rlboard.engine.workers import give_way
 from rlboard.kinds.base import Named
 from rlboard.kinds.training.rollouts import explanation_of, rollout_log, rollouts_entry, stated_for
 
@@ -171,6 +172,7 @@ def find_run(project: Project, name: str, x: str | None) -> tuple[Entry, Run]:
 
 
 def _judged(run: Run) -> StoredRun:
+    give_way()
     facts = _Facts(**{name: getattr(run, name) for name, _ in _FACTS})
     row = run_row(run, summarise(run))
     return StoredRun(row, facts, tuple(run.labels), run.wall_time is not None)
