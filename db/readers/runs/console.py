@@ -1,7 +1,9 @@
 """A console or Slurm log: which of its figures are metrics, and which counts the steps."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,10 +27,10 @@ from rl_core.curves.recognition import (
     single_turns_doubt,
     turns_doubt,
 )
-from rl_core.curves.run import beginnings
+from rl_core.curves.run import Run, beginnings
 from rl_core.reading import Doubt, Reading
 from rl_core.spelling import column_key
-from rl_core.typing import FloatArray, IntArray
+from rl_core.typing import BoolArray, FloatArray, IntArray
 from rl_core.vocabulary import words
 
 _OF_BASELINES = ("time/total_timesteps", "misc/total_timesteps", "total_timesteps")
@@ -217,8 +219,33 @@ def steps_across(old: Table, new: Table) -> tuple[FloatArray, FloatArray] | None
     return before, after[after != before[-1]] if len(before) else after
 
 
+class _Launches(NamedTuple):
+    """The trainings in a log, each with a table of its values by step."""
+
+    parts: list[Part]
+    tables: list[Table]
+    x_name: str
+    records: int
+    #: Why a run must not be judged unasked, if there is a reason.
+    doubt: Callable[[Run], Doubt | None]
+
+
 def read(dataset: Dataset, x: str | None = None) -> RunLog:
     (table,) = dataset.tables
+    found = _launches(table, x)
+    x = None if x is None or column_key(x) == column_key(found.x_name) else x
+    runs = []
+    run_names = part_names(dataset.name, found.parts)
+    for name, part, own in zip(run_names, found.parts, found.tables, strict=True):
+        alone = replace(dataset, name=name, tables=(own,))
+        (run,) = assemble_tags(alone, {}, x, step_name=found.x_name).runs
+        runs.append(replace(run, doubt=found.doubt(run), part=part.key, closed=part.closed))
+    every_note = dict.fromkeys(note for run in runs for note in run.notes)
+    reading = Reading("", rows=found.records, basis={"x": "name"})
+    return RunLog(tuple(runs), dataset.skipped, tuple(every_note), reading)
+
+
+def _launches(table: Table, x: str | None) -> _Launches:
     figures = _Figures(table)
     if figures.error and not figures.has_begun:
         raise InputError(f"{table.path}: the job died before its first step. {figures.error}")
@@ -234,7 +261,6 @@ def read(dataset: Dataset, x: str | None = None) -> RunLog:
     own = next((tag for tag in metrics if x and column_key(tag) == column_key(x)), x_name)
     if own != x_name:
         x_name, steps, how = own, figures.at(own, figures.record), f"the x axis is taken from {own}"
-    x = None if x is None or column_key(x) == column_key(x_name) else x
     metrics.pop(x_name, None)
     if counter != RECORD_NUMBER and not figures.is_remark(lead):
         # Several values at one step would be told as a change.
@@ -243,14 +269,9 @@ def read(dataset: Dataset, x: str | None = None) -> RunLog:
             for tag, rows in metrics.items()
             if not (figures.is_remark(tag) and np.ptp(figures.value[rows]))
         }
-    # A line that is printed again, as by each of several processes, is one record.
-    counted = np.isin(figures.record, figures.record[figures.all.get(x_name, [])])
-    is_kept = np.zeros(len(table), np.bool_)
-    for rows in metrics.values():
-        at, value = steps[rows], figures.value[rows]
-        again = (at[1:] == at[:-1]) & (value[1:] == value[:-1]) & counted[rows[1:]]
-        is_kept[rows] = np.r_[True, ~again]
+    is_kept = _without_repeats(figures, metrics.values(), x_name, steps)
     rows = np.flatnonzero(is_kept)
+    records = int(np.count_nonzero(np.diff(figures.record[rows], prepend=-1)))
     cells = table.cells.select(["wall_time", "tag", "value"]).append_column("step", pa.array(steps))
     parts = [Part({}, rows)]
     is_of_turns = _follows_turns(figures, counter, counted_steps[leading])
@@ -259,25 +280,37 @@ def read(dataset: Dataset, x: str | None = None) -> RunLog:
     notes = (f"it was read as printed output, and {how}.", *launch_note(parts, counter))
     if figures.error:
         notes += (f"it ends with an error. {figures.error}",)
-    earlier = figures.earlier_reward(lead)
-    runs = []
-    for name, part in zip(part_names(dataset.name, parts), parts, strict=True):
+    tables = []
+    for part in parts:
         span = slice(part.rows[0], part.rows[-1] + 1) if len(part.rows) else slice(0, 0)
         own_cells = cells[span].filter(is_kept[span])  # Unlike `take`, this joins no chunks first.
-        its = replace(table, cells=own_cells, lines=table.lines[part.rows], notes=notes)
-        alone = replace(dataset, name=name, tables=(its,))
-        (run,) = assemble_tags(alone, {}, x, step_name=x_name).runs
+        tables.append(replace(table, cells=own_cells, lines=table.lines[part.rows], notes=notes))
+    earlier = figures.earlier_reward(lead)
+    is_of_a_turn = names.is_reward(lead) and has_row_for_each_turn(counter, counted_steps[leading])
+
+    def doubt(run: Run) -> Doubt | None:
         if is_of_turns:
-            run = replace(run, doubt=turns_doubt(counter, run.reward))
-        elif names.is_reward(lead) and has_row_for_each_turn(counter, counted_steps[leading]):
-            run = replace(run, doubt=single_turns_doubt(counter, lead))
-        elif earlier:
-            run = replace(run, doubt=run.doubt or _earlier_training_doubt(earlier, run.reward))
-        runs.append(replace(run, part=part.key, closed=part.closed))
-    every_note = dict.fromkeys(note for run in runs for note in run.notes)
-    records = np.count_nonzero(np.diff(figures.record[rows], prepend=-1))
-    found = Reading("", rows=int(records), basis={"x": "name"})
-    return RunLog(tuple(runs), dataset.skipped, tuple(every_note), found)
+            return turns_doubt(counter, run.reward)
+        if is_of_a_turn:
+            return single_turns_doubt(counter, lead)
+        if earlier and not run.doubt:
+            return _earlier_training_doubt(earlier, run.reward)
+        return run.doubt
+
+    return _Launches(parts, tables, x_name, records, doubt)
+
+
+def _without_repeats(
+    figures: _Figures, metrics: Iterable[IntArray], x_name: str, steps: FloatArray
+) -> BoolArray:
+    """Mark the metrics' rows. A line that is printed again, as by each process, is one record."""
+    counted = np.isin(figures.record, figures.record[figures.all.get(x_name, [])])
+    is_kept = np.zeros(len(steps), np.bool_)
+    for rows in metrics:
+        at, value = steps[rows], figures.value[rows]
+        again = (at[1:] == at[:-1]) & (value[1:] == value[:-1]) & counted[rows[1:]]
+        is_kept[rows] = np.r_[True, ~again]
+    return is_kept
 
 
 def _earlier_training_doubt(earlier: str, metric: str) -> Doubt:

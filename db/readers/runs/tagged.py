@@ -31,7 +31,8 @@ def rows_by_tag(column: pa.ChunkedArray) -> dict[str, IntArray]:
     """The rows of each value, in order of first appearance."""
     tags = encoded(column)
     codes = tags.indices.to_numpy().astype(np.min_scalar_type(len(tags.dictionary)))
-    parts = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    ends = np.cumsum(np.bincount(codes))
+    parts = np.split(np.argsort(codes, kind="stable"), ends[:-1])
     return dict(zip(tags.dictionary.to_pylist(), parts, strict=False))
 
 
