@@ -53,7 +53,8 @@ def _tracks(picture: Picture) -> dict[str, Any]:
     traces, names = [], []
     for track in sorted(tracks, key=lambda track: -track.y[-1]):
         name, colour = short_label(track.label, _LONGEST_LABEL), {"color": track.colour}
-        traces.append({"x": track.x, "y": track.y, "name": name, "mode": "lines", "line": colour})
+        mode = "lines" if len(track.y) > 1 else "markers"
+        traces.append({"x": track.x, "y": track.y, "name": name, "mode": mode, "line": colour})
         above = track.y[-1] if above is None else min(track.y[-1], above - gap)
         place = {"x": 1, "xref": "paper", "xanchor": "left", "y": above}
         names.append({"text": name, "showarrow": False, "font": colour, **place})

@@ -7,8 +7,9 @@ ROOT = Path(__file__).resolve().parents[1]
 
 
 def collected(hash_seed):
+    options = ["--collect-only", "--quiet", "--assert=plain", "-p", "no:cacheprovider"]
     listing = subprocess.run(
-        [sys.executable, "-m", "pytest", "--collect-only", "--quiet", "-p", "no:cacheprovider"],
+        [sys.executable, "-m", "pytest", *options],
         cwd=ROOT,
         env=os.environ | {"PYTHONHASHSEED": hash_seed},
         capture_output=True,

@@ -21,3 +21,8 @@ def test_a_bad_dot_is_red_and_has_its_interval():
     (trace,) = go.Figure(card_chart(Picture("Solved", dots=dots))).data
     assert trace.marker.color == (BLUE, RED)
     assert (trace.error_x.arrayminus, trace.error_x.array) == ((None, 0.25), (None, 0.125))
+
+
+def test_a_lone_value_is_a_dot_since_a_line_would_show_nothing():
+    (trace,) = go.Figure(card_chart(Picture("Loss", (Track("a", (0,), (1,), BLUE),)))).data
+    assert trace.mode == "markers"
