@@ -111,8 +111,8 @@ def circles(start: IntArray, end: IntArray, size: int) -> IntArray:
     for at in blocks(len(start)):
         graph = graph + win_graph(start[at], end[at], size)
     if size <= FEW_MODELS:
-        reach = _closure(graph.toarray() + np.eye(size) > 0)
-        return _labels(reach & reach.T)
+        winner, loser = graph.nonzero()
+        return _by_products(winner.astype(np.intp), loser.astype(np.intp), size)[0]
     from scipy.sparse.csgraph import connected_components
 
     return connected_components(graph, connection="strong")[1].astype(np.intp)

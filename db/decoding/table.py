@@ -63,7 +63,7 @@ class Table:
 
     @property
     def columns(self) -> list[str]:
-        return list(self._columns)
+        return list(self.cells.column_names)
 
     def find(self, *names: str) -> str | None:
         """The column for the first of `names` there is one for, whatever its case and spacing."""
@@ -174,11 +174,6 @@ class Table:
     @cached_property
     def _are_numeric(self) -> dict[str, bool]:
         return {}
-
-    @cached_property
-    def _columns(self) -> tuple[str, ...]:
-        """Arrow decodes them anew each time, which tells in a wide table."""
-        return tuple(self.cells.column_names)
 
     @cached_property
     def _names(self) -> frozenset[str]:

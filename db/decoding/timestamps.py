@@ -28,7 +28,8 @@ class AmbiguousDate(ValueError):
 
 def as_times(column: pa.ChunkedArray, decimal_mark: str, day_first: bool | None) -> Read:
     """`day_first` settles the order of day and month where the dates themselves do not."""
-    if mostly_numbers(column) and not may_hold(column, b"-/"):
+    is_numeric = mostly_numbers(column)
+    if is_numeric and not may_hold(column, b"-/"):
         return _from_numbers(column, decimal_mark)
     text = as_text(column)
     is_count = pc.match_substring_regex(text, _SINCE_1970)
@@ -38,7 +39,7 @@ def as_times(column: pa.ChunkedArray, decimal_mark: str, day_first: bool | None)
             pa.chunked_array([pc.if_else(is_count, "", text)]), decimal_mark, day_first
         )
         return Read(*(np.where(is_count, *pair) for pair in zip(counts, dates, strict=True)))
-    if mostly_numbers(column):
+    if is_numeric:
         return _from_numbers(column, decimal_mark)
     for kind in (pa.timestamp("us"), pa.timestamp("us", "UTC")):
         try:

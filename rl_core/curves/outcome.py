@@ -293,7 +293,7 @@ def _is_plain_gain(y: FloatArray, needed: float) -> bool:
     if len(y) < SHORT and usual - v[0] > 5 * (v.max() - usual) > 0:  # It learned at once.
         return True
     start = min(mean(v[: len(v) // 10]), mean(v[: max(1, len(v) // 20)]))
-    if y.max() > 0 and _holds_a_higher_level(v, start):
+    if _holds_a_higher_level(v, start):
         return gain_strength(y) >= needed
     if mean(v[-3:]) - start < PLAIN_KEPT * (rolling_mean(v, 3).max() - start):
         return False
@@ -309,11 +309,12 @@ def _is_plain_gain(y: FloatArray, needed: float) -> bool:
 def _holds_a_higher_level(v: FloatArray, start: float) -> bool:
     """Whether the second half lies still, far above the start. Slow noise would wander on.
 
-    Noise that presses against a ceiling lies still too, so that does not count. Nor should a
-    caller ask it of a loss, whose ceiling is zero.
+    Noise that presses against a ceiling lies still too, so that does not count. A loss's ceiling
+    is zero.
     """
     half = v[len(v) // 2 :]
-    if len(v) < FEWEST_FOR_HELD or np.count_nonzero(half == v.max()) > 3:
+    has_ceiling = v.max() <= 0 or np.count_nonzero(half == v.max()) > 3
+    if len(v) < FEWEST_FOR_HELD or has_ceiling:
         return False
     level = np.median(half)
     return bool(level - start > HELD_SCATTERS * np.median(np.abs(half - level)))

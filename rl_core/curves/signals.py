@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -206,17 +205,10 @@ def measures_task(component: str) -> bool:
 def _all(run: Run, fits: Callable[[Words], bool]) -> list[Signal]:
     """Plainest name first."""
     taken = run.unused | set(run.components.values())
-    parts = _training_signals(tuple(run.metrics))
-    names = [name for name, own in parts.items() if fits(own) and name not in taken]
+    parts = {name: frozenset(words(name)) for name in run.metrics if name not in taken}
+    names = [n for n, p in parts.items() if fits(p) and not p & (EVALUATION | _SETTING)]
     names.sort(key=lambda name: ("loss" in parts[name], len(parts[name])))
     return [Signal(n, run.metrics[n].finite) for n in names if len(run.metrics[n].finite)]
-
-
-@lru_cache(maxsize=16)
-def _training_signals(metrics: tuple[str, ...]) -> dict[str, Words]:
-    """The words of each metric that is neither an evaluation nor a setting."""
-    parts = {name: frozenset(words(name)) for name in metrics}
-    return {name: own for name, own in parts.items() if own.isdisjoint(EVALUATION | _SETTING)}
 
 
 def _first(run: Run, fits: Callable[[Words], bool]) -> Signal | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import pyarrow as pa
@@ -156,9 +155,6 @@ def assemble_tags(
     if x_name == RECORD_NUMBER != step_name or (stepless and not at.any()):
         stepless, x_name = list(tags), RECORD_NUMBER
     xs |= {tag: np.arange(1.0, len(xs[tag]) + 1) for tag in stepless}
-    for before, tag in pairwise(xs):
-        if np.array_equal(xs[before], xs[tag]):  # Most tags are logged together, and share one x.
-            xs[tag] = xs[before]
     pasts = {tag: points.history(xs[tag], rows) for tag, rows in tags.items()}
     tags = {tag: rows for tag, rows in tags.items() if len(pasts[tag].current)}
     if not tags:

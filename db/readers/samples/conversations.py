@@ -155,9 +155,8 @@ def turn_columns(table: Table) -> TurnColumns | None:
     said = table.find(*stated.all_for("completion"), *vocabulary.COMPLETIONS, "action")
     prompt = table.find(*stated.all_for("prompt"), *vocabulary.PROMPTS)
     observation = table.find(*_OBSERVATIONS)
-    if not (turn and said and (prompt or observation or table.find(*TASK_IDS))) or table.is_numeric(
-        said
-    ):
+    has_task = prompt or observation or table.find(*TASK_IDS)
+    if not (turn and said and has_task) or table.is_numeric(said):
         return None
     return TurnColumns(episode, turn, None, said, prompt or observation, prompt and observation)
 
