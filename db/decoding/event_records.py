@@ -4,6 +4,7 @@ import re
 from array import array
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 from google_crc32c import extend
@@ -84,13 +85,16 @@ def varints(data: Bytes, at: Ints) -> tuple[Ints, Ints]:
     return value, end
 
 
-def fixed(data: Bytes, at: Ints, dtype: str) -> NDArray[np.float64]:
+def at_bytes(data: Bytes, at: Ints, dtype: str) -> NDArray[Any]:
     """The number of a fixed width at each place."""
     if (places := len(data) - np.dtype(dtype).itemsize + 1) < 1:
-        return np.zeros(len(at))
-    at_every_byte = np.ndarray(places, dtype, data, strides=1)
+        return np.zeros(len(at), dtype)
+    return np.ndarray(places, dtype, data, strides=1)[np.minimum(at, places - 1)]
+
+
+def fixed(data: Bytes, at: Ints, dtype: str) -> NDArray[np.float64]:
     with np.errstate(invalid="ignore"):  # A signalling NaN is still a NaN.
-        return np.asarray(at_every_byte[np.minimum(at, places - 1)], np.float64)
+        return np.asarray(at_bytes(data, at, dtype), np.float64)
 
 
 def _extent(data: Bytes, kind: Ints, start: Ints) -> tuple[Ints, Ints]:

@@ -15,6 +15,7 @@ from db.decoding.event_records import (
     Frames,
     Ints,
     Spans,
+    at_bytes,
     fields,
     fixed,
     frames,
@@ -106,7 +107,8 @@ def resume(path: Path, data: bytes, cursor: Cursor) -> Piece:
     for found in _batches(path, data):
         cells, positions, malformed = _points(np.frombuffer(data, np.uint8), found, not_scalars)
         skipped = [_damage(path, line + n, cursor.offset + byte) for n, byte in found.damaged]
-        skipped += [SkippedRow(str(path), line + n, "the record is no event") for n in malformed]
+        for number in malformed.tolist():
+            skipped.append(SkippedRow(str(path), line + number, "the record is no event"))
         skipped.sort(key=lambda problem: problem.line)
         tables.append(Table(path, cells, positions + line, tuple(skipped), meta={"syntax": SYNTAX}))
         at, line = found.end, line + found.count
@@ -142,9 +144,48 @@ def _damage(path: Path, line: int, byte: int) -> SkippedRow:
     )
 
 
-def _points(data: Bytes, found: Frames, not_scalars: set[str]) -> tuple[pa.Table, Ints, list[int]]:
+def _points(data: Bytes, found: Frames, not_scalars: set[str]) -> tuple[pa.Table, Ints, Ints]:
     """The points, the position of each one's record, and those of the malformed records."""
-    events = found.records
+    cells, is_plain = _plain_points(data, found.records)
+    positions, others = found.records.owner[is_plain], found.records[~is_plain]
+    if not len(others):
+        return cells, positions, others.owner
+    more, rows, bad = _any_points(data, others, not_scalars)
+    positions = np.r_[positions, others.owner[rows]]
+    cells = pa.concat_tables([cells, more])
+    if (np.diff(positions) < 0).any():
+        order = np.argsort(positions, kind="stable")
+        cells, positions = cells.take(order), positions[order]
+    return cells, positions, others.owner[bad]
+
+
+def _plain_points(data: Bytes, events: Spans) -> tuple[pa.Table, NDArray[np.bool_]]:
+    """The events that are laid out as PyTorch writes a scalar, which are read three times as fast.
+
+    Their bytes are: 09 time, 10 step, 2A size, 0A size, 0A size tag, 15 value.
+    """
+    step, summary = varints(data, events.start + 10)
+    tag = Spans(events.owner, summary + 6, events.end - 5)
+    size = tag.size
+    heads = at_bytes(data, summary, "<i8") & 0xFF_FF_FF_FF_FF_FF
+    is_plain = heads == 0x00_0A_07_0A_09_2A + size * 0x01_00_01_00_01_00
+    is_plain &= (size >= 0) & (size < 128 - 9)
+    for at, key in ((events.start, 0x09), (events.start + 9, 0x10), (tag.end, 0x15)):
+        is_plain &= data.take(at, mode="clip") == key
+    if not is_plain.all():
+        events, tag, step = events[is_plain], tag[is_plain], step[is_plain]
+    columns = [
+        fixed(data, events.start + 1, "<f8"),
+        step,
+        _texts(data, replace(tag, owner=np.arange(len(tag))), len(tag)),
+        fixed(data, tag.end + 1, "<f4"),
+        pa.nulls(len(tag), pa.string()),
+    ]
+    return pa.table(columns, schema=POINTS), is_plain
+
+
+def _any_points(data: Bytes, events: Spans, not_scalars: set[str]) -> tuple[pa.Table, Ints, Ints]:
+    """The points, the index of each one's event, and those of the malformed events."""
     (times, steps, summaries, sessions), bad_events = fields(data, events, 1, 2, 5, 7)
     (values,), bad_summaries = fields(data, summaries, 1)
     (tags, simple, tensors, metadata), bad_values = fields(data, values, 1, 2, 8, 9)
@@ -166,7 +207,7 @@ def _points(data: Bytes, found: Frames, not_scalars: set[str]) -> tuple[pa.Table
         step[rows],
         tag if keep.all() else tag.filter(keep),
         number[keep],
-        pa.nulls(len(rows)),
+        pa.nulls(len(rows), pa.string()),
     ]
     cells = pa.table(columns, schema=POINTS)
 
@@ -182,10 +223,8 @@ def _points(data: Bytes, found: Frames, not_scalars: set[str]) -> tuple[pa.Table
     if marks:
         points: list[Point] = [(wall_time[i], step[i], key, None, text) for i, key, text in marks]
         rows = np.r_[rows, [mark[0] for mark in marks]]
-        order = np.argsort(rows, kind="stable")
-        more = points_table(Path(), SYNTAX, points, ()).cells
-        cells, rows = pa.concat_tables([cells, more]).take(order), rows[order]
-    return cells, events.owner[rows], events.owner[bad].tolist()
+        cells = pa.concat_tables([cells, points_table(Path(), SYNTAX, points, ()).cells])
+    return cells, rows, bad
 
 
 def _of_other_plugins(

@@ -148,3 +148,20 @@ def test_without_the_extra_the_message_says_how_to_install_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "wandb.proto", None)
     with pytest.raises(InputError, match=r"run-a.wandb: .*pip install 'rlboard\[wandb\]'"):
         decode(WANDB, data)
+
+
+@given(
+    st.integers(-(2**63), 2**63 - 1),
+    st.text(max_size=4) | st.integers(110, 140).map("t".__mul__),
+    st.lists(st.tuples(st.integers(0, 40), st.integers(0, 255)), max_size=2),
+)
+def test_an_event_reads_the_same_when_a_field_that_is_not_used_comes_first(step, tag, changes):
+    content = bytearray(event(step, simple(tag, 0.5))[12:-4])
+    for at, byte in changes:
+        content[at % len(content)] = byte
+    tables = [
+        whole(events([1]) + record(first + content) + events([2]))
+        for first in (b"", write.sized(3, b"unused"))
+    ]
+    plain, other = ((str(t.cells.to_pylist()), t.lines.tolist(), t.skipped) for t in tables)
+    assert plain == other
