@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csr_array
+import scipy
 
 from arena.audit.inference import ratio
 from arena.battles.compact import (
@@ -89,13 +89,13 @@ class Rated:
         losses = sums(self.pair, self.weight, len(pairs.low), (1 - self.outcome) * keep)
         return Pairs(pairs.size, pairs.low, pairs.high, wins, losses)
 
-    def scores(self, group: Compact, size: int, rows: IntArray | slice) -> csr_array:
+    def scores(self, group: Compact, size: int, rows: IntArray | slice) -> "scipy.sparse.csr_array":
         """Groups by models: a row's residual, added for its low model and taken from its high."""
         value, pairs = self.weight[rows] * self.residual(rows), self.fit.pairs
         keep = group[rows] >= 0
         places = (group[rows][keep], self.pair[rows][keep])
-        cells = csr_array((value[keep], places), shape=(size, len(pairs.low)))
-        return csr_array(cells @ pairs.design)
+        cells = scipy.sparse.csr_array((value[keep], places), shape=(size, len(pairs.low)))
+        return scipy.sparse.csr_array(cells @ pairs.design)
 
     @cached_property
     def gap_error(self) -> FloatArray:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
+import scipy
 
 from arena.audit.check import CheckFigure, tidy
 from arena.battles.compact import Compact, combined, grouped_blocks, sums
@@ -57,12 +57,12 @@ def sum_by(keys: IntArray, value: FloatArray) -> tuple[IntArray, FloatArray]:
 
 def tail(z: FloatArray, freedom: FloatArray) -> FloatArray:
     """The chance of `z` or more. A single cluster is no evidence."""
-    return np.where(freedom >= 1, stdtr(np.maximum(freedom, 1), -z), 1.0)
+    return np.where(freedom >= 1, scipy.special.stdtr(np.maximum(freedom, 1), -z), 1.0)
 
 
 def reach(freedom: FloatArray) -> FloatArray:
     """Standard errors from an estimate to the end of its 95% interval."""
-    return np.asarray(stdtrit(np.maximum(freedom, 1), 1 - ALPHA / 2))
+    return np.asarray(scipy.special.stdtrit(np.maximum(freedom, 1), 1 - ALPHA / 2))
 
 
 @dataclass(frozen=True, eq=False)

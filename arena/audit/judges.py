@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from arena.audit.check import Check, CheckFigure, Legend, Topic, flagged_text, share_text, tidy
 from arena.audit.evidence import (
@@ -180,7 +180,7 @@ def _favour(
     gap = strength[calls.a] - strength[calls.b]
     design = np.column_stack([side[calls.row], gap, np.ones(len(gap))])
     coefficient, inverse = _regress(design, calls)
-    chance, lever = expit(design @ coefficient), design @ inverse[0]
+    chance, lever = scipy.special.expit(design @ coefficient), design @ inverse[0]
     # The strengths are estimates too, and often from the same prompts.
     carried = -coefficient[1] * calls.weight * chance * (1 - chance) * lever
     contrast = sums(calls.a, carried, size) - sums(calls.b, carried, size)
@@ -191,7 +191,7 @@ def _favour(
 
     def indirect(rows: slice) -> FloatArray:
         a, b = neutral.a[rows], neutral.b[rows]
-        expected = expit(strength[a] - strength[b] + fitted.advantage[0])
+        expected = scipy.special.expit(strength[a] - strength[b] + fitted.advantage[0])
         return np.asarray((passed[a] - passed[b]) * (neutral.outcome[rows] - expected))
 
     value = np.append(direct, per_row(len(neutral.a), indirect))
@@ -204,7 +204,7 @@ def _favour(
 def _regress(design: FloatArray, calls: Calls) -> tuple[FloatArray, FloatArray]:
     coefficient = _USUAL.copy()
     for _ in range(MAX_STEPS):
-        chance = expit(design @ coefficient)
+        chance = scipy.special.expit(design @ coefficient)
         curvature = (design.T * (calls.weight * chance * (1 - chance))) @ design + np.diag(_PRIOR)
         inverse = np.linalg.inv(curvature).astype(float)
         gradient = design.T @ (calls.weight * (calls.outcome - chance))
@@ -344,7 +344,8 @@ def _error(rated: Rated, refit: Fit, kept: BoolArray, model: int) -> float:
     rows = kept & (refit.members[pairs.low] & refit.members[pairs.high])[rated.pair]
     low, high = code[pairs.low], code[pairs.high]
     pair, outcome = rated.pair[rows], rated.outcome[rows]
-    pull, chance = lever[low] - lever[high], expit(refit.strength[low] - refit.strength[high])
+    pull = lever[low] - lever[high]
+    chance = scipy.special.expit(refit.strength[low] - refit.strength[high])
     value = per_row(len(pair), lambda at: pull[pair[at]] * (outcome[at] - chance[pair[at]]))
     sample = Sample.whole(picked(rated.weight, rows), picked(rated.cluster, rows))
     variance, freedom = sample.scatter(value)

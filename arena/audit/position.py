@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from arena.audit.check import Check, CheckFigure, Legend, Topic, flagged_text, share_text, tidy
 from arena.audit.evidence import (
@@ -50,7 +50,7 @@ def fit_advantages(calls: Calls, group: IntArray, groups: int, start: FloatArray
     calls, group = _merged(calls, group, size)
     a, b = calls.a, calls.b
     for _ in range(MAX_STEPS):
-        chance = expit(strength[a] - strength[b] + advantage[group])
+        chance = scipy.special.expit(strength[a] - strength[b] + advantage[group])
         surprise = calls.weight * (calls.outcome - chance)
         variance = calls.weight * chance * (1 - chance)
         own = sums(group, variance, groups) + ADVANTAGE_PRIOR
@@ -179,7 +179,7 @@ def _test(calls: Calls, sample: Sample, fitted: Advantages) -> tuple[FloatArray,
     count, strength = len(calls.a), fitted.strength
 
     def chance(rows: slice, advantage: FloatArray | float = 0.0) -> FloatArray:
-        return expit(strength[calls.a[rows]] - strength[calls.b[rows]] + advantage)
+        return scipy.special.expit(strength[calls.a[rows]] - strength[calls.b[rows]] + advantage)
 
     def residual(rows: slice) -> FloatArray:
         return calls.outcome[rows] - chance(rows, fitted.advantage[sample.group[rows]])
@@ -195,7 +195,8 @@ def _test(calls: Calls, sample: Sample, fitted: Advantages) -> tuple[FloatArray,
     surplus = sample.total(per_row(count, lambda rows: calls.outcome[rows] - chance(rows)))
     z = ratio(abs(surplus), np.sqrt(variance * widening))
     margin = reach(freedom) * np.sqrt(widening / fitted.information)
-    return 2 * tail(z, freedom), expit(fitted.advantage[:, None] + np.outer(margin, [0, -1, 1]))
+    logits = fitted.advantage[:, None] + np.outer(margin, [0, -1, 1])
+    return 2 * tail(z, freedom), scipy.special.expit(logits)
 
 
 def _verdict(figures: list[CheckFigure]) -> str:

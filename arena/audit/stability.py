@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import rel_entr
+import scipy
 
 from arena.audit.check import MOST_FIGURES, Check, CheckFigure, Legend, Topic, tidy
 from arena.audit.evidence import TOO_FEW_MODELS, Fit, JudgedBattles, Rated, best_first
@@ -213,7 +213,7 @@ def _pooled(rates: Rates) -> Rates:
 def _distance(rates: Rates, at: IntArray, chance: FloatArray) -> FloatArray:
     """The root deviance, which stays close to normal for lopsided pairs."""
     rate = rates.value[at].clip(0, 1)
-    divergence = rel_entr(rate, chance) + rel_entr(1 - rate, 1 - chance)
+    divergence = scipy.special.rel_entr(rate, chance) + scipy.special.rel_entr(1 - rate, 1 - chance)
     return np.asarray(np.sqrt(2 * rates.effective[at] * divergence.clip(0, 1e3)))
 
 

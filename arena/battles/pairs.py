@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from arena.battles.compact import blocks
 from arena.battles.log import Battles, add_up
@@ -26,13 +26,13 @@ class Pairs:
         return self.wins + self.losses
 
     @cached_property
-    def design(self) -> csr_array:
+    def design(self) -> "scipy.sparse.csr_array":
         """Pairs by models: +1 for low and -1 for high."""
         count = len(self.low)
         models = np.column_stack([self.low, self.high]).ravel().astype(np.int32)
         signs = np.tile([1.0, -1.0], count)
         starts = 2 * np.arange(count + 1, dtype=np.int32)
-        return csr_array((signs, models, starts), shape=(count, self.size))
+        return scipy.sparse.csr_array((signs, models, starts), shape=(count, self.size))
 
     def among(self, members: BoolArray) -> "Pairs":
         """The pairs within `members`, who are numbered afresh."""
@@ -107,7 +107,7 @@ def connect(pairs: Pairs, anchored: BoolArray) -> Connectivity:
 
 def circles(start: IntArray, end: IntArray, size: int) -> IntArray:
     """Labels of the strongly connected sets of a directed graph."""
-    graph = csr_array((size, size))
+    graph = scipy.sparse.csr_array((size, size))
     for at in blocks(len(start)):
         graph = graph + win_graph(start[at], end[at], size)
     if size <= FEW_MODELS:
@@ -155,9 +155,9 @@ def _by_search(
     return circle, island, np.isfinite(chains)[np.ix_(circle, circle)]
 
 
-def win_graph(start: IntArray, end: IntArray, size: int) -> csr_array:
+def win_graph(start: IntArray, end: IntArray, size: int) -> "scipy.sparse.csr_array":
     """A directed graph of the models, with an edge from each `start` to its `end`."""
-    return csr_array((np.ones(len(start)), (start, end)), shape=(size, size))
+    return scipy.sparse.csr_array((np.ones(len(start)), (start, end)), shape=(size, size))
 
 
 def _member_of_largest(pairs: Pairs, circle: IntArray, island: IntArray) -> int:

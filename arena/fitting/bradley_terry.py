@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from arena.battles.pairs import Pairs
 from arena.errors import RankingError
@@ -143,7 +143,7 @@ def refit_many(
 def _newton_step(
     pairs: Pairs, wins: FloatArray, losses: FloatArray, strength: FloatArray, free: BoolArray
 ) -> FloatArray:
-    chance = expit(strength[:, pairs.low] - strength[:, pairs.high])
+    chance = scipy.special.expit(strength[:, pairs.low] - strength[:, pairs.high])
     expected = (wins + losses) * chance
     gradient = ((wins - expected) @ pairs.design) * free
     curvature = pairs.laplacian(expected * (1 - chance))
@@ -158,7 +158,7 @@ def _newton_step(
 
 def win_chance(pairs: Pairs, strength: FloatArray) -> FloatArray:
     """Each pair's chance that low wins, with a tie counted as half."""
-    return expit(strength[pairs.low] - strength[pairs.high])
+    return scipy.special.expit(strength[pairs.low] - strength[pairs.high])
 
 
 def information(pairs: Pairs, strength: FloatArray) -> FloatArray:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from arena.battles.compact import Compact, picked, sums
 from arena.battles.log import LOSS, OUTCOMES, TIE, WIN, Battles, add_up
@@ -25,7 +25,7 @@ class Units:
     `independent` is the number of units of both kinds.
     """
 
-    battles: csr_array
+    battles: "scipy.sparse.csr_array"
     repeats: FloatArray
     clusters: int
 
@@ -33,7 +33,7 @@ class Units:
     def independent(self) -> float:
         return float(self.repeats.sum())
 
-    def cluster_blocks(self) -> Iterator[csr_array]:
+    def cluster_blocks(self) -> Iterator["scipy.sparse.csr_array"]:
         """The clusters' rows, few enough at a time that products with them stay small."""
         for start in stepping("intervals", range(0, self.clusters, UNITS_PER_BLOCK)):
             yield self.battles[start : min(start + UNITS_PER_BLOCK, self.clusters)]
@@ -80,7 +80,7 @@ def _by_unit(
     rows: BoolArray,
     cells: int,
     singles: Compact,
-) -> csr_array:
+) -> "scipy.sparse.csr_array":
     """Clusters, then singles, by cells. The sums do not depend on the order of the rows."""
     key, weight = picked(cluster, rows).astype(np.int64), picked(weight, rows)
     sizes = np.bincount(key)
@@ -96,7 +96,7 @@ def _by_unit(
     del key  # Or it would be held beside the weights.
     starts = np.cumsum(np.r_[0, sizes[sizes > 0], np.ones_like(singles)]).astype(np.int32)
     weight = np.concatenate([weight, np.ones(len(singles))])
-    matrix = csr_array((weight, cell, starts), shape=(len(starts) - 1, cells))
+    matrix = scipy.sparse.csr_array((weight, cell, starts), shape=(len(starts) - 1, cells))
     matrix.sum_duplicates()
     return matrix
 
@@ -121,7 +121,7 @@ def sandwich(pairs: Pairs, units: Units, strength: FloatArray, bread: FloatArray
     return bread @ meat @ bread
 
 
-def gram(matrix: csr_array) -> FloatArray:
+def gram(matrix: "scipy.sparse.csr_array") -> FloatArray:
     """matrix.T @ matrix, by a dense product where the rows are full enough for that to pay."""
     rows, width = matrix.shape
     if DENSE_SPEED * (np.diff(matrix.indptr).astype(float) ** 2).sum() < rows * width**2:
@@ -159,11 +159,15 @@ def _cluster_concentration(pairs: Pairs, units: Units) -> FloatArray:
     return np.asarray(squares / (pairs.total @ sides) ** 2)
 
 
-def _by_cell(pairs: Pairs, low: FloatArray | float, high: FloatArray | float) -> csr_array:
+def _by_cell(
+    pairs: Pairs, low: FloatArray | float, high: FloatArray | float
+) -> "scipy.sparse.csr_array":
     """Cells by models, with one value for a cell's low model and one for its high."""
     shape = (len(pairs.low), OUTCOMES, 2)
     values, models = np.empty(shape), np.empty(shape, dtype=np.int32)
     values[..., 0], values[..., 1] = low, high
     models[..., 0], models[..., 1] = pairs.low[:, None], pairs.high[:, None]
     starts = np.arange(0, values.size + 1, 2, dtype=np.int32)
-    return csr_array((values.ravel(), models.ravel(), starts), shape=(len(starts) - 1, pairs.size))
+    return scipy.sparse.csr_array(
+        (values.ravel(), models.ravel(), starts), shape=(len(starts) - 1, pairs.size)
+    )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from arena.battles.log import OUTCOMES, Battles
 from arena.battles.pairs import Pairs
@@ -207,4 +207,4 @@ def few_clusters_factor(count: float) -> float:
     """Student's t in place of the normal, since the variance itself comes from few clusters."""
     if count < 2:
         return 1.0
-    return float(stdtrit(count - 1, 1 - ALPHA / 2) / Z * np.sqrt(count / (count - 1)))
+    return float(scipy.special.stdtrit(count - 1, 1 - ALPHA / 2) / Z * np.sqrt(count / (count - 1)))

@@ -5,7 +5,7 @@ here is Robbins's (1970) normal mixture, which chance crosses at most that often
 """
 
 import numpy as np
-from scipy.special import ndtri
+import scipy
 
 from rl_core.confidence import ALPHA, mixture_terms
 from rl_core.typing import BoolArray, FloatArray
@@ -46,4 +46,4 @@ def alert_bar(votes: FloatArray | float, tests: float) -> FloatArray:
 
 def alerting(p: FloatArray, votes: FloatArray) -> BoolArray:
     """Which of a check's tests, with these p-values for a single look, may open an alert."""
-    return -ndtri(p / 2) > alert_bar(votes, len(p))
+    return -scipy.special.ndtri(p / 2) > alert_bar(votes, len(p))

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from arena.battles.log import Battles
 from arena.battles.pairs import Connectivity, connect, count_pairs
@@ -173,7 +173,7 @@ def _spread(
     log_odds = rows.log_odds(fitted)
 
     def variance(block: Block) -> FloatArray:
-        chance = expit(log_odds(block))
+        chance = scipy.special.expit(log_odds(block))
         return chance * (1 - chance)
 
     bread, at = np.zeros((len(free), len(free))), np.ix_(free, free)
@@ -182,7 +182,7 @@ def _spread(
     unseen = bread @ _absorbed(rows, variance, bread, crowding) @ bread
     widen = few_clusters_factor(units) if how.cluster else 1.0
     if how.rounds is None:
-        meat = _meat(rows, lambda block: block.outcome - expit(log_odds(block)))
+        meat = _meat(rows, lambda block: block.outcome - scipy.special.expit(log_odds(block)))
         covariance = widen**2 * bread @ meat @ bread + unseen
         shift = _centring_slope(fitted, core, scale)
         return normal_spread(fitted, shift @ covariance @ shift.T)

@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from arena.battles.compact import Compact, as_codes
 from arena.battles.log import OUTCOMES, Battles
@@ -106,7 +106,7 @@ class Rows:
         change = self.log_odds(step)
         return float(np.max([abs(change(block)).max() for block in self.blocks]))
 
-    def design(self, block: Block) -> csr_array:
+    def design(self, block: Block) -> "scipy.sparse.csr_array":
         """Rows by parameters."""
         count, size, extra = len(block.pair), self.pairs.size, self.covariates
         values = np.empty((count, 2 + extra))
@@ -115,7 +115,9 @@ class Rows:
         at[:, 0], at[:, 1] = self.pairs.low[block.pair], self.pairs.high[block.pair]
         at[:, 2:] = size + np.arange(extra)
         starts = (2 + extra) * np.arange(count + 1, dtype=np.int32)
-        return csr_array((values.ravel(), at.ravel(), starts), shape=(count, size + extra))
+        return scipy.sparse.csr_array(
+            (values.ravel(), at.ravel(), starts), shape=(count, size + extra)
+        )
 
     def gram(self, weight: PerRow) -> FloatArray:
         total = Gram(self)
@@ -124,8 +126,8 @@ class Rows:
         return total.matrix()
 
     def by_cluster(
-        self, weight: PerRow, matrix: Callable[[Block], csr_array]
-    ) -> Iterator[csr_array]:
+        self, weight: PerRow, matrix: Callable[[Block], "scipy.sparse.csr_array"]
+    ) -> Iterator["scipy.sparse.csr_array"]:
         """The weighted rows of `matrix`, added up within each cluster. Some clusters at a time."""
         open_cluster, so_far = -1, None
         for block in self.blocks:
@@ -139,7 +141,7 @@ class Rows:
                 np.arange(first, count),
                 np.append(starts, count) - first,
             )
-            sums = csr_array(adding, shape=(len(starts), count)) @ matrix(block)
+            sums = scipy.sparse.csr_array(adding, shape=(len(starts), count)) @ matrix(block)
             # A block's last cluster may go on in the next.
             if so_far is not None and block.cluster[0] == open_cluster:
                 so_far.resize(sums.shape)

@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from arena.audit.evidence import Fit
 from arena.audit.inference import ratio, reach
@@ -81,11 +81,11 @@ class Correction:
         used = (self._count > 0) & plain.members[low] & plain.members[high]
         luck = self._by_prompt(self._luck)[:, used] @ plain.pairs.design
 
-        def surprise(fitted: Fit) -> csr_array:
+        def surprise(fitted: Fit) -> "scipy.sparse.csr_array":
             chance = np.zeros(len(used))
             chance[used] = win_chance(fitted.pairs, fitted.strength)
             residual = self._voted * (self._votes - chance[self._pair])
-            return csr_array(self._by_prompt(residual)[:, used] @ plain.pairs.design)
+            return scipy.sparse.csr_array(self._by_prompt(residual)[:, used] @ plain.pairs.design)
 
         # The weight that makes the ratings' summed variance least.
         squared = plain.bread @ plain.bread
@@ -102,7 +102,7 @@ class Correction:
         # been seen to err from looking perfect.
         leverage = chance * (1 - chance) * gap_variance(bread)[pairs.low, pairs.high]
         unseen = pairs.laplacian(pairs.total * chance * (1 - chance) * leverage.clip(0, 1))
-        meat = gram(csr_array(surprise(fitted) - trust * luck)) + unseen
+        meat = gram(scipy.sparse.csr_array(surprise(fitted) - trust * luck)) + unseen
         prompts = len(np.unique(self._prompt[self._voted]))
         if prompts < 2:  # The residuals of one prompt sum to nothing, so they show no variance.
             meat += pairs.laplacian(pairs.total * chance * (1 - chance))
@@ -128,7 +128,9 @@ class Correction:
     def _by_pair(self, value: FloatArray | BoolArray) -> FloatArray:
         return np.bincount(self._pair, value, len(self._keys)).astype(float)
 
-    def _by_prompt(self, value: FloatArray | BoolArray) -> csr_array:
+    def _by_prompt(self, value: FloatArray | BoolArray) -> "scipy.sparse.csr_array":
         """Prompts by pairs."""
         shape = (int(self._prompt.max(initial=0)) + 1, len(self._keys))
-        return csr_array((value.astype(float), (self._prompt, self._pair)), shape=shape)
+        return scipy.sparse.csr_array(
+            (value.astype(float), (self._prompt, self._pair)), shape=shape
+        )

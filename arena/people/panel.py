@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from arena.battles.compact import Compact, sums
 from arena.battles.log import Battles
@@ -132,7 +132,8 @@ def _error(
     for sign, side in ((1, first), (-1, second)):
         rows = side.rows & (prompts.codes >= 0)
         lever, one, other = side.covariance[rival], a[rows], b[rows]
-        surprise = battles.outcome[rows] - expit(side.strength[one] - side.strength[other])
+        chance = scipy.special.expit(side.strength[one] - side.strength[other])
+        surprise = battles.outcome[rows] - chance
         moved = surprise * (lever[one] - lever[other])
         pull += sign * sums(prompts.codes[rows], battles.weight[rows], len(pull), moved)
     return float(np.sqrt(max(variance, pull @ pull)))

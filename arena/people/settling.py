@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from arena.battles.log import TIE, Battles
 from arena.fitting.bradley_terry import (
@@ -57,7 +57,7 @@ def assess(models: Sequence[str], votes: Battles) -> Outlook:
     np.add.at(wins, (b, a), votes.weight * (1 - votes.outcome))
     strength, covariance = fit_with_imagined_tie(wins)
     # A tie varies less than a win or a loss.
-    chance = expit(strength[a] - strength[b])
+    chance = scipy.special.expit(strength[a] - strength[b])
     tied, of_coins = votes.weight @ (votes.outcome == TIE), votes.weight @ (chance - chance**2)
     noise = 1 - tied / (4 * of_coins + 4)
     covariance *= max(noise, 0.1)
@@ -113,7 +113,7 @@ def pairs_in_order(outlook: Outlook, rng: np.random.Generator) -> Iterator[tuple
     else:
         upper, lower = _in_doubt(outlook, rng)
         along = outlook.covariance[upper] - outlook.covariance[lower]
-        chance = expit(outlook.strength[low] - outlook.strength[high])
+        chance = scipy.special.expit(outlook.strength[low] - outlook.strength[high])
         gain = (along[low] - along[high]) ** 2 * chance * (1 - chance)
         gain[(low == min(upper, lower)) & (high == max(upper, lower))] = np.inf
         order = np.argsort(-gain, kind="stable")

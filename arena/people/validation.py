@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
 from arena.audit.check import tidy
 from arena.audit.inference import Rates, Sample, ratio, reach
@@ -314,7 +314,8 @@ def _top_pair(
         helped = np.maximum(votes, (met & judged).sum())
         scatter = ratio(np.full(len(votes), noise - explained), votes)
         scatter += ratio(np.full(len(votes), explained), helped) * (votes > 0)
-        return ratio(np.full(len(votes), (expit(gap) * expit(-gap)) ** 2), scatter)
+        slope = scipy.special.expit(gap) * scipy.special.expit(-gap)
+        return ratio(np.full(len(votes), slope**2), scatter)
 
     more = np.arange(MOST_VOTES + 1.0)
     gained = precision((met & voted).sum() + more)

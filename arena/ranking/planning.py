@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import chdtri, expit
+import scipy
 
 from arena.battles.pairs import connect, count_pairs
 from arena.fitting.bradley_terry import gap_variance, information, win_chance
@@ -139,7 +139,7 @@ def _field(ranking: Ranking) -> _Field:
 def _suggest(field: _Field, budget: int) -> tuple[Suggestion, ...]:
     """Lot by lot, the pair whose battles most shrink the differences that are in doubt."""
     gap = field.strength[:, None] - field.strength
-    chance, covariance = expit(gap), field.covariance.copy()
+    chance, covariance = scipy.special.expit(gap), field.covariance.copy()
     worth = chance * (1 - chance) / field.noise
     pull = covariance @ _doubt(gap, gap_variance(covariance), field.movable) @ covariance
     chosen: dict[tuple[int, int], int] = {}
@@ -201,7 +201,8 @@ def _floor(variance: float, independent: float, clusters: int | None) -> float:
     """
     if not clusters or clusters < 2:
         return 0.0
-    return variance * (clusters - 1) / float(chdtri(clusters - 1, ALPHA)) - independent
+    chi_square = float(scipy.special.chdtri(clusters - 1, ALPHA))
+    return variance * (clusters - 1) / chi_square - independent
 
 
 def _needed(gap: float, variance: float, plain: float, noise: float, target: float) -> int | None:
@@ -210,7 +211,7 @@ def _needed(gap: float, variance: float, plain: float, noise: float, target: flo
     The fit weighs old evidence by its information A, whatever its real variance V, so with new
     information B the variance is (A² V + noise B) / (A + B)². This solves that for B.
     """
-    each = float(expit(gap) * expit(-gap))
+    each = float(scipy.special.expit(gap) * scipy.special.expit(-gap))
     if target * each * OUT_OF_REACH < noise:
         return None
     old = 1 / max(plain, 1e-12)

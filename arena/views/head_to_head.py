@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import expit, ndtr
+import scipy
 
 from arena.battles.log import LOSS, TIE, WIN, Battles
 from arena.battles.pairs import count_pairs
@@ -88,11 +88,11 @@ def duel(ranking: Ranking, a: str, b: str) -> Duel:
     if first.group != second.group:
         return Duel(first, second, records)
     gap = first.rating - second.rating
-    win_chance = float(expit(gap / POINTS_PER_LOGIT))
+    win_chance = float(scipy.special.expit(gap / POINTS_PER_LOGIT))
     if ranking.covariance is None or {first.status, second.status} != {"ok"}:
         return Duel(first, second, records, gap, win_chance)
     error = POINTS_PER_LOGIT * math.sqrt(max(ranking.gap_variance(codes)[0, 1], 1e-16))
-    better = float(ndtr(gap / error))
+    better = float(scipy.special.ndtr(gap / error))
     return Duel(first, second, records, gap, win_chance, gap - Z * error, gap + Z * error, better)
 
 
@@ -160,7 +160,7 @@ def win_matrix(ranking: Ranking, models: Sequence[str] = ()) -> WinMatrix:
     wins = wins[np.ix_(codes, codes)]
     total = np.where(wins + wins.T > 0, wins + wins.T, np.nan)
     rating = np.array([model.rating for model in shown])
-    predicted = expit((rating[:, None] - rating) / POINTS_PER_LOGIT)
+    predicted = scipy.special.expit((rating[:, None] - rating) / POINTS_PER_LOGIT)
     np.fill_diagonal(predicted, np.nan)
     names = tuple(model.name for model in shown)
     return WinMatrix(names, _grid(wins / total), _grid(predicted), _grid(total))

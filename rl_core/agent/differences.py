@@ -5,7 +5,7 @@ from math import hypot, sqrt
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, stdtr
+import scipy
 
 from rl_core.agent.changepoints import RATES
 from rl_core.confidence import Z, at_every_look
@@ -78,13 +78,16 @@ def gap_of_means(old: np.ndarray, new: np.ndarray, is_share: bool) -> Gap | None
     high = gap + hypot((b.ci_upper or 0) - b.value, a.value - (a.ci_lower or 0))
     if is_share and np.isin(both, (0, 1)).all():
         ratio = RATES.ratio(old.sum(), len(old), both.sum(), len(both))
-        p = 2 * float(ndtr(-sqrt(2 * max(0.0, ratio))))
+        p = 2 * float(scipy.special.ndtr(-sqrt(2 * max(0.0, ratio))))
     else:
         error = hypot(a.stderr or 0, b.stderr or 0)
-        p = 2 * float(stdtr(fewest - 1, -abs(gap) / error)) if error else float(abs(gap) < 1e-12)
+        if error:
+            p = 2 * float(scipy.special.stdtr(fewest - 1, -abs(gap) / error))
+        else:
+            p = float(abs(gap) < 1e-12)
         # A few values that happen to be alike have no spread to judge them by.
         pooled = both.std() * sqrt(1 / len(old) + 1 / len(new))
-        p = max(p, 2 * float(ndtr(-abs(gap) / pooled)) if pooled > 1e-12 else 1.0)
+        p = max(p, 2 * float(scipy.special.ndtr(-abs(gap) / pooled)) if pooled > 1e-12 else 1.0)
     return Gap(a.value, b.value, low, high, p, len(old) * len(new) / len(both))
 
 
@@ -97,5 +100,5 @@ def _within_tasks(old: pd.Series, new: pd.Series, is_share: bool) -> Gap:
     error = sqrt((weights * both.var()).sum()) / size
     step = 0.5 / size if is_share else 0.0
     gap, half = after - before, Z * error + step
-    p = 2 * ndtr(-max(0.0, abs(gap) - step) / error) if error > 1e-12 else 1.0
+    p = 2 * scipy.special.ndtr(-max(0.0, abs(gap) - step) / error) if error > 1e-12 else 1.0
     return Gap(before, after, gap - half, gap + half, float(p), size, len(weights))

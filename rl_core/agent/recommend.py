@@ -6,7 +6,7 @@ from math import isnan, log1p
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import betainc
+import scipy
 
 from rl_core.agent.log import AgentLog, known
 from rl_core.agent.qlearning import KEYWORDS, Context
@@ -178,7 +178,7 @@ def _chances(held: Sequence[Belief]) -> list[float]:
     # an agent follow the top recommendation with no exploration of its own.
     imagined = 1 + _DOUBT * log1p(sum(belief.visits_here for belief in held))
     wins, losses = np.array([(b.wins + imagined, b.losses + 1) for b in held]).T
-    below = betainc(wins[:, None], losses[:, None], _GRID)
+    below = scipy.special.betainc(wins[:, None], losses[:, None], _GRID)
     middle = np.maximum((below[:, 1:] + below[:, :-1]) / 2, 1e-300)
     chances = (np.diff(below) / middle * middle.prod(axis=0)).sum(axis=1)
     return [round(float(chance), 6) for chance in chances / chances.sum()]

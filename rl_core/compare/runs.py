@@ -8,7 +8,7 @@ from itertools import combinations
 from statistics import median_high
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from rl_core.compare.result import Band, Comparison, ComparisonError, Group, GroupPair
 from rl_core.compare.settings import (
@@ -37,7 +37,7 @@ def margin(results: FloatArray) -> FloatArray:
     """Half the 95% interval of the mean along the first axis, which needs two or more."""
     seeds = len(results)
     error: FloatArray = results.std(axis=0, ddof=1) / np.sqrt(seeds)
-    return error * float(stdtrit(seeds - 1, 1 - ALPHA / 2))
+    return error * float(scipy.special.stdtrit(seeds - 1, 1 - ALPHA / 2))
 
 
 def welch(names: tuple[str, str], a: FloatArray, b: FloatArray, pairs: int, sign: int) -> GroupPair:
@@ -57,7 +57,7 @@ def welch(names: tuple[str, str], a: FloatArray, b: FloatArray, pairs: int, sign
         half = 0.0
     else:
         freedom = shares.sum() ** 2 / (shares**2 / (sizes - 1)).sum()
-        half = float(stdtrit(freedom, 1 - alpha / 2) * np.sqrt(shares.sum()))
+        half = float(scipy.special.stdtrit(freedom, 1 - alpha / 2) * np.sqrt(shares.sum()))
     lower, upper = difference - half, difference + half
     if abs(difference) > half:
         return GroupPair(*names, difference, lower, upper, names[sign * difference < 0])
@@ -70,7 +70,8 @@ def _seeds_needed(difference: float, variances: FloatArray, alpha: float) -> int
         return None
     seeds = np.arange(2, MOST_SEEDS + 1)
     freedom = (seeds - 1) * variances.sum() ** 2 / (variances**2).sum()
-    shown = (stdtrit(freedom, 1 - alpha / 2) + Z_OF_POWER) * np.sqrt(variances.sum() / seeds)
+    t = scipy.special.stdtrit(freedom, 1 - alpha / 2)
+    shown = (t + Z_OF_POWER) * np.sqrt(variances.sum() / seeds)
     enough = seeds[shown <= abs(difference)]
     return int(enough[0]) if len(enough) else None
 

@@ -6,7 +6,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
+import scipy
 
 from rl_core.compare.result import Band, Comparison, ComparisonError, Group, GroupPair
 from rl_core.confidence import ALPHA
@@ -191,7 +191,7 @@ def _margin(gaps: FloatArray, seeds: int, tasks: int, pairs: int) -> float:
     Redrawing a few seeds understates their variance, which would hand out false wins.
     """
     error = gaps.std() * np.sqrt(seeds / (seeds - 1))
-    return float(error * stdtrit(tasks * (seeds - 1), 1 - ALPHA / pairs / 2))
+    return float(error * scipy.special.stdtrit(tasks * (seeds - 1), 1 - ALPHA / pairs / 2))
 
 
 def _weights(seeds: int, rounds: int, rng: np.random.Generator) -> FloatArray:

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+import scipy
 
 from rl_core.curves.evidence import JudgedRun
 from rl_core.curves.run import Run, Series
@@ -222,7 +222,7 @@ def _fell_from(checkpoints: Sequence[Checkpoint], covariance: FloatArray) -> int
         contrast = each[index] - others / others.sum()
         return float(contrast @ ratings / np.sqrt(max(contrast @ covariance @ contrast, 1e-12)))
 
-    clear = float(ndtri(1 - LEVEL / max(1, 2 * len(earlier))))
+    clear = float(scipy.special.ndtri(1 - LEVEL / max(1, 2 * len(earlier))))
     fallen: list[int] = [
         index
         for index in earlier

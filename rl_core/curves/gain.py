@@ -10,7 +10,7 @@ from functools import lru_cache
 from math import sqrt
 
 import numpy as np
-from scipy.special import expit, ndtri
+import scipy
 
 from rl_core.curves.trend import blocks, dot, standardise
 from rl_core.typing import FloatArray
@@ -46,7 +46,7 @@ def gain_strength(y: FloatArray, picked: bool = False, is_large: bool = False) -
     levels = blocks(v, MOST_BLOCKS)[1]
     _, place, alike = np.unique(levels, return_inverse=True, return_counts=True)
     # Normal scores tame heavy tails, and spread out a quiet start below a wild end.
-    scores = ndtri((np.cumsum(alike) - (alike - 1) / 2)[place] / (len(levels) + 1))
+    scores = scipy.special.ndtri((np.cumsum(alike) - (alike - 1) / 2)[place] / (len(levels) + 1))
     most = _highest_correlation(v, len(v) / len(levels))
     of_values, of_ranks = _strength(levels, most, picked), _strength(scores, most, picked)
     if has_one_sign(y):
@@ -119,7 +119,7 @@ def _accounts(n: int) -> tuple[FloatArray, FloatArray]:
         -np.exp(-t / time) for time in (0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.4) if time * n > 0.9
     ]
     late = [
-        expit((t - middle) / width)
+        scipy.special.expit((t - middle) / width)
         for middle in (0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.92)
         for width in (0.005, 0.02, 0.08)
         if width * n >= 0.6 and min(middle, 1 - middle) * n >= 3

@@ -5,7 +5,7 @@ from math import inf, isfinite, sqrt
 from typing import Literal
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from rl_core.curves.run import Series
 from rl_core.typing import BoolArray, FloatArray, IntArray
@@ -173,7 +173,7 @@ def _margin(u: FloatArray, residuals: FloatArray, level: float) -> float:
     if freedom < 0.5:
         return inf
     error = sqrt(dot(residuals, residuals) / freedom / dot(u, u))
-    return float(stdtrit(freedom, 1 - level / 2)) * error
+    return float(scipy.special.stdtrit(freedom, 1 - level / 2)) * error
 
 
 def _dwarfs_noise(line: FloatArray, v: FloatArray) -> bool:
@@ -197,4 +197,5 @@ def _drift(v: FloatArray) -> float:
     steps = np.diff(v)
     error = steps.std(ddof=1) / sqrt(len(steps))
     drift = float(steps.mean())
-    return drift if abs(drift) > stdtrit(len(steps) - 1, 1 - DRIFT_LEVEL / 2) * error else 0.0
+    t = scipy.special.stdtrit(len(steps) - 1, 1 - DRIFT_LEVEL / 2)
+    return drift if abs(drift) > t * error else 0.0

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from math import isfinite
 
 import numpy as np
-from scipy.special import stdtrit
+import scipy
 
 from rl_core.compare.settings import UNSET, canonical, varying
 from rl_core.confidence import ALPHA
@@ -66,7 +66,8 @@ def judge_sweep(study: Study) -> Sweep:
     expected = _expected(to_fit, surface.predicted, noise**2 / counts, is_measured)
     # Of two that are close, the one with more seeds is the safer to keep.
     best = int(np.argmax(np.where(is_eligible, means - noise / np.sqrt(counts), -np.inf)))
-    margins = stdtrit(freedom, 1 - ALPHA / 2) * noise * np.sqrt(1 / counts + 1 / counts[best])
+    t = scipy.special.stdtrit(freedom, 1 - ALPHA / 2)
+    margins = t * noise * np.sqrt(1 / counts + 1 / counts[best])
     is_tied = is_eligible & (means[best] - means <= margins)
     # A trial is also behind if its neighbours show that its settings are.
     doubt = 2 * max(noise, float(np.std(to_fit - surface.predicted)))

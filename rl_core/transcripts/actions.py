@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csc_array
+import scipy
 
 #: Words are taken from so many characters of a call's arguments. A path or a command comes first.
 LONGEST_ARGUMENTS = 300
@@ -57,7 +57,7 @@ def actions_in(calls: Iterable[tuple[str, str]]) -> frozenset[Action]:
     return frozenset(found)
 
 
-def uses_of(episodes: Sequence[frozenset[Action]]) -> tuple[csc_array, list[Action]]:
+def uses_of(episodes: Sequence[frozenset[Action]]) -> tuple["scipy.sparse.csc_array", list[Action]]:
     """Episodes by actions, with 1 where one has it. Rare ones are left out, and plain ones lead."""
     users: dict[Action, list[int]] = {}
     for row, own in enumerate(episodes):
@@ -68,7 +68,7 @@ def uses_of(episodes: Sequence[frozenset[Action]]) -> tuple[csc_array, list[Acti
     rows = np.array([row for action in actions for row in users[action]], np.intp)
     starts = np.cumsum([0, *(len(users[action]) for action in actions)])
     shape = (len(episodes), len(actions))
-    return csc_array((np.ones(len(rows)), rows, starts), shape=shape), actions
+    return scipy.sparse.csc_array((np.ones(len(rows)), rows, starts), shape=shape), actions
 
 
 def _plainness(action: Action) -> tuple[bool, bool, bool, bool, Action]:

@@ -1,8 +1,10 @@
 """`rlboard serve`, which is also what plain `rlboard` does."""
 
+import gc
 import inspect
 import sys
 from contextlib import AbstractAsyncContextManager, suppress
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -45,6 +47,7 @@ def serve(
     conventions: Conventions = UNSTATED,
 ) -> None:
     """Open the dashboard, and follow your files as they grow."""
+    gc.set_threshold(1_000_000)  # More objects than its imports make. It is lowered once it runs.
     from rlboard.engine.first_read import start_first_read
     from rlboard.engine.settings import load_settings
     from rlboard.server.access import Access
@@ -54,6 +57,7 @@ def serve(
     first_read = start_first_read(settings, paths or settings.followed, project, access.may_read)
 
     # The files are being read while these are imported.
+    _import_streamlit()
     from rlboard.server.app import free_port, run
     from rlboard.server.runtime import Launch, Runtime
     from rlboard.shell.host import install
@@ -64,6 +68,16 @@ def serve(
         warn(f"Port {port} is busy, so {free} is used.")
     with suppress(KeyboardInterrupt):
         run(host, free)
+
+
+def _import_streamlit() -> None:
+    """With Plotly hidden, or a third of its time would go on a theme that no chart has."""
+    if "plotly" not in sys.modules:
+        sys.modules["plotly"] = None  # type: ignore[assignment]
+        try:
+            import_module("streamlit")
+        finally:
+            del sys.modules["plotly"]
 
 
 def lifespan(app: object) -> AbstractAsyncContextManager[None]:

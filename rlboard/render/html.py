@@ -7,8 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cache
 from pathlib import Path
-
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from typing import TYPE_CHECKING
 
 from plots.theme import PLOTLY_JS, with_look
 from rl_core.curves.wording import finding_name
@@ -16,6 +15,9 @@ from rl_core.finding import SEVERITIES, Finding
 from rlboard import __version__
 from rlboard.render.intervals import interval_pictures
 from rlboard.render.section import Block, Findings, Notes, Report, Section, Table, Text
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 _TEMPLATES = Path(__file__).with_name("templates")
 #: A notebook's output is cut to this many rows a table, and folded after this many blocks or notes.
@@ -101,7 +103,9 @@ def _scripts() -> tuple[str, ...]:
 
 
 @cache
-def _environment() -> Environment:
+def _environment() -> "Environment":
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
     environment = Environment(
         loader=FileSystemLoader(_TEMPLATES),
         autoescape=True,

@@ -10,14 +10,13 @@ from typing import Any, TypeVarTuple
 from weakref import WeakValueDictionary
 
 import plotly
-import plotly.graph_objects as go
 import plotly.io
 import streamlit as st
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 
 from db.errors import StoreError
-from plots.theme import with_look
+from plots.theme import PlotlyFigure, with_look
 from rlboard.engine.cache import SERVER_CACHE
 from rlboard.engine.project import digest
 from rlboard.shell.viewer import viewer
@@ -27,7 +26,7 @@ Arguments = TypeVarTuple("Arguments")
 
 def chart(
     name: str,
-    draw: Callable[[*Arguments], go.Figure | dict[str, Any]],
+    draw: Callable[[*Arguments], "PlotlyFigure | dict[str, Any]"],
     *arguments: *Arguments,
     view: str = "",
     log: bool | None = None,

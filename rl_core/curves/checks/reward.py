@@ -3,7 +3,7 @@
 from math import sqrt
 
 import numpy as np
-from scipy.special import rel_entr, stdtrit
+import scipy
 
 from rl_core.curves.evidence import JudgedRun, Lacks
 from rl_core.curves.gain import gain_strength
@@ -133,7 +133,7 @@ def _is_luck(tied: BoolArray, first: int) -> bool:
         return False
     before, now = tied[max(0, first - 100) : first], float(tied[first:].mean())
     rate = min((before.sum() + 2) / (len(before) + 3), HIGHEST_ORDINARY_RATE)
-    surprise = rel_entr(now, rate) + rel_entr(1 - now, 1 - rate)
+    surprise = scipy.special.rel_entr(now, rate) + scipy.special.rel_entr(1 - now, 1 - rate)
     return bool((len(tied) - first) * surprise < LOG_ODDS)
 
 
@@ -272,6 +272,6 @@ def _clarity(v: FloatArray, start: int, split: int) -> float:
     # A held level picked from many proves less than one that goes back to the beginning.
     level = LEVEL / (1 + start)
     return max(
-        contrast / sqrt(max(left, 1e-12) / df) / float(stdtrit(df, 1 - level))
+        contrast / sqrt(max(left, 1e-12) / df) / float(scipy.special.stdtrit(df, 1 - level))
         for left, df in ((misfit, freedom), (misfit - explained, freedom - 1))
     )
