@@ -41,9 +41,9 @@ from db.readers.samples.trainers.tinker import summaries_for
 from db.readers.samples.trainings import (
     SeveralTrainings,
     Training,
-    check_is_one_training,
     training_labels,
     training_name,
+    trainings_in,
 )
 from db.readers.unnest import place_of, unnested
 from rl_core.curves.names import is_evaluation
@@ -187,6 +187,8 @@ class Records:
     @classmethod
     def of(cls, written: Table, first: Reading | None) -> "Records":
         """The roles are those of the `first` part, unless this one has other columns."""
+        if not (len(written) or written.meta.get("document")):
+            return cls(written, Reading(""))
         if dump := dump_of(written):
             table = dump.rollouts(written)
             columns = {role: role for role in ROLES["rollouts"] if role in table.columns}
@@ -201,10 +203,15 @@ class Records:
         return cls(table, find_roles(table, _path_gives_step(table.path)).reading(0, 0, ""))
 
     def of_training(self, training: Training) -> "Records":
+        if not training:
+            return self
         table = self.table
         is_own = np.ones(len(table), bool)
         for name, value in training.items():
-            is_own &= np.asarray(table.text(name)) == value if name in table.columns else not value
+            if name in table.columns:
+                is_own &= np.asarray(pc.equal(table.text(name), value))
+            elif value:
+                is_own[:] = False
         own = table.select({name: name for name in table.columns}, np.flatnonzero(is_own))
         return replace(self, table=own)
 
@@ -339,18 +346,12 @@ class RolloutLog:
     roles: Reading | None = None
     #: The `training_labels` of its parts.
     labels: tuple[pa.Table, ...] = ()
-    #: If it is given, the rollouts of other trainings are passed over.
-    training: Training | None = None
 
-    def adding(self, table: Table) -> "RolloutLog":
-        if len(table) or table.meta.get("document"):
-            records = Records.of(table, self.roles)
-        else:
-            records = Records(table, Reading(""))
-        if self.training:
-            records = records.of_training(self.training)
+    def adding(self, table: Table, records: Records | None = None) -> "RolloutLog":
+        """With one more part, or only with some of its `records`."""
+        records = records or Records.of(table, self.roles)
         batch, skipped = records.batch(self.roles is not None and "step" in self.roles.columns)
-        labels = None if self.training else training_labels(records.table, batch)
+        labels = training_labels(records.table, batch)
         gathered = self.gathered.adding(
             batch, lambda rows: records.completions.take(rows).to_pylist()
         )
@@ -364,11 +365,11 @@ class RolloutLog:
             notes=tuple(dict.fromkeys((*self.notes, *notes))),
             roles=self.roles or (records.reading if len(batch.row) else None),
             labels=self.labels if labels is None else (*self.labels, labels),
-            training=self.training,
         )
 
     def assembled(self, place: object, evaluated_at: Iterable[float] | None = None) -> RunRollouts:
-        check_is_one_training(place, self.labels)
+        if trainings := trainings_in(self.labels):
+            raise SeveralTrainings(place, trainings)
         steps = None if evaluated_at is None else set(evaluated_at)
         found = assemble(self.gathered, steps) if self.gathered.size else None
         if found is None or not len(found.training) + len(found.evaluation):
@@ -397,19 +398,30 @@ class RolloutLog:
         return RunLog((run,), self.skipped, run.notes, self.reading(name, found))
 
 
-def read_all(dataset: Dataset, training: Training | None = None) -> RolloutLog:
-    """A file that cannot be read is only noted, unless none can."""
-    log, errors = RolloutLog(training=training), []
+def read_all(dataset: Dataset) -> RolloutLog:
+    return read_trainings(dataset, [{}])[""]
+
+
+def read_trainings(dataset: Dataset, trainings: Sequence[Training]) -> dict[str, RolloutLog]:
+    """The log of each training by its name, in one pass.
+
+    A file that cannot be read is only noted, unless none can.
+    """
+    logs, errors = [RolloutLog() for _ in trainings], []
     for tables in read_together(dataset.tables):
         try:
             for part in parts_of_files(tables):
-                log = log.adding(part)
+                records = Records.of(part, next((log.roles for log in logs if log.roles), None))
+                logs = [
+                    log.adding(part, records.of_training(training))
+                    for log, training in zip(logs, trainings, strict=True)
+                ]
         except InputError as error:
             errors.append(error)
-            log = replace(log, notes=(*log.notes, str(error)))
-    if errors and not log.gathered.size:
+            logs = [replace(log, notes=(*log.notes, str(error))) for log in logs]
+    if errors and not any(log.gathered.size for log in logs):
         raise errors[0]
-    return log
+    return dict(zip(map(training_name, trainings), logs, strict=True))
 
 
 def is_by_step(x: str | None, stated: Corrections) -> bool:
@@ -421,18 +433,15 @@ def is_by_step(x: str | None, stated: Corrections) -> bool:
 def _by_training(dataset: Dataset) -> RunLog | None:
     """A run for each training, if they differ in the columns that are stated for the run."""
     whole = read_all(dataset)
-    try:
-        check_is_one_training(dataset.home, whole.labels)
-    except SeveralTrainings as several:
-        if set(several.trainings[0]) != set(dataset.corrections.all_for("run")):
-            raise
-        runs = []
-        for training in several.trainings:
-            part = training_name(training)
-            log = read_all(dataset, training).as_log(f"{dataset.name} {part}", dataset.home)
-            runs.append(replace(log.runs[0], part=part))
-        return RunLog.of(runs, whole.skipped)
-    return None
+    if not (trainings := trainings_in(whole.labels)):
+        return None
+    if set(trainings[0]) != set(dataset.corrections.all_for("run")):
+        raise SeveralTrainings(dataset.home, trainings)
+    runs = [
+        replace(log.as_log(f"{dataset.name} {part}", dataset.home).runs[0], part=part)
+        for part, log in read_trainings(dataset, trainings).items()
+    ]
+    return RunLog.of(runs, whole.skipped)
 
 
 def read(dataset: Dataset, x: str | None = None) -> RunLog:

@@ -61,15 +61,17 @@ def _may_name(roles: Roles, name: str) -> bool:
     return not (profile.is_whole and "baseline" in profile.words)
 
 
-def check_is_one_training(place: object, labels: Sequence[pa.Table]) -> None:
+def trainings_in(labels: Sequence[pa.Table]) -> list[Training]:
+    """The trainings that some `training_labels` show, or none if they are all of one."""
     if not labels:
-        return
+        return []
     every = pa.concat_tables(labels, promote_options="default")
     candidates = [name for name in every.column_names if name not in ("step", "prompt", "rollouts")]
-    if names := [name for name in candidates if _tells_trainings_apart(every, name)]:
-        rows = every.group_by(names, use_threads=False).aggregate([]).to_pylist()
-        trainings = [{name: row[name] or "" for name in names} for row in rows]
-        raise SeveralTrainings(place, trainings)
+    names = [name for name in candidates if _tells_trainings_apart(every, name)]
+    if not names:
+        return []
+    rows = every.group_by(names, use_threads=False).aggregate([]).to_pylist()
+    return [{name: row[name] or "" for name in names} for row in rows]
 
 
 def _tells_trainings_apart(labels: pa.Table, name: str) -> bool:

@@ -9,8 +9,8 @@ import pandas as pd
 
 from db.decoding.conventions import UNSTATED, Conventions, HowToRead, conventions_of
 from db.errors import Failure, InputError, all_failed
-from db.readers.samples.rollouts import ROLLOUTS, read_all
-from db.readers.samples.trainings import SeveralTrainings, training_name
+from db.readers.samples.rollouts import ROLLOUTS, read_trainings
+from db.readers.samples.trainings import SeveralTrainings
 from plots.rollouts import phrase_chart
 from plots.theme import PlotlyFigure
 from rl_core.curves.story import beyond, told_as_one
@@ -155,9 +155,8 @@ def _explained(project: Project, entry: Entry) -> Iterator[tuple[Explanation, Re
         yield own.explanation().of_whole_run(rows_of(project, entry)[0].summary), own.reading
     except SeveralTrainings as several:
         dataset = project.dataset(rollouts_entry(project, entry) or entry)
-        for training in several.trainings:
-            name = f"{entry.name} {training_name(training)}"
-            log = read_all(dataset, training)
+        for part, log in read_trainings(dataset, several.trainings).items():
+            name = f"{entry.name} {part}"
             found = log.assembled(dataset.home)
             explanation = with_skipped(explain_run(name, found), log)
             summary = explanation.added_to(summarise(found.as_run(name)))

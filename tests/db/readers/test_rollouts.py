@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from db.decoding.table import from_frame
-from db.readers.samples.rollouts import RolloutLog
+from db.readers.samples.rollouts import Records, RolloutLog
 from rlboard import Logger, curve, explain
 from rlboard.demo.story import FLATTERY, write_flattering_run
 
@@ -184,6 +184,14 @@ def test_each_training_in_a_table_has_its_own_figures(tmp_path, column, values):
     write(tmp_path / "r.jsonl", tied + [row | {column: values[1]} for row in ROWS])
     found = {run.name: (run.samples, run.tied_groups) for run in explain(tmp_path / "r.jsonl")}
     assert found == {f"r {column}={values[0]}": (8, 1), f"r {column}={values[1]}": (8, 0.5)}
+
+
+def test_more_trainings_take_no_more_passes_over_their_table(monkeypatch):
+    passes, records_of = [], Records.of
+    monkeypatch.setattr(Records, "of", lambda *given: passes.append(1) or records_of(*given))
+    rows = [row | {"model": model} for model in "abcde" for row in ROWS]
+    assert [run.samples for run in explain(pd.DataFrame(rows))] == [8] * 5
+    assert len(passes) == 2  # One finds the trainings, and one samples the text of each.
 
 
 def test_the_curve_of_two_trainings_is_refused_with_a_flag_that_draws_each(cli, tmp_path):
