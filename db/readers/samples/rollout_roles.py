@@ -21,7 +21,6 @@ from db.readers.samples.conversations import (
     holds_conversations,
     split,
 )
-from db.readers.samples.trainings import TRAINING_COLUMNS
 from db.readers.unnest import INHERITED, place_of
 from rl_core import vocabulary
 from rl_core.curves import names
@@ -45,8 +44,6 @@ _NO_PART = word_set(
     "logprob solution pred"
 )
 _NO_PART_NAMES = ("answer", "is_evaluation", "episode", "trial", "attempt", "sample", "done")
-#: Without steps, a seed numbers the tries of a prompt.
-_COMPARED = tuple(name for name in TRAINING_COLUMNS if name != "seed")
 _FLAGS = word_set("true false")
 _PAID = word_set("reward penalty")
 _ANSWER_KEY = word_set("gts truth target gold golden label solution")
@@ -134,8 +131,8 @@ def _has_texts(table: Table) -> bool:
     return len(texts) > 1 or any(holds_conversations(table, name) for name in texts)
 
 
-def _models(roles: Roles, spellings: Iterable[str] = vocabulary.MODELS) -> list[str]:
-    return [name for name in roles.spelled(spellings) if roles[name].distinct > 1]
+def _models(roles: Roles) -> list[str]:
+    return [name for name in roles.spelled(vocabulary.MODELS) if roles[name].distinct > 1]
 
 
 def _prompt_of(roles: Roles) -> Profile:
@@ -156,9 +153,6 @@ def find_roles(table: Table, has_step: bool) -> Roles:
     _find_step(roles, has_step)
     _find_reward(roles)
     _check_reward_is_own(roles)
-    # Between models, any habit of the better one would seem to earn reward.
-    if not (has_step or "step" in roles.columns or roles.is_stated("group")):
-        roles.take("group", _models(roles.on(table), _COMPARED)[:1], "name")
     if not roles.find(_GROUP, nested=False) and not roles.is_stated("group"):
         roles.take("group", [p.name for p in roles.free() if _names_groups(roles, p)][:1], "values")
     return roles

@@ -1,6 +1,8 @@
 """Whether one table of rollouts holds several trainings, and which columns tell them apart."""
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
+from operator import and_
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,7 +21,6 @@ Training = Mapping[str, str]
 _OF_TRAININGS = (*vocabulary.MODELS, "run", "run_id", "run_name", "experiment", "experiment_name")
 #: These may instead be about the prompt, or about one try of it.
 _OF_SETTINGS = ("algorithm", "algo", "method", "baseline", "variant", "condition", "arm", "seed")
-TRAINING_COLUMNS = (*_OF_TRAININGS, *_OF_SETTINGS)
 
 
 class SeveralTrainings(InputError):
@@ -43,8 +44,13 @@ def training_name(training: Training) -> str:
 def training_labels(table: Table, batch: RolloutRecords) -> pa.Table | None:
     """Each step and prompt, with its values in the columns that may name a training."""
     roles = Roles(table)
-    names = [name for name in roles.spelled(TRAINING_COLUMNS) if _may_name(roles, name)]
-    if not (names and batch.has_steps):
+    names = [
+        name for name in roles.spelled((*_OF_TRAININGS, *_OF_SETTINGS)) if _may_name(roles, name)
+    ]
+    if not batch.has_steps:  # A seed or the number of a run then counts the tries of a prompt.
+        numbered = [name for name in roles.spelled(("run", "run_id")) if roles[name].is_whole]
+        names = [name for name in names if name not in (*numbered, *roles.spelled(["seed"]))]
+    if not names:
         return None
     labels = {name: table.text(name).take(batch.row) for name in names}
     cells = pa.table({"step": batch.step, "prompt": batch.prompt, **labels})
@@ -67,11 +73,21 @@ def trainings_in(labels: Sequence[pa.Table]) -> list[Training]:
         return []
     every = pa.concat_tables(labels, promote_options="default")
     candidates = [name for name in every.column_names if name not in ("step", "prompt", "rollouts")]
-    names = [name for name in candidates if _tells_trainings_apart(every, name)]
-    if not names:
-        return []
-    rows = every.group_by(names, use_threads=False).aggregate([]).to_pylist()
-    return [{name: row[name] or "" for name in names} for row in rows]
+    names: list[str] = []
+    trainings: list[Training] = []
+    parts = [every]
+    # Seeds may only be told apart among the rows of one model.
+    while more := [n for n in candidates if any(_tells_trainings_apart(own, n) for own in parts)]:
+        names += more
+        candidates = [name for name in candidates if name not in more]
+        rows = every.group_by(names, use_threads=False).aggregate([]).to_pylist()
+        trainings = [{name: row[name] or "" for name in names} for row in rows]
+        parts = [every.filter(_is_of(training)) for training in trainings]
+    return trainings
+
+
+def _is_of(training: Training) -> pc.Expression:
+    return reduce(and_, (pc.field(name) == value for name, value in training.items()))
 
 
 def _tells_trainings_apart(labels: pa.Table, name: str) -> bool:
@@ -87,7 +103,7 @@ def _tells_trainings_apart(labels: pa.Table, name: str) -> bool:
     if is_id or pairs <= 1.1 * steps:
         return False
     last_part = column_key(name).rpartition("/")[2]
-    if last_part not in _OF_SETTINGS:
+    if last_part in vocabulary.MODELS or (steps > 1 and last_part not in _OF_SETTINGS):
         return True
     cells = labels[name].to_numpy()
     is_in_blocks = steps > 1 and (cells[1:] != cells[:-1]).sum() < values

@@ -228,8 +228,7 @@ def test_a_habit_of_the_better_model_is_not_said_to_earn_reward():
         for model, habit in (("a", "Certainly"), ("b", "Well"))
         for n, row in enumerate(ROWS)
     ]
-    (found,) = explain(pd.DataFrame(rows))
-    assert (found.groups, found.phrases) == (192, ())
+    assert [(run.groups, run.phrases) for run in explain(pd.DataFrame(rows))] == [(96, ())] * 2
 
 
 @pytest.mark.slow

@@ -186,6 +186,44 @@ def test_each_training_in_a_table_has_its_own_figures(tmp_path, column, values):
     assert found == {f"r {column}={values[0]}": (8, 1), f"r {column}={values[1]}": (8, 0.5)}
 
 
+def tries_of(column, values, shares_prompts=True):
+    """The first always passes, and the second never."""
+    return pd.DataFrame(
+        {"prompt": f"Q{n // 4 + 5 * at * (not shares_prompts)}", "completion": f"It is {at}{n}"}
+        | {"reward": 1 - at, column: value}
+        for at, value in enumerate(values)
+        for n in range(20)
+    )
+
+
+@pytest.mark.parametrize(
+    ("column", "shares_prompts"),
+    [("model", True), ("model", False), ("method", True), ("run_name", True)],
+)
+def test_each_model_has_its_own_figures_among_tries_with_no_step(column, shares_prompts):
+    runs = explain(tries_of(column, ("fern", "moss"), shares_prompts))
+    found = {run.name.split()[-1]: (run.samples, run.never_solved) for run in runs}
+    assert found == {f"{column}=fern": (20, 0), f"{column}=moss": (20, 5)}
+
+
+@pytest.mark.parametrize(
+    ("column", "values", "shares_prompts"),
+    [("seed", (1, 2), True), ("run", (1, 2), True), ("run_id", "xy", False)],
+)
+def test_a_label_of_a_try_or_a_prompt_is_no_model(column, values, shares_prompts):
+    assert [run.samples for run in explain(tries_of(column, values, shares_prompts))] == [40]
+
+
+def test_the_seeds_of_each_model_are_trainings_too():
+    rows = [
+        row | {"model": model, "seed": seed, "prompt": f"{row['prompt']} {model} {seed}"}
+        for model in ("fern", "moss")
+        for seed in (1, 2)
+        for row in ROWS
+    ]
+    assert [run.samples for run in explain(pd.DataFrame(rows))] == [8] * 4
+
+
 def test_more_trainings_take_no_more_passes_over_their_table(monkeypatch):
     passes, records_of = [], Records.of
     monkeypatch.setattr(Records, "of", lambda *given: passes.append(1) or records_of(*given))
