@@ -113,6 +113,8 @@ class Results:
     damaged: int = 0
     #: How it is known that more results are to come, if it is.
     incomplete: str = ""
+    #: What is said of another column that could be the main score, and disagrees with it.
+    rival: str = ""
     #: Which way the user says that its scores are better.
     better: Better | None = None
     #: The label by which the user says that its items are related.

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -61,6 +61,16 @@ _PARTS = re.compile(
 _AT_K = re.compile(r"(?P<model>.+)[_ /-](?P<metric>[A-Za-z][A-Za-z\d]*@\d+)")
 _TELLING = re.compile(r"pass|correct|wrong|solved|[✓✔✅]", re.IGNORECASE)
 _MOST_VERDICTS = 12
+_RIGHT = word_set(
+    "correct correctness pass passed solved resolved exact match em score acc accuracy verdict"
+)
+#: Who graded an answer, or how.
+_OF_GRADING = word_set(
+    "is final overall answer judge judged grader llm human strict loose lenient relaxed fuzzy "
+    "semantic normalized normalised"
+)
+#: Two ways to grade may differ on this share of the results without a word.
+_MOST_DISAGREEING = 0.05
 _PREDICTED = word_set("predicted prediction pred")
 _TRUE = word_set("expected gold true target truth ground reference label actual correct")
 _ANSWERS = word_set("pred prediction output response completion generation answer")
@@ -76,8 +86,13 @@ def metrics_in(roles: Roles) -> dict[str, Score]:
     """The columns that are named or filled like scores, in its sample, the likeliest first."""
     worded = [profile for profile in roles.free() if _is_worded(profile.name)]
     worded.sort(key=lambda profile: profile.words.isdisjoint(SUMMING_UP))
+    plain = roles.spelled(SCORES, nested=False)
+    # A comparison of strings is only the first step towards a `final_correct`.
+    is_literal = bool(plain) and plain[0] in roles.spelled(("exact_match", "em"))
+    final = [p.name for p in worded if _is_of_answer(p) and p.words & {"final", "overall"}]
     tiers = (
-        roles.spelled(SCORES, nested=False),
+        final if is_literal else [],
+        plain,
         [profile.name for profile in roles.free(_says_pass_or_fail)],
         roles.spelled(SCORES),
         [profile.name for profile in worded],
@@ -94,6 +109,32 @@ def metrics_in(roles: Roles) -> dict[str, Score]:
         if is_score and (score.is_share or not is_flag) and not is_request:
             metrics[name] = score
     return metrics
+
+
+def _is_of_answer(profile: Profile) -> bool:
+    """Whether it says that the whole answer was right, unlike `format_ok` or `retrieval_hit`."""
+    rest = profile.words - _OF_GRADING
+    return profile.is_verdict and bool(rest) and rest <= _RIGHT
+
+
+def rival_of(roles: Roles, scores: Mapping[str, Score]) -> str:
+    """Say if another column could as well be the main pass or fail, and often disagrees with it."""
+    main, *others = scores
+    if not roles[main].is_verdict:
+        return ""
+    for name in (name for name in others if _is_of_answer(roles[name])):
+        both = np.column_stack([scores[main].values, scores[name].values])
+        both = both[np.isfinite(both).all(axis=1)]
+        differing = np.count_nonzero(both[:, 0] != both[:, 1])
+        if differing > _MOST_DISAGREEING * len(scores[main].values):
+            roles.doubt(f"{name} could be the score, and not {main}.", *column_flags(score=name))
+            ours, theirs = both.mean(axis=0)
+            return (
+                f"This goes by {main}, which passes {ours:.0%} of the results in "
+                f"{roles.table.path.name}, but {name} passes {theirs:.0%} and disagrees on "
+                f"{differing:,} of {len(both):,}."
+            )
+    return ""
 
 
 def is_named_as_flag(key: str) -> bool:

@@ -31,7 +31,7 @@ from db.readers.samples.results import (
     joined,
     score_in,
 )
-from db.readers.samples.score_columns import LESSER_SCORES, SCORES, is_model_name
+from db.readers.samples.score_columns import LESSER_SCORES, SCORES, is_model_name, rival_of
 from db.readers.unnest import INHERITED, place_of, unnested
 from rl_core import vocabulary
 from rl_core.curves.names import x_candidates
@@ -240,6 +240,7 @@ def _long(reader: SampleReader, layout: Layout) -> Iterator[Results]:
         item, model = _with_third_column(reader, layout, item, model, benchmark)
     _note_repeats(reader, item, benchmark, model)
     whole = reader.samples(item, scores, layout.texts, roles.taken)
+    whole = replace(whole, rival=rival_of(roles, scores))
     return reader.split(_without_dead_passes(reader, whole), model, benchmark)
 
 

@@ -105,8 +105,11 @@ def judged(
     history: bool,
 ) -> Benchmark:
     result = judge(scores, cluster or of.cluster, baseline, history)
+    by_main = (part for part in of.parts if next(iter(part.scores)) == scores.metric)
+    rival = next((part.rival for part in by_main if part.rival), "")
     return replace(
         result,
+        headline=f"{result.headline} {rival}".rstrip(),
         metrics=tuple(of.metrics),
         notes=(*result.notes, *of.notes),
         failing_actions=actions_of_failures(of, scores, source_of),

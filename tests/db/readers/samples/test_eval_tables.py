@@ -300,3 +300,34 @@ def test_the_scores_of_retrieved_texts_are_not_the_answers(tmp_path, key):
     frame.to_json(tmp_path / "r.jsonl", orient="records", lines=True)
     with pytest.raises(ValueError, match="how each item scored"):
         score(tmp_path / "r.jsonl")
+
+
+def graded_twice(first, second, passes=16):
+    """Of 20 items, the `first` column passes 4."""
+    return pd.DataFrame(
+        {"question_id": n, first: int(n < 4), second: int(n < passes)} for n in range(20)
+    )
+
+
+@pytest.mark.parametrize("final", ["final_correct", "overall_pass", "is_final_answer_correct"])
+def test_a_final_verdict_comes_before_a_comparison_of_strings(final):
+    (benchmark,) = score(graded_twice("exact_match", final)).benchmarks
+    assert (benchmark.metric, benchmark.models[0].score) == (final, 0.8)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("exact_match", "judge_correct"), ("correct", "final_correct"), ("passed", "exact_match")],
+)
+def test_the_answer_itself_names_a_column_that_disagrees(first, second, cli, tmp_path):
+    graded_twice(first, second).to_csv(tmp_path / "r.csv", index=False)
+    said = cli("score", tmp_path / "r.csv")
+    assert f"goes by {first}, which passes 20% of the results in r.csv, but {second}" in said.out
+    assert "passes 80% and disagrees on 12 of 20" in said.out
+    assert f"--column score={second}" in said.err
+    assert "disagrees" not in cli("score", tmp_path / "r.csv", "--score", first).out
+
+
+@pytest.mark.parametrize(("second", "passes"), [("format_correct", 16), ("judge_correct", 5)])
+def test_a_check_of_something_else_or_one_that_agrees_is_no_rival(second, passes):
+    assert "disagrees" not in score(graded_twice("correct", second, passes)).headline
