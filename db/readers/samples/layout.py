@@ -13,6 +13,7 @@ from db.decoding.table import Table
 from db.errors import InputError
 from db.readers.roles import Profile, Role, Roles, column_flags, combinations
 from db.readers.samples.score_columns import (
+    COUNTS,
     LESSER_SCORES,
     SCORES,
     Wide,
@@ -21,6 +22,7 @@ from db.readers.samples.score_columns import (
     model_columns,
     with_main_first,
     with_matches,
+    with_pass_rates,
 )
 from rl_core import vocabulary
 from rl_core.curves.names import x_candidates
@@ -115,6 +117,13 @@ def find_layout(table: Table) -> Layout:
     is_settled = roles.is_stated("score") or graded is not None
     if not (roles.is_stated("model") or is_settled) and (wide := _wide(layout, named)):
         return wide
+    counts = [name for name in roles.spelled(COUNTS) if roles[name].is_whole]
+    if counts and not metrics:
+        graded, tries = with_pass_rates(roles, counts[0])
+        roles, metrics, is_settled = roles.on(graded), graded.columns[-1:], True
+        roles.notes.append(f"an item's {metrics[0]} is {counts[0]} out of {tries}.")
+        roles.taken.update((counts[0], tries))
+        layout = replace(layout, table=graded, roles=roles)
     if not is_settled:
         metrics = with_main_first(roles, metrics_in(roles)) if metrics else _unusable_score(roles)
         if "error" not in texts:
@@ -214,9 +223,10 @@ def _unusable_score(roles: Roles) -> list[str]:
         return named[:1]
     verdicts = sorted(roles.free(lambda p: p.is_verdict), key=lambda p: len(p.seen) > 1)
     guesses = verdicts or roles.free(lambda p: p.holds == "numbers" and len(p.seen) > 1)
-    raise lacks(
-        roles, "how each item scored", column_flags(score=guesses[-1].name) if guesses else ()
-    )
+    what = "how each item scored"
+    if verdicts and roles.quotable(column_flags(score=verdicts[-1].name)):
+        what += f". {verdicts[-1].name} may, but its name does not say which value is a pass"
+    raise lacks(roles, what, column_flags(score=guesses[-1].name) if guesses else ())
 
 
 def _check_most_are_scored(roles: Roles, metrics: Sequence[str]) -> None:

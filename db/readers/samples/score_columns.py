@@ -13,7 +13,7 @@ from db.readers.roles import Profile, Roles, column_flags
 from db.readers.samples.results import Score, is_usable, score_in
 from db.readers.unnest import INHERITED
 from rl_core.spelling import column_key
-from rl_core.vocabulary import SUMMING_UP, direction, verdict_of, word_set
+from rl_core.vocabulary import ITEM_IDS, SUMMING_UP, direction, verdict_of, word_set
 
 #: For each metric, the column of each model.
 Wide = dict[str, dict[str, str]]
@@ -34,6 +34,11 @@ LESSER_SCORES = (
     "is_match",
     "rating",
     "value",
+)
+COUNTS = ("n_correct", "num_correct", "correct_count", "n_solved", "num_solved")
+_TRIES = (
+    *("n_samples", "num_samples", "n_attempts", "num_attempts", "n_tries", "n_trials"),
+    *("num_trials", "n_rollouts", "num_rollouts", "n_total", "num_total", "total", "n", "k"),
 )
 _SCORE_WORD = re.compile(
     r"(?<![a-z])(score|(is_)?correct|pass(ed)?|acc(uracy)?|success|ok)(?![a-z])"
@@ -163,6 +168,23 @@ def with_matches(roles: Roles, metrics: Sequence[str]) -> Table | None:
                 roles.doubt(f"an item counts as right where {said.name} equals {true.name}.")
                 return with_columns(roles.table, matches=same.cast(pa.string()))[0]
     return None
+
+
+def with_pass_rates(roles: Roles, count: str) -> tuple[Table, str]:
+    """The table with a column `pass_rate`, and the column of tries that the `count` is out of.
+
+    Totals that vary may be the sizes of subjects, whose mean would not be the model's score.
+    """
+    passes = roles.table.numbers(count).values
+    has_ids = bool(roles.spelled(ITEM_IDS))
+    for name in roles.spelled(_TRIES):
+        tries = roles.table.numbers(name).values
+        is_of_items = has_ids or len(roles[name].seen) == 1
+        if roles[name].is_whole and is_of_items and not ((passes > tries) | (passes < 0)).any():
+            rates = pa.array(passes / np.where(tries > 0, tries, np.nan), from_pandas=True)
+            return with_columns(roles.table, pass_rate=rates)[0], name
+    why = f"{count} is a count, and no column says how many tries of one item it is out of."
+    raise roles.lacking(why, column_flags(score=count))
 
 
 def with_main_first(roles: Roles, metrics: dict[str, Score]) -> list[str]:

@@ -331,3 +331,42 @@ def test_the_answer_itself_names_a_column_that_disagrees(first, second, cli, tmp
 @pytest.mark.parametrize(("second", "passes"), [("format_correct", 16), ("judge_correct", 5)])
 def test_a_check_of_something_else_or_one_that_agrees_is_no_rival(second, passes):
     assert "disagrees" not in score(graded_twice("correct", second, passes)).headline
+
+
+@pytest.mark.parametrize(
+    ("item", "count", "total"),
+    [("question_id", "n_correct", "n_samples"), ("i", "num_correct", "k")],
+)
+def test_a_count_of_passes_is_a_share_of_its_tries(item, count, total):
+    rows = [
+        {"model": model, item: n, count: most * (n % 2), total: 8}
+        for model, most in (("old", 4), ("new", 8))
+        for n in range(30)
+    ]
+    assert list(scores(score(pd.DataFrame(rows))).values()) == [{"old": 0.25, "new": 0.5}]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"question_id": range(30)},
+        {"question_id": range(30), "k": 2},
+        {"subject": [f"s{n}" for n in range(30)], "n_total": range(10, 40)},
+    ],
+)
+def test_a_count_without_the_tries_of_each_item_is_refused(columns):
+    with pytest.raises(ValueError, match="n_correct is a count") as refusal:
+        score(pd.DataFrame(columns).assign(n_correct=[0, 3, 5] * 10))
+    assert list(refusal.value.flags) == ["--column", "score=n_correct"]
+
+
+def test_a_count_of_passes_for_each_model_is_no_result_of_an_item():
+    with pytest.raises(ValueError, match="which item"):
+        score(pd.DataFrame({"model": ["old", "new"], "n_correct": [40, 60], "n_total": 100}))
+
+
+def test_agreeing_may_be_good_or_bad_so_it_is_a_score_only_when_named():
+    rows = pd.DataFrame({"idx": range(20), "agree": [True, True, True, False] * 5})
+    with pytest.raises(ValueError, match="agree may, but its name does not say"):
+        score(rows)
+    assert score(rows, score="agree").benchmarks[0].models[0].score == 0.75
