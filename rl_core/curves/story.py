@@ -9,7 +9,7 @@ import numpy as np
 from rl_core.curves.evidence import JudgedRun
 from rl_core.curves.gain import FEWEST_POINTS
 from rl_core.curves.names import held_out_loss, is_of_reinforcement, stated_way, training_loss
-from rl_core.curves.outcome import FEWEST_FOR_NO_GAIN, FEWEST_FOR_NOISE
+from rl_core.curves.outcome import FEWEST_FOR_NO_GAIN, FEWEST_FOR_NOISE, Levels
 from rl_core.curves.trend import mean, trend
 from rl_core.curves.wording import capitalised, number, plain, position
 from rl_core.finding import Finding
@@ -44,7 +44,7 @@ def describe_course(judged: JudgedRun) -> str:
     """Where a metric went, with no word on whether that is good."""
     if judged.levels is None or not judged.series.varies:
         return ""
-    start, now = _apart(judged.levels.start, judged.levels.now)
+    start, now = _ends(judged, judged.levels)
     end = judged.place(judged.series.x[-1])
     return f"{capitalised(judged.name)} began near {start} and is near {now} by {end}."
 
@@ -85,7 +85,7 @@ def _outcome(judged: JudgedRun, verdict: str) -> str:
         return f"Diverged: {describe_divergence(judged)}"
     if levels is None or (judged.outcome == "unknown" and len(series) < FEWEST_POINTS):
         return f"Too early to say: {name} has {counted(len(series), 'value')} so far."
-    start, now, end = *_apart(levels.start, levels.now), judged.place(series.x[-1])
+    start, now, end = *_ends(judged, levels), judged.place(series.x[-1])
     gained, lost = ("rose", "fell")[:: judged.sign]
     if judged.outcome == "collapsed":
         return f"Collapsed: {describe_collapse(judged)}"
@@ -130,6 +130,23 @@ def _present(judged: JudgedRun, verdict: str) -> str:
     gain = "has shown no clear gain" if verdict == "unclear" else "has not improved"
     gain = f"has {'gained' if judged.sign > 0 else 'fallen'} little" if creeps else gain
     return f", and {gain} since {judged.place(x[settled])} of {position(x[-1])}"
+
+
+def _ends(judged: JudgedRun, levels: Levels) -> tuple[str, str]:
+    """The levels at the start and now, and the usual value if the latest are far from their mean.
+
+    Where most values are equal, as with passes and failures, the mean is the only level.
+    """
+    start, now = _apart(levels.start, levels.now)
+    last = judged.steady.y[-judged.course.window :]
+    # Halved, so that the range of the largest floats does not overflow.
+    low, usual, high = np.quantile(last / 2, [0.25, 0.5, 0.75])
+    off = abs(levels.now / 2 - usual)
+    is_far = low < high and off / 3 > high - low and off > abs(usual) / 4
+    # The extreme values may be the very latest, and so a new level.
+    if is_far and abs(np.median(last[-3:] / 2) - usual) < off / 2:
+        now += f" (pulled by a few extreme values from a usual {number(2 * usual)})"
+    return start, now
 
 
 def _apart(first: float, second: float) -> tuple[str, str]:
@@ -179,7 +196,7 @@ def _evaluation(judged: JudgedRun | None) -> str:
     if not judged.series.varies:
         return f"{capitalised(judged.name)} stayed at {number(y[0])}."
     is_few, best = len(y) < _FEWEST_TO_AVERAGE, _best(judged)
-    start, now = _apart(y[0], y[-1]) if is_few else _apart(levels.start, levels.now)
+    start, now = _apart(y[0], y[-1]) if is_few else _ends(judged, levels)
     went = f"{capitalised(judged.name)} went from {start} to {now}"
     # Two ends say little of a few evaluations that swing.
     ends_low = is_few and judged.sign * (y[best] - y[-1]) > np.ptp(y) / 2
@@ -198,7 +215,7 @@ def _fit_to_training_data(judged: JudgedRun) -> str:
     loss = JudgedRun(run, name)
     if any(map(is_of_reinforcement, run.metrics)) or loss.outcome != "learned" or not loss.levels:
         return ""
-    start, now = _apart(loss.levels.start, loss.levels.now)
+    start, now = _ends(loss, loss.levels)
     sign = "" if judged.outcome == "no_gain" else ", a sign of overfitting"
     return f"Meanwhile {loss.name} fell from {start} to {now}{sign}."
 

@@ -110,6 +110,24 @@ def test_a_run_that_fell_back_names_the_checkpoint_to_keep():
     assert f"checkpoint from near step {found.best_at:.0f}" in found.headline
 
 
+@pytest.mark.parametrize(("metric", "extreme"), [("reward", 900), ("reward", -3000), ("loss", 900)])
+def test_a_level_that_a_few_extreme_values_pull_is_told_with_the_usual_value(metric, extreme):
+    y = 10 + 90 * np.minimum(1, STEP / 300) + NOISE / 10
+    y = 200 - y if metric == "loss" else y
+    assert "extreme" not in summary(**{metric: y}).story
+    y[[930, 935, 940, 965, 970, 975, 980]] = 10 * extreme
+    assert "extreme values from a usual 100)" in summary(**{metric: y}).headline
+
+
+def test_rare_successes_are_no_extreme_values():
+    y = 100.0 * (np.random.default_rng(0).random(1000) < STEP / 5000)
+    assert "extreme" not in summary(reward=y).story
+
+
+def test_five_points_of_a_rolling_mean_that_drifts_down_are_not_worse():
+    assert summary(reward=[22.7, 24.9, 23.2, 21.6, 20.9]).outcome == "unknown"
+
+
 def test_a_tiny_change_in_a_long_run_is_a_plateau():
     y = np.random.default_rng(0).normal(size=300_000) - np.linspace(0, 0.1, 300_000)
     found = summary(reward=y)
