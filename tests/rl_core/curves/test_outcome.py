@@ -124,8 +124,8 @@ def test_rare_successes_are_no_extreme_values():
     assert "extreme" not in summary(reward=y).story
 
 
-def test_five_points_of_a_rolling_mean_that_drifts_down_are_not_worse():
-    assert summary(reward=[22.7, 24.9, 23.2, 21.6, 20.9]).outcome == "unknown"
+def test_the_first_points_of_a_rolling_mean_that_drifts_down_are_not_worse():
+    assert summary(reward=[23.38, 23.14, 22.75, 21.49, 21.36]).outcome == "unknown"
 
 
 def test_a_tiny_change_in_a_long_run_is_a_plateau():
