@@ -16,6 +16,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from email.utils import parsedate_to_datetime
 from pathlib import Path
 from typing import Any, BinaryIO
 from urllib.parse import unquote
@@ -362,6 +363,8 @@ def _modified(info: Info) -> float | None:
             return float(info[key].timestamp())
         if isinstance(info.get(key), int | float):
             return float(info[key])
+    with suppress(ValueError):  # A web server's header.
+        return parsedate_to_datetime(info.get("Last-Modified", "")).timestamp()
     return None
 
 

@@ -256,6 +256,33 @@ def test_a_web_server_that_ignores_ranges_gives_each_record_once(tmp_path):
             server.shutdown()
 
 
+RESULTS = "model,item,score\n" + "".join(
+    f"old,q{i},{int(i % 6 > 0)}\nnew,q{i},1\n" for i in range(42)
+)
+
+
+def test_results_that_changed_lately_are_unfinished_unless_the_user_says(place, cli):
+    place.put("results.csv", RESULTS)
+    gate = ("score", place.url, "--baseline", "old", "--fail-on", "worse", "--json")
+    early, ended = cli(*gate), cli(*gate, "--allow-partial")
+    winners = [each.json["benchmarks"][0]["pairs"][0]["winner"] for each in (early, ended)]
+    assert (winners, early.code, ended.code) == ([None, "new"], 2, 0)
+    assert "/runs/results.csv changed in the last few minutes" in early.err
+
+
+def test_old_results_on_a_web_server_are_finished_though_their_copy_is_new(tmp_path):
+    (tmp_path / "results.csv").write_text(RESULTS)
+    os.utime(tmp_path / "results.csv", (1e9, 1e9))
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            board = rlboard.score(f"http://127.0.0.1:{server.server_port}/results.csv")
+        finally:
+            server.shutdown()
+    assert board.benchmarks[0].finished
+
+
 def test_a_connection_that_was_closed_while_idle_is_made_again(account):
     account.put("train.csv", log(50))
     fetched(account.url)
