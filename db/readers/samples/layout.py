@@ -223,10 +223,12 @@ def _unusable_score(roles: Roles) -> list[str]:
         return named[:1]
     verdicts = sorted(roles.free(lambda p: p.is_verdict), key=lambda p: len(p.seen) > 1)
     guesses = verdicts or roles.free(lambda p: p.holds == "numbers" and len(p.seen) > 1)
-    what = "how each item scored"
-    if verdicts and roles.quotable(column_flags(score=verdicts[-1].name)):
-        what += f". {verdicts[-1].name} may, but its name does not say which value is a pass"
-    raise lacks(roles, what, column_flags(score=guesses[-1].name) if guesses else ())
+    if agreed := roles.spelled(("agree", "agrees", "agreed")):
+        why = f"{agreed[0]} may be the score, but agreeing can be good or bad."
+        raise roles.lacking(why, column_flags(score=agreed[0]))
+    raise lacks(
+        roles, "how each item scored", column_flags(score=guesses[-1].name) if guesses else ()
+    )
 
 
 def _check_most_are_scored(roles: Roles, metrics: Sequence[str]) -> None:

@@ -13,6 +13,7 @@ from db.readers.roles import Profile, Roles, column_flags
 from db.readers.samples.results import Score, is_usable, score_in
 from db.readers.unnest import INHERITED
 from rl_core.spelling import column_key
+from rl_core.typing import FloatArray
 from rl_core.vocabulary import ITEM_IDS, SUMMING_UP, direction, verdict_of, word_set
 
 #: For each metric, the column of each model.
@@ -175,14 +176,21 @@ def with_pass_rates(roles: Roles, count: str) -> tuple[Table, str]:
 
     Totals that vary may be the sizes of subjects, whose mean would not be the model's score.
     """
-    passes = roles.table.numbers(count).values
-    has_ids = bool(roles.spelled(ITEM_IDS))
-    for name in roles.spelled(_TRIES):
-        tries = roles.table.numbers(name).values
-        is_of_items = has_ids or len(roles[name].seen) == 1
-        if roles[name].is_whole and is_of_items and not ((passes > tries) | (passes < 0)).any():
+    table = roles.table
+    passes, has_ids = table.numbers(count).values, bool(roles.spelled(ITEM_IDS))
+    own = [profile.name for profile in _own_columns(roles) if profile.is_whole]
+    totals: dict[str, FloatArray | int] = {
+        name: table.numbers(name).values
+        for name in roles.spelled(_TRIES)
+        if name in own and (has_ids or len(roles[name].seen) == 1)
+    }
+    # A setting of the whole file may count its items, unless some item passed that often.
+    settings, most = table.meta.get("document") or {}, int(np.nanmax(passes))
+    totals |= {name: most for name in _TRIES if most and settings.get(name) == most}
+    for name, tries in totals.items():
+        if count in own and not ((passes > tries) | (passes < 0)).any():
             rates = pa.array(passes / np.where(tries > 0, tries, np.nan), from_pandas=True)
-            return with_columns(roles.table, pass_rate=rates)[0], name
+            return with_columns(table, pass_rate=rates)[0], name
     why = f"{count} is a count, and no column says how many tries of one item it is out of."
     raise roles.lacking(why, column_flags(score=count))
 

@@ -1,5 +1,7 @@
 """Plain tables of results, as people write them, and the tables that only look like them."""
 
+import json
+
 import pandas as pd
 import pytest
 
@@ -360,6 +362,12 @@ def test_a_count_without_the_tries_of_each_item_is_refused(columns):
     assert list(refusal.value.flags) == ["--column", "score=n_correct"]
 
 
+def test_the_tries_may_be_a_setting_of_the_file_but_its_number_of_items_is_none(tmp_path):
+    rows = [{"i": n, "extracted": "7", "n_correct": [0, 4][n % 2]} for n in range(30)]
+    (tmp_path / "r.json").write_text(json.dumps({"n_samples": 30, "k": 4, "results": rows}))
+    assert score(tmp_path / "r.json").benchmarks[0].models[0].score == 0.5
+
+
 def test_a_count_of_passes_for_each_model_is_no_result_of_an_item():
     with pytest.raises(ValueError, match="which item"):
         score(pd.DataFrame({"model": ["old", "new"], "n_correct": [40, 60], "n_total": 100}))
@@ -367,6 +375,6 @@ def test_a_count_of_passes_for_each_model_is_no_result_of_an_item():
 
 def test_agreeing_may_be_good_or_bad_so_it_is_a_score_only_when_named():
     rows = pd.DataFrame({"idx": range(20), "agree": [True, True, True, False] * 5})
-    with pytest.raises(ValueError, match="agree may, but its name does not say"):
+    with pytest.raises(ValueError, match="agreeing can be good or bad"):
         score(rows)
     assert score(rows, score="agree").benchmarks[0].models[0].score == 0.75
