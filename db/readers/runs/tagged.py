@@ -124,6 +124,7 @@ def assemble_tags(
     counter: str | None = None,
     own_counters: Mapping[str, str] | None = None,
     side_by_side: bool = False,
+    closed: bool | None = None,
 ) -> RunLog:
     """`dataset.tables` are in the order they were written, unless workers wrote `side_by_side`.
 
@@ -190,6 +191,7 @@ def assemble_tags(
         skipped=len(dataset.skipped),
         problems=listed(dataset.skipped, []),
         notes=notes,
+        closed=closed,
     )
     run = with_best_metric(run)
     if pasts[reward].pattern == "several_runs":

@@ -61,8 +61,7 @@ def _read_folder(dataset: Dataset, x: str | None = None) -> RunLog:
         raise InputError(f"{dataset.home.parent}: left out, as the run was deleted in MLflow.")
     status = config.pop(STATUS, None)
     closed = None if status is None else status in _FINISHED
-    log = assemble_tags(_without_system(dataset), config, x)
-    return replace(log, runs=tuple(replace(run, closed=closed) for run in log.runs))
+    return assemble_tags(_without_system(dataset), config, x, closed=closed)
 
 
 MLFLOW_FOLDER = Format(
@@ -112,8 +111,7 @@ def read_database(dataset: Dataset, x: str | None = None) -> RunLog:
     # A record that could not be decoded names no run, so the first answers for it.
     first = replace(runs[0], skipped=len(table.skipped), problems=listed(table.skipped, []))
     runs[0] = replace(first, notes=(*first.notes, *left_out))
-    notes = dict.fromkeys(note for run in runs for note in run.notes)
-    return RunLog(tuple(runs), table.skipped, tuple(notes))
+    return RunLog.of(runs, table.skipped)
 
 
 def _database(tracker: str) -> Format:

@@ -36,8 +36,7 @@ def read(dataset: Dataset, x: str | None = None) -> RunLog:
     figures = [tag for tag in tags if tag not in counters.values()]
     reward = default_metric(figures) or next(iter(figures), "")
     counter = counters.get(reward, TRAINER_STEP)
-    log = assemble_tags(dataset, config, x, counter=counter, own_counters=counters)
-    return replace(log, runs=tuple(replace(run, closed=closed) for run in log.runs))
+    return assemble_tags(dataset, config, x, counter=counter, own_counters=counters, closed=closed)
 
 
 def _tags(tables: list[Table]) -> list[str]:

@@ -11,7 +11,7 @@ from db.errors import InputError
 from rl_core.wording import listed
 from rlboard.engine.project import open_data
 from rlboard.kinds.training.logs import run_log
-from rlboard.kinds.training.rollouts import of_run, rollouts_entry
+from rlboard.kinds.training.rollouts import of_run, rollouts_entry, run_entries
 
 
 def held_out_results(folders: Sequence[Path], conventions: Conventions) -> pd.DataFrame | None:
@@ -20,8 +20,7 @@ def held_out_results(folders: Sequence[Path], conventions: Conventions) -> pd.Da
     None if the folders have no rollouts. Raises `InputError` if all are of training.
     """
     project = open_data(folders, "runs", conventions=conventions)
-    alone = [entry for entry in project.entries("rollouts") if not entry.owner]
-    entries = [e for e in (*project.entries("runs"), *alone) if rollouts_entry(project, e)]
+    entries = [entry for entry in run_entries(project) if rollouts_entry(project, entry)]
     frames = []
     for entry in entries:
         run = of_run(project, entry, run_log(project, entry).runs[0])

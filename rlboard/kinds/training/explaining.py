@@ -20,7 +20,7 @@ from rl_core.samples.explain import Explanation, explain_run
 from rl_core.wording import counted, formatted, listed
 from rlboard.engine.project import Entry, Logs, Project, open_data, paths_of
 from rlboard.kinds.training.logs import ByRun, rows_of, run_log
-from rlboard.kinds.training.rollouts import of_run, rollouts_entry, with_skipped
+from rlboard.kinds.training.rollouts import of_run, rollouts_entry, run_entries, with_skipped
 from rlboard.render.section import Block, Chart, Figures, Findings, Notes, Section, Table, Text
 from rlboard.render.shown import Shown
 
@@ -126,8 +126,7 @@ def explain_files(logs: Logs, conventions: Conventions = UNSTATED) -> Explanatio
     runs, readings, without = [], [], []
     failures = [failure for project in projects for failure in project.failures]
     for project in projects:
-        alone = [entry for entry in project.entries("rollouts") if not entry.owner]
-        for entry in (*project.entries("runs"), *alone):
+        for entry in run_entries(project):
             if not rollouts_entry(project, entry):
                 without.append(entry.name)
                 continue

@@ -48,6 +48,12 @@ def rollouts_entry(project: Project, entry: Entry) -> Entry | None:
     return entry if entry.format == ROLLOUTS.name else next(owned, None)
 
 
+def run_entries(project: Project) -> list[Entry]:
+    """The logs of runs, and the rollouts that belong to none."""
+    alone = (entry for entry in project.entries("rollouts") if not entry.owner)
+    return [*project.entries("runs"), *alone]
+
+
 def _parts(project: Project, entry: Entry) -> list[Part]:
     def listed() -> list[Part]:
         stretches = [stretch for stretch in project.stretches(entry) if stretch.chunks]
