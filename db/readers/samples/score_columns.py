@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,8 @@ from db.readers.roles import Profile, Roles, column_flags
 from db.readers.samples.results import Score, is_usable, score_in
 from db.readers.unnest import INHERITED
 from rl_core.spelling import column_key
-from rl_core.vocabulary import SUMMING_UP, direction, verdict_of, word_set
+from rl_core.typing import FloatArray
+from rl_core.vocabulary import ITEM_IDS, SUMMING_UP, direction, verdict_of, word_set
 
 #: For each metric, the column of each model.
 Wide = dict[str, dict[str, str]]
@@ -34,6 +35,11 @@ LESSER_SCORES = (
     "is_match",
     "rating",
     "value",
+)
+COUNTS = ("n_correct", "num_correct", "correct_count", "n_solved", "num_solved")
+_TRIES = (
+    *("n_samples", "num_samples", "n_attempts", "num_attempts", "n_tries", "n_trials"),
+    *("num_trials", "n_rollouts", "num_rollouts", "n_total", "num_total", "total", "n", "k"),
 )
 _SCORE_WORD = re.compile(
     r"(?<![a-z])(score|(is_)?correct|pass(ed)?|acc(uracy)?|success|ok)(?![a-z])"
@@ -61,6 +67,16 @@ _PARTS = re.compile(
 _AT_K = re.compile(r"(?P<model>.+)[_ /-](?P<metric>[A-Za-z][A-Za-z\d]*@\d+)")
 _TELLING = re.compile(r"pass|correct|wrong|solved|[✓✔✅]", re.IGNORECASE)
 _MOST_VERDICTS = 12
+_RIGHT = word_set(
+    "correct correctness pass passed solved resolved exact match em score acc accuracy verdict"
+)
+#: Who graded an answer, or how.
+_OF_GRADING = word_set(
+    "is final overall answer judge judged grader llm human strict loose lenient relaxed fuzzy "
+    "semantic normalized normalised"
+)
+#: Two ways to grade may differ on this share of the results without a word.
+_MOST_DISAGREEING = 0.05
 _PREDICTED = word_set("predicted prediction pred")
 _TRUE = word_set("expected gold true target truth ground reference label actual correct")
 _ANSWERS = word_set("pred prediction output response completion generation answer")
@@ -76,8 +92,13 @@ def metrics_in(roles: Roles) -> dict[str, Score]:
     """The columns that are named or filled like scores, in its sample, the likeliest first."""
     worded = [profile for profile in roles.free() if _is_worded(profile.name)]
     worded.sort(key=lambda profile: profile.words.isdisjoint(SUMMING_UP))
+    plain = roles.spelled(SCORES, nested=False)
+    # A comparison of strings is only the first step towards a `final_correct`.
+    is_literal = bool(plain) and plain[0] in roles.spelled(("exact_match", "em"))
+    final = [p.name for p in worded if _is_of_answer(p) and p.words & {"final", "overall"}]
     tiers = (
-        roles.spelled(SCORES, nested=False),
+        final if is_literal else [],
+        plain,
         [profile.name for profile in roles.free(_says_pass_or_fail)],
         roles.spelled(SCORES),
         [profile.name for profile in worded],
@@ -94,6 +115,32 @@ def metrics_in(roles: Roles) -> dict[str, Score]:
         if is_score and (score.is_share or not is_flag) and not is_request:
             metrics[name] = score
     return metrics
+
+
+def _is_of_answer(profile: Profile) -> bool:
+    """Whether it says that the whole answer was right, unlike `format_ok` or `retrieval_hit`."""
+    rest = profile.words - _OF_GRADING
+    return profile.is_verdict and bool(rest) and rest <= _RIGHT
+
+
+def rival_of(roles: Roles, scores: Mapping[str, Score]) -> str:
+    """Say if another column could as well be the main pass or fail, and often disagrees with it."""
+    main, *others = scores
+    if not roles[main].is_verdict:
+        return ""
+    for name in (name for name in others if _is_of_answer(roles[name])):
+        both = np.column_stack([scores[main].values, scores[name].values])
+        both = both[np.isfinite(both).all(axis=1)]
+        differing = np.count_nonzero(both[:, 0] != both[:, 1])
+        if differing > _MOST_DISAGREEING * len(scores[main].values):
+            roles.doubt(f"{name} could be the score, and not {main}.", *column_flags(score=name))
+            ours, theirs = both.mean(axis=0)
+            return (
+                f"This goes by {main}, which passes {ours:.0%} of the results in "
+                f"{roles.table.path.name}, but {name} passes {theirs:.0%} and disagrees on "
+                f"{differing:,} of {len(both):,}."
+            )
+    return ""
 
 
 def is_named_as_flag(key: str) -> bool:
@@ -122,6 +169,30 @@ def with_matches(roles: Roles, metrics: Sequence[str]) -> Table | None:
                 roles.doubt(f"an item counts as right where {said.name} equals {true.name}.")
                 return with_columns(roles.table, matches=same.cast(pa.string()))[0]
     return None
+
+
+def with_pass_rates(roles: Roles, count: str) -> tuple[Table, str]:
+    """The table with a column `pass_rate`, and the column of tries that the `count` is out of.
+
+    Totals that vary may be the sizes of subjects, whose mean would not be the model's score.
+    """
+    table = roles.table
+    passes, has_ids = table.numbers(count).values, bool(roles.spelled(ITEM_IDS))
+    own = [profile.name for profile in _own_columns(roles) if profile.is_whole]
+    totals: dict[str, FloatArray | int] = {
+        name: table.numbers(name).values
+        for name in roles.spelled(_TRIES)
+        if name in own and (has_ids or len(roles[name].seen) == 1)
+    }
+    # A setting of the whole file may count its items, unless some item passed that often.
+    settings, most = table.meta.get("document") or {}, int(np.nanmax(passes))
+    totals |= {name: most for name in _TRIES if most and settings.get(name) == most}
+    for name, tries in totals.items():
+        if count in own and not ((passes > tries) | (passes < 0)).any():
+            rates = pa.array(passes / np.where(tries > 0, tries, np.nan), from_pandas=True)
+            return with_columns(table, pass_rate=rates)[0], name
+    why = f"{count} is a count, and no column says how many tries of one item it is out of."
+    raise roles.lacking(why, column_flags(score=count))
 
 
 def with_main_first(roles: Roles, metrics: dict[str, Score]) -> list[str]:

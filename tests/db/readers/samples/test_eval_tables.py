@@ -1,5 +1,7 @@
 """Plain tables of results, as people write them, and the tables that only look like them."""
 
+import json
+
 import pandas as pd
 import pytest
 
@@ -300,3 +302,79 @@ def test_the_scores_of_retrieved_texts_are_not_the_answers(tmp_path, key):
     frame.to_json(tmp_path / "r.jsonl", orient="records", lines=True)
     with pytest.raises(ValueError, match="how each item scored"):
         score(tmp_path / "r.jsonl")
+
+
+def graded_twice(first, second, passes=16):
+    """Of 20 items, the `first` column passes 4."""
+    return pd.DataFrame(
+        {"question_id": n, first: int(n < 4), second: int(n < passes)} for n in range(20)
+    )
+
+
+@pytest.mark.parametrize("final", ["final_correct", "overall_pass", "is_final_answer_correct"])
+def test_a_final_verdict_comes_before_a_comparison_of_strings(final):
+    (benchmark,) = score(graded_twice("exact_match", final)).benchmarks
+    assert (benchmark.metric, benchmark.models[0].score) == (final, 0.8)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [("exact_match", "judge_correct"), ("correct", "final_correct"), ("passed", "exact_match")],
+)
+def test_the_answer_itself_names_a_column_that_disagrees(first, second, cli, tmp_path):
+    graded_twice(first, second).to_csv(tmp_path / "r.csv", index=False)
+    said = cli("score", tmp_path / "r.csv")
+    assert f"goes by {first}, which passes 20% of the results in r.csv, but {second}" in said.out
+    assert "passes 80% and disagrees on 12 of 20" in said.out
+    assert f"--column score={second}" in said.err
+    assert "disagrees" not in cli("score", tmp_path / "r.csv", "--score", first).out
+
+
+@pytest.mark.parametrize(("second", "passes"), [("format_correct", 16), ("judge_correct", 5)])
+def test_a_check_of_something_else_or_one_that_agrees_is_no_rival(second, passes):
+    assert "disagrees" not in score(graded_twice("correct", second, passes)).headline
+
+
+@pytest.mark.parametrize(
+    ("item", "count", "total"),
+    [("question_id", "n_correct", "n_samples"), ("i", "num_correct", "k")],
+)
+def test_a_count_of_passes_is_a_share_of_its_tries(item, count, total):
+    rows = [
+        {"model": model, item: n, count: most * (n % 2), total: 8}
+        for model, most in (("old", 4), ("new", 8))
+        for n in range(30)
+    ]
+    assert list(scores(score(pd.DataFrame(rows))).values()) == [{"old": 0.25, "new": 0.5}]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"question_id": range(30)},
+        {"question_id": range(30), "k": 2},
+        {"subject": [f"s{n}" for n in range(30)], "n_total": range(10, 40)},
+    ],
+)
+def test_a_count_without_the_tries_of_each_item_is_refused(columns):
+    with pytest.raises(ValueError, match="n_correct is a count") as refusal:
+        score(pd.DataFrame(columns).assign(n_correct=[0, 3, 5] * 10))
+    assert list(refusal.value.flags) == ["--column", "score=n_correct"]
+
+
+def test_the_tries_may_be_a_setting_of_the_file_but_its_number_of_items_is_none(tmp_path):
+    rows = [{"i": n, "extracted": "7", "n_correct": [0, 4][n % 2]} for n in range(30)]
+    (tmp_path / "r.json").write_text(json.dumps({"n_samples": 30, "k": 4, "results": rows}))
+    assert score(tmp_path / "r.json").benchmarks[0].models[0].score == 0.5
+
+
+def test_a_count_of_passes_for_each_model_is_no_result_of_an_item():
+    with pytest.raises(ValueError, match="which item"):
+        score(pd.DataFrame({"model": ["old", "new"], "n_correct": [40, 60], "n_total": 100}))
+
+
+def test_agreeing_may_be_good_or_bad_so_it_is_a_score_only_when_named():
+    rows = pd.DataFrame({"idx": range(20), "agree": [True, True, True, False] * 5})
+    with pytest.raises(ValueError, match="agreeing can be good or bad"):
+        score(rows)
+    assert score(rows, score="agree").benchmarks[0].models[0].score == 0.75
