@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from math import ceil, sqrt
 
 import numpy as np
-from scipy.special import bdtr, stdtr, stdtrit
+import scipy
 
 from rl_core.confidence import ALPHA, Z_OF_POWER, Z, wilson
 from rl_core.typing import BoolArray, FloatArray, IntArray
@@ -63,7 +63,7 @@ def mean_of(
     value, (error, freedom) = float(scores.mean()), _error(scores, clusters)
     if error is None:
         return Mean(value)
-    t = float(stdtrit(freedom, 1 - ALPHA / 2))
+    t = float(scipy.special.stdtrit(freedom, 1 - ALPHA / 2))
     if top is None:
         return Mean(value, error, value - t * error, value + t * error)
     share = min(1.0, max(0.0, value / top))
@@ -120,8 +120,8 @@ def every_pair(rows: FloatArray) -> dict[tuple[int, int], Difference]:
 def _student(
     n: int, gap: float, error: float, freedom: float, gained: int, lost: int, moved: int
 ) -> Difference:
-    half = float(stdtrit(freedom, 1 - ALPHA / 2)) * error
-    p = 2 * float(stdtr(freedom, -abs(gap) / error)) if error else 0.0
+    half = float(scipy.special.stdtrit(freedom, 1 - ALPHA / 2)) * error
+    p = 2 * float(scipy.special.stdtr(freedom, -abs(gap) / error)) if error else 0.0
     # However alike a few gaps are, their signs alone could be luck.
     p = min(1.0, max(p, 2.0 ** (1 - moved)))
     return Difference(n, gap, error, gap - half, gap + half, gained, lost, p)
@@ -133,7 +133,8 @@ def mcnemar(n: int, gained: int, lost: int) -> Difference:
     if n == 1:
         return Difference(n, gap, None, None, None, gained, lost, 1.0)
     error = sqrt(max(0.0, gained + lost - n * gap * gap) / (n - 1) / n)
-    p = 2 * float(bdtr(min(gained, lost), gained + lost, 0.5)) if gained + lost else 1.0
+    changed = gained + lost
+    p = 2 * float(scipy.special.bdtr(min(gained, lost), changed, 0.5)) if changed else 1.0
     # Agresti and Min's interval, which has a width even where no item differs.
     middle = (gained - lost) / (n + 2)
     half = Z * sqrt(gained + lost + 1 - middle * (gained - lost)) / (n + 2)

@@ -10,7 +10,7 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import csc_array, hstack
+import scipy
 
 from rl_core.curves.run import Series
 from rl_core.curves.trend import blocks, onset
@@ -128,7 +128,7 @@ def find_phrases(corpus: Corpus) -> tuple[Phrase, ...]:
         return ()
     done, actions = uses_of(corpus.actions)
     written, spelled = _uses(corpus.tokenised)
-    uses = csc_array(hstack([done, written]))
+    uses = scipy.sparse.csc_array(scipy.sparse.hstack([done, written]))
     spreading = np.flatnonzero(_spreads(corpus, uses.sign()))
     earning = strongest(
         # A reward may pay for each use, and so go on paying when every completion has one.
@@ -155,7 +155,9 @@ def find_phrases(corpus: Corpus) -> tuple[Phrase, ...]:
     return tuple(found)
 
 
-def _uses(tokenised: Sequence[list[str]]) -> tuple[csc_array, Callable[[int], list[str]]]:
+def _uses(
+    tokenised: Sequence[list[str]],
+) -> tuple["scipy.sparse.csc_array", Callable[[int], list[str]]]:
     """Completions by phrases, with how often each has it, and what gives a phrase's tokens.
 
     Rare phrases are not followed up.
@@ -171,15 +173,16 @@ def _uses(tokenised: Sequence[list[str]]) -> tuple[csc_array, Callable[[int], li
         is_common = np.bincount(code) >= FEWEST_USES
         at, code = at[is_common[code]], (np.cumsum(is_common) - 1)[code[is_common[code]]]
         shape = (len(tokenised), int(is_common.sum()))
-        matrices.append(csc_array((np.ones(len(at)), (owner[at], code)), shape=shape))
+        matrices.append(scipy.sparse.csc_array((np.ones(len(at)), (owner[at], code)), shape=shape))
         firsts.append(np.zeros(shape[1], np.intp))
         firsts[-1][code] = at
     lengths = np.repeat(np.arange(LONGEST_COUNTED) + 1, list(map(len, firsts)))
     starts = np.concatenate(firsts)
-    return csc_array(hstack(matrices)), lambda at: flat[starts[at] : starts[at] + lengths[at]]
+    uses = scipy.sparse.csc_array(scipy.sparse.hstack(matrices))
+    return uses, lambda at: flat[starts[at] : starts[at] + lengths[at]]
 
 
-def _spreads(corpus: Corpus, uses: csc_array) -> BoolArray:
+def _spreads(corpus: Corpus, uses: "scipy.sparse.csc_array") -> BoolArray:
     """Whether each is commoner lately than at the very start, or than in the first third."""
     if not corpus.rollouts.has_steps:  # Then earning reward is enough.
         return np.ones(uses.shape[1], bool)

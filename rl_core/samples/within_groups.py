@@ -8,8 +8,7 @@ thing once it is found.
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from scipy.sparse import csc_array, csr_array
-from scipy.special import ndtri
+import scipy
 
 from rl_core.typing import BoolArray, FloatArray, IntArray
 
@@ -29,7 +28,7 @@ def centred(values: FloatArray, group: IntArray) -> FloatArray:
 
 
 def strongest(
-    uses: csc_array,
+    uses: "scipy.sparse.csc_array",
     advantage: FloatArray,
     group: IntArray,
     explained: Sequence[FloatArray],
@@ -43,9 +42,11 @@ def strongest(
     The first columns are `preferred`, in their order.
     """
     size = np.bincount(group)
-    by_group = csr_array((np.ones(len(group)), (group, np.arange(len(group)))))
+    by_group = scipy.sparse.csr_array((np.ones(len(group)), (group, np.arange(len(group)))))
     sums = by_group @ uses
-    variety = csr_array(by_group @ uses.power(2) - sums.power(2).multiply(1 / size[:, None]))
+    variety = scipy.sparse.csr_array(
+        by_group @ uses.power(2) - sums.power(2).multiply(1 / size[:, None])
+    )
     varied = (np.bincount(group, advantage**2) > 0) @ variety
     columns = [centred(values, group) for values in explained]
 
@@ -78,5 +79,5 @@ def strongest(
 
 def _discovery_bar(z: FloatArray, level: float) -> float:
     """Benjamini and Hochberg's, as if there were at least some things to choose from."""
-    bars = -ndtri(level * np.arange(1, len(z) + 1) / max(len(z), 20))
+    bars = -scipy.special.ndtri(level * np.arange(1, len(z) + 1) / max(len(z), 20))
     return float(bars[np.sort(z)[::-1] > bars].min(initial=np.inf))

@@ -261,15 +261,6 @@ RESULTS = "model,item,score\n" + "".join(
 )
 
 
-def test_results_that_changed_lately_are_unfinished_unless_the_user_says(place, cli):
-    place.put("results.csv", RESULTS)
-    gate = ("score", place.url, "--baseline", "old", "--fail-on", "worse", "--json")
-    early, ended = cli(*gate), cli(*gate, "--allow-partial")
-    winners = [each.json["benchmarks"][0]["pairs"][0]["winner"] for each in (early, ended)]
-    assert (winners, early.code, ended.code) == ([None, "new"], 2, 0)
-    assert "/runs/results.csv changed in the last few minutes" in early.err
-
-
 def test_old_results_on_a_web_server_are_finished_though_their_copy_is_new(tmp_path):
     (tmp_path / "results.csv").write_text(RESULTS)
     os.utime(tmp_path / "results.csv", (1e9, 1e9))

@@ -13,11 +13,8 @@ from db.readers.files import find_files
 from db.readers.samples.benchmarks import Gathered, gather
 from db.readers.samples.grid import scores_of
 from db.readers.samples.harbor import HARBOR
-from db.readers.samples.inspect_logs import INSPECT
-from db.readers.samples.lm_eval import LM_EVAL
 from db.readers.samples.results import ResultLog, Results
 from db.readers.samples.tables import SAMPLE_TABLE
-from db.remote.address import address_of
 from rl_core.reading import Reading
 from rl_core.samples.judging import judge
 from rl_core.samples.scores import Benchmark, Scores
@@ -78,27 +75,8 @@ def score_files(
     began = began or time.time()
     read = read_benchmarks(logs, conventions)
     growing = being_written({part.path for each in read.benchmarks for part in each.parts}, began)
-    if not allow_partial and (recent := _recent_copies(read)):
-        growing |= recent
-        read.notes.append(
-            f"{listed(sorted(map(str, recent)))} changed in the last few minutes, so more may be "
-            "coming. If the evaluation has ended, add --allow-partial."
-        )
     scores = partial(scores_of, metric=None, growing=growing)
     return scoreboard(read, scores, baseline, allow_partial, history)
-
-
-def _recent_copies(read: "Read") -> set["Path"]:
-    """The files at an address that changed lately. Who has one open cannot be seen from here."""
-    copies = [part for each in read.benchmarks for part in each.parts if address_of(part.path)]
-    if not copies:
-        return set()
-    from rlboard.engine.stored import PAUSE_SECONDS  # It imports the store.
-
-    # These tools say themselves whether they have finished.
-    telling = (HARBOR.name, INSPECT.name, LM_EVAL.name)
-    paths = {part.path for part in copies if read.source_of(part)[1].format not in telling}
-    return {path for path in paths if time.time() - path.stat().st_mtime < PAUSE_SECONDS}
 
 
 def scoreboard(
