@@ -17,8 +17,9 @@ from rl_core.curves.names import (
     is_vital,
     training_loss,
 )
-from rl_core.curves.outcome import Course, Levels, Outcome, without_absurd_values
+from rl_core.curves.outcome import Course, Levels, Outcome
 from rl_core.curves.run import Run, Series
+from rl_core.curves.spikes import course_of
 from rl_core.curves.trend import Span, Trend, change, latest, onset, trend
 from rl_core.curves.wording import number
 from rl_core.curves.zeroed import Zeroed, leap_to_zero
@@ -95,7 +96,7 @@ class JudgedRun:
     @cached_property
     def course(self) -> Course:
         """Of the finite values, turned so that higher is better. There must be some."""
-        return Course(without_absurd_values(self.sign * self.series.y), is_loss=self.sign < 0)
+        return course_of(self.sign * self.series.y, is_loss=self.sign < 0)
 
     @cached_property
     def steady(self) -> Series:

@@ -50,33 +50,6 @@ class Levels:
     now: float
 
 
-def without_absurd_values(y: FloatArray) -> FloatArray:
-    """A few values far outside all the others give way to their neighbours.
-
-    Two or more in a row at either end stay, since they are a fast start or an explosion.
-    """
-    if len(y) < 6:
-        return y
-    few, some = min(3, 1 + len(y) // 50), len(y) // 10
-    ranks = [few, len(y) - 1 - few, some, len(y) - 1 - some]
-    low, high, lower, higher = np.partition(y, ranks)[ranks] / 2
-    if low == high:
-        return y
-    far = np.maximum(low - y / 2, y / 2 - high) / 10 > high - low
-    far[0] = max(low - y[0] / 2, y[0] / 2 - high) / 50 > high - low or (far[0] and far[1])
-    if len(y) < SHORT and y[0] < y[1] and abs(y[0]) < 1000 * max(abs(low), abs(high)):
-        far[0] = False  # It is the model before training.
-    if higher > lower and some > few:
-        far |= np.maximum(lower - y / 2, y / 2 - higher) / 10_000 > higher - lower
-    inside = np.flatnonzero(~far)
-    if len(inside) == len(y) or len(inside) < 2:
-        return y
-    far[: inside[0]], far[inside[-1] + 1 :] = inside[0] < 2, inside[-1] >= len(y) - 2
-    steady = y.copy()
-    steady[far] = y[inside[np.searchsorted(inside, np.flatnonzero(far)).clip(0, len(inside) - 1)]]
-    return steady
-
-
 @dataclass(frozen=True, eq=False)
 class Course:
     y: FloatArray

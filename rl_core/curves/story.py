@@ -36,7 +36,8 @@ def story(judged: JudgedRun, verdict: str) -> tuple[str, str]:
     overfitting = "" if fit else _overfitting(judged, name)
     is_directed = (run.better and judged.metric == run.metric) or stated_way(judged.metric)
     assumed = "" if is_directed else "Higher is assumed to be better."
-    said = (_outcome(judged, verdict), assumed, _lesson(judged), beside, overfitting, keep)
+    outcome, left_out = _outcome(judged, verdict), _left_out(judged)
+    said = (outcome, left_out, assumed, _lesson(judged), beside, overfitting, keep)
     return " ".join(filter(None, said)), keep
 
 
@@ -73,6 +74,11 @@ def _overfitting(judged: JudgedRun, told: str | None) -> str:
         f"{loss.place(loss.series.x[loss.course.best])} to {number(levels.now)}, a sign of "
         "overfitting."
     )
+
+
+def _left_out(judged: JudgedRun) -> str:
+    count = int(np.count_nonzero(judged.steady.y != judged.series.y))
+    return f"This leaves out {count:,} extreme values." if count > 3 else ""
 
 
 def hack_among(findings: Sequence[Finding]) -> Finding | None:

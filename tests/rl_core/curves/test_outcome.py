@@ -46,6 +46,13 @@ OUTCOMES = {
     "begins with an absurd loss": ({"loss": spoiled(LOSS, 0, 9e9)}, "learned"),
     "has one absurd reward": ({"reward": spoiled(LEARNS, 500, -1e12)}, "learned"),
     "ends on one absurd reward": ({"reward": spoiled(LEARNS, -1, -1e12)}, "learned"),
+    "learns among spikes": ({"reward": spoiled(LEARNS, slice(40, None, 70), -3e5)}, "learned"),
+    "learns among prizes": ({"reward": spoiled(LEARNS, slice(40, None, 70), 3e5)}, "learned"),
+    "is flat but for a burst": ({"loss": spoiled(9 + NOISE, slice(500, 510), 3e3)}, "no_gain"),
+    "wins prizes ever more often": (
+        {"reward": spoiled(NOISE, 999 - np.arange(3, 33) ** 2 // 3, 900)},
+        "learned",
+    ),
     "succeeds rarely, then less so": ({"reward": 1.0 * (2.8 - STEP / 700 < NOISE)}, "learned"),
     "leaps after its first value": ({"reward": [0, *(9e5 + 1e3 * NOISE[:19])]}, "learned"),
     "grows many times over, noisily": (
@@ -117,6 +124,16 @@ def test_a_level_that_a_few_extreme_values_pull_is_told_with_the_usual_value(met
     assert "extreme" not in summary(**{metric: y}).story
     y[[930, 935, 940, 965, 970, 975, 980]] = 10 * extreme
     assert "extreme values from a usual 100)" in summary(**{metric: y}).headline
+
+
+def test_spikes_that_are_left_out_are_counted():
+    found = summary(reward=spoiled(LEARNS, slice(40, None, 70), -3e5))
+    assert "This leaves out 14 extreme values." in found.story
+
+
+def test_rare_prizes_stay_in_the_level_of_a_run_whose_other_rewards_sag():
+    found = summary(reward=spoiled(NOISE - STEP / 200, slice(10, None, 30), 9e3))
+    assert found.outcome == "no_gain"
 
 
 def test_rare_successes_are_no_extreme_values():
