@@ -22,6 +22,7 @@ from starlette.responses import FileResponse
 from starlette.routing import Route
 from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.web import bootstrap
+from streamlit.web.server.starlette import starlette_server
 
 from db.errors import InputError
 from plots.theme import PLOTLY_JS
@@ -37,6 +38,17 @@ from rlboard.shell import components
 from rlboard.shell.frame import main
 
 _EVERYWHERE = ("0.0.0.0", "::", "", None)
+
+
+def _bind_without_delay(*arguments: Any, **options: Any) -> socket.socket:
+    """On Streamlit's own socket, each answer but a connection's first would wait 40 ms."""
+    listener: socket.socket = _bind(*arguments, **options)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
+
+
+_bind: Any = getattr(starlette_server, "_bind_socket", None)
+starlette_server._bind_socket = _bind_without_delay
 
 
 def free_port(host: str, first: int) -> int:

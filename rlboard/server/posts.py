@@ -56,17 +56,22 @@ def _add_route(post: Post) -> None:
         runtime: CurrentRuntime,
         project: ProjectName,
         sent: Any,
-        response: Response,
         idempotency_key: IdempotencyKey = None,
-    ) -> Receipt:
+    ) -> Response:
         after_pages()
         batch = post.batch(sent)
-        response.headers[PAUSE] = f"{_pace.pause((project, batch.path)):.1f}"
-        return _store(runtime, project, batch, idempotency_key)
+        headers = {PAUSE: f"{_pace.pause((project, batch.path)):.1f}"}
+        receipt = _store(runtime, project, batch, idempotency_key)
+        return JSONResponse(vars(receipt), headers=headers)
 
     receive.__annotations__["sent"] = post.body
-    router.post(f"/{post.route}", name=f"post_{post.route}", description=post.batch.__doc__)(
-        receive
+    router.add_api_route(
+        f"/{post.route}",
+        receive,
+        methods=["POST"],
+        name=f"post_{post.route}",
+        description=post.batch.__doc__,
+        response_model=Receipt,
     )
 
 

@@ -31,7 +31,8 @@ Limit = Annotated[int, Query(ge=0, le=100_000)]
 Offset = Annotated[int, Query(ge=0)]
 
 
-def _runtime(request: Request) -> Runtime:
+async def _runtime(request: Request) -> Runtime:
+    """FastAPI hands a plain function to a thread, which is slow on a busy server."""
     runtime: Runtime = request.app.state.runtime
     return runtime
 
@@ -53,7 +54,7 @@ def _complete(request: Request, runtime: CurrentRuntime, project: Name | None = 
 Complete = Annotated[bool, Depends(_complete)]
 
 
-def _project(runtime: CurrentRuntime, _: Complete, project: Name | None = None) -> str:
+async def _project(runtime: CurrentRuntime, _: Complete, project: Name | None = None) -> str:
     return project or runtime.first_project
 
 
