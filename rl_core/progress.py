@@ -1,6 +1,6 @@
 """Long work in steps. It says how far it is, if a caller is listening."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,6 +12,8 @@ Listener = Callable[[tuple[str, ...]], None]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 _doing: ContextVar[tuple[str, ...]] = ContextVar("doing", default=())
+#: What this thread does wherever its work can be interrupted.
+at_breaks: ContextVar[Callable[[], None]] = ContextVar("at_breaks", default=lambda: None)
 
 
 @contextmanager
@@ -46,6 +48,14 @@ def stepping(doing: str, items: Sequence[T]) -> Iterator[T]:
     finally:
         _doing.set(outer)
         listener(outer)
+
+
+def with_breaks(items: Iterable[T]) -> Iterator[T]:
+    """For steps that are too short to report, but that a page should not wait for all of."""
+    take_break = at_breaks.get()
+    for item in items:
+        take_break()
+        yield item
 
 
 def relay(steps: tuple[str, ...]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from rl_core.progress import listening
+from rl_core.progress import at_breaks, listening
 
 # Background threads pause while a page is drawn.
 #
@@ -18,13 +18,20 @@ _PAUSE_PER_WORK = 3
 _LONGEST_PAUSE_SECONDS = 0.2
 #: A page that takes longer has its own long work, which they need not wait for.
 _PRECEDENCE_SECONDS = 0.5
-#: Once a page is drawn, the server takes about this long to send the last of it.
+#: A page is sent a message at a time. It has all gone once none has followed for this long.
 _SENDING_SECONDS = 0.008
 
 _drawn = threading.Condition()
 #: When each thread began to draw its page.
 _pages: dict[int, float] = {}
 _background = threading.local()
+_sending_until = 0.0
+
+
+def sending() -> None:
+    """More of a page is likely to be sent at once."""
+    global _sending_until
+    _sending_until = time.monotonic() + _SENDING_SECONDS
 
 
 @contextmanager
@@ -37,6 +44,7 @@ def drawing() -> Iterator[None]:
     try:
         yield
     finally:
+        sending()
         with _drawn:
             del _pages[threading.get_ident()]
             _drawn.notify_all()
@@ -61,6 +69,7 @@ def holding(lock: "threading.RLock") -> Iterator[None]:
 def be_background() -> None:
     """From now on, this thread may pause at `give_way`."""
     _background.credit, _background.worked = 0.0, time.thread_time()
+    at_breaks.set(give_way)
 
 
 def give_way() -> None:
@@ -80,13 +89,18 @@ def after_pages() -> None:
 
 
 def _pause(most_seconds: float) -> None:
-    with _drawn:
-        has_ended = _drawn.wait_for(_is_clear, most_seconds)
-    if has_ended:
-        time.sleep(_SENDING_SECONDS)
+    end = time.monotonic() + most_seconds
+    while not _is_clear() and (left := end - time.monotonic()) > 0:
+        with _drawn:
+            _drawn.wait_for(_are_drawn, left)
+        time.sleep(max(0.0, min(end, _sending_until) - time.monotonic()))
 
 
 def _is_clear() -> bool:
+    return time.monotonic() >= _sending_until and _are_drawn()
+
+
+def _are_drawn() -> bool:
     return all(time.monotonic() - began > _PRECEDENCE_SECONDS for began in _pages.copy().values())
 
 

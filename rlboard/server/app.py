@@ -20,12 +20,14 @@ from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import FileResponse
 from starlette.routing import Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from streamlit.components.v2.component_manager import BidiComponentManager
 from streamlit.web import bootstrap
 from streamlit.web.server.starlette import starlette_server
 
 from db.errors import InputError
 from plots.theme import PLOTLY_JS
+from rlboard.engine.workers import sending
 from rlboard.layout import ROOT
 from rlboard.render.terminal import warn
 from rlboard.server.access import SHORTEST_SAFE
@@ -103,12 +105,25 @@ def _plotly(_: Request) -> FileResponse:
     return FileResponse(PLOTLY_JS, media_type="text/javascript", headers=headers)
 
 
+def _pages_first(app: ASGIApp) -> ASGIApp:
+    """Middleware that tells background work when a page is being sent."""
+
+    async def noting(scope: Scope, receive: Receive, send: Send) -> None:
+        async def noted(message: Message) -> None:
+            await send(message)
+            sending()
+
+        await app(scope, receive, noted if scope["type"] == "websocket" else send)
+
+    return noting
+
+
 # Pages ask for these by relative addresses, which work under any sub-path or forwarded port.
 routes = [
     Route("/{below:path}rlboard-assets/plotly.min.js", _plotly),
     Route(f"/{{below:path}}{components.FOLDER}/{{ticket}}", components.download),
 ]
-middleware = [Middleware(Guard), Middleware(Api), Middleware(Voting), Middleware(PageScript)]
+middleware = [Middleware(each) for each in (Guard, Api, Voting, PageScript, _pages_first)]
 
 
 @asynccontextmanager

@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from rl_core.progress import at_breaks, with_breaks
 from rlboard.engine import workers
 
 
@@ -14,8 +15,12 @@ class Clock(threading.Condition):
     now = worked = paused = 0.0
 
     def wait_for(self, predicate, timeout):
-        self.now += timeout
-        self.paused += timeout
+        if not predicate():
+            self.sleep(timeout)
+
+    def sleep(self, seconds):
+        self.now += seconds
+        self.paused += seconds
 
     def pause_after(self, seconds):
         before = self.paused
@@ -29,11 +34,15 @@ class Clock(threading.Condition):
 def clock(monkeypatch):
     clock = Clock()
     times = SimpleNamespace(monotonic=lambda: clock.now, thread_time=lambda: clock.worked)
+    times.sleep = clock.sleep
     monkeypatch.setattr(workers, "time", times)
+    monkeypatch.setattr(workers, "_sending_until", -1)
     monkeypatch.setattr(workers, "_drawn", clock)
     monkeypatch.setattr(workers, "_pages", {})
     monkeypatch.setattr(workers, "_background", threading.local())
-    return clock
+    token = at_breaks.set(lambda: None)
+    yield clock
+    at_breaks.reset(token)
 
 
 def test_only_a_background_thread_pauses_and_only_while_a_page_is_drawn(clock):
@@ -52,7 +61,6 @@ def test_a_pause_is_earned_by_work_so_that_no_thread_starves(clock):
 
 
 def test_a_post_waits_for_a_page_but_not_for_long(clock):
-    clock.wait_for = lambda is_clear, most: setattr(clock, "paused", 0 if is_clear() else most)
     workers.after_pages()
     assert clock.paused == 0
     with workers.drawing():
@@ -75,3 +83,19 @@ def test_a_page_that_is_stuck_or_failed_holds_up_nobody(clock):
     with pytest.raises(ValueError, match="no such run"), workers.drawing():
         raise ValueError("no such run")
     assert clock.pause_after(0.01) == 0
+
+
+def test_background_work_waits_until_the_last_of_a_page_is_sent(clock):
+    workers.be_background()
+    clock.pause_after(0.05)
+    workers.sending()
+    assert clock.pause_after(0.003) == pytest.approx(0.005)
+    assert clock.pause_after(0.003) == 0
+
+
+def test_a_loop_with_breaks_gives_way_before_each_item(clock):
+    workers.be_background()
+    with workers.drawing():
+        for _ in with_breaks("abc"):
+            clock.worked += 0.001
+    assert clock.paused == pytest.approx(0.006)

@@ -26,6 +26,7 @@ from rl_core.curves.recognition import with_best_metric
 from rl_core.curves.run import History, Pattern, Run, Series, history
 from rl_core.curves.wording import position
 from rl_core.finding import SkippedRow
+from rl_core.progress import with_breaks
 from rl_core.reading import Reading
 from rl_core.typing import FloatArray, IntArray
 from rl_core.vocabulary import words
@@ -169,7 +170,8 @@ def _run(
     def series(values: Values) -> Series:
         return past.series(values.values[take], values.present[take])
 
-    metrics = {key: found for key, v in layout.metrics.items() if len(found := series(v))}
+    logged = {key: series(values) for key, values in with_breaks(layout.metrics.items())}
+    metrics = {key: found for key, found in logged.items() if len(found)}
     if not metrics:
         return None
     if whole_records:

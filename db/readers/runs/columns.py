@@ -11,6 +11,7 @@ from db.readers.unnest import INHERITED, RECORDS
 from rl_core.curves import names
 from rl_core.curves.run import launches_in
 from rl_core.finding import SkippedRow
+from rl_core.progress import with_breaks
 from rl_core.typing import BoolArray, FloatArray, IntArray
 from rl_core.vocabulary import Better
 
@@ -69,7 +70,7 @@ def sort_columns(table: Table, leave: str | None = None) -> SortedColumns:
     vital = {reward, *names.x_candidates(table.columns)}
     stated = {table.find(name) for _, name in table.conventions.corrections.columns}
     inherited = {*table.meta.get(INHERITED, ())} - {*names.x_candidates(table.columns), *stated}
-    for name in table.columns:
+    for name in with_breaks(table.columns):
         if name == leave:
             continue
         if name in inherited and table.is_numeric(name):

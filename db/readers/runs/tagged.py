@@ -19,6 +19,7 @@ from rl_core.curves import names
 from rl_core.curves.names import RECORD_NUMBER
 from rl_core.curves.recognition import any_metric, metric_doubt, with_best_metric
 from rl_core.curves.run import History, Restart, Run, Series, history
+from rl_core.progress import with_breaks
 from rl_core.spelling import column_key
 from rl_core.typing import BoolArray, FloatArray, IntArray
 
@@ -156,7 +157,7 @@ def assemble_tags(
     if x_name == RECORD_NUMBER != step_name or (stepless and not at.any()):
         stepless, x_name = list(tags), RECORD_NUMBER
     xs |= {tag: np.arange(1.0, len(xs[tag]) + 1) for tag in stepless}
-    pasts = {tag: points.history(xs[tag], rows) for tag, rows in tags.items()}
+    pasts = {tag: points.history(xs[tag], rows) for tag, rows in with_breaks(tags.items())}
     tags = {tag: rows for tag, rows in tags.items() if len(pasts[tag].current)}
     if not tags:
         damage = "".join(f" {problem}." for problem in dataset.skipped[:1])

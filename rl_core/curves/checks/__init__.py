@@ -17,6 +17,7 @@ from rl_core.curves.checks.stability import gradient_spike, non_finite, restart,
 from rl_core.curves.evidence import JudgedRun, Lacks
 from rl_core.curves.wording import finding_name
 from rl_core.finding import Finding
+from rl_core.progress import with_breaks
 
 CHECKS: dict[str, Callable[[JudgedRun], Finding | Lacks | None]] = {
     check.__name__: check
@@ -47,7 +48,7 @@ SAME_TIME = 0.05
 
 def diagnose(evidence: JudgedRun) -> tuple[tuple[Finding, ...], dict[str, str]]:
     """The findings, and by kind a sentence for each check that the log lacks columns for."""
-    outcomes = {kind: check(evidence) for kind, check in CHECKS.items()}
+    outcomes = {kind: check(evidence) for kind, check in with_breaks(CHECKS.items())}
     found = [outcome for outcome in outcomes.values() if isinstance(outcome, Finding)]
     unchecked = {
         kind: f"{finding_name(kind)}: the check needs {outcome.needs}."
