@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -52,14 +53,17 @@ def recognises(path: Path, data: bytes) -> bool:
     """A table keeps being read as one, whatever it is called."""
     if path.suffix in (".json", ".jsonl", ".traj") and data.startswith((b"{", b"[{", b"[\n")):
         return False
-    lines = [line for line in _text(data[:_SAMPLE_BYTES].splitlines()[:200]) if line]
+    opening = data[:_SAMPLE_BYTES].splitlines()[:200]
+    filled = (text for line in opening if (text := _text([line])[0]))
+    lines = list(islice(filled, 2))
     if unpacked_name(path.name.lower()).endswith(_TABLE_ENDINGS):
-        first = [printed_lines.of_prose(line[:300]) for line in lines[:2]]
+        first = [printed_lines.of_prose(line[:300]) for line in lines]
         is_printed = bool(first) and all(len(figures) > 1 for figures in first)
         if not is_printed or lines[0].startswith(("{", "[", "#")):
             return False
     if _is_document(data):
         return False
+    lines += filled
     if 2 * sum(map(_is_row, lines)) > len(lines):
         return _has_remarks(path, data)
     seen: Counter[str] = Counter()

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterator
 from dataclasses import asdict, replace
-from functools import reduce
+from functools import cache, reduce
 from itertools import islice
 from pathlib import Path
 
@@ -124,11 +124,16 @@ def _has_blank_row(cells: pa.Table) -> bool:
 
 def _may_repeat_header(data: bytes, cells: pa.Table, dialect: Dialect) -> bool:
     given = [name for name in dialect.header if name]
-    # For a few names, a search of the bytes is quicker than trimming the cells.
-    few = len(given) <= _FEW_NAMES and len(set(given)) == len(given)
+    # One byte is looked for many times as fast as a word, and a word faster than cells are trimmed.
+    has_byte = cache(data.__contains__)
+
+    def is_absent(name: bytes) -> bool:
+        lacks_byte = not all(map(has_byte, name))
+        return lacks_byte or (len(given) <= _FEW_NAMES and name not in data)
+
     longest_first, enough = sorted(given, key=len, reverse=True), (len(given) + 1) // 2
-    absent = (name for name in longest_first if '"' not in name and _lacks(data, name.encode()))
-    if few and len(list(islice(absent, enough))) == enough:
+    absent = (name for name in longest_first if '"' not in name and is_absent(name.encode()))
+    if len(set(given)) == len(given) and len(list(islice(absent, enough))) == enough:
         return False
     names = pa.array(given, pa.string())
     # A header repeats over half of the names, so one of them is in the first half of its cells.
@@ -138,11 +143,6 @@ def _may_repeat_header(data: bytes, cells: pa.Table, dialect: Dialect) -> bool:
     suspects = cells.filter(reduce(pc.or_, (pc.is_in(column, names) for column in half)))
     named = sum(pc.is_in(pc.utf8_trim(c, " \t\ufeff#"), names).to_numpy() for c in suspects.columns)
     return bool(np.any(2 * named > len(names)))
-
-
-def _lacks(data: bytes, name: bytes) -> bool:
-    """One byte is looked for many times as fast as a word."""
-    return any(byte not in data for byte in name) or name not in data
 
 
 class _Records:
@@ -191,7 +191,7 @@ class _Records:
         )
         if len(groups) > 1 and table.columns:
             order = np.argsort(table.lines, kind="stable")
-            table = replace(table, cells=table.cells.take(order), lines=table.lines[order])
+            table = table.rows(order)
         return replace(table, skipped=tuple(self._skipped))
 
     def _parse(self, lines: list[str], at: int) -> Iterator[tuple[list[str] | None, int]]:

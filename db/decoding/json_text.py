@@ -111,7 +111,7 @@ def _from_lines(path: Path, lines: list[bytes], first_line: int) -> Table:
         return rest
     table = concatenate([rest, *tables])
     order = np.argsort(table.lines, kind="stable")
-    return replace(table, cells=table.cells.take(order), lines=table.lines[order])
+    return table.rows(order)
 
 
 def _parsed(path: Path, lines: Iterable[tuple[int, bytes]]) -> Table:

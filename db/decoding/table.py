@@ -23,6 +23,8 @@ from rl_core.spelling import column_key
 if TYPE_CHECKING:
     import pandas as pd
 
+_SAMPLED = 1_000
+
 
 @dataclass(frozen=True, eq=False)
 class Values:
@@ -86,6 +88,25 @@ class Table:
         if rows is None:
             return replace(self, cells=kept)
         return replace(self, cells=kept.take(rows), lines=self.lines[rows], unfinished=False)
+
+    def head(self, count: int | None) -> "Table":
+        return replace(self, cells=self.cells[:count], lines=self.lines[:count])
+
+    def rows(self, which: NDArray[np.intp] | NDArray[np.bool_]) -> "Table":
+        """By their positions, or by a mark for each."""
+        pick = self.cells.filter if which.dtype == np.bool_ else self.cells.take
+        return replace(self, cells=pick(which), lines=self.lines[which])
+
+    @property
+    def sample(self) -> "Table":
+        """Enough rows, spread over the table, to tell what a column holds."""
+        return self if len(self) <= _SAMPLED else self._spread
+
+    @cached_property
+    def _spread(self) -> "Table":
+        starts = np.linspace(0, len(self) - _SAMPLED // 10, 10).astype(int).tolist()
+        parts = [self.cells.slice(start, _SAMPLED // 10) for start in starts]
+        return replace(self, cells=pa.concat_tables(parts), lines=self.lines[:_SAMPLED])
 
     def under(self, conventions: Conventions) -> "Table":
         return self if conventions == self.conventions else replace(self, conventions=conventions)

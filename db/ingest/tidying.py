@@ -1,6 +1,5 @@
 """Store a dataset in less space, with the same records. Each changed file gets a new revision."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from sqlalchemy import Engine
@@ -30,5 +29,5 @@ def drop_repeated_histories(store: Engine, project_id: int, home: str) -> None:
         latest = max(tables, key=progress_of, default=None)
         for record, table in zip(filled, tables, strict=False):
             if latest is not None and table is not latest and extends(table, latest):
-                emptied = replace(table, cells=table.cells.slice(0, 0), lines=table.lines[:0])
+                emptied = table.head(0)
                 apply(connection, Change(record, emptied, from_top=True))

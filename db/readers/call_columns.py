@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -290,6 +289,6 @@ def event_words(kind: str) -> str:
 
 
 def has_tool_events(table: Table, roles: ByRole) -> bool:
-    head = replace(table, cells=table.cells.slice(0, 5000))
+    head = table.head(5000)
     kinds = (kind for column in roles.get("kind", ()) for kind in head.codes(column)[1])
     return any(re.search(TOOL_EVENT, event_words(kind[:100])) for kind in kinds)

@@ -6,13 +6,12 @@ comes before either.
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any, Literal, Protocol
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from db.decoding.cells import BLANKS
@@ -29,18 +28,9 @@ from rl_core.vocabulary import verdict_of, words
 
 Holds = Literal["nothing", "numbers", "times", "lists", "labels", "text"]
 
-_LOOKED_AT, _LONGEST_LABEL, _MOST_WORDS = 1_000, 100, 4
+_LONGEST_LABEL, _MOST_WORDS = 100, 4
 _MOST_MEANINGS, _MOST_VERDICTS = 30, 50
 _TIME = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?([ T].*)?|\d\d?[-/.]\d\d?[-/.]\d{4}( .*)?|\d\d?:\d\d.*")
-
-
-def sample_of(table: Table) -> Table:
-    """Enough rows, spread over the table, to tell what a column holds."""
-    if len(table) <= _LOOKED_AT:
-        return table
-    starts = np.linspace(0, len(table) - _LOOKED_AT // 10, 10).astype(int).tolist()
-    parts = [table.cells.slice(start, _LOOKED_AT // 10) for start in starts]
-    return replace(table, cells=pa.concat_tables(parts), lines=table.lines[:_LOOKED_AT])
 
 
 @lru_cache(maxsize=20_000)
@@ -173,8 +163,7 @@ class Roles:
 
     def __init__(self, table: Table) -> None:
         self.table, self.stated = table, table.conventions.corrections
-        sample = sample_of(table)
-        self.profiles = {name: Profile(name, table, sample) for name in table.columns}
+        self.profiles = {name: Profile(name, table, table.sample) for name in table.columns}
         self.columns: dict[str, str] = {}
         self.basis: dict[str, Basis] = {}
         self.doubts: list[Doubt] = []

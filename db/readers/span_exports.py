@@ -85,7 +85,7 @@ def is_export(table: Table) -> bool:
         return False
     if not any(_columns(names, field) for field in ("status", "parent")):
         return False
-    head = replace(table, cells=table.cells.slice(0, 2000))
+    head = table.head(2000)
     statuses = {_status(s) for column in _columns(names, "status") for s in head.codes(column)[1]}
     if not statuses <= {*_STATUSES, "pending"}:
         return False
@@ -242,7 +242,7 @@ def _observations(table: Table, most: int | None = None) -> Table:
     if "observations" not in table.columns or "id" not in table.columns:
         return table
     found, lines, problems = [], [], []
-    for row, trace in enumerate(records(replace(table, cells=table.cells.slice(0, most)))):
+    for row, trace in enumerate(records(table.head(most))):
         listed = parsed(trace.get("observations", "[]"))
         if not isinstance(listed, list) or not all(isinstance(each, dict) for each in listed):
             problems.append(table.problem(row, "its observations are not listed in full"))

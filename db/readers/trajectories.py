@@ -245,7 +245,7 @@ def with_events_joined(tables: Iterable[Table]) -> Iterator[tuple[Table, list[Pa
 def _is_of_events(table: Table) -> bool:
     if not any(names.issubset(table.columns) for names in _OF_EVENTS):
         return False
-    first = replace(table, cells=table.cells.slice(0, _LOOKED_AT))
+    first = table.head(_LOOKED_AT)
     return any(turn.calls for turn in turns_of(_events(first)))
 
 

@@ -18,7 +18,7 @@ _UNNAMED = "baseline"
 def matches(table: Table) -> bool:
     if not {"model", "judge", "games"} <= set(table.columns):
         return False
-    first = replace(table, cells=table.cells.slice(0, 20)).text("games").to_pylist()
+    first = table.head(20).text("games").to_pylist()
     return any(cell.startswith("[") and '"score"' in cell for cell in first)
 
 

@@ -73,7 +73,7 @@ def _masked(data: bytes, salt: bytes) -> bytes:
 def matches(table: Table) -> bool:
     if not all(map(table.find, ("key", "rater", "winner"))):
         return False
-    first = replace(table, cells=table.cells.slice(0, 20)).text(table.require("key"))
+    first = table.head(20).text(table.require("key"))
     return any(map(_opened, first.to_pylist()))
 
 

@@ -100,7 +100,7 @@ def measured(table: Table, a: str, b: str, measures: Sequence[str]) -> tuple[str
 
 
 def first_cells(table: Table, column: str) -> list[str]:
-    head = replace(table, cells=table.cells.slice(0, _SAMPLE_ROWS))
+    head = table.head(_SAMPLE_ROWS)
     return list(head.text(column).to_pylist())
 
 

@@ -39,7 +39,7 @@ def is_evident(table: Table) -> bool:
     if len(table) == 1 and table.meta.get("syntax") == "json":  # A summary, which will not grow.
         return False
     if len(table) > _LOOKED_AT:
-        table = replace(table, cells=table.cells[:_LOOKED_AT], lines=table.lines[:_LOOKED_AT])
+        table = table.head(_LOOKED_AT)
     if _is_plainly_log(table) and not may_be_played(table.path):
         return True
     has_goal = any(map(names.better_way, table.columns)) or goal_named_by(table.path)

@@ -320,7 +320,7 @@ def _earlier_training_doubt(earlier: str, metric: str) -> Doubt:
 
 def is_evident(table: Table) -> bool:
     """A reward, score or loss recurs, or a training job died. It must be more log than prose."""
-    start = replace(table, cells=table.cells.slice(0, _TELLING), lines=table.lines[:_TELLING])
+    start = table.head(_TELLING)
     return _shows_training(start) or (len(table) > _TELLING and _shows_training(table))
 
 

@@ -37,7 +37,7 @@ def _without_system(dataset: Dataset) -> Dataset:
     tables = []
     for table in dataset.tables:
         is_kept = ~is_of_system(table).to_numpy()
-        tables.append(replace(table, cells=table.cells.filter(is_kept), lines=table.lines[is_kept]))
+        tables.append(table.rows(is_kept))
     return replace(dataset, tables=tuple(tables))
 
 
@@ -77,7 +77,7 @@ MLFLOW_FOLDER = Format(
 def _by_time(table: Table) -> Table:
     """MLflow's jobs may send their values late. Names and settings have no time, and come first."""
     order = np.lexsort([table.cells[key].fill_null(-1).to_numpy() for key in ("step", "wall_time")])
-    return replace(table, cells=table.cells.take(order), lines=table.lines[order])
+    return table.rows(order)
 
 
 def read_database(dataset: Dataset, x: str | None = None) -> RunLog:

@@ -343,7 +343,7 @@ def _narrowed(dataset: Dataset, where: Where) -> Dataset | None:
             rows = np.flatnonzero([cell in allowed for cell in cells])
             if not len(rows):
                 return None
-            table = replace(table, cells=table.cells.take(rows), lines=table.lines[rows])
+            table = table.rows(rows)
             dataset = replace(dataset, tables=(table,))
     return dataset
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -380,9 +380,7 @@ class PreviewFile(AboutFile[Preview]):
             table = next(layouts(data.table(record).corrected(NO_CORRECTIONS)))
         except InputError:  # A damaged copy or a file that has gone must still be removable.
             return Preview((), (), bool(statement(record, SAID)))
-        head = without_secrets(
-            replace(table, cells=table.cells.slice(0, 5000)), is_all_settings=True
-        )
+        head = without_secrets(table.head(5000), is_all_settings=True)
         written = {column: tuple(head.text(column).to_pylist()) for column in table.columns}
         cells = without_hidden(written, ArenaSettings.of(record.mapping).models, ())
         return Preview(

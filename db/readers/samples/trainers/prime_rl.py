@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 from db.decoding.table import Table
@@ -29,7 +28,7 @@ def _matches(table: Table) -> bool:
 def _rollouts(table: Table) -> Table:
     # Before it had one stream, it wrote the episodes that it trained on a second time.
     if table.path.parent.name == "effective":
-        table = replace(table, cells=table.cells[:0], lines=table.lines[:0])
+        table = table.head(0)
     return each_row(table, _COLUMNS, _of_episode)
 
 
