@@ -236,7 +236,8 @@ class _Records:
     def _is_header(self, cells: list[str]) -> bool:
         if self._names.isdisjoint(map(str.strip, cells)):
             return False
-        return 2 * len(self._names.intersection(header_names(cells))) > len(self._names)
+        said, telling = set(header_names(cells)), self._names.difference(self.dialect.also_values)
+        return all(2 * len(names & said) > len(names) for names in (self._names, telling))
 
     def _change_header(self, header: list[str]) -> None:
         if header != self.dialect.header and not set(header) < set(self.dialect.header):

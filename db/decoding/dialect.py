@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,6 +39,8 @@ class Dialect:
     fewest: int
     #: The row of units below the header, if there is one.
     units: list[str] | None = None
+    #: Names of columns that records hold too, as a winner can be `model_a`.
+    also_values: list[str] = field(default_factory=list)
 
 
 class Row(NamedTuple):
@@ -87,7 +89,19 @@ def sniff(path: Path, sample: str) -> Dialect:
     if is_units([row.cells for row in rows]):
         fewest = _fewest([header, *rows[2:]])
         return Dialect(delimiter, names, rows[1].end, titles, fewest, rows[1].cells)
-    return Dialect(delimiter, names, header.end, titles, _fewest(rows))
+    also_values = _names_in_records(names, rows[1:])
+    return Dialect(delimiter, names, header.end, titles, _fewest(rows), also_values=also_values)
+
+
+def _names_in_records(header: list[str], rows: list[Row]) -> list[str]:
+    """The names in rows that cannot be headers, since they have too few of them or one twice."""
+    names, found = set(header) - {""}, set[str]()
+    for row in rows:
+        named = [cell for cell in row.cells if cell in names]
+        has_repeat = len(set(named)) < len(named) and row.cells != header
+        if has_repeat or 2 * len(named) <= len(names):
+            found.update(named)
+    return sorted(found)
 
 
 def unnamed_columns(count: int) -> list[str]:

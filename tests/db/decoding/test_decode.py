@@ -109,3 +109,10 @@ def test_an_unusable_file_is_named_with_the_cause(tmp_path, content, cause):
         (tmp_path / "log.csv").write_bytes(content)
     with pytest.raises(InputError, match=f"log.csv.*{cause}"):
         read_table(tmp_path / "log.csv")
+
+
+@pytest.mark.parametrize("games", ["A,B,A B,A,tie A,B,B", "C,A,C B,C,tie B,A,tie A,B,tie"])
+def test_a_record_that_holds_the_names_of_columns_is_no_header(games):
+    read = table("\n".join(["A,B,winner", *games.split(), "A,B,winner", *games.split(), ""]))
+    assert read.columns == ["A", "B", "winner"]
+    assert [",".join(row.values()) for row in read.cells.to_pylist()] == 2 * games.split()
