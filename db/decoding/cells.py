@@ -74,13 +74,13 @@ def as_codes(column: pa.ChunkedArray) -> tuple[NDArray[np.int32], list[str]]:
     written = encoded(column)
     trimmed = as_text(pa.chunked_array([written.dictionary]))
     codes: NDArray[np.int32] = written.indices.to_numpy(zero_copy_only=False)
-    if not (_is_text(column.type) and trimmed.equals(written.dictionary.cast(trimmed.type))):
+    if not (is_text(column.type) and trimmed.equals(written.dictionary.cast(trimmed.type))):
         merged = trimmed.dictionary_encode()
         codes, trimmed = merged.indices.to_numpy()[codes], merged.dictionary
     return codes, trimmed.to_pylist()
 
 
-def _is_text(kind: pa.DataType) -> bool:
+def is_text(kind: pa.DataType) -> bool:
     return bool(pa.types.is_string(kind) or pa.types.is_large_string(kind))
 
 
@@ -107,7 +107,7 @@ def _joined(coded: pa.ChunkedArray) -> pa.DictionaryArray:
 
 def may_hold(column: pa.ChunkedArray, characters: bytes) -> bool:
     """False only if no cell of a text column has any of these ASCII characters."""
-    if not _is_text(column.type):
+    if not is_text(column.type):
         return False
     for chunk in column.chunks:
         if not len(chunk) or (data := chunk.buffers()[2]) is None:

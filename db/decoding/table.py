@@ -156,7 +156,7 @@ class Table:
     @cached_property
     def doubts(self) -> tuple[Doubt, ...]:
         """What could be read in two ways. Only the whole file can show that."""
-        texts = [field.name for field in self.cells.schema if pa.types.is_string(field.type)]
+        texts = [field.name for field in self.cells.schema if cells.is_text(field.type)]
         found = []
         for name in texts if self.conventions.day_first is None else ():
             if why := timestamps.doubt(self.cells[name]):
@@ -226,9 +226,15 @@ def concatenate(tables: Sequence[Table]) -> Table:
     """Pieces of one file as one table. A column that a piece lacks is null there."""
     if len(tables) == 1:
         return tables[0]
+    parts = [table.cells for table in tables]
+    try:
+        joined = pa.concat_tables(parts, promote_options="default")
+    except pa.ArrowTypeError:  # A column's type differs among them, and text can hold any.
+        texts = [pa.schema(dict.fromkeys(part.column_names, pa.string())) for part in parts]
+        joined = pa.concat_tables(map(pa.Table.cast, parts, texts), promote_options="default")
     return replace(
         tables[0],
-        cells=pa.concat_tables([table.cells for table in tables], promote_options="default"),
+        cells=joined,
         lines=np.concatenate([table.lines for table in tables]),
         skipped=tuple(problem for table in tables for problem in table.skipped),
         notes=tuple(dict.fromkeys(note for table in tables for note in table.notes)),

@@ -88,10 +88,12 @@ def _parse_all(cells: list[str], stated: bool | None = None) -> list[float | Non
 
 def _day_comes_first(cells: list[str], stated: bool | None = None) -> bool:
     dates = [found for cell in cells if (found := _DAY_OR_MONTH_FIRST.match(cell))]
-    if any(int(date[1]) > 12 or date[2] == "." for date in dates):
+    if any(int(date[1]) > 12 for date in dates):
         return True
     if any(int(date[3]) > 12 for date in dates):
         return False
+    if any(date[2] == "." for date in dates):
+        return True
     if stated is not None:
         return stated
     for date in dates:

@@ -50,12 +50,16 @@ class TrialTable:
     reading: Reading
 
 
+def _is_optuna(table: Table) -> bool:
+    return table.meta.get("tracker") == OPTUNA
+
+
 def read_trials(table: Table, metric: str | None = None) -> TrialTable:
     table = without_secrets(table, is_all_settings=True)
     if not len(table):
         raise InputError(f"{table.path}: it holds no trials.")
     result = table.require(metric) if metric else _result_column(table)
-    name = table.find(*_NAMES)
+    name, is_optuna = table.find(*_NAMES), _is_optuna(table)
     settings = _setting_columns(table, {result, name})
     texts = {column: table.text(column).to_pylist() for column in table.columns}
     texts |= {column: _plainly(table, column) for column in settings}
@@ -77,10 +81,10 @@ def read_trials(table: Table, metric: str | None = None) -> TrialTable:
         own = {key: texts[column][row] for column, key in settings.items() if texts[column][row]}
         counts = isfinite(value) and state != "failed"
         curve = None
-        if "log_scale" in texts:
+        if is_optuna:
             curve = Series(*np.array(json.loads(texts["reported"][row]), float).reshape(-1, 2).T)
         trials[row] = Tried(label, value if counts else None, own, state, False, number, curve)
-        rows.setdefault(texts["study"][row] if "log_scale" in texts else "", []).append(row)
+        rows.setdefault(texts["study"][row] if is_optuna else "", []).append(row)
     said = f"{counted(len(trials), 'trial')}, with {result} as the result"
     reading = Reading(
         table.path.stem,
@@ -96,7 +100,7 @@ def read_trials(table: Table, metric: str | None = None) -> TrialTable:
     for study, own_rows in rows.items():
         better = table.conventions.corrections.better or stated_way(result)
         on_log_scale = {}
-        if "log_scale" in texts:
+        if is_optuna:
             direction = texts.get(result.replace("values", "direction"), [""] * len(table))
             better = table.conventions.corrections.better or _DIRECTIONS.get(direction[own_rows[0]])
             drawn = {key for row in own_rows for key in json.loads(texts["log_scale"][row])}
@@ -134,7 +138,7 @@ def _result_column(table: Table) -> str:
     found = found or table.find("value", "objective", "result")
     if found:
         return found
-    if "log_scale" in table.columns:
+    if _is_optuna(table):
         raise InputError(f"{table.path}: no trial has finished yet.")
     why = (
         f"{table.path}: no column is named like a result. Its numbers are in {listed(numeric, 8)}."
@@ -170,6 +174,4 @@ def _read(dataset: Dataset, metric: str | None = None) -> TrialTable:
     return read_trials(dataset.tables[0], metric)
 
 
-OPTUNA_DATABASE = Format(
-    "Optuna database", "trials", lambda table: table.meta.get("tracker") == OPTUNA, _read
-)
+OPTUNA_DATABASE = Format("Optuna database", "trials", _is_optuna, _read)

@@ -8,7 +8,7 @@ import numpy as np
 
 from arena.battles.compact import Compact
 from arena.battles.log import LOSS, TIE, WIN
-from db.decoding.cells import BLANKS
+from db.decoding.cells import BLANKS, as_flags
 from db.decoding.table import Table
 from db.readers.battles.layout import Layout, in_usual_order
 from db.readers.battles.sides import words_of
@@ -151,10 +151,10 @@ def _preference(table: Table, column: str) -> Verdicts:
 
 
 def _one_hot(table: Table, layout: Layout) -> Verdicts:
-    flags = [table.flags(column) for column in layout.verdict]
+    flags = [as_flags(table.cells[column]) for column in layout.verdict]
     marked = np.array([flag.values == 1 for flag in flags])
     usable = marked.sum(axis=0) == 1
-    usable &= ~np.isin(table.lines, [problem.line for f in flags for problem in f.problems])
+    usable &= ~np.any([flag.unreadable for flag in flags], axis=0)
     # These columns are named for model_a and model_b, whichever way round the user put those.
     first = LOSS if keyword(layout.a) == "model_b" else WIN
     outcome = np.array([first, 1 - first, TIE])[marked.argmax(axis=0)]
@@ -165,9 +165,9 @@ def _one_hot(table: Table, layout: Layout) -> Verdicts:
 def _implied(table: Table, layout: Layout) -> Verdicts:
     outcome = np.full(len(table), WIN)
     for column in layout.verdict:
-        tied = table.flags(column)
+        tied = as_flags(table.cells[column])
         outcome[tied.values == 1] = TIE
-        outcome[np.isin(table.lines, [problem.line for problem in tied.problems])] = np.nan
+        outcome[tied.unreadable] = np.nan
     return Verdicts(outcome, lambda _: f"{layout.verdict[0]} is neither true nor false")
 
 

@@ -82,3 +82,13 @@ def test_a_column_may_mix_dates_with_counts_since_1970(count, counts):
     read = column("2024-03-25T00:00:00Z", "2024-03-25", *[count] * counts).times("v")
     assert set(read.values) == {datetime(2024, 3, 25, tzinfo=UTC).timestamp()}
     assert not read.problems
+
+
+def test_a_day_above_twelve_shows_the_order_of_dates_with_dots_too():
+    read = column("03.04.2024", "03.25.2024").times("v").values
+    assert read.tolist() == [datetime(2024, 3, day, tzinfo=UTC).timestamp() for day in (4, 25)]
+
+
+def test_a_frame_has_the_doubts_that_its_file_would():
+    frame = pd.DataFrame({"n": ["1,234", "2,500"], "day": ["03/04/2024", "05/06/2024"]})
+    assert [doubt.flags[0] for doubt in from_frame(frame).doubts] == ["--day-first", "--decimal"]

@@ -6,9 +6,11 @@ import random
 import pandas as pd
 import pytest
 
+from db.decoding.table import from_frame
 from db.errors import InputError
 from db.readers.files import read_paths
 from db.readers.registry import GENERAL
+from db.readers.unnest import layouts
 from rlboard import rank, score
 
 MODELS = ["ash", "elm", "fir", "oak"]
@@ -251,3 +253,11 @@ def test_a_few_labels_over_many_answers_are_offered_as_the_models():
         score(frame)
     assert refusal.value.flags == ("--column", "model=kind")
     assert len(score(frame, columns={"model": "kind"}).benchmarks[0].models) == 2
+
+
+@pytest.mark.parametrize("kind", [float, str])
+def test_keyed_columns_of_different_types_are_read_as_one(kind):
+    scores = {"scores/ash/score": [1, 0], "scores/elm/score": [kind(0.5), kind(1)]}
+    _, melted = layouts(from_frame(pd.DataFrame(scores)))
+    assert melted.text("scores key").to_pylist() == ["ash", "elm", "ash", "elm"]
+    assert melted.numbers("score").values.tolist() == [1, 0.5, 0, 1]

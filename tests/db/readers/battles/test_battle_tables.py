@@ -127,3 +127,19 @@ def test_prompt_and_judge_are_found_and_other_columns_kept(read):
     battles = read("prompt,question_id,worker,left,right,winner,words|hi,7,w,x,y,left,12").battles
     assert battles.roles == {"prompt": "question_id", "judge": "worker"}
     assert list(battles.column("words")) == ["12"]
+
+
+@pytest.mark.parametrize(
+    ("game", "flag"),
+    [
+        ({"winner": "ash", "loser": "elm"}, "tie"),
+        (
+            {"model_a": "ash", "model_b": "elm", "winner_model_a": 1, "winner_model_b": 0},
+            "winner_tie",
+        ),
+    ],
+)
+def test_an_unreadable_flag_costs_only_its_own_battle_of_those_on_a_line(read, game, flag):
+    games = [game | {flag: tie} for tie in ("maybe", False, False)]
+    log = read("|".join(json.dumps({"round": n, "games": games}) for n in (1, 2)), "games.jsonl")
+    assert (winners(log), len(log.skipped)) == (["ash"] * 4, 2)
