@@ -163,7 +163,7 @@ def read_change(
         and before.is_restated(path, conventions)
         and new.generation == record.generation
     ):
-        old = stored(record, range(record.generation, record.generation + 1))
+        old = stored(record, record.last_generation)
         change = replace(
             change, keeps_old=not extends(old, Piece(change.table, tail=change.tail).whole())
         )
@@ -267,10 +267,8 @@ def _read(
         with suppress(StartAgain):
             return _in_pieces(record, Progress() if is_new else before, stamp, still)
     if before.cursor and record.format:
-        try:
+        with suppress(StartAgain):
             return _appended(record, before, stamp, still, check_all)
-        except StartAgain:
-            pass
     return _from_top(record, before, stamp, still, stored, conventions)
 
 
@@ -354,7 +352,7 @@ def _from_top(
             else decode_log(header, data, conventions)
         )
         return _whole(record, data, piece, stamp, still)
-    old = stored(record, range(record.generation, record.generation + 1))
+    old = stored(record, record.last_generation)
     was_log = is_log(record, old)
     piece = decode_log(old, data, conventions) if was_log else decode(path, data, conventions)
     new = piece.whole()

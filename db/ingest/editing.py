@@ -74,23 +74,15 @@ def attach_sheet(
 
 
 def _settings_of(records: Sequence[FileRecord]) -> ArenaSettings:
-    return ArenaSettings.of(next((r.mapping for r in records if _settings(r)), None))
+    return ArenaSettings.of(next((r.mapping for r in records if r.kept(_SETTINGS)), None))
 
 
 def _save_settings(
     connection: Connection, records: Sequence[FileRecord], settings: ArenaSettings
 ) -> None:
-    kept = {} if settings == ArenaSettings() else {_SETTINGS: asdict(settings)}
+    kept = None if settings == ArenaSettings() else asdict(settings)
     for record in records:
-        apply(connection, Change(replace(record, mapping=_besides_settings(record) | kept or None)))
-
-
-def _besides_settings(record: FileRecord) -> dict[str, Any]:
-    return {key: value for key, value in (record.mapping or {}).items() if key != _SETTINGS}
-
-
-def _settings(record: FileRecord) -> dict[str, Any]:
-    return {key: value for key, value in (record.mapping or {}).items() if key == _SETTINGS}
+        apply(connection, Change(record.keeping(_SETTINGS, kept)))
 
 
 def older_uploads(store: Engine, project: ProjectRecord, path: str) -> list[str]:
@@ -111,10 +103,7 @@ def older_uploads(store: Engine, project: ProjectRecord, path: str) -> list[str]
 def set_undecided(store: Engine, project: ProjectRecord, path: str, is_undecided: bool) -> None:
     """Keep in the store whether an upload waits for the answer to "replace or keep?"."""
     with editing(store, project, path) as (connection, (record, *_)):
-        mapping = {key: own for key, own in (record.mapping or {}).items() if key != _UNDECIDED}
-        if is_undecided:
-            mapping[_UNDECIDED] = True
-        apply(connection, Change(replace(record, mapping=mapping or None)))
+        apply(connection, Change(record.keeping(_UNDECIDED, is_undecided)))
 
 
 def undecided_uploads(records: Sequence[FileRecord]) -> list[str]:
@@ -123,7 +112,7 @@ def undecided_uploads(records: Sequence[FileRecord]) -> list[str]:
     return [
         record.path
         for record in uploads
-        if _UNDECIDED in (record.mapping or {})
+        if record.kept(_UNDECIDED)
         and any(o.id < record.id and Path(o.path).name == Path(record.path).name for o in uploads)
     ]
 
@@ -138,7 +127,7 @@ def replace_uploads(store: Engine, project: ProjectRecord, path: str) -> None:
         records = [record for own in older for record in files_at(connection, project.id, own)]
         for record in records:
             empty(connection, record)
-            _forget(connection, record)
+            forget(connection, project, record.path)
         for last in records[-1:]:
             new = replace(new, alias=new.alias or last.alias)
             if last.mapping and not statement(new, SAID):
@@ -155,7 +144,7 @@ def _inheriting(connection: Connection, new: FileRecord, old: FileRecord) -> Fil
             Dataset(format_named(mapped.format), table.path, "", (table,)).read()
             return mapped
     # A model that was hidden stays hidden, whatever the columns.
-    return replace(new, mapping=_settings(old) or None)
+    return replace(new, mapping=None).keeping(_SETTINGS, old.kept(_SETTINGS))
 
 
 def rename(store: Engine, project: ProjectRecord, home: str, name: str) -> None:
@@ -172,10 +161,10 @@ def rename_models(
     with editing(store, project, *{home for home, _ in names}) as (connection, records):
         kept = model_names(records) | dict(names)
         for record in records:
-            own = {model: name for (home, model), name in kept.items() if home == record.home}
-            mapping = dict(record.mapping or {})
-            mapping[_MODEL_NAMES] = {model: name for model, name in own.items() if name}
-            apply(connection, Change(replace(record, mapping=mapping)))
+            own = {
+                model: name for (home, model), name in kept.items() if name and home == record.home
+            }
+            apply(connection, Change(record.keeping(_MODEL_NAMES, own)))
 
 
 def model_names(records: Sequence[FileRecord]) -> dict[tuple[str, str], str]:
@@ -183,7 +172,7 @@ def model_names(records: Sequence[FileRecord]) -> dict[tuple[str, str], str]:
     return {
         (str(record.home), model): name
         for record in records
-        for model, name in (record.mapping or {}).get(_MODEL_NAMES, {}).items()
+        for model, name in record.kept(_MODEL_NAMES).items()
     }
 
 
@@ -193,7 +182,7 @@ def remove(store: Engine, project: ProjectRecord, home: str) -> None:
         for record in records:
             empty(connection, record)
             if has_no_file(record):
-                _forget(connection, record)
+                forget(connection, project, record.path)
             else:
                 mark = FileRecord(project.id, record.path, record.id, record.revision, home=home)
                 apply(connection, Change(replace(mark, removed=True)))
@@ -204,7 +193,7 @@ def restore(store: Engine, project: ProjectRecord, home: str) -> None:
     with editing(store, project, home) as (connection, records):
         for record in records:
             if record.removed:
-                _forget(connection, record)
+                forget(connection, project, record.path)
 
 
 def empty(connection: Connection, record: FileRecord) -> None:
@@ -212,12 +201,13 @@ def empty(connection: Connection, record: FileRecord) -> None:
         connection.execute(delete(table).where(table.c.file_id == record.id))
 
 
-def _forget(connection: Connection, record: FileRecord) -> None:
-    connection.execute(delete(files).where(files.c.id == record.id))
-    if record.path.startswith(UPLOADED):  # So that it can be uploaded again.
-        same = batches.c.key == str(Path(record.path).parent)
-        connection.execute(delete(batches).where(same, batches.c.project_id == record.project_id))
-    touch(connection, record.project_id)
+def forget(connection: Connection, project: ProjectRecord, path: str) -> None:
+    """Delete a file's record, and with it all that was read from the file."""
+    connection.execute(delete(files).filter_by(project_id=project.id, path=path))
+    if path.startswith(UPLOADED):  # Or the same upload would be taken for a repeat.
+        key = Path(path).parts[0]
+        connection.execute(delete(batches).filter_by(project_id=project.id, key=key))
+    touch(connection, project.id)
 
 
 @contextmanager

@@ -254,7 +254,7 @@ class _Search:
     def _last(self, record: FileRecord) -> Table:
         if record.id not in self._loaded:
             try:
-                table = self._stored(record, range(record.generation, record.generation + 1))
+                table = self._stored(record, record.last_generation)
             except InputError:  # Its copy is damaged.
                 table = Table(Path(record.path))
             self._loaded[record.id] = table
@@ -276,10 +276,8 @@ def _is_missing(path: str) -> bool:
     """A file that cannot be reached may well be there."""
     try:
         os.stat(path)  # noqa: PTH116
-    except (FileNotFoundError, NotADirectoryError):
-        return True
-    except OSError:
-        return False
+    except OSError as error:
+        return isinstance(error, FileNotFoundError | NotADirectoryError)
     return False
 
 

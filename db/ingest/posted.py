@@ -1,4 +1,7 @@
-"""Uploaded databases. SQLite can only open a file, so these alone are kept in a folder."""
+"""Data that is sent to the store and has no file: batches over HTTP, and uploads.
+
+Each stream is a record among the project's files, under a path that no real file can have.
+"""
 
 import hashlib
 import json
@@ -26,10 +29,6 @@ from db.store.connect import reading, writing
 from db.store.files import Change, FileRecord, apply, find_file
 from db.store.projects import ProjectRecord
 from db.store.schema import batches, files
-
-# Data that is sent to the store and has no file: batches over HTTP, and uploads.
-#
-# Each stream is a record among the project's files, under a path that no real file can have.
 
 POSTED = "posted:"
 
@@ -158,6 +157,7 @@ def _stream(connection: Connection, project: ProjectRecord, path: Path) -> FileR
 
 
 def keep_database(folder: Path, name: str, data: bytes) -> Path:
+    """Save an uploaded database. SQLite can only open a file, so these alone go in a folder."""
     home = folder / hashlib.sha256(data).hexdigest()[:16]
     if kept := next(home.glob("[!.]*"), None):
         return kept

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, Engine, delete, func, inspect,
 
 from db.agent.tables import executions
 from db.errors import InputError
-from db.ingest.editing import ArenaSettings
+from db.ingest.editing import ArenaSettings, forget
 from db.ingest.posted import has_no_file
 from db.ingest.voting import BOXES
 from db.readers.dataset import SETTINGS, UPLOADED, settings_of
@@ -79,7 +79,8 @@ def remove(store: Engine, project: ProjectRecord, rule: Rule, shown: PrunePlan) 
             connection.execute(delete(projects).where(projects.c.id == project.id))
             return done
         for path in (*(path for each in done.datasets for path in each.files), *done.paths):
-            _forget(connection, project, path)
+            forget(connection, project, path)
+            connection.execute(delete(paths).filter_by(project_id=project.id, path=path))
         if rule.superseded:
             old = select(chunks.c.id).join(files).where(_superseded(project))
             connection.execute(delete(chunks).where(chunks.c.id.in_(old)))
@@ -189,15 +190,6 @@ def _sizes(connection: Connection, which: ColumnElement[bool]) -> dict[str, tupl
     query = select(files.c.path, *totals).join_from(chunks, files).where(which)
     rows = connection.execute(query.group_by(files.c.path))
     return {path: (int(records), int(size)) for path, records, size in rows}
-
-
-def _forget(connection: Connection, project: ProjectRecord, path: str) -> None:
-    for table in (files, paths):
-        same = (table.c.project_id == project.id) & (table.c.path == path)
-        connection.execute(delete(table).where(same))
-    if path.startswith(UPLOADED):  # Or the same upload would be taken for a repeat.
-        same = (batches.c.project_id == project.id) & (batches.c.key == Path(path).parts[0])
-        connection.execute(delete(batches).where(same))
 
 
 def _holds(root: str, found: set[str]) -> bool:

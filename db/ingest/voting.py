@@ -57,7 +57,7 @@ def open_box(
 
 def secret_of(box: FileRecord) -> str:
     """With it, every replica can tell whose answers a rater was shown, and no rater can."""
-    return str((box.mapping or {})[_VOTING]["secret"])
+    return str(box.kept(_VOTING)["secret"])
 
 
 @contextmanager
@@ -93,7 +93,7 @@ def take_back(store: Engine, box: FileRecord, rater: str, matchup: Matchup) -> N
         table = load_table(connection, record)
         keep = np.array([key != (rater.casefold(), matchup) for key in _voted(table)])
         if not keep.all():
-            kept = table.select({name: name for name in table.columns}, np.flatnonzero(keep))
+            kept = table.rows(keep)
             kept = replace(kept, lines=table.lines[: len(kept)])
             apply(connection, Change(_holding(record, len(kept)), kept, from_top=True))
 
@@ -119,7 +119,7 @@ def _holding(box: FileRecord, count: int) -> FileRecord:
 
 
 def links_of(box: FileRecord) -> list[Link]:
-    return [Link(**link) for link in (box.mapping or {})[_VOTING]["links"]]
+    return [Link(**link) for link in box.kept(_VOTING)["links"]]
 
 
 def make_link(store: Engine, box: FileRecord, label: str) -> str:
@@ -137,7 +137,7 @@ def withdraw_link(store: Engine, _: ProjectRecord, box: FileRecord, link: Link) 
 
 def _save_links(connection: Connection, box: FileRecord, links: Sequence[Link]) -> None:
     voting = {"secret": secret_of(box), "links": [asdict(link) for link in links]}
-    apply(connection, Change(replace(box, mapping={**(box.mapping or {}), _VOTING: voting})))
+    apply(connection, Change(box.keeping(_VOTING, voting)))
 
 
 def box_of_link(store: Engine, token: str) -> tuple[str, str] | None:

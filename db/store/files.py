@@ -54,6 +54,21 @@ class FileRecord:
     #: The path that it had before its last move.
     moved_from: str | None = None
 
+    @property
+    def last_generation(self) -> range:
+        return range(self.generation, self.generation + 1)
+
+    def kept(self, key: str) -> Any:
+        """What `mapping` holds under a key, or an empty dict."""
+        return (self.mapping or {}).get(key) or {}
+
+    def keeping(self, key: str, value: object) -> "FileRecord":
+        """With this under a key of `mapping`. An empty value takes the key away."""
+        mapping = {name: own for name, own in (self.mapping or {}).items() if name != key}
+        if value:
+            mapping[key] = value
+        return replace(self, mapping=mapping or None)
+
 
 def identities(records: Sequence[FileRecord]) -> Sequence[str]:
     """Those of the dataset with these files. Any after the first were other datasets' before."""
@@ -155,8 +170,8 @@ def files_at(connection: Connection, project_id: int, home: str) -> list[FileRec
 
 
 def find_file(connection: Connection, project_id: int, path: str) -> FileRecord | None:
-    same = (files.c.project_id == project_id) & (files.c.path == path)
-    row = connection.execute(select(files).where(same)).mappings().first()
+    same = select(files).filter_by(project_id=project_id, path=path)
+    row = connection.execute(same).mappings().first()
     return FileRecord(**row) if row else None
 
 

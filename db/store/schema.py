@@ -1,5 +1,7 @@
 """The store's tables. A change here needs a migration; a test compares the two."""
 
+from typing import Any
+
 from sqlalchemy import (
     JSON,
     BigInteger,
@@ -30,11 +32,18 @@ projects = Table(
     sqlite_autoincrement=True,
 )
 
+
+def _project_id(**options: Any) -> Column[int]:
+    """The rows of a project are deleted with it."""
+    owner = ForeignKey(projects.c.id, ondelete="CASCADE")
+    return Column("project_id", owner, nullable=False, **options)
+
+
 paths = Table(
     "rlboard_paths",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("project_id", ForeignKey(projects.c.id, ondelete="CASCADE"), nullable=False),
+    _project_id(),
     Column("path", Text, nullable=False),
     UniqueConstraint("project_id", "path"),
 )
@@ -43,7 +52,7 @@ files = Table(
     "rlboard_files",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("project_id", ForeignKey(projects.c.id, ondelete="CASCADE"), nullable=False),
+    _project_id(),
     Column("path", Text, nullable=False),
     Column("revision", BigInteger, nullable=False),
     Column("format", Text),
@@ -92,7 +101,7 @@ derived = Table(
 batches = Table(
     "rlboard_batches",
     metadata,
-    Column("project_id", ForeignKey(projects.c.id, ondelete="CASCADE"), primary_key=True),
+    _project_id(primary_key=True),
     Column("key", Text, primary_key=True),
     Column("digest", Text, nullable=False),
     Column("received", Double, nullable=False),
@@ -104,7 +113,7 @@ openings = Table(
     "rlboard_openings",
     metadata,
     Column("id", Integer, primary_key=True),
-    Column("project_id", ForeignKey(projects.c.id, ondelete="CASCADE"), nullable=False, index=True),
+    _project_id(index=True),
     Column("key", Text, nullable=False),
     Column("finding", JSON, nullable=False),
     Column("opened", Double, nullable=False),
@@ -117,7 +126,7 @@ openings = Table(
 mutes = Table(
     "rlboard_mutes",
     metadata,
-    Column("project_id", ForeignKey(projects.c.id, ondelete="CASCADE"), primary_key=True),
+    _project_id(primary_key=True),
     Column("key", Text, primary_key=True),
 )
 
@@ -126,7 +135,7 @@ mutes = Table(
 old_names = Table(
     "rlboard_legacy_names",
     metadata,
-    Column("project_id", ForeignKey(projects.c.id, ondelete="CASCADE"), primary_key=True),
+    _project_id(primary_key=True),
     Column("source", Text, primary_key=True),
     Column("page", Text, nullable=False),
     Column("name", Text, nullable=False),
@@ -136,7 +145,7 @@ old_names = Table(
 notes = Table(
     "rlboard_notes",
     metadata,
-    Column("project_id", ForeignKey(projects.c.id, ondelete="CASCADE"), primary_key=True),
+    _project_id(primary_key=True),
     Column("source", Text, primary_key=True),
     Column("tags", JSON, nullable=False),
     Column("text", Text, nullable=False),
@@ -146,7 +155,7 @@ notes = Table(
 activity = Table(
     "rlboard_activity",
     metadata,
-    Column("project_id", ForeignKey(projects.c.id, ondelete="CASCADE"), primary_key=True),
+    _project_id(primary_key=True),
     Column("key", Text, primary_key=True),
     Column("state", Text, nullable=False),
     Column("size", Double, nullable=False),

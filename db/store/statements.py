@@ -15,7 +15,7 @@ SAID: Whose = "said"
 
 
 def statement(record: "FileRecord", whose: Whose) -> Corrections:
-    kept = dict((record.mapping or {}).get(whose) or {})
+    kept = dict(record.kept(whose))
     if not kept:
         return NO_CORRECTIONS
     origin, is_loose = kept.pop("origin", ""), kept.pop("is_loose", False)
@@ -31,8 +31,8 @@ def corrections_of(record: "FileRecord") -> Corrections:
 
 def stating(record: "FileRecord", whose: Whose, corrections: Corrections) -> "FileRecord":
     """With these in place of what the same source said before."""
-    mapping = {key: value for key, value in (record.mapping or {}).items() if key != whose}
+    kept = corrections.as_dict()
     if corrections:
         about = {"origin": corrections.origin, "is_loose": corrections.is_loose}
-        mapping[whose] = corrections.as_dict() | {key: own for key, own in about.items() if own}
-    return replace(record, mapping=mapping or None)
+        kept |= {key: own for key, own in about.items() if own}
+    return record.keeping(whose, kept)
