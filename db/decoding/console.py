@@ -24,7 +24,7 @@ from db.decoding.events import POINTS, Point, points_table
 from db.decoding.numerals import looks_numeric
 from db.decoding.packing import unpacked_name
 from db.decoding.printed_lines import Figures, box_row, is_counter, is_goal, undecorated
-from db.decoding.table import Cursor, Piece, Table
+from db.decoding.table import Cursor, Piece, Table, end_of_lines
 from rl_core.curves.names import is_evaluation
 
 SYNTAX = "console"
@@ -111,8 +111,7 @@ def _is_delimited(lines: list[str]) -> bool:
 
 def resume(path: Path, data: bytes, cursor: Cursor) -> Piece:
     """A carriage return ends a line too, so each state of a progress bar is a line."""
-    # A last CR may be half of a CRLF, so it waits with the tail.
-    end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, len(data) - 1)) + 1
+    end = end_of_lines(data)
     lines = data[:end].splitlines(keepends=True)
     while lines and box_row(_text(lines[-1:])[0]):  # A box has its step below its reward.
         end -= len(lines.pop())

@@ -148,6 +148,10 @@ class Corrections:
     def all_for(self, role: str) -> list[str]:
         return [name for own, name in self.columns if own == role]
 
+    @property
+    def named_columns(self) -> list[str]:
+        return [name for _, name in self.columns if name.casefold() != NONE]
+
     def meaning_of(self, value: str) -> str | None:
         wanted = _spelling(value)
         return next((meaning for own, meaning in self.means if _spelling(own) == wanted), None)

@@ -170,12 +170,11 @@ def _mlflow_values(query: _Query, after: int, active: set[str]) -> Iterator[_Row
     for run, key, value, is_nan, time, step in rows:
         if run in active:
             # SQL has no infinity or NaN, so MLflow writes the largest float, or 0 and a flag.
-            value = math.nan if is_nan else value * (math.inf if _is_largest(value) else 1)
+            if is_nan:
+                value = math.nan
+            elif abs(value) >= sys.float_info.max:
+                value *= math.inf
             yield time and time / 1000, step, key, value, None, run
-
-
-def _is_largest(value: float) -> bool:
-    return abs(value) >= sys.float_info.max
 
 
 def _trackio(

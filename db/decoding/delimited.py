@@ -16,7 +16,7 @@ from pyarrow import csv as arrow_csv
 from db.decoding import limits
 from db.decoding.cells import arrow_owned
 from db.decoding.dialect import REMARKS, Dialect, header_names, sample_size, sniff, units_note
-from db.decoding.table import Cursor, Piece, Table, concatenate, unique_names
+from db.decoding.table import Cursor, Piece, Table, concatenate, end_of_lines, unique_names
 from db.errors import InputError
 from rl_core.finding import SkippedRow
 
@@ -42,8 +42,7 @@ def start(path: Path, data: bytes) -> Piece:
 def resume(path: Path, data: bytes, cursor: Cursor) -> Piece:
     """Decode the bytes that follow `cursor`."""
     dialect = Dialect(**cursor.layout)
-    # A last CR may be half of a CRLF, so it waits with the tail.
-    end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, len(data) - 1)) + 1
+    end = end_of_lines(data)
     table = _regular(path, data, end, dialect, cursor.line)
     if table is not None:
         line = cursor.line + len(table)
@@ -190,8 +189,7 @@ class _Records:
             ]
         )
         if len(groups) > 1 and table.columns:
-            order = np.argsort(table.lines, kind="stable")
-            table = table.rows(order)
+            table = table.rows(np.argsort(table.lines, kind="stable"))
         return replace(table, skipped=tuple(self._skipped))
 
     def _parse(self, lines: list[str], at: int) -> Iterator[tuple[list[str] | None, int]]:

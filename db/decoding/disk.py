@@ -1,4 +1,4 @@
-"""Read a file's bytes, unless it is a SQLite database.
+"""Read a file's bytes, unless it is a SQLite database, and tell whether it is being written.
 
 Closing any descriptor of a SQLite file drops every lock that the process holds on it. The next
 program to close the database then deletes its write-ahead log, and later commits are lost. So only

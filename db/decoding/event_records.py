@@ -1,10 +1,13 @@
-"""The framing of an event file: a length, its checksum, the data, and its checksum."""
+"""The records of an event file and their protobuf fields, read many at a time.
+
+A record is a length, its checksum, the data, and its checksum.
+"""
 
 import re
 from array import array
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from google_crc32c import extend
@@ -13,6 +16,7 @@ from numpy.typing import NDArray
 
 Bytes = NDArray[np.uint8]
 Ints = NDArray[np.int64]
+Sums = TypeVar("Sums", int, Ints)
 
 _VARINT, _SIZED = 0, 2
 #: By a field's kind, its width if that is fixed. One of an unknown kind ends before it starts.
@@ -126,7 +130,9 @@ class Frames:
 
 def has_header(data: bytes, at: int = 0) -> bool:
     stored = data[at + 8 : at + _HEADER]
-    return len(stored) == 4 and crc32c(data[at : at + 8]) == _unmasked(stored)
+    return len(stored) == 4 and _masked(crc32c(data[at : at + 8])) == int.from_bytes(
+        stored, "little"
+    )
 
 
 def is_damaged(data: bytes, at: int) -> bool:
@@ -155,7 +161,7 @@ def _sound_run(data: bytes, at: int, most: int) -> Ints:
     """The end of each short record that follows from `at`, or none if any of them is damaged."""
     window = np.frombuffer(data, np.uint8)[at : at + _WINDOW].copy()
     if len(window) < _HEADER + _FOOTER:
-        return np.empty(0, np.int64)
+        return _NOTHING
     longs = np.ndarray(len(window) - _HEADER + 1, "<u8", window, strides=1)
     words = np.ndarray(len(window) - 3, "<u4", window, strides=1)
     # A short length ends in six zero bytes, and bytes are compared far faster than unaligned words.
@@ -169,7 +175,7 @@ def _sound_run(data: bytes, at: int, most: int) -> Ints:
     count = int(np.argmin(np.r_[follows, False]))
     starts, ends = starts[:count], ends[:count]
     if not count:
-        return np.empty(0, np.int64)
+        return _NOTHING
     # Data followed by its CRC, both less the CRC's inversions, is a multiple of the polynomial.
     # So is a row of such records, which lets one call check thousands.
     rotated = words[ends - _FOOTER] - np.uint32(_MASK)
@@ -185,7 +191,7 @@ def _header_sums() -> Ints:
     return _masked(np.array([crc32c(length.to_bytes(8, "little")) for length in range(_SHORT)]))
 
 
-def _masked(sums: Ints) -> Ints:
+def _masked(sums: Sums) -> Sums:
     return ((sums >> 15 | sums << 17) + _MASK) & _ONES
 
 
@@ -216,11 +222,6 @@ def _one_by_one(data: bytes, at: int, count: int, most: int) -> Frames:
     sound = stored == _masked(sums)
     damaged += zip(position[~sound].tolist(), (starts[~sound] - _HEADER).tolist(), strict=True)
     return Frames(Spans(position, starts, ends)[sound], damaged, count, at)
-
-
-def _unmasked(stored: bytes) -> int:
-    rotated = (int.from_bytes(stored, "little") - _MASK) & _ONES
-    return (rotated >> 17 | rotated << 15) & _ONES
 
 
 def _next_header(data: bytes, at: int) -> int | None:

@@ -1,4 +1,4 @@
-"""The scalars and settings in a TensorBoard event file."""
+"""The scalars and settings in a TensorBoard event file, and the table of points that logs share."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace

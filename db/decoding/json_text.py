@@ -14,10 +14,11 @@ import numpy as np
 import pyarrow as pa
 
 from db.decoding import limits, logtree
+from db.decoding.alike_json import lines_alike
 from db.decoding.evaluations import samples_in
-from db.decoding.json_documents import Number, lines_alike, records_in_list, records_in_object
+from db.decoding.json_documents import Number, records_in_list, records_in_object
 from db.decoding.packing import unpacked_name
-from db.decoding.table import Cursor, Piece, Table, concatenate
+from db.decoding.table import Cursor, Piece, Table, concatenate, end_of_lines
 from db.decoding.transcripts import WHOLE, transcript_in
 from db.errors import InputError
 from rl_core.finding import SkippedRow
@@ -85,7 +86,7 @@ def _has_several_lines(data: bytes) -> bool:
 
 
 def resume(path: Path, data: bytes, cursor: Cursor) -> Piece:
-    end = max(data.rfind(b"\n"), data.rfind(b"\r", 0, len(data) - 1)) + 1
+    end = end_of_lines(data)
     lines = data[:end].splitlines()
     after = Cursor(SYNTAX, cursor.offset + end, cursor.line + len(lines))
     tail = _from_lines(path, [data[end:]], after.line) if data[end:].strip() else None
@@ -110,8 +111,7 @@ def _from_lines(path: Path, lines: list[bytes], first_line: int) -> Table:
     if not tables:
         return rest
     table = concatenate([rest, *tables])
-    order = np.argsort(table.lines, kind="stable")
-    return table.rows(order)
+    return table.rows(np.argsort(table.lines, kind="stable"))
 
 
 def _parsed(path: Path, lines: Iterable[tuple[int, bytes]]) -> Table:
@@ -272,6 +272,16 @@ def _flatten(
         else:
             into[prefix + key] = _as_json(value, depth + 1)
     return into
+
+
+def put_back(record: dict[str, Any], column: str, value: Any) -> None:
+    """Nest a value where it was before its keys were joined into the name of a column."""
+    *outer, last = column.split("/")
+    for key in outer:
+        if not isinstance(record.get(key), dict):
+            record[key] = {}
+        record = record[key]
+    record[last] = value
 
 
 def _records_as_json(records: list[Any], depth: int) -> str:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from db.decoding.cells import BLANKS, Read, as_text, may_hold, read_distinct
+from db.decoding.cells import BLANKS, Read, as_text, is_text, may_hold, read_distinct
 from rl_core.spelling import PADDING
 
 _SAMPLE = 500
@@ -78,7 +78,7 @@ def doubtful(column: pa.ChunkedArray, delimiter: str | None) -> str | None:
 
     1.234 is in doubt only with the delimiters that go with decimal commas.
     """
-    if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
+    if not is_text(column.type):
         return None
     marks = "[.,]" if delimiter in (";", "\t") else ","
     pattern = rf"^[\s'(+−-]*[1-9]\d{{0,2}}{marks}\d{{3}}[\s%)-]*$"

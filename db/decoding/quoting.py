@@ -3,8 +3,6 @@
 import re
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from db.decoding.numerals import looks_numeric
 from db.masking import looks_random
 from rl_core.vocabulary import word_set, words
@@ -56,7 +54,7 @@ def _has_header(table: "Table") -> bool:
         return True
     if len(names) < 2 or len(plain) < 0.75 * len(names):
         return False
-    head = table.select({name: name for name in names}, np.arange(min(len(table), _SAMPLE_ROWS)))
+    head = table.head(_SAMPLE_ROWS)
     below = {name: list(filter(None, head.text(name).to_pylist())) for name in plain}
     if any(name in cells for name, cells in below.items()):
         return False

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from db.decoding import limits
 from db.decoding.disk import is_database
-from db.decoding.settings import AS_WRITTEN, SYNTAX, flattened
+from db.decoding.settings import AS_WRITTEN, SYNTAX, flattened, left_out
 from db.decoding.table import Table
 
 _DAMAGE = (ValueError, OSError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
@@ -50,5 +50,4 @@ def read(path: Path) -> Table:
                 settings[name] = value
         return Table(path, meta={"syntax": SYNTAX, "settings": flattened(settings)})
     except (*_DAMAGE, KeyError, TypeError) as error:
-        note = f"its settings are left out, as it cannot be read ({error})."
-        return Table(path, notes=(note,), meta={"syntax": SYNTAX, "settings": {}})
+        return left_out(path, error)

@@ -7,6 +7,7 @@ from functools import lru_cache
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from db.decoding.cells import is_text
 from db.decoding.numerals import looks_numeric
 from db.decoding.table import Piece, Table
 from db.masking import masked, masked_values, names_secret, words_in
@@ -51,7 +52,7 @@ def _holds_secret(cells: pa.Table, at: int, name: str, is_all_settings: bool) ->
     if not (is_named or is_of_settings or is_all_settings) or not len(cells):
         return False
     column = cells.column(at)
-    if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
+    if not is_text(column.type):
         return False
     if is_named:
         return True

@@ -36,8 +36,12 @@ def read(path: Path, data: bytes, encoding: str | None) -> Table:
             raise InputError("it holds no names with values")
         return Table(path, meta={"syntax": SYNTAX, "settings": flattened(_unwrapped(document))})
     except (ValueError, RecursionError) as error:
-        note = f"its settings are left out, as it cannot be read ({' '.join(str(error).split())})."
-        return Table(path, notes=(note,), meta={"syntax": SYNTAX, "settings": {}})
+        return left_out(path, error)
+
+
+def left_out(path: Path, error: Exception) -> Table:
+    note = f"its settings are left out, as it cannot be read ({' '.join(str(error).split())})."
+    return Table(path, notes=(note,), meta={"syntax": SYNTAX, "settings": {}})
 
 
 def flattened(document: Mapping[Any, Any]) -> dict[str, str]:

@@ -48,7 +48,7 @@ class LazyTable:
     def rows(self, ids: IntArray) -> Iterator[Table]:
         """A table for each stretch that has some of the rows, which are in ascending order."""
         for table, own in self._holding(ids):
-            yield table.select({name: name for name in table.columns}, own)
+            yield table.rows(own)
 
     def columns(self, names: Sequence[str], ids: IntArray) -> Iterator[Table]:
         """As `rows`, with only some columns. One that a stretch lacks is empty there."""

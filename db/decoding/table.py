@@ -283,6 +283,11 @@ class Piece:
         return self.table if self.tail is None else concatenate([self.table, self.tail])
 
 
+def end_of_lines(data: bytes) -> int:
+    """Where the whole lines end. A last CR may be half of a CRLF, so it waits with the tail."""
+    return max(data.rfind(b"\n"), data.rfind(b"\r", 0, len(data) - 1)) + 1
+
+
 class StartAgain(Exception):
     """New bytes change how the earlier ones must be read."""
 

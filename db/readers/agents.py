@@ -1,4 +1,4 @@
-"""An agent's own database, or a table with a row for each tool call from any agent."""
+"""The formats of agents: an agent's own database, a table of tool calls, and trajectories."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -65,23 +65,20 @@ def _matches(table: Table) -> bool:
     roles = find_columns(table, by_values=False).by_role
     if {"tool_name", "arguments", "created_at"} <= roles.keys():
         return not training_reward(table.columns)
-    if not _has_calls(table, roles):
+    if not (roles.keys() & {*FLAGS, *_SIGNS} and _has_calls(table, roles)):
         return False
-    if not roles.keys() & {*FLAGS, *_SIGNS}:
-        return False
-    if has_tool_events(table, roles) and not training_reward(table.columns):
+    reward = training_reward(table.columns)
+    if has_tool_events(table, roles) and not reward:
         return True
     # The log of training an agent, or a benchmark's results, may name a tool and an error too.
     if not roles.keys() & {"success", "is_error", "status"} and (
-        training_reward(table.columns) or table.find("score", "correct", "passed", "loss")
+        reward or table.find("score", "correct", "passed", "loss")
     ):
         return False
-    return "session_id" in roles or not (
-        x_candidates(table.columns) or training_reward(table.columns)
-    )
+    return "session_id" in roles or not (x_candidates(table.columns) or reward)
 
 
-def _read(dataset: Dataset) -> "AgentLog":
+def _read(dataset: Dataset) -> AgentLog:
     from db.readers.call_rows import read_calls  # pandas is slow to import.
 
     tables = tuple(t if is_export(t) else unnested(t, _shows_calls) for t in dataset.tables)

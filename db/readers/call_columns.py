@@ -175,15 +175,13 @@ def _is_duration(profile: Profile, *units: str) -> bool:
     return is_named and not is_other and profile.holds == "numbers" and not profile.advances
 
 
+def _may_name_tools(profile: Profile) -> bool:
+    return profile.holds == "labels" and not (profile.is_verdict or profile.words & _NO_TOOL)
+
+
 def _tools(roles: Roles, has_status: bool) -> list[Profile]:
     """A tool's name is an identifier that recurs, and is no id. A name's hint comes first."""
-
-    def fits(profile: Profile) -> bool:
-        if profile.holds != "labels" or profile.is_verdict or profile.words & _NO_TOOL:
-            return False
-        return profile.share(_ID.fullmatch) < 0.5
-
-    fitting = roles.free(fits)
+    fitting = roles.free(lambda p: _may_name_tools(p) and p.share(_ID.fullmatch) < 0.5)
     for hints in (_OF_TOOLS, _OF_ACTIONS if has_status else frozenset()):
         if hinted := [profile for profile in fitting if profile.words & hints]:
             return hinted
@@ -202,7 +200,7 @@ def _named_by_events(roles: Roles, kinds: Sequence[str]) -> list[Profile]:
         is_tool |= np.array(named)[kind.codes]
 
     def fits(profile: Profile) -> bool:
-        if profile.holds != "labels" or profile.is_verdict or profile.words & _NO_TOOL:
+        if not _may_name_tools(profile):
             return False
         cells = [profile.values[code] for code in profile.codes[is_tool][:1000]]
         names = set(cells) - {""}

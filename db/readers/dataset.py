@@ -1,4 +1,4 @@
-"""What a reader is given, and how it introduces itself."""
+"""Formats, the datasets that they read, and where a dataset gets its name and its settings."""
 
 import re
 from collections import Counter

@@ -452,7 +452,8 @@ def settings_for(
 ) -> list[F]:
     if job.kind != "runs":
         return []
-    return settings_of([*[job.place] * bool(job.folder), *sorted(paths)], known, models)
+    logs = sorted(paths)
+    return settings_of([job.place, *logs] if job.folder else logs, known, models)
 
 
 def dataset_of(

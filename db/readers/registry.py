@@ -1,12 +1,11 @@
 """Every format rlboard reads. The first that matches a file reads it."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
 from weakref import WeakKeyDictionary
 
 from db.decoding import console
-from db.decoding.corrections import IGNORE, NO_CORRECTIONS, NONE, Corrections
+from db.decoding.corrections import IGNORE, NO_CORRECTIONS, Corrections
 from db.decoding.quoting import quotable_columns
 from db.decoding.table import Table
 from db.errors import InputError
@@ -149,7 +148,7 @@ def claim_for_command(
     own = next((format for format in shared if format.matches(bare)), None) or claim(bare)
     # Results and battles have columns of numbers too, which does not make them runs.
     is_other = kind == "runs" and own is not None and not own.is_of(kind)
-    named = [name for _, name in flags.columns if name.casefold() != NONE]
+    named = flags.named_columns
     return recognise(table) if named and not is_other and has_columns(table, named) else own
 
 
@@ -218,17 +217,16 @@ def _matches(format: Format, table: Table) -> bool:
         return False
 
 
-def has_columns(table: Table, names: Iterable[str]) -> bool:
+def has_columns(table: Table, names: list[str]) -> bool:
     """Whether its records have them all, at some depth."""
-    wanted = [name for name in names if name.casefold() != NONE]
-    return any(all(map(Roles(layout).column, wanted)) for layout in _layouts(table))
+    return any(all(map(Roles(layout).column, names)) for layout in _layouts(table))
 
 
 def are_meant_for(table: Table, flags: Corrections, below: Corrections) -> bool:
     """Whether flags that were given for many files apply to this one, over what is `below`."""
     if not flags.is_loose or below.kind == IGNORE:
         return not flags.is_loose
-    named = [name for _, name in flags.columns if name.casefold() != NONE]
+    named = flags.named_columns
     if named and has_columns(table.corrected(flags.over(below)), named):
         return True
     own = claim(table.corrected(replace(flags, columns=()).over(below)))
@@ -268,12 +266,13 @@ def unrecognised(table: Table, kind: Kind | None = None) -> InputError:
             return InputError(f"{table.path}: it holds {tracker}'s {what}.", command=command)
         if kind == "runs":
             return InputError(f"{table.path}: {OTHER_DATABASE}")
-        return InputError(
+        why = (
             f"{table.path}: it is not an agent's database: it has no table tool_executions. "
             "If the agent has never run, start it once."
-            + " Of other databases, only MLflow's, trackio's and Optuna's are read."
-            * (kind is None)
         )
+        if kind is None:
+            why += " Of other databases, only MLflow's, trackio's and Optuna's are read."
+        return InputError(why)
     if kind in (None, "battles") and lacks_header(table):
         return InputError(f"{table.path}: {NO_HEADER}")
     names = first_columns(table)

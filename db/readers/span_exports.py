@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from db.decoding.json_text import from_records
+from db.decoding.json_text import from_records, put_back
 from db.decoding.table import Table
 from db.readers.spans import ROLES, Span, span_row
 from rl_core.transcripts.errors import is_set, parsed
@@ -217,13 +217,7 @@ def nested(cells: Mapping[str, str], name: str) -> str | None:
     whole: dict[str, Any] = {}
     for column, cell in cells.items():
         if column.startswith(f"{name}/"):
-            *outer, last = column.removeprefix(f"{name}/").split("/")
-            place = whole
-            for key in outer:
-                if not isinstance(place.get(key), dict):
-                    place[key] = {}
-                place = place[key]
-            place[last] = parsed(cell)
+            put_back(whole, column.removeprefix(f"{name}/"), parsed(cell))
     return json.dumps(whole, ensure_ascii=False) if whole else None
 
 

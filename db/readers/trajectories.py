@@ -9,7 +9,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from db.decoding.cells import is_text
 from db.decoding.evaluations import is_harbor_trial
+from db.decoding.json_text import put_back
 from db.decoding.table import Table
 from db.decoding.transcripts import ONE_EVENT, WHOLE
 from db.readers.dataset import file_label
@@ -196,7 +198,7 @@ def _transcript_columns(table: Table) -> list[str]:
     found = []
     for name in table.columns:
         column = table.cells[name]
-        if pa.types.is_string(column.type) or pa.types.is_large_string(column.type):
+        if is_text(column.type):
             cells = (cell.as_py() for cell in column.slice(0, _LOOKED_AT).drop_null())
             first = next((cell for cell in cells if cell not in ("", "[]")), "")
             if first.startswith("[") and is_transcript(parsed(first)):
@@ -287,14 +289,6 @@ def _events(table: Table) -> Iterator[dict[str, Any]]:
             event: dict[str, Any] = {}
             for column, cell in row.items():
                 if cell not in (None, ""):
-                    _place(event, column.split("/"), cell)
+                    is_list = isinstance(cell, str) and cell.startswith("[")
+                    put_back(event, column, parsed(cell) if is_list else cell)
             yield event
-
-
-def _place(into: dict[str, Any], keys: list[str], cell: Any) -> None:
-    for key in keys[:-1]:
-        if not isinstance(into.get(key), dict):
-            into[key] = {}
-        into = into[key]
-    is_list = isinstance(cell, str) and cell.startswith("[")
-    into[keys[-1]] = parsed(cell) if is_list else cell

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from db.decoding.cells import is_text
 from db.decoding.json_text import from_records
 from db.decoding.table import Table, concatenate, unique_names
 from db.errors import InputError
@@ -239,7 +240,7 @@ def _children(table: Table) -> Iterator[Table]:
 
 def _first_list(table: Table, name: str) -> list[Any]:
     column = table.cells[name]
-    if not (pa.types.is_string(column.type) or pa.types.is_large_string(column.type)):
+    if not is_text(column.type):
         return []
     for cell in column.slice(0, _SAMPLE).to_pylist():
         if cell and cell != "[]":

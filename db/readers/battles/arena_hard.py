@@ -24,8 +24,9 @@ def matches(table: Table) -> bool:
 
 def read(dataset: Dataset) -> BattleLog:
     (table,) = dataset.tables
-    notes = [f"a strong verdict (>>) counts as {_STRONG_WEIGHT} battles, as in Arena-Hard."]
-    notes = [] if dataset.corrections.all_for("count") == [NONE] else notes
+    notes = []
+    if dataset.corrections.all_for("count") != [NONE]:
+        notes.append(f"a strong verdict (>>) counts as {_STRONG_WEIGHT} battles, as in Arena-Hard.")
     baselines = [_UNNAMED] * len(table)
     if "baseline" in table.columns:
         baselines = table.text("baseline").to_pylist()

@@ -74,7 +74,7 @@ class Stretches:
         for column in layout.verdict if layout.style in ("winner", "twice") else (None,):
             said = 8.0 * table.codes(column)[0] if column else 0
             shown |= ~pd.Series(said + kind).duplicated().to_numpy()
-        sample = table.select({name: name for name in table.columns}, np.flatnonzero(shown))
+        sample = table.rows(shown)
         if self.sample is not None and roles != self.roles:
             raise StartAgain
         part = battles.select(np.flatnonzero(usable) >= old).bare()

@@ -4,12 +4,11 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 
-from db.decoding.table import Table, unique_names
+from db.decoding.table import Table, with_columns
 from rl_core.spelling import column_key, tidied
 
 WORD = re.compile(r"\d+|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -100,8 +99,7 @@ def measured(table: Table, a: str, b: str, measures: Sequence[str]) -> tuple[str
 
 
 def first_cells(table: Table, column: str) -> list[str]:
-    head = table.head(_SAMPLE_ROWS)
-    return list(head.text(column).to_pylist())
+    return list(table.head(_SAMPLE_ROWS).text(column).to_pylist())
 
 
 def lacks_header(table: Table) -> bool:
@@ -142,12 +140,9 @@ def with_sides(table: Table, pair: str) -> tuple[Table, str, str]:
     """The table with a column for each side, and their names. They are empty where in doubt."""
     codes, cells = table.codes(pair)
     sides = [found or ("", "") for found in split_pairs(cells)]
-    *_, a, b = unique_names([*table.columns, "side_a", "side_b"])
-    grown = table.cells
-    for at, name in enumerate((a, b)):
-        names = pa.array([found[at] for found in sides], pa.string())
-        grown = grown.append_column(name, names.take(np.asarray(codes)))
-    return replace(table, cells=grown), a, b
+    first, second = (pa.array([own[at] for own in sides], pa.string()).take(codes) for at in (0, 1))
+    grown, (a, b) = with_columns(table, side_a=first, side_b=second)
+    return grown, a, b
 
 
 def split_pairs(cells: Sequence[str]) -> list[tuple[str, str] | None]:

@@ -10,7 +10,7 @@ from arena.battles.log import TIE
 from db.decoding.table import Table
 from db.readers.battles.layout import Layout
 from db.readers.battles.sides import words_of
-from db.readers.battles.verdicts import Sides, Verdicts, unusable
+from db.readers.battles.verdicts import Sides, Verdicts, why_unusable
 from db.readers.battles.words import PLACES
 from db.readers.roles import Roles
 from rl_core.spelling import column_key
@@ -54,32 +54,33 @@ def unswapped(
     outcome = np.where(rows & turned, 1 - verdicts.outcome, verdicts.outcome)
     outcome[np.isnan(swapped) & turned & decided] = np.nan
     open_ = rows & ~turned & ~np.asarray(verdicts.by_name) & (layout.style == "winner")
-    if not is_named and (open_ | (rows & turned)).any() and _contradict(sides, outcome, swapped):
+    count = int((rows & turned).sum())
+    if not is_named and (count or open_.any()) and _contradict(sides, outcome, swapped):
         raise roles.refusal(
             f"the rows in which {column} is true contradict the others, so it is unclear whether "
             f"{layout.verdict[0]} means the position in which an answer was shown, or {layout.a} "
             f"and {layout.b}.",
-            *("--swapped", "none" if (rows & turned).any() else column),
+            "--swapped",
+            "none" if count else column,
         )
-    count = int((rows & turned).sum())
     if count:
         roles.doubt(
             f"where {column} is true, {layout.b} was shown first, so {count:,} of the verdicts "
             "were turned round. That is wrong if they already allow for it.",
-            *("--swapped", "none"),
+            "--swapped",
+            "none",
         )
     if open_.any():
         roles.doubt(
             f"{column} is true in some rows, whose verdicts were read as they stand. That is "
             "wrong if they mean the position in which an answer was shown.",
-            *("--swapped", column),
+            "--swapped",
+            column,
         )
-    written = table.text(column)
+    why_no_swap = why_unusable(table, column, "is neither true nor false")
 
     def why(row: int) -> str:
-        if np.isnan(verdicts.outcome[row]):
-            return verdicts.why(row)
-        return unusable(column, written[row].as_py(), "is neither true nor false")
+        return verdicts.why(row) if np.isnan(verdicts.outcome[row]) else why_no_swap(row)
 
     read = replace(verdicts, outcome=outcome, why=why)
     return read, (swapped == 1) if is_named or count else None

@@ -14,11 +14,11 @@ from arena.battles.log import FIRST_SIDE, LOSS, SECOND_SIDE, TIE, WIN, Battles
 from arena.fitting.scale import Experiment
 from db.decoding.cells import BLANKS
 from db.decoding.limits import check_models
-from db.decoding.table import Table, unique_names
+from db.decoding.table import Table, with_columns
 from db.errors import InputError
 from db.readers.battles.layout import Layout, find_layout, holds_battles, other_roles
 from db.readers.battles.swaps import swap_column, unswapped
-from db.readers.battles.verdicts import Sides, Verdicts, read_verdicts, unusable
+from db.readers.battles.verdicts import Sides, Verdicts, read_verdicts, why_unusable
 from db.readers.dataset import Dataset, Format
 from db.readers.roles import Roles
 from db.readers.unnest import unnested
@@ -33,6 +33,7 @@ COUNTED = "counted"
 _NO_OPPONENT = BLANKS - {""} | {"bye", "nan"}
 #: Tallies that rise so many times, and never fall, do not do so by chance.
 _FEWEST_TOTALS = 8
+_NO_COUNT = "is not a number of battles"
 _OF_PLACES = word_set("first st mover white home host")
 
 
@@ -68,11 +69,11 @@ def as_counted_battles(layout: Layout) -> tuple[Table, Verdicts]:
     counts = np.array([table.numbers(name).values for name in layout.verdict]).T
     # A share, such as 0.6, says nothing of how many battles there were.
     whole = (counts >= 0) & (counts <= LARGEST_COUNT) & (counts == counts.round())
-    written, skipped = [table.text(name) for name in layout.verdict], list(table.skipped)
+    whys = [why_unusable(table, name, _NO_COUNT) for name in layout.verdict]
+    skipped = list(table.skipped)
     for row in np.flatnonzero(~whole.all(axis=1)).tolist():
-        at = int(whole[row].argmin())
-        why = unusable(layout.verdict[at], written[at][row].as_py(), "is not a number of battles")
-        skipped.append(table.problem(row, why))
+        why = whys[whole[row].argmin()]
+        skipped.append(table.problem(row, why(row)))
     skipped += [
         table.problem(row, f"{listed(layout.verdict)} are all 0")
         for row in np.flatnonzero((counts == 0).all(axis=1)).tolist()
@@ -161,7 +162,7 @@ def battles_in(
     nameless = 0 if sides.names[:1] == [""] else -1
     byes = _byes(sides, verdicts)
     faults: list[tuple[np.ndarray | np.bool_, Callable[[int], str]]] = [
-        (sides.a == nameless, _why_nameless(table, layout, layout.pair)),
+        (sides.a == nameless, _why_nameless(layout)),
         (sides.b == nameless, lambda _: f"{layout.b} is empty"),
         (np.isin(sides.b, byes) if byes else np.False_, lambda _: "it is a bye, and no battle"),
         (sides.a == sides.b, lambda row: f"{sides.names[sides.a[row]][:60]} is on both sides"),
@@ -176,9 +177,8 @@ def battles_in(
         usable &= ~faulty
     roles = other_roles(found)
     if swapped is not None:
-        roles["first"] = unique_names([*table.columns, "shown_first"])[-1]
         first = pa.array(np.where(swapped, SECOND_SIDE, FIRST_SIDE))
-        table = replace(table, cells=table.cells.append_column(roles["first"], first))
+        table, (roles["first"],) = with_columns(table, shown_first=first)
     notes = [f"{table.path}: {note}" for note in (*found.remarks, *verdicts.notes)]
     if time is None and "time" in roles:
         times = table.times(roles["time"])
@@ -235,11 +235,10 @@ def _read_sides(table: Table, layout: Layout) -> Sides:
     return Sides(names, recoded(a, names_a), recoded(b, names_b))
 
 
-def _why_nameless(table: Table, layout: Layout, pair: str | None) -> Callable[[int], str]:
-    if pair is None:
+def _why_nameless(layout: Layout) -> Callable[[int], str]:
+    if layout.pair is None:
         return lambda _: f"{layout.a} is empty"
-    written = table.text(pair)
-    return lambda row: unusable(pair, written[row].as_py(), "does not split clearly into two names")
+    return why_unusable(layout.table, layout.pair, "does not split clearly into two names")
 
 
 def _count_column(roles: Roles) -> str | None:
@@ -251,13 +250,15 @@ def _count_column(roles: Roles) -> str | None:
     if count and (roles[count].numbers != 1).any():
         roles.doubt(
             f"{count} was taken as the number of battles that each row stands for.",
-            *("--weight", "none"),
+            "--weight",
+            "none",
         )
     if not count and (unused := roles.table.find("weight")):
         roles.doubt(
             f"each row counts as one battle, whatever its {unused}. That is wrong if it is a "
             "number of battles.",
-            *("--weight", unused),
+            "--weight",
+            unused,
         )
     return roles.take("count", count or (), "name")
 
@@ -265,9 +266,9 @@ def _count_column(roles: Roles) -> str | None:
 def _read_weights(table: Table, column: str | None) -> tuple[FloatArray, Callable[[int], str]]:
     if column is None:
         return np.broadcast_to(1.0, len(table)), str
-    count, written = table.numbers(column).values, table.text(column)
+    count = table.numbers(column).values
     weight = np.where((count >= 0) & (count <= LARGEST_COUNT), count, np.nan)
-    return weight, lambda row: unusable(column, written[row].as_py(), "is not a number of battles")
+    return weight, why_unusable(table, column, _NO_COUNT)
 
 
 def as_frame(table: Table) -> pd.DataFrame:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
@@ -62,7 +63,8 @@ def _meanings(layout: Layout, unnamed: Mapping[str, int]) -> dict[str, float]:
         raise layout.roles.refusal(
             f"besides {some(sides)}, the {layout.verdict[0]} column holds {some(others)}. Say "
             f"which means that {side} won, and which is a tie.",
-            *("--means", f"{max(others, key=unnamed.__getitem__)}={_MEANINGS[lacking]}"),
+            "--means",
+            f"{max(others, key=unnamed.__getitem__)}={_MEANINGS[lacking]}",
         )
     return known | dict.fromkeys(others, lacking)
 
@@ -125,18 +127,13 @@ def _scores(table: Table, column_a: str, column_b: str) -> Verdicts:
     if table.conventions.corrections.better == "lower":
         a, b = -a, -b
     outcome = np.select([a > b, a < b, a == b], [WIN, LOSS, TIE], np.nan)
-    written_a, written_b = table.text(column_a), table.text(column_b)
-
-    def why(row: int) -> str:
-        column, cells = (column_a, written_a) if np.isnan(a[row]) else (column_b, written_b)
-        return unusable(column, cells[row].as_py(), "is not a number")
-
-    return Verdicts(outcome, why)
+    why_a, why_b = (why_unusable(table, name, "is not a number") for name in (column_a, column_b))
+    return Verdicts(outcome, lambda row: why_a(row) if np.isnan(a[row]) else why_b(row))
 
 
 def _preference(table: Table, column: str) -> Verdicts:
     """AlpacaEval's scale runs from 1 for the first side to 2. A draw is 1.5, and was once 0."""
-    said, written = table.numbers(column).values, table.text(column)
+    said = table.numbers(column).values
     cases = [(said >= 1) & (said < 1.5), (said > 1.5) & (said <= 2), (said == 1.5) | (said == 0)]
     outcome = np.select(cases, [WIN, LOSS, TIE], np.nan)
     note = (
@@ -145,7 +142,7 @@ def _preference(table: Table, column: str) -> Verdicts:
     )
     return Verdicts(
         outcome,
-        lambda row: unusable(column, written[row].as_py(), "is not from 1 to 2"),
+        why_unusable(table, column, "is not from 1 to 2"),
         (note,) if ((cases[0] | cases[1]) & (said != said.round())).any() else (),
     )
 
@@ -184,8 +181,7 @@ def _agreed(first: Verdicts, second: Verdicts) -> Verdicts:
 
 def _winner(column: str, layout: Layout, sides: Sides) -> Verdicts:
     roles, stated = layout.roles, layout.roles.stated
-    codes, cells = roles[column].codes, roles[column].values
-    said = codes.astype(np.intp)
+    said, cells = roles[column].codes.astype(np.intp), roles[column].values
     keys = [keyword(cell) for cell in cells]
     named = _named(cells, keys, said, sides)
     if named is not None and stated.means:
@@ -215,10 +211,7 @@ def _winner(column: str, layout: Layout, sides: Sides) -> Verdicts:
         for cell, key, count in zip(cells, keys, counts, strict=True)
         if count and key in meaning
     }
-
-    def why(row: int) -> str:
-        return unusable(column, cells[codes[row]], "names neither side nor a tie")
-
+    why = why_unusable(layout.table, column, "names neither side nor a tie")
     as_side = np.flatnonzero((counts > 0) & ~np.isnan(worded) & (worded != TIE))
     both = sorted({cells[code] for code in as_side} & set(sides.names))
     notes = tuple(
@@ -300,7 +293,8 @@ def _refuse_bare_codes(
         raise layout.roles.refusal(
             f"the {column} column holds {some(codes)}, which could mean either side. Say which "
             f"value means that {layout.a} won.",
-            *("--a-wins", "1" if "1" in codes else max(codes)),
+            "--a-wins",
+            "1" if "1" in codes else max(codes),
         )
 
 
@@ -344,5 +338,12 @@ def _guess(cell: str) -> str:
     return OWN_RESULTS.get(cell.casefold(), "skip")
 
 
-def unusable(column: str, cell: str, fault: str) -> str:
-    return f"{column} is {cell[:60]!r}, which {fault}" if cell else f"{column} is empty"
+def why_unusable(table: Table, column: str, fault: str) -> Callable[[int], str]:
+    """Gives the reason to skip a row, which quotes its cell in this column."""
+    written = cache(table.text)  # Most logs have no such row.
+
+    def why(row: int) -> str:
+        cell = written(column)[row].as_py()
+        return f"{column} is {cell[:60]!r}, which {fault}" if cell else f"{column} is empty"
+
+    return why

@@ -33,14 +33,15 @@ def vote_record(ballot: Ballot, rater: str, winner: str) -> dict[str, str]:
 def read(dataset: Dataset) -> BattleLog:
     (table,) = dataset.tables
     judges = [rater + FROM_PAGE for rater in table.text("rater").to_pylist()]
-    filled = [name for name in table.columns if len(set(table.codes(name)[1]) - {""})]
+    filled = [name for name in table.columns if any(table.codes(name)[1])]
     kept = table.select({name: name for name in filled if name != "rater"})
     kept = replace(kept, cells=kept.cells.append_column("judge", pa.array(judges, pa.string())))
-    fixed = Corrections().with_columns(a="left", b="right", winner="winner", item="question_id")
     # A model may be called left, and a name would win over the word.
     sides = {WINNERS["left"]: "a", WINNERS["right"]: "b"}
     used = tuple((word, sides[word]) for word in table.codes("winner")[1] if word in sides)
-    fixed = replace(fixed, means=used)
+    fixed = Corrections(means=used).with_columns(
+        a="left", b="right", winner="winner", item="question_id"
+    )
     log = read_battle_table(replace(dataset, tables=(kept.corrected(fixed),)))
     return replace(log, is_blind_sheet=True)
 

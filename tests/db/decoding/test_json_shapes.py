@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from db.decoding import json_documents
+from db.decoding import alike_json
 from db.decoding.decode import decode
 
 SHAPES = [
@@ -35,7 +35,7 @@ def lines(draw):
 
 
 def table(data, fewest):
-    with patch.object(json_documents, "_FEWEST_LINES", fewest):
+    with patch.object(alike_json, "_FEWEST_LINES", fewest):
         found = decode(Path("log.jsonl"), data).whole()
     return found.cells, found.lines.tolist(), found.skipped, found.meta
 
@@ -50,6 +50,6 @@ def test_the_fast_path_gives_exactly_the_table_of_the_parser(groups, end):
 
 def test_an_ordinary_log_takes_the_fast_path():
     log = [b'{"step": %d, "data": {"r": 1.50, "task": "a"}}' % step for step in range(600)]
-    (alike,) = json_documents.lines_alike(log)
+    (alike,) = alike_json.lines_alike(log)
     assert len(alike.rows) == 599
     assert [cells[0].as_py() for cells in alike.cells] == ["1", "1.50", "a"]
