@@ -211,7 +211,7 @@ with st.container():
     chosen(View(agent, period, summary, whole))
 if chosen in (show_tools, show_releases, tabs[opening]):
     other_findings(summary)
-    shell.figures(*(figure for figure in figures if figure.value is not None))
+    shell.figures(*figures)
 caveats(whole)
 could_learn = whole.success_rate is not None and whole.crashed_episodes is None
 if chosen is show_tools and whole.total_policies is None and could_learn:

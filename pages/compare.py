@@ -91,7 +91,7 @@ def choose_runs(
         )
     said = [f"{len(runs)} of {counted(len(names), 'run')} ({listed(runs)})"] if runs else []
     if said or wanted:
-        with below, st.container(horizontal=True, vertical_alignment="center"):
+        with below, shell.row():
             filters = shell.plain(", ".join([*said, *wanted]))
             st.markdown(f":blue-badge[Filtered] {filters}", width="content")
             st.button("Clear the filter", type="tertiary", on_click=clear_filter)
@@ -148,8 +148,7 @@ grouped = (
 )
 viewer().conditions = " ".join((grouped, comparison.method, *comparison.notes))
 shell.state_readings(section.readings)
-shell.answer(section.headline)
-shell.show_blocks(section.blocks, str(question))
+shell.show_section(section, str(question))
 if isinstance(question, CompareRuns) and (comparison.is_sweep or comparison.mixed):
     with shell.answer(section.headline):
         shell.link("training", "See which settings matter :material/arrow_forward:", tab="Sweep")

@@ -35,7 +35,7 @@ def show_scores() -> None:
     shell.show_blocks(shown.blocks, f"{name} {metric}", first=["Beyond noise"])
     board = section.Scoreboard.of([benchmark], benchmark.baseline, listed.notes)
     board = replace(board, readings=sources.readings)
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with shell.row():
         shell.offer("Download CSV", lambda: section.scores_csv(benchmark), "scores.csv", "text/csv")
         shell.offer_latex(shown, "scores")
         shell.offer("Markdown", lambda: board.to_markdown().encode(), "scores.md", "text/markdown")
@@ -49,26 +49,21 @@ def show_slices() -> None:
         by = shell.pick("Split by", benchmark.columns, "by")
     found = shell.ask(DifferenceBy(name, a, b, by, metric, benchmark.cluster))
     shown = section.slices_section(benchmark, a, b, by, found)
-    shell.answer(shown.headline)
     first = [f"By {by}", "Winner", "Gap", "Gap in points", "95% interval"]
-    shell.show_blocks(shown.blocks, f"{name} {a} {b} {by}", first=first)
+    shell.show_section(shown, f"{name} {a} {b} {by}", first=first)
 
 
 def show_cost() -> None:
     amounts = section.amounts_of(benchmark)
     with shell.sidebar():
         amount = shell.pick("Cost in", amounts, "against", hidden=len(amounts) < 2)
-    shown = section.cost_section(benchmark, amount)
-    shell.answer(shown.headline)
-    shell.show_blocks(shown.blocks, f"{name} {amount}")
+    shell.show_section(section.cost_section(benchmark, amount), f"{name} {amount}")
 
 
 def show_all() -> None:
     board = shell.ask(ScoreEveryBenchmark(baseline))
-    shown = section.baseline_section(board)
-    shell.answer(shown.headline)
     shell.state_readings(())  # Those of one benchmark would seem to be of all.
-    shell.show_blocks(shown.blocks)
+    shell.show_section(section.baseline_section(board))
     shell.notes("Notes on the benchmarks", board.notes)
 
 
@@ -99,7 +94,7 @@ benchmark = shell.ask(ScoreBenchmark(name, metric, cluster, baseline, is_history
 sources = shell.ask(SourcesOf(name))
 shell.state_readings(sources.readings)
 
-bar = st.container(horizontal=True, vertical_alignment="center")
+bar = shell.row()
 views = {
     "Scores": (show_scores, True),
     "History": (lambda: show_history(benchmark, metric), benchmark.history),

@@ -63,9 +63,11 @@ with shell.actions():
     show_saved_views(run_list)
 toolbar = st.container(horizontal=True, vertical_alignment="center", gap="xsmall")
 with toolbar:
-    tab = TABS[shell.tabs(list(TABS), renamed=renamed, opening=opening)]
+    tab = shell.tabs(list(TABS), renamed=renamed, opening=opening)
 try:
-    tab(run_list, toolbar)
+    if tab not in (ONE_RUN, ROLLOUTS):
+        shell.in_url("run", "")  # The run that was open stays so.
+    TABS[tab](run_list, toolbar)
 except ValueError as error:  # The form below may be just what mends it.
     st.error(shell.plain(error))
 opened = homes.get(shell.chosen("run") or next((row.name for row in listing.rows), ""))

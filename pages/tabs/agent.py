@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-import streamlit as st
 from streamlit.column_config import DatetimeColumn, NumberColumn
 
 from plots.agent import (
@@ -88,7 +87,7 @@ def _one_tool(view: View, has_heading: bool) -> None:
     with shell.sidebar():
         tool = shell.pick("Tool", view.summary.by_concern, "tool")
     if has_heading:
-        st.subheader(shell.plain(f"{tool} over time"), anchor=False)
+        shell.subheading(f"{tool} over time")
     elif tool != view.summary.by_concern[0]:
         own = [found.brief for found in view.summary.findings if found.tool == tool]
         shell.answer(own[0] if own else f"No change has been found in {tool}.")
@@ -104,7 +103,7 @@ def _one_tool(view: View, has_heading: bool) -> None:
 def _all_tools(view: View, has_heading: bool) -> None:
     summary = view.summary
     if has_heading:
-        st.subheader("All tools", anchor=False)
+        shell.subheading("All tools")
     charts = {"success": success_rates} if view.whole.success_rate is not None else {}
     if any(tool.avg_execution_time_ms is not None for tool in summary.tools):
         charts["time"] = execution_times
@@ -138,7 +137,7 @@ def show_errors(view: View) -> None:
     if not errors.failures:
         return
     if errors.crashes:
-        st.subheader("Failed tool calls", anchor=False)
+        shell.subheading("Failed tool calls")
     shell.table(errors.to_frame(), "errors", times, first=["Calls"])
     if errors.has_messages:
         shell.caption(
@@ -224,7 +223,7 @@ def show_learning(view: View) -> None:
             shell.chart(f"trend-{index}", metric_trend, trend, view=view.agent)
     if view.period != ALL_TIME and learning.trends:
         shell.caption("The agent's own metrics have no exact times, so they ignore the time range.")
-    figures = (
+    shell.figures(
         Figure("Exploration now", formatted(learning.current_exploration_rate, ".1%"), EXPLORATION),
         Figure(
             "Exploration at first", formatted(learning.initial_exploration_rate, ".1%"), EXPLORATION
@@ -237,7 +236,6 @@ def show_learning(view: View) -> None:
             "How many past steps the agent keeps to learn from again.",
         ),
     )
-    shell.figures(*(figure for figure in figures if figure.value is not None))
     if learning.derived and learning.trends:
         shell.caption(
             "This agent keeps its counters in memory. The rates and updates come from its recorded "

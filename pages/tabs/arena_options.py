@@ -16,6 +16,7 @@ from rlboard import shell
 from rlboard.kinds.arena.questions import ArenaChoices, Choices, Selection
 from rlboard.shell.editing import can_edit, save_arena, stored_models
 from rlboard.shell.host import current
+from rlboard.shell.viewer import viewer
 
 METHODS: dict[str, Method] = {"Automatic": "auto", "Bootstrap": "bootstrap", "Sandwich": "sandwich"}
 
@@ -117,7 +118,7 @@ def _publishing(selection: Selection, choices: Choices) -> Selection:
 def _uploaded_models(fate: str) -> tuple[ModelInfo, ...] | None:
     upload = st.file_uploader(
         "Table of models",
-        disabled=not shell.may_upload(),
+        disabled=not viewer().can_upload,
         help=f"Columns: name, and any of alias, organisation and hidden. {fate}",
     )
     if not upload:

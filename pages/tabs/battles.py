@@ -31,9 +31,7 @@ def show_win_rates(selection: Selection, side: DeltaGenerator) -> None:
         shown = CELLS[shell.pick("Cells", list(CELLS), "cells", "Observed")]
         models = shell.pick_many("Models", names, "models", placeholder="The top 15")
     matrix = shell.ask(WinRates(selection, models))
-    section = win_rate_section(matrix, len(names), shown)
-    shell.answer(section.headline)
-    shell.show_blocks(section.blocks, str(matrix.models))
+    shell.show_section(win_rate_section(matrix, len(names), shown), str(matrix.models))
 
 
 def show_head_to_head(selection: Selection, side: DeltaGenerator) -> None:
@@ -127,6 +125,5 @@ def show_next_battles(selection: Selection, side: DeltaGenerator) -> None:
         **shell.in_url("budget", None, int, (1, 10**9)),
     )
     section = plan_section(shell.ask(ArenaPlan(selection, budget)))
-    shell.answer(section.headline)
     columns = {"Gap": NumberColumn(format="%.0f", help="In rating points.")}
-    shell.show_blocks(section.blocks, f"{selection} {budget}", columns, first=["More battles"])
+    shell.show_section(section, f"{selection} {budget}", columns=columns, first=["More battles"])

@@ -49,7 +49,7 @@ def show_outcomes(view: View) -> None:
         )
     shell.show_blocks(failing_blocks(summary.failing_actions))
     if summary.pass_rates:
-        st.subheader("Reliability on repeated tasks", anchor=False)
+        shell.subheading("Reliability on repeated tasks")
         shell.caption(
             "pass^k is the chance that k tries at the same task all succeed. It is the mean over "
             f"{counted(summary.pass_rates[0].tasks, 'task')}, up to the fewest tries that one has."
@@ -173,11 +173,11 @@ def show_sequences(view: View) -> None:
         )
     if found.chains:
         title = "Chains that succeed most often" if found.judged else "The commonest chains"
-        st.subheader(title, anchor=False)
+        shell.subheading(title)
         columns, first = {"Mean reward": _REWARD}, ["Episodes", "Success rate"]
         shell.table(found.chains_frame(), "chains", columns, 10, ["Success rate"], first)
     if any(episode.episode_reward is not None for episode in found.best):
-        st.subheader("Successful episodes with the highest reward", anchor=False)
+        shell.subheading("Successful episodes with the highest reward")
         shell.table(
             found.best_frame(),
             "episodes",
@@ -191,7 +191,7 @@ def show_sequences(view: View) -> None:
 def _loops(view: View) -> None:
     loops = shell.ask(FindLoops(view.agent, view.period))
     if loops.loops:
-        st.subheader("Loops", anchor=False)
+        shell.subheading("Loops")
         shell.caption(
             f"{loops.headline} If a loop's calls fail, the agent is stuck. "
             "If they succeed, it may be working through a list."

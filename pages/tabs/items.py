@@ -71,7 +71,7 @@ def show_history(result: Benchmark, metric: str | None) -> None:
     shell.show_blocks(rest)
     previous = changes[version].previous
     found = shell.ask(FlippedItems(result.name, version, previous, metric))
-    bar = st.container(horizontal=True, vertical_alignment="center")
+    bar = shell.row()
     bar.subheader(shell.plain(f"{version} against {previous}"), anchor=False, width="content")
     lists = {"Broke": found.lost, "Fixed": found.gained}
     which = _pick_list(lists if found.lost.count else dict(reversed(lists.items())), bar)

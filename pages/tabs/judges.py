@@ -75,9 +75,9 @@ def show_judges(selection: Selection, side: DeltaGenerator) -> None:
         return
     with side:
         judge = shell.pick("Model judge", list(results), "judge", hidden=len(results) == 1)
-    section = validation_section(results[judge], with_differences=False)
-    shell.answer(section.headline)
-    shell.show_blocks(section.blocks, f"{selection} {judge}")
+    shell.show_section(
+        validation_section(results[judge], with_differences=False), f"{selection} {judge}"
+    )
     _more_votes(selection, judge, judges)
     if results[judge].differing:
         _differences(selection, judge, results[judge].differing)
@@ -109,7 +109,7 @@ def _choose_people(selection: Selection, judges: Sequence[str], stored: Sequence
 
 
 def _more_votes(selection: Selection, judge: str, judges: Sequence[str]) -> None:
-    st.subheader("Get more votes from people", anchor=False)
+    shell.subheading("Get more votes from people")
     sheet = shell.ask(BlindSheet(selection, judge))
     shell.caption(" ".join(sheet.notes))
     if sheet.rows:
@@ -123,7 +123,7 @@ def _more_votes(selection: Selection, judge: str, judges: Sequence[str]) -> None
 
 
 def _differences(selection: Selection, judge: str, count: int) -> None:
-    st.subheader(f"They differ on {counted(count, 'battle')}", anchor=False)
+    shell.subheading(f"They differ on {counted(count, 'battle')}")
     found = shell.ask(DifferingBattles(selection, judge, shell.pick_page()))
     shell.caption(f"{found.headline} Each title gives the judge's verdict.")
     for index, battle in enumerate(found.battles):

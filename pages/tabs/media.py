@@ -28,7 +28,6 @@ Clips = Mapping[str, Sequence[Clip]]
 
 
 def show_media(runs: RunList, toolbar: DeltaGenerator) -> None:
-    shell.in_url("run", "")  # The run that was open stays so.
     found = {row.name: shell.ask(RunClips(row.name)) for row in runs.ticked}
     having = [run for run, own in found.items() if own]
     if not having:
@@ -214,7 +213,7 @@ def show_collapse(summary: RunSummary, clips: Sequence[Clip]) -> None:
     if not any(pair):
         return
     heading = f"{summary.name} collapsed at step {position(_collapse_at(summary) or 0)}"
-    st.subheader(shell.plain(heading), anchor=False)
+    shell.subheading(heading)
     grid = st.grid(2, min_column_width=200, gap="xsmall")
     for side, clip in zip(("Before", "After"), pair, strict=True):
         with grid.cell(), st.card(side):
@@ -233,7 +232,6 @@ def show_in_story(runs: RunList, summary: RunSummary) -> None:
 
 
 def show_system(runs: RunList, toolbar: DeltaGenerator) -> None:
-    shell.in_url("run", "")
     charts = shell.ask(SystemCharts(tuple(row.name for row in runs.ticked)))
     if not charts:
         shell.answer("No ticked run has system metrics from W&B, trackio or MLflow.")

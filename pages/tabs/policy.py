@@ -49,11 +49,11 @@ def show_values(agent: str) -> None:
         ),
     )
 
-    st.subheader("Highest Q-values", anchor=False)
+    shell.subheading("Highest Q-values")
     columns = {"Q-value": VALUE, "Updated (UTC)": DatetimeColumn(format="YYYY-MM-DD HH:mm")}
     shell.table(policy.to_frame(), "policies", columns, rows=10, first=["Tool", "Q-value"])
 
-    st.subheader("By context", anchor=False)
+    shell.subheading("By context")
     choices = {choice.context: choice for choice in policy.choices}
     context = shell.pick("Context", list(choices), "context")
     shell.chart("context", context_values, choices[context], view=context)

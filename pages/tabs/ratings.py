@@ -62,7 +62,7 @@ def show_leaderboard(selection: Selection, side: DeltaGenerator) -> None:
         shell.show_blocks([block for block in now.blocks if block.kind == "table"], "", COLUMNS)
         build_latest = partial(leaderboard_csv, latest.now, audit, source)
         shell.offer("Download CSV", build_latest, "latest.csv", "text/csv")
-        st.subheader("Before the latest change", anchor=False)
+        shell.subheading("Before the latest change")
         shell.caption(board.headline)
 
     shell.show_blocks(section.blocks, str(selection), COLUMNS)
@@ -90,9 +90,7 @@ def show_by_group(selection: Selection, side: DeltaGenerator) -> None:
         return
     with side:
         by = shell.pick("Split by", list(splits), "by")
-    section = groups_section(shell.ask(RanksByGroup(selection, splits[by])))
-    shell.answer(section.headline)
-    shell.show_blocks(section.blocks, by)
+    shell.show_section(groups_section(shell.ask(RanksByGroup(selection, splits[by]))), by)
 
 
 def show_history(selection: Selection, side: DeltaGenerator) -> None:
@@ -101,6 +99,4 @@ def show_history(selection: Selection, side: DeltaGenerator) -> None:
         usual = f"The top {MODELS_IN_HISTORY}"
         models = shell.pick_many("Models", names, "models", placeholder=usual)
     history = shell.ask(RatingHistory(selection, models or tuple(names[:MODELS_IN_HISTORY])))
-    section = history_section(history)
-    shell.answer(section.headline)
-    shell.show_blocks(section.blocks, str(selection))
+    shell.show_section(history_section(history), str(selection))

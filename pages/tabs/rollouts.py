@@ -79,7 +79,7 @@ def _teaches(run: Explanation, link: Link) -> None:
     if run.lacks_steps:
         return
     if run.phrases:
-        st.subheader(f"Where {shell.plain(run.phrases[0].quoted)} paid most", anchor=False)
+        shell.subheading(f"Where {run.phrases[0].quoted} paid most")
         for step in run.phrases[0].examples:
             link(f"Step {position(step)}", step=f"{step:.15g}")
     shell.caption(METHOD[0])
@@ -192,7 +192,7 @@ def _group(group: RolloutGroup, run: Explanation, follow: Link | None) -> None:
     """Its best and worst completions, whether or not they match, and then the others that do."""
     with st.container(border=True):
         is_filtered = len(group.completions) < group.size
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with shell.row():
             count = f"{len(group.completions)} of {counted(group.size, 'completion')}"
             tied = " · tied" if group.tied else ""
             step = "" if run.lacks_steps else f"**Step {position(group.step)}** · "
@@ -252,7 +252,7 @@ def _stretches(run: Explanation, held_out: bool, link: Link) -> None:
     sides = [("gained", found.gained), ("lost", found.lost)] if found.difference else []
     for (verb, changes), column in shell.in_rows(sides, 2):
         with column:
-            st.subheader(f"Prompts that {verb} most", anchor=False)
+            shell.subheading(f"Prompts that {verb} most")
             shell.caption("Mean reward, earlier and later." if changes else f"No prompt {verb}.")
             _changes(changes, link)
 

@@ -69,6 +69,10 @@ class RunList:
         shell.link("training", label, **{**self.kept, **choices})
 
 
+def metrics_of(rows: Sequence[RunRow]) -> list[str]:
+    return sorted({metric for row in rows for metric in row.summary.metrics})
+
+
 def show_run_list(everything: Listing) -> RunList:
     st.html(_STYLE)
     with st.container(horizontal=True, gap="xsmall", wrap=False):
@@ -86,8 +90,7 @@ def show_run_list(everything: Listing) -> RunList:
     listed = shell.ask(question).sorted_by(None if order == URGENCY else order, is_reversed)
     filters = _say_filters(question, listed, everything)
     ticked = _ticked(everything, listed, question)
-    metrics = {metric for row in everything.rows for metric in row.summary.metrics}
-    pinned = shell.pick_many("Pinned charts", sorted(metrics), "pin", hidden=True)
+    pinned = shell.pick_many("Pinned charts", metrics_of(everything.rows), "pin", hidden=True)
     kept = {
         **_as_choices(question),
         "sort": [] if order == URGENCY else [order],

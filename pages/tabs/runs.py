@@ -36,7 +36,6 @@ COLUMNS = {
 
 def show_charts(runs: RunList, toolbar: DeltaGenerator) -> None:
     rows = runs.ticked
-    shell.in_url("run", "")  # The run that was open stays so.
     with toolbar:
         st.space("stretch")
         words = st.text_input(
@@ -130,7 +129,6 @@ def _failures(rows: Sequence[RunRow], metric: str) -> dict[str, Mark]:
 
 def show_all_runs(runs: RunList, toolbar: DeltaGenerator) -> None:
     listing = runs.listed
-    shell.in_url("run", "")
     with toolbar:
         st.space("stretch")
         by = shell.pick(
@@ -157,7 +155,7 @@ def show_all_runs(runs: RunList, toolbar: DeltaGenerator) -> None:
         frame.insert(0, "Group", frame["Run"].map(groups), allow_duplicates=True)
         frame = frame.iloc[frame.iloc[:, 0].argsort(kind="stable")]
     show_table("table", runs, frame.assign(Findings=frame["Findings"].map(_first)), COLUMNS, 12)
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with shell.row():
         conditions = runs.filters or f"All {counted(len(listing.rows), 'run')}."
         if groups:
             conditions += f" Grouped by {by}."

@@ -5,7 +5,7 @@ from functools import partial
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from pages.tabs.run_list import ONE_RUN, RunList
+from pages.tabs.run_list import ONE_RUN, RunList, metrics_of
 from pages.tabs.training import AUTOMATIC
 from rl_core.sweeps.result import Sweep
 from rlboard import shell
@@ -18,11 +18,10 @@ from rlboard.shell.viewer import viewer
 def show_sweep(runs: RunList, toolbar: DeltaGenerator) -> None:
     """Show the sweep. It is of the runs that pass the filters, whether or not they are ticked."""
     rows, studies = runs.listed.rows, shell.ask(StudyNames())
-    shell.in_url("run", "")
     with toolbar:
         st.space("stretch")
         with shell.menu("Result", "tune"):
-            metrics = sorted({name for row in rows for name in row.summary.metrics})
+            metrics = metrics_of(rows)
             hint = "Automatic is the evaluation, or else the training reward."
             metric = shell.pick_or(AUTOMATIC, "Result", metrics, "metric", help=hint)
             study = shell.pick_or(AUTOMATIC, "Study", studies, "study", hidden=len(studies) < 2)

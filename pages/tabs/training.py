@@ -11,7 +11,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from db.store.alerts import set_note
 from pages.tabs.media import show_in_story
-from pages.tabs.run_list import ROLLOUTS, RunList
+from pages.tabs.run_list import ROLLOUTS, RunList, metrics_of
 from plots.training import (
     component_heatmap,
     driver_bars,
@@ -69,7 +69,7 @@ def pick_look(
     rows: Sequence[RunRow], label: str = "Metric", axes: Sequence[str] = ()
 ) -> ChartOptions:
     """The contents of the menu of axes and smoothing. `label` is that of the choice of metric."""
-    metrics = sorted({name for row in rows for name in row.summary.metrics})
+    metrics = metrics_of(rows)
     metric = shell.pick_or(AUTOMATIC, label, metrics, "metric", help="Automatic is the reward.")
     offered = [WALL_TIME, *axes] if any(row.has_times for row in rows) else axes
     x = shell.pick_or(AUTOMATIC, "X axis", offered, "x")
@@ -135,7 +135,7 @@ def show_one_run(runs: RunList, toolbar: DeltaGenerator) -> None:
                 shell.show_blocks([block])
     with st.container():
         show_in_story(runs, row.summary)
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with shell.row():
         _links(runs, row, rated)
         shell.offer("Download CSV", shell.later(RunAsCsv(**about)), f"{row.name}.csv", "text/csv")
         shell.offer("Download PNG", lambda: _png(view), f"{row.name}.png", "image/png")
@@ -196,7 +196,7 @@ def _panels(panels: Sequence[Undrawn], showing: str, zoom: str) -> None:
 
 def _drivers(view: RunView, drawn: dict[str, Any], showing: str) -> None:
     if view.heatmap and (drivers := shell.ask(RewardDrivers(**drawn))):
-        st.subheader("What drove the change", anchor=False)
+        shell.subheading("What drove the change")
         st.markdown(shell.plain(drivers.headline))
         shell.chart("drivers", driver_bars, drivers, view=showing)
         shell.caption(
@@ -210,7 +210,7 @@ def _split(
 ) -> None:
     if not row.splits:
         return
-    st.subheader("By task or phase", anchor=False)
+    shell.subheading("By task or phase")
     column = shell.pick("Split by", row.splits, "split", width=300)
     split = shell.ask(SplitRun(**drawn, column=column))
     parts = [part.line for part in split.parts], view.x_label, view.reward.label

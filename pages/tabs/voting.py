@@ -36,7 +36,7 @@ def show_voting(arena: str) -> None:
         shell.table(pd.DataFrame(list(progress.raters), columns=["Rater", "Votes"]))
     if can_edit():
         _links(arena)
-    st.subheader("Vote in a spreadsheet", anchor=False)
+    shell.subheading("Vote in a spreadsheet")
     shell.caption("Raters write left, right or tie under winner, and their name under rater.")
     sheet = shell.later(SheetToVoteOn(arena))
     shell.offer(
@@ -47,7 +47,7 @@ def show_voting(arena: str) -> None:
 
 
 def _links(arena: str) -> None:
-    st.subheader("Ask colleagues to vote", anchor=False)
+    shell.subheading("Ask colleagues to vote")
     workspace, project = current().workspace, viewer().project
     if not current().is_shared:
         shell.caption("Only this machine can use a link until RLBOARD_TOKEN is set.")
@@ -64,7 +64,7 @@ def _links(arena: str) -> None:
     path = find_poll(data, arena).box
     for box in (file for file in data.files() if file.path == path):
         for link in links_of(box):
-            with st.container(horizontal=True, vertical_alignment="center"):
+            with shell.row():
                 st.markdown(shell.plain(f"{link.label}, made {shell.moment(link.made)}"))
                 if st.button("Withdraw", f"withdraw {link.hash[:12]}"):
                     made.pop((project, arena), None)

@@ -18,7 +18,10 @@ from rlboard.shell.blocks import (
     offer_latex,
     pick_row,
     report_button,
+    row,
     show_blocks,
+    show_section,
+    subheading,
     table,
     transcript,
 )
@@ -36,7 +39,7 @@ from rlboard.shell.choices import (
 )
 from rlboard.shell.components import chart, media, offer, zoom
 from rlboard.shell.heading import actions, answer, answered, sidebar, state_readings
-from rlboard.shell.viewer import ask, is_loading, later, may_upload
+from rlboard.shell.viewer import ask, is_loading, later
 
 __all__ = [
     "Figure",
@@ -57,7 +60,6 @@ __all__ = [
     "label",
     "later",
     "link",
-    "may_upload",
     "media",
     "menu",
     "moment",
@@ -74,10 +76,13 @@ __all__ = [
     "pick_row",
     "plain",
     "report_button",
+    "row",
     "selected",
     "show_blocks",
+    "show_section",
     "sidebar",
     "state_readings",
+    "subheading",
     "table",
     "tabs",
     "transcript",

@@ -45,6 +45,7 @@ from rlboard.render.text import finding_markdown, inert_csv, plain, stating, wit
 from rlboard.render.transcript import transcript_html
 from rlboard.shell.choices import SIDEBAR_KEYS, choose, link_within, pick, selected
 from rlboard.shell.components import chart, offer
+from rlboard.shell.heading import answer
 from rlboard.shell.host import current
 from rlboard.shell.viewer import is_loading, viewer
 
@@ -92,9 +93,18 @@ _MOST_CAPTIONS = 10
 
 class Figure(NamedTuple):
     label: str
-    #: None is shown as a dash.
+    #: A figure whose value is unknown is left out.
     value: str | None
     help: str | None = None
+
+
+def row() -> DeltaGenerator:
+    """A place in which controls, links and short texts stand side by side."""
+    return st.container(horizontal=True, vertical_alignment="center")
+
+
+def subheading(text: str) -> None:
+    st.subheader(plain(text), anchor=False)
 
 
 def caption(text: str) -> None:
@@ -106,8 +116,8 @@ def figures(*items: Figure) -> None:
     """A row of headline numbers, which wraps on a narrow screen."""
     with st.container(horizontal=True, gap="small"):
         for item in items:
-            shown = "—" if item.value is None else plain(item.value)
-            st.metric(label(item.label), shown, help=item.help, border=True)
+            if item.value is not None:
+                st.metric(label(item.label), plain(item.value), help=item.help, border=True)
 
 
 def in_rows(items: Sequence[T], across: int) -> Iterator[tuple[T, DeltaGenerator]]:
@@ -208,6 +218,12 @@ def notes(title: str, lines: Sequence[object], expanded: bool = False) -> None:
             st.text(with_addresses(without_upload_key("\n".join(capped(lines, MOST_NOTES)))))
 
 
+def show_section(section: Section, view: str = "", **more: Any) -> None:
+    """Its headline as the page's answer, and its blocks. The rest is as for `show_blocks`."""
+    answer(section.headline)
+    show_blocks(section.blocks, view, **more)
+
+
 def show_blocks(
     shown: Sequence[Block],
     view: str = "",
@@ -226,7 +242,7 @@ def show_blocks(
 def _block(block: Block, view: str, columns: Mapping[str, Any], first: Sequence[str]) -> None:
     match block:
         case Text(kind="heading"):
-            st.subheader(plain(block.text), anchor=False)
+            subheading(block.text)
         case Text(kind="caption"):
             caption(block.text)
         case Text():

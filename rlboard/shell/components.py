@@ -71,9 +71,11 @@ def chart(
 
     def clicked() -> None:
         reported = (st.session_state.get(_key(name)) or {}).get("click")
-        if on_click and reported is not None:
+        if reported is None:
+            return
+        if on_click:
             on_click(float(reported))
-        elif on_open and reported is not None:
+        elif on_open:
             on_open(str(reported))
 
     def zoomed() -> None:
@@ -142,9 +144,7 @@ def offer(label: str, build: Callable[[], str | bytes], file_name: str, mime: st
         "address": f"{FOLDER}/{offered.ticket}",
         "name": re.sub(r"[^\w.-]+", "_", file_name),
     }
-    html, css, js = _parts("download")
-    button = st.components.v2.component("download", html=html, css=css, js=js, isolate_styles=False)
-    button(data=data, key=f"download-{offered.ticket}", width="content")
+    _component_of_files("download")(data=data, key=f"download-{offered.ticket}", width="content")
 
 
 def media(slot: str, version: str, build: Callable[[], bytes], mime: str, label: str) -> None:
@@ -159,8 +159,7 @@ def media(slot: str, version: str, build: Callable[[], bytes], mime: str, label:
         st.session_state[f"offer {key}"] = version, offered
     offered.build = build
     _offers[offered.ticket] = offered
-    html, css, js = _parts("media")
-    place = st.components.v2.component("media", html=html, css=css, js=js, isolate_styles=False)
+    place = _component_of_files("media")
     place(data={"address": f"{FOLDER}/{offered.ticket}", "mime": mime, "label": label}, key=key)
 
 
@@ -174,6 +173,11 @@ def download(request: Request) -> Response:
         return PlainTextResponse(str(error).encode(errors="replace"), 409, _HEADERS)
     # Users' text must never be opened as a page of this origin.
     return Response(content, 200, _HEADERS | {"Content-Disposition": "attachment"}, offered.mime)
+
+
+def _component_of_files(name: str) -> Any:
+    html, css, js = _parts(name)
+    return st.components.v2.component(name, html=html, css=css, js=js, isolate_styles=False)
 
 
 @cache

@@ -187,7 +187,7 @@ def add_votes(arenas: Sequence[str], is_own_log: bool = True) -> None:
     Where the arena has no log of its own, the votes go into its ballot box.
     """
     # A new key empties the field for the next rater's sheet, which has the same name.
-    key = f"filled-sheet {st.session_state.get('sheets added', 0)}"
+    key = f"filled-sheet {st.session_state.setdefault('sheets added', 0)}"
     sent = st.file_uploader("A blind sheet that is filled in", key=key)
     if sent and st.button("Add these votes", type="primary"):
         edit(_upload_sheet if is_own_log else _cast_sheet, arenas, sent.name, sent.getvalue())
@@ -205,7 +205,7 @@ def _cast_sheet(
     _: Engine, project: ProjectRecord, arenas: Sequence[str], name: str, data: bytes
 ) -> None:
     Booth(current().workspace, project.name, arenas[0]).add_sheet(name, _read_sheet(name, data))
-    st.session_state["sheets added"] = st.session_state.get("sheets added", 0) + 1
+    st.session_state["sheets added"] += 1
 
 
 def _upload_sheet(
@@ -218,7 +218,7 @@ def _upload_sheet(
         raise InputError(f"{name}: its battles are between models that this arena does not have.")
     path = str(upload(store, project, name, data, workspace.conventions).path)
     add_sheet(store, project, [snapshot.entry("battles", arena).home for arena in owners], path)
-    st.session_state["sheets added"] = st.session_state.get("sheets added", 0) + 1
+    st.session_state["sheets added"] += 1
 
 
 def save_arena(arenas: Sequence[str], **changes: object) -> None:

@@ -185,7 +185,6 @@ _STYLE = """<style>
 [data-testid="stMainBlockContainer"] { padding: 3.9rem 1.6rem 4rem; max-width: 1800px; }
 @media (max-width: 1000px) { [data-testid="stMainBlockContainer"] { padding-inline: 1.2rem; } }
 [data-testid="stMain"] [data-testid="stColumn"] { min-width: min(100%, 17.5rem); }
-:has(> .st-key-grid) { min-width: min(100%, 17.5rem); }
 [data-testid="stMainBlockContainer"] > [data-testid="stVerticalBlock"] { gap: 0.6rem; }
 [data-testid="stMain"] :has(> [data-testid="stVerticalBlock"]:empty) { display: none; }
 :has(> .st-key-title) { flex: 1 1 20rem; }

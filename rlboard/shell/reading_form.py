@@ -1,6 +1,6 @@
 """The one form that says how a source is read, whatever it holds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -132,14 +132,12 @@ class _Form:
         means = [
             (value, meaning)
             for meaning in MEANINGS.get(kind, ())
-            for value in self._value(f"means {meaning}", kind, self._meant(meaning)) or ()
+            for value in self._value(f"means {meaning}", kind, _meant(self._held.means, meaning))
+            or ()
         ]
         records = self._value("records", kind, self._held.records)
         better = self._value("better", kind, self._held.better)
         return Corrections(kind, records, better, tuple(columns), tuple(means))
-
-    def _meant(self, meaning: str) -> list[str]:
-        return [value for value, own in self._held.means if own == meaning]
 
     def draw(self, kind: str, trial: Trial) -> None:
         reading, said = trial.reading, self.said(kind)
@@ -185,9 +183,9 @@ class _Form:
     def _meaning(self, meaning: str, kind: str, trial: Trial, said: Corrections) -> None:
         """Any value can be typed, too, since a column of names may have more than are listed."""
         key = f"means {meaning} of {kind} {self.key}"
-        held = [value for value, own in said.means if own == meaning]
+        held = _meant(said.means, meaning)
         known = trial.reading.means if trial.reading else {}
-        found = ", ".join(value for value, own in known.items() if own == meaning)
+        found = ", ".join(_meant(known.items(), meaning))
         st.session_state.setdefault(key, held)
         st.multiselect(
             _MEANS[meaning],
@@ -198,6 +196,10 @@ class _Form:
             accept_new_options=True,
             width=_WIDTH,
         )
+
+
+def _meant(means: Iterable[tuple[str, str]], meaning: str) -> list[str]:
+    return [value for value, own in means if own == meaning]
 
 
 def _show(trial: Trial) -> None:

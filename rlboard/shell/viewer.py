@@ -74,10 +74,6 @@ def is_loading(now: bool = False) -> bool:
     return reading or (st.session_state.get("was loading", False) and viewer().age() is not None)
 
 
-def may_upload() -> bool:
-    return viewer().can_upload
-
-
 def later(question: Question[R]) -> Callable[[], R]:
     """For a download, which is asked for only on a click, and outside the page's thread."""
     source = viewer().source
