@@ -207,9 +207,9 @@ class JudgedRun:
 
 def _closing_stretch(series: Series) -> Series:
     """Of values that are not finite, if it is much longer than the gaps between earlier values."""
-    finite = np.flatnonzero(np.isfinite(series.y)) if len(series.finite) < len(series) else None
-    if finite is None:
+    if len(series.finite) == len(series):
         return Series(series.x[:0], series.y[:0])
+    finite = np.flatnonzero(np.isfinite(series.y))
     first = int(finite.max(initial=-1)) + 1
     lasts = len(series) - first >= 2 * int(np.diff(finite).max(initial=1))
     first = first if lasts else len(series)

@@ -1,8 +1,7 @@
 """Series cut down to what a screen can show, without losing a spike."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import TypeVar
 
 import numpy as np
 
@@ -12,7 +11,6 @@ from rl_core.curves.summary import RunSummary
 from rl_core.curves.trend import default_window, rolling_mean
 from rl_core.typing import FloatArray, IntArray
 
-T = TypeVar("T")
 XRange = tuple[float, float]
 
 
@@ -99,29 +97,26 @@ class Heatmap:
     values: tuple[tuple[float | None, ...], ...]
     averaged: bool
     #: For each row, whether it is a penalty.
-    penalties: tuple[bool, ...] = ()
+    penalties: tuple[bool, ...]
 
     @property
     def labels(self) -> list[str]:
-        return [f"{row} (−)" if is_penalty else row for row, is_penalty in self._marked(self.rows)]
+        rows = zip(self.rows, self.penalties, strict=True)
+        return [f"{row} (−)" if is_penalty else row for row, is_penalty in rows]
 
     @property
     def effects(self) -> FloatArray:
         """The values, with every penalty below zero, whichever sign it was logged with."""
-        rows = self._marked(np.array(self.values, float))
+        rows = zip(np.array(self.values, float), self.penalties, strict=True)
         return np.array([-np.abs(row) if is_penalty else row for row, is_penalty in rows])
 
     @property
     def caption(self) -> str:
-        return (
+        said = (
             "Blue adds to the reward and red takes from it. A penalty is marked (−), and is red "
             "whichever sign it was logged with. A blank is a gap in the log."
-            + " Each cell is the mean of a few neighbours."
-            * self.averaged
         )
-
-    def _marked(self, rows: Iterable[T]) -> Iterator[tuple[T, bool]]:
-        return zip(rows, self.penalties or [False] * len(self.rows), strict=True)
+        return f"{said} Each cell is the mean of a few neighbours." if self.averaged else said
 
 
 @dataclass(frozen=True)
@@ -183,7 +178,9 @@ class Lens:
             return Line(label, self.points(x, y))
         return Line(label, self.points(x, y), self.points(x, rolling_mean(y, window)), window)
 
-    def heatmap(self, components: Mapping[str, Series]) -> Heatmap | None:
+    def heatmap(
+        self, components: Mapping[str, Series], penalties: tuple[bool, ...]
+    ) -> Heatmap | None:
         rows = {label: series.finite for label, series in components.items()}
         shown = [series.x[visible(series.x, self.x_range)] for series in rows.values()]
         if not any(map(len, shown)):
@@ -196,6 +193,7 @@ class Lens:
             tuple(edges.tolist()),
             tuple(tuple(None if np.isnan(v) else v for v in row.tolist()) for row in means),
             averaged,
+            penalties,
         )
 
 

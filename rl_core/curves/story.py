@@ -102,7 +102,7 @@ def _outcome(judged: JudgedRun, verdict: str) -> str:
         )
     if judged.outcome == "learned":
         return f"Learned: {name} {gained} from {start} to {now}{_present(judged, verdict)}."
-    lately = {"improving": " It has been improving lately."}.get(verdict, "")
+    lately = " It has been improving lately." if verdict == "improving" else ""
     if judged.outcome == "worse":
         return f"Got worse: {name} {lost} from {start} to {now} by {end}.{lately}"
     if not series.varies:

@@ -1,7 +1,6 @@
 """From a run to everything that is drawn of it."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from math import isfinite
 
 import numpy as np
@@ -123,7 +122,6 @@ def view_run(run: Run, summary: RunSummary, lens: Lens) -> RunView:
         components = {name: run.metrics[metric] for name, metric in run.components.items()}
     parts = run.components.values()
     shown_by_findings = [f.metric for f in summary.findings if f.metric and f.metric not in parts]
-    heatmap = lens.heatmap(components)
     return RunView(
         summary=summary,
         x_label=title(run.x_name),
@@ -139,7 +137,7 @@ def view_run(run: Run, summary: RunSummary, lens: Lens) -> RunView:
         ),
         statistics=statistics(summary),
         panels=panels(run, summary.metric, shown_by_findings, lens),
-        heatmap=heatmap and replace(heatmap, penalties=penalties(run)),
+        heatmap=lens.heatmap(components, penalties(run)),
         unused=tuple(plain(name) for name in run.metrics if name in run.unused),
     )
 

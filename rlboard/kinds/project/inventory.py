@@ -74,12 +74,8 @@ class Inventory:
 
     def outcome(self, path: str) -> str:
         """What became of a file or folder that was added."""
-        name, place = Path(path).name, Path(path)
-        found = [
-            each
-            for each in self.datasets
-            if Path(each.home).is_relative_to(place) or place.is_relative_to(each.home)
-        ]
+        name = Path(path).name
+        found = [each for each in self.datasets if _overlap(each.home, path)]
         if not found:
             return f"{name} was added, but nothing in it has been recognised."
         if len(found) > 1:
@@ -102,7 +98,13 @@ class Inventory:
         headers = ["Name", "Page", "Format", "Files", "Records", "Skipped", "Changed (UTC)", "Path"]
         frame = pd.DataFrame(rows, columns=headers).astype({"Records": "Int64"})
         frame["Read as"] = [d.reading.summary if d.reading else None for d in self.datasets]
-        return frame.assign(**{headers[6]: pd.to_datetime(frame[headers[6]].round(), unit="s")})
+        frame["Changed (UTC)"] = pd.to_datetime(frame["Changed (UTC)"].round(), unit="s")
+        return frame
+
+
+def _overlap(first: str, second: str) -> bool:
+    """Whether one of two paths is, or lies in, the other."""
+    return Path(first).is_relative_to(second) or Path(second).is_relative_to(first)
 
 
 def _place(home: str) -> str:
@@ -119,8 +121,15 @@ def file_titles(files: Sequence["FileInfo"], paths: Iterable[str]) -> dict[str, 
     return titles
 
 
+class _AboutFiles(Question[R]):
+    """A question about the list of files, whose answer no dataset's records change."""
+
+    def reads(self, entry: Entry) -> bool:
+        return False
+
+
 @dataclass(frozen=True)
-class Failures(Question[tuple[str, ...]]):
+class Failures(_AboutFiles[tuple[str, ...]]):
     """The reason for each file that cannot be read."""
 
     def answer(self, data: Project) -> tuple[str, ...]:
@@ -130,12 +139,9 @@ class Failures(Question[tuple[str, ...]]):
             if record.error and not record.passed_over
         )
 
-    def reads(self, entry: Entry) -> bool:
-        return False
-
 
 @dataclass(frozen=True)
-class CopiesAt(Question[Copies]):
+class CopiesAt(_AboutFiles[Copies]):
     """Those of the project's addresses. They age though no data changes, hence the `moment`."""
 
     kept = False
@@ -145,19 +151,13 @@ class CopiesAt(Question[Copies]):
     def answer(self, data: Project) -> Copies:
         return Copies.of(data.followed())
 
-    def reads(self, entry: Entry) -> bool:
-        return False
-
 
 @dataclass(frozen=True)
-class UndecidedUploads(Question[tuple[str, ...]]):
+class UndecidedUploads(_AboutFiles[tuple[str, ...]]):
     """The uploads of which nobody has said whether they replace an older one of the same name."""
 
     def answer(self, data: Project) -> tuple[str, ...]:
         return tuple(undecided_uploads(data.files()))
-
-    def reads(self, entry: Entry) -> bool:
-        return False
 
 
 @dataclass(frozen=True)
@@ -175,17 +175,17 @@ class TakeInventory(Question[Inventory]):
                 damaged.append(str(error))
         faulty = [file for file in data.files() if file.error and self._holds(file.path)]
         failures = (str(file.error) for file in faulty if not file.passed_over)
+        unused = [file for file in faulty if file.passed_over]
         return Inventory(
             tuple(reports),
             tuple(dict.fromkeys((*failures, *damaged))),
-            tuple(str(file.error) for file in faulty if file.passed_over),
-            tuple(map(_in_short, (file for file in faulty if file.passed_over))),
-            sum(file.progress.get("crowd") or 1 for file in faulty if file.passed_over),
+            tuple(str(file.error) for file in unused),
+            tuple(map(_in_short, unused)),
+            sum(file.progress.get("crowd") or 1 for file in unused),
         )
 
     def _holds(self, home: str) -> bool:
-        near = (Path(home).is_relative_to(r) or Path(r).is_relative_to(home) for r in self.within)
-        return not self.within or any(near)
+        return not self.within or any(_overlap(home, path) for path in self.within)
 
 
 def _in_short(file: FileRecord) -> str:
@@ -207,14 +207,11 @@ class Readings(Question[tuple[Reading, ...]]):
 
 
 @dataclass(frozen=True)
-class HomeOf(Question[str]):
+class HomeOf(_AboutFiles[str]):
     """The file or folder of one dataset."""
 
     of: Kind
     name: str
-
-    def reads(self, entry: Entry) -> bool:
-        return False
 
     def answer(self, data: Project) -> str:
         return data.entry(self.of, self.name).home
@@ -316,11 +313,8 @@ def _is_of_a_tool(file: FileRecord) -> bool:
 
 
 @dataclass(frozen=True)
-class ListFiles(Question[tuple[FileInfo, ...]]):
+class ListFiles(_AboutFiles[tuple[FileInfo, ...]]):
     """The project's files. Those that no format matched come first."""
-
-    def reads(self, entry: Entry) -> bool:
-        return False
 
     def answer(self, data: Project) -> tuple[FileInfo, ...]:
         files = (
@@ -376,15 +370,13 @@ class PreviewFile(AboutFile[Preview]):
 
     def answer(self, data: Project) -> Preview:
         record = self.record(data)
+        is_mapped = bool(statement(record, SAID))
         try:
             table = next(layouts(data.table(record).corrected(NO_CORRECTIONS)))
         except InputError:  # A damaged copy or a file that has gone must still be removable.
-            return Preview((), (), bool(statement(record, SAID)))
+            return Preview((), (), is_mapped)
         head = without_secrets(table.head(5000), is_all_settings=True)
         written = {column: tuple(head.text(column).to_pylist()) for column in table.columns}
         cells = without_hidden(written, ArenaSettings.of(record.mapping).models, ())
-        return Preview(
-            tuple(cells),
-            tuple(zip(*(text[:5] for text in cells.values()), strict=True)),
-            bool(statement(record, SAID)),
-        )
+        rows = zip(*(text[:5] for text in cells.values()), strict=True)
+        return Preview(tuple(cells), tuple(rows), is_mapped)

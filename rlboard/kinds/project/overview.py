@@ -104,16 +104,12 @@ class Overview:
         return cards
 
     @property
-    def alarm(self) -> str | None:
+    def headline(self) -> str:
         serious = (t.finding for t in self.having("open") if t.finding.severity != "info")
         troubled = [name for _, name in dict.fromkeys((f.page, f.subject) for f in serious)]
-        verb = "needs" if len(troubled) == 1 else "need"
-        return f"{listed(troubled, 3)} {verb} attention." if troubled else None
-
-    @property
-    def headline(self) -> str:
-        if self.alarm:
-            return self.alarm
+        if troubled:
+            verb = "needs" if len(troubled) == 1 else "need"
+            return f"{listed(troubled)} {verb} attention."
         if not self.complete:
             return "It is too early to say whether anything needs attention."
         if muted := self.having("muted"):

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import TypeVar
 
 from db.decoding.corrections import Corrections
 from db.decoding.disk import read_bytes
@@ -33,6 +34,14 @@ _MOST_VALUES, _MOST_NOTES, _MOST_ALIKE = 200, 5, 500
 _RESULTS = {"battles": "winner", "evals": "score", "calls": "success"}
 
 
+R = TypeVar("R")
+
+
+class _ForEditors(AboutFile[R]):
+    def is_private(self, data: Project) -> bool:
+        return True
+
+
 @dataclass(frozen=True)
 class Trial:
     """What some corrections make of a source. If it cannot be read, `error` says why."""
@@ -52,13 +61,10 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class TryReading(AboutFile[Trial]):
+class TryReading(_ForEditors[Trial]):
     """Read the source of the file at `path` with these corrections, or those in force if None."""
 
     corrections: Corrections | None = None
-
-    def is_private(self, data: Project) -> bool:
-        return True
 
     def reads(self, entry: Entry) -> bool:
         return entry.home == self.path or Path(self.path).is_relative_to(entry.home)
@@ -133,14 +139,11 @@ def _values(trial: Trial, table: Table) -> tuple[str, ...]:
 
 
 @dataclass(frozen=True)
-class FilesAlike(AboutFile[tuple[str, ...]]):
+class FilesAlike(_ForEditors[tuple[str, ...]]):
     """The other sources that have the columns of this one, or come from the same tool."""
 
     def reads(self, entry: Entry) -> bool:
         return False
-
-    def is_private(self, data: Project) -> bool:
-        return True
 
     def answer(self, data: Project) -> tuple[str, ...]:
         record = self.record(data)
@@ -173,14 +176,11 @@ class Offered:
 
 
 @dataclass(frozen=True)
-class CorrectionsFile(AboutFile[Offered]):
+class CorrectionsFile(_ForEditors[Offered]):
     """What makes commands read the source at `path`, and those at `others`, with corrections."""
 
     corrections: Corrections
     others: tuple[str, ...] = ()
-
-    def is_private(self, data: Project) -> bool:
-        return True
 
     def answer(self, data: Project) -> Offered:
         record = self.record(data)

@@ -9,6 +9,7 @@ import pandas as pd
 from db.errors import InputError
 from rl_core.confidence import ALPHA
 from rl_core.curves.lens import Lens, Line
+from rl_core.curves.trend import Span
 from rl_core.curves.wording import number, position
 from rl_core.samples.explain import Explanation
 from rl_core.samples.paired import Difference, paired
@@ -23,7 +24,6 @@ from rlboard.kinds.training.logs import find_run, is_about, rows_of
 from rlboard.kinds.training.rollouts import OfRun, of_run
 
 R = TypeVar("R")
-Span = tuple[float, float]
 Show = Literal["any", "tied", "not tied", "cut off", "longest"]
 
 GROUPS_ON_A_PAGE, MOST_IN_A_GROUP, MOST_PROMPTS = 4, 32, 20
@@ -39,7 +39,7 @@ class _AboutRollouts(Question[R]):
         return is_about(self.run, entry)
 
     def find(self, data: Project) -> OfRun:
-        return of_run(data, *find_run(data, self.run, None))
+        return of_run(data, *find_run(data, self.run))
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class ExplainRun(_AboutRollouts[Explanation]):
     """What `rlboard explain` gives for one run."""
 
     def answer(self, data: Project) -> Explanation:
-        row = rows_of(data, find_run(data, self.run, None)[0])[0]
+        row = rows_of(data, find_run(data, self.run)[0])[0]
         return self.find(data).explanation().of_whole_run(row.summary)
 
 
@@ -234,7 +234,6 @@ def _group(
 @dataclass(frozen=True)
 class TextUse:
     headline: str
-    matching: int
     share: Line
     #: The mean reward at each step of the completions that have the text, and of the others.
     rewards: tuple[Line, Line]
@@ -265,7 +264,7 @@ class SearchRollouts(_AboutSamples[TextUse]):
                 f"{'less' if gap < 0 else 'more'}."
             )
         share = lens.line("Share of completions", samples.by_step(has, kept))
-        return TextUse(said, int(has.sum()), share, (having, lacking))
+        return TextUse(said, share, (having, lacking))
 
 
 @dataclass(frozen=True)

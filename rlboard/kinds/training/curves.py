@@ -248,8 +248,8 @@ class ShownRun(Shown, RunSummary):
 class ShownCurves(Shown, Curves):
     """What `rlboard.curve` returns."""
 
-    _series: ClassVar[dict[str, Run]] = {}
-    _overlaid: ClassVar[Sequence[Run]] = ()
+    _series: ClassVar[dict[str, Run]]
+    _overlaid: ClassVar[Sequence[Run]]
 
     @classmethod
     def of(cls, judged: Judged) -> "ShownCurves":
@@ -266,7 +266,7 @@ class ShownCurves(Shown, Curves):
     def to_frame(self) -> pd.DataFrame:
         """A row for each run: its figures, and then its settings."""
         frame = super().to_frame()
-        configs = [self._series[run.name].config for run in self if self._series]
+        configs = [self._series[run.name].config for run in self]
         settings = {}
         for key in dict.fromkeys(key for config in configs for key in config):
             column = f"settings.{key}" if key in frame else key
@@ -282,7 +282,7 @@ class ShownCurves(Shown, Curves):
         names = [summary.name for summary in self]
         colours = colours_of(names)
         if run is None and len(names) > 1:
-            runs = sorted(self._overlaid or self._series.values(), key=lambda each: each.name)
+            runs = sorted(self._overlaid, key=lambda each: each.name)
             return overlay_chart(overlay_runs(runs), colours)
         if isinstance(run, str) and run not in names:
             raise ValueError(f"There is no run called {run!r}. The runs are {listed(names, 20)}.")
@@ -300,7 +300,7 @@ def curves_section(curves: Curves, runs: Sequence[Run]) -> Section:
     by_name = {run.name: run for run in runs}
     rows = sorted(_rows(curves), key=lambda row: (urgency(row), natural(row.name)))
     summaries = [row.summary for row in rows]
-    lines = [sparkline(by_name[own.name], own.metric) if runs else () for own in summaries]
+    lines = [sparkline(by_name[own.name], own.metric) for own in summaries]
     notes = with_joins_folded(curves.messages, runs)
     brief = brief_section(_headline(curves), summaries, lines, curves.checkpoints, notes)
     return replace(brief, readings=curves.readings)

@@ -159,7 +159,7 @@ def is_about(run: str, entry: Entry) -> bool:
     return is_its_log or entry.kind == "rollouts"
 
 
-def find_run(project: Project, name: str, x: str | None) -> tuple[Entry, Run]:
+def find_run(project: Project, name: str, x: str | None = None) -> tuple[Entry, Run]:
     for entry in filter(None, (project.find("runs", log) for log in log_names(name))):
         if x is None:
             stored = (run for run in judged_log(project, entry).runs if run.row.name == name)

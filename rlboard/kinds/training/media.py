@@ -148,7 +148,7 @@ def _in_order(places: Sequence[MediaPlace]) -> list[MediaPlace]:
 
 def _known(project: Project, name: str) -> dict[str, MediaPlace]:
     """By id. A file that was seen stays, so that the page can say that it is gone."""
-    entry, run = find_run(project, name, None)
+    entry, run = find_run(project, name)
     seen: dict[Media, MediaPlace] = project.carry(("media", name), entry, lambda last: last or {})
     now = _places(project, entry, facts_of(project, entry), run)
     files = {place.path for place in now}
@@ -165,7 +165,7 @@ def _version(place: MediaPlace) -> str:
 
 
 def stored_media(project: Project, name: str) -> tuple[Media, ...]:
-    entry, run = find_run(project, name, None)
+    entry, run = find_run(project, name)
     return media_of(project, entry, facts_of(project, entry), run)
 
 

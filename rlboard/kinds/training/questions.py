@@ -260,7 +260,7 @@ class RunReadings(Question[tuple[Reading, ...]]):
         if self.runs is None:
             runs = every_run(data)
         else:
-            runs = [find_run(data, name, None) for name in self.runs]
+            runs = [find_run(data, name) for name in self.runs]
         if self.rollouts:
             return tuple(of_run(data, entry, run).reading for entry, run in runs)
         logs = (judged_log(data, entry) for entry in dict(runs))

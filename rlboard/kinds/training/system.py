@@ -44,7 +44,7 @@ class SystemCharts(Question[dict[str, Overlay]]):
         return any(is_about(run, entry) for run in self.runs)
 
     def answer(self, data: Project) -> dict[str, Overlay]:
-        by_run = {name: _series(_samples(data, *find_run(data, name, None))) for name in self.runs}
+        by_run = {name: _series(_samples(data, *find_run(data, name))) for name in self.runs}
         lens, charts = Lens(1, buckets=150), {}
         for metric in sorted({metric for own in by_run.values() for metric in own}):
             lines = (lens.line(run, own[metric]) for run, own in by_run.items() if metric in own)

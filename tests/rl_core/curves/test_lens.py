@@ -38,13 +38,13 @@ def test_a_zoomed_range_is_drawn_in_full_and_the_rest_in_outline():
 def test_the_heatmap_keeps_gaps_and_real_steps():
     both = Series(np.array([10.0, 20, 40]), np.array([1.0, 2, 3]))
     late = Series(np.array([40.0]), np.array([-7.0]))
-    heatmap = Lens().heatmap({"a": both, "b": late})
+    heatmap = Lens().heatmap({"a": both, "b": late}, (False, False))
     assert heatmap.x == (10, 20, 40)
     assert heatmap.values == ((1, 2, 3), (None, None, -7))
 
 
 def test_a_long_heatmap_averages_neighbours():
     x = np.arange(3000.0)
-    heatmap = Lens().heatmap({"a": Series(x, x)})
+    heatmap = Lens().heatmap({"a": Series(x, x)}, (False,))
     assert heatmap.averaged
     assert heatmap.values[0] == pytest.approx(np.arange(4.5, 3000, 10))
