@@ -14,24 +14,14 @@ from pages.tabs.run_list import (
     show_run_list,
     show_saved_views,
 )
-from rl_core.curves.listing import FIRST_DRAWN, Listing
 from rl_core.sweeps.judging import FEWEST_TRIALS
 from rlboard import shell
 from rlboard.kinds.training.questions import ListRuns, RunHomes
 from rlboard.kinds.training.sweeping import StudyNames
 from rlboard.kinds.training.system import HasTrackers
-from rlboard.shell.choices import choose
 from rlboard.shell.reading_form import offer_form, open_corrected
 
 TABS = {CHARTS: runs.show_charts, ONE_RUN: training.show_one_run, TABLE: runs.show_all_runs}
-
-
-def tabs_of_older_links(listing: Listing) -> dict[str, str]:
-    """By each name that a tab once had, the tab that now shows the same runs."""
-    run, has_ticks = shell.chosen("run"), bool(shell.chosen("draw"))
-    if run and shell.chosen("tab") == "All metrics" and not has_ticks:
-        choose("draw", *listing.like(run)[:FIRST_DRAWN])
-    return {"All metrics": CHARTS, "All runs": CHARTS if has_ticks else TABLE}
 
 
 listing = shell.ask(ListRuns())
@@ -54,7 +44,6 @@ if shell.ask(HasTrackers()):
     TABS[SYSTEM] = media.show_system
 if not listing.rows:
     TABS = {SWEEP: sweep.show_sweep}
-renamed = tabs_of_older_links(listing)
 opening = ONE_RUN if shell.chosen("run") or len(listing.rows) == 1 else CHARTS
 opening = opening if listing.rows else SWEEP
 with shell.sidebar(), st.container(gap="xsmall"):
@@ -63,7 +52,7 @@ with shell.actions():
     show_saved_views(run_list)
 toolbar = st.container(horizontal=True, vertical_alignment="center", gap="xsmall")
 with toolbar:
-    tab = shell.tabs(list(TABS), renamed=renamed, opening=opening)
+    tab = shell.tabs(list(TABS), opening=opening)
 try:
     if tab not in (ONE_RUN, ROLLOUTS):
         shell.in_url("run", "")  # The run that was open stays so.

@@ -250,14 +250,9 @@ class Listing:
     @property
     def alike(self) -> list[str]:
         """The largest set of runs with one x axis and one reward, which can share a chart."""
-        return self.like(None)
-
-    def like(self, run: str | None) -> list[str]:
-        """That run, and then those with its x axis and reward. Without it, as `alike`."""
         kinds = {row.name: (row.summary.x, row.summary.metric) for row in self.rows}
-        wanted = kinds.get(run or "") or mode(kinds.values())
-        names = (name for name, kind in kinds.items() if kind == wanted)
-        return sorted(names, key=lambda name: name != run)
+        usual = mode(kinds.values())
+        return [name for name, kind in kinds.items() if kind == usual]
 
     def to_frame(self) -> pd.DataFrame:
         columns = {

@@ -70,7 +70,7 @@ def test_the_data_table_begins_with_what_was_read_and_skipped(board):  # noqa: F
 
 def test_the_table_of_runs_shows_findings_before_figures(board):  # noqa: F811
     board.add("a.csv", RUN)
-    table = board.open("training", tab="All runs").main.dataframe[0]
+    table = board.open("training", tab="Table").main.dataframe[0]
     assert list(table.value)[1:6] == ["Run", "Status", "Curve", "Findings", "Now"]
 
 
@@ -115,7 +115,7 @@ def test_the_overview_keeps_the_findings_of_a_failed_run_together():
     [
         *(("arena", tab) for tab in ("Leaderboard", "Win rates", "History", "Judges", "Audit")),
         *(("policy", tab) for tab in ("Q-values", "Recommendations", "What if")),
-        *(("training", tab) for tab in ("One run", "All runs", "All metrics")),
+        *(("training", tab) for tab in ("One run", "Table", "Charts")),
         ("agent", "Errors"),
     ],
 )

@@ -82,12 +82,10 @@ def test_a_thousand_runs_are_listed_and_six_are_drawn(board):  # noqa: F811
     assert len(json.loads(chart["figure"])["data"]) == 6
 
 
-def test_older_links_open_the_same_runs(board):  # noqa: F811
+def test_a_link_that_names_only_a_run_opens_it(board):  # noqa: F811
     add(board, "a", rising(5))
     add(board, "b", rising(7), "score")
     assert answer(board.open("training", run="b")).startswith("Learned: score")
-    assert answer(board.open("training", tab="All metrics", run="b")).startswith("b · Learned")
-    assert answer(board.open("training", tab="All runs")).startswith("2 of 2 runs learned")
 
 
 def test_a_saved_view_opens_for_another_viewer_until_it_is_deleted(board):  # noqa: F811
