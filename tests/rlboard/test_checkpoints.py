@@ -8,7 +8,7 @@ import pytest
 
 import rlboard
 from rl_core.curves.checkpoints import Saved, parse_checkpoint, runs_called
-from rlboard.kinds.training.questions import RatedCheckpoints, RunSummaries
+from rlboard.kinds.training.questions import ListRuns, RatedCheckpoints, RunSummaries
 
 STEP = np.arange(1, 401)
 RISING = STEP / 400
@@ -167,6 +167,11 @@ def test_the_dashboard_and_the_command_agree_and_the_gate_trips(project, ask, cl
     outcome = cli("curve", project / "run-a.csv", *flags)
     assert (outcome.code, "cannot trip" in outcome.err) == (1, False)
     assert outcome.json["checkpoints"][0]["headline"] == shown.checkpoints[0].headline
+
+
+def test_a_filter_goes_by_the_status_that_the_checkpoints_give(project, ask):
+    battles(PEAKED).to_csv(project / "votes.csv", index=False)
+    assert [row.name for row in ask(ListRuns("hacking"), project).rows] == ["run-a"]
 
 
 def test_a_bare_checkpoint_is_not_guessed_among_several_runs(project, ask):

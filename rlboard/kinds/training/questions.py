@@ -172,10 +172,10 @@ class ListRuns(Question[Listing]):
         failures, links = [], data.ask(RatedCheckpoints())
         for entry in data.entries("runs"):
             try:
-                rows += filter(self._matches, _noted_rows(data, entry))
+                rows += (with_checkpoints(row, links) for row in _noted_rows(data, entry))
             except InputError as error:
                 failures.append(str(error))
-        rows = [with_checkpoints(row, links) for row in rows]
+        rows = list(filter(self._matches, rows))
         settings = {
             key: tuple(sorted({row.config[key] for row in rows if key in row.config}))
             for key in differing([row.config for row in rows])
