@@ -164,16 +164,17 @@ def _rollouts(project: Project, run: str, with_completions: bool) -> list[Block]
     taught = explanation_section(found, findings=False)
     blocks = [*replace(taught, title="What the reward teaches").as_blocks()]
     if with_completions and found.samples:
-        step = found.phrases[0].examples[0] if found.phrases else None
-        asked = RolloutGroups(run, steps=None if step is None else (step, step), show="not tied")
+        examples = found.phrases[0].examples if found.phrases else ()
+        steps = (examples[0], examples[0]) if examples else None
+        groups = project.ask(RolloutGroups(run, steps=steps, show="not tied")).groups
         rows = (
             (
-                f"Step {position(group.step)}",
+                str(place) if found.lacks_steps else f"Step {position(group.step)}",
                 _said(group.prompt),
                 _said(each.turns),
                 number(each.reward),
             )
-            for group in project.ask(asked).groups
+            for place, group in enumerate(groups, 1)
             for each in (group.completions[0], group.completions[-1])
         )
         blocks.append(Table(("Group", "Prompt", "Best, then worst", "Reward"), tuple(rows), left=3))

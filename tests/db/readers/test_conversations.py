@@ -193,6 +193,14 @@ def test_rollouts_that_are_said_to_have_no_step_get_no_verdict(tmp_path, explain
     assert cli("curve", tmp_path, "--fail-on", "collapsed").code == 2
 
 
+def test_a_report_quotes_rollouts_with_no_step_and_makes_none_up(tmp_path, cli):
+    write(tmp_path / "tries.jsonl", tries())
+    (tmp_path / "rlboard.toml").write_text('[[source]]\nmatch = "*.jsonl"\nkind = "rollouts"\n')
+    assert cli("report", tmp_path, "-o", tmp_path / "report.html", "--completions").code == 0
+    page = (tmp_path / "report.html").read_text()
+    assert ("Best, then worst" in page, ">Step " in page) == (True, False)
+
+
 def test_verifiers_results_are_explained_and_a_harnesss_are_sent_to_score(tmp_path, cli):
     rows = [
         {"example_id": n // 4, "prompt": [said("user", f"Sum {n // 4}?")], "reward": row["reward"]}
