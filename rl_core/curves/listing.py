@@ -315,6 +315,8 @@ def _highest(values: Mapping[str, float]) -> str | None:
 
 
 def _evaluation_sign(row: RunRow) -> int:
+    if row.evaluation_name == row.summary.metric:  # The user may have said which way is better.
+        return row.sign
     return -1 if direction(row.evaluation_name or "") == "lower" else 1
 
 

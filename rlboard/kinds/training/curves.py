@@ -131,10 +131,12 @@ def overlay_runs(
     lines = (lens.for_metric(name).line(run.name, run.metrics[name]) for run, name in drawn)
     axes = " / ".join(dict.fromkeys(title(run.x_name) for run in runs))[:90]
     has_monitors = any(run.x_name == STEPS and "r" in run.metrics for run in runs)
-    stated = {run.stated for run in runs}
+    goals = dict.fromkeys(
+        run.stated or ("Reward" if run.has_reward else title(run.reward)) for run in runs
+    )
     return Overlay(
         f"{axes} (environment steps)" if has_monitors else axes,
-        title(metric or "") or (stated.pop() if len(stated) == 1 else None) or "Reward",
+        title(metric) if metric else " / ".join(goals)[:90],
         tuple(replace(line, raw=line.smooth if line.smooth.x else line.raw) for line in lines),
         (),
     )

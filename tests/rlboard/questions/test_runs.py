@@ -7,7 +7,7 @@ from rlboard import curve
 from rlboard.demo.story import DemoRuns
 from rlboard.engine.workspace import Workspace
 from rlboard.kinds.project.inventory import SourceNames
-from rlboard.kinds.training.questions import ListRuns, RunChart, RunSummaries
+from rlboard.kinds.training.questions import ListRuns, OverlayRuns, RunChart, RunSummaries
 
 
 @pytest.fixture
@@ -46,6 +46,28 @@ def test_one_run_of_several_in_a_file_is_found_by_name(ask, tmp_path):
     (tmp_path / "log.csv").write_text("seed,step,reward,kl\n0,5,1,7\n1,5,2,8\n0,6,1,7\n")
     view = ask(RunChart("log seed=1", metric="kl", x="record"), tmp_path)
     assert (view.reward.raw.x, view.reward.raw.y) == ((1,), (8,))
+
+
+@pytest.mark.parametrize(
+    ("metrics", "label"),
+    [
+        (("loss", "loss"), "Loss"),
+        (("reward", "episode_return"), "Reward"),
+        (("reward", "loss"), "Reward / Loss"),
+    ],
+)
+def test_the_axis_of_runs_together_says_what_is_drawn(ask, tmp_path, metrics, label):
+    for name, metric in zip("ab", metrics, strict=True):
+        (tmp_path / f"{name}.csv").write_text(f"step,{metric}\n1,3\n2,2\n3,1\n")
+    assert ask(OverlayRuns(("a", "b")), tmp_path).y_label == label
+
+
+def test_a_stated_direction_holds_for_the_order_of_evaluations(ask, tmp_path):
+    for name, last in (("high", 9), ("low", 1)):
+        (tmp_path / f"{name}.csv").write_text(f"step,eval_score\n1,5\n2,4\n3,{last}\n")
+    (tmp_path / "rlboard.toml").write_text('[[source]]\nmatch = "*.csv"\nbetter = "lower"\n')
+    listing = ask(ListRuns(), tmp_path)
+    assert [row.name for row in listing.sorted_by("Eval").rows] == ["low", "high"]
 
 
 def test_an_unknown_run_is_an_error(ask, logs):
