@@ -28,7 +28,7 @@ def test_api_mode_shows_the_label_and_marks_the_empty_pages(server, tab, tmp_pat
 
 
 def test_a_screen_reader_gets_the_name_of_a_run_as_it_is(server, tab):
-    tab.open(f"{server.url}/training?tab=All+metrics")
+    tab.open(f"{server.url}/training?tab=Charts")
     table = tab.page.get_by_test_id("stSidebar").get_by_test_id("stDataFrame")
     for name in ("seed_0", "seed_1"):
         expect(table.locator("td").get_by_text(name, exact=True)).to_be_attached()
@@ -51,7 +51,7 @@ def crowded(tmp_path_factory):
 
 def test_the_legend_of_fifty_runs_leaves_the_chart_its_room(crowded, tab):
     tab.page.set_viewport_size({"width": 800, "height": 1000})
-    tab.open(f"{crowded.url}/training?tab=All+runs").says("50 runs")
+    tab.open(f"{crowded.url}/training?tab=Table").says("50 runs")
     assert len(tab.traces("overlay")) == 50
     whole = tab.chart("overlay").bounding_box()
     curves = tab.chart("overlay").locator(".nsewdrag").bounding_box()
@@ -79,7 +79,7 @@ def tab_to(tab, target):
 
 
 def test_the_focus_shows_on_links_toolbars_and_switches(server, tab):
-    tab.open(f"{server.url}/training?tab=All+runs").chart("overlay")
+    tab.open(f"{server.url}/training?tab=Table").chart("overlay")
     for target in (
         tab.page.get_by_role("link", name="Compare"),
         tab.main.get_by_role("button", name="Search"),

@@ -153,7 +153,7 @@ def test_so_do_the_other_pages_and_no_download_holds_a_formula(tab, server):
 
 
 def test_a_screen_reader_gets_the_names_without_escape_marks(tab, server):
-    tab.open(f"{server.url}/training?tab=All+metrics")
+    tab.open(f"{server.url}/training?tab=Charts")
     cells = tab.page.get_by_test_id("stSidebar").locator("td")
     expect(cells.filter(has_text=f"{ODD[-10:]}_seed")).to_have_count(2)
     assert not any("\u2060" in name for name in cells.all_text_contents())

@@ -69,7 +69,7 @@ def test_a_run_opens_with_its_evidence_and_downloads(tab, server):
 
 
 def test_runs_are_filtered_overlaid_and_compared_by_a_hyperparameter(tab, server):
-    tab.open(f"{server.url}/training?tab=All+runs&words=seed&group=learning_rate")
+    tab.open(f"{server.url}/training?tab=Table&words=seed&group=learning_rate")
     assert len(tab.traces("overlay")) == 12
     (conditions,) = {row["Conditions"] for row in csv.DictReader(io.StringIO(tab.download()))}
     assert conditions.endswith("with “seed”. Grouped by learning_rate.")
@@ -169,18 +169,18 @@ def test_a_tag_is_kept_and_filters_the_runs(tab, server):
     tab.page.get_by_label("Tags, separated by commas").fill("keep, *mine*")
     tab.page.get_by_role("button", name="Save", exact=True).click()
     tab.says("*mine*")
-    tab.open(f"{server.url}/training?tab=All+runs&tag=keep")
+    tab.open(f"{server.url}/training?tab=Table&tag=keep")
     expect(sidebar(tab)).to_contain_text("with tag keep")
     assert [trace["name"] for trace in tab.traces("overlay")] == ["curriculum"]
 
 
 def test_a_picked_metric_draws_the_runs_that_have_it(tab, server):
-    tab.open(f"{server.url}/training?tab=All+runs&metric=tp_rate")
+    tab.open(f"{server.url}/training?tab=Table&metric=tp_rate")
     assert [trace["name"] for trace in tab.traces("overlay")] == ["curriculum"]
 
 
 def test_a_filter_that_is_cleared_while_its_menu_is_closed_stays_cleared(tab, server):
-    tab.open(f"{server.url}/training?tab=All+runs")
+    tab.open(f"{server.url}/training?tab=Table")
     for _ in range(2):
         sidebar(tab).get_by_role("button", name="Sort, filter").click()
         tab.choose("learning_rate", "0.001")
