@@ -172,10 +172,10 @@ class ListRuns(Question[Listing]):
         failures, links = [], data.ask(RatedCheckpoints())
         for entry in data.entries("runs"):
             try:
-                rows += filter(self._matches, _noted_rows(data, entry))
+                rows += (with_checkpoints(row, links) for row in _noted_rows(data, entry))
             except InputError as error:
                 failures.append(str(error))
-        rows = [with_checkpoints(row, links) for row in rows]
+        rows = list(filter(self._matches, rows))
         settings = {
             key: tuple(sorted({row.config[key] for row in rows if key in row.config}))
             for key in differing([row.config for row in rows])
@@ -260,7 +260,7 @@ class RunReadings(Question[tuple[Reading, ...]]):
         if self.runs is None:
             runs = every_run(data)
         else:
-            runs = [find_run(data, name, None) for name in self.runs]
+            runs = [find_run(data, name) for name in self.runs]
         if self.rollouts:
             return tuple(of_run(data, entry, run).reading for entry, run in runs)
         logs = (judged_log(data, entry) for entry in dict(runs))
