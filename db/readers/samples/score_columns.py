@@ -128,7 +128,11 @@ def rival_of(roles: Roles, scores: Mapping[str, Score]) -> str:
     main, *others = scores
     if not roles[main].is_verdict:
         return ""
-    for name in (name for name in others if _is_of_answer(roles[name])):
+    ending = f"/{main.rpartition('/')[2]}"
+    namesakes = [name for name in others if "/" in main and name.endswith(ending)]
+    for name in others:
+        if not (_is_of_answer(roles[name]) or (name in namesakes and roles[name].is_verdict)):
+            continue
         both = np.column_stack([scores[main].values, scores[name].values])
         both = both[np.isfinite(both).all(axis=1)]
         differing = np.count_nonzero(both[:, 0] != both[:, 1])

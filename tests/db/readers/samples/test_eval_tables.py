@@ -319,7 +319,12 @@ def test_a_final_verdict_comes_before_a_comparison_of_strings(final):
 
 @pytest.mark.parametrize(
     ("first", "second"),
-    [("exact_match", "judge_correct"), ("correct", "final_correct"), ("passed", "exact_match")],
+    [
+        ("exact_match", "judge_correct"),
+        ("correct", "final_correct"),
+        ("passed", "exact_match"),
+        ("scores/fern/score", "scores/moss/score"),
+    ],
 )
 def test_the_answer_itself_names_a_column_that_disagrees(first, second, cli, tmp_path):
     graded_twice(first, second).to_csv(tmp_path / "r.csv", index=False)
