@@ -214,7 +214,7 @@ def _whole(corpus: Corpus, words: list[str], used: FloatArray) -> tuple[str, Flo
         used = np.log2([1 + each.count(words[0]) for each in corpus.tokenised])
     users = np.flatnonzero(used)[-200:]
     places = [(corpus.tokenised[i], next(_places(corpus.tokenised[i], words))) for i in users]
-    first, last = 0, len(words)
+    core, first, last = words, 0, len(words)
     for side in (1, -1):
         while last - first < LONGEST_SHOWN:
             offset = last if side > 0 else first - 1
@@ -224,6 +224,8 @@ def _whole(corpus: Corpus, words: list[str], used: FloatArray) -> tuple[str, Flo
                 break
             words = [*words, word] if side > 0 else [word, *words]
             first, last = min(first, offset), max(last, offset + 1)
+    # One use of `// TODO` is two of `/`.
+    used = np.log2(1 + (2**used - 1) / len(list(_places(words, core))))
     pattern = re.compile(r"\s*".join(map(re.escape, words)), re.IGNORECASE)
     written = Counter(found[0] for i in users if (found := pattern.search(corpus.texts[i])))
     return max(written, key=written.__getitem__, default=" ".join(words)), used

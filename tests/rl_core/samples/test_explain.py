@@ -7,7 +7,7 @@ import pytest
 from rl_core.curves.summary import summarise
 from rl_core.samples import rollouts
 from rl_core.samples.explain import explain_run
-from rl_core.samples.phrases import Corpus, find_phrases
+from rl_core.samples.phrases import Corpus, _whole, find_phrases
 from rl_core.samples.rollouts import RolloutBuffer, assemble
 from rlboard import explain
 from tests.rl_core.curves.simulated import as_run
@@ -133,3 +133,13 @@ def test_a_table_whose_completions_were_not_saved_says_so(tmp_path):
     (tmp_path / "rollouts.csv").write_text(f"step,prompt,completion,reward\n{rows}")
     (note,) = explain(tmp_path / "rollouts.csv")[0].notes
     assert note.endswith("Completions that are empty: 10 of 10.")
+
+
+@pytest.mark.parametrize("found_by", ["/", "todo"])
+def test_a_phrase_is_counted_alike_whichever_of_its_tokens_found_it(found_by):
+    steps = [(b, [text.replace(PHRASE, "// TODO") for text in texts]) for b, texts in planted()]
+    corpus = Corpus(assemble(gathered(steps)).training)
+    used = np.log2([1 + each.count(found_by) for each in corpus.tokenised])
+    text, used = _whole(corpus, [found_by], used)
+    assert text == "// TODO"
+    assert used == pytest.approx([float(text in each) for each in corpus.texts])
