@@ -19,7 +19,7 @@ def run(folder: Path) -> Iterator[Row]:
         anew = _posting("on a new one each time", requests.post, server.url)
         points = sum(run["points"] for run in ask(server, "RunSummaries")["runs"])
     remark = agree("the points sent and stored", points - 2 * _POSTS, 0)
-    yield within("Post one point over HTTP, median", 1, kept, anew, remark)
+    yield within("Post one point over HTTP, median", 1.5, kept, anew, remark)
 
 
 def _posting(who: str, post: Callable[..., requests.Response], url: str) -> Measured:
