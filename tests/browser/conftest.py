@@ -21,7 +21,10 @@ def browser():
         unavailable("Chromium is not on PATH")
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update"]
-        yield playwright.chromium.launch(executable_path=path, args=quiet)
+        # No request can leave this machine. Intercepting each one would turn off the cache.
+        local = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost"
+        arguments = [*quiet, local, "--no-proxy-server"]
+        yield playwright.chromium.launch(executable_path=path, args=arguments)
 
 
 class Tab:
@@ -118,17 +121,14 @@ def tab(browser):
     context.set_default_timeout(30_000)
     faults = []
 
-    def is_foreign(url):
-        return urlsplit(url).hostname not in (None, "127.0.0.1", "localhost")
+    def note_if_foreign(request):
+        if urlsplit(request.url).hostname not in (None, "127.0.0.1", "localhost"):
+            faults.append(request.url)
 
-    def refuse(route):
-        faults.append(route.request.url)
-        route.abort()
-
-    context.route(is_foreign, refuse)
+    context.on("request", note_if_foreign)
     page = context.new_page()
     page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("websocket", lambda socket: is_foreign(socket.url) and faults.append(socket.url))
+    page.on("websocket", note_if_foreign)
     yield Tab(page)
     exceptions = page.get_by_test_id("stException").count()
     context.close()
