@@ -130,9 +130,8 @@ class Frames:
 
 def has_header(data: bytes, at: int = 0) -> bool:
     stored = data[at + 8 : at + _HEADER]
-    return len(stored) == 4 and _masked(crc32c(data[at : at + 8])) == int.from_bytes(
-        stored, "little"
-    )
+    expected: int = _masked(crc32c(data[at : at + 8]))
+    return stored == expected.to_bytes(4, "little")
 
 
 def is_damaged(data: bytes, at: int) -> bool:

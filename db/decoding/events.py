@@ -160,7 +160,7 @@ def _points(data: Bytes, found: Frames, not_scalars: set[str]) -> tuple[pa.Table
 
 
 def _plain_points(data: Bytes, events: Spans) -> tuple[pa.Table, NDArray[np.bool_]]:
-    """The events that are laid out as PyTorch writes a scalar, which are read three times as fast.
+    """The events that are laid out as PyTorch writes a scalar, read without walking their fields.
 
     Their bytes are: 09 time, 10 step, 2A size, 0A size, 0A size tag, 15 value.
     """

@@ -75,9 +75,8 @@ def show_judges(selection: Selection, side: DeltaGenerator) -> None:
         return
     with side:
         judge = shell.pick("Model judge", list(results), "judge", hidden=len(results) == 1)
-    shell.show_section(
-        validation_section(results[judge], with_differences=False), f"{selection} {judge}"
-    )
+    section = validation_section(results[judge], with_differences=False)
+    shell.show_section(section, f"{selection} {judge}")
     _more_votes(selection, judge, judges)
     if results[judge].differing:
         _differences(selection, judge, results[judge].differing)

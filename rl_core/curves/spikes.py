@@ -52,7 +52,8 @@ def _without_spikes(y: FloatArray) -> FloatArray:
         return y
     ranks = [most, len(y) - 1 - most]
     low, high = np.partition(y, ranks)[ranks] / 2
-    falls, leaps = (low - y / 2) / 10 > high - low, (y / 2 - high) / 10 > high - low
+    falls = (low - y / 2) / 10 > high - low
+    leaps = (y / 2 - high) / 10 > high - low
     if low == high or not (falls | leaps).any():
         return y
     falls[0] &= falls[1]  # Alone, it may be the model before training.

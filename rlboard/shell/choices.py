@@ -97,9 +97,8 @@ def pick(
     """
 
     def draw(found: list[str], **widget: Any) -> None:
-        widget |= _set_widget(
-            key, found[0] if found else None, index=options.index(found[0]) if found else None
-        )
+        first = found[0] if found else None
+        widget |= _set_widget(key, first, index=options.index(found[0]) if found else None)
         if not (hidden and found):
             st.selectbox(label, options, **widget, **more)
 
