@@ -4,6 +4,7 @@ Twenty Chromium tabs would take the cores from the server that is being measured
 """
 
 import asyncio
+import random
 import time
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
@@ -13,6 +14,8 @@ from streamlit.proto.BackMsg_pb2 import BackMsg
 from streamlit.proto.ForwardMsg_pb2 import ForwardMsg
 from websockets.asyncio.client import ClientConnection, connect
 from websockets.typing import Subprotocol
+
+_chance = random.Random(0)
 
 
 @dataclass
@@ -25,7 +28,7 @@ class Watched:
 
 
 async def watch(url: str, seconds: float, click_seconds: float = 10) -> Watched:
-    """Keep a page open and live, and rerun it now and then as a click would."""
+    """Keep a page open and live, and rerun it at random moments as a click would."""
     parts, watched = urlsplit(url), Watched()
     address = f"ws://{parts.netloc}/_stcore/stream"
     protocols = [Subprotocol("streamlit")]
@@ -34,12 +37,12 @@ async def watch(url: str, seconds: float, click_seconds: float = 10) -> Watched:
         await session.rerun(click=True)
         watched.reruns.clear()  # The first draw also opens the session.
         end = time.monotonic() + seconds
-        next_click = time.monotonic() + click_seconds
-        while (now := time.monotonic()) < end:
-            click = now >= next_click
-            next_click += click_seconds * click
-            await session.rerun(click)
-            await asyncio.sleep(session.interval)
+        next_click = time.monotonic() + click_seconds * _chance.uniform(0.5, 1.5)
+        while (due := min(next_click, session.next_look())) < end:
+            await asyncio.sleep(due - time.monotonic())
+            await session.rerun(click=due == next_click)
+            if due == next_click:
+                next_click = time.monotonic() + click_seconds * _chance.uniform(0.5, 1.5)
     return watched
 
 
@@ -53,7 +56,13 @@ class _Session:
     page_hash: str = ""
     fragment: str = ""
     interval: float = 0.0
+    timer_started: float = 0.0
     cached: set[str] = field(default_factory=set)
+
+    def next_look(self) -> float:
+        """A browser's timer keeps its beat. Waiting after each answer would bunch the viewers."""
+        now = time.monotonic()
+        return now + self.interval - (now - self.timer_started) % self.interval
 
     async def rerun(self, click: bool) -> None:
         message = BackMsg()
@@ -70,7 +79,7 @@ class _Session:
         if status == ForwardMsg.FINISHED_SUCCESSFULLY:
             self.watched.reruns.append(time.perf_counter() - start)
             self.watched.drawn.append(time.monotonic())
-            self.cached = held
+            self.cached, self.timer_started = held, time.monotonic()
 
     async def _receive(self, held: set[str]) -> int | None:
         """How the script ended, if it did."""
