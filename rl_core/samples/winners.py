@@ -4,7 +4,7 @@ A winner must hold however the errored samples are counted, however often an unf
 evaluation is looked at, and after Holm's correction for everything else that was tested.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, cycle
 
@@ -200,13 +200,20 @@ def _shared_clusters(judged: Sequence[tuple[Scores, Benchmark]]) -> dict[Scores,
 
     Items with one id count as one cluster, since two benchmarks may score the same answers.
     """
-    codes: dict[object, int] = {}
+    codes: dict[str, int] = {}
     clusters = {}
     for scores, result in judged:
-        given = scores.clusters(result.cluster)
-        keys = scores.items if given is None else given.tolist()
-        clusters[scores] = np.array([codes.setdefault(key, len(codes)) for key in keys], int)
+        names = _cluster_names(scores, result.cluster)
+        clusters[scores] = np.array([codes.setdefault(name, len(codes)) for name in names], int)
     return clusters
+
+
+def _cluster_names(scores: Scores, column: str | None) -> Iterable[str]:
+    """Each item's cluster, by name, since each file numbers its own. Without one, it is its id."""
+    if column is None:
+        return scores.items
+    codes, values = scores.labels[column]
+    return (values[code] or item for code, item in zip(codes, scores.items, strict=True))
 
 
 def _pooled(

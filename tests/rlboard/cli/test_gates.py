@@ -279,3 +279,16 @@ def test_a_loss_spread_thinly_over_many_benchmarks_trips_the_gate(gate):
     assert gate(frames[0]).code == 0
     done = gate(pd.concat(frames))
     assert (done.code, "over all the benchmarks together" in done.out) == (1, True)
+
+
+def with_passages(benchmark, passages):
+    """The new model fails all 40 items, which the old one passes."""
+    frame = results(benchmark, old=[1] * 40, new=[0] * 40)
+    return frame.assign(passage=[f"{benchmark}-{n % passages}" for n in range(40)] * 2)
+
+
+def test_the_clusters_of_different_files_stay_apart(tmp_path):
+    for name in ("sums", "words", "dates"):
+        with_passages(name, 4).to_csv(tmp_path / f"{name}.csv", index=False)
+    # Twelve passages all fall, which is a chance of 2 in 2 ** 12.
+    assert score(tmp_path, cluster="passage", baseline="old").standings[0].overall == "worse"
