@@ -192,7 +192,7 @@ def pair_sentence(result: Benchmark, pair: Pair) -> str:
             moved = f"it did better on {gained} and worse on {pair.lost:,}"
         return f"{a} beats {b} on {result.name} by {lead}: {moved}."
     if low > 0 or abs(pair.difference) >= (high - low) / 2:
-        why = "with so few items that differ"
+        why = f"with so few {'clusters' if result.cluster else 'items'} that differ"
         if not pair.finished:
             why = "while results are still coming in"
         elif len(result.pairs) > 1 and pair.p <= ALPHA:

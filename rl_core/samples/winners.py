@@ -6,7 +6,7 @@ evaluation is looked at, and after Holm's correction for everything else that wa
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations, cycle
+from itertools import combinations, compress, cycle
 
 import numpy as np
 
@@ -20,8 +20,8 @@ from rl_core.wording import counted
 ALPHA_OF_LOOKS = 0.01
 #: The level of the test of all benchmarks together, which comes on top of those of each.
 _POOLED = ALPHA / 2
-#: With fewer items, not even a loss on every one of them is beyond luck.
-FEWEST_ITEMS = 6
+#: With fewer clusters, or lone items, not even a loss on every one of them is beyond luck.
+FEWEST_CLUSTERS = 6
 #: A gate needs a score from both models on this share of the items.
 _LEAST_SCORED = 0.75
 
@@ -173,8 +173,9 @@ def standings(
             gap for each in judged for gap in _unexamined(*each, model, baseline, len(met))
         ]
         own = [p for p in pooled_pairs if model in (p.a, p.b) and p.stderr is not None]
-        if sum(pair.items for pair in own) < FEWEST_ITEMS:
-            unexamined.append(f"{model} shares too few scored items with {baseline} to be judged.")
+        if not _could_show_a_loss(judged, model, baseline):
+            units = "clusters" if any(each.cluster for _, each in judged) else "scored items"
+            unexamined.append(f"{model} shares too few {units} with {baseline} to be judged.")
         overall = "unclear"
         if len(own) > 1:
             readings, progress = _pooled(clusters, model, baseline)
@@ -193,6 +194,24 @@ def standings(
             )
         )
     return tuple(found)
+
+
+def _could_show_a_loss(
+    judged: Sequence[tuple[Scores, Benchmark]], model: str, baseline: str
+) -> bool:
+    """Whether the two share enough clusters, in all the benchmarks together or in one group."""
+    pooled: set[str] = set()
+    for scores, result in judged:
+        pair = result.pair(model, baseline)
+        if pair is None or pair.stderr is None:
+            continue
+        seen = set() if scores.is_group else pooled
+        shared = ~np.isnan(scores.row(model) + scores.row(baseline))
+        for name in compress(_cluster_names(scores, result.cluster), shared):
+            seen.add(name)
+            if len(seen) >= FEWEST_CLUSTERS:
+                return True
+    return False
 
 
 def _shared_clusters(judged: Sequence[tuple[Scores, Benchmark]]) -> dict[Scores, IntArray]:

@@ -292,3 +292,12 @@ def test_the_clusters_of_different_files_stay_apart(tmp_path):
         with_passages(name, 4).to_csv(tmp_path / f"{name}.csv", index=False)
     # Twelve passages all fall, which is a chance of 2 in 2 ** 12.
     assert score(tmp_path, cluster="passage", baseline="old").standings[0].overall == "worse"
+
+
+def test_too_few_clusters_to_show_any_loss_do_not_pass(gate):
+    done = gate(with_passages("sums", 5), "--cluster", "passage")
+    assert (done.code, "too few clusters" in done.err) == (2, True)
+    assert gate(with_passages("sums", 6), "--cluster", "passage").code == 1
+    # Items with one id are one cluster too.
+    same_ids = [results(name, old=[1] * 5, new=[0] * 5) for name in ("sums", "words")]
+    assert gate(pd.concat(same_ids)).code == 2
