@@ -69,7 +69,7 @@ def _remarks(project: Project, entry: Entry) -> Remarks:
 def _preview(log: ResultLog) -> str:
     first, *others = gather(log.results, [])
     more = f" It has {counted(len(others), 'more benchmark')}." if others else ""
-    return judge(scores_of(first), None, None).headline + more
+    return judge(scores_of(first), first.cluster).headline + more
 
 
 def _chapter(project: Project, report: Reporting) -> Chapter | None:
@@ -91,7 +91,9 @@ def _section(project: Project, benchmark: Benchmark) -> Section:
     pair = benchmark.main_pair
     if pair and pair.items and benchmark.columns:
         by = benchmark.columns[0]
-        found = project.ask(DifferenceBy(benchmark.name, pair.a, pair.b, by))
+        found = project.ask(
+            DifferenceBy(benchmark.name, pair.a, pair.b, by, cluster=benchmark.cluster)
+        )
         if len(found) <= MOST_SLICES:
             more.insert(0, section.slices_section(benchmark, pair.a, pair.b, by, found))
     blocks = (b for s in more for b in s.as_blocks())

@@ -301,3 +301,13 @@ def test_too_few_clusters_to_show_any_loss_do_not_pass(gate):
     # Items with one id are one cluster too.
     same_ids = [results(name, old=[1] * 5, new=[0] * 5) for name in ("sums", "words")]
     assert gate(pd.concat(same_ids)).code == 2
+
+
+def test_a_report_judges_categories_by_the_stated_clusters(cli, tmp_path):
+    frame = results(old=[1] * 40 + [0] * 40, new=[0] * 40 + [1] * 40)
+    frame["category"] = (["code"] * 40 + ["prose"] * 40) * 2
+    frame["passage"] = [f"p{n // 20}" for n in range(80)] * 2
+    frame.to_csv(tmp_path / "results.csv", index=False)
+    target = tmp_path / "report.html"
+    cli("report", tmp_path / "results.csv", "--column", "cluster=passage", "-o", target)
+    assert "No single category shows a clear difference" in target.read_text()
