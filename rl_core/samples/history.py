@@ -136,14 +136,20 @@ def regression(result: Benchmark, change: Change) -> Finding:
     return Finding("eval_regression", message, advice=advice, severity="critical")
 
 
-def _scores_of(result: Benchmark, *names: str) -> list[str]:
-    return [result.shown(model.score if model else None) for model in map(result.model, names)]
+def _how_far_apart(result: Benchmark, name: str, other: str) -> str:
+    """The two scores, or else the gap: scores on different items can point the other way."""
+    now, then, pair = result.model(name), result.model(other), result.pair(name, other)
+    if not (now and then and pair) or pair.difference is None:
+        return "with no scored item in common"
+    if pair.items < max(now.items, then.items):
+        return f"with a gap of {result.amount(pair.difference)} on shared items"
+    return f"at {result.shown(now.score)} against {result.shown(then.score)}"
 
 
 def _worse_sentence(result: Benchmark, change: Change) -> str:
     before = change.worse_than or ""
-    now, then = _scores_of(result, change.model, before)
-    said = f"{change.model} is worse than {before} on {result.name}, at {now} against {then}"
+    apart = _how_far_apart(result, change.model, before)
+    said = f"{change.model} is worse than {before} on {result.name}, {apart}"
     if before != change.previous:
         return f"{said}: it has slipped over several versions."
     return f"{said}: it broke {counted(len(change.broke), 'item')} and fixed {len(change.fixed):,}."
@@ -156,13 +162,11 @@ def history_sentence(result: Benchmark) -> str:
     last = changes[-1]
     said = [_worse_sentence(result, change) for change in open_regressions(result)[-1:]]
     if not said:
-        now, then = _scores_of(result, last.model, last.previous)
+        apart = _how_far_apart(result, last.model, last.previous)
         how = "is better than" if last.verdict == "better" else "cannot be told from"
         if last.verdict == "unclear" and (last.ci_lower or 0) * (last.ci_upper or 0) > 0:
             how = f"is, allowing for {counted(len(lineage), 'version')}, not clearly apart from"
-        said.append(
-            f"{last.model} {how} {last.previous} on {result.name}, at {now} against {then}."
-        )
+        said.append(f"{last.model} {how} {last.previous} on {result.name}, {apart}.")
     elif open_regressions(result)[-1] is not last and last.verdict != "worse":
         said.append(f"The latest version, {last.model}, has not made up for that.")
     for change in [c for c in changes if c.recovered_in and c.verdict == "worse"][-2:]:

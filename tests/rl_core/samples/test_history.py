@@ -145,3 +145,12 @@ def test_a_running_evaluation_says_whether_it_can_be_stopped():
 def test_stopping_saves_most_items_at_a_wide_gap_and_seldom_gives_up_on_a_winner():
     assert stopping(30, 0.25)["saved"] > 0.7
     assert stopping(60, 0.1)["given up"] <= 0.05
+
+
+def test_scores_on_different_items_are_not_set_against_each_other():
+    # The last version ran only the easy half, so its 70% is above the others' 50%.
+    passes = {"m-v1": solving(100, 200), "m-v2": solving(100, 200), "m-v3": solving(70, 100)}
+    rows = [(name, f"q{n}", int(x)) for name, own in passes.items() for n, x in enumerate(own)]
+    headline = score(pd.DataFrame(rows, columns=["model", "item", "score"])).headline
+    assert headline.startswith("m-v3 is worse than m-v2")
+    assert "with a gap of 30 points on shared items" in headline
