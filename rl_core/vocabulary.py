@@ -216,3 +216,15 @@ def direction(name: str, of_an_answer: bool = False) -> Better | None:
 
 def lower_is_better(name: str, of_an_answer: bool = False) -> bool:
     return direction(name, of_an_answer) == "lower"
+
+
+_AMOUNTS = word_set(
+    "cost usd price latency second ms duration runtime elapsed time loss nll mse mae rmse kl"
+)
+
+
+def is_amount(name: str) -> bool:
+    """Whether a metric of this name has no top, so that 0.3 of it is not 30%."""
+    parts = set(words(name))
+    is_share = parts & (_GOALS | {"rate", "score", "share"})
+    return bool(parts & _AMOUNTS) and not is_share

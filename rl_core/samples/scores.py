@@ -14,7 +14,7 @@ from rl_core.samples.newer import Newer, newer_of
 from rl_core.samples.paired import all_pass
 from rl_core.transcripts.transcript import FailingAction
 from rl_core.typing import FloatArray, IntArray
-from rl_core.vocabulary import lower_is_better
+from rl_core.vocabulary import is_amount, lower_is_better
 
 MOST_K = 100
 #: With this share of a model's samples errored or unscored, the answer itself says so.
@@ -113,6 +113,8 @@ class Scores:
     @cached_property
     def top(self) -> float | None:
         """The highest possible score, if the scores show a scale from 0."""
+        if not self.is_pass_or_fail and is_amount(self.metric):
+            return None
         low, high = self.range
         return None if low < 0 else 1.0 if high <= 1 else 100.0 if high == 100 else None
 

@@ -163,3 +163,12 @@ def test_a_gate_over_30_benchmarks(loss, copies, least, most):
         tripped.append(standings(judged, "a")[0].is_worse)
     print(f"The gate trips on a loss of {loss:.0%} with {copies} copies: {np.mean(tripped):.1%}")
     assert least <= np.mean(tripped) <= most
+
+
+@pytest.mark.parametrize(
+    ("metric", "shown"),
+    [("latency_s", "0.3"), ("cost", "0.3"), ("error_rate", "30.0%"), ("latency_score", "30.0%")],
+)
+def test_an_amount_under_one_is_no_percentage(metric, shown):
+    result = judge(scores_of([[0.2, 0.4] * 5], metric=metric))
+    assert result.shown(result.models[0].score) == shown
