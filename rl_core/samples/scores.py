@@ -288,9 +288,14 @@ class Benchmark:
 
     @property
     def leader(self) -> ModelScore:
-        """The best, but for models that have barely begun."""
+        """The best, but for models that have barely begun.
+
+        One that ran only the easy items can have the best score, and yet lose on those items.
+        """
         most = max(model.items for model in self.models)
-        return next(model for model in self.models if model.items >= _BARELY_BEGUN * most)
+        begun = {model.name: model for model in self.models if model.items >= _BARELY_BEGUN * most}
+        beaten = {pair.b for pair in self.pairs if pair.winner in begun}
+        return min(begun.values(), key=lambda model: model.name in beaten)
 
     @property
     def main_pair(self) -> Pair | None:

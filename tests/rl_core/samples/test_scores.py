@@ -172,3 +172,12 @@ def test_a_gate_over_30_benchmarks(loss, copies, least, most):
 def test_an_amount_under_one_is_no_percentage(metric, shown):
     result = judge(scores_of([[0.2, 0.4] * 5], metric=metric))
     assert result.shown(result.models[0].score) == shown
+
+
+def test_a_model_does_not_lead_by_running_only_the_easy_items():
+    means = np.array([np.arange(300) < solved for solved in (80, 60, 100)], float)
+    means[:2, 100:] = np.nan
+    # The scores are 80%, 60% and 33%, but c solves all of the items that the others ran.
+    headline = judge(replace(scores_of(means), is_subset_meant=True)).headline
+    assert headline.startswith("c beats a on sums by 20 points")
+    assert "c is clearly better than all the other 2 models" in headline
