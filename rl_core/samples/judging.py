@@ -15,6 +15,9 @@ from rl_core.samples.winners import pairs
 from rl_core.typing import IntArray
 from rl_core.wording import counted, listed
 
+#: A score above this is no grade out of 5 or 10.
+_PLAINLY_PERCENT = 10
+
 
 def judge(
     scores: Scores,
@@ -144,9 +147,24 @@ def _headline(result: Benchmark, scores: Scores) -> str:
         said.append(outlook_sentence(pair, result.items))
     said += (trouble(model) for model in sides if model.is_troubled)
     said += (_off_scale(scores, row) for row in rows if row in scores.off_scale)
+    said += _other_scales(scores)
     if result.better == "lower":
         said.append(f"Lower {result.metric} counts as better.")
     return " ".join(said)
+
+
+def _other_scales(scores: Scores) -> list[str]:
+    """A warning if one model's scores look like shares, and another's like percentages."""
+    if scores.range[0] < 0 or not _PLAINLY_PERCENT < scores.range[1] <= 100:
+        return []
+    highest = np.fmax.reduce(scores.means, axis=1)
+    shares = [name for name, top in zip(scores.models, highest, strict=True) if 0 < top <= 1]
+    if not shares:
+        return []
+    return [
+        f"The scores may be on different scales: those of {listed(shares)} are all from 0 to 1, "
+        f"while others reach {scores.range[1]:g}."
+    ]
 
 
 def _off_scale(scores: Scores, row: int) -> str:

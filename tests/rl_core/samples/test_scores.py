@@ -181,3 +181,9 @@ def test_a_model_does_not_lead_by_running_only_the_easy_items():
     headline = judge(replace(scores_of(means), is_subset_meant=True)).headline
     assert headline.startswith("c beats a on sums by 20 points")
     assert "c is clearly better than all the other 2 models" in headline
+
+
+def test_shares_beside_percentages_are_pointed_out():
+    shares = np.linspace(0.1, 0.9, 20)
+    assert "those of a are all from 0 to 1" in judge(scores_of([shares, 90 * shares])).headline
+    assert "scales" not in judge(scores_of([0 * shares, 90 * shares])).headline
