@@ -25,7 +25,7 @@ from db.readers.battles.words import (
 )
 from db.readers.roles import column_flags
 from rl_core.typing import BoolArray, FloatArray, IntArray
-from rl_core.vocabulary import is_no_result
+from rl_core.vocabulary import is_no_result, lower_is_better
 from rl_core.wording import listed
 
 _OUTCOMES = {"a": WIN, "b": LOSS, "tie": TIE, "skip": np.nan}
@@ -124,11 +124,17 @@ def read_verdicts(layout: Layout, sides: Sides) -> Verdicts:
 
 def _scores(table: Table, column_a: str, column_b: str) -> Verdicts:
     a, b = table.numbers(column_a).values, table.numbers(column_b).values
-    if table.conventions.corrections.better == "lower":
+    better, notes = table.conventions.corrections.better, []
+    if better is None and lower_is_better(column_a) and lower_is_better(column_b):
+        better = "lower"
+        notes.append(f"the lower of {column_a} and {column_b} wins, going by their names.")
+    if better == "lower":
         a, b = -a, -b
     outcome = np.select([a > b, a < b, a == b], [WIN, LOSS, TIE], np.nan)
     why_a, why_b = (why_unusable(table, name, "is not a number") for name in (column_a, column_b))
-    return Verdicts(outcome, lambda row: why_a(row) if np.isnan(a[row]) else why_b(row))
+    return Verdicts(
+        outcome, lambda row: why_a(row) if np.isnan(a[row]) else why_b(row), tuple(notes)
+    )
 
 
 def _preference(table: Table, column: str) -> Verdicts:

@@ -169,3 +169,13 @@ def test_rebuild_writes_nothing_if_a_log_cannot_be_read(cli, tmp_path, damage):
     result = cli("rebuild", tmp_path)
     assert (result.code, set(tmp_path.rglob("*"))) == (2, before)
     assert "x_vs_z.jsonl" in result.err
+
+
+@pytest.mark.parametrize(
+    ("metric", "better", "first"),
+    [("loss", None, "x"), ("latency", None, "x"), ("loss", "higher", "y"), ("score", None, "y")],
+)
+def test_the_names_of_two_scores_say_which_way_is_better(metric, better, first):
+    columns = f"{metric}_a", f"{metric}_b"
+    frame = pd.DataFrame([("x", "y", 1.5, 2.5)] * 3, columns=["model_a", "model_b", *columns])
+    assert rank(frame, scores=columns, better=better).models[0].name == first
