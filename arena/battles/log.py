@@ -274,12 +274,19 @@ def _matches(labels: CodedColumn, name: str, values: list[str]) -> BoolArray:
         present.insert(0, "")
     spellings: list[str] = []
     for value in values:
-        alike = [found for found in present if found.casefold() == value.casefold()]
+        same = [found for found in present if _whole(found) == _whole(value)]
+        alike = same or [found for found in present if found.casefold() == value.casefold()]
         if not alike:
             some = ", ".join(repr(found[:40]) for found in present[:8])
             raise RankingError(f"no battle has {name} = {value!r}. Its values include {some}.")
-        spellings += [value] if value in alike else alike
+        spellings += alike
     return np.append(labels.values.isin(spellings), "" in spellings)[labels.codes]
+
+
+def _whole(value: str) -> str:
+    """2.0 as 2, since pandas writes the whole numbers of a column with gaps that way."""
+    digits = value.removesuffix(".0")
+    return digits if digits.removeprefix("-").isdecimal() else value
 
 
 def concat(parts: Sequence[Battles]) -> Battles:

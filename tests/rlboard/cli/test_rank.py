@@ -179,3 +179,9 @@ def test_the_names_of_two_scores_say_which_way_is_better(metric, better, first):
     columns = f"{metric}_a", f"{metric}_b"
     frame = pd.DataFrame([("x", "y", 1.5, 2.5)] * 3, columns=["model_a", "model_b", *columns])
     assert rank(frame, scores=columns, better=better).models[0].name == first
+
+
+def test_where_finds_a_whole_number_however_it_is_written():
+    battle = {"model_a": "x", "model_b": "y", "winner": "model_a"}
+    assert rank(pd.DataFrame({**battle, "turn": ["1", "1.0", "2"]}), where={"turn": 1}).battles == 2
+    assert rank(pd.DataFrame({**battle, "heat": [1.0, 0.5]}), where={"heat": 1.0}).battles == 1
