@@ -1,6 +1,6 @@
 """What a ranking is asked for, from the command's flags and from Python's keywords alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -35,7 +35,18 @@ def battle_columns(
 
 
 def several(given: object) -> list[object]:
-    return list(given) if isinstance(given, list | tuple | set) else [given]
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def filters(where: Mapping[str, object]) -> tuple[tuple[str, str], ...]:
+    """Each column with each of its values."""
+    pairs: list[tuple[str, str]] = []
+    for column, given in where.items():
+        values = several(given)
+        if not values:
+            raise InputError(f"where gives no value for {column}, so no battle matches.")
+        pairs += ((column, str(value)) for value in values)
+    return tuple(pairs)
 
 
 def control_pairs(control: Sequence[Any]) -> tuple[tuple[str, str], ...]:

@@ -26,7 +26,7 @@ from rl_core.spelling import alike_names_note
 from rl_core.wording import capped, counted, listed
 from rlboard.engine.cache import give_back
 from rlboard.engine.project import Location, Logs, open_data, paths_of
-from rlboard.kinds.arena.options import battle_columns, control_pairs, read_models, several
+from rlboard.kinds.arena.options import battle_columns, control_pairs, filters, read_models
 from rlboard.kinds.arena.section import ShownLeaderboard
 from rlboard.kinds.arena.selection import counted_once, fit_selection, narrowed, select
 from rlboard.render.redaction import without_hidden, without_upload_keys
@@ -91,10 +91,9 @@ def rank(
     """
     conventions = conventions_of("battles", how)
     stated = battle_columns(a, b, winner, scores, a_wins, b_wins, tie, pair, swapped, weight)
-    where = where or {}
     options = RankOptions(
         IntervalOptions(ci, cluster, rounds, seed),
-        where=tuple((name, str(each)) for name in where for each in several(where[name])),
+        where=filters(where or {}),
         controls=control_pairs(control),
         anchors=tuple((name, float(rating)) for name, rating in (anchor or {}).items()),
         min_battles=min_battles,

@@ -185,3 +185,9 @@ def test_where_finds_a_whole_number_however_it_is_written():
     battle = {"model_a": "x", "model_b": "y", "winner": "model_a"}
     assert rank(pd.DataFrame({**battle, "turn": ["1", "1.0", "2"]}), where={"turn": 1}).battles == 2
     assert rank(pd.DataFrame({**battle, "heat": [1.0, 0.5]}), where={"heat": 1.0}).battles == 1
+
+
+def test_where_takes_any_collection_and_refuses_an_empty_one(votes):
+    assert rank(votes, where={"judge": pd.Series(["ann", "ann"]).unique()}).battles == 4
+    with pytest.raises(ValueError, match="no value for judge"):
+        rank(votes, where={"judge": []})
