@@ -1,6 +1,6 @@
 """Ratings within parts of a log: by the values of a column, and as they stood over time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean
 
@@ -9,8 +9,11 @@ import pandas as pd
 
 from arena.battles.compact import blocks, sums
 from arena.battles.log import Battles, as_text
+from arena.fitting.scale import POINTS_PER_LOGIT
+from arena.ranking.fit import Ranking
 from arena.ranking.leaderboard import Leaderboard, RankOptions, Standing
 from arena.ranking.wording import first_place
+from rl_core.confidence import bonferroni
 from rl_core.wording import listed
 
 DATE = "Date"
@@ -114,8 +117,8 @@ class GroupRanking:
     standings: tuple[Standing | None, ...]
     #: None where the best are level.
     leader: str | None
-    #: The overall leader is clearly not the best here.
-    upset: bool
+    #: The best of the models that are clearly ahead of the overall leader here.
+    upset_by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -134,7 +137,7 @@ class SideBySide:
             if not led:
                 return "No model leads overall, or in any group."
             return f"No model leads overall. First are {listed(led)}."
-        upsets = [f"{g.leader or 'others'} in {g.name}" for g in parts if g.upset]
+        upsets = [f"{g.upset_by} in {g.name}" for g in parts if g.upset_by]
         others = [group.name for group in parts if group.leader != whole.leader]
         if upsets:
             return f"{whole.leader} leads overall, but is clearly behind {listed(upsets)}."
@@ -155,24 +158,41 @@ class SideBySide:
         return pd.DataFrame(rows, columns=titles)
 
 
-def side_by_side(whole: Leaderboard, parts: Mapping[str, Leaderboard], top: int) -> SideBySide:
-    """The top models' ranks in each group.
+def side_by_side(
+    whole: Leaderboard, names: Sequence[str], parts: Iterable[tuple[str, Ranking]], top: int
+) -> SideBySide:
+    """The top models' ranks in each group. `parts` has those of the `names` that can be ranked.
 
     Ranks and not ratings: a group that lacks some models has a scale of its own.
     """
     models = tuple(model.name for model in whole.models if model.rank is not None)[:top]
     leader = _leader(whole.models)
-    named = [(ALL, whole), *parts.items()]
-    return SideBySide(models, tuple(_group(name, board, models, leader) for name, board in named))
+    found = {
+        name: _group(name, part.board, models, _clearly_ahead(part, leader, len(names)))
+        for name, part in parts
+    }
+    unranked = tuple(name for name in names if name not in found)
+    return SideBySide(models, (_group(ALL, whole, models, None), *found.values()), unranked)
 
 
 def _group(
-    name: str, board: Leaderboard, models: tuple[str, ...], overall: str | None
+    name: str, board: Leaderboard, models: tuple[str, ...], upset_by: str | None
 ) -> GroupRanking:
     ranked = {model.name: model for model in board.models if model.rank is not None}
-    best_rank = ranked[overall].rank_best if overall in ranked else None
     standings = tuple(ranked.get(model) for model in models)
-    return GroupRanking(name, board.battles, standings, _leader(board.models), (best_rank or 1) > 1)
+    return GroupRanking(name, board.battles, standings, _leader(board.models), upset_by)
+
+
+def _clearly_ahead(part: Ranking, leader: str | None, groups: int) -> str | None:
+    """The best model that is ahead of `leader`, allowing for every rival in so many groups."""
+    ranked = [model for model in part.board.models if model.rank is not None]
+    own = next((model for model in ranked if model.name == leader), None)
+    if own is None or (own.rank_best or 1) == 1:
+        return None
+    errors = POINTS_PER_LOGIT * np.sqrt(part.gap_variance(part.codes(ranked))[ranked.index(own)])
+    bar = bonferroni(groups * (len(ranked) - 1))
+    gaps = np.array([model.rating for model in ranked]) - own.rating
+    return next((ranked[at].name for at in np.flatnonzero(gaps > bar * errors)), None)
 
 
 def _leader(models: Sequence[Standing]) -> str | None:

@@ -1,9 +1,9 @@
 """Questions that look behind a leaderboard: at pairs, groups, history and single battles."""
 
-from collections.abc import Mapping
-from contextlib import suppress
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
+from arena.ranking.fit import Ranking
 from arena.ranking.leaderboard import Leaderboard, RankOptions
 from arena.ranking.planning import Plan, plan
 from arena.views.browser import Battle, BattlePage, Search, browse
@@ -62,9 +62,7 @@ class RanksByGroup(AboutArena[SideBySide]):
         with self.with_rows(data, dated=True) as ranking:
             parts, whole = groups(ranking.battles, self.by, self.options(data)), ranking.board
         del ranking  # Or its rows would be held beside those of each group.
-        boards = _boards(self.logs(data), parts)
-        unranked = tuple(name for name in parts if name not in boards)
-        found = replace(side_by_side(whole, boards, self.top), unranked=unranked)
+        found = side_by_side(whole, list(parts), _rankings(self.logs(data), parts), self.top)
         return self.publishable(data, found, (model.name for model in whole.models))
 
 
@@ -81,9 +79,10 @@ class RatingHistory(AboutArena[RatingTracks]):
             with self.with_rows(data, dated=True) as ranking:
                 return steps(ranking.battles, options)
 
-        past = data.remember(
-            ("history", options), self.entries(data), lambda: _boards(self.logs(data), dated())
-        )
+        def boards() -> dict[str, Leaderboard]:
+            return {name: part.board for name, part in _rankings(self.logs(data), dated())}
+
+        past = data.remember(("history", options), self.entries(data), boards)
         board = self.ranking(data).board
         found = history(board, past, self.models)
         return self.publishable(data, found, (model.name for model in board.models))
@@ -116,23 +115,26 @@ def _judge_texts(data: Project, name: str) -> dict[tuple[str, ...], tuple[str, .
     return data.remember("judge texts", [entry], lambda: judge_texts(data.dataset(entry)))
 
 
-def _boards(
+def _rankings(
     logs: Mapping[str, BattleLog], parts: Mapping[str, RankOptions]
-) -> dict[str, Leaderboard]:
-    """A leaderboard for each part that can be ranked.
+) -> Iterator[tuple[str, Ranking]]:
+    """A ranking for each part that can be ranked.
 
     A dozen bootstraps would be slow, so these use the sandwich, which agrees with it.
     """
-    boards, logs = {}, narrowed(logs, parts.values())
+    logs = narrowed(logs, parts.values())
     for name, options in parts.items():
         quick = replace(options.intervals, method="sandwich")
         part = replace(options, intervals=quick, anchors=(), min_battles=0)
         # A part may be too small for the clustering or the controls that suit the whole.
         for attempt in (part, replace(part, intervals=replace(quick, cluster=None))):
-            with suppress(InputError), in_turn(logs):
-                boards[name] = rank_logs(logs, attempt)
-                break
-    return boards
+            try:
+                with in_turn(logs):
+                    ranking = rank_logs(logs, attempt)
+            except InputError:
+                continue
+            yield name, ranking
+            break
 
 
 @dataclass(frozen=True)

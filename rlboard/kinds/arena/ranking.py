@@ -15,7 +15,7 @@ from arena.errors import RankingError
 from arena.fitting.intervals import IntervalMethod, IntervalOptions, Method
 from arena.people.panel import disagreement, judges_of, unmatched
 from arena.ranking.fit import Ranking
-from arena.ranking.leaderboard import Leaderboard, RankOptions
+from arena.ranking.leaderboard import RankOptions
 from arena.ranking.selection import describe_conditions
 from db.decoding.conventions import Conventions, HowToRead, conventions_of
 from db.errors import InputError, all_failed
@@ -208,11 +208,12 @@ def _write_sheet(sheet: "Sheet", target: Location) -> None:
         raise InputError(f"{target}: the sheet cannot be written ({error.strerror}).") from None
 
 
-def rank_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Leaderboard:
-    """For one group or date. Unlike `fit_logs`, it does not look at judges or overlaps."""
+def rank_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Ranking:
+    """For one group or date. It keeps no rows, and does not look at judges or overlaps."""
     ordered = [logs[name] for name in sorted(logs)]
     with _naming(logs):
-        return fit_selection(ordered, select(ordered, options), options).board
+        ranking = fit_selection(ordered, select(ordered, options), options)
+    return replace(ranking, battles=ranking.battles.counted())
 
 
 def fit_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Ranking:

@@ -202,3 +202,12 @@ def test_picked_columns_make_an_arena_that_keeps_growing_until_they_are_forgotte
     take_back(workspace.store, project, str(path))
     with pytest.raises(InputError, match="who won"):
         source.ask(ArenaLeaderboard(VOTES))
+
+
+@pytest.mark.parametrize(("losses", "is_clear"), [(62, False), (70, True)])
+def test_an_upset_must_hold_among_all_the_groups(ask, votes, losses, is_clear):
+    # These are 2.4 and 3.9 standard errors. Bonferroni's bar for twelve groups is 2.9.
+    usual = [row for n in range(11) for row in rivalry("2024-01-01", f"c{n}", "a", "b", 55, 45)]
+    path = votes(*usual, *rivalry("2024-01-01", "code", "a", "b", 100 - losses, losses))
+    headline = ask(RanksByGroup(VOTES, "category"), path).headline
+    assert ("clearly behind b in code" in headline) == is_clear
