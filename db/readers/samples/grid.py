@@ -15,6 +15,7 @@ from db.readers.samples.results import TASK, Results
 from rl_core.samples.scale import usable_range
 from rl_core.samples.scores import Scores, sign_of
 from rl_core.typing import BoolArray, FloatArray, IntArray
+from rl_core.vocabulary import is_amount
 
 MOST_MODELS, MOST_CELLS = 500, 100_000_000
 _DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -112,7 +113,7 @@ def scores_of(
     if any(errors) and scored.counts.any():
         errored_scored.keep(seen)
         usable = np.concatenate([v[(v >= low) & (v <= high)] for v in values.values()])
-        worst = _worst(usable, sign)
+        worst = _worst(usable, sign, has_top=is_binary or not is_amount(metric or ""))
         with_errors = _with_errors(scored, errored_scored, errored[:, seen], worst)
     labels = dict(_item_labels(items, seen))
     is_reduced = any(metric in part.reduced for part in parts)
@@ -149,10 +150,10 @@ def _last_days(gathered: Gathered) -> Iterator[tuple[int, str]]:
             yield row, max(days)
 
 
-def _worst(values: FloatArray, sign: int) -> float:
+def _worst(values: FloatArray, sign: int, has_top: bool) -> float:
     """What a failed sample scores: the bad end of a scale from 0 to 1, or the worst value seen."""
     low, high = float(values.min(initial=np.inf)), float(values.max(initial=-np.inf))
-    if low >= 0 and high <= 1:
+    if has_top and low >= 0 and high <= 1:
         low, high = 0.0, 1.0
     return low if sign > 0 else high
 

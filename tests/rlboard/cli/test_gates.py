@@ -311,3 +311,11 @@ def test_a_report_judges_categories_by_the_stated_clusters(cli, tmp_path):
     target = tmp_path / "report.html"
     cli("report", tmp_path / "results.csv", "--column", "cluster=passage", "-o", target)
     assert "No single category shows a clear difference" in target.read_text()
+
+
+def test_an_errored_sample_costs_the_most_that_was_seen_and_not_a_whole_unit():
+    frame = results(column="cost", old=[0.02, 0.01] * 50, new=[None] * 3 + [0.005] * 97)
+    frame["error"] = np.where(frame["cost"].isna(), "timeout", "")
+    pair = score(frame, score="cost").benchmarks[0].pairs[0]
+    assert pair.winner == "new"
+    assert pair.with_errors_failed == pytest.approx((3 * 0.02 + 97 * 0.005) / 100 - 0.015)
