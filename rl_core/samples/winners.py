@@ -282,10 +282,16 @@ def _unexamined(
     ]
     if not scores.progress(*rows):
         said += (scores.why_unfinished(row) for row in rows if scores.is_unfinished[row])
-    for row in rows:
+    for row in () if scores.is_subset_meant else rows:
+        name, most = scores.models[row], (1 - _LEAST_SCORED) * scores.samples[row]
         left_out = len(scores.off_scale.get(row, ()))
-        if left_out > (1 - _LEAST_SCORED) * scores.samples[row] and not scores.is_subset_meant:
-            said.append(f"{left_out:,} grades of {scores.models[row]} are off the scale.")
+        if left_out > most:
+            said.append(f"{left_out:,} grades of {name} are off the scale.")
+        # With several tries, every item can have a score although most samples have none.
+        if scores.unscored[row] - scores.errors[row] > most:
+            said.append(
+                f"{scores.unscored[row]:,} samples of {name} on {scores.name} have no score."
+            )
     if said or not any(scores.errors[row] for row in rows):
         return said
     ours, theirs = rows

@@ -319,3 +319,11 @@ def test_an_errored_sample_costs_the_most_that_was_seen_and_not_a_whole_unit():
     pair = score(frame, score="cost").benchmarks[0].pairs[0]
     assert pair.winner == "new"
     assert pair.with_errors_failed == pytest.approx((3 * 0.02 + 97 * 0.005) / 100 - 0.015)
+
+
+def test_a_model_with_most_of_its_tries_unscored_does_not_pass(gate):
+    tries = [results(old=EVEN, new=EVEN), *[results(old=EVEN, new=[None] * 200)] * 2]
+    frame = pd.concat(own.assign(trial=n) for n, own in enumerate(tries))
+    done = gate(frame)
+    assert (done.code, "400 samples of new on sums have no score" in done.err) == (2, True)
+    assert gate(frame, "--allow-partial").code == 0
