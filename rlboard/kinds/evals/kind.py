@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from db.errors import InputError
 from db.readers.samples.benchmarks import gather
 from db.readers.samples.grid import scores_of
 from db.readers.samples.results import ResultLog
@@ -69,7 +70,11 @@ def _remarks(project: Project, entry: Entry) -> Remarks:
 def _preview(log: ResultLog) -> str:
     first, *others = gather(log.results, [])
     more = f" It has {counted(len(others), 'more benchmark')}." if others else ""
-    return judge(scores_of(first), first.cluster).headline + more
+    scores = scores_of(first)
+    try:
+        return judge(scores, first.cluster).headline + more
+    except ValueError as error:  # The column that was chosen cannot make clusters.
+        raise InputError(str(error)) from None
 
 
 def _chapter(project: Project, report: Reporting) -> Chapter | None:

@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from db.decoding.corrections import Corrections
 from db.store.engine import open_store
 from rlboard import score
 from rlboard.engine import stored
 from rlboard.engine.workspace import Workspace
 from rlboard.kinds.evals.questions import ScoreBenchmark
+from rlboard.kinds.project.trying import TryReading
 from tests.eval_files import NEW, OLD, inspect_log, write
 
 GATE = ("--baseline", "old", "--fail-on", "worse")
@@ -327,3 +329,14 @@ def test_a_model_with_most_of_its_tries_unscored_does_not_pass(gate):
     done = gate(frame)
     assert (done.code, "400 samples of new on sums have no score" in done.err) == (2, True)
     assert gate(frame, "--allow-partial").code == 0
+
+
+def test_a_preview_uses_the_chosen_clusters_or_says_why_it_cannot(ask, tmp_path):
+    path = tmp_path / "results.csv"
+    with_passages("sums", 4).assign(turn=range(80)).to_csv(path, index=False)
+    by_passage, by_turn = (
+        ask(TryReading(str(path), Corrections().with_columns(cluster=column)), path)
+        for column in ("passage", "turn")
+    )
+    assert by_passage.preview.startswith("No winner")
+    assert "turn cannot make clusters" in by_turn.error
