@@ -44,6 +44,7 @@ from rl_core.compare.scores import compare_scores
 from rl_core.compare.settings import canonical, matches, stored_value
 from rl_core.curves.run import Run
 from rl_core.reading import Reading
+from rl_core.spelling import column_key
 from rl_core.vocabulary import Better
 from rl_core.wording import counted
 from rlboard.engine.project import Location, open_data, paths_of
@@ -110,9 +111,15 @@ def compare_logs(
         raise InputError("Give --group or --by, not both.")
     stated = conventions.corrections
     of_scores = conventions.stating(replace(stated, columns=()))
-    if not patterns and (tables := _score_tables(logs, of_scores)):
-        return compare_score_tables(tables, rounds, seed, where)
     metric, x = last_stated(stated, "metric"), last_stated(stated, "x")
+    if not patterns and (tables := _score_tables(logs, of_scores)):
+        for column in (table.reading.columns["score"] for table in tables):
+            if metric and column_key(metric) not in (column_key(column), "score"):
+                raise InputError(
+                    f"A table of scores is compared by its column {column}, and not by {metric}. "
+                    "Call the column that you want to compare score."
+                )
+        return compare_score_tables(tables, rounds, seed, where)
     if metric and {role for role, _ in stated.columns} <= {"metric", "x"} and not stated.records:
         # A run that died before it logged the metric still counts against its group.
         conventions = conventions.stating(replace(stated, is_loose=True))

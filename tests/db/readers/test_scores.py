@@ -6,6 +6,7 @@ from scipy.stats import trim_mean
 from db.decoding.decode import read_table
 from db.readers.files import read_paths
 from db.readers.registry import recognise
+from rlboard import compare
 
 
 def scores(path):
@@ -35,3 +36,15 @@ def test_the_real_score_table_gives_the_expected_means(shared):
     assert {name: trim_mean(g["score"], 0.25) for name, g in groups} == pytest.approx(
         expected["iqm"]
     )
+
+
+@pytest.fixture
+def with_losses(tmp_path):
+    (tmp_path / "s.csv").write_text("algorithm,task,seed,Score,loss\nA,t,0,2,9\nB,t,0,1,3\n")
+    return tmp_path / "s.csv"
+
+
+def test_another_metric_is_not_answered_with_the_score(with_losses):
+    assert compare(with_losses, metric="score").best == "A"
+    with pytest.raises(ValueError, match="its column Score, and not by loss"):
+        compare(with_losses, metric="loss")
