@@ -1,7 +1,7 @@
 """Bytes to text, and what the user says about files that can be read in two ways."""
 
 import codecs
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypedDict
@@ -87,6 +87,21 @@ def conventions_of(kind: str, keywords: HowToRead) -> Conventions:
     said["columns"] = {**(said.pop("column", None) or {}), **(said.get("columns") or {})}
     saved = {key: said.pop(key, None) for key in ("decimal", "day_first", "encoding", "sheet")}
     return Conventions(**saved, corrections=Corrections.of(said, kinds=[kind]))
+
+
+def several(given: object) -> list[object]:
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def filters(where: Mapping[str, object]) -> tuple[tuple[str, str], ...]:
+    """The keyword `where`, as each column with each of its values."""
+    pairs: list[tuple[str, str]] = []
+    for column, given in where.items():
+        values = several(given)
+        if not values:
+            raise InputError(f"where gives no value for {column}, so nothing matches.")
+        pairs += ((column, str(value)) for value in values)
+    return tuple(pairs)
 
 
 #: With every encoding to choose from, a few accents are too little evidence.

@@ -1,12 +1,12 @@
 """What a ranking is asked for, from the command's flags and from Python's keywords alike."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
 from arena.ranking.leaderboard import ModelInfo
-from db.decoding.conventions import UNSTATED, Conventions
+from db.decoding.conventions import UNSTATED, Conventions, several
 from db.decoding.corrections import Corrections
 from db.errors import InputError
 from db.readers.battles.models import model_infos
@@ -32,21 +32,6 @@ def battle_columns(
     stated = Corrections(means=means).checked()
     stated = stated.with_columns(a=a, b=b, pair=pair, winner=winner, score_a=score_a)
     return stated.with_columns(score_b=score_b, swapped=swapped, count=weight)
-
-
-def several(given: object) -> list[object]:
-    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-
-
-def filters(where: Mapping[str, object]) -> tuple[tuple[str, str], ...]:
-    """Each column with each of its values."""
-    pairs: list[tuple[str, str]] = []
-    for column, given in where.items():
-        values = several(given)
-        if not values:
-            raise InputError(f"where gives no value for {column}, so no battle matches.")
-        pairs += ((column, str(value)) for value in values)
-    return tuple(pairs)
 
 
 def control_pairs(control: Sequence[Any]) -> tuple[tuple[str, str], ...]:

@@ -17,7 +17,7 @@ from arena.people.panel import disagreement, judges_of, unmatched
 from arena.ranking.fit import Ranking
 from arena.ranking.leaderboard import RankOptions
 from arena.ranking.selection import describe_conditions
-from db.decoding.conventions import Conventions, HowToRead, conventions_of
+from db.decoding.conventions import Conventions, HowToRead, conventions_of, filters
 from db.errors import InputError, all_failed
 from db.readers.battles.tables import BATTLE_TABLE, BattleLog
 from db.readers.registry import claim
@@ -26,7 +26,7 @@ from rl_core.spelling import alike_names_note
 from rl_core.wording import capped, counted, listed
 from rlboard.engine.cache import give_back
 from rlboard.engine.project import Location, Logs, open_data, paths_of
-from rlboard.kinds.arena.options import battle_columns, control_pairs, filters, read_models
+from rlboard.kinds.arena.options import battle_columns, control_pairs, read_models
 from rlboard.kinds.arena.section import ShownLeaderboard
 from rlboard.kinds.arena.selection import counted_once, fit_selection, narrowed, select
 from rlboard.render.redaction import without_hidden, without_upload_keys

@@ -11,7 +11,7 @@ from typing import Unpack, cast
 import numpy as np
 import pandas as pd
 
-from db.decoding.conventions import Conventions, HowToRead, conventions_of
+from db.decoding.conventions import Conventions, HowToRead, conventions_of, filters
 from db.decoding.table import from_frame
 from db.errors import InputError, all_failed
 from db.readers.dataset import Dataset
@@ -86,11 +86,7 @@ def compare(  # type: ignore[misc]
         for pattern in ([given] if isinstance(given, str | os.PathLike) else given)
     ]
     logs = frame_or_path if isinstance(frame_or_path, pd.DataFrame) else paths_of(frame_or_path)
-    wanted = [
-        (key, str(value))
-        for key, given in (where or {}).items()
-        for value in (given if isinstance(given, list | tuple | set) else [given])
-    ]
+    wanted = filters(where or {})
     conventions = conventions_of("runs", cast(HowToRead, how | {"better": better}))
     conventions = conventions.with_columns(metric=metric, x=x)
     result = compare_logs(logs, conventions, patterns, by, wanted, at, rounds, seed)

@@ -48,3 +48,8 @@ def test_another_metric_is_not_answered_with_the_score(with_losses):
     assert compare(with_losses, metric="score").best == "A"
     with pytest.raises(ValueError, match="its column Score, and not by loss"):
         compare(with_losses, metric="loss")
+
+
+def test_an_empty_filter_does_not_keep_everything(with_losses):
+    with pytest.raises(ValueError, match="no value for task"):
+        compare(with_losses, where={"task": []})
