@@ -4,9 +4,9 @@ A winner must hold however the errored samples are counted, however often an unf
 evaluation is looked at, and after Holm's correction for everything else that was tested.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations, cycle
+from itertools import combinations, compress, cycle
 
 import numpy as np
 
@@ -20,8 +20,8 @@ from rl_core.wording import counted
 ALPHA_OF_LOOKS = 0.01
 #: The level of the test of all benchmarks together, which comes on top of those of each.
 _POOLED = ALPHA / 2
-#: With fewer items, not even a loss on every one of them is beyond luck.
-FEWEST_ITEMS = 6
+#: With fewer clusters, or lone items, not even a loss on every one of them is beyond luck.
+FEWEST_CLUSTERS = 6
 #: A gate needs a score from both models on this share of the items.
 _LEAST_SCORED = 0.75
 
@@ -173,8 +173,9 @@ def standings(
             gap for each in judged for gap in _unexamined(*each, model, baseline, len(met))
         ]
         own = [p for p in pooled_pairs if model in (p.a, p.b) and p.stderr is not None]
-        if sum(pair.items for pair in own) < FEWEST_ITEMS:
-            unexamined.append(f"{model} shares too few scored items with {baseline} to be judged.")
+        if not _could_show_a_loss(judged, model, baseline):
+            units = "clusters" if any(each.cluster for _, each in judged) else "scored items"
+            unexamined.append(f"{model} shares too few {units} with {baseline} to be judged.")
         overall = "unclear"
         if len(own) > 1:
             readings, progress = _pooled(clusters, model, baseline)
@@ -195,18 +196,43 @@ def standings(
     return tuple(found)
 
 
+def _could_show_a_loss(
+    judged: Sequence[tuple[Scores, Benchmark]], model: str, baseline: str
+) -> bool:
+    """Whether the two share enough clusters, in all the benchmarks together or in one group."""
+    pooled: set[str] = set()
+    for scores, result in judged:
+        pair = result.pair(model, baseline)
+        if pair is None or pair.stderr is None:
+            continue
+        seen = set() if scores.is_group else pooled
+        shared = ~np.isnan(scores.row(model) + scores.row(baseline))
+        for name in compress(_cluster_names(scores, result.cluster), shared):
+            seen.add(name)
+            if len(seen) >= FEWEST_CLUSTERS:
+                return True
+    return False
+
+
 def _shared_clusters(judged: Sequence[tuple[Scores, Benchmark]]) -> dict[Scores, IntArray]:
     """Each item's cluster, across the benchmarks.
 
     Items with one id count as one cluster, since two benchmarks may score the same answers.
     """
-    codes: dict[object, int] = {}
+    codes: dict[str, int] = {}
     clusters = {}
     for scores, result in judged:
-        given = scores.clusters(result.cluster)
-        keys = scores.items if given is None else given.tolist()
-        clusters[scores] = np.array([codes.setdefault(key, len(codes)) for key in keys], int)
+        names = _cluster_names(scores, result.cluster)
+        clusters[scores] = np.array([codes.setdefault(name, len(codes)) for name in names], int)
     return clusters
+
+
+def _cluster_names(scores: Scores, column: str | None) -> Iterable[str]:
+    """Each item's cluster, by name, since each file numbers its own. Without one, it is its id."""
+    if column is None:
+        return scores.items
+    codes, values = scores.labels[column]
+    return (values[code] or item for code, item in zip(codes, scores.items, strict=True))
 
 
 def _pooled(
@@ -256,10 +282,16 @@ def _unexamined(
     ]
     if not scores.progress(*rows):
         said += (scores.why_unfinished(row) for row in rows if scores.is_unfinished[row])
-    for row in rows:
+    for row in () if scores.is_subset_meant else rows:
+        name, most = scores.models[row], (1 - _LEAST_SCORED) * scores.samples[row]
         left_out = len(scores.off_scale.get(row, ()))
-        if left_out > (1 - _LEAST_SCORED) * scores.samples[row] and not scores.is_subset_meant:
-            said.append(f"{left_out:,} grades of {scores.models[row]} are off the scale.")
+        if left_out > most:
+            said.append(f"{left_out:,} grades of {name} are off the scale.")
+        # With several tries, every item can have a score although most samples have none.
+        if scores.unscored[row] - scores.errors[row] > most:
+            said.append(
+                f"{scores.unscored[row]:,} samples of {name} on {scores.name} have no score."
+            )
     if said or not any(scores.errors[row] for row in rows):
         return said
     ours, theirs = rows

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from arena.ranking.leaderboard import ModelInfo
-from db.decoding.conventions import UNSTATED, Conventions
+from db.decoding.conventions import UNSTATED, Conventions, several
 from db.decoding.corrections import Corrections
 from db.errors import InputError
 from db.readers.battles.models import model_infos
@@ -32,10 +32,6 @@ def battle_columns(
     stated = Corrections(means=means).checked()
     stated = stated.with_columns(a=a, b=b, pair=pair, winner=winner, score_a=score_a)
     return stated.with_columns(score_b=score_b, swapped=swapped, count=weight)
-
-
-def several(given: object) -> list[object]:
-    return list(given) if isinstance(given, list | tuple | set) else [given]
 
 
 def control_pairs(control: Sequence[Any]) -> tuple[tuple[str, str], ...]:

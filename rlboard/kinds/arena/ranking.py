@@ -15,9 +15,9 @@ from arena.errors import RankingError
 from arena.fitting.intervals import IntervalMethod, IntervalOptions, Method
 from arena.people.panel import disagreement, judges_of, unmatched
 from arena.ranking.fit import Ranking
-from arena.ranking.leaderboard import Leaderboard, RankOptions
+from arena.ranking.leaderboard import RankOptions
 from arena.ranking.selection import describe_conditions
-from db.decoding.conventions import Conventions, HowToRead, conventions_of
+from db.decoding.conventions import Conventions, HowToRead, conventions_of, filters
 from db.errors import InputError, all_failed
 from db.readers.battles.tables import BATTLE_TABLE, BattleLog
 from db.readers.registry import claim
@@ -26,7 +26,7 @@ from rl_core.spelling import alike_names_note
 from rl_core.wording import capped, counted, listed
 from rlboard.engine.cache import give_back
 from rlboard.engine.project import Location, Logs, open_data, paths_of
-from rlboard.kinds.arena.options import battle_columns, control_pairs, read_models, several
+from rlboard.kinds.arena.options import battle_columns, control_pairs, read_models
 from rlboard.kinds.arena.section import ShownLeaderboard
 from rlboard.kinds.arena.selection import counted_once, fit_selection, narrowed, select
 from rlboard.render.redaction import without_hidden, without_upload_keys
@@ -91,10 +91,9 @@ def rank(
     """
     conventions = conventions_of("battles", how)
     stated = battle_columns(a, b, winner, scores, a_wins, b_wins, tie, pair, swapped, weight)
-    where = where or {}
     options = RankOptions(
         IntervalOptions(ci, cluster, rounds, seed),
-        where=tuple((name, str(each)) for name in where for each in several(where[name])),
+        where=filters(where or {}),
         controls=control_pairs(control),
         anchors=tuple((name, float(rating)) for name, rating in (anchor or {}).items()),
         min_battles=min_battles,
@@ -209,11 +208,12 @@ def _write_sheet(sheet: "Sheet", target: Location) -> None:
         raise InputError(f"{target}: the sheet cannot be written ({error.strerror}).") from None
 
 
-def rank_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Leaderboard:
-    """For one group or date. Unlike `fit_logs`, it does not look at judges or overlaps."""
+def rank_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Ranking:
+    """For one group or date. It keeps no rows, and does not look at judges or overlaps."""
     ordered = [logs[name] for name in sorted(logs)]
     with _naming(logs):
-        return fit_selection(ordered, select(ordered, options), options).board
+        ranking = fit_selection(ordered, select(ordered, options), options)
+    return replace(ranking, battles=ranking.battles.counted())
 
 
 def fit_logs(logs: Mapping[str, BattleLog], options: RankOptions) -> Ranking:

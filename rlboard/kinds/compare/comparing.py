@@ -11,7 +11,7 @@ from typing import Unpack, cast
 import numpy as np
 import pandas as pd
 
-from db.decoding.conventions import Conventions, HowToRead, conventions_of
+from db.decoding.conventions import Conventions, HowToRead, conventions_of, filters
 from db.decoding.table import from_frame
 from db.errors import InputError, all_failed
 from db.readers.dataset import Dataset
@@ -44,6 +44,7 @@ from rl_core.compare.scores import compare_scores
 from rl_core.compare.settings import canonical, matches, stored_value
 from rl_core.curves.run import Run
 from rl_core.reading import Reading
+from rl_core.spelling import column_key
 from rl_core.vocabulary import Better
 from rl_core.wording import counted
 from rlboard.engine.project import Location, open_data, paths_of
@@ -85,11 +86,7 @@ def compare(  # type: ignore[misc]
         for pattern in ([given] if isinstance(given, str | os.PathLike) else given)
     ]
     logs = frame_or_path if isinstance(frame_or_path, pd.DataFrame) else paths_of(frame_or_path)
-    wanted = [
-        (key, str(value))
-        for key, given in (where or {}).items()
-        for value in (given if isinstance(given, list | tuple | set) else [given])
-    ]
+    wanted = filters(where or {})
     conventions = conventions_of("runs", cast(HowToRead, how | {"better": better}))
     conventions = conventions.with_columns(metric=metric, x=x)
     result = compare_logs(logs, conventions, patterns, by, wanted, at, rounds, seed)
@@ -110,9 +107,15 @@ def compare_logs(
         raise InputError("Give --group or --by, not both.")
     stated = conventions.corrections
     of_scores = conventions.stating(replace(stated, columns=()))
-    if not patterns and (tables := _score_tables(logs, of_scores)):
-        return compare_score_tables(tables, rounds, seed, where)
     metric, x = last_stated(stated, "metric"), last_stated(stated, "x")
+    if not patterns and (tables := _score_tables(logs, of_scores)):
+        for column in (table.reading.columns["score"] for table in tables):
+            if metric and column_key(metric) not in (column_key(column), "score"):
+                raise InputError(
+                    f"A table of scores is compared by its column {column}, and not by {metric}. "
+                    "Call the column that you want to compare score."
+                )
+        return compare_score_tables(tables, rounds, seed, where)
     if metric and {role for role, _ in stated.columns} <= {"metric", "x"} and not stated.records:
         # A run that died before it logged the metric still counts against its group.
         conventions = conventions.stating(replace(stated, is_loose=True))

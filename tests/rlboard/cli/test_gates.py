@@ -9,11 +9,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from db.decoding.corrections import Corrections
 from db.store.engine import open_store
 from rlboard import score
 from rlboard.engine import stored
 from rlboard.engine.workspace import Workspace
 from rlboard.kinds.evals.questions import ScoreBenchmark
+from rlboard.kinds.project.trying import TryReading
 from tests.eval_files import NEW, OLD, inspect_log, write
 
 GATE = ("--baseline", "old", "--fail-on", "worse")
@@ -279,3 +281,62 @@ def test_a_loss_spread_thinly_over_many_benchmarks_trips_the_gate(gate):
     assert gate(frames[0]).code == 0
     done = gate(pd.concat(frames))
     assert (done.code, "over all the benchmarks together" in done.out) == (1, True)
+
+
+def with_passages(benchmark, passages):
+    """The new model fails all 40 items, which the old one passes."""
+    frame = results(benchmark, old=[1] * 40, new=[0] * 40)
+    return frame.assign(passage=[f"{benchmark}-{n % passages}" for n in range(40)] * 2)
+
+
+def test_the_clusters_of_different_files_stay_apart(tmp_path):
+    for name in ("sums", "words", "dates"):
+        with_passages(name, 4).to_csv(tmp_path / f"{name}.csv", index=False)
+    # Twelve passages all fall, which is a chance of 2 in 2 ** 12.
+    assert score(tmp_path, cluster="passage", baseline="old").standings[0].overall == "worse"
+
+
+def test_too_few_clusters_to_show_any_loss_do_not_pass(gate):
+    done = gate(with_passages("sums", 5), "--cluster", "passage")
+    assert (done.code, "too few clusters" in done.err) == (2, True)
+    assert gate(with_passages("sums", 6), "--cluster", "passage").code == 1
+    # Items with one id are one cluster too.
+    same_ids = [results(name, old=[1] * 5, new=[0] * 5) for name in ("sums", "words")]
+    assert gate(pd.concat(same_ids)).code == 2
+
+
+def test_a_report_judges_categories_by_the_stated_clusters(cli, tmp_path):
+    frame = results(old=[1] * 40 + [0] * 40, new=[0] * 40 + [1] * 40)
+    frame["category"] = (["code"] * 40 + ["prose"] * 40) * 2
+    frame["passage"] = [f"p{n // 20}" for n in range(80)] * 2
+    frame.to_csv(tmp_path / "results.csv", index=False)
+    target = tmp_path / "report.html"
+    cli("report", tmp_path / "results.csv", "--column", "cluster=passage", "-o", target)
+    assert "No single category shows a clear difference" in target.read_text()
+
+
+def test_an_errored_sample_costs_the_most_that_was_seen_and_not_a_whole_unit():
+    frame = results(column="cost", old=[0.02, 0.01] * 50, new=[None] * 3 + [0.005] * 97)
+    frame["error"] = np.where(frame["cost"].isna(), "timeout", "")
+    pair = score(frame, score="cost").benchmarks[0].pairs[0]
+    assert pair.winner == "new"
+    assert pair.with_errors_failed == pytest.approx((3 * 0.02 + 97 * 0.005) / 100 - 0.015)
+
+
+def test_a_model_with_most_of_its_tries_unscored_does_not_pass(gate):
+    tries = [results(old=EVEN, new=EVEN), *[results(old=EVEN, new=[None] * 200)] * 2]
+    frame = pd.concat(own.assign(trial=n) for n, own in enumerate(tries))
+    done = gate(frame)
+    assert (done.code, "400 samples of new on sums have no score" in done.err) == (2, True)
+    assert gate(frame, "--allow-partial").code == 0
+
+
+def test_a_preview_uses_the_chosen_clusters_or_says_why_it_cannot(ask, tmp_path):
+    path = tmp_path / "results.csv"
+    with_passages("sums", 4).assign(turn=range(80)).to_csv(path, index=False)
+    by_passage, by_turn = (
+        ask(TryReading(str(path), Corrections().with_columns(cluster=column)), path)
+        for column in ("passage", "turn")
+    )
+    assert by_passage.preview.startswith("No winner")
+    assert "turn cannot make clusters" in by_turn.error
