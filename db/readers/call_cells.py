@@ -61,7 +61,9 @@ class Cells:
     """Keeps what was wrong with them, and what was assumed."""
 
     def __init__(self, table: Table) -> None:
-        self.table, self._stated = table, table.conventions.corrections
+        # Nested calls share a line, so here a problem goes by its row.
+        self.table, self._lines = replace(table, lines=np.arange(len(table))), table.lines
+        self._stated = table.conventions.corrections
         self.roles, self.found = columns.find_columns(table)
         #: What each word among the statuses was taken to mean.
         self.means: dict[str, str] = {}
@@ -71,6 +73,10 @@ class Cells:
         #: As `AgentLog.unread`.
         self.unread: Counter[str] = Counter()
         self._kinds, self._words = self._event_kinds()
+
+    def problems_by_line(self) -> list[SkippedRow]:
+        found = (replace(problem, line=int(self._lines[problem.line])) for problem in self.problems)
+        return sorted(found, key=lambda problem: problem.line)
 
     def check_has_tool(self) -> None:
         is_empty = not (self.table.columns or self.table.skipped or self.table.meta.get("document"))

@@ -101,7 +101,7 @@ def _read_table(dataset: Dataset) -> AgentLog:
     for reader in readers:
         reader.check_has_tool()
     rows = pd.concat([reader.rows() for reader in readers], ignore_index=True)
-    problems = [p for reader in readers for p in sorted(reader.problems, key=lambda p: p.line)]
+    problems = [problem for reader in readers for problem in reader.problems_by_line()]
     if problems and (rows.empty or ("kind" in readers[0].roles and rows["tool_name"].isna().all())):
         raise InputError(f"No record is a usable tool call. {problems[0]}.")
     notes = list(dataset.notes)

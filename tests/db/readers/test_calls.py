@@ -2,10 +2,12 @@ import json
 
 import pytest
 
+import rlboard
 from db.decoding.decode import read_table
 from db.errors import InputError
 from db.readers.files import single
 from db.readers.registry import recognise
+from tests.eval_files import write
 
 
 @pytest.fixture
@@ -84,3 +86,14 @@ def test_a_session_with_two_outcomes_is_pointed_out(read):
 def test_a_table_with_no_usable_call_is_an_error(read):
     with pytest.raises(InputError, match=r"calls\.csv, line 2: success is 'maybe'"):
         read("session_id,tool_name,success", "s,a,maybe")
+
+
+def test_a_nested_call_is_reported_although_its_sibling_can_be_read(tmp_path):
+    good = {"tool_name": "search", "success": True, "duration_ms": 5}
+    bad = {"tool_name": "book", "success": "maybe", "latency_ms": "long"}
+    sessions = [{"session_id": "a", "calls": [good]}, {"session_id": "b", "calls": [good, bad]}]
+    problems = rlboard.agent(write(tmp_path / "calls.jsonl", sessions)).problems
+    assert [problem.partition("jsonl, ")[2] for problem in problems] == [
+        "line 2: latency_ms is 'long', which is not a number",
+        "line 2: success is 'maybe', which is not true or false",
+    ]
