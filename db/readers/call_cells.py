@@ -20,7 +20,7 @@ from db.readers.roles import column_flags
 from db.readers.span_exports import nested
 from db.readers.spans import LONGEST_ERROR, cut, outcome_of
 from rl_core.agent.endings import SILENCE
-from rl_core.agent.log import USAGE
+from rl_core.agent.log import USAGE, numbered
 from rl_core.finding import SkippedRow
 from rl_core.transcripts.errors import HINT, NO_ERROR, returned_error
 from rl_core.vocabulary import verdict_of
@@ -72,6 +72,11 @@ class Cells:
         self.notes: list[str] = []
         #: As `AgentLog.unread`.
         self.unread: Counter[str] = Counter()
+        self._seconds = self._times()
+        if self._is_newest_first():
+            backwards = self.table.lines[::-1]
+            self.table = replace(table, cells=table.cells.take(backwards), lines=backwards)
+            self._seconds = self._seconds[::-1]
         self._kinds, self._words = self._event_kinds()
 
     def problems_by_line(self) -> list[SkippedRow]:
@@ -91,6 +96,7 @@ class Cells:
     def rows(self) -> pd.DataFrame:
         """Those that are a call, or that have no tool and tell of their session."""
         rows = pd.DataFrame({role: self._text(role) for role in _TEXTS})
+        rows["created_at"] = np.round(self._seconds * 1e6).astype("datetime64[us]")
         rows["tool_name"] = self._tools(rows)
         self._settle_outcome(rows)
         rows["execution_time_ms"] = self._number("execution_time_ms", 0, 1e15, "a duration")
@@ -99,7 +105,7 @@ class Cells:
         rows["user_rating"] = self._number("user_rating", 1, 5, "from 1 to 5")
         for name in USAGE:
             rows[name] = self._number(name, 0, 1e15, "an amount")
-        rows["created_at"], rows["outcome"] = self._times(), self._outcomes()
+        rows["outcome"] = self._outcomes()
         rows["is_unread"] = rows["outcome"].isna() & self._text("outcome").notna()
         error, erred = self._errors(rows)
         blank = self._text(*columns.FLAGS).isna()
@@ -175,11 +181,12 @@ class Cells:
             return rows["tool_name"]
         tools = rows["tool_name"].fillna(self._text("name").where(is_tool))
         if "call_id" not in self.roles:  # Or it follows the only call that is under way.
-            by_session = tools[is_tool].groupby(rows["session_id"][is_tool].fillna(""))
+            events = numbered(rows.assign(tool_name=tools)[is_tool])
+            by_session = events["tool_name"].groupby(events["session_id"].fillna(""))
             only = by_session.shift().where(by_session.shift(2).isna())
             return tools.fillna(only.reindex(tools.index).where(self._is(columns.END_EVENT)))
-        call = [rows["session_id"].fillna(""), rows["call_id"]]
-        return tools.fillna(tools.groupby(call).ffill().where(is_tool))
+        by_call = tools.groupby([rows["session_id"].fillna(""), rows["call_id"]])
+        return tools.fillna(by_call.ffill().fillna(by_call.bfill()).where(is_tool))
 
     def _starts(self, rows: pd.DataFrame, blank: pd.Series, erred: pd.Series) -> pd.Series:
         """Events that name a tool and are not its result, which another event gives."""
@@ -415,8 +422,14 @@ class Cells:
 
     def _times(self) -> np.ndarray:
         seconds = self._merged([self.table.times(n) for n in self.roles.get("created_at", ())])
-        seconds = self._within("created_at", seconds, 0, LAST_SECOND, "a date or time")
-        return np.asarray(np.round(seconds * 1e6).astype("datetime64[us]"))
+        return self._within("created_at", seconds, 0, LAST_SECOND, "a date or time")
+
+    def _is_newest_first(self) -> bool:
+        """As log services export it: within its sessions too, and not only from one to the next."""
+        seconds = pd.Series(self._seconds).dropna()
+        if seconds.empty or not seconds.is_monotonic_decreasing:
+            return False
+        return bool((seconds.groupby(self._text("session_id").fillna("")).diff() < 0).any())
 
     def _within(
         self, role: str, values: np.ndarray, low: float, high: float, expected: str

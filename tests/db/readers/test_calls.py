@@ -97,3 +97,32 @@ def test_a_nested_call_is_reported_although_its_sibling_can_be_read(tmp_path):
         "line 2: latency_ms is 'long', which is not a number",
         "line 2: success is 'maybe', which is not true or false",
     ]
+
+
+def events(has_ids, seconds_a_call=1):
+    """Five sessions of three calls, of which only `book` fails. A result names no tool."""
+    found = []
+    for n, tool in enumerate(["search", "book", "mail"] * 5):
+        shared = {"session_id": f"s{n // 3}"}
+        if has_ids:
+            shared["call_id"] = f"c{n}"
+        began = 1_780_000_000 + 300 * n
+        start = {"event": "tool_start", "tool_name": tool, "timestamp": began}
+        end = {"event": "tool_end", "success": tool != "book", "timestamp": began + seconds_a_call}
+        found += [shared | start, shared | end]
+    return found
+
+
+def tool_rates(tmp_path, records):
+    tools = rlboard.agent(write(tmp_path / "calls.jsonl", records)).tools
+    return {tool.tool_name: (tool.total_calls, tool.success_rate) for tool in tools}
+
+
+ONLY_BOOK_FAILS = {"book": (5, 0), "mail": (5, 1), "search": (5, 1)}
+
+
+@pytest.mark.parametrize("has_ids", [False, True])
+def test_a_result_finds_its_call_in_whatever_order_events_are_written(tmp_path, has_ids):
+    assert tool_rates(tmp_path, events(has_ids, seconds_a_call=0)[::-1]) == ONLY_BOOK_FAILS
+    written = events(has_ids)
+    assert tool_rates(tmp_path, written[1::2] + written[::2]) == ONLY_BOOK_FAILS
