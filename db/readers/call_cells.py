@@ -213,6 +213,7 @@ class Cells:
         keys = ["session_id", "tool_name"]
         if rows["call_id"][begins | tool].notna().all():
             keys.append("call_id")
+            begins &= ~rows.assign(begins=begins).duplicated([*keys, "created_at", "begins"])
         calls = rows.groupby(keys, dropna=False).ngroup()
         answers = tool.groupby(calls).transform("sum")
         unanswered: pd.Series = begins & (begins.groupby(calls).cumsum() > answers)

@@ -126,3 +126,8 @@ def test_a_result_finds_its_call_in_whatever_order_events_are_written(tmp_path, 
     assert tool_rates(tmp_path, events(has_ids, seconds_a_call=0)[::-1]) == ONLY_BOOK_FAILS
     written = events(has_ids)
     assert tool_rates(tmp_path, written[1::2] + written[::2]) == ONLY_BOOK_FAILS
+
+
+def test_a_start_that_is_delivered_again_is_no_call_that_hung(tmp_path):
+    written = events(has_ids=True)
+    assert tool_rates(tmp_path, [*written, written[0]]) == ONLY_BOOK_FAILS
