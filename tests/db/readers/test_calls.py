@@ -131,3 +131,9 @@ def test_a_result_finds_its_call_in_whatever_order_events_are_written(tmp_path, 
 def test_a_start_that_is_delivered_again_is_no_call_that_hung(tmp_path):
     written = events(has_ids=True)
     assert tool_rates(tmp_path, [*written, written[0]]) == ONLY_BOOK_FAILS
+
+
+@pytest.mark.parametrize("blank", ["None", "NULL", "nan"])
+def test_calls_without_an_id_do_not_repeat_each_other(read, blank):
+    log = read("session_id,call_id,tool_name,success", f"s,{blank},a,false", f"s,{blank},a,true")
+    assert log.calls["success"].tolist() == [False, True]
