@@ -13,6 +13,10 @@ from rl_core.typing import IntArray
 _STRETCH = 20
 #: A release's share of the traffic is judged by so many of its sessions.
 _SAMPLE = 50
+_STAGES = ("dev", "alpha", "beta", "pre", "rc", None)
+_VERSION = re.compile(
+    r"v?(?P<numbers>\d+(\.\d+)+)([-.]?(?P<stage>dev|alpha|beta|pre|rc)\.?(?P<turn>\d*))?"
+)
 
 
 @dataclass(frozen=True)
@@ -58,13 +62,25 @@ def _oldest_first(places: Mapping[str, IntArray], is_timed: bool) -> list[str]:
         for name, own in places.items()
         if not is_timed or own[0] < _longest_pause(own[:_SAMPLE])
     ]
-    if len({re.sub(r"\d+(\.\d+)*", "0", name) for name in opening}) == 1:
-        opening.sort(key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
-    elif is_timed and opening:
+    if is_timed and opening:
         # A canary has the smaller share at first, so it takes longer to serve as many sessions.
         enough = min(_STRETCH, *(len(places[name]) for name in opening))
         opening.sort(key=lambda name: int(places[name][enough - 1]))
+    if len({re.sub(r"\d+(\.\d+)*", "0", name) for name in opening}) == 1:
+        opening.sort(key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
+    elif all(map(_version, opening)):
+        opening.sort(key=_version)
     return opening + [name for name in places if name not in opening]
+
+
+def _version(name: str) -> list[int]:
+    """What orders `v1.9-hotfix`, `2.0-rc1` and `2.0`. Empty if the name begins with no version."""
+    found = _VERSION.match(name.lower())
+    if not found:
+        return []
+    numbers = [int(number) for number in found["numbers"].split(".")]
+    padding = [0] * (4 - len(numbers))
+    return [*numbers, *padding, _STAGES.index(found["stage"]), int(found["turn"] or 0)]
 
 
 def _longest_pause(own: IntArray) -> int:

@@ -80,8 +80,12 @@ def test_a_release_is_held_against_the_one_it_replaced(cli, write, stretches, co
     assert any(each["severity"] != "info" for each in outcome.json["findings"]) == bool(code)
 
 
-def test_without_times_versions_give_the_order(cli, write):
-    path = write(served((200, BAD), (200, GOOD)).drop(columns="created_at"))
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("1.9", "1.10"), ("1.9", "v1.10"), ("1.9-hotfix", "2.0"), ("2.0.0-rc1", "2.0")],
+)
+def test_without_times_versions_give_the_order(cli, write, old, new):
+    path = write(served((200, (new, 0.5)), (200, (old, 0.95))).drop(columns="created_at"))
     assert cli("agent", path, *GATE).code == 1
 
 
