@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -40,7 +41,10 @@ def succession_of(episodes: pd.DataFrame) -> Succession:
     served, names = pd.factorize(episodes["release"])
     served = served[served >= 0]
     places = {str(name): np.flatnonzero(served == code) for code, name in enumerate(names)}
-    order = _oldest_first(places, is_timed=bool(episodes["created_at"].notna().any()))
+    is_timed = bool(episodes["created_at"].groupby(episodes["release"]).count().all())
+    order = _oldest_first(places, is_timed)
+    if not is_timed and order != list(places):  # The rows are not in the order in which they ran.
+        return Succession(tuple(order), {new: old for old, new in pairwise(order)}, frozenset())
     ages = np.array([order.index(name) for name in places], np.intp)[served]
     replaced, withdrawn = {}, set()
     for age, name in enumerate(order[1:], 1):
@@ -50,7 +54,8 @@ def succession_of(episodes: pd.DataFrame) -> Succession:
         replaced[name] = order[age - 1 - int(counts[::-1].argmax())]
         since = ages[own[-1] :]
         returned = (since < age) & np.isin(since, ages[: own[-1]])
-        if returned.sum() >= _longest_pause(own[-_SAMPLE:]):
+        # Without times, the old release's last rows may only be tasks that the new one lacks.
+        if is_timed and returned.sum() >= _longest_pause(own[-_SAMPLE:]):
             withdrawn.add(name)
     return Succession(tuple(order), replaced, frozenset(withdrawn))
 

@@ -89,6 +89,25 @@ def test_without_times_versions_give_the_order(cli, write, old, new):
     assert cli("agent", path, *GATE).code == 1
 
 
+@pytest.mark.parametrize(
+    "stretches",
+    [
+        [(200, GOOD, BAD), (30, GOOD)],
+        [(100, GOOD), (100, ("1.8", 0.5)), (100, BAD)],
+    ],
+    ids=["by task, with some that only the old one tried", "files joined in any order"],
+)
+def test_without_times_the_order_of_rows_hides_no_worse_release(cli, write, stretches):
+    outcome = cli("agent", write(served(*stretches).drop(columns="created_at")), *GATE, "--json")
+    assert (outcome.code, outcome.json["comparison"]["old"]) == (1, "1.9")
+
+
+def test_a_release_without_times_is_not_the_newest_for_being_written_last(cli, write):
+    frame = served((100, BAD), (100, GOOD))
+    frame["created_at"] = frame["created_at"].where(frame["release"] == "1.10")
+    assert cli("agent", write(frame), *GATE).code == 1
+
+
 def test_a_rollback_leaves_the_overview_and_a_baseline_still_asks_about_it(cli, ask, write):
     path = write(served((200, GOOD), (200, BAD), (100, GOOD)))
     assert ask(MorningOverview(), path).findings == ()
