@@ -114,6 +114,7 @@ def whole_agent(name: str, log: AgentLog) -> Cohort:
     sessions, names = pd.factorize(episodes["session_id"].astype("str"))
     events["session_id"] = names.get_indexer(pd.Index(events["session_id"]))
     events = events[events["session_id"] >= 0]
+    has_failed_call = np.isin(sessions, events["session_id"][events["what"] == "failed"])
     measured = episodes.assign(
         session_id=sessions,
         **{str(name): more[name] for name in more},
@@ -122,7 +123,7 @@ def whole_agent(name: str, log: AgentLog) -> Cohort:
         success=success,
         solved=success.where(more["raised"] != 1),
         ended=1 - more["raised"],
-        clean=1.0 - np.isin(sessions, events["session_id"][events["what"] == "failed"]),
+        clean=1.0 - has_failed_call if log.has_verdicts else np.nan,
         calls=calls,
         tokens=more[["input_tokens", "output_tokens"]].sum(axis=1, min_count=1),
     )

@@ -171,8 +171,11 @@ def compare(
         why = f"The outcome of {unread} could not be read, so {new.name} cannot be judged."
         return ReleaseComparison(old.name, new.name, "unknown", why, (), (), 0, ())
     if not deciding:
-        few = f"There are too few episodes or tasks to compare {new.name} with {old.name}."
-        return ReleaseComparison(old.name, new.name, "unknown", few, changes, (), 0, ())
+        why = f"There are too few episodes or tasks to compare {new.name} with {old.name}."
+        for side in (old, new):
+            if len(side.episodes) and side.episodes[list(SHARES)].isna().all(axis=None):
+                why = f"Nothing shows whether the episodes or calls of {side.name} failed."
+        return ReleaseComparison(old.name, new.name, "unknown", why, changes, (), 0, ())
     main = gaps[deciding[0]]
     verdict: Literal["better", "worse", "unclear"] = "unclear"
     if changes[0].is_clear:

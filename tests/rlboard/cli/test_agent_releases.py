@@ -265,3 +265,12 @@ def test_errors_that_differ_in_their_code_are_different_errors(ask, write, messa
     errors = [message.format(code=code, n=n) for n, code in enumerate([401, 503] * 2, 11)]
     path = write(pd.DataFrame({"tool": "pay", "ok": False, "error": errors}))
     assert ask(GroupErrors("calls"), path).kinds == kinds
+
+
+def test_a_baseline_that_shows_no_failures_is_not_taken_for_flawless(cli, write):
+    calls = served((100, GOOD)).drop(columns=["release", "outcome"])
+    old = write(calls.drop(columns="success").assign(arguments="x"), "old")
+    new = write(calls.assign(success=calls.index % 3 > 0), "new")
+    outcome = cli("agent", new, "--baseline", old, *GATE, "--json")
+    assert (outcome.code, outcome.json["comparison"]["verdict"]) == (2, "unknown")
+    assert "Nothing shows whether the episodes or calls of old failed." in outcome.err
