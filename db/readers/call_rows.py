@@ -115,7 +115,7 @@ def _read_table(dataset: Dataset) -> AgentLog:
             f"{dataset.home}: records that repeat a call_id of their session: {again.sum():,}. "
             "Each such call counts once, as last written."
         )
-    rows = _in_order(rows[~again])
+    rows = in_order(rows[~again])
     roles = {role for reader in readers for role in reader.roles}
     calls = rows[rows["tool_name"].notna()].astype({"success": bool}).reset_index(drop=True)
     calls = calls.assign(id=np.arange(1, len(calls) + 1))
@@ -144,7 +144,7 @@ def _read_table(dataset: Dataset) -> AgentLog:
     return with_unended(replace(log, reading=log.counted()), has_ended)
 
 
-def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
+def in_order(rows: pd.DataFrame) -> pd.DataFrame:
     """By time. A row that has none stays behind the one written before it in its session."""
     times = rows["created_at"]
     if times.isna().all():

@@ -17,7 +17,7 @@ from db.decoding.table import Table, concatenate
 from db.decoding.transcripts import ONE_EVENT
 from db.errors import InputError
 from db.readers import trajectories
-from db.readers.call_rows import with_calls, with_releases
+from db.readers.call_rows import in_order, with_calls, with_releases
 from db.readers.dataset import Dataset
 from db.readers.samples.harbor import read_trial
 from db.readers.spans import LONGEST_ERROR, cut, outcome_of
@@ -245,8 +245,8 @@ def _as_log(sessions: _Sessions) -> AgentLog:
         episodes = episodes.drop(columns="task_id")
     is_timed = bool(episodes["created_at"].notna().any())
     if is_timed:
-        episodes = episodes.sort_values("created_at", kind="stable")
-        calls = calls.sort_values("created_at", kind="stable", ignore_index=True)
+        episodes = in_order(episodes.reset_index()).set_index("session_id")
+        calls = in_order(calls).reset_index(drop=True)
     calls["id"] = np.arange(1, len(calls) + 1)
     episodes = with_calls(with_releases(episodes, episodes.reset_index(), sessions.notes), calls)
     return AgentLog(

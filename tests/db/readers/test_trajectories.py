@@ -230,3 +230,12 @@ def test_a_session_may_have_a_file_for_each_event(cli, ask, tmp_path, name):
     shown = ask(ShowSession("sessions", "b"), tmp_path)
     calls = [call for turn in shown.transcript.turns for call in turn.calls]
     assert [call.result is not None for call in calls] == [True] * 3
+
+
+def test_sessions_without_a_time_stay_where_they_were_written(cli, tmp_path):
+    sessions = []
+    for n in range(200):
+        has_failed = n % 10 == 0
+        messages = openai([("search", {}, "timeout", has_failed)])
+        sessions.append({"messages": messages, "created_at": None if has_failed else 1.78e9 + n})
+    assert cli("agent", write(tmp_path / "a.jsonl", *sessions), "--json").json["findings"] == []
