@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ from rl_core.finding import SkippedRow
 from rl_core.reading import Reading
 from rl_core.transcripts.actions import LONGEST_ARGUMENTS
 from rl_core.transcripts.errors import is_set
-from rl_core.transcripts.transcript import Turn
+from rl_core.transcripts.transcript import Turn, calls_in
 
 #: How SWE-agent and mini-swe-agent say that a session came to its own end.
 _CLEAN_ENDING = re.compile(r"submitted|submit|finished|completed?|done|success|", re.IGNORECASE)
@@ -43,49 +43,55 @@ _OF_CALLS = {
 }
 
 
+class _Record(NamedTuple):
+    """Enough of a session's latest record to tell whether the next one repeats it."""
+
+    turns: int
+    digest: int
+    at: float | None
+    #: Where its calls begin among the session's.
+    start: int
+
+    def is_repeated_in(self, turns: tuple[Turn, ...], at: float | None) -> bool:
+        """A log of requests has the whole conversation so far in each of them."""
+        if not self.turns or _digest(turns[: self.turns]) != self.digest:
+            return False
+        # A record of one step can be like the last, as when the agent loops.
+        is_copy = at == self.at and turns[0].role != "assistant"
+        return len(turns) > self.turns or is_copy
+
+
+def _digest(turns: tuple[Turn, ...]) -> int:
+    asked = [tuple((call.name, call.arguments) for call in turn.calls) for turn in turns]
+    return hash((tuple(turn.text for turn in turns), tuple(asked)))
+
+
 @dataclass
 class _Sessions:
     """What the trajectories so far have shown."""
 
     episodes: dict[str, dict[str, Any]] = field(default_factory=dict)
-    #: Each call's session, tool, arguments, whether it was answered, error, start and duration.
-    calls: dict[str, list[Any]] = field(default_factory=lambda: {name: [] for name in _OF_CALLS})
+    #: Each session's calls, as rows of `_OF_CALLS`.
+    calls: dict[str, list[tuple[Any, ...]]] = field(default_factory=dict)
     skipped: list[SkippedRow] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    #: The id and the turns of the latest session, and where its calls begin.
-    _last: tuple[str, tuple[Turn, ...], int] = ("", (), 0)
+    _latest: dict[str, _Record] = field(default_factory=dict)
 
     def add(self, files: list[Path], found: Trajectory, id: str, fields: dict[str, Any]) -> None:
         """A record with the id of an earlier one is more of that session."""
-        earlier, said, start = self._last
-        if id == earlier and _goes_on_from(found.turns, said):
-            for cells in self.calls.values():
-                del cells[start:]
+        calls, earlier, at = self.calls.setdefault(id, []), self._latest.get(id), fields.get("at")
+        if earlier and earlier.is_repeated_in(found.turns, at):
+            del calls[earlier.start :]
             self.episodes[id]["places"].pop()
-        columns, calls = self.calls, [call for turn in found.turns for call in turn.calls]
-        self._last = id, found.turns, len(columns["session_id"])
-        columns["session_id"] += [id] * len(calls)
-        columns["tool_name"] += [call.name for call in calls]
-        columns["arguments"] += [call.arguments[:LONGEST_ARGUMENTS] for call in calls]
-        columns["answered"] += [call.result is not None for call in calls]
-        columns["error"] += [call.error and call.error[-LONGEST_ERROR:] for call in calls]
-        columns["at"] += [call.at for call in calls]
-        columns["execution_time_ms"] += [call.ms for call in calls]
+        self._latest[id] = _Record(len(found.turns), _digest(found.turns), at, len(calls))
+        for call in calls_in(found.turns):
+            arguments, is_answered = call.arguments[:LONGEST_ARGUMENTS], call.result is not None
+            error = call.error and call.error[-LONGEST_ERROR:]
+            calls.append((id, call.name, arguments, is_answered, error, call.at, call.ms))
         asked = next((turn.text for turn in found.turns if turn.role == "user"), None)
         episode = self.episodes.setdefault(id, {"places": [], "query": cut(asked, _LONGEST_QUERY)})
         episode["places"] += [(str(path), found.row) for path in files]
         episode |= {name: value for name, value in fields.items() if value is not None}
-
-
-def _goes_on_from(later: tuple[Turn, ...], earlier: tuple[Turn, ...]) -> bool:
-    """A log of requests has the whole conversation so far in each of them."""
-    pairs = zip(later, earlier, strict=False)
-    is_same = (a.text == b.text and _asked(a) == _asked(b) for a, b in pairs)
-    return 0 < len(earlier) < len(later) and all(is_same)
-
-
-def _asked(turn: Turn) -> list[tuple[str, str]]:
-    return [(call.name, call.arguments) for call in turn.calls]
 
 
 def read_trajectories(dataset: Dataset) -> AgentLog:
@@ -261,7 +267,11 @@ def _as_log(sessions: _Sessions) -> AgentLog:
 
 def _calls(sessions: _Sessions, started: pd.Series) -> tuple[pd.DataFrame, bool, int]:
     """The calls, whether any has a result, and how many are left out for lack of one."""
-    cells = {name: _column(own, _OF_CALLS[name]) for name, own in sessions.calls.items()}
+    rows = [row for own in sessions.calls.values() for row in own]
+    cells = {
+        name: _column([row[place] for row in rows], kind)
+        for place, (name, kind) in enumerate(_OF_CALLS.items())
+    }
     calls = pa.table(cells).to_pandas()
     # A tool that never answers, such as `finish`, only ends its session.
     is_lost = ~calls["answered"] & calls.groupby("tool_name")["answered"].transform("any")

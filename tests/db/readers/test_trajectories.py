@@ -239,3 +239,13 @@ def test_sessions_without_a_time_stay_where_they_were_written(cli, tmp_path):
         messages = openai([("search", {}, "timeout", has_failed)])
         sessions.append({"messages": messages, "created_at": None if has_failed else 1.78e9 + n})
     assert cli("agent", write(tmp_path / "a.jsonl", *sessions), "--json").json["findings"] == []
+
+
+def test_requests_count_each_call_once_when_sessions_overlap_or_a_record_is_copied(cli, tmp_path):
+    requests = [{"session_id": id, "messages": openai(CALLS[:n])} for n in (1, 2, 2) for id in "ab"]
+    assert cli("agent", write(tmp_path / "a.jsonl", *requests), "--json").json["executions"] == 4
+
+
+def test_a_step_that_is_like_the_last_still_counts(cli, tmp_path):
+    steps = [{"session_id": "a", "messages": openai(CALLS[:1])[1:]}] * 3
+    assert cli("agent", write(tmp_path / "a.jsonl", *steps), "--json").json["executions"] == 3
