@@ -13,6 +13,7 @@ from db.readers.call_cells import Cells
 from db.readers.dataset import Dataset
 from db.readers.span_exports import as_span_rows, is_export, is_otlp, missing_pages
 from db.readers.span_sessions import handed_over, in_sessions, span_frame
+from db.readers.spans import ROLES
 from rl_core.agent.endings import with_unended
 from rl_core.agent.log import COLUMNS, USAGE, AgentLog
 from rl_core.agent.qlearning import RewardWeights
@@ -62,14 +63,19 @@ def _read_otlp(dataset: Dataset) -> AgentLog:
         cause = "".join(f" {problem}." for problem in problems[:1])
         raise InputError(f"{dataset.home}: it holds no span that can be read.{cause}")
     own = handed_over({name: span_frame(table) for name, table in services.items()})
-    log = read_spans(pd.concat(own.values(), ignore_index=True))
+    spans = pd.concat(own.values(), ignore_index=True)
+    # A collector also writes the spans of a gateway or a database, whose version is their own.
+    working = spans["service"][spans["otel_role"].isin(ROLES.values())]
+    if len(working):
+        spans["release"] = spans["release"].where(spans["service"].isin(working))
+    log = read_spans(spans)
     if log.calls.empty and (log.episodes is None or log.episodes.empty):
         raise InputError(
             f"{dataset.home}: none of its spans is an agent's, a model's or a tool's. Those need "
             "the attribute gen_ai.operation.name, openinference.span.kind or tool.name."
         )
     notes = [*dataset.notes, *log.notes]
-    agents = [name for name, spans in own.items() if spans["tool_name"].notna().any()]
+    agents = [name for name, sent in own.items() if sent["tool_name"].notna().any()]
     if len(agents) > 1:
         notes.append(f"{dataset.home}: the services {listed(agents)} are counted as one agent.")
     skipped = (*dataset.skipped, *problems)

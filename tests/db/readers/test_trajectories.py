@@ -249,3 +249,15 @@ def test_requests_count_each_call_once_when_sessions_overlap_or_a_record_is_copi
 def test_a_step_that_is_like_the_last_still_counts(cli, tmp_path):
     steps = [{"session_id": "a", "messages": openai(CALLS[:1])[1:]}] * 3
     assert cli("agent", write(tmp_path / "a.jsonl", *steps), "--json").json["executions"] == 3
+
+
+def test_the_version_of_a_gateway_in_a_file_of_spans_is_not_the_agents(cli, tmp_path):
+    def service(name, version, *spans):
+        said = {"service.name": name, "service.version": version}
+        attributes = [{"key": key, "value": {"stringValue": said[key]}} for key in said]
+        return {"resource": {"attributes": attributes}, "scopeSpans": [{"spans": spans}]}
+
+    gateway = service("gateway", "7.0", span(1, 0, "POST /chat", 0, 9, attributes=[]))
+    agent = service("bot", "1.4", span(2, 1, "execute_tool book", 1, 2))
+    path = write(tmp_path / "spans.jsonl", {"resourceSpans": [gateway, agent]})
+    assert [each["name"] for each in cli("agent", path, "--json").json["releases"]] == ["1.4"]
