@@ -65,6 +65,7 @@ _TOKEN_KINDS = {
     "output": re.compile(r"(?!.*priority)\w*output\w*"),
 }
 _AMOUNT = re.compile(r"\d{1,12}(\.\d*)?")
+_OF_AMOUNTS = re.compile(r"token|usage|cost|latency|duration", re.IGNORECASE)
 _OF_TRACE = ("sessionId", "session_id", "release", "version")
 
 
@@ -114,7 +115,9 @@ def as_span_rows(export: Table) -> Table:
     trace = document["trace"] if isinstance(document.get("trace"), dict) else document
     session, release = (trace.get(key) for key in ("sessionId", "release"))
     rows = []
+    amounts = _amounts(table)
     for row, cells in enumerate(records(table)):
+        cells |= {name: str(own[row]) for name, own in amounts.items() if np.isfinite(own[row])}
         said = {field: _first(cells, *found) for field, found in columns.items()}
         said["session.id"] = said["session.id"] or (session and str(session))
         said["release"] = said["release"] or (release and str(release))
@@ -126,6 +129,13 @@ def as_span_rows(export: Table) -> Table:
         else:
             problems.append(table.problem(row, "the span has no trace id"))
     return replace(from_records(table.path, rows, {"syntax": "posted"}), skipped=tuple(problems))
+
+
+def _amounts(table: Table) -> dict[str, np.ndarray]:
+    """Tokens, costs and times in a spreadsheet's export, which may have `1,500` or `0,25`."""
+    if "delimiter" not in table.meta:
+        return {}
+    return {name: table.numbers(name).values for name in filter(_OF_AMOUNTS.search, table.columns)}
 
 
 def _status(written: str | None) -> str:

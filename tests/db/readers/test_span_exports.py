@@ -64,3 +64,12 @@ def test_a_gate_does_not_pass_on_one_page_of_many(cli, tmp_path, about, is_whole
     done = cli("agent", path, "--fail-on", "tool_regression")
     assert (done.code, "page" in done.err) == ((0, False) if is_whole else (2, True))
     assert cli("agent", path, "--fail-on", "tool_regression", "--allow-partial").code == 0
+
+
+def test_tokens_and_cost_are_read_as_a_spreadsheet_writes_them(cli, tmp_path):
+    text = (
+        "trace_id;name;span_kind;status_code;attributes.llm.token_count.prompt;total_cost\n"
+        "t;chat;LLM;OK;1.500;0,25\n"
+    )
+    found = answer(cli, write(tmp_path / "spans.csv", text))
+    assert (found["input_tokens"], found["cost"]) == (1500, 0.25)
