@@ -24,6 +24,7 @@ from db.agent.tables import (
     steps,
 )
 from db.errors import InputError
+from db.readers.spans import outcome_of
 from db.store.connect import database_url, shown
 from rl_core.agent.endings import with_unclosed
 from rl_core.agent.log import COLUMNS, STEADY_COLUMNS, AgentLog
@@ -143,6 +144,10 @@ def _column(name: str, cells: pd.Series) -> Any:
     if name in _TIMES:
         times = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
         return times.dt.tz_localize(None).dt.as_unit("us")
+    if name == "outcome":
+        said = cells.astype("str")
+        meant = {word: outcome_of(word) or word.strip() or None for word in said.dropna().unique()}
+        return said.map(meant).astype("str")
     if name == "tool_sequence":
         return cells.map(_tools).astype(object)
     return cells if name == "id" else cells.astype("str")

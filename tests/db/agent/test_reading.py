@@ -124,3 +124,10 @@ def test_the_real_database_gives_the_expected_figures(cli, shared):
         assert {name: tool[name] for name in figures} == pytest.approx(figures, rel=1e-4)
     del wanted["regressions"]
     assert {name: shown[name] for name in wanted} == pytest.approx(wanted, abs=1e-4)
+
+
+def test_an_outcome_counts_in_any_spelling_and_an_empty_one_is_none(cli, agent):
+    with closing(sqlite3.connect(agent)) as connection, connection:
+        said = [("SUCCESS", 1), ("", 2), ("failed", 3)]
+        connection.executemany("UPDATE rl_episodes SET outcome = ? WHERE id = ?", said)
+    assert "50% of 2 episodes succeeded. Another 1 has no outcome." in cli("agent", agent).out
