@@ -18,10 +18,11 @@ from typing import Any, BinaryIO
 #: How the name of a file of rollouts ends, before `.jsonl`.
 SAMPLES_ENDING = ".samples"
 
-_threads = [threading.Lock()]
+# Re-entrant, since a signal handler may log while its own thread is writing.
+_threads = [threading.RLock()]
 if sys.platform != "win32":
     # A worker forked while another thread was logging would inherit a lock that nobody frees.
-    os.register_at_fork(after_in_child=lambda: _threads.__setitem__(0, threading.Lock()))
+    os.register_at_fork(after_in_child=lambda: _threads.__setitem__(0, threading.RLock()))
 
 
 #: The ending of the folder beside a log that holds its images and videos.

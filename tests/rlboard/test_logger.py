@@ -1,11 +1,13 @@
 import json
 import subprocess
 import sys
+import threading
 from argparse import Namespace
 
 import numpy as np
 import pytest
 
+from db.log_files import appending
 from rlboard import Logger, curve
 from rlboard.kinds.training.curves import judge
 
@@ -94,3 +96,16 @@ def test_four_processes_lose_nothing_and_import_only_the_standard_library(tmp_pa
     assert [worker.wait() for worker in workers] == [0] * 4
     logged = [(r["worker"], r["step"]) for r in records(Logger(tmp_path / "run.jsonl"))]
     assert sorted(logged) == [(name, step) for name in "abcd" for step in range(300)]
+
+
+def test_a_signal_handler_can_log_while_its_thread_is_writing(tmp_path):
+    logger = Logger(tmp_path)
+
+    def interrupted():
+        with appending(logger.path):
+            logger.log(1, preempted=True)
+
+    thread = threading.Thread(target=interrupted, daemon=True)
+    thread.start()
+    thread.join(5)
+    assert [record["step"] for record in records(logger)] == [1]
