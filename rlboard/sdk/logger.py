@@ -103,7 +103,8 @@ class Logger:
         given = Path(path).expanduser().absolute()
         is_folder = given.is_dir() or os.fspath(path).endswith(("/", os.sep))
         self.path = given / "metrics.jsonl" if is_folder else given
-        self._unwritten: dict[Path, bytes] = {}
+        #: By process too, so that a forked child does not write its parent's lines again.
+        self._unwritten: dict[tuple[int, Path], bytes] = {}
         self._encoder = Encoder(self.path)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         _refuse_other_format(self.path)
@@ -165,22 +166,23 @@ class Logger:
         While the disk is full or away, lines wait in memory and go out with a later one.
         """
         line = f"{self._encoder.record(record)}\n".encode()
+        own = os.getpid(), path
         try:
             with appending(path) as file:
                 if size := file.seek(0, os.SEEK_END):
                     file.seek(size - 1)
                 # A line that a killed job left open must not swallow this one.
                 opening = b"\n" if size and file.read(1) != b"\n" else b""
-                waiting = self._unwritten.get(path, b"") + line
+                waiting = self._unwritten.get(own, b"") + line
                 written = file.write(opening + waiting) - len(opening)
-                self._unwritten[path] = waiting[waiting.rfind(b"\n", 0, max(written, 0)) + 1 :]
+                self._unwritten[own] = waiting[waiting.rfind(b"\n", 0, max(written, 0)) + 1 :]
         except OSError as error:
             self._encoder.warn_once(
                 "/disk", f"it cannot be written, and will be tried again ({error})"
             )
-            waiting = self._unwritten.get(path, b"")
+            waiting = self._unwritten.get(own, b"")
             if len(waiting) < _MOST_UNWRITTEN:
-                self._unwritten[path] = waiting + line
+                self._unwritten[own] = waiting + line
             else:
                 self._encoder.warn_once(
                     "/lost", "too much is waiting to be written, so records are lost"

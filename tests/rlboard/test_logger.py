@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 import threading
@@ -109,3 +110,15 @@ def test_a_signal_handler_can_log_while_its_thread_is_writing(tmp_path):
     thread.start()
     thread.join(5)
     assert [record["step"] for record in records(logger)] == [1]
+
+
+def test_a_forked_child_leaves_waiting_records_to_its_parent(tmp_path, monkeypatch):
+    logger = Logger(tmp_path / "run.jsonl")
+    logger.path.mkdir()
+    logger.log(1, reward=1)
+    logger.path.rmdir()
+    with monkeypatch.context() as child:
+        child.setattr(os, "getpid", lambda: -1)
+        logger.log(2, reward=2)
+    logger.log(3, reward=3)
+    assert [record["step"] for record in records(logger)] == [2, 1, 3]
