@@ -6,7 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, is_dataclass
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -21,6 +21,8 @@ from rlboard.sdk.media import image_bytes, video_bytes
 log = logging.getLogger("rlboard")
 
 _LONGEST_LIST = 100
+#: A config may refer to itself.
+_DEEPEST = 8
 
 
 def point(step: Any, metrics: dict[str, Any]) -> dict[str, Any]:
@@ -66,11 +68,12 @@ class Encoder:
         return f"{{{', '.join(cells)}}}"
 
     def config(self, config: Any) -> str:
-        if is_dataclass(config) and not isinstance(config, type):
-            config = asdict(config)
+        config = _as_mappings(config)
         settings = config if isinstance(config, Mapping) else getattr(config, "__dict__", None)
+        if settings is None:
+            settings = {"config": config}
         # As JSON first, since a value that is written as its text can hold a secret too.
-        return json.dumps(masked_values(json.loads(self.record(settings or {"config": config}))))
+        return json.dumps(masked_values(json.loads(self.record(_as_mappings(settings)))))
 
     def warn_once(self, about: str, message: str) -> None:
         if about not in self._said:
@@ -86,6 +89,19 @@ class Encoder:
         except Exception as error:  # The value's own methods can raise anything.
             self.warn_once(name, f"{name} is logged as text, not as its value: {error}")
             return json.dumps(f"<{type(value).__name__}>")
+
+
+def _as_mappings(value: Any, depth: int = 0) -> Any:
+    """Dataclasses and named tuples by their fields. `asdict` would copy a model or a lock."""
+    if is_dataclass(value) and not isinstance(value, type):
+        value = {field.name: getattr(value, field.name) for field in fields(value)}
+    elif isinstance(value, tuple) and hasattr(value, "_asdict"):
+        value = value._asdict()
+    if depth < _DEEPEST and isinstance(value, dict):
+        return {name: _as_mappings(item, depth + 1) for name, item in value.items()}
+    if depth < _DEEPEST and isinstance(value, list | tuple):
+        return [_as_mappings(item, depth + 1) for item in value]
+    return value
 
 
 _MOST_UNWRITTEN = 64 << 20

@@ -4,6 +4,8 @@ import subprocess
 import sys
 import threading
 from argparse import Namespace
+from collections import namedtuple
+from dataclasses import make_dataclass
 
 import numpy as np
 import pytest
@@ -122,3 +124,11 @@ def test_a_forked_child_leaves_waiting_records_to_its_parent(tmp_path, monkeypat
         logger.log(2, reward=2)
     logger.log(3, reward=3)
     assert [record["step"] for record in records(logger)] == [2, 1, 3]
+
+
+def test_a_config_keeps_its_names_and_no_secret_and_need_not_be_copyable(tmp_path):
+    hub = namedtuple("Hub", "user api_key")("me", "hunter22")
+    config = make_dataclass("Config", ["lr", "hub", "lock"])(0.5, hub, threading.Lock())
+    Logger(tmp_path / "run.jsonl", config=config)
+    saved = json.loads((tmp_path / "run.config.json").read_text())
+    assert (saved["lr"], saved["hub"]) == (0.5, {"user": "me", "api_key": "********"})
