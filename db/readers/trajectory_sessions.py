@@ -46,24 +46,20 @@ _OF_CALLS = {
 class _Record(NamedTuple):
     """Enough of a session's latest record to tell whether the next one repeats it."""
 
-    turns: int
-    digest: int
+    #: A hash of each turn.
+    turns: tuple[int, ...]
     at: float | None
     #: Where its calls begin among the session's.
     start: int
 
-    def is_repeated_in(self, turns: tuple[Turn, ...], at: float | None) -> bool:
+    def goes_on_from(self, other: "_Record") -> bool:
         """A log of requests has the whole conversation so far in each of them."""
-        if not self.turns or _digest(turns[: self.turns]) != self.digest:
-            return False
-        # A record of one step can be like the last, as when the agent loops.
-        is_copy = at == self.at and turns[0].role != "assistant"
-        return len(turns) > self.turns or is_copy
+        shared = len(other.turns)
+        return 0 < shared < len(self.turns) and self.turns[:shared] == other.turns
 
 
-def _digest(turns: tuple[Turn, ...]) -> int:
-    asked = [tuple((call.name, call.arguments) for call in turn.calls) for turn in turns]
-    return hash((tuple(turn.text for turn in turns), tuple(asked)))
+def _hash(turn: Turn) -> int:
+    return hash((turn.text, *((call.name, call.arguments) for call in turn.calls)))
 
 
 @dataclass
@@ -79,11 +75,20 @@ class _Sessions:
 
     def add(self, files: list[Path], found: Trajectory, id: str, fields: dict[str, Any]) -> None:
         """A record with the id of an earlier one is more of that session."""
-        calls, earlier, at = self.calls.setdefault(id, []), self._latest.get(id), fields.get("at")
-        if earlier and earlier.is_repeated_in(found.turns, at):
-            del calls[earlier.start :]
-            self.episodes[id]["places"].pop()
-        self._latest[id] = _Record(len(found.turns), _digest(found.turns), at, len(calls))
+        calls, earlier = self.calls.setdefault(id, []), self._latest.get(id)
+        record = _Record(tuple(map(_hash, found.turns)), fields.get("at"), len(calls))
+        fields = {name: value for name, value in fields.items() if value is not None}
+        if earlier and earlier.goes_on_from(record):
+            self.episodes[id] = fields | self.episodes[id]
+            return
+        if earlier and found.turns:
+            is_same = (record.turns, record.at) == (earlier.turns, earlier.at)
+            # A record of one step can be like the last, as when the agent loops.
+            is_copy = is_same and found.turns[0].role != "assistant"
+            if is_copy or record.goes_on_from(earlier):
+                del calls[earlier.start :]
+                self.episodes[id]["places"].pop()
+        self._latest[id] = record._replace(start=len(calls))
         for call in calls_in(found.turns):
             arguments, is_answered = call.arguments[:LONGEST_ARGUMENTS], call.result is not None
             error = call.error and call.error[-LONGEST_ERROR:]
@@ -91,7 +96,7 @@ class _Sessions:
         asked = next((turn.text for turn in found.turns if turn.role == "user"), None)
         episode = self.episodes.setdefault(id, {"places": [], "query": cut(asked, _LONGEST_QUERY)})
         episode["places"] += [(str(path), found.row) for path in files]
-        episode |= {name: value for name, value in fields.items() if value is not None}
+        episode |= fields
 
 
 def read_trajectories(dataset: Dataset) -> AgentLog:

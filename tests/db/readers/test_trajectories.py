@@ -62,8 +62,9 @@ def test_swe_agent_has_a_task_a_time_and_an_ending_for_each_file(cli, tmp_path):
     assert (summary["crashed_episodes"], summary["successful_episodes"]) == (1, None)
 
 
-def test_a_log_of_requests_counts_each_call_once(cli, tmp_path):
-    rows = [{"session_id": s, "messages": openai()[:n]} for s in "abc" for n in (1, 3, 5, 7)]
+@pytest.mark.parametrize("lengths", [(1, 3, 5, 7), (7, 5, 3, 1)])
+def test_a_log_of_requests_counts_each_call_once(cli, tmp_path, lengths):
+    rows = [{"session_id": s, "messages": openai()[:n]} for s in "abc" for n in lengths]
     assert (
         rates(cli("agent", write(tmp_path / "log.jsonl", *rows), "--json").json) == THREE_SESSIONS
     )
