@@ -13,6 +13,7 @@ from db.readers.call_cells import Cells
 from db.readers.dataset import Dataset
 from db.readers.span_exports import as_span_rows, is_export, is_otlp, missing_pages
 from db.readers.span_sessions import handed_over, in_sessions, span_frame
+from db.readers.spans import ROLES
 from rl_core.agent.endings import with_unended
 from rl_core.agent.log import COLUMNS, USAGE, AgentLog
 from rl_core.agent.qlearning import RewardWeights
@@ -62,14 +63,19 @@ def _read_otlp(dataset: Dataset) -> AgentLog:
         cause = "".join(f" {problem}." for problem in problems[:1])
         raise InputError(f"{dataset.home}: it holds no span that can be read.{cause}")
     own = handed_over({name: span_frame(table) for name, table in services.items()})
-    log = read_spans(pd.concat(own.values(), ignore_index=True))
+    spans = pd.concat(own.values(), ignore_index=True)
+    # A collector also writes the spans of a gateway or a database, whose version is their own.
+    working = spans["service"][spans["otel_role"].isin(ROLES.values())]
+    if len(working):
+        spans["release"] = spans["release"].where(spans["service"].isin(working))
+    log = read_spans(spans)
     if log.calls.empty and (log.episodes is None or log.episodes.empty):
         raise InputError(
             f"{dataset.home}: none of its spans is an agent's, a model's or a tool's. Those need "
             "the attribute gen_ai.operation.name, openinference.span.kind or tool.name."
         )
     notes = [*dataset.notes, *log.notes]
-    agents = [name for name, spans in own.items() if spans["tool_name"].notna().any()]
+    agents = [name for name, sent in own.items() if sent["tool_name"].notna().any()]
     if len(agents) > 1:
         notes.append(f"{dataset.home}: the services {listed(agents)} are counted as one agent.")
     skipped = (*dataset.skipped, *problems)
@@ -101,7 +107,7 @@ def _read_table(dataset: Dataset) -> AgentLog:
     for reader in readers:
         reader.check_has_tool()
     rows = pd.concat([reader.rows() for reader in readers], ignore_index=True)
-    problems = [p for reader in readers for p in sorted(reader.problems, key=lambda p: p.line)]
+    problems = [problem for reader in readers for problem in reader.problems_by_line()]
     if problems and (rows.empty or ("kind" in readers[0].roles and rows["tool_name"].isna().all())):
         raise InputError(f"No record is a usable tool call. {problems[0]}.")
     notes = list(dataset.notes)
@@ -115,7 +121,7 @@ def _read_table(dataset: Dataset) -> AgentLog:
             f"{dataset.home}: records that repeat a call_id of their session: {again.sum():,}. "
             "Each such call counts once, as last written."
         )
-    rows = _in_order(rows[~again])
+    rows = in_order(rows[~again])
     roles = {role for reader in readers for role in reader.roles}
     calls = rows[rows["tool_name"].notna()].astype({"success": bool}).reset_index(drop=True)
     calls = calls.assign(id=np.arange(1, len(calls) + 1))
@@ -144,7 +150,7 @@ def _read_table(dataset: Dataset) -> AgentLog:
     return with_unended(replace(log, reading=log.counted()), has_ended)
 
 
-def _in_order(rows: pd.DataFrame) -> pd.DataFrame:
+def in_order(rows: pd.DataFrame) -> pd.DataFrame:
     """By time. A row that has none stays behind the one written before it in its session."""
     times = rows["created_at"]
     if times.isna().all():

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,10 @@ from rl_core.typing import IntArray
 _STRETCH = 20
 #: A release's share of the traffic is judged by so many of its sessions.
 _SAMPLE = 50
+_STAGES = ("dev", "alpha", "beta", "pre", "rc", None)
+_VERSION = re.compile(
+    r"v?(?P<numbers>\d+(\.\d+)+)([-.]?(?P<stage>dev|alpha|beta|pre|rc)\.?(?P<turn>\d*))?"
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,10 @@ def succession_of(episodes: pd.DataFrame) -> Succession:
     served, names = pd.factorize(episodes["release"])
     served = served[served >= 0]
     places = {str(name): np.flatnonzero(served == code) for code, name in enumerate(names)}
-    order = _oldest_first(places, is_timed=bool(episodes["created_at"].notna().any()))
+    is_timed = bool(episodes["created_at"].groupby(episodes["release"]).count().all())
+    order = _oldest_first(places, is_timed)
+    if not is_timed and order != list(places):  # The rows are not in the order in which they ran.
+        return Succession(tuple(order), {new: old for old, new in pairwise(order)}, frozenset())
     ages = np.array([order.index(name) for name in places], np.intp)[served]
     replaced, withdrawn = {}, set()
     for age, name in enumerate(order[1:], 1):
@@ -46,7 +54,8 @@ def succession_of(episodes: pd.DataFrame) -> Succession:
         replaced[name] = order[age - 1 - int(counts[::-1].argmax())]
         since = ages[own[-1] :]
         returned = (since < age) & np.isin(since, ages[: own[-1]])
-        if returned.sum() >= _longest_pause(own[-_SAMPLE:]):
+        # Without times, the old release's last rows may only be tasks that the new one lacks.
+        if is_timed and returned.sum() >= _longest_pause(own[-_SAMPLE:]):
             withdrawn.add(name)
     return Succession(tuple(order), replaced, frozenset(withdrawn))
 
@@ -58,13 +67,25 @@ def _oldest_first(places: Mapping[str, IntArray], is_timed: bool) -> list[str]:
         for name, own in places.items()
         if not is_timed or own[0] < _longest_pause(own[:_SAMPLE])
     ]
-    if len({re.sub(r"\d+(\.\d+)*", "0", name) for name in opening}) == 1:
-        opening.sort(key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
-    elif is_timed and opening:
+    if is_timed and opening:
         # A canary has the smaller share at first, so it takes longer to serve as many sessions.
         enough = min(_STRETCH, *(len(places[name]) for name in opening))
         opening.sort(key=lambda name: int(places[name][enough - 1]))
+    if len({re.sub(r"\d+(\.\d+)*", "0", name) for name in opening}) == 1:
+        opening.sort(key=lambda name: [int(number) for number in re.findall(r"\d+", name)])
+    elif all(map(_version, opening)):
+        opening.sort(key=_version)
     return opening + [name for name in places if name not in opening]
+
+
+def _version(name: str) -> list[int]:
+    """What orders `v1.9-hotfix`, `2.0-rc1` and `2.0`. Empty if the name begins with no version."""
+    found = _VERSION.match(name.lower())
+    if not found:
+        return []
+    numbers = [int(number) for number in found["numbers"].split(".")]
+    padding = [0] * (4 - len(numbers))
+    return [*numbers, *padding, _STAGES.index(found["stage"]), int(found["turn"] or 0)]
 
 
 def _longest_pause(own: IntArray) -> int:

@@ -6,7 +6,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, is_dataclass
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -21,6 +21,8 @@ from rlboard.sdk.media import image_bytes, video_bytes
 log = logging.getLogger("rlboard")
 
 _LONGEST_LIST = 100
+#: A config may refer to itself.
+_DEEPEST = 8
 
 
 def point(step: Any, metrics: dict[str, Any]) -> dict[str, Any]:
@@ -66,11 +68,12 @@ class Encoder:
         return f"{{{', '.join(cells)}}}"
 
     def config(self, config: Any) -> str:
-        if is_dataclass(config) and not isinstance(config, type):
-            config = asdict(config)
+        config = _as_mappings(config)
         settings = config if isinstance(config, Mapping) else getattr(config, "__dict__", None)
+        if settings is None:
+            settings = {"config": config}
         # As JSON first, since a value that is written as its text can hold a secret too.
-        return json.dumps(masked_values(json.loads(self.record(settings or {"config": config}))))
+        return json.dumps(masked_values(json.loads(self.record(_as_mappings(settings)))))
 
     def warn_once(self, about: str, message: str) -> None:
         if about not in self._said:
@@ -88,6 +91,19 @@ class Encoder:
             return json.dumps(f"<{type(value).__name__}>")
 
 
+def _as_mappings(value: Any, depth: int = 0) -> Any:
+    """Dataclasses and named tuples by their fields. `asdict` would copy a model or a lock."""
+    if is_dataclass(value) and not isinstance(value, type):
+        value = {field.name: getattr(value, field.name) for field in fields(value)}
+    elif isinstance(value, tuple) and hasattr(value, "_asdict"):
+        value = value._asdict()
+    if depth < _DEEPEST and isinstance(value, dict):
+        return {name: _as_mappings(item, depth + 1) for name, item in value.items()}
+    if depth < _DEEPEST and isinstance(value, list | tuple):
+        return [_as_mappings(item, depth + 1) for item in value]
+    return value
+
+
 _MOST_UNWRITTEN = 64 << 20
 
 
@@ -103,7 +119,8 @@ class Logger:
         given = Path(path).expanduser().absolute()
         is_folder = given.is_dir() or os.fspath(path).endswith(("/", os.sep))
         self.path = given / "metrics.jsonl" if is_folder else given
-        self._unwritten: dict[Path, bytes] = {}
+        #: By process too, so that a forked child does not write its parent's lines again.
+        self._unwritten: dict[tuple[int, Path], bytes] = {}
         self._encoder = Encoder(self.path)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         _refuse_other_format(self.path)
@@ -165,22 +182,23 @@ class Logger:
         While the disk is full or away, lines wait in memory and go out with a later one.
         """
         line = f"{self._encoder.record(record)}\n".encode()
+        own = os.getpid(), path
         try:
             with appending(path) as file:
                 if size := file.seek(0, os.SEEK_END):
                     file.seek(size - 1)
                 # A line that a killed job left open must not swallow this one.
                 opening = b"\n" if size and file.read(1) != b"\n" else b""
-                waiting = self._unwritten.get(path, b"") + line
+                waiting = self._unwritten.get(own, b"") + line
                 written = file.write(opening + waiting) - len(opening)
-                self._unwritten[path] = waiting[waiting.rfind(b"\n", 0, max(written, 0)) + 1 :]
+                self._unwritten[own] = waiting[waiting.rfind(b"\n", 0, max(written, 0)) + 1 :]
         except OSError as error:
             self._encoder.warn_once(
                 "/disk", f"it cannot be written, and will be tried again ({error})"
             )
-            waiting = self._unwritten.get(path, b"")
+            waiting = self._unwritten.get(own, b"")
             if len(waiting) < _MOST_UNWRITTEN:
-                self._unwritten[path] = waiting + line
+                self._unwritten[own] = waiting + line
             else:
                 self._encoder.warn_once(
                     "/lost", "too much is waiting to be written, so records are lost"

@@ -1,11 +1,16 @@
 import json
+import os
 import subprocess
 import sys
+import threading
 from argparse import Namespace
+from collections import namedtuple
+from dataclasses import make_dataclass
 
 import numpy as np
 import pytest
 
+from db.log_files import appending
 from rlboard import Logger, curve
 from rlboard.kinds.training.curves import judge
 
@@ -94,3 +99,36 @@ def test_four_processes_lose_nothing_and_import_only_the_standard_library(tmp_pa
     assert [worker.wait() for worker in workers] == [0] * 4
     logged = [(r["worker"], r["step"]) for r in records(Logger(tmp_path / "run.jsonl"))]
     assert sorted(logged) == [(name, step) for name in "abcd" for step in range(300)]
+
+
+def test_a_signal_handler_can_log_while_its_thread_is_writing(tmp_path):
+    logger = Logger(tmp_path)
+
+    def interrupted():
+        with appending(logger.path):
+            logger.log(1, preempted=True)
+
+    thread = threading.Thread(target=interrupted, daemon=True)
+    thread.start()
+    thread.join(5)
+    assert [record["step"] for record in records(logger)] == [1]
+
+
+def test_a_forked_child_leaves_waiting_records_to_its_parent(tmp_path, monkeypatch):
+    logger = Logger(tmp_path / "run.jsonl")
+    logger.path.mkdir()
+    logger.log(1, reward=1)
+    logger.path.rmdir()
+    with monkeypatch.context() as child:
+        child.setattr(os, "getpid", lambda: -1)
+        logger.log(2, reward=2)
+    logger.log(3, reward=3)
+    assert [record["step"] for record in records(logger)] == [2, 1, 3]
+
+
+def test_a_config_keeps_its_names_and_no_secret_and_need_not_be_copyable(tmp_path):
+    hub = namedtuple("Hub", "user api_key")("me", "hunter22")
+    config = make_dataclass("Config", ["lr", "hub", "lock"])(0.5, hub, threading.Lock())
+    Logger(tmp_path / "run.jsonl", config=config)
+    saved = json.loads((tmp_path / "run.config.json").read_text())
+    assert (saved["lr"], saved["hub"]) == (0.5, {"user": "me", "api_key": "********"})

@@ -2,10 +2,12 @@ import json
 
 import pytest
 
+import rlboard
 from db.decoding.decode import read_table
 from db.errors import InputError
 from db.readers.files import single
 from db.readers.registry import recognise
+from tests.eval_files import write
 
 
 @pytest.fixture
@@ -84,3 +86,54 @@ def test_a_session_with_two_outcomes_is_pointed_out(read):
 def test_a_table_with_no_usable_call_is_an_error(read):
     with pytest.raises(InputError, match=r"calls\.csv, line 2: success is 'maybe'"):
         read("session_id,tool_name,success", "s,a,maybe")
+
+
+def test_a_nested_call_is_reported_although_its_sibling_can_be_read(tmp_path):
+    good = {"tool_name": "search", "success": True, "duration_ms": 5}
+    bad = {"tool_name": "book", "success": "maybe", "latency_ms": "long"}
+    sessions = [{"session_id": "a", "calls": [good]}, {"session_id": "b", "calls": [good, bad]}]
+    problems = rlboard.agent(write(tmp_path / "calls.jsonl", sessions)).problems
+    assert [problem.partition("jsonl, ")[2] for problem in problems] == [
+        "line 2: latency_ms is 'long', which is not a number",
+        "line 2: success is 'maybe', which is not true or false",
+    ]
+
+
+def events(has_ids, seconds_a_call=1):
+    """Five sessions of three calls, of which only `book` fails. A result names no tool."""
+    found = []
+    for n, tool in enumerate(["search", "book", "mail"] * 5):
+        shared = {"session_id": f"s{n // 3}"}
+        if has_ids:
+            shared["call_id"] = f"c{n}"
+        began = 1_780_000_000 + 300 * n
+        start = {"event": "tool_start", "tool_name": tool, "timestamp": began}
+        end = {"event": "tool_end", "success": tool != "book", "timestamp": began + seconds_a_call}
+        found += [shared | start, shared | end]
+    return found
+
+
+def tool_rates(tmp_path, records):
+    tools = rlboard.agent(write(tmp_path / "calls.jsonl", records)).tools
+    return {tool.tool_name: (tool.total_calls, tool.success_rate) for tool in tools}
+
+
+ONLY_BOOK_FAILS = {"book": (5, 0), "mail": (5, 1), "search": (5, 1)}
+
+
+@pytest.mark.parametrize("has_ids", [False, True])
+def test_a_result_finds_its_call_in_whatever_order_events_are_written(tmp_path, has_ids):
+    assert tool_rates(tmp_path, events(has_ids, seconds_a_call=0)[::-1]) == ONLY_BOOK_FAILS
+    written = events(has_ids)
+    assert tool_rates(tmp_path, written[1::2] + written[::2]) == ONLY_BOOK_FAILS
+
+
+def test_a_start_that_is_delivered_again_is_no_call_that_hung(tmp_path):
+    written = events(has_ids=True)
+    assert tool_rates(tmp_path, [*written, written[0]]) == ONLY_BOOK_FAILS
+
+
+@pytest.mark.parametrize("blank", ["None", "NULL", "nan"])
+def test_calls_without_an_id_do_not_repeat_each_other(read, blank):
+    log = read("session_id,call_id,tool_name,success", f"s,{blank},a,false", f"s,{blank},a,true")
+    assert log.calls["success"].tolist() == [False, True]

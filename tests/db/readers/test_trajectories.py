@@ -62,8 +62,9 @@ def test_swe_agent_has_a_task_a_time_and_an_ending_for_each_file(cli, tmp_path):
     assert (summary["crashed_episodes"], summary["successful_episodes"]) == (1, None)
 
 
-def test_a_log_of_requests_counts_each_call_once(cli, tmp_path):
-    rows = [{"session_id": s, "messages": openai()[:n]} for s in "abc" for n in (1, 3, 5, 7)]
+@pytest.mark.parametrize("lengths", [(1, 3, 5, 7), (7, 5, 3, 1)])
+def test_a_log_of_requests_counts_each_call_once(cli, tmp_path, lengths):
+    rows = [{"session_id": s, "messages": openai()[:n]} for s in "abc" for n in lengths]
     assert (
         rates(cli("agent", write(tmp_path / "log.jsonl", *rows), "--json").json) == THREE_SESSIONS
     )
@@ -230,3 +231,34 @@ def test_a_session_may_have_a_file_for_each_event(cli, ask, tmp_path, name):
     shown = ask(ShowSession("sessions", "b"), tmp_path)
     calls = [call for turn in shown.transcript.turns for call in turn.calls]
     assert [call.result is not None for call in calls] == [True] * 3
+
+
+def test_sessions_without_a_time_stay_where_they_were_written(cli, tmp_path):
+    sessions = []
+    for n in range(200):
+        has_failed = n % 10 == 0
+        messages = openai([("search", {}, "timeout", has_failed)])
+        sessions.append({"messages": messages, "created_at": None if has_failed else 1.78e9 + n})
+    assert cli("agent", write(tmp_path / "a.jsonl", *sessions), "--json").json["findings"] == []
+
+
+def test_requests_count_each_call_once_when_sessions_overlap_or_a_record_is_copied(cli, tmp_path):
+    requests = [{"session_id": id, "messages": openai(CALLS[:n])} for n in (1, 2, 2) for id in "ab"]
+    assert cli("agent", write(tmp_path / "a.jsonl", *requests), "--json").json["executions"] == 4
+
+
+def test_a_step_that_is_like_the_last_still_counts(cli, tmp_path):
+    steps = [{"session_id": "a", "messages": openai(CALLS[:1])[1:]}] * 3
+    assert cli("agent", write(tmp_path / "a.jsonl", *steps), "--json").json["executions"] == 3
+
+
+def test_the_version_of_a_gateway_in_a_file_of_spans_is_not_the_agents(cli, tmp_path):
+    def service(name, version, *spans):
+        said = {"service.name": name, "service.version": version}
+        attributes = [{"key": key, "value": {"stringValue": said[key]}} for key in said]
+        return {"resource": {"attributes": attributes}, "scopeSpans": [{"spans": spans}]}
+
+    gateway = service("gateway", "7.0", span(1, 0, "POST /chat", 0, 9, attributes=[]))
+    agent = service("bot", "1.4", span(2, 1, "execute_tool book", 1, 2))
+    path = write(tmp_path / "spans.jsonl", {"resourceSpans": [gateway, agent]})
+    assert [each["name"] for each in cli("agent", path, "--json").json["releases"]] == ["1.4"]

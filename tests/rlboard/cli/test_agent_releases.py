@@ -80,9 +80,32 @@ def test_a_release_is_held_against_the_one_it_replaced(cli, write, stretches, co
     assert any(each["severity"] != "info" for each in outcome.json["findings"]) == bool(code)
 
 
-def test_without_times_versions_give_the_order(cli, write):
-    path = write(served((200, BAD), (200, GOOD)).drop(columns="created_at"))
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("1.9", "1.10"), ("1.9", "v1.10"), ("1.9-hotfix", "2.0"), ("2.0.0-rc1", "2.0")],
+)
+def test_without_times_versions_give_the_order(cli, write, old, new):
+    path = write(served((200, (new, 0.5)), (200, (old, 0.95))).drop(columns="created_at"))
     assert cli("agent", path, *GATE).code == 1
+
+
+@pytest.mark.parametrize(
+    "stretches",
+    [
+        [(200, GOOD, BAD), (30, GOOD)],
+        [(100, GOOD), (100, ("1.8", 0.5)), (100, BAD)],
+    ],
+    ids=["by task, with some that only the old one tried", "files joined in any order"],
+)
+def test_without_times_the_order_of_rows_hides_no_worse_release(cli, write, stretches):
+    outcome = cli("agent", write(served(*stretches).drop(columns="created_at")), *GATE, "--json")
+    assert (outcome.code, outcome.json["comparison"]["old"]) == (1, "1.9")
+
+
+def test_a_release_without_times_is_not_the_newest_for_being_written_last(cli, write):
+    frame = served((100, BAD), (100, GOOD))
+    frame["created_at"] = frame["created_at"].where(frame["release"] == "1.10")
+    assert cli("agent", write(frame), *GATE).code == 1
 
 
 def test_a_rollback_leaves_the_overview_and_a_baseline_still_asks_about_it(cli, ask, write):
@@ -242,3 +265,12 @@ def test_errors_that_differ_in_their_code_are_different_errors(ask, write, messa
     errors = [message.format(code=code, n=n) for n, code in enumerate([401, 503] * 2, 11)]
     path = write(pd.DataFrame({"tool": "pay", "ok": False, "error": errors}))
     assert ask(GroupErrors("calls"), path).kinds == kinds
+
+
+def test_a_baseline_that_shows_no_failures_is_not_taken_for_flawless(cli, write):
+    calls = served((100, GOOD)).drop(columns=["release", "outcome"])
+    old = write(calls.drop(columns="success").assign(arguments="x"), "old")
+    new = write(calls.assign(success=calls.index % 3 > 0), "new")
+    outcome = cli("agent", new, "--baseline", old, *GATE, "--json")
+    assert (outcome.code, outcome.json["comparison"]["verdict"]) == (2, "unknown")
+    assert "Nothing shows whether the episodes or calls of old failed." in outcome.err
