@@ -21,7 +21,7 @@ from rlboard.kinds import KINDS
 from rlboard.render import terminal
 from rlboard.render.terminal import warn
 
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_OBJECTS_BETWEEN_COLLECTIONS = 250_000
 
 app = typer.Typer(
     help="Learn whether a model or agent is really getting better. With no command, rlboard opens "

@@ -45,7 +45,7 @@ class _Figures:
     """Those of one log. A record is known by its first line, counted on through rotations."""
 
     def __init__(self, table: Table) -> None:
-        self.record = lines = table.cells["step"].to_numpy()
+        self.record = lines = table.lines
         if (is_rotated := lines[1:] < lines[:-1]).any():
             self.record = lines + np.cumsum(np.r_[0, np.where(is_rotated, lines[:-1], 0)])
         self.value = table.cells["value"].to_numpy()
@@ -304,12 +304,13 @@ def _without_repeats(
     figures: _Figures, metrics: Iterable[IntArray], x_name: str, steps: FloatArray
 ) -> BoolArray:
     """Mark the metrics' rows. A line that is printed again, as by each process, is one record."""
-    counted = np.isin(figures.record, figures.record[figures.all.get(x_name, [])])
+    counted = figures.record[figures.all.get(x_name, [])]
     is_kept = np.zeros(len(steps), np.bool_)
     for rows in metrics:
         at, value = steps[rows], figures.value[rows]
-        again = (at[1:] == at[:-1]) & (value[1:] == value[:-1]) & counted[rows[1:]]
-        is_kept[rows] = np.r_[True, ~again]
+        again = rows[1:][(at[1:] == at[:-1]) & (value[1:] == value[:-1])]
+        is_kept[rows] = True
+        is_kept[again[np.isin(figures.record[again], counted)]] = False
     return is_kept
 
 
