@@ -92,7 +92,7 @@ class Dataset:
 
             result = read_runs(self._without_secrets(), *options)
         else:
-            result = self.format.read(self)
+            result = self.format.read(self, *options)
         if hasattr(result, "reading"):
             return replace(result, reading=self._reading(result))
         return result

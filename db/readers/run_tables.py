@@ -12,6 +12,7 @@ from db.readers.dataset import Dataset, Format
 from rl_core.curves.names import x_candidates
 from rl_core.finding import SkippedRow
 from rl_core.reading import Reading
+from rl_core.spelling import column_key
 from rl_core.wording import counted
 
 if TYPE_CHECKING:
@@ -23,6 +24,8 @@ _SPELLINGS = {
     "seed": ("seed", "run", "run_id", "trial"),
     "score": ("score", "normalized_score", "normalised_score", "final_score"),
 }
+#: These are too common to show that a file is a table of scores, unless it is being compared.
+_LOOSE_SPELLINGS = {"algorithm": ("model",), "task": ("dataset", "benchmark")}
 _KEY = ["algorithm", "task", "seed"]
 
 
@@ -33,6 +36,8 @@ class ScoreTable:
     skipped: tuple[SkippedRow, ...]
     notes: tuple[str, ...]
     reading: Reading
+    #: `score`, or the name of the column that is compared in its place.
+    metric: str
 
 
 def matches(table: Table) -> bool:
@@ -40,15 +45,31 @@ def matches(table: Table) -> bool:
     if len(found) < len(_SPELLINGS) or not table.is_numeric(found["score"]):
         return False
     # Scores that come again at each of several steps are learning curves.
-    return not any(
-        table.is_numeric(name) and len(table.codes(name)[1]) > 1 and _repeats(table, found)
-        for name in x_candidates(table.columns)
-    )
+    return not (_has_steps(table) and _keys(table, found).duplicated().any())
 
 
-def read(dataset: Dataset) -> ScoreTable:
+def has_row_for_each_task(table: Table) -> bool:
+    """Whether a table that could be read as runs holds final scores, in a column of any name."""
+    found = _loose_columns(table)
+    if not {"algorithm", "task"} <= found.keys():
+        return False
+    keys = _keys(table, found)
+    if keys["task"].nunique() < 2:
+        return False
+    is_repeat = keys.duplicated()
+    if _has_steps(table):
+        return "seed" in found and not is_repeat.any()
+    return bool(is_repeat.mean() < 0.5)
+
+
+def read(dataset: Dataset, metric: str | None = None) -> ScoreTable:
+    """`metric` names the column to compare, if that is not the score."""
     table = dataset.tables[0]
-    found = _columns(table)
+    found = _loose_columns(table)
+    if metric and column_key(metric) != "score" and table.find(metric) != found.get("score", ""):
+        metric = found["score"] = table.require(metric)
+    else:
+        metric = "score"
     frame = _keys(table, found).assign(score=table.numbers(found["score"]).values)
     unnamed = (frame[["algorithm", "task"]] == "").any(axis=1).to_numpy()
     usable = ~unnamed & np.isfinite(frame["score"].to_numpy())
@@ -77,7 +98,7 @@ def read(dataset: Dataset) -> ScoreTable:
         better=dataset.corrections.better,
         summary=f"{counted(len(frame), 'score')} of {algorithms} on {tasks}",
     )
-    return ScoreTable(frame, (*dataset.skipped, *skipped), notes, reading)
+    return ScoreTable(frame, (*dataset.skipped, *skipped), notes, reading, metric)
 
 
 def _why(cell: str) -> str:
@@ -90,14 +111,21 @@ def _columns(table: Table) -> dict[str, str]:
     return {role: name for role, names in _SPELLINGS.items() if (name := table.find(*names))}
 
 
+def _loose_columns(table: Table) -> dict[str, str]:
+    loose = {role: name for role, names in _LOOSE_SPELLINGS.items() if (name := table.find(*names))}
+    return loose | _columns(table)
+
+
 def _keys(table: Table, found: dict[str, str]) -> "pd.DataFrame":
     import pandas as pd
 
-    return pd.DataFrame({role: table.text(found[role]).to_pandas() for role in _KEY})
+    keys = {role: table.text(found[role]).to_pandas() for role in _KEY if role in found}
+    return pd.DataFrame(keys).reindex(columns=_KEY, fill_value="")
 
 
-def _repeats(table: Table, found: dict[str, str]) -> bool:
-    return bool(_keys(table, found).duplicated().any())
+def _has_steps(table: Table) -> bool:
+    steps = filter(table.is_numeric, x_candidates(table.columns))
+    return any(len(table.codes(name)[1]) > 1 for name in steps)
 
 
 SCORE_TABLE = Format("score table", "scores", matches, read)

@@ -17,7 +17,7 @@ from db.errors import InputError, all_failed
 from db.readers.dataset import Dataset
 from db.readers.files import absolute
 from db.readers.registry import recognise
-from db.readers.run_tables import ScoreTable
+from db.readers.run_tables import SCORE_TABLE, ScoreTable, has_row_for_each_task
 from db.readers.runs.assembly import RunLog
 from db.readers.runs.stated import last_stated
 from db.remote.address import is_address, parse
@@ -42,11 +42,13 @@ from rl_core.compare.result import Comparison, ComparisonError
 from rl_core.compare.runs import compare_runs
 from rl_core.compare.scores import compare_scores
 from rl_core.compare.settings import canonical, matches, stored_value
+from rl_core.curves.names import better_way, stated_way
+from rl_core.curves.recognition import assumed_higher
 from rl_core.curves.run import Run
 from rl_core.reading import Reading
 from rl_core.spelling import column_key
 from rl_core.vocabulary import Better
-from rl_core.wording import counted
+from rl_core.wording import counted, listed
 from rlboard.engine.project import Location, open_data, paths_of
 from rlboard.kinds.training.curves import STEPS, at_equal_steps, has_monitor
 from rlboard.render.section import Block, Chart, Notes, Section, Table, Text
@@ -108,13 +110,7 @@ def compare_logs(
     stated = conventions.corrections
     of_scores = conventions.stating(replace(stated, columns=()))
     metric, x = last_stated(stated, "metric"), last_stated(stated, "x")
-    if not patterns and (tables := _score_tables(logs, of_scores)):
-        for column in (table.reading.columns["score"] for table in tables):
-            if metric and column_key(metric) not in (column_key(column), "score"):
-                raise InputError(
-                    f"A table of scores is compared by its column {column}, and not by {metric}. "
-                    "Call the column that you want to compare score."
-                )
+    if not patterns and (tables := _score_tables(logs, of_scores, metric)):
         return compare_score_tables(tables, rounds, seed, where)
     if metric and {role for role, _ in stated.columns} <= {"metric", "x"} and not stated.records:
         # A run that died before it logged the metric still counts against its group.
@@ -125,6 +121,8 @@ def compare_logs(
     notes = project.failures
     narrowed = [_narrowed(dataset, where) for dataset in project.datasets("runs")]
     run_logs = _read([dataset for dataset in narrowed if dataset], by, where, notes)
+    if tables := _scores_among(run_logs, by, is_grouped=bool(patterns)):
+        return with_notes(compare_score_tables(tables, rounds, seed, where), notes)
     read = {
         dataset: tuple(_with_constants(run, dataset, where) for run in log.runs)
         for dataset, log in run_logs.items()
@@ -236,6 +234,10 @@ def compare_score_tables(
     where: Where = (),
     better: Better | None = None,
 ) -> Comparison:
+    metric, *others = dict.fromkeys(table.metric for table in tables)
+    if others:
+        why = f"The tables have different scores ({listed([metric, *others])})."
+        raise InputError(f"{why} Give their columns one name.")
     frame = pd.concat([table.frame for table in tables])
     for key in dict(where):
         if key not in ("algorithm", "task"):
@@ -247,9 +249,11 @@ def compare_score_tables(
     said = [f"A filter keeps the scores where {where_text(where)}."] if where else []
     said += [str(note) for table in tables for note in (*table.notes, *table.skipped)]
     readings = tuple(table.reading for table in tables)
-    better = better or next((own.better for own in readings if own.better), "higher")
-    result = compare_scores(frame, rounds, seed, better)
-    return with_notes(replace(result, readings=readings), said)
+    better = better or next((own.better for own in readings if own.better), stated_way(metric))
+    if better is None:
+        said.append(assumed_higher(metric).message)
+    result = compare_scores(frame, rounds, seed, better or "higher")
+    return with_notes(replace(result, metric=metric, readings=readings), said)
 
 
 def folder_of(home: Path) -> str:
@@ -263,16 +267,48 @@ def _is_of_a_seed(name: str) -> bool:
     return without_seed(name) != name or without_stamps([name]) != [name]
 
 
-def _score_tables(logs: pd.DataFrame | list[Path], conventions: Conventions) -> list[ScoreTable]:
+def _score_tables(
+    logs: pd.DataFrame | list[Path], conventions: Conventions, metric: str | None
+) -> list[ScoreTable]:
     if isinstance(logs, pd.DataFrame):
         if not recognise(from_frame(logs), "scores"):
             return []
-        return [open_data(logs, "scores", conventions=conventions).datasets("scores")[0].read()]
+        (dataset,) = open_data(logs, "scores", conventions=conventions).datasets("scores")
+        return [dataset.read(metric)]
     files = [path for path in logs if path.is_file()]
     found = open_data(files, "scores", conventions=conventions).datasets("scores")
     if found and len(found) < len(logs):
         raise InputError(f"{found[0].home} is a table of scores. Compare it apart from runs.")
-    return [dataset.read() for dataset in found]
+    return [dataset.read(metric) for dataset in found]
+
+
+def _scores_among(
+    logs: Mapping[Dataset, RunLog], by: str | None, is_grouped: bool
+) -> list[ScoreTable]:
+    """The logs as tables of scores, if they are that. As runs, only their last task would count."""
+    found, tables = list(filter(is_of_scores, logs)), []
+    if found and len(found) < len(logs):
+        raise InputError(f"{found[0].home} is a table of scores. Compare it apart from runs.")
+    for dataset in found:
+        run = logs[dataset].runs[0]
+        if not (run.stated or better_way(run.metric)):
+            why = f"{dataset.home} is a table of scores. Name the column to compare."
+            raise InputError(why, ("--metric", run.metric))
+        table: ScoreTable = replace(dataset, format=SCORE_TABLE).read(run.metric)
+        algorithm = table.reading.columns["algorithm"]
+        if is_grouped or column_key(by or NAME) not in (NAME, column_key(algorithm)):
+            raise InputError(
+                f"{dataset.home} is a table of scores, which is grouped only by {algorithm}."
+            )
+        tables.append(table)
+    return tables
+
+
+def is_of_scores(dataset: Dataset) -> bool:
+    """Whether a dataset of runs has a row for each task, and so no steps."""
+    if not dataset.format.is_general or dataset.format.kind != "runs" or len(dataset.tables) != 1:
+        return False
+    return not last_stated(dataset.corrections, "x") and has_row_for_each_task(dataset.tables[0])
 
 
 def _before_wildcards(pattern: str) -> str:

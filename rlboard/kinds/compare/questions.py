@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from pathlib import Path
 
-from db.errors import NotFound
+from db.errors import InputError, NotFound
 from rl_core.compare.grouping import NAME, Groups, Where, group_by, group_by_patterns, matching
 from rl_core.compare.related import Profile, related
 from rl_core.compare.result import Comparison
+from rl_core.curves.names import RECORD_NUMBER
 from rl_core.curves.run import Run
 from rl_core.vocabulary import Better
 from rl_core.wording import counted
@@ -17,6 +18,7 @@ from rlboard.kinds.compare.comparing import (
     compare_score_tables,
     filter_notes,
     folder_of,
+    is_of_scores,
     only_runs,
     with_notes,
 )
@@ -64,6 +66,10 @@ class CompareRuns(Question[Comparison]):
         entries = dict.fromkeys(entry for entry, run in found if run.name in names)
         readings = list(filter(None, (judged_log(data, entry).reading for entry in entries)))
         result = compare_groups(kept, along, readings, self.metric, self.x, self.at, self.better)
+        for entry in entries if result.x == RECORD_NUMBER else ():
+            if is_of_scores(data.dataset(entry)):
+                why = f"{entry.name} is a table of scores, in which a row is a task and not a step."
+                raise InputError(why, command="compare")
         return with_notes(result, notes)
 
 

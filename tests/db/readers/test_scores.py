@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 from scipy.stats import trim_mean
 
@@ -7,6 +8,8 @@ from db.decoding.decode import read_table
 from db.readers.files import read_paths
 from db.readers.registry import recognise
 from rlboard import compare
+from rlboard.engine.project import open_data
+from rlboard.kinds.compare.questions import CompareRuns
 
 
 def scores(path):
@@ -46,8 +49,43 @@ def with_losses(tmp_path):
 
 def test_another_metric_is_not_answered_with_the_score(with_losses):
     assert compare(with_losses, metric="score").best == "A"
-    with pytest.raises(ValueError, match="its column Score, and not by loss"):
-        compare(with_losses, metric="loss")
+    by_loss = compare(with_losses, metric="loss", rounds=100)
+    assert (by_loss.metric, by_loss.best) == ("loss", "B")
+    with pytest.raises(ValueError, match="no column 'cost'"):
+        compare(with_losses, metric="cost")
+
+
+def losses():
+    """A has the lower loss on every task but the last."""
+    rows = [
+        (name, f"t{task}", seed, loss + seed / 100)
+        for name, own in (("A", [1] * 7 + [4]), ("B", [2] * 8))
+        for task, loss in enumerate(own)
+        for seed in range(3)
+    ]
+    return pd.DataFrame(rows, columns=["algorithm", "task", "seed", "loss"])
+
+
+@pytest.mark.parametrize(
+    ("frame", "metric"),
+    [
+        (losses(), None),
+        (losses(), "loss"),
+        (losses().rename(columns={"algorithm": "model", "task": "dataset"}), "loss"),
+        (losses().query("seed == 0").drop(columns="seed"), "loss"),
+        (losses().assign(steps=lambda frame: 1000 * frame["task"].str[1:].astype(int)), None),
+    ],
+)
+def test_final_scores_of_any_name_are_not_judged_by_the_last_task(tmp_path, frame, metric):
+    frame.to_csv(tmp_path / "final.csv", index=False)
+    found = compare(tmp_path / "final.csv", metric=metric, rounds=100)
+    assert (found.best, found.better, found.x) == ("A", "lower", None)
+
+
+def test_the_page_does_not_take_tasks_for_steps(tmp_path):
+    losses().to_csv(tmp_path / "final.csv", index=False)
+    with pytest.raises(ValueError, match="a row is a task"):
+        CompareRuns(metric="loss").answer(open_data(tmp_path / "final.csv", "runs"))
 
 
 def test_an_empty_filter_does_not_keep_everything(with_losses):
