@@ -257,6 +257,16 @@ class SampleReader:
         own = combined(*keys)[0][self.kept]
         return len(own) - len(np.unique(own))
 
+    def skip_blank(self, names: Coded, role: str) -> None:
+        """Leave out the rows with no name, which would otherwise pass for repeats of each other."""
+        if "" not in names.values or len(names.values) == 1:
+            return
+        is_blank = names.codes == names.values.index("")
+        kept = np.ones(len(self.table), bool) if self.kept is None else self.kept
+        why = f"it names no {role}, or is a total"
+        self.skipped += (self.table.problem(row, why) for row in np.flatnonzero(kept & is_blank))
+        self.kept = kept & ~is_blank
+
     def keep_last(self, *keys: Coded) -> None:
         rows = np.arange(len(self.table)) if self.kept is None else np.flatnonzero(self.kept)
         last = np.unique(combined(*keys)[0][rows[::-1]], return_index=True)[1]

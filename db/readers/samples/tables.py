@@ -187,11 +187,12 @@ def _wide(reader: SampleReader, layout: Layout) -> Iterator[Results]:
     roles, table = reader.roles, reader.table
     metric, columns = next(iter(layout.wide.items()))
     items = _coded(roles, layout.item, "{}/{}")
+    reader.skip_blank(items, "item")
     benchmark = _benchmarks(roles, items)
     scores = {model: score_in(table, column) for model, column in columns.items()}
     texts = {role: name for role, name in layout.texts.items() if role != "output"}
     items = _within_groups(reader, items, benchmark)
-    _note_repeats(reader, items, benchmark)
+    _note_repeats(reader, layout, items, benchmark)
     whole = reader.samples(items, {metric: next(iter(scores.values()))}, texts, roles.taken)
     roles.doubt(
         f"each of the columns {listed(list(columns.values()), 6)} is read as a model. That is "
@@ -232,13 +233,15 @@ def _long(reader: SampleReader, layout: Layout) -> Iterator[Results]:
     scores = reader.scores({name: name for name in layout.metrics})
     model = _coded(roles, layout.model, "{} ({})")
     item = _coded(roles, layout.item, "{}/{}") if layout.item else _numbered(model)
+    reader.skip_blank(item, "item")
+    reader.skip_blank(model, "model")
     benchmark = _benchmarks(roles, item)
     model = _with_settings(reader, item, model, benchmark)
     model = _with_conditions(reader, layout, item, model, benchmark)
     item = _within_groups(reader, item, benchmark, model)
     if layout.item:
         item, model = _with_third_column(reader, layout, item, model, benchmark)
-    _note_repeats(reader, item, benchmark, model)
+    _note_repeats(reader, layout, item, benchmark, model)
     whole = reader.samples(item, scores, layout.texts, roles.taken)
     whole = replace(whole, rival=rival_of(roles, scores))
     return reader.split(_without_dead_passes(reader, whole), model, benchmark)
@@ -257,11 +260,11 @@ def _splitting(
 ) -> Profile | None:
     """A free column with such a name that tells apart rows with equal `keys`."""
     named = reader.roles.free(lambda profile: bool(is_named(profile)))
-    if not named or not reader.count_repeats(*keys):
+    repeats = reader.count_repeats(*keys) if named else 0
+    if not repeats:
         return None
-    count = combinations(*keys)
     few = (own for own in named if 2 * own.distinct <= len(reader.table))
-    return next((own for own in few if combinations(*keys, own) > count), None)
+    return next((own for own in few if reader.count_repeats(*keys, own) < repeats), None)
 
 
 def _with_settings(reader: SampleReader, item: Coded, model: Coded, benchmark: Coded) -> Coded:
@@ -379,13 +382,13 @@ def _with_third_column(
     return item, model
 
 
-def _note_repeats(reader: SampleReader, item: Coded, *owners: Coded) -> None:
+def _note_repeats(reader: SampleReader, layout: Layout, item: Coded, *owners: Coded) -> None:
     """A few items that are there again were retried. If most are, those are repeats."""
     roles = reader.roles
     again = reader.count_repeats(item, *owners)
     if not again or roles.spelled(REPEATS, nested=False) not in ([], roles.columns_of("item")):
         return
-    if reader.kept is not None and 3 * again <= np.count_nonzero(reader.kept):
+    if layout.kept is not None and 3 * again <= np.count_nonzero(layout.kept):
         reader.keep_last(item, *owners)
         roles.notes.append(f"results that were logged again count as last written: {again:,}.")
     elif not roles.doubts:

@@ -383,3 +383,13 @@ def test_agreeing_may_be_good_or_bad_so_it_is_a_score_only_when_named():
     with pytest.raises(ValueError, match="agreeing can be good or bad"):
         score(rows)
     assert score(rows, score="agree").benchmarks[0].models[0].score == 0.75
+
+
+@pytest.mark.parametrize("blank", ["model", "question"])
+def test_rows_with_no_name_are_neither_repeats_nor_items(blank):
+    frame = pd.DataFrame(ROWS, columns=["model", "question", "score"]).astype({"question": str})
+    frame["subject"] = [f"s{n % 2}" for _, n, _ in ROWS]
+    unnamed = frame[frame["question"].isin(["0", "1", "2"])].assign(**{blank: ""})
+    board = score(pd.concat([frame, unnamed]))
+    assert (board.readings[0].doubts, board.readings[0].left_out) == ((), 6)
+    assert board.benchmarks[0].items == len(OLD)
