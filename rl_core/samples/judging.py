@@ -15,9 +15,6 @@ from rl_core.samples.winners import pairs
 from rl_core.typing import IntArray
 from rl_core.wording import counted, listed
 
-#: A score above this is no grade out of 5 or 10.
-_PLAINLY_PERCENT = 10
-
 
 def judge(
     scores: Scores,
@@ -155,11 +152,8 @@ def _headline(result: Benchmark, scores: Scores) -> str:
 
 def _other_scales(scores: Scores) -> list[str]:
     """A warning if one model's scores look like shares, and another's like percentages."""
-    if scores.range[0] < 0 or not _PLAINLY_PERCENT < scores.range[1] <= 100:
-        return []
-    highest = np.fmax.reduce(scores.means, axis=1)
-    shares = [name for name, top in zip(scores.models, highest, strict=True) if 0 < top <= 1]
-    if not shares:
+    shares = [name for name, scale in scores.scales.items() if scale == 1]
+    if not shares or 100 not in scores.scales.values():
         return []
     return [
         f"The scores may be on different scales: those of {listed(shares)} are all from 0 to 1, "

@@ -23,6 +23,8 @@ TROUBLING = 0.05
 MOST_LACKING = 0.05
 _BARELY_BEGUN = 0.1
 _LONGEST_ID = 80
+#: A score above this is no grade out of 5 or 10.
+_PLAINLY_PERCENT = 10
 
 
 def short_id(id: str) -> str:
@@ -117,6 +119,23 @@ class Scores:
             return None
         low, high = self.range
         return None if low < 0 else 1.0 if high <= 1 else 100.0 if high == 100 else None
+
+    @cached_property
+    def scales(self) -> dict[str, int]:
+        """1 for each model whose scores look like shares, and 100 if they look like percentages."""
+        if self.range[0] < 0 or self.range[1] > 100:
+            return {}
+        scales = {}
+        for model, highest in zip(self.models, np.fmax.reduce(self.means, axis=1), strict=True):
+            if 0 < highest <= 1:
+                scales[model] = 1
+            elif highest > _PLAINLY_PERCENT:
+                scales[model] = 100
+        return scales
+
+    def differ_in_scale(self, a: str, b: str) -> bool:
+        """Whether one has shares and the other percentages. A cost or a loss is neither."""
+        return {self.scales.get(a), self.scales.get(b)} == {1, 100} and not is_amount(self.metric)
 
     def row(self, model: str) -> FloatArray:
         if model not in self.models:

@@ -160,13 +160,13 @@ def standings(
     They do so to equal models at most 2.5% and 1.25% of the time.
     """
     models = [m for m in dict.fromkeys(m for s, _ in judged for m in s.models) if m != baseline]
-    met = [(p, each.name) for _, each in judged for p in each.pairs_of(baseline) if p.items]
+    met = [(p, each.name) for scores, each in judged for p in _comparable(scores, each, baseline)]
     holds = holm(np.array([pair.deciding_p for pair, _ in met]))
     clear = [each for each, own in zip(met, holds, strict=True) if own and each[0].winner]
     # A group's items are already there, in its tasks.
     pooled = [(scores, each) for scores, each in judged if not scores.is_group]
     clusters = _shared_clusters(pooled) if len(pooled) > 1 else {}
-    pooled_pairs = [pair for _, each in pooled for pair in each.pairs_of(baseline)]
+    pooled_pairs = [pair for scores, each in pooled for pair in _comparable(scores, each, baseline)]
     found = []
     for model in models:
         unexamined = [
@@ -194,6 +194,13 @@ def standings(
             )
         )
     return tuple(found)
+
+
+def _comparable(scores: Scores, result: Benchmark, baseline: str) -> list[Pair]:
+    """The baseline's pairs that share some items, and a scale."""
+    return [
+        p for p in result.pairs_of(baseline) if p.items and not scores.differ_in_scale(p.a, p.b)
+    ]
 
 
 def _could_show_a_loss(
@@ -240,6 +247,7 @@ def _pooled(
 ) -> tuple[list[Difference | None], float]:
     """Each reading of the model's lead on all items, as a share of each benchmark's range."""
     shared = [scores for scores in clusters if {model, baseline} <= set(scores.models)]
+    shared = [scores for scores in shared if not scores.differ_in_scale(model, baseline)]
     gaps: list[list[FloatArray]] = [[] for _ in range(max(len(s.readings) for s in shared))]
     progress = 1.0
     for scores in shared:
@@ -273,6 +281,11 @@ def _unexamined(
         absent = baseline if model in present else model
         is_missing = present and not scores.is_subset_meant
         return [f"{absent} has no results on {scores.name}."] if is_missing else []
+    if scores.differ_in_scale(model, baseline):
+        return [
+            f"{model} and {baseline} may be on different scales on {scores.name}, one from 0 to 1 "
+            "and the other to 100. Put them on one."
+        ]
     rows = [scores.models.index(name) for name in present]
     said = [
         f"{counted(scores.unread[row], 'result')} of {scores.models[row]} on {scores.name} could "

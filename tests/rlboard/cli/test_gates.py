@@ -250,6 +250,21 @@ def test_one_grade_far_off_its_scale_is_left_out_and_said(low, high, slip):
     assert f"{slip:g} on q7" in benchmark.headline
 
 
+@pytest.mark.parametrize(("old", "new"), [(1, 50), (100, 1)])
+def test_shares_are_not_gated_against_percentages(gate, old, new):
+    shares = np.linspace(0.1, 0.9, 40)
+    frame = results(column="score", old=old * shares, new=new * shares)
+    done = gate(frame, "--allow-partial")
+    assert (done.code, "different scales" in done.err) == (2, True)
+    assert gate(pd.concat([frame, results("words", "score", old=[1] * 40, new=[0] * 40)])).code == 1
+
+
+def test_a_latency_that_falls_under_a_second_is_no_other_scale(gate):
+    seconds = np.linspace(0.1, 0.9, 40)
+    frame = results(column="latency", old=20 * seconds, new=seconds)
+    assert gate(frame, "--score", "latency").code == 0
+
+
 def test_a_grader_that_often_fails_with_minus_one_does_not_reorder_the_models():
     frame = results(column="score", strong=[-1, 8, 9] * 20, weak=[6, 7] * 30)
     assert [model.score for model in score(frame).benchmarks[0].models] == [8.5, 6.5]
