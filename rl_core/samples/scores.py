@@ -86,6 +86,23 @@ class Scores:
         return (self.means, *self.with_errors)
 
     @cached_property
+    def with_off_scale(self) -> tuple[FloatArray, ...]:
+        """`means` with the grades off the scale counted: as written, and as its nearest end."""
+        if not self.off_scale:
+            return (self.means,)
+        place = {item: at for at, item in enumerate(self.items)}
+        tries, written = self.tries.copy(), np.nan_to_num(self.means) * self.tries
+        clipped = written.copy()
+        low, high = self.range
+        for row, grades in self.off_scale.items():
+            for item, grade in grades:
+                tries[row, place[item]] += 1
+                written[row, place[item]] += grade
+                clipped[row, place[item]] += min(max(grade, low), high)
+        with np.errstate(invalid="ignore"):
+            return written / tries, clipped / tries
+
+    @cached_property
     def is_unfinished(self) -> list[bool]:
         most = MOST_LACKING * len(self.items)
         rows = range(len(self.models))

@@ -4,7 +4,7 @@ A winner must hold however the errored samples are counted, however often an unf
 evaluation is looked at, and after Holm's correction for everything else that was tested.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import combinations, compress, cycle
 
@@ -24,6 +24,7 @@ _POOLED = ALPHA / 2
 FEWEST_CLUSTERS = 6
 #: A gate needs a score from both models on this share of the items.
 _LEAST_SCORED = 0.75
+_TOGETHER = "all the benchmarks together"
 
 
 def difference(
@@ -178,11 +179,15 @@ def standings(
             unexamined.append(f"{model} shares too few {units} with {baseline} to be judged.")
         overall = "unclear"
         if len(own) > 1:
-            readings, progress = _pooled(clusters, model, baseline)
+            readings, progress = _pooled(clusters, model, baseline, lambda s: s.readings)
             if readings[0] and deciding_p(readings, progress) <= _POOLED / len(models):
                 overall = "better" if readings[0].difference > 0 else "worse"
-            elif not unexamined and _may_be_worse(readings, len(models)):
-                unexamined.append(_depends(model, baseline, "all the benchmarks together"))
+            elif not unexamined and _may_be_worse(readings[1:], len(models)):
+                unexamined.append(_depends(model, baseline, _TOGETHER))
+            if not unexamined and any(_has_off_scale(s, model, baseline) for s in clusters):
+                readings, _ = _pooled(clusters, model, baseline, lambda s: s.with_off_scale)
+                if overall != "worse" and _may_be_worse(readings, len(models)):
+                    unexamined.append(_depends_on_grades(model, baseline, _TOGETHER))
         found.append(
             BaselineStanding(
                 model=model,
@@ -243,18 +248,21 @@ def _cluster_names(scores: Scores, column: str | None) -> Iterable[str]:
 
 
 def _pooled(
-    clusters: Mapping[Scores, IntArray], model: str, baseline: str
+    clusters: Mapping[Scores, IntArray],
+    model: str,
+    baseline: str,
+    readings_of: Callable[[Scores], Sequence[FloatArray]],
 ) -> tuple[list[Difference | None], float]:
     """Each reading of the model's lead on all items, as a share of each benchmark's range."""
     shared = [scores for scores in clusters if {model, baseline} <= set(scores.models)]
     shared = [scores for scores in shared if not scores.differ_in_scale(model, baseline)]
-    gaps: list[list[FloatArray]] = [[] for _ in range(max(len(s.readings) for s in shared))]
+    gaps: list[list[FloatArray]] = [[] for _ in range(max(len(readings_of(s)) for s in shared))]
     progress = 1.0
     for scores in shared:
         ours, theirs = scores.models.index(model), scores.models.index(baseline)
         progress = min(progress, scores.progress(ours, theirs))
         unit = scores.sign * (scores.top or scores.range[1] - scores.range[0] or 1.0)
-        for own, means in zip(gaps, cycle(scores.readings)):
+        for own, means in zip(gaps, cycle(readings_of(scores))):
             own.append((means[ours] - means[theirs]) / unit)
     within = np.concatenate([clusters[scores] for scores in shared])
     zeros = np.zeros(len(within))
@@ -262,14 +270,25 @@ def _pooled(
 
 
 def _may_be_worse(readings: Sequence[Difference | None], tests: int) -> bool:
-    """Whether some way of counting the errored samples shows a clear loss."""
-    return any(each and each.difference < 0 and each.p <= ALPHA / tests for each in readings[1:])
+    """Whether some way of counting the samples in doubt shows a clear loss."""
+    return any(each and each.difference < 0 and each.p <= ALPHA / tests for each in readings)
 
 
 def _depends(model: str, baseline: str, where: str) -> str:
     return (
         f"Whether {model} is worse than {baseline} on {where} depends on the samples that "
         "errored. Run those again."
+    )
+
+
+def _has_off_scale(scores: Scores, model: str, baseline: str) -> bool:
+    return any(scores.models[row] in (model, baseline) for row in scores.off_scale)
+
+
+def _depends_on_grades(model: str, baseline: str, where: str) -> str:
+    return (
+        f"{model} is worse than {baseline} on {where} if the grades that are off the scale count. "
+        "Correct them, or put them on the scale."
     )
 
 
@@ -305,15 +324,20 @@ def _unexamined(
             said.append(
                 f"{scores.unscored[row]:,} samples of {name} on {scores.name} have no score."
             )
-    if said or not any(scores.errors[row] for row in rows):
+    if said:
         return said
-    ours, theirs = rows
-    clusters = scores.clusters(result.cluster)
-    readings = [
-        difference(scores.sign * means[ours], scores.sign * means[theirs], clusters, scores.strata)
-        for means in scores.readings
-    ]
-    answered, tried = (each.items if each else 0 for each in readings[1:])
+
+    def lead(means: FloatArray) -> Difference | None:
+        ours, theirs = scores.sign * means[rows]
+        return difference(ours, theirs, scores.clusters(result.cluster), scores.strata)
+
+    with_grades = scores.with_off_scale if _has_off_scale(scores, model, baseline) else ()
+    if _may_be_worse(list(map(lead, with_grades)), max(1, tests)):
+        return [_depends_on_grades(model, baseline, scores.name)]
+    if not any(scores.errors[row] for row in rows):
+        return []
+    readings = list(map(lead, scores.with_errors))
+    answered, tried = (each.items if each else 0 for each in readings)
     if _may_be_worse(readings, max(1, tests)):
         return [_depends(model, baseline, scores.name)]
     if answered < _LEAST_SCORED * tried and not scores.is_subset_meant:

@@ -265,6 +265,18 @@ def test_a_latency_that_falls_under_a_second_is_no_other_scale(gate):
     assert gate(frame, "--score", "latency").code == 0
 
 
+@pytest.mark.parametrize(
+    ("penalties", "benchmarks", "code"), [([-10] * 9, 1, 2), ([-10] * 3, 4, 2), ([-10], 1, 0)]
+)
+def test_a_loss_among_the_grades_left_out_does_not_pass(gate, penalties, benchmarks, code):
+    frames = []
+    for n in range(benchmarks):
+        new = np.array(EVEN)
+        new[40 * n : 40 * n + len(penalties)] = penalties
+        frames.append(results(f"task{n}", "reward", old=EVEN, new=new))
+    assert gate(pd.concat(frames)).code == code
+
+
 def test_a_grader_that_often_fails_with_minus_one_does_not_reorder_the_models():
     frame = results(column="score", strong=[-1, 8, 9] * 20, weak=[6, 7] * 30)
     assert [model.score for model in score(frame).benchmarks[0].models] == [8.5, 6.5]
