@@ -3,6 +3,7 @@ statistical precipice". An algorithm's scores are one array of seeds for each ta
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
+from math import isclose
 
 import numpy as np
 import pandas as pd
@@ -22,8 +23,15 @@ _PROFILE_ROUNDS = 1000
 _BATCH_CELLS = 200_000
 
 
-def interquartile_mean(scores: FloatArray) -> FloatArray:
-    """The mean of the last axis without its lowest and highest quarter, rounded down."""
+def interquartile_mean(scores: FloatArray, shares: FloatArray | None = None) -> FloatArray:
+    """The mean of the last axis without its lowest and highest quarter, rounded down.
+
+    With `shares`, which sum to 1, each score has that weight and the quarters are exact.
+    """
+    if shares is not None:
+        order = np.argsort(scores)
+        inside = np.diff(shares[order].cumsum(axis=-1).clip(0.25, 0.75), prepend=0.25)
+        return np.asarray(2 * (inside * np.take_along_axis(scores, order, -1)).sum(axis=-1))
     cut = scores.shape[-1] // 4
     mean: FloatArray = np.sort(scores)[..., cut : scores.shape[-1] - cut].mean(axis=-1)
     return mean
@@ -63,12 +71,16 @@ def compare_scores(
     if table["score"].isin((0, 1)).all():
         return _compare_passes(scores, notes, better)
     rng = np.random.default_rng(seed)
-    draws = {
-        name: np.concatenate([interquartile_mean(batch) for batch in resamples(tasks, rounds, rng)])
-        for name, tasks in scores.items()
-    }
+    shares = _shares(scores)
+    draws = {}
+    for name, tasks in scores.items():
+        batches = resamples(tasks, rounds, rng)
+        draws[name] = np.concatenate([interquartile_mean(own, shares.get(name)) for own in batches])
     levels = np.linspace(table["score"].min(), table["score"].quantile(0.95), _PROFILE_POINTS)
-    groups = {name: _group(name, scores[name], draws[name], levels, rng) for name in scores}
+    groups = {
+        name: _group(name, scores[name], shares.get(name), draws[name], levels, rng)
+        for name in scores
+    }
     names = list(combinations(scores, 2))
     sign = 1 if better == "higher" else -1
     pairs = [
@@ -132,25 +144,43 @@ def _by_task(table: pd.DataFrame) -> tuple[dict[str, list[FloatArray]], tuple[st
             "Left out, because not every algorithm was scored on them: "
             f"{counted(len(partial), 'task')} ({', '.join(partial[:8])}{more})."
         )
-    is_uneven = any(len({len(seeds) for seeds in each}) > 1 for each in scores.values())
-    if is_uneven and not table["score"].isin((0, 1)).all():
-        notes.append("Tasks have different numbers of seeds, so some weigh more in the IQM.")
+    if _shares(scores):
+        notes.append("Tasks have different numbers of seeds. Each task counts the same.")
     return scores, tuple(notes)
 
 
+def _shares(scores: Mapping[str, Scores]) -> dict[str, FloatArray]:
+    """Each score's weight, such that tasks count the same. Empty if they already do.
+
+    Otherwise an algorithm would gain by losing a run on a hard task.
+    """
+    sizes = {name: np.array([len(seeds) for seeds in tasks]) for name, tasks in scores.items()}
+    if not any(np.ptp(own) for own in sizes.values()):
+        return {}
+    return {name: np.repeat(1 / (own * len(own)), own) for name, own in sizes.items()}
+
+
 def _group(
-    name: str, scores: Scores, draws: FloatArray, levels: FloatArray, rng: np.random.Generator
+    name: str,
+    scores: Scores,
+    shares: FloatArray | None,
+    draws: FloatArray,
+    levels: FloatArray,
+    rng: np.random.Generator,
 ) -> Group:
     pooled = np.concatenate(scores)
     measured = _usual_seeds(scores) > 1
     lower, upper = _interval(draws) if measured else (None, None)
     batches = resamples(scores, _PROFILE_ROUNDS, rng)
-    profiles = np.concatenate([(batch[..., None] > levels).mean(axis=1) for batch in batches])
+    profiles = np.concatenate(
+        [np.average(batch[..., None] > levels, 1, shares) for batch in batches]
+    )
     bounds = np.quantile(profiles, [ALPHA / 2, 1 - ALPHA / 2], axis=0) if measured else ()
-    profile = (levels, (pooled[:, None] > levels).mean(axis=0), *bounds)
+    profile = (levels, np.average(pooled[:, None] > levels, 0, shares), *bounds)
     band = Band(*(tuple(values.tolist()) for values in profile))
-    iqm = float(interquartile_mean(pooled))
-    return Group(name, len(pooled), float(pooled.mean()), lower, upper, iqm, curve=band)
+    iqm = float(interquartile_mean(pooled, shares))
+    mean = float(np.average(pooled, weights=shares))
+    return Group(name, len(pooled), mean, lower, upper, iqm, curve=band)
 
 
 def _pair(
@@ -163,6 +193,8 @@ def _pair(
     rng: np.random.Generator,
 ) -> GroupPair:
     difference = (a.iqm or 0.0) - (b.iqm or 0.0)
+    if isclose(a.iqm or 0.0, b.iqm or 0.0):  # With no noise, a rounding error would win.
+        difference = 0.0
     ours, theirs = ([sign * seeds for seeds in scores[side.name]] for side in (a, b))
     chance = improvement(ours, theirs, min(len(gaps), 2000), rng)
     seeds = min(_usual_seeds(ours), _usual_seeds(theirs))

@@ -91,3 +91,15 @@ def test_the_page_does_not_take_tasks_for_steps(tmp_path):
 def test_an_empty_filter_does_not_keep_everything(with_losses):
     with pytest.raises(ValueError, match="no value for task"):
         compare(with_losses, where={"task": []})
+
+
+def equals():
+    """Two algorithms with the very same scores, of which the middle half average 3.5."""
+    rows = [(name, task, seed, task) for name in "AB" for task in range(8) for seed in range(4)]
+    return pd.DataFrame(rows, columns=["algorithm", "task", "seed", "score"])
+
+
+def test_losing_a_run_on_a_hard_task_wins_nothing():
+    found = compare(equals().iloc[1:], rounds=100)
+    assert [group.iqm for group in found.groups] == pytest.approx([3.5, 3.5])
+    assert found.pairs[0].winner is None
