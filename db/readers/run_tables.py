@@ -85,7 +85,7 @@ def read(dataset: Dataset, metric: str | None = None) -> ScoreTable:
     if len(again := table.lines[usable][frame[usable].duplicated(_KEY).to_numpy()]):
         notes += (
             f"{table.path}: records that repeat an algorithm, task and seed: {len(again):,}, "
-            f"the first on line {again[0]}. Each counts as a run of its own.",
+            f"the first on line {again[0]}.",
         )
     frame = frame[usable].reset_index(drop=True)
     algorithms, tasks = (counted(frame[role].nunique(), role) for role in ("algorithm", "task"))

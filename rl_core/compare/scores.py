@@ -63,7 +63,7 @@ def compare_scores(
 ) -> Comparison:
     """Compare algorithms by their interquartile means.
 
-    `table` has the columns algorithm, task and score, with a row for each seed.
+    `table` has the columns algorithm, task, seed and score. A seed may be empty.
     """
     if rounds < 100:
         raise ComparisonError("An interval needs 100 or more bootstrap rounds.")
@@ -126,9 +126,16 @@ def _compare_passes(
 
 
 def _by_task(table: pd.DataFrame) -> tuple[dict[str, list[FloatArray]], tuple[str, ...]]:
+    notes = []
+    has_seed = table["seed"] != ""
+    # Copies of a row, or the episodes of one run, show nothing of the noise between seeds.
+    by_seed = table[has_seed].groupby(["algorithm", "task", "seed"], as_index=False)["score"].mean()
+    if len(by_seed) < has_seed.sum():
+        notes.append("Scores of one algorithm, task and seed are averaged, and count as one run.")
+    runs = pd.concat([by_seed, table[~has_seed]])
     cells = {
         key: np.sort(rows.to_numpy(float))
-        for key, rows in table.groupby(["algorithm", "task"])["score"]
+        for key, rows in runs.groupby(["algorithm", "task"])["score"]
     }
     algorithms, tasks = list(table["algorithm"].unique()), sorted(table["task"].unique())
     shared = [task for task in tasks if all((name, task) in cells for name in algorithms)]
@@ -137,7 +144,6 @@ def _by_task(table: pd.DataFrame) -> tuple[dict[str, list[FloatArray]], tuple[st
             "A comparison needs two algorithms, and a task that all were scored on."
         )
     scores = {str(name): [cells[name, task] for task in shared] for name in algorithms}
-    notes = []
     if partial := [task for task in tasks if task not in shared]:
         more = ", ..." if len(partial) > 8 else ""
         notes.append(

@@ -103,3 +103,9 @@ def test_losing_a_run_on_a_hard_task_wins_nothing():
     found = compare(equals().iloc[1:], rounds=100)
     assert [group.iqm for group in found.groups] == pytest.approx([3.5, 3.5])
     assert found.pairs[0].winner is None
+
+
+def test_rows_of_one_seed_are_no_further_seeds():
+    one_seed = losses().query("seed == 0")
+    found = compare(pd.concat([one_seed.rename(columns={"loss": "score"})] * 3), rounds=100)
+    assert (found.groups[0].runs, found.pairs[0].winner) == (8, None)
