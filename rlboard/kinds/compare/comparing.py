@@ -111,6 +111,7 @@ def compare_logs(
     of_scores = conventions.stating(replace(stated, columns=()))
     metric, x = last_stated(stated, "metric"), last_stated(stated, "x")
     if not patterns and (tables := _score_tables(logs, of_scores, metric)):
+        _check_grouping(tables, by, patterns)
         return compare_score_tables(tables, rounds, seed, where)
     if metric and {role for role, _ in stated.columns} <= {"metric", "x"} and not stated.records:
         # A run that died before it logged the metric still counts against its group.
@@ -121,7 +122,8 @@ def compare_logs(
     notes = project.failures
     narrowed = [_narrowed(dataset, where) for dataset in project.datasets("runs")]
     run_logs = _read([dataset for dataset in narrowed if dataset], by, where, notes)
-    if tables := _scores_among(run_logs, by, is_grouped=bool(patterns)):
+    if tables := _scores_among(run_logs):
+        _check_grouping(tables, by, patterns)
         return with_notes(compare_score_tables(tables, rounds, seed, where), notes)
     read = {
         dataset: tuple(_with_constants(run, dataset, where) for run in log.runs)
@@ -282,9 +284,13 @@ def _score_tables(
     return [dataset.read(metric) for dataset in found]
 
 
-def _scores_among(
-    logs: Mapping[Dataset, RunLog], by: str | None, is_grouped: bool
-) -> list[ScoreTable]:
+def _check_grouping(tables: Sequence[ScoreTable], by: str | None, patterns: Where) -> None:
+    columns = [table.reading.columns["algorithm"] for table in tables]
+    if patterns or column_key(by or NAME) not in (NAME, "algorithm", *map(column_key, columns)):
+        raise InputError(f"A table of scores is grouped only by its column {columns[0]}.")
+
+
+def _scores_among(logs: Mapping[Dataset, RunLog]) -> list[ScoreTable]:
     """The logs as tables of scores, if they are that. As runs, only their last task would count."""
     found, tables = list(filter(is_of_scores, logs)), []
     if found and len(found) < len(logs):
@@ -294,13 +300,7 @@ def _scores_among(
         if not (run.stated or better_way(run.metric)):
             why = f"{dataset.home} is a table of scores. Name the column to compare."
             raise InputError(why, ("--metric", run.metric))
-        table: ScoreTable = replace(dataset, format=SCORE_TABLE).read(run.metric)
-        algorithm = table.reading.columns["algorithm"]
-        if is_grouped or column_key(by or NAME) not in (NAME, column_key(algorithm)):
-            raise InputError(
-                f"{dataset.home} is a table of scores, which is grouped only by {algorithm}."
-            )
-        tables.append(table)
+        tables.append(replace(dataset, format=SCORE_TABLE).read(run.metric))
     return tables
 
 

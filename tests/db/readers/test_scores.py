@@ -109,3 +109,9 @@ def test_rows_of_one_seed_are_no_further_seeds():
     one_seed = losses().query("seed == 0")
     found = compare(pd.concat([one_seed.rename(columns={"loss": "score"})] * 3), rounds=100)
     assert (found.groups[0].runs, found.pairs[0].winner) == (8, None)
+
+
+def test_another_grouping_is_not_answered_with_the_algorithms(with_losses):
+    assert compare(with_losses, by="algorithm", rounds=100).best == "A"
+    with pytest.raises(ValueError, match="grouped only by its column algorithm"):
+        compare(with_losses, by="task")
