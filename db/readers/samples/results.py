@@ -250,7 +250,7 @@ class SampleReader:
     def leave_out(self, sentence: str) -> None:
         self.left_out.append(f"{self.table.path}: {sentence}")
 
-    def count_repeats(self, *keys: Coded) -> int:
+    def count_repeats(self, *keys: Coded | Profile) -> int:
         """How many of the rows that count are like an earlier one in all these."""
         if self.kept is None:
             return len(self.table) - combinations(*keys)
@@ -263,8 +263,9 @@ class SampleReader:
             return
         is_blank = names.codes == names.values.index("")
         kept = np.ones(len(self.table), bool) if self.kept is None else self.kept
+        rows = np.flatnonzero(kept & is_blank).tolist()
         why = f"it names no {role}, or is a total"
-        self.skipped += (self.table.problem(row, why) for row in np.flatnonzero(kept & is_blank))
+        self.skipped += (self.table.problem(row, why) for row in rows)
         self.kept = kept & ~is_blank
 
     def keep_last(self, *keys: Coded) -> None:
