@@ -23,6 +23,8 @@ TROUBLING = 0.05
 MOST_LACKING = 0.05
 _BARELY_BEGUN = 0.1
 _LONGEST_ID = 80
+#: A score above this is no grade out of 5 or 10.
+_PLAINLY_PERCENT = 10
 
 
 def short_id(id: str) -> str:
@@ -84,6 +86,23 @@ class Scores:
         return (self.means, *self.with_errors)
 
     @cached_property
+    def with_off_scale(self) -> tuple[FloatArray, ...]:
+        """`means` with the grades off the scale counted: as written, and as its nearest end."""
+        if not self.off_scale:
+            return (self.means,)
+        place = {item: at for at, item in enumerate(self.items)}
+        tries, written = self.tries.copy(), np.nan_to_num(self.means) * self.tries
+        clipped = written.copy()
+        low, high = self.range
+        for row, grades in self.off_scale.items():
+            for item, grade in grades:
+                tries[row, place[item]] += 1
+                written[row, place[item]] += grade
+                clipped[row, place[item]] += min(max(grade, low), high)
+        with np.errstate(invalid="ignore"):
+            return written / tries, clipped / tries
+
+    @cached_property
     def is_unfinished(self) -> list[bool]:
         most = MOST_LACKING * len(self.items)
         rows = range(len(self.models))
@@ -117,6 +136,23 @@ class Scores:
             return None
         low, high = self.range
         return None if low < 0 else 1.0 if high <= 1 else 100.0 if high == 100 else None
+
+    @cached_property
+    def scales(self) -> dict[str, int]:
+        """1 for each model whose scores look like shares, and 100 if they look like percentages."""
+        if self.range[0] < 0 or self.range[1] > 100:
+            return {}
+        scales = {}
+        for model, highest in zip(self.models, np.fmax.reduce(self.means, axis=1), strict=True):
+            if 0 < highest <= 1:
+                scales[model] = 1
+            elif highest > _PLAINLY_PERCENT:
+                scales[model] = 100
+        return scales
+
+    def differ_in_scale(self, a: str, b: str) -> bool:
+        """Whether one has shares and the other percentages. A cost or a loss is neither."""
+        return {self.scales.get(a), self.scales.get(b)} == {1, 100} and not is_amount(self.metric)
 
     def row(self, model: str) -> FloatArray:
         if model not in self.models:

@@ -250,12 +250,23 @@ class SampleReader:
     def leave_out(self, sentence: str) -> None:
         self.left_out.append(f"{self.table.path}: {sentence}")
 
-    def count_repeats(self, *keys: Coded) -> int:
+    def count_repeats(self, *keys: Coded | Profile) -> int:
         """How many of the rows that count are like an earlier one in all these."""
         if self.kept is None:
             return len(self.table) - combinations(*keys)
         own = combined(*keys)[0][self.kept]
         return len(own) - len(np.unique(own))
+
+    def skip_blank(self, names: Coded, role: str) -> None:
+        """Leave out the rows with no name, which would otherwise pass for repeats of each other."""
+        if "" not in names.values or len(names.values) == 1:
+            return
+        is_blank = names.codes == names.values.index("")
+        kept = np.ones(len(self.table), bool) if self.kept is None else self.kept
+        rows = np.flatnonzero(kept & is_blank).tolist()
+        why = f"it names no {role}, or is a total"
+        self.skipped += (self.table.problem(row, why) for row in rows)
+        self.kept = kept & ~is_blank
 
     def keep_last(self, *keys: Coded) -> None:
         rows = np.arange(len(self.table)) if self.kept is None else np.flatnonzero(self.kept)
