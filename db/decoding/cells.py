@@ -35,6 +35,8 @@ def arrow_owned(data: bytes | memoryview) -> pa.Buffer:
 
 #: What people and programs write for "no value". Never applied to names.
 BLANKS = frozenset({"", "none", "null", "na", "n/a", "#n/a", "<na>", "nat", "-", "--", "–", "—"})
+#: The same for a cell that holds no number, where NaN is no value either.
+NOT_GIVEN = BLANKS | {"nan"}
 
 ROWS_A_THREAD = 100_000
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike
 
-from db.decoding.cells import BLANKS
+from db.decoding.cells import NOT_GIVEN
 from db.decoding.corrections import Corrections
 from db.decoding.quoting import columns_sentence
 from db.decoding.table import Table, Values
@@ -97,7 +97,8 @@ class Cells:
     def rows(self) -> pd.DataFrame:
         """Those that are a call, or that have no tool and tell of their session."""
         rows = pd.DataFrame({role: self._text(role) for role in _TEXTS})
-        rows["call_id"] = rows["call_id"].mask(rows["call_id"].str.lower().isin([*BLANKS, "nan"]))
+        for role in ("call_id", "release", "task_id"):
+            rows[role] = rows[role].mask(rows[role].str.lower().isin(NOT_GIVEN))
         rows["created_at"] = np.round(self._seconds * 1e6).astype("datetime64[us]")
         rows["tool_name"] = self._tools(rows)
         self._settle_outcome(rows)

@@ -11,7 +11,7 @@ import numpy as np
 
 from db.decoding.json_text import from_records, put_back
 from db.decoding.table import Table
-from db.readers.spans import ROLES, Span, span_row
+from db.readers.spans import ROLES, Span, given, span_row
 from rl_core.transcripts.errors import is_set, parsed
 
 #: The columns that say what a span is, in lower case and without their punctuation.
@@ -120,7 +120,7 @@ def as_span_rows(export: Table) -> Table:
         cells |= {name: str(own[row]) for name, own in amounts.items() if np.isfinite(own[row])}
         said = {field: _first(cells, *found) for field, found in columns.items()}
         said["session.id"] = said["session.id"] or (session and str(session))
-        said["release"] = said["release"] or (release and str(release))
+        said["release"] = given(said["release"]) or (release and str(release))
         if _status(said["status"]) not in _STATUSES:
             unknown = f"its status is {said['status']!r:.60}, which is neither OK nor an error"
             problems.append(table.problem(row, unknown))

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from db.decoding.cells import NOT_GIVEN
 from db.decoding.table import Table
 from db.readers.spans import LONGEST_ERROR, cut
 from rl_core.agent.error_text import kind_and_code, without_personal
@@ -58,6 +59,8 @@ def span_frame(table: Table) -> pd.DataFrame:
         return np.asarray(read(name).values if name in table.columns else [np.nan] * len(table))
 
     spans = pd.DataFrame({name: text(name) for name in _TEXTS})
+    for name in ("release", "task_id"):
+        spans[name] = spans[name].mask(spans[name].str.lower().isin(NOT_GIVEN))
     spans = spans.rename(columns={"tool_arguments": "arguments", "tool_result": "result"})
     spans = spans.assign(**{n: figures(n) for n in ("execution_time_ms", "user_rating", *USAGE)})
     is_tool = spans["otel_role"] == "tool"

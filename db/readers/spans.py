@@ -11,6 +11,7 @@ from datetime import datetime, timedelta
 from math import isfinite
 from typing import Any
 
+from db.decoding.cells import NOT_GIVEN
 from rl_core.agent.error_text import kind_and_code, without_personal
 from rl_core.transcripts.errors import (
     UNEXPLAINED,
@@ -72,6 +73,11 @@ class Span:
     side: str | None = None
     release: str | None = None
     stack: str | None = None
+
+
+def given(text: str | None) -> str | None:
+    """The text, unless it stands for no value, as `None` or `n/a` does."""
+    return None if text is None or text.strip().lower() in NOT_GIVEN else text
 
 
 def outcome_of(word: str | None) -> str | None:

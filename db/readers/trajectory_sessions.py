@@ -20,7 +20,7 @@ from db.readers import trajectories
 from db.readers.call_rows import in_order, with_calls, with_releases
 from db.readers.dataset import Dataset
 from db.readers.samples.harbor import read_trial
-from db.readers.spans import LONGEST_ERROR, cut, outcome_of
+from db.readers.spans import LONGEST_ERROR, cut, given, outcome_of
 from db.readers.trajectories import Trajectory, name_of, session_folder, trajectories_in
 from rl_core.agent.log import COLUMNS, USAGE, AgentLog
 from rl_core.finding import SkippedRow
@@ -183,8 +183,8 @@ def _fields(cells: dict[str, str], stated: Corrections, is_scale: bool) -> dict[
         error = error or f"It ended with {cells['ending']}."
     has_ending = bool(error) or "ending" in cells
     return {
-        "task_id": cut(cells.get("task"), 200),
-        "release": cut(cells.get("release"), 200),
+        "task_id": cut(given(cells.get("task")), 200),
+        "release": cut(given(cells.get("release")), 200),
         "score": parse_number(cells.get("outcome", "")),
         "outcome": outcome,
         "is_unread": bool(said and not outcome),

@@ -137,3 +137,23 @@ def test_a_start_that_is_delivered_again_is_no_call_that_hung(tmp_path):
 def test_calls_without_an_id_do_not_repeat_each_other(read, blank):
     log = read("session_id,call_id,tool_name,success", f"s,{blank},a,false", f"s,{blank},a,true")
     assert log.calls["success"].tolist() == [False, True]
+
+
+CALLED = [{"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "a"}}]}]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"tool": "a", "success": True},
+        {"messages": [{"role": "user", "content": "hello"}, *CALLED]},
+        {"trace_id": "t", "name": "a", "type": "TOOL", "level": "DEFAULT"},
+    ],
+    ids=["table", "transcript", "spans"],
+)
+def test_a_word_for_no_value_is_no_release_and_no_task(read, record):
+    words = ["1.0", "None", "NULL", "nan", "n/a"]
+    records = [record | {"session_id": f"s{w}", "release": w, "task_id": w} for w in words]
+    episodes = read(*map(json.dumps, records), name="calls.jsonl").episodes
+    assert len(episodes) == 5
+    assert episodes["release"].dropna().tolist() == episodes["task_id"].dropna().tolist() == ["1.0"]
