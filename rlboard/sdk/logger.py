@@ -105,10 +105,17 @@ def _as_mappings(value: Any, depth: int = 0) -> Any:
 
 
 _MOST_UNWRITTEN = 64 << 20
+#: The endings of text files that are looked for when a folder is opened.
+_LOG_ENDINGS = (
+    ".jsonl", ".ndjson", ".json", ".txt", ".csv", ".tsv", ".log", ".out", ".err", ".stdout",
+    ".stderr",
+)  # fmt: skip
 
 
 class Logger:
     """Appends JSON Lines to `path`, or to `metrics.jsonl` in it if it is a folder.
+
+    A new path with no ending such as `.jsonl`, as in `runs/lr0.1`, becomes a folder.
 
     `config`, a mapping, dataclass or argparse namespace, is saved as `<name>.config.json` beside
     the log, with secrets masked. Several threads and processes can share one file, and there is
@@ -117,13 +124,19 @@ class Logger:
 
     def __init__(self, path: str | os.PathLike[str], config: Any = None) -> None:
         given = Path(path).expanduser().absolute()
-        is_folder = given.is_dir() or os.fspath(path).endswith(("/", os.sep))
+        has_log_ending = given.suffix.lower() in _LOG_ENDINGS
+        is_file = (has_log_ending or given.exists()) and not given.is_dir()
+        is_folder = not is_file or os.fspath(path).endswith(("/", os.sep))
         self.path = given / "metrics.jsonl" if is_folder else given
         #: By process too, so that a forked child does not write its parent's lines again.
         self._unwritten: dict[tuple[int, Path], bytes] = {}
         self._encoder = Encoder(self.path)
         self.path.parent.mkdir(parents=True, exist_ok=True)
         _refuse_other_format(self.path)
+        if not has_log_ending and given.is_file():
+            self._encoder.warn_once(
+                "/ending", "opening its folder will not find it. Add .jsonl to its name"
+            )
         if config is not None:
             self._save_config(config)
 

@@ -132,3 +132,21 @@ def test_a_config_keeps_its_names_and_no_secret_and_need_not_be_copyable(tmp_pat
     Logger(tmp_path / "run.jsonl", config=config)
     saved = json.loads((tmp_path / "run.config.json").read_text())
     assert (saved["lr"], saved["hub"]) == (0.5, {"user": "me", "api_key": "********"})
+
+
+def test_paths_with_no_ending_keep_their_own_settings_and_samples(tmp_path):
+    for rate in ("0.1", "0.3"):
+        logger = Logger(tmp_path / f"lr{rate}", config={"lr": rate})
+        logger.log(1, reward=1)
+        logger.sample(1, "prompt", "completion", 1)
+    found = {run.name: run.settings for run in curve(tmp_path)}
+    assert found == {"lr0.1/metrics": {"lr": "0.1"}, "lr0.3/metrics": {"lr": "0.3"}}
+    assert len(list(tmp_path.rglob("*.samples.jsonl"))) == 2
+    assert curve(tmp_path / "lr0.1")[0].points == 1
+
+
+def test_a_log_that_was_begun_with_no_ending_is_continued(tmp_path, caplog):
+    (tmp_path / "lr0.1").write_text('{"step": 1, "reward": 1}\n')
+    Logger(tmp_path / "lr0.1").log(2, reward=3)
+    assert curve(tmp_path / "lr0.1")[0].points == 2
+    assert "Add .jsonl" in caplog.text
