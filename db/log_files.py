@@ -69,6 +69,8 @@ def builtin(value: Any) -> Any:
         return {str(builtin(key)): builtin(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [builtin(item) for item in value]
+    if hasattr(value, "recordmask") and value.size == 1 and value.recordmask.all():
+        return None  # NumPy's `item` would give the number that the mask hides.
     for method in ("item", "tolist", "__float__"):
         if hasattr(value, method) and type(value) not in (int, float, bool):
             with suppress(Exception):

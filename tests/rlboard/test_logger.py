@@ -150,3 +150,10 @@ def test_a_log_that_was_begun_with_no_ending_is_continued(tmp_path, caplog):
     Logger(tmp_path / "lr0.1").log(2, reward=3)
     assert curve(tmp_path / "lr0.1")[0].points == 2
     assert "Add .jsonl" in caplog.text
+
+
+def test_a_masked_value_is_no_value(tmp_path):
+    logger = Logger(tmp_path)
+    hidden, shown = np.ma.array([7.0], mask=True), np.ma.array([7.0])
+    logger.log(1, a=np.ma.masked, b=hidden, c=shown, d=np.ma.array([1, 2], mask=[0, 1]))
+    assert [records(logger)[0][name] for name in "abcd"] == [None, None, 7, [1, None]]
