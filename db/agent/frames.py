@@ -3,8 +3,10 @@
 import hashlib
 import json
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,8 @@ from db.agent.tables import (
     settings,
     steps,
 )
+from db.decoding.cells import NOT_GIVEN
+from db.decoding.timestamps import time_of
 from db.errors import InputError
 from db.readers.spans import outcome_of
 from db.store.connect import database_url, shown
@@ -45,7 +49,7 @@ _NUMBERS = (
 _TIMES = ("created_at", "last_updated", "timestamp")
 _BATCH = 50_000
 
-#: The id of each row that means nothing, and why, in order of id.
+#: The id of each row that means nothing or has an unreadable cell, and why, in order of id.
 Skipped = list[SkippedRow]
 
 
@@ -54,6 +58,22 @@ class _SkippedById(SkippedRow):
 
     def __str__(self) -> str:
         return f"{self.source} id {self.line}: {self.reason}"
+
+
+class _UnreadCell(_SkippedById):
+    """The rest of its row counts."""
+
+
+class _UnreadDuration(_UnreadCell):
+    """It keeps a gate on the calls' time from passing."""
+
+
+def count_unread(skipped: Sequence[SkippedRow]) -> dict[str, int]:
+    """As `AgentLog.unread`."""
+    return {
+        "row": sum(not isinstance(problem, _UnreadCell) for problem in skipped),
+        "time": sum(isinstance(problem, _UnreadDuration) for problem in skipped),
+    }
 
 
 @dataclass(frozen=True)
@@ -86,7 +106,7 @@ class TableLayout:
         while (rows := result.fetchmany(_BATCH)) or not parts:
             cells = pd.DataFrame(list(map(tuple, rows)), columns=list(wanted), dtype=object)
             cells["id"] = cells["id"].infer_objects() if rows else np.empty(0, np.int64)
-            parts.append(_usable(self.name, _typed(cells), self.where))
+            parts.append(_usable(self.name, cells, self.where))
         frame = pd.concat([part for part, _ in parts], ignore_index=True)
         return frame, [row for _, skipped in parts for row in skipped]
 
@@ -128,22 +148,18 @@ def layouts(connection: Connection, names: set[str], where: str) -> list[TableLa
 
 def tidy(name: str, rows: pd.DataFrame, where: str, skipped: Skipped) -> pd.DataFrame:
     """Raw rows as the `AgentLog` frame of that name. Those that mean nothing go to `skipped`."""
-    frame, unusable = _usable(name, _typed(rows), where)
+    frame, unusable = _usable(name, rows, where)
     skipped += unusable
     return frame
-
-
-def _typed(frame: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame({name: _column(str(name), cells) for name, cells in frame.items()})
 
 
 def _column(name: str, cells: pd.Series) -> Any:
     if name in _NUMBERS:
         numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float)
-        return np.where(np.isfinite(numbers), numbers, np.nan)
+        lowest = 0 if name == "execution_time_ms" else -np.inf
+        return np.where(np.isfinite(numbers) & (numbers >= lowest), numbers, np.nan)
     if name in _TIMES:
-        times = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
-        return times.dt.tz_localize(None).dt.as_unit("us")
+        return _times(cells)
     if name == "outcome":
         said = cells.astype("str")
         meant = {word: outcome_of(word) or word.strip() or None for word in said.dropna().unique()}
@@ -153,7 +169,37 @@ def _column(name: str, cells: pd.Series) -> Any:
     return cells if name == "id" else cells.astype("str")
 
 
-def _usable(name: str, frame: pd.DataFrame, where: str) -> tuple[pd.DataFrame, Skipped]:
+def _times(cells: pd.Series) -> pd.Series:
+    """Each cell is read alone, so that it does not matter which rows are read with it."""
+    if pd.api.types.infer_dtype(cells) not in ("string", "datetime"):
+        cells = cells.astype("str")
+    iso = pd.to_datetime(cells, format="ISO8601", errors="coerce", utc=True)
+    times: pd.Series = iso.dt.tz_localize(None).dt.as_unit("us")
+    others = cells[times.isna()].dropna()
+    if len(others):
+        seconds = np.array([time_of(str(cell).strip()) for cell in others], float)
+        times.loc[others.index] = np.round(seconds * 1e6).astype("datetime64[us]")
+    return times
+
+
+def _unread_cells(cells: pd.DataFrame, frame: pd.DataFrame, where: str) -> Skipped:
+    """The numbers and times that were written in `cells`, and that `frame` lacks."""
+    found = Skipped()
+    for name in frame.columns.intersection([*_NUMBERS, *_TIMES]):
+        kind, expected = _UnreadCell, "a number"
+        if name == "execution_time_ms":
+            kind, expected = _UnreadDuration, "a duration"
+        elif name in _TIMES:
+            expected = "a time such as 2026-01-31 09:30"
+        written = cells[name].loc[frame.index[frame[name].isna()]].dropna()
+        for row, cell in zip(frame["id"].loc[written.index], map(str, written), strict=True):
+            if cell.strip().lower() not in NOT_GIVEN:
+                found.append(kind(where, row, f"{name} is {cell[:60]!r}, which is not {expected}"))
+    return found
+
+
+def _usable(name: str, cells: pd.DataFrame, where: str) -> tuple[pd.DataFrame, Skipped]:
+    frame = pd.DataFrame({column: _column(column, cells[column]) for column in cells.columns})
     needed = _FRAMES[name][1]
     lacking = np.column_stack([frame[column].isna() for column in needed])
     unusable, skipped = np.asarray(lacking.any(axis=1)), Skipped()
@@ -164,7 +210,12 @@ def _usable(name: str, frame: pd.DataFrame, where: str) -> tuple[pd.DataFrame, S
                 frame["id"].to_numpy()[unusable], lacking[unusable].argmax(1), strict=True
             )
         ]
-        frame = frame[~unusable].reset_index(drop=True)
+        frame = frame[~unusable]
+    if unread := _unread_cells(cells, frame, where):
+        skipped += unread
+        if pd.api.types.is_integer_dtype(frame["id"]):
+            skipped.sort(key=attrgetter("line"))
+    frame = frame.reset_index(drop=True)
     if "success" in frame:
         frame["success"] = frame["success"].astype(bool)
     if "visit_count" in frame:
@@ -196,7 +247,12 @@ def read_agent(address: str) -> AgentLog:
         for layout in layouts(connection, names, shown(database_url(address))):
             frames[layout.name], unusable = layout.read(connection)
             skipped += unusable
-        log = AgentLog(**frames, counters=read_counters(connection, names), skipped=tuple(skipped))
+        log = AgentLog(
+            **frames,
+            counters=read_counters(connection, names),
+            skipped=tuple(skipped),
+            unread=count_unread(skipped),
+        )
         return with_side_tables(with_unclosed(log), connection, names)
 
 

@@ -15,7 +15,14 @@ import pyarrow.compute as pc
 from sqlalchemy import Connection, text
 
 from db.agent.foreign import read_only
-from db.agent.frames import Skipped, TableLayout, layouts, read_counters, with_side_tables
+from db.agent.frames import (
+    Skipped,
+    TableLayout,
+    count_unread,
+    layouts,
+    read_counters,
+    with_side_tables,
+)
 from db.errors import InputError
 from db.store.connect import database_url, shown
 from rl_core.agent.endings import with_unclosed
@@ -249,7 +256,7 @@ def mirror(address: str, previous: Mirror | None = None, stale: Collection[Place
         counters = read_counters(connection, names)
     frames: dict[str, Any] = {name: copy.frame for name, copy in copies.items()}
     skipped = tuple(row for copy in copies.values() for row in copy.skipped)
-    log = AgentLog(**frames, counters=counters, skipped=skipped)
+    log = AgentLog(**frames, counters=counters, skipped=skipped, unread=count_unread(skipped))
     return Mirror(address, copies, with_unclosed(log))
 
 

@@ -51,6 +51,16 @@ def as_times(column: pa.ChunkedArray, decimal_mark: str, day_first: bool | None)
     return read_distinct(column, lambda cells: _parse_all(cells, day_first))
 
 
+def time_of(cell: str) -> float | None:
+    """One cell, read without its column. So a date such as 03/04/2026 is never read."""
+    if re.match(_SINCE_1970, cell):
+        digits = len(re.split("[.,]", cell)[0])
+        return float(cell.replace(",", ".")) / 10.0 ** (digits - 10)
+    if _DAY_OR_MONTH_FIRST.search(cell) or re.fullmatch(r"[-+\d.,e]+", cell):
+        return None
+    return _parse(cell, day_first=False)
+
+
 def doubt(column: pa.ChunkedArray) -> str | None:
     """Why a column that begins with dates cannot be read, if their order is the reason."""
     first = filter(None, column.slice(0, 20).to_pylist())

@@ -62,7 +62,7 @@ def unchecked_in_log(log: AgentLog, tools: Sequence[ToolMetrics]) -> Iterator[Un
 def unchecked_rows(log: AgentLog, kinds: Sequence[str], where: str = "the log") -> list[Unchecked]:
     if log.incomplete:
         return [Unchecked(kind, f"{log.incomplete}.", is_partial=True) for kind in kinds]
-    lost = len(log.skipped) if log.origin == "agent" else log.unread.get("row", 0)
+    lost = log.unread.get("row", 0)
     if lost <= _LOST_ROWS * len(log.calls):
         return []
     reason = f"{counted(lost, 'row')} of {where} could not be used."

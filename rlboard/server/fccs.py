@@ -12,7 +12,7 @@ from urllib.parse import quote
 
 import pandas as pd
 
-from db.agent.frames import tidy
+from db.agent.frames import count_unread, tidy
 from db.errors import InputError, SourceError
 from db.readers.dataset import Dataset, Format
 from rl_core.agent.log import ALL_TIME, COLUMNS, AgentLog, ToolMetrics, wilson_interval
@@ -75,7 +75,9 @@ def fetch(remote: Remote) -> Offered:
                 f"The server listed only its latest {len(frames['calls']):,} calls. The totals for "
                 "each tool cover all calls; everything else covers just those."
             )
-        log = AgentLog(**frames, skipped=tuple(skipped), notes=tuple(notes))
+        log = AgentLog(
+            **frames, skipped=tuple(skipped), notes=tuple(notes), unread=count_unread(skipped)
+        )
         return Offered(log, tools, learning.get("config", {}).get("exploration_rate"))
 
 

@@ -5,6 +5,7 @@ from contextlib import closing
 import pytest
 from sqlalchemy import insert
 
+from db.agent.frames import read_agent
 from db.agent.tables import episodes, executions, metadata, metrics, policy
 from db.store.connect import database_url, writable_engine, writing
 from rl_core.agent.qlearning import Context
@@ -131,3 +132,30 @@ def test_an_outcome_counts_in_any_spelling_and_an_empty_one_is_none(cli, agent):
         said = [("SUCCESS", 1), ("", 2), ("failed", 3)]
         connection.executemany("UPDATE rl_episodes SET outcome = ? WHERE id = ?", said)
     assert "50% of 2 episodes succeeded. Another 1 has no outcome." in cli("agent", agent).out
+
+
+def with_calls(path, cells):
+    """Each call is its duration and its time."""
+    with closing(sqlite3.connect(path)) as database, database:
+        columns = "id INTEGER PRIMARY KEY, tool_name, success, execution_time_ms, created_at"
+        database.execute(f"CREATE TABLE tool_executions ({columns})")
+        database.executemany("INSERT INTO tool_executions VALUES (NULL, 'a', 1, ?, ?)", cells)
+    return str(path)
+
+
+def test_a_time_is_read_in_any_clear_form_or_else_reported(tmp_path):
+    clear = [1767225600, 1767225600.0, "1767225600000", 1767225600 * 10**9, "2026-01-01"]
+    clear += ["Thu, 01 Jan 2026 01:00:00 +0100"]
+    others = [None, "", "03/04/2026", "soon", 2461041.5]
+    log = read_agent(with_calls(tmp_path / "a.db", [(1, at) for at in clear + others]))
+    assert log.calls["created_at"].dropna().map(str).tolist() == ["2026-01-01 00:00:00"] * 6
+    assert [problem.line for problem in log.skipped] == [9, 10, 11]
+    assert (len(log.calls), log.counted().left_out) == (11, 0)
+
+
+def test_a_negative_duration_is_reported_and_stops_only_the_gate_on_time(cli, tmp_path):
+    path = with_calls(tmp_path / "a.db", [(10, None)] * 30 + [(-500, None), ("slow", None)])
+    done = cli("agent", path, "--json", "--fail-on", "tool_slowdown")
+    assert json.loads(done.out)["tools"][0]["avg_execution_time_ms"] == 10
+    assert (done.code, "The time of 2 calls could not be read" in done.err) == (2, True)
+    assert cli("agent", path, "--fail-on", "tool_regression").code == 0
