@@ -45,9 +45,11 @@ def read_calls(dataset: Dataset) -> AgentLog:
     if not all(is_spans(table) or is_export(table) for table in dataset.tables):
         return _read_table(dataset)
     tables = [table if is_spans(table) else as_span_rows(table) for table in dataset.tables]
-    problems = [p for table in tables if table not in dataset.tables for p in table.skipped]
+    exports = [table for table in tables if table not in dataset.tables]
+    problems = [problem for table in exports for problem in table.skipped]
+    unread = [f"{table.path}: {note}" for table in exports for note in table.notes]
     log = read_spans(pd.concat(map(span_frame, tables), ignore_index=True))
-    skipped, notes = (*dataset.skipped, *problems), (*dataset.notes, *log.notes)
+    skipped, notes = (*dataset.skipped, *problems), (*dataset.notes, *unread, *log.notes)
     log = replace(log, skipped=skipped, notes=notes, unread={"row": len(skipped)})
     if why := next(filter(None, map(missing_pages, dataset.tables)), None):
         note = f"{why}, so sessions are missing or cut short. Put every page's spans in one file."

@@ -5,13 +5,14 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from db.decoding.json_text import from_records, put_back
-from db.decoding.table import Table
-from db.readers.spans import ROLES, Span, given, span_row
+from db.decoding.table import Table, unique_names
+from db.readers.spans import ROLES, USAGE_KEYS, Span, given, span_row
 from rl_core.transcripts.errors import is_set, parsed
 
 #: The columns that say what a span is, in lower case and without their punctuation.
@@ -49,7 +50,14 @@ _ATTRIBUTES = {
         *("outputusage", "completiontokens", "outputtokens", "usageoutput", "usagedetailsoutput"),
         "usagecompletiontokens",
     ),
-    "llm.cost.total": ("totalcost", "calculatedtotalcost", "costdetailstotal"),
+    "llm.cost.total": (
+        "totalcost",
+        "calculatedtotalcost",
+        "costdetailstotal",
+        "totalcostusd",
+        "costusd",
+        "cost",
+    ),
 }
 _KIND = "openinference.span.kind"
 _OTHER_KINDS = ("event", "retriever", "embedding", "guardrail", "evaluator", "reranker", "unknown")
@@ -58,7 +66,6 @@ _OF_OTHER_LOGS = {"toolname", "tool", "success", "succeeded", "ok", "iserror", "
 _FAILED = ("error", "2")
 _STATUSES = {*_FAILED, "", "unset", "0", "ok", "1", "default", "debug", "warning", "success"}
 _WITHIN = re.compile(r"^(metadata\.)?(attributes|resourceAttributes)\.")
-_PACKED = ("attributes", "metadata", "usageDetails", "usage_details", "costDetails", "cost_details")
 #: The tokens of a priority tier are counted among the others already.
 _TOKEN_KINDS = {
     "input": re.compile(r"(?!.*priority)(\w*input\w*|cached_modality_\w+)"),
@@ -66,6 +73,16 @@ _TOKEN_KINDS = {
 }
 _AMOUNT = re.compile(r"\d{1,12}(\.\d*)?")
 _OF_AMOUNTS = re.compile(r"token|usage|cost|latency|duration", re.IGNORECASE)
+#: These columns and attributes are looked up as they are spelled here.
+_PACKED = ("attributes", "metadata", "usageDetails", "usage_details", "costDetails", "cost_details")
+_CONTENT = ("input", "inputs", "output", "outputs")
+_SPELLED_OUT = (
+    "session.id",
+    "tool.name",
+    "input.value",
+    "output.value",
+    *chain(*USAGE_KEYS.values()),
+)
 _OF_TRACE = ("sessionId", "session_id", "release", "version")
 
 
@@ -100,10 +117,11 @@ def is_export(table: Table) -> bool:
 
 def as_span_rows(export: Table) -> Table:
     table = _observations(export)
+    problems, times = [*table.skipped] if table is not export else [], []
+    table = _with_usual_names(table)
     names = _names(table)
     if "runtype" in names:  # LangSmith's session is the whole project.
         names.pop("sessionid", None)
-    problems, times = [*table.skipped] if table is not export else [], []
     for field in ("start", "end"):
         seconds = np.zeros(len(table))
         for read in map(table.times, _columns(names, field)):
@@ -114,7 +132,7 @@ def as_span_rows(export: Table) -> Table:
     document = table.meta.get("document") or {}
     trace = document["trace"] if isinstance(document.get("trace"), dict) else document
     session, release = (trace.get(key) for key in ("sessionId", "release"))
-    rows = []
+    rows, unread = [], []
     amounts = _amounts(table)
     for row, cells in enumerate(records(table)):
         cells |= {name: str(own[row]) for name, own in amounts.items() if np.isfinite(own[row])}
@@ -125,10 +143,50 @@ def as_span_rows(export: Table) -> Table:
             unknown = f"its status is {said['status']!r:.60}, which is neither OK nor an error"
             problems.append(table.problem(row, unknown))
         elif said["trace"]:
-            rows.append(span_row(_span(said, cells, row, times[0][row], times[1][row]), True))
+            span = _span(said, cells, row, times[0][row], times[1][row])
+            rows.append(span_row(span, True))
+            unread += [(table.lines[row], cell) for cell in _unread_usage(span, rows[-1])]
         else:
             problems.append(table.problem(row, "the span has no trace id"))
-    return replace(from_records(table.path, rows, {"syntax": "posted"}), skipped=tuple(problems))
+    notes = []
+    if unread:
+        line, cell = unread[0]
+        notes.append(
+            f"costs or counts of tokens that cannot be read: {len(unread):,}, such as "
+            f"{cell[:60]!r} on line {line}. The totals lack them."
+        )
+    spans = from_records(table.path, rows, {"syntax": "posted"})
+    return replace(spans, skipped=tuple(problems), notes=tuple(notes))
+
+
+def _with_usual_names(table: Table) -> Table:
+    """Respell headers such as `Usage Details` or `ATTRIBUTES.TOOL.NAME` as the tools write them."""
+    attributes = (f"attributes.{name}" for name in _SPELLED_OUT)
+    usual = {
+        _key(name): name
+        for name in (*_PACKED, *_CONTENT, *chain(*USAGE_KEYS.values()), *attributes)
+    }
+    names = []
+    for name in table.columns:
+        first = re.split("[./]", name)[0]
+        group, rest = usual.get(_key(first), first), name.removeprefix(first)
+        if group in (*_CONTENT, "metadata"):  # Their keys are the user's own.
+            respelled = group + rest
+        elif group in _PACKED and first not in _PACKED:
+            respelled = usual.get(_key(name), group + rest.lower())
+        else:
+            respelled = usual.get(_key(name), name)
+        names.append(name if name in _PACKED or respelled in table.columns else respelled)
+    return replace(table, cells=table.cells.rename_columns(unique_names(names)))
+
+
+def _unread_usage(span: Span, row: Mapping[str, Any]) -> Iterator[str]:
+    """The tokens and cost that a span states and its row lacks. A zero only means unknown."""
+    for name, keys in USAGE_KEYS.items():
+        if name in row and row[name] is None:
+            written = given(span.attribute(*keys))
+            if written and not re.fullmatch(r"[0.]+", written):
+                yield written
 
 
 def _amounts(table: Table) -> dict[str, np.ndarray]:
@@ -199,7 +257,7 @@ def _tokens(flat: Mapping[str, Any], side: str) -> str | None:
         is_usage = group in ("usageDetails", "usage_details")
         if is_usage and _TOKEN_KINDS[side].fullmatch(kind) and _AMOUNT.fullmatch(str(amount)):
             amounts.append(float(amount))
-    return str(round(sum(amounts))) if amounts else None
+    return str(round(sum(amounts))) if amounts else _first(flat, f"usageDetails.{side}")
 
 
 def missing_pages(export: Table) -> str | None:
@@ -270,8 +328,12 @@ def records(table: Table) -> Iterator[dict[str, str]]:
 def _names(table: Table) -> dict[str, list[str]]:
     names: dict[str, list[str]] = {}
     for name in table.columns:
-        names.setdefault(re.sub(r"[\W_]", "", name.lower()), []).append(name)
+        names.setdefault(_key(name), []).append(name)
     return names
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
 
 
 def _columns(names: Mapping[str, list[str]], field: str) -> list[str]:

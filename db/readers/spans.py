@@ -36,7 +36,7 @@ ROLES = {
     **dict.fromkeys(("chat", "text_completion", "generate_content", "llm", "generation"), "model"),
     **dict.fromkeys(("chain", "span"), "chain"),
 }
-_USAGE = {
+USAGE_KEYS = {
     "input_tokens": (
         "gen_ai.usage.input_tokens",
         "gen_ai.usage.prompt_tokens",
@@ -115,7 +115,7 @@ def span_row(span: Span, keep_content: bool) -> dict[str, Any]:
         model = get("gen_ai.response.model", "gen_ai.request.model", "llm.model_name")
         row["otel_name"] = cut(model, 200) or row["otel_name"]
     if role in ("model", "agent", "chain"):
-        row |= {name: _amount(get(*keys)) for name, keys in _USAGE.items()}
+        row |= {name: _amount(get(*keys)) for name, keys in USAGE_KEYS.items()}
     if keep_content and role != "other":
         written = get("gen_ai.input.messages", "pydantic_ai.all_messages", "input.value")
         asked = last_question(parsed(written)) or _last_listed_question(get)

@@ -73,3 +73,30 @@ def test_tokens_and_cost_are_read_as_a_spreadsheet_writes_them(cli, tmp_path):
     )
     found = answer(cli, write(tmp_path / "spans.csv", text))
     assert (found["input_tokens"], found["cost"]) == (1500, 0.25)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {"Usage Details": '{"input": 2, "input_cached": 3}', "COST DETAILS": '{"total": 0.25}'},
+        {"Usage Details.Input": 2, "Usage Details.Input_Cached": 3, "Total Cost (USD)": 0.25},
+        {"Attributes Llm Token Count Prompt": 5, "ATTRIBUTES.LLM.COST.TOTAL": 0.25},
+        {"Attributes": '{"gen_ai.usage.input_tokens": 5}', "Cost": 0.25},
+        {"usage_details": {"input": 2, "input_cached": 3}, "cost_details": {"total": 0.25}},
+    ],
+)
+def test_tokens_and_cost_are_found_however_their_headers_are_spelled(cli, tmp_path, cells):
+    found = answer(cli, write(tmp_path / "spans.jsonl", observations(1, **cells)))
+    assert (found["input_tokens"], found["cost"]) == (5, 0.25)
+
+
+def test_an_error_that_a_tool_returned_is_found_under_a_capital_header(cli, tmp_path):
+    spans = [span | {"Output": '{"error": "timeout"}'} for span in observations(1)]
+    assert answer(cli, write(tmp_path / "spans.jsonl", spans))["success_rate"] == 0
+
+
+@pytest.mark.parametrize(("cost", "notes"), [("$0.25", 1), (-1, 1), (0, 0), ("n/a", 0)])
+def test_a_cost_that_cannot_be_read_gets_a_note(cli, tmp_path, cost, notes):
+    found = answer(cli, write(tmp_path / "spans.jsonl", observations(2, totalCost=cost)))
+    assert sum("cannot be read: 2," in note for note in found["notes"]) == notes
+    assert (found["cost"], found["readings"][0]["left_out"]) == (None, 0)
