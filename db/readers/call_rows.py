@@ -138,6 +138,9 @@ def _read_table(dataset: Dataset) -> AgentLog:
     models = rows[rows["model"].notna()]
     episodes = with_calls(with_releases(episodes, rows, notes), calls)
     has_ended = episodes.pop("has_ended")
+    unread = Counter(row=len(dataset.skipped))
+    for reader in readers:
+        unread.update(reader.unread)  # Adding counters would drop a count of zero.
     log = AgentLog(
         calls[[*COLUMNS["calls"], *(name for name in _OF_CALLS if name in roles)]],
         episodes,
@@ -147,7 +150,7 @@ def _read_table(dataset: Dataset) -> AgentLog:
         has_verdicts=all(reader.has_verdicts for reader in readers),
         reading=readers[0].found.reading(0, 0, "", readers[0].means),
         models=models.assign(success=models["success"] != 0)[[*_OF_MODELS, *USAGE]],
-        unread=sum((reader.unread for reader in readers), Counter(row=len(dataset.skipped))),
+        unread=unread,
     )
     return with_unended(replace(log, reading=log.counted()), has_ended)
 

@@ -157,3 +157,8 @@ def test_a_word_for_no_value_is_no_release_and_no_task(read, record):
     episodes = read(*map(json.dumps, records), name="calls.jsonl").episodes
     assert len(episodes) == 5
     assert episodes["release"].dropna().tolist() == episodes["task_id"].dropna().tolist() == ["1.0"]
+
+
+def test_a_call_with_an_unreadable_duration_is_not_said_to_be_left_out(read):
+    log = read("session_id,tool,success,duration_ms", "s,a,true,-1", "s,a,true,5")
+    assert (len(log.skipped), log.reading.rows, log.reading.left_out) == (1, 2, 0)
