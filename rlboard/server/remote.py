@@ -134,10 +134,20 @@ class Server:
 
 
 def server_at(url: str, settings: Settings) -> Server:
+    """For a command, whose answer must not rest on an earlier look at the server."""
+    return Server(Remote(*_url_and_token(url, settings)))
+
+
+def shared_server_at(url: str, settings: Settings) -> Server:
+    """For pages, which share what the server said in the last few seconds."""
+    return _shared_server(*_url_and_token(url, settings))
+
+
+def _url_and_token(url: str, settings: Settings) -> tuple[str, str | None]:
     url = checked_url(url)
-    return _server(url, settings.api_token if url == settings.api_base_url.rstrip("/") else None)
+    return url, settings.api_token if url == settings.api_base_url.rstrip("/") else None
 
 
 @lru_cache(16)
-def _server(url: str, token: str | None) -> Server:
+def _shared_server(url: str, token: str | None) -> Server:
     return Server(Remote(url, token))

@@ -152,9 +152,9 @@ class Runtime:
         return url
 
     def server_at(self, url: str) -> "Server":
-        from rlboard.server.remote import server_at
+        from rlboard.server.remote import shared_server_at
 
-        return server_at(url, self.settings)
+        return shared_server_at(url, self.settings)
 
     def start(self) -> None:
         if self.first_project == DEMO_PROJECT:

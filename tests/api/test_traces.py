@@ -347,6 +347,7 @@ def test_a_session_fails_as_its_silence_lasts_and_until_its_end_arrives(api):
 
 
 def test_a_gate_does_not_pass_on_outcomes_that_could_not_be_read(api, cli):
+    assert "has no project" in cli("agent", api.server.url, "--project", "unread").err
     for service in ("new", "old"):
         stated = AGENT | {"rlboard.outcome": "great"}
         spans = (span(1, trace=f"{n:02x}", **stated) for n in range(1, 31))
