@@ -30,6 +30,8 @@ from rlboard.server import connection
 from rlboard.server.fccs import AGENT
 from rlboard.server.remote import server_at
 from tests.api.conftest import Api
+from tests.eval_files import write
+from tests.promises.api_thread import answering
 from tests.serving import free_port, serving
 
 
@@ -281,3 +283,22 @@ def test_the_guides_routes_answer_as_the_real_server_does_on_its_database(shared
         assert api.get("/rl/policy/unknown") == theirs["/rl/policy/unknown"]
         assert api.get("/rl/metrics").keys() == theirs["/rl/metrics"].keys()
         assert len(api.get("/rl/episodes", tool_name="get_journals", limit=5)["episodes"]) == 5
+
+
+@pytest.fixture
+def two_agents(tmp_path):
+    """A server's address, and a way to read its files again. Half of `old` cannot be used."""
+    for name, flags in (("new", ["true"] * 60), ("old", ["true", ""] * 30)):
+        rows = (f"s{number},a,{flag},success\n" for number, flag in enumerate(flags))
+        write(tmp_path / f"{name}.csv", "session_id,tool,success,outcome\n" + "".join(rows))
+    with answering(str(tmp_path / "store.db")) as board:
+        project = board.workspace.open_paths(tmp_path.glob("*.csv"), "team")
+        board.workspace.ingest(project)
+        yield board.url, lambda: board.workspace.ingest(project)
+
+
+def test_a_gate_on_a_server_minds_the_rows_that_its_baseline_lost(two_agents, cli):
+    gate = ("--agent", "new", "--baseline", "old", "--fail-on", "release_regression")
+    done = cli("agent", two_agents[0], *gate)
+    assert (done.code, "30 rows of old could not be used" in done.err) == (2, True)
+    assert cli("agent", two_agents[0], *gate, "--allow-partial").code == 0

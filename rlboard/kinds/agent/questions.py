@@ -20,6 +20,7 @@ from db.readers.trajectory_sessions import turns_at
 from rl_core.agent.changes import ToolHistory, changes_in, tool_history
 from rl_core.agent.cohorts import whole_agent
 from rl_core.agent.comparison import Compared, side_by_side
+from rl_core.agent.coverage import unchecked_rows
 from rl_core.agent.endings import SILENCE
 from rl_core.agent.episodes import Sequences, successful_sequences
 from rl_core.agent.failures import Errors, Loops, errors_of, find_loops
@@ -231,8 +232,12 @@ class CompareAgents(AboutAgent[Compared]):
         return super().reads(entry) or (entry.kind, entry.name) == ("agent", self.baseline)
 
     def answer(self, data: Project) -> Compared:
-        old = whole_agent(self.baseline, replace(self, agent=self.baseline).log(data))
-        return side_by_side(old, whole_agent(self.agent, self.log(data)))
+        before = replace(self, agent=self.baseline).log(data)
+        old, new = whole_agent(self.baseline, before), whole_agent(self.agent, self.log(data))
+        compared = side_by_side(old, new)
+        lost = unchecked_rows(before, ["release_regression"], self.baseline)
+        unchecked = (*compared.comparison.unchecked, *lost)
+        return replace(compared, comparison=replace(compared.comparison, unchecked=unchecked))
 
 
 @dataclass(frozen=True)
