@@ -64,6 +64,11 @@ def agent(
     with progress("Reading the agent's calls"):
         choice = _Choice(agent, baseline, is_gate=bool(gates))
         if database.lower().startswith(("http://", "https://")):
+            if conventions != UNSTATED:
+                raise InputError(
+                    "A server reads its own files, so flags such as --column and --means cannot "
+                    "apply. Say how they are read on its Data page, or in rlboard.toml beside them."
+                )
             summary = _ask(database, project, choice)
         elif project is not None:
             raise InputError("--project is for a server. Give its address, or leave the flag out.")

@@ -302,3 +302,8 @@ def test_a_gate_on_a_server_minds_the_rows_that_its_baseline_lost(two_agents, cl
     done = cli("agent", two_agents[0], *gate)
     assert (done.code, "30 rows of old could not be used" in done.err) == (2, True)
     assert cli("agent", two_agents[0], *gate, "--allow-partial").code == 0
+
+
+def test_flags_on_how_to_read_are_refused_for_a_server(two_agents, cli):
+    done = cli("agent", two_agents[0], "--agent", "new", "--means", "success=fail")
+    assert (done.code, "rlboard.toml" in done.err) == (2, True)
