@@ -130,6 +130,8 @@ def _ask(url: str, project: str | None, choice: _Choice) -> "AgentSummary":
             )
         name = choice.among(names, f"The project {each}")
         summary = source.ask(questions.SummariseAgent(name))
+        for side in (own for own in names if own in (name, choice.baseline)):
+            summary = _with_unread(summary, source.ask(questions.UnreadFiles(side)))
         if choice.baseline is None:
             return summary
         if choice.baseline in names and choice.baseline != name:
@@ -137,6 +139,16 @@ def _ask(url: str, project: str | None, choice: _Choice) -> "AgentSummary":
         return _against(summary, source.ask(questions.CompareReleases(name, choice.baseline)))
     wanted = "agent" if choice.agent is None else f"agent {choice.agent!r}"
     raise InputError(f"{server.remote.url} has no {wanted} in {project or 'any project'}.")
+
+
+def _with_unread(summary: "AgentSummary", reasons: Sequence[str]) -> "AgentSummary":
+    from rl_core.agent.coverage import Unchecked
+
+    notes = [f"{reason} The server has only what it read before." for reason in reasons]
+    unchecked = [Unchecked(kind, note) for kind in _GATES for note in notes]
+    return replace(
+        summary, notes=(*summary.notes, *notes), unchecked=(*summary.unchecked, *unchecked)
+    )
 
 
 def _read(

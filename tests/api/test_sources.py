@@ -32,7 +32,7 @@ from rlboard.server.remote import server_at
 from tests.api.conftest import Api
 from tests.eval_files import write
 from tests.promises.api_thread import answering
-from tests.serving import free_port, serving
+from tests.serving import eventually, free_port, serving
 
 
 @pytest.fixture(scope="module")
@@ -307,3 +307,12 @@ def test_a_gate_on_a_server_minds_the_rows_that_its_baseline_lost(two_agents, cl
 def test_flags_on_how_to_read_are_refused_for_a_server(two_agents, cli):
     done = cli("agent", two_agents[0], "--agent", "new", "--means", "success=fail")
     assert (done.code, "rlboard.toml" in done.err) == (2, True)
+
+
+def test_a_gate_on_a_server_does_not_pass_on_the_copy_of_a_broken_file(two_agents, cli, tmp_path):
+    url, read_again = two_agents
+    gate = ("agent", url, "--agent", "new", "--fail-on", "tool_regression")
+    assert cli(*gate).code == 0
+    (tmp_path / "new.csv").write_bytes(b"\x1f\x8b\x08 cut off")
+    eventually(lambda: read_again() or cli(*gate).code == 2, 5)
+    assert "new.csv" in cli(*gate).err

@@ -190,6 +190,18 @@ class UnreachableAgents(Question[tuple[str, ...]]):
 
 
 @dataclass(frozen=True)
+class UnreadFiles(Question[tuple[str, ...]]):
+    """The reason for each of an agent's files that cannot be read now. Its last copy counts."""
+
+    agent: str
+
+    def answer(self, data: Project) -> tuple[str, ...]:
+        home = data.entry("agent", self.agent).home
+        files = (file for file in data.files() if file.home == home and not file.gone)
+        return tuple(file.error for file in files if file.error)
+
+
+@dataclass(frozen=True)
 class ToolChanges(AboutAgent[tuple[AgentFinding, ...]]):
     """When each tool's success rate or time changed."""
 
