@@ -120,14 +120,17 @@ def _ask(url: str, project: str | None, choice: _Choice) -> "AgentSummary":
         )
     for each in projects if project is None else [project]:
         source = server.source(each)
+        must_wait = choice.is_gate and server.is_loading(each)
         names = source.ask(questions.AgentNames())
-        if not names or (project is None and choice.agent not in (None, *names)):
-            continue
-        if choice.is_gate and server.is_loading(each):
+        has_agent = bool(names) and (project is not None or choice.agent in (None, *names))
+        # The project that the server opened on may yet turn out to hold the agent.
+        if must_wait and (has_agent or each == projects[0]):
             raise InputError(
                 f"The server is still reading {each}, so --fail-on cannot be checked yet. Try "
                 "again."
             )
+        if not has_agent:
+            continue
         name = choice.among(names, f"The project {each}")
         summary = source.ask(questions.SummariseAgent(name))
         for side in (own for own in names if own in (name, choice.baseline)):

@@ -293,6 +293,7 @@ def two_agents(tmp_path):
         write(tmp_path / f"{name}.csv", "session_id,tool,success,outcome\n" + "".join(rows))
     with answering(str(tmp_path / "store.db")) as board:
         project = board.workspace.open_paths(tmp_path.glob("*.csv"), "team")
+        board.runtime.first_project = project.name
         board.workspace.ingest(project)
         yield board.url, lambda: board.workspace.ingest(project)
 
@@ -316,3 +317,14 @@ def test_a_gate_on_a_server_does_not_pass_on_the_copy_of_a_broken_file(two_agent
     (tmp_path / "new.csv").write_bytes(b"\x1f\x8b\x08 cut off")
     eventually(lambda: read_again() or cli(*gate).code == 2, 5)
     assert "new.csv" in cli(*gate).err
+
+
+def test_a_gate_does_not_pass_over_a_project_that_is_still_being_read(cli, tmp_path):
+    with answering(str(tmp_path / "store.db")) as board:
+        for name in ("first", "second"):
+            calls = write(tmp_path / f"{name}.csv", "session_id,tool,success\n" + "s,a,true\n" * 30)
+            project = board.workspace.open_paths([calls], name)
+        board.runtime.first_project = "first"
+        board.workspace.ingest(project)
+        done = cli("agent", board.url, "--fail-on", "tool_regression")
+    assert (done.code, "still reading first" in done.err) == (2, True)
