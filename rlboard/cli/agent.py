@@ -64,6 +64,11 @@ def agent(
     with progress("Reading the agent's calls"):
         choice = _Choice(agent, baseline, is_gate=bool(gates))
         if database.lower().startswith(("http://", "https://")):
+            if conventions != UNSTATED:
+                raise InputError(
+                    "A server reads its own files, so flags such as --column and --means cannot "
+                    "apply. Say how they are read on its Data page, or in rlboard.toml beside them."
+                )
             summary = _ask(database, project, choice)
         elif project is not None:
             raise InputError("--project is for a server. Give its address, or leave the flag out.")
@@ -115,16 +120,21 @@ def _ask(url: str, project: str | None, choice: _Choice) -> "AgentSummary":
         )
     for each in projects if project is None else [project]:
         source = server.source(each)
+        must_wait = choice.is_gate and server.is_loading(each)
         names = source.ask(questions.AgentNames())
-        if not names or (project is None and choice.agent not in (None, *names)):
-            continue
-        if choice.is_gate and server.is_loading(each):
+        has_agent = bool(names) and (project is not None or choice.agent in (None, *names))
+        # The project that the server opened on may yet turn out to hold the agent.
+        if must_wait and (has_agent or each == projects[0]):
             raise InputError(
                 f"The server is still reading {each}, so --fail-on cannot be checked yet. Try "
                 "again."
             )
+        if not has_agent:
+            continue
         name = choice.among(names, f"The project {each}")
         summary = source.ask(questions.SummariseAgent(name))
+        for side in (own for own in names if own in (name, choice.baseline)):
+            summary = _with_unread(summary, source.ask(questions.UnreadFiles(side)))
         if choice.baseline is None:
             return summary
         if choice.baseline in names and choice.baseline != name:
@@ -132,6 +142,16 @@ def _ask(url: str, project: str | None, choice: _Choice) -> "AgentSummary":
         return _against(summary, source.ask(questions.CompareReleases(name, choice.baseline)))
     wanted = "agent" if choice.agent is None else f"agent {choice.agent!r}"
     raise InputError(f"{server.remote.url} has no {wanted} in {project or 'any project'}.")
+
+
+def _with_unread(summary: "AgentSummary", reasons: Sequence[str]) -> "AgentSummary":
+    from rl_core.agent.coverage import Unchecked
+
+    notes = [f"{reason} The server has only what it read before." for reason in reasons]
+    unchecked = [Unchecked(kind, note) for kind in _GATES for note in notes]
+    return replace(
+        summary, notes=(*summary.notes, *notes), unchecked=(*summary.unchecked, *unchecked)
+    )
 
 
 def _read(

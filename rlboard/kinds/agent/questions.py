@@ -20,6 +20,7 @@ from db.readers.trajectory_sessions import turns_at
 from rl_core.agent.changes import ToolHistory, changes_in, tool_history
 from rl_core.agent.cohorts import whole_agent
 from rl_core.agent.comparison import Compared, side_by_side
+from rl_core.agent.coverage import unchecked_rows
 from rl_core.agent.endings import SILENCE
 from rl_core.agent.episodes import Sequences, successful_sequences
 from rl_core.agent.failures import Errors, Loops, errors_of, find_loops
@@ -189,6 +190,18 @@ class UnreachableAgents(Question[tuple[str, ...]]):
 
 
 @dataclass(frozen=True)
+class UnreadFiles(Question[tuple[str, ...]]):
+    """The reason for each of an agent's files that cannot be read now. Its last copy counts."""
+
+    agent: str
+
+    def answer(self, data: Project) -> tuple[str, ...]:
+        home = data.entry("agent", self.agent).home
+        files = (file for file in data.files() if file.home == home and not file.gone)
+        return tuple(file.error for file in files if file.error)
+
+
+@dataclass(frozen=True)
 class ToolChanges(AboutAgent[tuple[AgentFinding, ...]]):
     """When each tool's success rate or time changed."""
 
@@ -231,8 +244,12 @@ class CompareAgents(AboutAgent[Compared]):
         return super().reads(entry) or (entry.kind, entry.name) == ("agent", self.baseline)
 
     def answer(self, data: Project) -> Compared:
-        old = whole_agent(self.baseline, replace(self, agent=self.baseline).log(data))
-        return side_by_side(old, whole_agent(self.agent, self.log(data)))
+        before = replace(self, agent=self.baseline).log(data)
+        old, new = whole_agent(self.baseline, before), whole_agent(self.agent, self.log(data))
+        compared = side_by_side(old, new)
+        lost = unchecked_rows(before, ["release_regression"], self.baseline)
+        unchecked = (*compared.comparison.unchecked, *lost)
+        return replace(compared, comparison=replace(compared.comparison, unchecked=unchecked))
 
 
 @dataclass(frozen=True)
