@@ -98,7 +98,7 @@ def pair_differences(comparison: Comparison) -> PlotlyFigure:
 
 
 def improvement_chances(comparison: Comparison) -> PlotlyFigure:
-    pairs = comparison.pairs
+    pairs = [pair for pair in comparison.pairs if pair.difference is not None]
     chart = _rows([f"{pair.a} beats {pair.b}" for pair in pairs], "Probability of improvement")
     for row, pair in enumerate(pairs):
         chance = pair.probability_of_improvement or 0.0

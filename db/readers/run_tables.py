@@ -31,7 +31,7 @@ _KEY = ["algorithm", "task", "seed"]
 
 @dataclass(frozen=True, eq=False)
 class ScoreTable:
-    #: `algorithm`, `task` and `seed` as text, and `score` as finite floats.
+    #: `algorithm`, `task` and `seed` as text, and `score` as floats: NaN for a run with none.
     frame: "pd.DataFrame"
     skipped: tuple[SkippedRow, ...]
     notes: tuple[str, ...]
@@ -70,18 +70,15 @@ def read(dataset: Dataset, metric: str | None = None) -> ScoreTable:
         metric = found["score"] = table.require(metric)
     else:
         metric = "score"
-    frame = _keys(table, found).assign(score=table.numbers(found["score"]).values)
-    unnamed = (frame[["algorithm", "task"]] == "").any(axis=1).to_numpy()
-    usable = ~unnamed & np.isfinite(frame["score"].to_numpy())
-    rows = np.flatnonzero(~usable)
-    written = table.text(found["score"]).take(rows).to_pylist()
-    skipped = [
-        table.problem(int(row), "it names no algorithm or no task" if unnamed[row] else _why(cell))
-        for row, cell in zip(rows, written, strict=True)
-    ]
-    if not usable.any():
+    scores = table.numbers(found["score"])
+    is_finite = np.isfinite(scores.values)
+    frame = _keys(table, found).assign(score=np.where(is_finite, scores.values, np.nan))
+    usable = (frame[["algorithm", "task"]] != "").all(axis=1).to_numpy()
+    unnamed = np.flatnonzero(~usable).tolist()
+    skipped = [table.problem(row, "it names no algorithm or no task") for row in unnamed]
+    if not (usable & is_finite).any():
         raise InputError(f"{table.path}: no record has an algorithm, a task and a finite score.")
-    notes = dataset.notes
+    notes = (*dataset.notes, *map(str, scores.problems))
     if len(again := table.lines[usable][frame[usable].duplicated(_KEY).to_numpy()]):
         notes += (
             f"{table.path}: records that repeat an algorithm, task and seed: {len(again):,}, "
@@ -96,15 +93,9 @@ def read(dataset: Dataset, metric: str | None = None) -> ScoreTable:
         columns=found,
         basis=dict.fromkeys(found, "name"),
         better=dataset.corrections.better,
-        summary=f"{counted(len(frame), 'score')} of {algorithms} on {tasks}",
+        summary=f"{counted(frame['score'].count(), 'score')} of {algorithms} on {tasks}",
     )
     return ScoreTable(frame, (*dataset.skipped, *skipped), notes, reading, metric)
-
-
-def _why(cell: str) -> str:
-    return (
-        f"the score is {cell[:60]!r}, which is not a finite number" if cell else "it has no score"
-    )
 
 
 def _columns(table: Table) -> dict[str, str]:

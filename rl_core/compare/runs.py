@@ -119,9 +119,7 @@ def compare_runs(
     way = better or stated_way(name) or "higher"
     sign = 1 if way == "higher" else -1
     groups, copies = _without_copies(groups, name)
-    lost = {
-        g: [r.name for r in runs if has_diverged(r, name, sign, at)] for g, runs in groups.items()
-    }
+    lost = _diverged(groups, name, sign, at)
     curves = {
         g: {r.name: r.metrics.get(name, _NO_VALUES).finite for r in runs if r.name not in lost[g]}
         for g, runs in groups.items()
@@ -145,13 +143,11 @@ def compare_runs(
         for g in groups
     ]
     pairs = [(a, b) for a, b in combinations(found, 2) if a.seeds and b.seeds and a.runs + b.runs]
-    best = min(
-        (g for g in found if g.runs), key=lambda g: (g.share_diverged, -sign * (g.mean or 0))
-    )
+    best = best_group(found, sign)
     notes = (
         *copies,
         *_notes(curves, alive, x_name, end),
-        *_divergence_notes(found),
+        *divergence_notes(found),
         *_metric_notes(
             name, way, is_named=bool(metric or every[0].stated), is_directed=bool(better)
         ),
@@ -278,6 +274,22 @@ def _metric(runs: Sequence[Run], metric: str | None) -> str:
     return names.pop()
 
 
+def _diverged(
+    groups: Mapping[str, Sequence[Run]], metric: str, sign: int, at: float | None
+) -> dict[str, list[str]]:
+    """Each group's runs that diverged. Among final results, those are the ones with no number."""
+    values = {r.name: r.metrics.get(metric, _NO_VALUES) for runs in groups.values() for r in runs}
+    has_steps = any(run.x_name != RECORD_NUMBER for runs in groups.values() for run in runs)
+    if not has_steps and all(len(series) == 1 for series in values.values()):
+        return {
+            g: [r.name for r in runs if not len(values[r.name].finite)]
+            for g, runs in groups.items()
+        }
+    return {
+        g: [r.name for r in runs if has_diverged(r, metric, sign, at)] for g, runs in groups.items()
+    }
+
+
 def has_diverged(run: Run, metric: str, sign: int, at: float | None) -> bool:
     """By its own reward or by the metric compared. What happens after `at` does not count."""
     if at is not None:
@@ -300,22 +312,35 @@ def _up_to(series: Series, end: float) -> Series:
 
 
 def _pair(a: Group, b: Group, pairs: int, sign: int, is_mixed: bool) -> GroupPair:
-    steadier, other = sorted((a, b), key=lambda group: group.share_diverged)
-    if not other.runs:
-        is_clear = not steadier.diverged and min(a.seeds, b.seeds) > 1
-        winner = steadier.name if is_clear else None
-        return GroupPair(a.name, b.name, None, None, None, winner, less_stable=other.name)
+    if not (a.runs and b.runs):
+        return allowing_for_divergence(None, a, b)
     ours, theirs = (np.array([value for _, value in group.results]) for group in (a, b))
     pair = welch((a.name, b.name), ours, theirs, pairs, sign)
     if is_mixed:  # More seeds would not narrow a spread that comes from other settings.
         pair = replace(pair, more_seeds=None)
+    return allowing_for_divergence(pair, a, b)
+
+
+def allowing_for_divergence(pair: GroupPair | None, a: Group, b: Group) -> GroupPair:
+    """Deny a win to the side that diverged more often. `pair` is None if one has no result."""
+    steadier, other = sorted((a, b), key=lambda group: group.share_diverged)
+    if pair is None:
+        is_clear = not steadier.diverged and min(a.seeds, b.seeds) > 1
+        winner = steadier.name if is_clear else None
+        return GroupPair(a.name, b.name, None, None, None, winner, less_stable=other.name)
     if steadier.share_diverged == other.share_diverged:
         return pair
     winner = steadier.name if pair.winner == steadier.name else None
     return replace(pair, winner=winner, more_seeds=None, less_stable=other.name)
 
 
-def _divergence_notes(groups: Sequence[Group]) -> list[str]:
+def best_group(groups: Sequence[Group], sign: int) -> Group:
+    """The one with the best figure, among those that diverged least often."""
+    with_results = (group for group in groups if group.runs)
+    return min(with_results, key=lambda group: (group.share_diverged, -sign * (group.figure or 0)))
+
+
+def divergence_notes(groups: Sequence[Group]) -> list[str]:
     return [
         f"{group.name}: {listed(group.diverged, 8)} diverged. Its mean covers only its other "
         "seeds, and it cannot beat a group in which a smaller share diverged."

@@ -2,6 +2,7 @@
 statistical precipice". An algorithm's scores are one array of seeds for each task."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import combinations
 from math import isclose
 
@@ -10,6 +11,7 @@ import pandas as pd
 import scipy
 
 from rl_core.compare.result import Band, Comparison, ComparisonError, Group, GroupPair
+from rl_core.compare.runs import allowing_for_divergence, best_group, divergence_notes
 from rl_core.confidence import ALPHA
 from rl_core.samples.paired import holm, mean_of, paired
 from rl_core.typing import FloatArray
@@ -61,54 +63,79 @@ def improvement(a: Scores, b: Scores, rounds: int, rng: np.random.Generator) -> 
 def compare_scores(
     table: pd.DataFrame, rounds: int = 5000, seed: int = 0, better: Better = "higher"
 ) -> Comparison:
-    """Compare algorithms by their interquartile means.
+    """Compare algorithms by their interquartile means, or by their pass rates.
 
-    `table` has the columns algorithm, task, seed and score. A seed may be empty.
+    `table` has the columns algorithm, task, seed and score. A seed may be empty, and the score
+    of a run that diverged is NaN.
     """
     if rounds < 100:
         raise ComparisonError("An interval needs 100 or more bootstrap rounds.")
-    scores, notes = _by_task(table)
-    if table["score"].isin((0, 1)).all():
-        return _compare_passes(scores, notes, better)
+    runs, notes = _runs(table)
+    scores, task_notes = _by_task(runs)
+    sign = 1 if better == "higher" else -1
+    scored = table["score"].dropna()
+    if scored.isin((0, 1)).all():
+        found, pairs = _compare_passes(scores, sign)
+    else:
+        levels = np.linspace(scored.min(), scored.quantile(0.95), _PROFILE_POINTS)
+        found, pairs = _compare_middles(scores, levels, rounds, seed, sign)
+    groups = [
+        replace(found.get(name, Group(name, 0, None, None, None)), diverged=diverged)
+        for name, diverged in _diverged(runs).items()
+    ]
+    by_names = {(pair.a, pair.b): pair for pair in pairs}
+    pairs = [
+        allowing_for_divergence(by_names.get((a.name, b.name)), a, b)
+        for a, b in combinations(groups, 2)
+        if a.seeds and b.seeds and a.runs + b.runs
+    ]
+    notes += task_notes
+    if lost := divergence_notes(groups):
+        notes += lost
+        notes.append(
+            "A run with no finite score counts as diverged. If it was never made, delete its row."
+        )
+    best = best_group(groups, sign).name
+    return Comparison("score", None, None, tuple(groups), tuple(pairs), best, tuple(notes), better)
+
+
+def _compare_middles(
+    scores: Mapping[str, Scores], levels: FloatArray, rounds: int, seed: int, sign: int
+) -> tuple[dict[str, Group], list[GroupPair]]:
+    """Compare algorithms by their interquartile means. `levels` are the points of a profile."""
     rng = np.random.default_rng(seed)
     shares = _shares(scores)
     draws = {}
     for name, tasks in scores.items():
         batches = resamples(tasks, rounds, rng)
         draws[name] = np.concatenate([interquartile_mean(own, shares.get(name)) for own in batches])
-    levels = np.linspace(table["score"].min(), table["score"].quantile(0.95), _PROFILE_POINTS)
     groups = {
         name: _group(name, scores[name], shares.get(name), draws[name], levels, rng)
         for name in scores
     }
     names = list(combinations(scores, 2))
-    sign = 1 if better == "higher" else -1
     pairs = [
         _pair(groups[a], groups[b], scores, draws[a] - draws[b], len(names), sign, rng)
         for a, b in names
     ]
-    best = max(groups.values(), key=lambda group: sign * (group.iqm or 0.0)).name
-    return Comparison(
-        "score", None, None, tuple(groups.values()), tuple(pairs), best, notes, better
-    )
+    return groups, pairs
 
 
 def _compare_passes(
-    scores: Mapping[str, Scores], notes: tuple[str, ...], better: Better
-) -> Comparison:
+    scores: Mapping[str, Scores], sign: int
+) -> tuple[dict[str, Group], list[GroupPair]]:
     """Compare algorithms by their pass rates.
 
     The interquartile mean of passes and failures is 0 or 1 for most, so tasks are paired.
     """
     rates = {name: np.array([seeds.mean() for seeds in tasks]) for name, tasks in scores.items()}
     means = {name: mean_of(rate, top=1) for name, rate in rates.items()}
-    groups = [
-        Group(name, sum(map(len, scores[name])), mean.value, mean.ci_lower, mean.ci_upper)
+    groups = {
+        name: Group(name, sum(map(len, scores[name])), mean.value, mean.ci_lower, mean.ci_upper)
         for name, mean in means.items()
-    ]
+    }
     found = {(a, b): paired(rates[a], rates[b]) for a, b in combinations(rates, 2)}
     stands = holm(np.array([gap.p for gap in found.values()]))
-    sign = 1 if better == "higher" else -1
     pairs = []
     for ((a, b), gap), holds in zip(found.items(), stands, strict=True):
         winner = (a if sign * gap.difference > 0 else b) if holds else None
@@ -121,11 +148,11 @@ def _compare_passes(
                 a, b, gap.difference, gap.ci_lower, gap.ci_upper, winner, None, chance, low, high
             )
         )
-    best = max(means, key=lambda name: sign * means[name].value)
-    return Comparison("score", None, None, tuple(groups), tuple(pairs), best, notes, better)
+    return groups, pairs
 
 
-def _by_task(table: pd.DataFrame) -> tuple[dict[str, list[FloatArray]], tuple[str, ...]]:
+def _runs(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """A row for each run, with the algorithms in the table's order, and a note if rows merged."""
     notes = []
     has_seed = table["seed"] != ""
     # Copies of a row, or the episodes of one run, show nothing of the noise between seeds.
@@ -133,13 +160,31 @@ def _by_task(table: pd.DataFrame) -> tuple[dict[str, list[FloatArray]], tuple[st
     if len(by_seed) < has_seed.sum():
         notes.append("Scores of one algorithm, task and seed are averaged, and count as one run.")
     runs = pd.concat([by_seed, table[~has_seed]])
+    return pd.concat(runs[runs["algorithm"] == name] for name in table["algorithm"].unique()), notes
+
+
+def _diverged(runs: pd.DataFrame) -> dict[str, tuple[str, ...]]:
+    """Each algorithm's runs that have no score, on the tasks that all with a score attempted."""
+    algorithms = runs["algorithm"].unique()
+    with_scores = runs[runs["algorithm"].isin(runs.dropna()["algorithm"])]
+    attempts = with_scores.groupby("task")["algorithm"].nunique()
+    lost = runs[
+        runs["score"].isna() & runs["task"].isin(attempts.index[attempts == attempts.max()])
+    ]
+    names = (lost["task"] + " seed " + lost["seed"]).str.removesuffix(" seed ")
+    return {name: tuple(names[lost["algorithm"] == name]) for name in algorithms}
+
+
+def _by_task(runs: pd.DataFrame) -> tuple[dict[str, list[FloatArray]], list[str]]:
+    notes = []
+    scored = runs.dropna()
     cells = {
         key: np.sort(rows.to_numpy(float))
-        for key, rows in runs.groupby(["algorithm", "task"])["score"]
+        for key, rows in scored.groupby(["algorithm", "task"])["score"]
     }
-    algorithms, tasks = list(table["algorithm"].unique()), sorted(table["task"].unique())
+    algorithms, tasks = list(scored["algorithm"].unique()), sorted(scored["task"].unique())
     shared = [task for task in tasks if all((name, task) in cells for name in algorithms)]
-    if len(algorithms) < 2 or not shared:
+    if runs["algorithm"].nunique() < 2 or not shared:
         raise ComparisonError(
             "A comparison needs two algorithms, and a task that all were scored on."
         )
@@ -152,7 +197,7 @@ def _by_task(table: pd.DataFrame) -> tuple[dict[str, list[FloatArray]], tuple[st
         )
     if _shares(scores):
         notes.append("Tasks have different numbers of seeds. Each task counts the same.")
-    return scores, tuple(notes)
+    return scores, notes
 
 
 def _shares(scores: Mapping[str, Scores]) -> dict[str, FloatArray]:

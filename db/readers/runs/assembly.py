@@ -95,6 +95,10 @@ def assemble(dataset: Dataset, columns: SortedColumns, x: str | None) -> RunLog:
     if layout.steps is not None:
         leading = layout.metrics[layout.metric].present
         parts = [launch for part in parts for launch in by_launch(part, layout.steps, leading)]
+    elif 1 < len(parts) == len(table):
+        # In a table of final results, a run whose cell is empty is one that ended with none.
+        results = replace(layout.metrics[layout.metric], present=np.ones(len(table), np.bool_))
+        layout = replace(layout, metrics=layout.metrics | {layout.metric: results})
     unplaced = _unplaced(table, layout)
     bad_cells = [problem for values in layout.metrics.values() for problem in values.problems]
     bad_cells += columns.bad_cells

@@ -20,9 +20,13 @@ def test_unusable_and_repeated_scores_are_reported(tmp_path):
     rows = "A,NA,01,1.5\nA,pong,1,oops\nA,pong,2,nan\n,pong,3,1\nA,NA,01,2\n"
     (path := tmp_path / "s.csv").write_text("Algorithm,Game,Seed,Score\n" + rows)
     table = scores(path)
-    assert table.frame.to_numpy().tolist() == [["A", "NA", "01", 1.5], ["A", "NA", "01", 2]]
-    assert [problem.line for problem in table.skipped] == [3, 4, 5]
-    assert "the first on line 6" in table.notes[0]
+    assert table.frame.dropna().to_numpy().tolist() == [
+        ["A", "NA", "01", 1.5],
+        ["A", "NA", "01", 2],
+    ]
+    assert [problem.line for problem in table.skipped] == [5]
+    assert "oops" in table.notes[0]
+    assert "the first on line 6" in table.notes[1]
 
 
 @pytest.mark.parametrize(
@@ -115,3 +119,36 @@ def test_another_grouping_is_not_answered_with_the_algorithms(with_losses):
     assert compare(with_losses, by="algorithm", rounds=100).best == "A"
     with pytest.raises(ValueError, match="grouped only by its column algorithm"):
         compare(with_losses, by="task")
+
+
+def with_lost_seeds(lost, tasks="xy"):
+    """B scores 1 more than A, but its first `lost` seeds of 6 have no score."""
+    rows = [
+        (name, task, seed, None if name == "B" and seed < lost else level + seed / 100)
+        for name, level in (("A", 2), ("B", 3))
+        for task in tasks
+        for seed in range(6)
+    ]
+    return pd.DataFrame(rows, columns=["algorithm", "task", "seed", "score"])
+
+
+@pytest.mark.parametrize("written", ["NaN", "", "inf"])
+@pytest.mark.parametrize("has_tasks", [True, False])
+def test_an_algorithm_does_not_win_by_the_seeds_that_survived(tmp_path, written, has_tasks):
+    frame = with_lost_seeds(3, "x")
+    frame = frame if has_tasks else frame.drop(columns="task")
+    frame.to_csv(tmp_path / "s.csv", index=False, na_rep=written)
+    found = compare(tmp_path / "s.csv", rounds=100)
+    assert (found.best[-1], found.pairs[0].winner) == ("A", None)
+    assert "3 of 6 seeds of" in found.headline
+
+
+def test_an_algorithm_with_no_score_at_all_loses():
+    found = compare(with_lost_seeds(6), rounds=100)
+    assert found.headline.startswith("A is better than B. 12 of 12 seeds of B diverged.")
+    assert "Diverged" in found.to_markdown()
+
+
+def test_a_seed_lost_on_a_task_that_is_left_out_costs_no_win():
+    frame = pd.concat([with_lost_seeds(0), with_lost_seeds(3, "z").query("algorithm == 'B'")])
+    assert compare(frame, rounds=100).pairs[0].winner == "B"
