@@ -81,14 +81,14 @@ def logged_value(run: Run, key: str) -> str | None:
 
 def task_of(run: Run) -> str | None:
     """The environment or data set, if its settings or its name give one."""
-    named = (v for k, v in sorted(run.config.items()) if _is_task(k) and v.lower() not in _NONE)
+    named = (v for k, v in sorted(run.config.items()) if is_task(k) and v.lower() not in _NONE)
     return " ".join(dict.fromkeys(named)) or next(iter(_GYM_ID.findall(run.name)), None)
 
 
 _NONE = ("", "none", "null")
 
 
-def _is_task(key: str) -> bool:
+def is_task(key: str) -> bool:
     if not re.search("env|task|game|scenario|domain|dataset|map", key, re.I):
         return False
     return any(_TASK.fullmatch(" ".join(words(name))) for name in (key, _leaf(key)))

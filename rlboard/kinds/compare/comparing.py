@@ -41,8 +41,8 @@ from rl_core.compare.presenting import presented
 from rl_core.compare.result import Comparison, ComparisonError
 from rl_core.compare.runs import compare_runs
 from rl_core.compare.scores import compare_scores
-from rl_core.compare.settings import canonical, matches, stored_value
-from rl_core.curves.names import better_way, stated_way
+from rl_core.compare.settings import canonical, is_task, matches, stored_value
+from rl_core.curves.names import RECORD_NUMBER, better_way, stated_way
 from rl_core.curves.recognition import assumed_higher
 from rl_core.curves.run import Run
 from rl_core.reading import Reading
@@ -55,6 +55,8 @@ from rlboard.render.section import Block, Chart, Notes, Section, Table, Text
 from rlboard.render.shown import Shown
 
 MOST_SETTINGS = 20
+#: A column with this share of distinct values holds ids or free text, and no tasks.
+_MOSTLY_NEW = 0.75
 
 
 def compare(  # type: ignore[misc]
@@ -164,6 +166,12 @@ def compare_groups(
     """
     runs, notes = [run for found in groups.values() for run in found], []
     is_stated = x is not None or any(reading.basis.get("x") == "stated" for reading in readings)
+    if not is_stated and (column := _task_column(runs)):
+        raise ComparisonError(
+            f"Each run has one row for each {column}, so a row is a task and not a step. Put the "
+            "scores in one table, with columns called algorithm, task and seed. If the rows are "
+            f"steps after all, choose {RECORD_NUMBER} as the x axis."
+        )
     if not is_stated and at is None:
         runs = at_equal_steps(runs, lambda run: along(run, STEPS))
         if any(run.x_name == STEPS and has_monitor(run) for run in runs):
@@ -188,6 +196,24 @@ def compare_groups(
         raise ComparisonError(f"{error} {notes[0]}", error.flags or ("--x", STEPS)) from None
     as_compared = tuple(_as_compared(reading, result) for reading in readings)
     return with_notes(replace(result, readings=as_compared), notes)
+
+
+def _task_column(runs: Sequence[Run]) -> str | None:
+    """In runs with no steps, a column that names each row, by names that the runs share."""
+    if any(run.x_name != RECORD_NUMBER for run in runs):
+        return None
+    columns: dict[str, list[list[object]]] = {}
+    for run in runs:
+        for name, labels in run.labels.items():
+            columns.setdefault(name, []).append([labels.names[code] for code in labels.codes])
+        for name in filter(is_task, run.metrics):
+            columns.setdefault(name, []).append(run.metrics[name].y.tolist())
+    for name, cells in columns.items():
+        rows = sum(map(len, cells))
+        names_each_row = rows > len(cells) and all(len(set(own)) == len(own) for own in cells)
+        if names_each_row and len(set().union(*cells)) < _MOSTLY_NEW * rows:
+            return name
+    return None
 
 
 def _as_compared(reading: Reading, result: Comparison) -> Reading:

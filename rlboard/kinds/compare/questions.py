@@ -65,11 +65,12 @@ class CompareRuns(Question[Comparison]):
         names = {run.name for runs in kept.values() for run in runs}
         entries = dict.fromkeys(entry for entry, run in found if run.name in names)
         readings = list(filter(None, (judged_log(data, entry).reading for entry in entries)))
-        result = compare_groups(kept, along, readings, self.metric, self.x, self.at, self.better)
-        for entry in entries if result.x == RECORD_NUMBER else ():
+        has_steps = any(run.x_name != RECORD_NUMBER for runs in kept.values() for run in runs)
+        for entry in () if has_steps else entries:
             if is_of_scores(data.dataset(entry)):
                 why = f"{entry.name} is a table of scores, in which a row is a task and not a step."
                 raise InputError(why, command="compare")
+        result = compare_groups(kept, along, readings, self.metric, self.x, self.at, self.better)
         return with_notes(result, notes)
 
 

@@ -152,3 +152,14 @@ def test_an_algorithm_with_no_score_at_all_loses():
 def test_a_seed_lost_on_a_task_that_is_left_out_costs_no_win():
     frame = pd.concat([with_lost_seeds(0), with_lost_seeds(3, "z").query("algorithm == 'B'")])
     assert compare(frame, rounds=100).pairs[0].winner == "B"
+
+
+@pytest.mark.parametrize("task", ["level", "task_id"])
+def test_tasks_under_another_header_are_refused_with_advice_that_works(task):
+    frame = losses().set_axis(["learner", task, "seed", "loss"], axis=1)
+    if task == "task_id":
+        frame[task] = frame[task].str[1:].astype(int)
+    with pytest.raises(ValueError, match=f"one row for each {task}"):
+        compare(frame, metric="loss")
+    assert compare(frame, metric="loss", x="record").best.endswith("B")
+    assert compare(frame.set_axis(losses().columns, axis=1), rounds=100).best == "A"
