@@ -254,17 +254,22 @@ def swap_consistency(evidence: JudgedBattles) -> Check:
         each.figure(at, evidence.judges[at - 1], flag)
         for at, flag in zip(tested, flagged[1:], strict=True)
     ]
+    is_unsure = not flagged[0] and overall.low[0] < STEADY
+    if is_unsure:
+        standing = "These battles are too few to tell whether that reaches"
+    else:
+        standing = "That is clearly under" if flagged[0] else "That is in line with"
     sentence = (
         f"Of {counted(round(weight.sum()), 'battle')} judged both ways round, "
-        f"{share_text(*overall.interval())} got the same verdict, which is "
-        f"{'clearly under' if flagged[0] else 'in line with'} "
-        f"the {STEADY:.0%} or more of a steady judge."
+        f"{share_text(*overall.interval())} got the same verdict. "
+        f"{standing} the {STEADY:.0%} or more of a steady judge."
     )
     sentence += flagged_text("Unsteady", judges)
     if assumed:
         sentence += " The log names no judge, so all verdicts are taken as one judge's."
     figures = [overall.figure(0, "All battles", flagged[0]), *judges]
-    return CONSISTENCY.found(bool(flagged.any()), sentence, figures, bool(settled.any()))
+    check = CONSISTENCY.found(bool(flagged.any()), sentence, figures, bool(settled.any()))
+    return replace(check, status="unchecked") if is_unsure and not flagged.any() else check
 
 
 def _stated(evidence: JudgedBattles) -> Compact:

@@ -192,3 +192,9 @@ def test_the_real_logs_meet_their_expected_audits(shared):
                 assert rates[judge] == pytest.approx(rate, abs=1e-4)
             checked += 1
     assert checked >= 3
+
+
+def test_eight_steady_verdicts_in_twelve_are_too_few_to_tell():
+    rows = [("x", "y", 1, 8, "True"), ("x", "y", 0.5, 4, "false")]
+    check = audit(log(rows, "is_consistent"))["consistency"]
+    assert (check.status, "too few to tell" in check.sentence) == ("unchecked", True)
