@@ -34,6 +34,8 @@ _SAID = "answer|response|output|completion|generation|reply"
 _OF_A_MODEL = re.compile(rf"(?:{_SAID})s?[_/. -]+(.+)|(.+?)[_/. -]+(?:{_SAID})", re.IGNORECASE)
 _PROMPT = Role("prompt", vocabulary.PROMPTS, _is_written)
 _MODEL = Role("model", (*vocabulary.MODELS, "generator"), lambda p: p.holds == "labels")
+#: Under these headers, a cell that looks like a number or a blank is a name too: 1.10, or None.
+_PLAIN_MODEL = Role("model", ("model", "model_name"), lambda p: p.holds in ("numbers", "nothing") and any(p.values))
 _OUTPUT = Role("output", (*vocabulary.COMPLETIONS, "answer", "answer_text"), _is_written)
 _CATEGORY = Role("category", ("category", "topic", "subject"), lambda p: p.holds == "labels")
 #: Words in a path that say that it holds answers, and not whose.
@@ -83,7 +85,8 @@ def _layout(table: Table) -> _Layout | None:
         if name != profile.name and _NO_MODEL.isdisjoint(words(name)):
             answers[profile.name] = table.find(f"model_{name}", f"{name}_model")
     if len(answers) < 2:
-        model, output = roles.find(_MODEL), roles.find(_OUTPUT)
+        model = roles.find(_MODEL) or roles.find(_PLAIN_MODEL)
+        output = roles.find(_OUTPUT)
         if output:
             return _Layout(roles, prompt, {output: model})
         prose = roles.free(lambda p: p.holds == "text" and _NO_MODEL.isdisjoint(p.words))

@@ -216,3 +216,12 @@ def test_prune_drops_no_votes(tmp_path):
     with pytest.raises(InputError, match="votes on a, of which there is no other copy"):
         prune.plan(*place, prune.Rule())
     assert Booth(workspace, "team", arena).screen("Ann").own_votes == 3
+
+
+@pytest.mark.parametrize("names", [("None", "nan"), ("1.1", "1.10")])
+def test_models_named_like_blanks_or_numbers_are_voted_on_and_ranked(tmp_path, names):
+    (tmp_path / "data").mkdir()
+    saved(LONG.replace({"model": dict(zip(MODELS, names, strict=True))}))(tmp_path / "data")
+    workspace, arena = opened(tmp_path)
+    vote_for_the_good(Booth(workspace, "team", arena), "Ann", 4)
+    assert [board_of(workspace, arena)[name].wins for name in names] == [4, 0]
