@@ -280,7 +280,7 @@ def _diverged(
     """Each group's runs that diverged. Among final results, those are the ones with no number."""
     values = {r.name: r.metrics.get(metric, _NO_VALUES) for runs in groups.values() for r in runs}
     has_steps = any(run.x_name != RECORD_NUMBER for runs in groups.values() for run in runs)
-    if not has_steps and all(len(series) == 1 for series in values.values()):
+    if not has_steps and all(len(series) <= 1 for series in values.values()):
         return {
             g: [r.name for r in runs if not len(values[r.name].finite)]
             for g, runs in groups.items()
