@@ -12,7 +12,7 @@ from rl_core.reading import Refusal
 from rl_core.sweeps.effects import Axis, Effect, Surface, Value, effects, tamed
 from rl_core.sweeps.measured import left_out
 from rl_core.sweeps.result import Setting, Sweep, Trial
-from rl_core.sweeps.trials import Study, Tried, projected
+from rl_core.sweeps.trials import FAILED, Study, Tried, projected
 from rl_core.typing import BoolArray, FloatArray
 from rl_core.wording import counted, listed
 
@@ -52,12 +52,18 @@ def judge_sweep(study: Study) -> Sweep:
     seeds = list(groups.values())
     _check(study, seeds, set_aside)
     results = [np.array([known.get(trial.name, worst) for trial in own]) for own in seeds]
+    is_eligible = np.array([any(map(_can_be_kept, own)) for own in seeds])
+    # The seed that survived does not speak for settings under which most fail.
+    mostly_fail = np.array([2 * sum(t.state in FAILED for t in own) > len(own) for own in seeds])
+    if (is_eligible & ~mostly_fail).any():
+        is_eligible &= ~mostly_fail
+        for place in np.flatnonzero(mostly_fail):
+            results[place][:] = worst
     means = np.array([own.mean() for own in results])
     axes = {
         name: Axis(values, study.on_log_scale.get(name))
         for name, values in zip(names, zip(*groups, strict=True), strict=True)
     }
-    is_eligible = np.array([any(map(_can_be_kept, own)) for own in seeds])
     counts = np.array([len(own) for own in seeds])
     to_fit, found = tamed(means)[0], _effects(axes, results)
     mattering = {name: axes[name] for name in axes if found[name].matters}

@@ -8,7 +8,7 @@ import pandas as pd
 from rl_core.compare.settings import UNSET
 from rl_core.curves.wording import number, plain
 from rl_core.reading import Reading
-from rl_core.sweeps.trials import State
+from rl_core.sweeps.trials import FAILED, State
 from rl_core.vocabulary import Better
 from rl_core.wording import counted, listed
 
@@ -75,7 +75,7 @@ class Sweep:
 
     @property
     def headline(self) -> str:
-        return " ".join([*self._about_settings(), *self._about_trials()])
+        return " ".join([*self._about_settings(), *self._about_trials(), *self._about_failures()])
 
     def _about_settings(self) -> list[str]:
         said = []
@@ -117,6 +117,20 @@ class Sweep:
         if self.rerun:
             sentences.append(f"Rerun {listed(self.rerun)} with more seeds.")
         return sentences
+
+    def _about_failures(self) -> list[str]:
+        """Of the trial to keep, and of the one with the best result."""
+        said = []
+        kept = next(trial for trial in self.trials if trial.name == self.keep)
+        top = self.trials[0]
+        for trial in [kept] if top.settings == kept.settings else [kept, top]:
+            failed = sum(t.state in FAILED and t.settings == trial.settings for t in self.trials)
+            share = f"{failed} of the {trial.seeds} seeds with its settings failed or diverged."
+            if failed and trial is kept:
+                said.append(f"{trial.name} is a risk: {share}")
+            elif failed:
+                said.append(f"{trial.name} has the best result, but {share}")
+        return said
 
     @property
     def method(self) -> str:

@@ -21,6 +21,7 @@ from rl_core.vocabulary import Better
 from rl_core.wording import counted, listed
 
 State = Literal["complete", "stopped early", "pruned", "diverged", "failed", "running"]
+FAILED: tuple[State, ...] = ("diverged", "failed")
 
 _MOST_TO_GO_BY = 50
 _TRIAL_NUMBER = re.compile(r"(?:^|[/_ -])trial[_ -]?(\d+)(?![\d.])|(?:^|/)(\d+)$", re.I)

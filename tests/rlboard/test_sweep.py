@@ -284,3 +284,15 @@ def test_a_run_gives_its_settings_with_secrets_masked(trials):
     settings = curve(trials)["trial_0"].settings
     assert (float(settings["lr"]), settings["seed"]) == (1e-5, "0")
     assert "abc" not in settings["hub_token"]
+
+
+@pytest.mark.parametrize(("failed", "rate"), [(1, 0.01), (2, 0.001)])
+def test_settings_under_which_most_seeds_fail_are_not_kept_and_any_failure_is_said(failed, rate):
+    rows = [
+        (lr, seed, None if lr == 0.01 and seed < failed else reward + seed / 100)
+        for lr, reward in ((0.0001, 1), (0.001, 2), (0.01, 9))
+        for seed in range(3)
+    ]
+    found = sweep(pd.DataFrame(rows, columns=["lr", "seed", "reward"]))
+    assert next(t for t in found.trials if t.name == found.keep).settings == {"lr": rate}
+    assert f"{failed} of the 3 seeds with its settings failed" in found.headline
