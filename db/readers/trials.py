@@ -110,7 +110,9 @@ def read_trials(table: Table, metric: str | None = None) -> TrialTable:
         read = (replace(reading, better=better),)
         notes = tuple(map(str, (*skipped, *values.problems)))
         title = "value" if is_only_one else result
-        studies.append(Study(title, better, own_trials, study, on_log_scale, notes, read, unmarked))
+        studies.append(
+            Study(title, better, own_trials, study, on_log_scale, notes, read, unmarked, is_optuna)
+        )
     return TrialTable(tuple(studies), tuple(skipped), table.notes, reading)
 
 

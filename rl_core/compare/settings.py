@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 
 from rl_core.curves.run import Run
-from rl_core.vocabulary import words
+from rl_core.vocabulary import word_set, words
 from rl_core.wording import listed
 
 UNSET = "(not set)"
@@ -13,6 +13,7 @@ _LEARNING_RATE = ("learning", "rate")
 _TASK = re.compile(
     r"(?:gym )?(?:env|environment|task|game|scenario|domain|dataset)(?: id| name)?|map name"
 )
+_CHOICES = word_set("optimizer optimiser scheduler activation algorithm algo architecture")
 _GYM_ID = re.compile(r"[A-Z][A-Za-z\d]+-v\d+")
 #: Where a run wrote, what it was called and where it ran, none of which changes its result.
 _INCIDENTAL = re.compile(
@@ -145,14 +146,19 @@ def _shown(values: list[str]) -> str:
     return listed(list({canonical(v): v for v in values}.values())) if values else UNSET
 
 
+def may_be_a_name(key: str, configs: Sequence[Mapping[str, str]]) -> bool:
+    """Whether a key holds text that is new in every trial, and is not called like a choice."""
+    values = [canonical(config[key]) for config in configs if key in config]
+    return len(values) > 4 and _are_names(values) and _CHOICES.isdisjoint(words(key)[-1:])
+
+
 def varying(configs: Sequence[Mapping[str, str]]) -> list[str]:
     """The settings that differ between trials, or that only some have. A seed is none."""
     found, seen = [], set()
     for key in dict.fromkeys(key for config in configs for key in config):
         values = tuple(canonical(config[key]) if key in config else None for config in configs)
-        present = [value for value in values if value is not None]
         signature = (_spelling(_leaf(key)), values)
-        if _is_incidental(key) or (len(present) > 4 and _are_names(present)) or signature in seen:
+        if _is_incidental(key) or signature in seen:
             continue
         if len(set(values)) > 1:
             found.append(key)

@@ -118,10 +118,10 @@ def effects(axes: Mapping[str, Axis], results: FloatArray) -> dict[str, Effect]:
             tests, key=lambda name: (tests[name].chance, -round(tests[name].explained / total, 3))
         )
         if tests[name].chance > _LEVEL / len(designs) or left @ left < 1e-12 * total:
+            any_matters = bool(found)
             for name, test in tests.items():
-                found[name] = Effect(
-                    test.explained / total, None if found and test.is_tied else False
-                )
+                matters = None if any_matters and test.is_tied else False
+                found[name] = Effect(test.explained / total, matters)
             break
         found[name] = Effect(tests[name].explained / total, True)
         known = np.hstack([known, _span(_without(known, designs.pop(name)[-1]))])
@@ -150,8 +150,8 @@ def _test(designs: Sequence[FloatArray], known: FloatArray, shuffled: FloatArray
             explained.append(sums[0] * max(0.0, 1 - (1 - shares[0]) * free / (free - size)))
     line = designs[0] - designs[0].mean(axis=0)
     is_tied = bool((_without(known, line) ** 2).sum() < 0.02 * (line**2).sum())
-    if not scores:
-        return _Test(1.0, 0.0, is_tied)
+    if not scores:  # It adds nothing to what is known, or has a value of its own for each trial.
+        return _Test(1.0, 0.0, True)
     best = np.max(scores, axis=0)
     chance = float((best >= best[0] - 1e-9).mean())
     return _Test(chance, float(explained[np.argmax([own[0] for own in scores])]), is_tied)

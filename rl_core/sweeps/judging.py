@@ -6,7 +6,7 @@ from math import isfinite
 import numpy as np
 import scipy
 
-from rl_core.compare.settings import UNSET, canonical, varying
+from rl_core.compare.settings import UNSET, canonical, may_be_a_name, varying
 from rl_core.confidence import ALPHA
 from rl_core.reading import Refusal
 from rl_core.sweeps.effects import Axis, Effect, Surface, Value, effects, tamed
@@ -45,12 +45,16 @@ def judge_sweep(study: Study) -> Sweep:
     known = {name: sign * result for name, result in projected(trials).items()}
     worst = min(known.values(), default=0.0)
     each = tamed(np.array([known.get(trial.name, worst) for trial in trials] or [0.0]))[1]
-    names, doubtful, set_aside = _settings(study, trials, each)
+    configs = [trial.settings for trial in trials]
+    varied = varying(configs)
+    labels = [] if study.is_stated else [name for name in varied if may_be_a_name(name, configs)]
+    varied = [name for name in varied if name not in labels]
+    names, doubtful, set_aside = _settings(study, trials, varied, each)
     groups: dict[tuple[Value, ...], list[Tried]] = {}
     for trial in trials:
         groups.setdefault(tuple(_value(trial, name) for name in names), []).append(trial)
     seeds = list(groups.values())
-    _check(study, seeds, set_aside)
+    _check(study, seeds, [*set_aside, *labels])
     results = [np.array([known.get(trial.name, worst) for trial in own]) for own in seeds]
     is_eligible = np.array([any(map(_can_be_kept, own)) for own in seeds])
     # The seed that survived does not speak for settings under which most fail.
@@ -89,6 +93,11 @@ def judge_sweep(study: Study) -> Sweep:
     notes = []
     if measured := [name for name in set_aside if name not in doubtful]:
         notes.append(f"Left out, as they seem measured and not set: {listed(measured, 8)}.")
+    if labels:
+        notes.append(
+            f"Left out, as they differ in every trial, like names: {listed(labels, 8)}. "
+            "If one was chosen, name all the settings, as with --setting."
+        )
     return Sweep(
         metric=study.metric,
         better=study.better,
@@ -106,10 +115,9 @@ def judge_sweep(study: Study) -> Sweep:
 
 
 def _settings(
-    study: Study, trials: Sequence[Tried], results: FloatArray
+    study: Study, trials: Sequence[Tried], names: Sequence[str], results: FloatArray
 ) -> tuple[list[str], list[str], list[str]]:
     """The settings, the columns that would matter if they were settings, and all left out."""
-    names = varying([trial.settings for trial in trials])
     axes = {name: Axis(tuple(_value(trial, name) for trial in trials)) for name in names}
     measured, unsure = left_out(axes, study.unmarked, results)
     candidates = {name: axes[name] for name in names if name not in measured}
@@ -149,7 +157,7 @@ def _can_be_kept(trial: Tried) -> bool:
 
 def _check(study: Study, seeds: Sequence[Sequence[Tried]], set_aside: Sequence[str]) -> None:
     if len(seeds) < FEWEST_TRIALS <= len(study.trials) and set_aside:
-        why = f"Name the settings, since these may have been measured: {listed(set_aside, 8)}."
+        why = f"Name the settings, since these may be names or measures: {listed(set_aside, 8)}."
         raise Refusal(why, setting_flags(varying([trial.settings for trial in study.trials])))
     if len(seeds) < FEWEST_TRIALS:
         raise Refusal(

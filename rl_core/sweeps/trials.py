@@ -56,6 +56,8 @@ class Study:
     readings: tuple[Reading, ...] = ()
     #: The columns among the settings that nothing marks as such, and that may have been measured.
     unmarked: frozenset[str] = frozenset()
+    #: Whether the user or Optuna named the settings, so that none is a trial's name or path.
+    is_stated: bool = False
 
     def with_only(self, settings: Sequence[str]) -> "Study":
         """With the settings that the user has named, and no others."""
@@ -67,7 +69,7 @@ class Study:
             replace(trial, settings={k: v for k, v in trial.settings.items() if k in settings})
             for trial in self.trials
         )
-        return replace(self, trials=trials, unmarked=frozenset())
+        return replace(self, trials=trials, unmarked=frozenset(), is_stated=True)
 
 
 def study_of_runs(runs: Sequence[Run], metric: str | None, growing: Collection[str] = ()) -> Study:
@@ -215,6 +217,7 @@ def joined(of_runs: Study, recorded: Sequence[Study]) -> Study:
         on_log_scale=study.on_log_scale,
         notes=(*of_runs.notes, *notes),
         unmarked=frozenset(),
+        is_stated=True,
     )
 
 

@@ -296,3 +296,22 @@ def test_settings_under_which_most_seeds_fail_are_not_kept_and_any_failure_is_sa
     found = sweep(pd.DataFrame(rows, columns=["lr", "seed", "reward"]))
     assert next(t for t in found.trials if t.name == found.keep).settings == {"lr": rate}
     assert f"{failed} of the 3 seeds with its settings failed" in found.headline
+
+
+def test_a_text_setting_may_differ_in_every_trial():
+    names = ["adam", "sgd", "lion", "adamw", "rmsprop", "adagrad"]
+    frame = pd.DataFrame({"optimizer": names, "reward": [3, 1, 6, 4, 2, 5]})
+    assert sweep(frame).trials[0].settings == {"optimizer": "lion"}
+    frame = frame.rename(columns={"optimizer": "rule"})
+    with pytest.raises(ValueError, match="may be names or measures: rule"):
+        sweep(frame)
+    assert sweep(frame, settings=["rule"]).trials[0].settings == {"rule": "lion"}
+    assert "like names: rule" in sweep(frame.assign(lr=[0.1, 0.01, 0.001] * 2)).notes[0]
+
+
+def test_an_effect_is_not_credited_to_the_rate_alone_if_each_trial_has_its_own_optimizer():
+    frame = pd.DataFrame({"optimizer": list("abcdefghijklmnopqrst"), "lr": RATES})
+    assert (
+        "may instead be optimizer"
+        in sweep(frame.assign(reward=level(RATES) + np.arange(20) % 2)).headline
+    )
