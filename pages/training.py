@@ -14,7 +14,7 @@ from pages.tabs.run_list import (
     show_run_list,
     show_saved_views,
 )
-from rl_core.sweeps.judging import FEWEST_TRIALS
+from rl_core.sweeps.trials import FEWEST_TRIALS
 from rlboard import shell
 from rlboard.kinds.training.questions import ListRuns, RunHomes
 from rlboard.kinds.training.sweeping import StudyNames

@@ -82,8 +82,12 @@ def logged_value(run: Run, key: str) -> str | None:
 
 def task_of(run: Run) -> str | None:
     """The environment or data set, if its settings or its name give one."""
-    named = (v for k, v in sorted(run.config.items()) if is_task(k) and v.lower() not in _NONE)
-    return " ".join(dict.fromkeys(named)) or next(iter(_GYM_ID.findall(run.name)), None)
+    return task_in(run.config) or next(iter(_GYM_ID.findall(run.name)), None)
+
+
+def task_in(config: Mapping[str, str]) -> str:
+    named = (v for k, v in sorted(config.items()) if is_task(k) and v.lower() not in _NONE)
+    return " ".join(dict.fromkeys(named))
 
 
 _NONE = ("", "none", "null")

@@ -12,11 +12,10 @@ from rl_core.reading import Refusal
 from rl_core.sweeps.effects import Axis, Effect, Surface, Value, effects, tamed
 from rl_core.sweeps.measured import left_out
 from rl_core.sweeps.result import Setting, Sweep, Trial
-from rl_core.sweeps.trials import FAILED, Study, Tried, projected
+from rl_core.sweeps.trials import FAILED, FEWEST_TRIALS, Study, Tried, projected
 from rl_core.typing import BoolArray, FloatArray
 from rl_core.wording import counted, listed
 
-FEWEST_TRIALS = 3
 #: With this many seeds, a trial is not worth running again.
 _ENOUGH_SEEDS, _MOST_RERUNS = 3, 3
 _FIT_POINTS = 60
@@ -109,6 +108,7 @@ def judge_sweep(study: Study) -> Sweep:
         noise=noise,
         is_noise_measured=is_measured,
         doubtful=tuple(doubtful),
+        task=study.task,
         notes=(*_state_notes(study.trials), *notes, *study.notes),
         readings=study.readings,
     )

@@ -70,6 +70,8 @@ class Sweep:
     is_noise_measured: bool
     #: The columns that go with the result, but may have been measured. They are left out.
     doubtful: tuple[str, ...] = ()
+    #: The task that was judged, if trials on others were left out.
+    task: str | None = None
     notes: tuple[str, ...] = ()
     readings: tuple[Reading, ...] = field(default=(), compare=False)
 
@@ -79,6 +81,8 @@ class Sweep:
 
     def _about_settings(self) -> list[str]:
         said = []
+        if self.task:
+            said.append(f"Only the trials on {self.task} are judged.")
         if self.doubtful:
             said.append(
                 f"The result goes with {listed(self.doubtful)}, which may have been measured and "

@@ -11,7 +11,7 @@ from typing import Literal
 import numpy as np
 
 from rl_core.compare.runs import ALIVE, has_diverged, result_of
-from rl_core.compare.settings import called, canonical, logged_value, task_of
+from rl_core.compare.settings import called, canonical, is_task, logged_value, task_in, task_of
 from rl_core.curves.listing import has_finished
 from rl_core.curves.names import held_out_loss, is_loss, is_setting, stated_way
 from rl_core.curves.run import Run, Series
@@ -23,6 +23,7 @@ from rl_core.wording import counted, listed
 State = Literal["complete", "stopped early", "pruned", "diverged", "failed", "running"]
 FAILED: tuple[State, ...] = ("diverged", "failed")
 
+FEWEST_TRIALS = 3
 _MOST_TO_GO_BY = 50
 _TRIAL_NUMBER = re.compile(r"(?:^|[/_ -])trial[_ -]?(\d+)(?![\d.])|(?:^|/)(\d+)$", re.I)
 
@@ -58,6 +59,35 @@ class Study:
     unmarked: frozenset[str] = frozenset()
     #: Whether the user or Optuna named the settings, so that none is a trial's name or path.
     is_stated: bool = False
+    #: The task of its trials, if those on other tasks were left out.
+    task: str | None = None
+
+    def on_one_task(self, settings: Collection[str] = ()) -> "Study":
+        """With the trials of the task that has most, since tasks are not on one scale.
+
+        A column among the user's `settings` is no task.
+        """
+        known = {key for trial in self.trials for key in trial.settings}
+        keys = [key for key in sorted(known) if is_task(key) and key not in settings]
+        keys = [key for key in keys if not _numbers_the_trials(key, self.trials)]
+        tasks = [task_in({k: t.settings.get(k, "") for k in keys}) for t in self.trials]
+        counts = Counter(filter(None, tasks))
+        if len(counts) < 2:
+            return self
+        task, count = counts.most_common(1)[0]
+        advice = f"If they are on one scale, name {listed(keys)} among the settings."
+        if count < FEWEST_TRIALS:
+            raise Refusal(
+                f"These trials are on different tasks ({listed(list(counts), 8)}), and none has "
+                f"the {FEWEST_TRIALS} that a sweep needs. {advice}"
+            )
+        trials = tuple(trial for trial, own in zip(self.trials, tasks, strict=True) if own == task)
+        others = [own or "no named task" for own in dict.fromkeys(tasks) if own != task]
+        note = (
+            f"Left out, as they are on another task: the trials on {listed(others, 8)}. "
+            f"Judge each task's trials apart. {advice}"
+        )
+        return replace(self, trials=trials, task=task, notes=(note, *self.notes))
 
     def with_only(self, settings: Sequence[str]) -> "Study":
         """With the settings that the user has named, and no others."""
@@ -70,6 +100,12 @@ class Study:
             for trial in self.trials
         )
         return replace(self, trials=trials, unmarked=frozenset(), is_stated=True)
+
+
+def _numbers_the_trials(key: str, trials: Sequence[Tried]) -> bool:
+    """Whether it is a number of each trial's own, as the task id of an array job is."""
+    values = {canonical(trial.settings.get(key, "")) for trial in trials}
+    return len(values) == len(trials) and all(isinstance(value, float) for value in values)
 
 
 def study_of_runs(runs: Sequence[Run], metric: str | None, growing: Collection[str] = ()) -> Study:

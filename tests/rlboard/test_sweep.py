@@ -315,3 +315,15 @@ def test_an_effect_is_not_credited_to_the_rate_alone_if_each_trial_has_its_own_o
         "may instead be optimizer"
         in sweep(frame.assign(reward=level(RATES) + np.arange(20) % 2)).headline
     )
+
+
+def test_a_table_of_trials_on_two_tasks_is_judged_on_one():
+    pong = random_search(0).assign(env="Pong")
+    frame = pd.concat([pong, random_search(1)[:9].eval("reward = 100 * reward").assign(env="Ant")])
+    alone = sweep(pong).headline
+    assert sweep(frame).headline == f"Only the trials on Pong are judged. {alone}"
+    assert len(sweep(frame, settings=["lr"]).trials) == 24
+    assert sweep(frame, settings=["lr", "env"]).headline.startswith("env matters most")
+    assert len(sweep(pong.assign(task_id=range(24))).trials) == 24
+    with pytest.raises(ValueError, match="on different tasks"):
+        sweep(frame[22:26])

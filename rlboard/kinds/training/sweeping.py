@@ -17,9 +17,9 @@ from plots.sweeps import parallel_coordinates, result_against
 from plots.theme import PlotlyFigure
 from rl_core.curves.run import Run
 from rl_core.reading import Reading, Refusal
-from rl_core.sweeps.judging import FEWEST_TRIALS, judge_sweep
+from rl_core.sweeps.judging import judge_sweep
 from rl_core.sweeps.result import Sweep
-from rl_core.sweeps.trials import Study, joined, study_of_runs
+from rl_core.sweeps.trials import FEWEST_TRIALS, Study, joined, study_of_runs
 from rl_core.wording import listed
 from rlboard.engine.project import Entry, Logs, Project, Question, open_data, open_table, paths_of
 from rlboard.kinds.training.logs import every_run, judged_log, run_log
@@ -98,9 +98,10 @@ def sweep_logs(
         raise all_failed(failures, "No file was given.")
     of_table = metric if metric in _VALUES[1:] or (not runs and metric != "value") else None
     studies = [each for table in tables for each in read_trials(table, of_table).studies]
-    found = _choose(runs, readings, studies, metric, study)
+    settings = [settings] if isinstance(settings, str) else settings
+    found = _choose(runs, readings, studies, metric, study).on_one_task(settings)
     if settings:
-        found = found.with_only([settings] if isinstance(settings, str) else settings)
+        found = found.with_only(settings)
     return judge_sweep(replace(found, notes=(*found.notes, *notes)))
 
 
@@ -177,7 +178,8 @@ class JudgeSweep(Question[Sweep]):
         readings = list(filter(None, (judged_log(data, entry).reading for entry in entries)))
         growing = [run.name for entry, run in found if data.is_growing(entry)]
         runs = [run for _, run in found]
-        return judge_sweep(_choose(runs, readings, studies, self.metric, self.study, growing))
+        study = _choose(runs, readings, studies, self.metric, self.study, growing)
+        return judge_sweep(study.on_one_task())
 
 
 def _studies(data: Project) -> list[Study]:
