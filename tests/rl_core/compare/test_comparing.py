@@ -164,7 +164,7 @@ def test_the_real_score_table_gives_the_expected_iqm(cli, shared):
 def test_a_guessed_column_is_compared_only_when_it_is_named(ask, tmp_path):
     for group, level in {"north": 50, "south": 0}.items():
         for seed in range(3):
-            rows = "".join(f"town{i},{level + seed + i % 3}\n" for i in range(30))
+            rows = "".join(f"{group}{seed}town{i},{level + seed + i % 3}\n" for i in range(30))
             (tmp_path / f"{group}_seed{seed}.csv").write_text(f"place,rain\n{rows}")
     files = sorted(tmp_path.iterdir())
     for asking in (lambda: compare(files), lambda: ask(CompareRuns(), *files)):
