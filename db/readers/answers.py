@@ -35,7 +35,9 @@ _OF_A_MODEL = re.compile(rf"(?:{_SAID})s?[_/. -]+(.+)|(.+?)[_/. -]+(?:{_SAID})",
 _PROMPT = Role("prompt", vocabulary.PROMPTS, _is_written)
 _MODEL = Role("model", (*vocabulary.MODELS, "generator"), lambda p: p.holds == "labels")
 #: Under these headers, a cell that looks like a number or a blank is a name too: 1.10, or None.
-_PLAIN_MODEL = Role("model", ("model", "model_name"), lambda p: p.holds in ("numbers", "nothing") and any(p.values))
+_PLAIN_MODEL = Role(
+    "model", ("model", "model_name"), lambda p: p.holds in ("numbers", "nothing") and any(p.values)
+)
 _OUTPUT = Role("output", (*vocabulary.COMPLETIONS, "answer", "answer_text"), _is_written)
 _CATEGORY = Role("category", ("category", "topic", "subject"), lambda p: p.holds == "labels")
 #: Words in a path that say that it holds answers, and not whose.
