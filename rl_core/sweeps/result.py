@@ -8,7 +8,7 @@ import pandas as pd
 from rl_core.compare.settings import UNSET
 from rl_core.curves.wording import number, plain
 from rl_core.reading import Reading
-from rl_core.sweeps.trials import State
+from rl_core.sweeps.trials import FAILED, State
 from rl_core.vocabulary import Better
 from rl_core.wording import counted, listed
 
@@ -70,15 +70,19 @@ class Sweep:
     is_noise_measured: bool
     #: The columns that go with the result, but may have been measured. They are left out.
     doubtful: tuple[str, ...] = ()
+    #: The task that was judged, if trials on others were left out.
+    task: str | None = None
     notes: tuple[str, ...] = ()
     readings: tuple[Reading, ...] = field(default=(), compare=False)
 
     @property
     def headline(self) -> str:
-        return " ".join([*self._about_settings(), *self._about_trials()])
+        return " ".join([*self._about_settings(), *self._about_trials(), *self._about_failures()])
 
     def _about_settings(self) -> list[str]:
         said = []
+        if self.task:
+            said.append(f"Only the trials on {self.task} are judged.")
         if self.doubtful:
             said.append(
                 f"The result goes with {listed(self.doubtful)}, which may have been measured and "
@@ -117,6 +121,20 @@ class Sweep:
         if self.rerun:
             sentences.append(f"Rerun {listed(self.rerun)} with more seeds.")
         return sentences
+
+    def _about_failures(self) -> list[str]:
+        """Of the trial to keep, and of the one with the best result."""
+        said = []
+        kept = next(trial for trial in self.trials if trial.name == self.keep)
+        top = self.trials[0]
+        for trial in [kept] if top.settings == kept.settings else [kept, top]:
+            failed = sum(t.state in FAILED and t.settings == trial.settings for t in self.trials)
+            share = f"{failed} of the {trial.seeds} seeds with its settings failed or diverged."
+            if failed and trial is kept:
+                said.append(f"{trial.name} is a risk: {share}")
+            elif failed:
+                said.append(f"{trial.name} has the best result, but {share}")
+        return said
 
     @property
     def method(self) -> str:

@@ -284,3 +284,46 @@ def test_a_run_gives_its_settings_with_secrets_masked(trials):
     settings = curve(trials)["trial_0"].settings
     assert (float(settings["lr"]), settings["seed"]) == (1e-5, "0")
     assert "abc" not in settings["hub_token"]
+
+
+@pytest.mark.parametrize(("failed", "rate"), [(1, 0.01), (2, 0.001)])
+def test_settings_under_which_most_seeds_fail_are_not_kept_and_any_failure_is_said(failed, rate):
+    rows = [
+        (lr, seed, None if lr == 0.01 and seed < failed else reward + seed / 100)
+        for lr, reward in ((0.0001, 1), (0.001, 2), (0.01, 9))
+        for seed in range(3)
+    ]
+    found = sweep(pd.DataFrame(rows, columns=["lr", "seed", "reward"]))
+    assert next(t for t in found.trials if t.name == found.keep).settings == {"lr": rate}
+    assert f"{failed} of the 3 seeds with its settings failed" in found.headline
+
+
+def test_a_text_setting_may_differ_in_every_trial():
+    names = ["adam", "sgd", "lion", "adamw", "rmsprop", "adagrad"]
+    frame = pd.DataFrame({"optimizer": names, "reward": [3, 1, 6, 4, 2, 5]})
+    assert sweep(frame).trials[0].settings == {"optimizer": "lion"}
+    frame = frame.rename(columns={"optimizer": "rule"})
+    with pytest.raises(ValueError, match="may be names or measures: rule"):
+        sweep(frame)
+    assert sweep(frame, settings=["rule"]).trials[0].settings == {"rule": "lion"}
+    assert "like names: rule" in sweep(frame.assign(lr=[0.1, 0.01, 0.001] * 2)).notes[0]
+
+
+def test_an_effect_is_not_credited_to_the_rate_alone_if_each_trial_has_its_own_optimizer():
+    frame = pd.DataFrame({"optimizer": list("abcdefghijklmnopqrst"), "lr": RATES})
+    assert (
+        "may instead be optimizer"
+        in sweep(frame.assign(reward=level(RATES) + np.arange(20) % 2)).headline
+    )
+
+
+def test_a_table_of_trials_on_two_tasks_is_judged_on_one():
+    pong = random_search(0).assign(env="Pong")
+    frame = pd.concat([pong, random_search(1)[:9].eval("reward = 100 * reward").assign(env="Ant")])
+    alone = sweep(pong).headline
+    assert sweep(frame).headline == f"Only the trials on Pong are judged. {alone}"
+    assert len(sweep(frame, settings=["lr"]).trials) == 24
+    assert sweep(frame, settings=["lr", "env"]).headline.startswith("env matters most")
+    assert len(sweep(pong.assign(task_id=range(24))).trials) == 24
+    with pytest.raises(ValueError, match="on different tasks"):
+        sweep(frame[22:26])
