@@ -560,7 +560,7 @@ rlboard sweep: ['#1', '#1 repeats', --column takes several, --column=None, --day
   --lower-is-better, --means takes several, --means=None, --metric=None, --month-first, --records=None,
   --setting takes several, --setting=None, --sheet=None, --study=None, 'needs #1']
 rlboard sweep --json: [better, doubtful, expected, headline, is_noise_measured, keep, metric, noise,
-  notes, readings, rerun, settings, trials]
+  notes, readings, rerun, settings, task, trials]
 rlboard sweep --json readings[]: [basis, better, columns, doubts, format, kind, left_out, means, name,
   records, rows, summary]
 rlboard sweep --json settings[]: [best_range, best_values, fit, importance, look, matters, name, scale]
