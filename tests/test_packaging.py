@@ -140,10 +140,20 @@ def test_the_wheel_holds_one_package(wheel):
     assert {top for top in tops if not top.endswith(".dist-info")} == {"rlboard"}
 
 
-@pytest.mark.parametrize("origin", ["wheel", "repository"])
-def test_an_installed_copy_serves_beside_the_users_own_modules(origin, request, tmp_path):
+def test_a_git_url_installs_what_the_wheel_holds(wheel, repository, tmp_path):
+    _, command = install(tmp_path, "--no-compile", repository)
+    site = next(tmp_path.glob("env/lib/*/site-packages"))
+    files = [path for path in (site / "rlboard").rglob("*") if path.is_file()]
+    installed = {path.relative_to(site).as_posix(): path.read_bytes() for path in files}
+    with zipfile.ZipFile(wheel) as archive:
+        names = [name for name in archive.namelist() if name.startswith("rlboard/")]
+        assert installed == {name: archive.read(name) for name in names}
+    assert "usage: rlboard" in run(command, "--help", cwd=tmp_path)
+
+
+def test_an_installed_copy_serves_beside_the_users_own_modules(wheel, tmp_path):
     work = tmp_path / "work"
-    python, rlboard = install(tmp_path, request.getfixturevalue(origin))
+    python, rlboard = install(tmp_path, wheel)
     work.mkdir()
     for name in ("db", "arena", "plots", "pages", "rl_core", "app"):
         (work / f"{name}.py").write_text("OWNER = 'the user'\n")
