@@ -148,7 +148,7 @@ def test_a_git_url_installs_what_the_wheel_holds(wheel, repository, tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         names = [name for name in archive.namelist() if name.startswith("rlboard/")]
         assert installed == {name: archive.read(name) for name in names}
-    assert "usage: rlboard" in run(command, "--help", cwd=tmp_path)
+    assert "Usage: rlboard" in run(command, "--help", cwd=tmp_path)
 
 
 def test_an_installed_copy_serves_beside_the_users_own_modules(wheel, tmp_path):
