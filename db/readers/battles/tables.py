@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from arena.battles.compact import Compact, Fetched, as_codes
 from arena.battles.log import FIRST_SIDE, LOSS, SECOND_SIDE, TIE, WIN, Battles
 from arena.fitting.scale import Experiment
-from db.decoding.cells import BLANKS
+from db.decoding.cells import NOT_GIVEN
 from db.decoding.limits import check_models
 from db.decoding.table import Table, with_columns
 from db.errors import InputError
@@ -30,7 +30,7 @@ from rl_core.wording import counted, listed
 
 #: Set in a table's `meta` if its column `count` was added by a reader, which says so itself.
 COUNTED = "counted"
-_NO_OPPONENT = BLANKS - {""} | {"bye", "nan"}
+_NO_OPPONENT = NOT_GIVEN - {""} | {"bye"}
 #: Tallies that rise so many times, and never fall, do not do so by chance.
 _FEWEST_TOTALS = 8
 _NO_COUNT = "is not a number of battles"

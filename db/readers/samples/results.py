@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from db.decoding.cells import BLANKS
+from db.decoding.cells import BLANKS, NOT_GIVEN
 from db.decoding.table import Table
 from db.errors import InputError
 from db.readers.dataset import Dataset
@@ -28,7 +28,7 @@ from rl_core.wording import counted, listed
 TASK = "task"
 
 _SCORES = {"pass": 1.0, "fail": 0.0, "partial": 0.5}
-_NO_ERROR = BLANKS | {"nan", "false", "0", "0.0", "no", "[]", "ok"}
+_NO_ERROR = NOT_GIVEN | {"false", "0", "0.0", "no", "[]", "ok"}
 SUMS = ("total", "totals", "average", "avg", "mean", "overall", "sum", "grand total")
 _AMOUNTS = {
     "cost": ("cost", "cost_usd", "total_cost", "total_cost_usd", "usd"),
