@@ -274,13 +274,18 @@ def _metric(runs: Sequence[Run], metric: str | None) -> str:
     return names.pop()
 
 
+def have_steps(runs: Sequence[Run]) -> bool:
+    """Whether any of the runs has an x axis other than the numbers of its records."""
+    return any(run.x_name != RECORD_NUMBER for run in runs)
+
+
 def _diverged(
     groups: Mapping[str, Sequence[Run]], metric: str, sign: int, at: float | None
 ) -> dict[str, list[str]]:
     """Each group's runs that diverged. Among final results, those are the ones with no number."""
-    values = {r.name: r.metrics.get(metric, _NO_VALUES) for runs in groups.values() for r in runs}
-    has_steps = any(run.x_name != RECORD_NUMBER for runs in groups.values() for run in runs)
-    if not has_steps and all(len(series) <= 1 for series in values.values()):
+    every = [run for runs in groups.values() for run in runs]
+    values = {run.name: run.metrics.get(metric, _NO_VALUES) for run in every}
+    if not have_steps(every) and all(len(series) <= 1 for series in values.values()):
         return {
             g: [r.name for r in runs if not len(values[r.name].finite)]
             for g, runs in groups.items()

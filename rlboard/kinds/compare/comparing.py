@@ -39,7 +39,7 @@ from rl_core.compare.grouping import (
 from rl_core.compare.naming import without_seed, without_stamps
 from rl_core.compare.presenting import presented
 from rl_core.compare.result import Comparison, ComparisonError
-from rl_core.compare.runs import compare_runs
+from rl_core.compare.runs import compare_runs, have_steps
 from rl_core.compare.scores import compare_scores
 from rl_core.compare.settings import canonical, is_task, matches, stored_value
 from rl_core.curves.names import RECORD_NUMBER, better_way, stated_way
@@ -200,7 +200,7 @@ def compare_groups(
 
 def _task_column(runs: Sequence[Run]) -> str | None:
     """In runs with no steps, a column that names each row, by names that the runs share."""
-    if any(run.x_name != RECORD_NUMBER for run in runs):
+    if have_steps(runs):
         return None
     columns: dict[str, list[list[object]]] = {}
     for run in runs:
@@ -305,9 +305,13 @@ def _score_tables(
         return [dataset.read(metric)]
     files = [path for path in logs if path.is_file()]
     found = open_data(files, "scores", conventions=conventions).datasets("scores")
-    if found and len(found) < len(logs):
-        raise InputError(f"{found[0].home} is a table of scores. Compare it apart from runs.")
+    _check_not_mixed(found, len(logs))
     return [dataset.read(metric) for dataset in found]
+
+
+def _check_not_mixed(of_scores: Sequence[Dataset], inputs: int) -> None:
+    if of_scores and len(of_scores) < inputs:
+        raise InputError(f"{of_scores[0].home} is a table of scores. Compare it apart from runs.")
 
 
 def _check_grouping(tables: Sequence[ScoreTable], by: str | None, patterns: Where) -> None:
@@ -319,8 +323,7 @@ def _check_grouping(tables: Sequence[ScoreTable], by: str | None, patterns: Wher
 def _scores_among(logs: Mapping[Dataset, RunLog]) -> list[ScoreTable]:
     """The logs as tables of scores, if they are that. As runs, only their last task would count."""
     found, tables = list(filter(is_of_scores, logs)), []
-    if found and len(found) < len(logs):
-        raise InputError(f"{found[0].home} is a table of scores. Compare it apart from runs.")
+    _check_not_mixed(found, len(logs))
     for dataset in found:
         run = logs[dataset].runs[0]
         if not (run.stated or better_way(run.metric)):

@@ -8,7 +8,7 @@ from db.errors import InputError, NotFound
 from rl_core.compare.grouping import NAME, Groups, Where, group_by, group_by_patterns, matching
 from rl_core.compare.related import Profile, related
 from rl_core.compare.result import Comparison
-from rl_core.curves.names import RECORD_NUMBER
+from rl_core.compare.runs import have_steps
 from rl_core.curves.run import Run
 from rl_core.vocabulary import Better
 from rl_core.wording import counted
@@ -65,9 +65,9 @@ class CompareRuns(Question[Comparison]):
         names = {run.name for runs in kept.values() for run in runs}
         entries = dict.fromkeys(entry for entry, run in found if run.name in names)
         readings = list(filter(None, (judged_log(data, entry).reading for entry in entries)))
-        has_steps = any(run.x_name != RECORD_NUMBER for runs in kept.values() for run in runs)
-        for entry in () if has_steps else entries:
-            if is_of_scores(data.dataset(entry)):
+        has_steps = any(map(have_steps, kept.values()))
+        for entry in entries:
+            if not has_steps and is_of_scores(data.dataset(entry)):
                 why = f"{entry.name} is a table of scores, in which a row is a task and not a step."
                 raise InputError(why, command="compare")
         result = compare_groups(kept, along, readings, self.metric, self.x, self.at, self.better)
